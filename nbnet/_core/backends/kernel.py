@@ -1,0 +1,72 @@
+"""What the runtime runs: a kernel, on pieces of memory."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ..ir.op import Op
+from ..ir.spec import Spec
+
+ALIGNMENT = 64
+
+
+def aligned(nbytes: int) -> int:
+    return -(-nbytes // ALIGNMENT) * ALIGNMENT
+
+
+class Memory(Protocol):
+    """A C-contiguous array that is safe to touch."""
+
+    @property
+    def address(self) -> int: ...
+
+    def view(self) -> np.ndarray: ...
+
+
+class Task(NamedTuple):
+    """One operator with its operands' specs: all that the choice of a kernel may depend on."""
+
+    op: Op
+    inputs: tuple[Spec, ...]
+    outputs: tuple[Spec, ...]
+    accumulate: bool = False  # add to the outputs; asked only of kernels that declare they can
+
+    @property
+    def scalar_count(self) -> int:
+        """The operator's scalars, and after them its seed if it has one."""
+        return len(self.op.scalars) + self.op.is_seeded()
+
+    @property
+    def work(self) -> int:
+        return self.op.work(self.inputs, self.outputs)
+
+
+class Kernel:
+    """Runs on operands: the inputs, the outputs, and `scratch` bytes if it asks for any."""
+
+    scratch = 0
+    scalar_count = 0
+    work = 0  # in the unit of Op.work
+    wide = False  # it keeps every core busy
+    # Joins consecutive kernels of one backend, so that they run without returning to Python.
+    merge: Callable[[Sequence["Part"], int], "Kernel"] | None = None
+
+    def run(self, operands: Sequence[Memory], scalars: Sequence[Any]) -> None:
+        raise NotImplementedError
+
+
+SCRATCH = -1  # as a base: the scratch operand, which comes last
+
+
+class Place(NamedTuple):
+    """An operand of a part, inside one of the operands (bases) of the whole."""
+
+    base: int
+    offset: int = 0
+    spec: Spec | None = None  # None if it is the base itself
+
+
+class Part(NamedTuple):
+    kernel: Kernel
+    places: tuple[Place, ...]

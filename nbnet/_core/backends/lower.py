@@ -1,0 +1,65 @@
+"""From an operator and its requests to a kernel. No operator or kernel sees a request itself."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+
+from ..ir.errors import ArgumentError
+from ..ir.op import Op, make
+from ..ir.spec import Req
+from ..ops.pointwise import Pointwise
+from .kernel import SCRATCH, Kernel, Part, Place, Task, aligned
+from .link import link
+from .reference import NumpyKernel
+
+# Below this much work NumPy is as fast, and nobody has to wait for the compiler.
+_WORTH_COMPILING = 1 << 14
+_POLICIES = {"auto": _WORTH_COMPILING, "always": 0, "never": float("inf")}
+
+_policy = os.environ.get("NBNET_KERNELS") or "auto"
+if _policy not in _POLICIES:
+    raise ArgumentError(f"NBNET_KERNELS must be one of {', '.join(_POLICIES)}, not {_policy!r}.")
+
+# How often each operator was lowered to NumPy for want of a compiled kernel.
+fallbacks: Counter[str] = Counter()
+
+
+def can_overwrite_input(op: Op) -> bool:
+    """Whether an output of `op` may have the very bytes of an input of the same spec."""
+    return isinstance(op, Pointwise)
+
+
+def lower(task: Task, reqs: Sequence[Req], overlapping: bool = False) -> Kernel:
+    """A kernel for `task` that honours `reqs`. `overlapping` outputs may share inputs' bytes."""
+    adds = [req is Req.ADD for req in reqs]
+    if not overlapping and len(set(adds)) <= 1:
+        kernel = _choose(task._replace(accumulate=any(adds)))
+        if kernel is not None:
+            return kernel
+    # Otherwise the results are made in scratch memory, and copied or added from there.
+    arity, reserved = len(task.inputs), 0
+    places = [Place(base) for base in range(arity + len(reqs))]
+    deliveries = []
+    for index, (spec, add) in enumerate(zip(task.outputs, adds, strict=True), arity):
+        if add or overlapping:
+            places[index] = Place(SCRATCH, reserved, spec)
+            reserved += aligned(spec.nbytes + 1)
+            copy = lower(Task(make("_copy"), (spec,), (spec,)), [Req.ADD if add else Req.WRITE])
+            deliveries.append(Part(copy, (places[index], Place(index))))
+    compute = lower(task, [Req.WRITE] * len(reqs))
+    return link([Part(compute, tuple(places)), *deliveries], len(places), reserved)
+
+
+def _choose(task: Task) -> Kernel | None:
+    """The best kernel, or None if that one cannot accumulate and was asked to."""
+    empty = any(spec.size == 0 for spec in (*task.inputs, *task.outputs))
+    if empty or task.work < _POLICIES[_policy]:
+        return NumpyKernel(task)
+    from . import cpu  # imports Numba, which takes half a second
+
+    if (kernel := cpu.kernel_for(task)) is not None:
+        return kernel
+    if task.accumulate and cpu.has_kernel(task.op):
+        return None
+    fallbacks[task.op.name] += 1
+    return NumpyKernel(task)

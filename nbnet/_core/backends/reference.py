@@ -1,0 +1,74 @@
+"""Kernels that run an operator's NumPy version."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..ir.errors import MXNetError
+from ..ir.op import Op
+from .kernel import Kernel, Memory, Task
+
+
+@np.errstate(all="ignore")  # NaN and Inf are results like any other
+def evaluate(op: Op, inputs: Sequence[np.ndarray], **seed: int) -> tuple[Any, ...]:
+    try:
+        results = op.numpy(*inputs, **seed)
+    except MXNetError:
+        raise
+    except Exception as error:
+        raise MXNetError(f"{op.name} failed: {error}") from error
+    return results if type(results) is tuple else (results,)
+
+
+class NumpyKernel(Kernel):
+    def __init__(self, task: Task) -> None:
+        self.op = task.op
+        self.arity = len(task.inputs)
+        self.accumulate = task.accumulate
+        self.seeded = task.op.is_seeded()
+        self.scalar_count = task.scalar_count
+        self.work = task.work
+
+    def run(self, operands: Sequence[Memory], scalars: Sequence[Any]) -> None:
+        op, arrays = self.op, [operand.view() for operand in operands]
+        inputs = arrays[: self.arity]
+        if self.seeded:
+            results = evaluate(op.with_scalars(scalars[:-1]), inputs, seed=scalars[-1])
+        else:
+            results = evaluate(op.with_scalars(scalars) if scalars else op, inputs)
+        for index, out in enumerate(arrays[self.arity :]):
+            result = results[index]
+            exact = type(result) is np.ndarray and result.dtype is out.dtype
+            if exact and result.shape == out.shape and not self.accumulate:
+                out[...] = result
+            else:
+                _convert_into(out, np.asarray(result), self.accumulate)
+
+
+@np.errstate(all="ignore")
+def _convert_into(out: np.ndarray, result: np.ndarray, accumulate: bool) -> None:
+    if result.size == out.size:
+        result = result.reshape(out.shape)
+    if accumulate:
+        out += result.astype(out.dtype, copy=False)
+    else:
+        out[...] = result
+
+
+class Idle(Kernel):
+    """Stands for a step that needs no work, such as a view, where one has to be seen."""
+
+    def run(self, operands: Sequence[Memory], scalars: Sequence[Any]) -> None:
+        pass
+
+
+class Deliver(Kernel):
+    """Writes results that had to be computed before their arrays could be made."""
+
+    def __init__(self, results: Sequence[np.ndarray]) -> None:
+        self.results = results
+
+    def run(self, operands: Sequence[Memory], scalars: Sequence[Any]) -> None:
+        for out, result in zip(operands[-len(self.results) :], self.results, strict=True):
+            out.view()[...] = result

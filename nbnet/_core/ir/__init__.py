@@ -1,0 +1,1 @@
+"""The vocabulary of the core: specs, operators, graphs, requests and errors."""

@@ -1,0 +1,77 @@
+"""The exceptions of nbnet. Each is an MXNetError, and also the built-in kind that fits it."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .conflict import Conflict
+    from .site import Source
+    from .spec import PartialShape
+
+
+class MXNetError(RuntimeError):
+    """The base of every error that nbnet raises for its own reasons."""
+
+    __module__ = "nbnet"
+
+
+class ArgumentError(MXNetError, ValueError, TypeError):
+    """An argument or attribute that is missing, unknown or not allowed."""
+
+
+class IndexRangeError(MXNetError, IndexError):
+    """An index that does not fit the array."""
+
+
+class FormatError(MXNetError, ValueError):
+    """A file that is not what it should be."""
+
+
+class AutogradError(MXNetError):
+    """A gradient was asked for that the tape cannot give."""
+
+
+class UnsupportedError(MXNetError, NotImplementedError):
+    """Something that MXNet offers and nbnet does not."""
+
+
+class InferenceError(MXNetError, ValueError):
+    """The inputs of an operator do not fit together.
+
+    Attributes:
+        op: the operator's registered name.
+        block: the path of the block that it ran in, such as `features.3`.
+        source: the file and line of the user's code that called it.
+        shapes: the shapes of its inputs.
+        origins: the block paths or node names that set what conflicts.
+    """
+
+    def __init__(self, message: str, conflict: "Conflict | None" = None) -> None:
+        super().__init__(message)
+        self._conflict = conflict
+        self.op: str | None = None
+        self.block: str | None = None
+        self.source: Source | None = None
+        self.shapes: list[PartialShape | None] = []
+        self.origins: list[str] = []
+        if conflict is not None:
+            self.op = conflict.node.op_name
+            self.block = conflict.node.site.block
+            self.source = conflict.node.site.source
+            self.shapes = [side.spec.shape for side in conflict.sides if side.is_input]
+            self.origins = conflict.origin_names()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The graph behind the conflict stays in this process.
+        return type(self), self.args, {**vars(self), "_conflict": None}
+
+
+class ShapeError(InferenceError):
+    """Shapes that do not fit together. See `InferenceError` for its attributes."""
+
+    __module__ = "nbnet"
+
+
+class DTypeError(InferenceError, TypeError):
+    """Element types that do not fit together. See `InferenceError` for its attributes."""
+
+    __module__ = "nbnet"

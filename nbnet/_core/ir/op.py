@@ -1,0 +1,254 @@
+"""The definition of an operator, and the registry of operators by name."""
+
+import difflib
+import functools
+import inspect
+import typing
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+
+from .attributes import REQUIRED, Attribute, declare, to_text
+from .errors import ArgumentError
+from .spec import Spec
+
+if TYPE_CHECKING:
+    from .equations import Equations, Operand
+
+OPERATORS: dict[str, type["Op"]] = {}
+
+
+class Op:
+    """An operator with its attributes filled in. Instances never change.
+
+    A subclass annotates its attributes and writes up to four rules:
+
+    - `infer(s, *inputs)` states shape equations and returns the output shape (a list of shapes
+      for several outputs). Its parameters name the inputs; `*data` takes any number.
+    - `infer_type(s, *inputs)` does the same for types.
+    - `numpy(*inputs)` computes the outputs (a tuple for several), and writes into the inputs that
+      it mutates. The runtime casts and reshapes or broadcasts each result to its inferred spec.
+    - `grad(F, g, *inputs)` returns a gradient or None for each input, written in operators.
+      `g` is a list if there are several outputs. `grad = no_gradient` marks a flat function.
+    """
+
+    name: ClassVar[str]
+    aliases: ClassVar[tuple[str, ...]] = ()
+    attributes: ClassVar[dict[str, Attribute]] = {}
+
+    states: ClassVar[tuple[str, ...]] = ()  # inputs that are auxiliary states
+    any_type: ClassVar[tuple[str, ...]] = ()  # inputs whose type is free, such as indices
+    hints: ClassVar[tuple[str, ...]] = ()  # MXNet's tuning knobs: kept in JSON, of no effect
+    # Numbers that affect neither inference nor the choice of kernel, and are passed at each run.
+    scalar_names: ClassVar[tuple[str, ...]] = ()
+    mode_dependent: ClassVar[bool] = False  # the rules read `self.training`
+    dynamic_shape: ClassVar[bool] = False  # the output shape depends on values
+    runs_python: ClassVar[bool] = False  # user code: `call` replaces `numpy`
+
+    infer: Callable[..., Any]
+    numpy: Callable[..., Any]
+    call: Callable[..., None]
+    grad: Callable[..., Any] | None = None
+
+    training = False
+    key: object  # equal for operators that differ only in their scalars
+    scalars: tuple[Any, ...]
+    _given: tuple[str, ...]
+    _hints: dict[str, str]
+
+    def __init_subclass__(cls) -> None:
+        cls.attributes = dict(cls.attributes)
+        for name, annotation in inspect.get_annotations(cls, eval_str=True).items():
+            if ClassVar not in (annotation, typing.get_origin(annotation)):
+                if hasattr(Op, name) or name in Op.__annotations__:
+                    raise TypeError(f"{cls.__name__}.{name} would hide Op.{name}")
+                cls.attributes[name] = declare(annotation, getattr(cls, name, REQUIRED))
+
+    # ---- Making one
+
+    def __init__(self, **given: Any) -> None:
+        self._hints = {name: to_text(given.pop(name)) for name in self.hints if name in given}
+        for name, value in given.items():
+            setattr(self, name, self._parse(name, value))
+        for name, attribute in self.attributes.items():
+            if attribute.default is REQUIRED and name not in given:
+                raise ArgumentError(f"{self.name} needs `{name}`, {attribute.expects}.")
+        self._given = tuple(given)
+        self.scalars = tuple(getattr(self, name) for name in self.scalar_names)
+        self.key = object()
+        self.check()
+
+    @classmethod
+    def create(cls, given: Mapping[str, Any]) -> Self:
+        """The operator with these attributes. Equal requests share a key, and so their plans."""
+        given = {k: tuple(v) if type(v) is list else v for k, v in given.items() if v is not None}
+        scalars = {name: given[name] for name in cls.scalar_names if name in given}
+        try:
+            op = _interned(cls, tuple({**given, **dict.fromkeys(scalars, 1)}.items()))
+        except TypeError as error:
+            if isinstance(error, ArgumentError):
+                raise
+            return cls(**given)  # unhashable attributes
+        if scalars:
+            op = op.with_scalars(
+                [
+                    op._parse(name, scalars[name]) if name in scalars else default
+                    for name, default in zip(cls.scalar_names, op.scalars, strict=True)
+                ]
+            )
+            op.check()
+        return op
+
+    @classmethod
+    def _parse(cls, name: str, value: Any) -> Any:
+        attribute = cls.attributes.get(name)
+        if attribute is None:
+            known = ", ".join(cls.attributes) or "none"
+            raise ArgumentError(
+                f"{cls.name} has no attribute `{name}`.{suggestion(name, cls.attributes)} "
+                f"It takes: {known}."
+            )
+        try:
+            return attribute.parse(value)
+        except (ValueError, TypeError, OverflowError):
+            message = f"{cls.name}: `{name}` must be {attribute.expects}, not {value!r}."
+            raise ArgumentError(message) from None
+
+    def check(self) -> None:
+        """Reject attribute values that no input could make valid, using `require`."""
+
+    def require(self, condition: bool, message: str) -> None:
+        if not condition:
+            raise ArgumentError(f"{self.name}: {message}.")
+
+    def with_scalars(self, values: Sequence[Any]) -> Self:
+        op = object.__new__(type(self))
+        op.__dict__ = fields = self.__dict__.copy()
+        fields.update(zip(self.scalar_names, values), scalars=tuple(values))  # noqa: B905
+        return op
+
+    def in_mode(self, training: bool) -> Self:
+        """This operator as it behaves in training or in prediction."""
+        if not self.mode_dependent or training == self.training:
+            return self
+        op = self.with_scalars(self.scalars)
+        op.training, op.key = training, (self.key, training)
+        return op
+
+    def replace(self, **changes: Any) -> Self:
+        """This operator with some attributes changed."""
+        return self.create({**self._hints, **self.given(), **changes}).in_mode(self.training)
+
+    def given(self) -> dict[str, Any]:
+        """The attributes that were set explicitly."""
+        return {name: getattr(self, name) for name in self._given}
+
+    def to_strings(self) -> dict[str, str]:
+        """The attributes as JSON holds them."""
+        return {name: to_text(value) for name, value in self.given().items()} | self._hints
+
+    def __repr__(self) -> str:
+        return f"{self.name}({', '.join(f'{k}={v}' for k, v in self.to_strings().items())})"
+
+    # ---- Inputs and outputs
+
+    @classmethod
+    def input_parameters(cls) -> list[inspect.Parameter]:
+        """The parameters of the rule that names the inputs."""
+        return list(inspect.signature(cls.infer).parameters.values())[2:]
+
+    @classmethod
+    @functools.cache
+    def declared_inputs(cls) -> tuple[str, ...]:
+        """The name of every input that it can take."""
+        return tuple(parameter.name for parameter in cls.input_parameters())
+
+    @classmethod
+    def is_variadic(cls) -> bool:
+        return _takes_any_number(cls)
+
+    def input_names(self) -> tuple[str, ...]:
+        """The inputs that these attributes call for. A variadic operator has `num_args`."""
+        if self.is_variadic():
+            return tuple(f"arg{i}" for i in range(getattr(self, "num_args")))  # noqa: B009
+        return self.declared_inputs()
+
+    def output_names(self) -> tuple[str, ...]:
+        """Every output, the hidden ones (kept for the gradient) last."""
+        return ("output",)
+
+    def visible_outputs(self) -> int:
+        return len(self.output_names())
+
+    def state_inputs(self) -> tuple[int, ...]:
+        return tuple(i for i, name in enumerate(self.input_names()) if name in self.states)
+
+    def mutated_inputs(self) -> tuple[int, ...]:
+        return self.state_inputs()
+
+    # ---- Defaults for the rules, and facts for the planner
+
+    def infer_type(self, s: "Equations", *inputs: "Operand") -> None:
+        s.same_type(*(x for x in inputs if x.name not in self.any_type), *s.outs)
+
+    def is_seeded(self) -> bool:
+        """Whether `numpy` takes a keyword `seed`, drawn afresh for each call."""
+        return False
+
+    def is_view(self) -> bool:
+        """Whether the one output holds the bytes of the first input, unchanged."""
+        return False
+
+    def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
+        """A rough cost, where 1 is one element of an elementwise operator."""
+        return max((spec.size for spec in (*inputs, *outputs)), default=0)
+
+
+def no_gradient(self: Op, F: Any, g: Any, *inputs: Any) -> list[None]:
+    """The `grad` of an operator whose outputs are flat in all of its inputs."""
+    return [None] * len(inputs)
+
+
+_cached: Callable[[Callable], Callable] = functools.lru_cache(maxsize=4096)
+
+
+@_cached
+def _takes_any_number(cls: type[Op]) -> bool:
+    return any(p.kind is p.VAR_POSITIONAL for p in cls.input_parameters())
+
+
+@_cached
+def _interned(cls: type[Op], items: tuple[tuple[str, Any], ...]) -> Any:
+    return cls(**dict(items))
+
+
+OpClass = TypeVar("OpClass", bound=type[Op])
+
+
+def register(name: str, *aliases: str) -> Callable[[OpClass], OpClass]:
+    """Register an operator under the name that JSON uses, and any other names."""
+
+    def add(cls: OpClass) -> OpClass:
+        cls.name, cls.aliases = name, aliases
+        for each in (name, *aliases):
+            if OPERATORS.setdefault(each, cls) is not cls:
+                raise TypeError(f"two operators are named {each}")
+        return cls
+
+    return add
+
+
+def lookup(name: str) -> type[Op]:
+    if name not in OPERATORS:
+        raise ArgumentError(f"There is no operator `{name}`.{suggestion(name, OPERATORS)}")
+    return OPERATORS[name]
+
+
+def make(name: str, /, **attributes: Any) -> Op:
+    """The operator of this name with these attributes."""
+    return lookup(name).create(attributes)
+
+
+def suggestion(name: str, known: typing.Iterable[str]) -> str:
+    """A sentence offering the closest known name, or nothing."""
+    close = difflib.get_close_matches(name, list(known), n=1)
+    return f" Did you mean `{close[0]}`?" if close else ""

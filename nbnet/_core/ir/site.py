@@ -1,0 +1,119 @@
+"""Where things come from: source lines, block scopes and the labels of named arrays."""
+
+import linecache
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import FrameType
+from typing import Any, NamedTuple
+
+_PACKAGE = str(Path(__file__).parents[2]) + os.sep
+
+
+class Source(NamedTuple):
+    """A line of the user's code."""
+
+    file: str
+    line: int
+
+    @property
+    def text(self) -> str:
+        return linecache.getline(self.file, self.line).strip()
+
+    def __str__(self) -> str:
+        return f"{_cell_name(self.file) or os.path.basename(self.file)} line {self.line}"
+
+
+def _cell_name(file: str) -> str | None:
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    found = shell and shell.compile.format_code_name(file)
+    return f"cell {''.join(filter(str.isdigit, found[1]))}" if found else None
+
+
+def user_frame() -> FrameType | None:
+    """The innermost frame that is not nbnet's own."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame = frame.f_back
+    return frame
+
+
+def user_source() -> Source | None:
+    frame = user_frame()
+    return frame and tuple.__new__(Source, (frame.f_code.co_filename, frame.f_lineno))
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    """A block being called, inside the blocks that called it."""
+
+    key: str  # its attribute name or position in the parent; its own name if outermost
+    kind: str  # its class
+    title: str  # how it was made, such as `Dense(64)`
+    source: Source | None  # where it was made
+    parent: "Scope | None"
+    owner: Callable[[], Any]  # a weak reference to the block
+
+    @property
+    def chain(self) -> list["Scope"]:
+        """This scope and those around it, outermost first."""
+        scopes, scope = [self], self.parent
+        while scope is not None:
+            scopes.append(scope)
+            scope = scope.parent
+        return scopes[::-1]
+
+    @property
+    def path(self) -> str:
+        """The path below the outermost block, such as `features.3`."""
+        return ".".join(scope.key for scope in self.chain[1:])
+
+    def expression(self) -> str:
+        """How the user would write this block, such as `net.features[3]`."""
+        root, *below = self.chain
+        steps = (f"[{s.key}]" if s.key.isdigit() else f".{s.key}" for s in below)
+        return (_variable_holding(root.owner()) or root.key) + "".join(steps)
+
+
+def _variable_holding(block: Any) -> str | None:
+    """The outermost variable on the call stack that refers to `block`."""
+    found, frame = None, user_frame()
+    while frame is not None and block is not None:
+        if not frame.f_code.co_filename.startswith(_PACKAGE):
+            for variables in (frame.f_globals, frame.f_locals):
+                names = (name for name, value in list(variables.items()) if value is block)
+                found = next((n for n in names if n != "self" and n[0] != "_"), found)
+        frame = frame.f_back
+    return found
+
+
+class Site(NamedTuple):
+    """Where an operator was called."""
+
+    source: Source | None = None
+    scope: Scope | None = None
+
+    @property
+    def block(self) -> str:
+        return self.scope.path if self.scope else ""
+
+
+NOWHERE = Site()
+
+
+class Cause(NamedTuple):
+    """What fixed one size of a parameter, such as `in_units=128` or `the first call`."""
+
+    text: str
+    source: Source | None
+
+
+@dataclass(eq=False)
+class Label:
+    """The identity of a named array or variable."""
+
+    name: str  # in full, such as `dense0_weight`
+    role: str = "input"  # or "parameter", "state", "gradient"
+    causes: dict[int, Cause] = field(default_factory=dict)  # by axis

@@ -1,0 +1,103 @@
+"""What is known about an array without its values: shape, type and device."""
+
+import math
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .errors import ArgumentError
+
+Shape = tuple[int, ...]
+PartialShape = tuple[int | None, ...]
+
+FLOAT32 = np.dtype("float32")
+BYTE = np.dtype("uint8")
+
+# The numbers that MXNet's files use for each type.
+_TYPE_NAMES = ("float32", "float64", "float16", "uint8", "int32", "int8", "int64", "bool")
+TYPE_CODES: dict[np.dtype, int] = {np.dtype(name): code for code, name in enumerate(_TYPE_NAMES)}
+TYPES_BY_CODE = {code: dtype for dtype, code in TYPE_CODES.items()}
+
+
+def as_dtype(value: Any) -> np.dtype:
+    """The supported type that `value` names."""
+    try:
+        dtype = np.dtype(value)
+    except (TypeError, SyntaxError):
+        dtype = None
+    if value is None or dtype is None or dtype not in TYPE_CODES:
+        raise ArgumentError(f"{value!r} is not an array type; use one of {', '.join(_TYPE_NAMES)}")
+    return dtype
+
+
+class Spec(NamedTuple):
+    """The shape and type of an array. 0-d and empty shapes are ordinary."""
+
+    shape: Shape
+    dtype: np.dtype
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+    @classmethod
+    def of_bytes(cls, count: int) -> "Spec":
+        return cls((count,), BYTE)
+
+
+class PartialSpec(NamedTuple):
+    """A Spec in which the rank, any size or the type may be unknown (`None`)."""
+
+    shape: PartialShape | None = None
+    dtype: np.dtype | None = None
+
+    @property
+    def shape_known(self) -> bool:
+        return self.shape is not None and None not in self.shape
+
+    def complete(self) -> Spec | None:
+        if not self.shape_known or self.dtype is None:
+            return None
+        return Spec(self.shape, self.dtype)  # type: ignore[arg-type]
+
+
+def format_shape(shape: PartialShape | None) -> str:
+    """`(32, ?)`; a lone `?` when even the rank is unknown."""
+    if shape is None:
+        return "?"
+    sizes = ["?" if size is None else str(size) for size in shape]
+    return f"({', '.join(sizes)}{',' * (len(sizes) == 1)})"
+
+
+class Device(NamedTuple):
+    """Where an array lives."""
+
+    kind: str
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.kind}({self.number})"
+
+
+CPU = Device("cpu", 0)
+
+
+class Req(StrEnum):
+    """What a write does to its destination."""
+
+    NULL = "null"
+    WRITE = "write"
+    INPLACE = "inplace"
+    ADD = "add"
+
+
+def as_grad_req(value: Any) -> Req:
+    """The request that a user's `grad_req` names."""
+    if value not in ("write", "add", "null"):
+        raise ArgumentError(f"grad_req must be 'write', 'add' or 'null', not {value!r}")
+    return Req(value)

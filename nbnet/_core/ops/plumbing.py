@@ -1,0 +1,154 @@
+"""Operators that move values about unchanged, and that the core itself is built on.
+
+Those that take a `shape` follow NumPy: 0 is a size, and `()` is 0-d.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..ir.attributes import Scalar
+from ..ir.dim import Dim, product
+from ..ir.equations import Equations, Operand
+from ..ir.op import Op, no_gradient, register
+from ..ir.spec import Shape, format_shape
+from .scalar.evaluate import cast_scalar
+from .terms import Builder, Term
+
+
+class View(Op):
+    """An operator that only changes the shape. A subclass writes `infer`."""
+
+    def is_view(self) -> bool:
+        return True
+
+    def numpy(self, data: np.ndarray, *others: np.ndarray) -> np.ndarray:
+        return data
+
+    def grad(self, F: Builder, g: Term, data: Term, *others: Term) -> list[Term | None]:
+        return [g.reshape(data.shape), *(None for _ in others)]
+
+
+@register("_copy", "identity")
+class Copy(View):
+    """A copy of `data`."""
+
+    def infer(self, s: Equations, data: Operand) -> tuple[Dim, ...]:
+        return s.same(data, s.out)
+
+
+@register("BlockGrad", "stop_gradient")
+class BlockGrad(Copy):
+    """A copy of `data` through which no gradient flows."""
+
+    grad = no_gradient  # type: ignore[assignment]
+
+
+@register("_reshape")
+class ExactReshape(View):
+    """The same elements in `shape`."""
+
+    shape: Shape
+
+    def infer(self, s: Equations, data: Operand) -> Shape:
+        rule = f"cannot put {data.size} elements into shape {format_shape(self.shape)}"
+        s.equal(data.size, product(self.shape), rule)
+        return self.shape
+
+
+@register("_accumulate")
+class Accumulate(Op):
+    """A gradient so far plus one more share. The memory plan turns it into an `add` request."""
+
+    def infer(self, s: Equations, total: Operand, share: Operand) -> tuple[Dim, ...]:
+        return s.same(total, share, s.out)
+
+    def numpy(self, total: np.ndarray, share: np.ndarray) -> np.ndarray:
+        return total + share
+
+    def grad(self, F: Builder, g: Term, total: Term, share: Term) -> list[Term]:
+        return [g, g]
+
+
+@register("Cast", "cast")
+class Cast(Op):
+    """`data` converted to `dtype`. Floats truncate towards zero when they become integers."""
+
+    dtype: np.dtype
+
+    def infer(self, s: Equations, data: Operand) -> tuple[Dim, ...]:
+        return s.same(data, s.out)
+
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        s.set_type(s.out, self.dtype)
+
+    def numpy(self, data: np.ndarray) -> np.ndarray:
+        return data
+
+    def grad(self, F: Builder, g: Term, data: Term) -> Term:
+        return g.astype(data.dtype)
+
+
+@register("_fill")
+class Fill(Op):
+    """`value` in every element of `shape`."""
+
+    shape: Shape
+    dtype: np.dtype
+    value: Scalar
+    scalar_names = ("value",)
+
+    def infer(self, s: Equations) -> Shape:
+        return self.shape
+
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        s.set_type(s.out, self.dtype)
+
+    def numpy(self) -> Any:
+        return cast_scalar(self.value, self.dtype)
+
+
+def _check_broadcast(s: Equations, small: tuple[Any, ...], large: tuple[Any, ...]) -> None:
+    small, large = tuple(map(int, small)), tuple(map(int, large))
+    pairs = zip(small[::-1], large[::-1], strict=False)
+    fits = len(small) <= len(large) and all(a in (1, b) for a, b in pairs)
+    s.require(fits, f"cannot broadcast {format_shape(small)} to {format_shape(large)}")
+
+
+@register("_broadcast")
+class Broadcast(Op):
+    """`data` broadcast to `shape`."""
+
+    shape: Shape
+
+    def infer(self, s: Equations, data: Operand) -> Shape:
+        _check_broadcast(s, data.shape, self.shape)
+        return self.shape
+
+    def numpy(self, data: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(data, self.shape)
+
+    def grad(self, F: Builder, g: Term, data: Term) -> Term:
+        return g.sum_to(data.shape)
+
+
+@register("_sum_to")
+class SumTo(Op):
+    """`data` summed over the axes along which `shape` broadcasts to it."""
+
+    shape: Shape
+
+    def infer(self, s: Equations, data: Operand) -> Shape:
+        _check_broadcast(s, self.shape, data.shape)
+        return self.shape
+
+    def summed_axes(self, shape: Shape) -> tuple[int, ...]:
+        padded = (1,) * (len(shape) - len(self.shape)) + self.shape
+        return tuple(axis for axis, size in enumerate(padded) if size != shape[axis])
+
+    def numpy(self, data: np.ndarray) -> np.ndarray:
+        wide = np.float64 if data.dtype.kind == "f" else None
+        return data.sum(self.summed_axes(data.shape), wide)
+
+    def grad(self, F: Builder, g: Term, data: Term) -> Term:
+        return g.broadcast_to(data.shape)

@@ -1,0 +1,1 @@
+"""Scalar bodies: traced once into a Formula, which each backend prints its own way."""

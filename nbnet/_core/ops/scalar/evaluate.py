@@ -1,0 +1,43 @@
+"""A formula printed as a NumPy function."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .formula import Formula
+from .primitives import PRIMITIVES
+
+# NumPy is slow in float16, and refuses some arithmetic on bool.
+_WIDENED = {np.dtype("float16"): np.dtype("float32"), np.dtype("bool"): np.dtype("int32")}
+
+
+def cast_scalar(value: int | float, dtype: np.dtype) -> Any:
+    """`value` in an array's type, truncating and wrapping as C does."""
+    return dtype.type(value) if dtype.kind == "f" else np.array(value).astype(dtype)[()]
+
+
+@functools.lru_cache(maxsize=2048)
+def numpy_function(formula: Formula, dtype: np.dtype) -> Callable[..., tuple[Any, ...]]:
+    """`f(inputs, scalars) -> results` for arrays of one type."""
+    work = _WIDENED.get(dtype, dtype)
+    scope: dict[str, Any] = {"work": work, "cast_scalar": cast_scalar}
+    lines = ["def evaluate(inputs, scalars):"]
+    for index, (kind, *arguments) in enumerate(formula.steps):
+        if kind == "const":
+            value = float(arguments[0])
+            exact = work.kind == "f" or value.is_integer()
+            scope[f"v{index}"] = cast_scalar(value, work) if exact else np.float64(value)
+            continue
+        if kind == "input":
+            text = f"inputs[{arguments[0]}]" + ("" if work == dtype else ".astype(work)")
+        elif kind == "scalar":
+            text = f"cast_scalar(scalars[{arguments[0]}], work)"
+        else:
+            scope[f"{kind}_"] = PRIMITIVES[kind].numpy
+            text = f"{kind}_({', '.join(f'v{i}' for i in arguments)})"
+        lines.append(f"    v{index} = {text}")
+    lines.append(f"    return {''.join(f'v{i}, ' for i in formula.results)}")
+    exec("\n".join(lines), scope)
+    return scope["evaluate"]

@@ -1,0 +1,1 @@
+"""Analyses and rewrites of graphs, one to a file."""

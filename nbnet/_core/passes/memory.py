@@ -1,0 +1,251 @@
+"""The memory plan: which buffer holds each value, and under which request it is written."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ..ir.graph import Graph, Node, Value, stand_in
+from ..ir.op import Op, make
+from ..ir.spec import Req, Spec
+from ..ops.plumbing import Accumulate
+
+
+class Why(Enum):
+    """The reason for a write's request."""
+
+    NEW = auto()  # a buffer of its own, or one whose last value is dead
+    OVERWRITES_INPUT = auto()  # nothing reads that input again
+    SAME_BYTES = auto()  # only the shape changes, so nothing runs
+    LATER_SHARE = auto()  # another operator has already written part of this gradient
+    REQUESTED = auto()  # the caller chose the destination and the request
+    MUTATES = auto()  # an input that the operator updates
+    NOT_WANTED = auto()  # no gradient is asked for
+    FLAT = auto()  # the output does not vary with this input
+
+
+class Write(NamedTuple):
+    value: Value
+    req: Req
+    why: Why
+
+
+class Instruction(NamedTuple):
+    """One operator to run for `node`. It is a copy where the plan needs one."""
+
+    node: Node
+    op: Op
+    reads: tuple[Value, ...]
+    writes: tuple[Write, ...]
+
+    @property
+    def computes(self) -> bool:
+        return not any(write.why is Why.SAME_BYTES for write in self.writes)
+
+
+class Temporary(NamedTuple):
+    nbytes: int
+    private: bool  # user code sees it and may keep it, so it holds one value only
+
+
+@dataclass
+class MemoryPlan:
+    """Buffers are numbered: the graph's inputs, then its outputs, then the temporaries."""
+
+    instructions: list[Instruction]
+    specs: dict[Value, Spec]
+    buffer_of: dict[Value, int]
+    temporaries: list[Temporary]
+    first_share: dict[Value, Value]  # for each sum made under `add`, the value that it began as
+    external: dict[Value, int]  # the buffers that are the caller's arrays, by their first value
+    deliveries: set[Node]  # the copies and sums that were added to hand outputs over
+
+
+@dataclass(eq=False)
+class _Chain:
+    """Values that live in the same bytes, as views or one overwriting the other."""
+
+    nbytes: int
+    buffer: int | None = None  # known from the start for inputs and outputs
+    unread: int = 0  # reads still to come
+    frozen: bool = False  # may not be overwritten
+    private: bool = False
+
+
+def plan_memory(
+    graph: Graph,
+    specs: Mapping[Value, Spec],
+    reqs: Sequence[Req],
+    can_overwrite_input: Callable[[Op], bool],
+) -> MemoryPlan:
+    """Plan `graph`, whose outputs go to the caller's arrays under `reqs` (write or add).
+
+    The graph's inputs are never overwritten, except by an operator that mutates them.
+    """
+    planner = _Planner(graph, dict(specs), can_overwrite_input)
+    planner.place(planner.with_deliveries(reqs))
+    return _assign_buffers(planner, len(graph.inputs) + len(graph.outputs))
+
+
+class _Planner:
+    def __init__(
+        self, graph: Graph, specs: dict[Value, Spec], can_overwrite_input: Callable[[Op], bool]
+    ) -> None:
+        self.graph, self.specs, self.can_overwrite_input = graph, specs, can_overwrite_input
+        self.chain: dict[Value, _Chain] = {}
+        self.instructions: list[Instruction] = []
+        self.results: dict[Value, int] = {}  # the buffer of each value that the caller gets
+        self.given: dict[Value, int] = {Value(node): i for i, node in enumerate(graph.inputs)}
+        self.reads: Counter[Value] = Counter()
+        self.sums: dict[Value, Node] = {}  # the accumulation that alone reads a share
+        self.first_share: dict[Value, Value] = {}
+        self.deliveries: set[Node] = set()
+        self.mutated = {n.inputs[i] for n in graph.nodes for i in n.operator.mutated_inputs()}
+
+    def with_deliveries(self, reqs: Sequence[Req]) -> list[Node]:
+        """The nodes in order, with a copy or a sum for each output that cannot be made in place."""
+        after: dict[Node | None, list[Node]] = {}
+        for index, (value, req) in enumerate(zip(self.graph.outputs, reqs, strict=True)):
+            buffer = len(self.graph.inputs) + index
+            if req is Req.WRITE and not value.node.is_variable and value not in self.results:
+                self.results[value] = buffer
+                continue
+            if req is Req.ADD:
+                held = self._stand_in(value, None)
+                self.given[held] = buffer
+                delivery = self._stand_in(value, make("_accumulate"), held, value)
+            else:
+                delivery = self._stand_in(value, make("_copy"), value)
+                self.results[delivery] = buffer
+            self.deliveries.add(delivery.node)
+            maker = None if value.node.is_variable else value.node
+            after.setdefault(maker, []).append(delivery.node)
+        nodes = after.get(None, [])
+        for node in self.graph.nodes:
+            nodes += [node, *after.get(node, [])]
+        return nodes
+
+    def _stand_in(self, value: Value, op: Op | None, *inputs: Value) -> Value:
+        new = stand_in(value, op, *inputs)
+        self.specs[new] = self.specs[value]
+        return new
+
+    def place(self, nodes: Sequence[Node]) -> None:
+        self.reads.update(value for node in nodes for value in node.inputs)
+        for node in nodes:
+            if isinstance(node.op, Accumulate) and self.reads[node.inputs[1]] == 1:
+                self.sums[node.inputs[1]] = node
+        for value, buffer in self.given.items():
+            is_input = buffer < len(self.graph.inputs)
+            self._join(value, _Chain(self.specs[value].nbytes, buffer, frozen=is_input))
+        for node in nodes:
+            if isinstance(node.op, Accumulate) and Value(node) in self.chain:
+                continue  # the share's own operator did the adding
+            if isinstance(node.op, Accumulate):
+                self._emit(node, make("_copy"), node.inputs[1:], [self._add_onto(node)])
+            else:
+                claimed: list[_Chain] = []
+                writes = [self._destination(node, value, claimed) for value in node.outputs]
+                self._emit(node, node.operator, node.inputs, writes)
+
+    def _emit(self, node: Node, op: Op, reads: Sequence[Value], writes: Sequence[Write]) -> None:
+        self.instructions.append(Instruction(node, op, tuple(reads), tuple(writes)))
+        for value in reads:
+            self.chain[value].unread -= 1
+        if op.runs_python:
+            for value in (*reads, *(write.value for write in writes)):
+                self.chain[value].frozen = self.chain[value].private = True
+
+    def _destination(self, node: Node, value: Value, claimed: list[_Chain]) -> Write:
+        op, total = node.operator, self.sums.get(value)
+        if not op.runs_python:
+            if total is not None and value not in self.results and self._precedes(total, node):
+                return self._add_onto(total)
+            if op.is_view() and self._can_share(node.inputs[0], value):
+                self._join(value, self.chain[node.inputs[0]])
+                return Write(value, Req.INPLACE, Why.SAME_BYTES)
+            for source in node.inputs if self.can_overwrite_input(op) else ():
+                chain = self.chain[source]
+                if chain not in claimed and self._can_take_over(node, source, value):
+                    claimed.append(chain)
+                    self._join(value, chain)
+                    return Write(value, Req.INPLACE, Why.OVERWRITES_INPUT)
+        self._join(value, _Chain(self.specs[value].nbytes))
+        return Write(value, Req.WRITE, Why.NEW)
+
+    def _precedes(self, total: Node, node: Node) -> bool:
+        """Whether the gradient so far, to which `total` adds, is there before `node` runs."""
+        return total.inputs[0] in self.chain and total.inputs[0].node is not node
+
+    def _can_share(self, source: Value, value: Value) -> bool:
+        spoken_for = value in self.results and self.chain[source].buffer is not None
+        return not (spoken_for or source in self.mutated or value in self.mutated)
+
+    def _can_take_over(self, node: Node, source: Value, value: Value) -> bool:
+        chain = self.chain[source]
+        own_reads = sum(self.chain[each] is chain for each in node.inputs)
+        fits = self.specs[source] == self.specs[value] and source not in self.mutated
+        return fits and not chain.frozen and chain.unread == own_reads
+
+    def _add_onto(self, total: Node) -> Write:
+        """The write that adds a share to the gradient so far, first copied if others need it."""
+        before = total.inputs[0]
+        chain = self.chain[before]
+        if chain.frozen or chain.unread > 1:
+            copy = self._stand_in(Value(total), make("_copy"), before)
+            copy.node.shares = {}
+            chain = self._join(copy, _Chain(chain.nbytes))
+            self._emit(copy.node, copy.node.operator, [before], [Write(copy, Req.WRITE, Why.NEW)])
+        else:
+            chain.unread -= 1
+            copy = before
+        self.first_share[Value(total)] = self.first_share.get(copy, copy)
+        self._join(Value(total), chain)
+        requested = self.given.get(before, -1) >= len(self.graph.inputs)
+        return Write(Value(total), Req.ADD, Why.REQUESTED if requested else Why.LATER_SHARE)
+
+    def _join(self, value: Value, chain: _Chain) -> _Chain:
+        self.chain[value] = chain
+        chain.unread += self.reads[value]
+        if value in self.results:
+            chain.buffer, chain.frozen = self.results[value], True
+        return chain
+
+
+def _assign_buffers(planner: _Planner, first: int) -> MemoryPlan:
+    """Give each chain the best-fitting buffer that is free when it starts."""
+    touched = [
+        dict.fromkeys(planner.chain[v] for v in (*each.reads, *(w.value for w in each.writes)))
+        for each in planner.instructions
+    ]
+    last_use = {chain: position for position, chains in enumerate(touched) for chain in chains}
+    temporaries: list[Temporary] = []
+    free: list[int] = []
+    for position, chains in enumerate(touched):
+        for chain in chains:
+            if chain.buffer is None:
+                chain.buffer = first + _take(chain, temporaries, free)
+        for chain in chains:
+            assert chain.buffer is not None
+            if last_use[chain] == position and chain.buffer >= first and not chain.private:
+                free.append(chain.buffer - first)
+    buffer_of = {v: c.buffer for v, c in planner.chain.items() if c.buffer is not None}
+    starts = planner.first_share
+    external = planner.given | {starts.get(v, v): b for v, b in planner.results.items()}
+    instructions, specs, deliveries = planner.instructions, planner.specs, planner.deliveries
+    return MemoryPlan(instructions, specs, buffer_of, temporaries, starts, external, deliveries)
+
+
+def _take(chain: _Chain, temporaries: list[Temporary], free: list[int]) -> int:
+    def misfit(index: int) -> tuple[bool, int]:
+        spare = temporaries[index].nbytes - chain.nbytes
+        return spare < 0, abs(spare)
+
+    if chain.private or not free:
+        temporaries.append(Temporary(chain.nbytes, chain.private))
+        return len(temporaries) - 1
+    index = min(reversed(free), key=misfit)  # of equals, the one still in the cache
+    free.remove(index)
+    temporaries[index] = Temporary(max(temporaries[index].nbytes, chain.nbytes), False)
+    return index

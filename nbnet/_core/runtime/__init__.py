@@ -1,0 +1,1 @@
+"""Running things: storage, the engine, imperative calls, Programs and the tape."""

@@ -1,0 +1,75 @@
+"""The core's array, and the handle that front ends subclass."""
+
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from ..ir.site import Label
+from ..ir.spec import Device, Spec
+from .storage import Storage, new_storage
+
+if TYPE_CHECKING:
+    from .tape import Link
+
+
+class Array:
+    """A storage, an offset in bytes and a spec. Always C-contiguous.
+
+    `view` and `address` do not wait: they are for kernels, and for callers that have waited.
+    """
+
+    __slots__ = ("__weakref__", "_view", "label", "offset", "origin", "spec", "storage")
+
+    def __init__(self, storage: Storage, offset: int, spec: Spec) -> None:
+        self.storage = storage
+        self.offset = offset
+        self.spec = spec
+        self.label: Label | None = None  # set on parameters and their gradients
+        self.origin: tuple[int, int] | None = None  # the call that made it, and which output
+        self._view: np.ndarray | None = None
+
+    @staticmethod
+    def empty(spec: Spec, device: Device) -> "Array":
+        return Array(new_storage(spec.nbytes, device), 0, spec)
+
+    @staticmethod
+    def copy_of(values: np.ndarray, dtype: np.dtype, device: Device) -> "Array":
+        array = Array.empty(Spec(values.shape, dtype), device)
+        with np.errstate(all="ignore"):
+            array.view()[...] = values
+        return array
+
+    @property
+    def address(self) -> int:
+        return self.storage.address() + self.offset
+
+    def view(self) -> np.ndarray:
+        """The values. The result must not outlive this array, whose memory is then reused."""
+        view = self._view
+        if view is None:
+            shape, dtype = self.spec
+            view = self._view = np.ndarray(shape, dtype, self.storage.memory(), self.offset)
+        return view
+
+    def overlaps(self, other: "Array") -> bool:
+        return (
+            self.storage is other.storage
+            and self.offset < other.offset + other.spec.nbytes
+            and other.offset < self.offset + self.spec.nbytes
+        )
+
+
+class Handle:
+    """An Array and its place on the tape. The tape keeps only Arrays, so it has no cycles."""
+
+    __slots__ = ("__weakref__", "_array", "_link")
+
+    _array: Array
+    _link: "Link | None"
+
+    @classmethod
+    def _wrap(cls, array: Array, link: "Link | None" = None) -> Self:
+        handle = object.__new__(cls)
+        handle._array = array
+        handle._link = link
+        return handle

@@ -1,0 +1,261 @@
+"""Walking the tape backwards, into attached gradients or into new arrays."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..ir.cache import BoundedCache
+from ..ir.errors import ArgumentError, AutogradError, DTypeError, ShapeError
+from ..ir.graph import Graph, Node, Value, next_serial, postorder
+from ..ir.op import make
+from ..ir.spec import Req, Spec, format_shape
+from ..passes.gradient import walk_backward
+from .array import Array, Handle
+from .events import notice
+from .invoke import H, interpret, invoke
+from .program import Program
+from .scopes import changed, here, thread
+from .tape import UNATTACHED, Entry, Leaf, live_links
+
+Destinations = Mapping[Leaf, tuple[Array, Req]]
+
+
+def backward(
+    heads: Sequence[Handle],
+    head_grads: Sequence[Handle | None],
+    retain_graph: bool,
+    training: bool,
+    destinations: Destinations | None = None,
+) -> None:
+    """Deliver the gradient of `heads` to each leaf's own array, or else only to `destinations`."""
+    entries, leaves = _reachable(heads, head_grads)
+    if destinations is None:
+        destinations = {leaf: (leaf.grad._array, leaf.req) for leaf in leaves}
+        for leaf in leaves:
+            leaf.fresh = True
+    else:
+        _check_used(destinations, leaves)
+        entries = _leading_to(destinations, entries)
+    with changed(recording=False, training=training, phase="backward"):
+        sweep = _Sweep(destinations, entries)
+        for head, given in zip(heads, head_grads, strict=True):
+            sweep.seed(head, given)
+        for entry, totals in walk_backward(entries, _outputs_of, sweep.totals):
+            sweep.step(entry, totals)
+            if not retain_graph:
+                entry.release()  # at once, so that later steps can reuse the memory
+        sweep.zero_unreached()
+    for entry in () if retain_graph else entries:
+        entry.release()
+
+
+def _outputs_of(entry: Entry) -> list[Any]:
+    return [(entry, index) for index in range(len(entry.derivative.outputs))]
+
+
+class _Sweep:
+    """One backward pass. The first share of a gradient is written, and later ones are added."""
+
+    def __init__(self, destinations: Destinations, entries: Sequence[Entry]) -> None:
+        self.destinations = destinations
+        self.entries = set(entries)
+        self.totals: dict[Any, Array] = {}
+        self.borrowed: set[Any] = set()  # totals that are the user's head gradients
+        self.served: set[Leaf] = set()
+        self.kept = {array.storage for array, _ in destinations.values()}
+        observer = thread.scopes.observer
+        self.watched = observer is not None
+        self.stepwise = observer is not None and observer.stepwise
+
+    def seed(self, head: Handle, given: Handle | None) -> None:
+        [link] = live_links([head])
+        spec, device = head._array.spec, head._array.storage.device
+        if link is None or not self._wants(link):
+            return
+        is_first = type(link) is tuple and link not in self.totals
+        if is_first and given is not None and given._array.storage not in self.kept:
+            self.totals[link] = given._array
+            self.borrowed.add(link)
+            return
+        array, req = self._destination(link, spec, device)
+        _deliver(given._array if given is not None else 1, array, req)
+
+    def step(self, entry: Entry, totals: Sequence[Array | None]) -> None:
+        assert entry.saved is not None
+        if self.watched:
+            _notice_stale(entry)
+        derivative = entry.derivative
+        present = tuple([total is not None for total in totals])
+        backward, saved, reached = derivative.route(present)
+        deliveries: list[Req | int | None] = []
+        results: list[Array] = []
+        first: dict[Any, int] = {}
+        for position, index in enumerate(reached):
+            link = entry.inputs[index]
+            if link in first:
+                deliveries.append(first[link])
+            elif self._wants(link):
+                first[link] = position
+                spec = backward.specs[backward.graph.outputs[position]]
+                array, req = self._destination(link, spec, derivative.device)
+                deliveries.append(req)
+                results.append(array)
+            else:
+                deliveries.append(None)
+        if results:
+            arguments = [total for total in totals if total is not None]
+            for index in saved:
+                array = entry.saved[index]
+                arguments.append(_copied(array) if array.storage in self.kept else array)
+            program = derivative.program(present, tuple(deliveries), self.stepwise)
+            program(arguments, results, self.kept, entry.serial, entry.site)
+
+    def zero_unreached(self) -> None:
+        for leaf, (array, req) in self.destinations.items():
+            if leaf not in self.served:
+                notice("no_gradient", here(), array=array)
+                if req is Req.WRITE:
+                    _deliver(0, array, req)
+
+    def _wants(self, link: Any) -> bool:
+        return link[0] in self.entries if type(link) is tuple else link in self.destinations
+
+    def _destination(self, link: Any, spec: Spec, device: Any) -> tuple[Array, Req]:
+        if type(link) is Leaf:
+            array, req = self.destinations[link]
+            if link in self.served:
+                return array, Req.ADD
+            self.served.add(link)
+            return array, req
+        if link not in self.totals:
+            array = self.totals[link] = Array.empty(spec, device)
+            return array, Req.WRITE
+        if link in self.borrowed:
+            self.borrowed.remove(link)
+            self.totals[link] = _copied(self.totals[link])
+        return self.totals[link], Req.ADD
+
+
+_deliveries: BoundedCache[tuple, Program] = BoundedCache(256)
+
+
+def _deliver(source: Array | int, destination: Array, req: Req) -> None:
+    """Copy or add an array or a constant, as work of the runtime's own."""
+    spec, device = destination.spec, destination.storage.device
+    observer = thread.scopes.observer
+    stepwise = observer is not None and observer.stepwise
+    arguments = [source] if isinstance(source, Array) else []
+    key = (spec, device, req, stepwise, None if arguments else source)
+    if (program := _deliveries.get(key)) is None:
+        node = variable = Node(None, "gradient")
+        if not arguments:
+            fill = make("_fill", shape=spec.shape, dtype=spec.dtype, value=source)
+            node = Node(fill, "ones" if source else "zeros", forward=variable)
+        program = Program(Graph([Value(node)]), {Value(node): spec}, [req], device, stepwise)
+        _deliveries.keep(key, program)
+    program(arguments, [destination], (), next_serial(), here())
+
+
+def _copied(array: Array) -> Array:
+    copy = Array.empty(array.spec, array.storage.device)
+    _deliver(array, copy, Req.WRITE)
+    return copy
+
+
+def _notice_stale(entry: Entry) -> None:
+    for array, version in zip(entry.saved or (), entry.versions, strict=True):
+        if array.storage.version != version:
+            notice("stale_value", entry.site, array=array, call=entry.serial)
+
+
+def recorded_gradients(
+    heads: Sequence[H], head_grads: Sequence[H | None], leaves: Sequence[Leaf], kind: type[H]
+) -> list[H]:
+    """The gradients of `leaves`, computed on the tape so that they have gradients in turn."""
+    entries, reachable = _reachable(heads, head_grads)
+    _check_used(dict.fromkeys(leaves), reachable)
+    totals: dict[Any, H] = {}
+
+    def add(link: Any, share: H) -> None:
+        if link in totals:
+            [share] = invoke(make("_accumulate"), [totals[link], share], kind)
+        totals[link] = share
+
+    def filled(like: Handle, value: int) -> H:
+        (shape, dtype), device = like._array.spec, like._array.storage.device
+        fill = make("_fill", shape=shape, dtype=dtype, value=value)
+        return invoke(fill, [], kind, device=device)[0]
+
+    with changed(recording=True):
+        for head, given in zip(heads, head_grads, strict=True):
+            add(head._link, filled(head, 1) if given is None else given)
+        steps = _leading_to(dict.fromkeys(leaves), entries)
+        for entry, gradients in walk_backward(steps, _outputs_of, totals):
+            assert entry.saved is not None
+            derivative = entry.derivative
+            route = derivative.route(tuple(each is not None for each in gradients))
+            links = [*entry.inputs, *_outputs_of(entry)]
+            inputs = [each for each in gradients if each is not None]
+            inputs += [
+                kind._wrap(entry.saved[i], links[derivative.sources[i]]) for i in route.saved
+            ]
+            shares = interpret(route.backward.graph, inputs, kind, derivative.device)
+            for index, share in zip(route.reached, shares, strict=True):
+                add(entry.inputs[index], share)
+        return [totals[leaf] if leaf in totals else filled(leaf.grad, 0) for leaf in leaves]
+
+
+def _reachable(
+    heads: Sequence[Handle], head_grads: Sequence[Handle | None]
+) -> tuple[list[Entry], list[Leaf]]:
+    """The entries behind `heads` in the order of recording, and the leaves that they use."""
+    for head, given in zip(heads, head_grads, strict=True):
+        _check_head(head, given)
+    links = [head._link for head in heads]
+    if all(link is UNATTACHED or (type(link) is Leaf and link.req is Req.NULL) for link in links):
+        raise AutogradError(
+            "backward has nothing to do: nothing that this was computed from wants a gradient. "
+            "Call attach_grad() on an input before autograd.record()."
+        )
+    roots = [link[0] for link in links if type(link) is tuple]
+    entries = postorder(roots, lambda entry: (x[0] for x in entry.inputs if type(x) is tuple))
+    if any(entry.saved is None for entry in entries):
+        raise AutogradError(
+            "backward has already been through this computation, and freed what it needs. "
+            "Pass retain_graph=True to the first call, or record the computation again."
+        )
+    entries.sort(key=lambda entry: entry.serial)
+    used = [*live_links(heads), *(link for entry in entries for link in entry.inputs)]
+    return entries, list(dict.fromkeys(link for link in used if type(link) is Leaf))
+
+
+def _check_head(head: Handle, given: Handle | None) -> None:
+    if head._link is None:
+        raise AutogradError(
+            "backward was called on an array that was computed outside autograd.record(). "
+            "Move every step that leads to it, down to a final mean() or reshape(), inside."
+        )
+    if given is not None and not isinstance(given, Handle):
+        raise ArgumentError(f"A head gradient must be an NDArray, not {type(given).__name__}.")
+    if given is not None:
+        check_gradient_fits("The head gradient", given._array.spec, head._array.spec)
+
+
+def check_gradient_fits(what: str, gradient: Spec, value: Spec) -> None:
+    if gradient.shape != value.shape:
+        shapes = format_shape(gradient.shape), format_shape(value.shape)
+        raise ShapeError("{} has shape {}, but its array has shape {}.".format(what, *shapes))
+    if gradient.dtype != value.dtype:
+        raise DTypeError(f"{what} is {gradient.dtype}, but its array is {value.dtype}.")
+
+
+def _check_used(wanted: Mapping[Leaf, Any], leaves: Sequence[Leaf]) -> None:
+    if missing := [index for index, leaf in enumerate(wanted) if leaf not in set(leaves)]:
+        raise AutogradError(f"Variable {missing[0]} was not used to compute the heads.")
+
+
+def _leading_to(wanted: Mapping[Leaf, Any], entries: Sequence[Entry]) -> list[Entry]:
+    useful: dict[Entry, None] = {}
+    for entry in entries:
+        if any(x[0] in useful if type(x) is tuple else x in wanted for x in entry.inputs):
+            useful[entry] = None
+    return list(useful)

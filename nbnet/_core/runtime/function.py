@@ -1,0 +1,102 @@
+"""A graph as a function of arrays: what `hybridize`, executors and Module all call."""
+
+from collections.abc import Sequence
+
+from ..ir.cache import BoundedCache
+from ..ir.errors import InferenceError
+from ..ir.graph import Graph, Node, Value, next_serial
+from ..ir.op import make
+from ..ir.spec import CPU, Device, Req, Spec
+from ..passes.infer import infer_fully
+from . import history
+from .array import Array, Handle
+from .derivative import Derivative
+from .invoke import H, interpret, invoke
+from .program import Program
+from .scopes import here, thread
+from .tape import UNATTACHED, Entry, live_links
+
+_VARIANTS = 16
+
+
+class _Variant:
+    """The graph compiled for one combination of specs, device, mode and wanted gradients."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        inputs: Sequence[Spec],
+        device: Device,
+        training: bool,
+        wanted: Sequence[bool],
+        stepwise: bool,
+    ) -> None:
+        def in_mode(node: Node, inputs: tuple[Value, ...]) -> list[Value]:
+            return node.derive(op=node.operator.in_mode(training), inputs=inputs).outputs
+
+        graph = graph.rewritten(in_mode)
+        specs = infer_fully(graph, dict(zip(graph.inputs, inputs, strict=True)))
+        self.derivative = None
+        if any(wanted):
+            self.derivative = Derivative(graph, specs, wanted, device, len(graph.outputs))
+            graph = Graph(self.derivative.outputs, graph.inputs)
+        self.results = [specs[value] for value in graph.outputs]
+        self.program = Program(graph, specs, [Req.WRITE] * len(graph.outputs), device, stepwise)
+
+
+class GraphFunction:
+    """Calls `graph` on one array for each of its inputs, as one entry on the tape."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self._dynamic = any(node.operator.dynamic_shape for node in graph.nodes)
+        self._variants: BoundedCache[tuple, _Variant] = BoundedCache(_VARIANTS)
+
+    def __call__(
+        self,
+        inputs: Sequence[Handle],
+        kind: type[H],
+        device: Device | None = None,
+        out: Sequence[Array] = (),
+    ) -> list[H]:
+        """The outputs, as handles of `kind`, in the arrays `out` as far as those fit."""
+        scopes, site = thread.scopes, here()
+        arrays = [handle._array for handle in inputs]
+        device = device or (arrays[0].storage.device if arrays else CPU)
+        if self._dynamic or scopes.dry_run is not None:
+            return self._call_by_call(inputs, kind, device)
+        links = live_links(inputs) if scopes.recording else []
+        wanted = tuple([link is not None for link in links]) if any(links) else ()
+        stepwise = scopes.observer is not None and scopes.observer.stepwise
+        specs = tuple([array.spec for array in arrays])
+        key = (specs, device, scopes.training, wanted, stepwise)
+        if (variant := self._variants.get(key)) is None:
+            try:
+                variant = self._variants.keep(key, _Variant(self.graph, *key))
+            except InferenceError as error:
+                raise history.explained(error, self.graph, site, arrays) from None
+
+        results = [Array.empty(spec, device) for spec in variant.results]
+        in_use = {array.storage for array in arrays} if out else ()
+        for index, array in enumerate(out):
+            if array.spec == results[index].spec and array.storage not in in_use:
+                results[index] = array
+        serial = next_serial()
+        variant.program(arrays, results, (), serial, site)
+        visible = results[: len(self.graph.outputs)]
+        history.remember(serial, self.graph, site, arrays, visible)
+        if variant.derivative is None:
+            return [
+                kind._wrap(array, UNATTACHED if scopes.recording else None) for array in visible
+            ]
+        entry = Entry(variant.derivative, serial, site, links, arrays + results)
+        return [kind._wrap(array, (entry, index)) for index, array in enumerate(visible)]
+
+    def _call_by_call(self, inputs: Sequence[Handle], kind: type[H], device: Device) -> list[H]:
+        """No plan can be made where shapes depend on values, and a dry run needs none."""
+        handles = [kind._wrap(handle._array, handle._link) for handle in inputs]
+        outputs = interpret(self.graph, handles, kind, device)
+        return [
+            invoke(make("_copy"), [output], kind)[0] if value.node.is_variable else output
+            for value, output in zip(self.graph.outputs, outputs, strict=True)
+        ]

@@ -1,0 +1,97 @@
+"""Recent imperative calls, without their values, and the graph that they add up to.
+
+That graph explains a shape error in imperative code, and is what a dry run produces.
+"""
+
+import contextlib
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ..ir.errors import InferenceError, MXNetError
+from ..ir.graph import Graph, Node, Value
+from ..ir.op import Op
+from ..ir.site import NOWHERE, Label, Site
+from ..ir.spec import PartialSpec, Spec
+from ..passes.infer import infer
+from .array import Array
+from .job import Failure
+from .scopes import changed, thread
+
+
+class Mention(NamedTuple):
+    """An array as the history knows it."""
+
+    spec: Spec
+    origin: tuple[int, int] | None
+    label: Label | None
+
+
+# The serial number, what was called, where, and a plain tuple for each input's Mention.
+Call = tuple[int, Op | Graph, Site, list[tuple]]
+
+
+def remember(
+    serial: int, callee: Op | Graph, site: Site, inputs: Sequence[Array], outputs: Sequence[Array]
+) -> None:
+    mentions = [(array.spec, array.origin, array.label) for array in inputs]
+    thread.scopes.history.append((serial, callee, site, mentions))
+    for index, array in enumerate(outputs):
+        array.origin = (serial, index)
+
+
+def values_of(arrays: Sequence[Array]) -> list[Value]:
+    """Graph values that stand for `arrays`, traced back as far as the history goes."""
+    calls = {call[0]: call for call in thread.scopes.history}
+    wanted = [Mention(array.spec, array.origin, array.label) for array in arrays]
+    needed, stack = set(), list(wanted)
+    while stack:
+        _, origin, label = stack.pop()
+        if label is None and origin and origin[0] in calls and origin[0] not in needed:
+            needed.add(origin[0])
+            stack += map(Mention._make, calls[origin[0]][3])
+    made: dict[object, Value] = {}
+
+    def value_of(spec: Spec, origin: tuple[int, int] | None, label: Label | None) -> Value:
+        key = label or origin or object()
+        if key not in made:
+            name = label.name if label else ""
+            made[key] = Value(Node(None, name, declared=PartialSpec(*spec), label=label))
+        return made[key]
+
+    for serial in sorted(needed):
+        _, callee, site, mentions = calls[serial]
+        outputs = _apply(callee, site, [value_of(*mention) for mention in mentions])
+        made.update({(serial, index): value for index, value in enumerate(outputs)})
+    return [value_of(*mention) for mention in wanted]
+
+
+def _apply(callee: Op | Graph, site: Site, inputs: Sequence[Value]) -> list[Value]:
+    if isinstance(callee, Graph):
+        return callee.applied(dict(zip(callee.inputs, inputs, strict=True)))
+    return Node(callee, callee.name, tuple(inputs), site).outputs
+
+
+def explained(
+    error: InferenceError, callee: Op | Graph, site: Site, inputs: Sequence[Array]
+) -> InferenceError:
+    """`error` found again with the calls that led up to it, so that it can name their part."""
+    try:
+        infer(Graph(_apply(callee, site, values_of(inputs))), {})
+    except InferenceError as fuller:
+        return fuller.with_traceback(None)
+    return error
+
+
+@contextlib.contextmanager
+def dry_run() -> Iterator[None]:
+    """Inside, operators only infer their outputs, and `values_of` reaches back to the start."""
+    with changed(dry_run={}, history=deque(), recording=False, observer=None):
+        yield
+
+
+def without_values(array: Array) -> Array:
+    """Mark `array` as the result of a dry run, so that reading it explains itself."""
+    message = "This array has a shape but no values, because only shapes are being worked out."
+    array.storage.failure = Failure(MXNetError(message), NOWHERE)
+    return array

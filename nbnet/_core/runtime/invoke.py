@@ -1,0 +1,262 @@
+"""`invoke`: the one way in for an imperative call."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from ..backends.kernel import Kernel, Task
+from ..backends.lower import can_overwrite_input, lower
+from ..backends.reference import Deliver, Idle, evaluate
+from ..ir.cache import BoundedCache
+from ..ir.errors import ArgumentError, AutogradError, DTypeError, InferenceError, ShapeError
+from ..ir.graph import Graph, Value, next_serial
+from ..ir.op import Op, make
+from ..ir.site import Site
+from ..ir.spec import CPU, Device, Req, Spec, format_shape
+from ..passes.infer import infer, infer_outputs, single_node_graph
+from ..passes.memory import Why
+from . import history
+from .array import Array, Handle
+from .derivative import Derivative
+from .describe import describe_call
+from .engine import engine
+from .launch import launch, run_python
+from .scopes import here, thread
+from .seeds import draw_seed
+from .storage import new_storage
+from .tape import UNATTACHED, Entry, Link, check_overwrite, live_links
+
+H = TypeVar("H", bound=Handle)
+
+
+class _Plan:
+    """What is worked out once for an operator, a device and the specs of its inputs."""
+
+    def __init__(self, task: Task, device: Device) -> None:
+        self.task, self.device = task, device
+        self.outputs = [(spec, spec.nbytes) for spec in task.outputs]
+        self.visible = task.op.visible_outputs()
+        self.mutated = task.op.mutated_inputs()
+        self.seeded = task.op.is_seeded()
+        self.kernels: dict[bool, Kernel] = {}
+        self.derivatives: BoundedCache[tuple, Derivative] = BoundedCache(32)
+
+    def kernel(self, overlapping: bool) -> Kernel:
+        if overlapping not in self.kernels:
+            reqs = [Req.WRITE] * len(self.outputs)
+            self.kernels[overlapping] = lower(self.task, reqs, overlapping)
+        return self.kernels[overlapping]
+
+    def derivative(self, op: Op, wanted: list[bool]) -> Derivative:
+        key = (*wanted, *op.scalars)
+        if (derivative := self.derivatives.get(key)) is None:
+            graph = single_node_graph(op, len(wanted))
+            values = [*map(Value, graph.inputs), *graph.outputs]
+            specs = dict(zip(values, self.task.inputs + self.task.outputs, strict=True))
+            derivative = Derivative(graph, specs, wanted, self.device, self.visible)
+            self.derivatives.keep(key, derivative)
+        return derivative
+
+
+_plans: BoundedCache[tuple, _Plan] = BoundedCache(4096)
+
+
+def invoke(
+    op: Op,
+    inputs: Sequence[Handle],
+    kind: type[H],
+    out: Sequence[H] | None = None,
+    device: Device | None = None,
+    view_at: int | None = None,
+    site: Site | None = None,
+) -> Sequence[H]:
+    """Apply `op`, and return its visible outputs as handles of `kind`.
+
+    They are written into `out` if that is given. With `view_at`, the caller knows that the one
+    output is a run of the first input's bytes from that offset, and gets a view of them.
+    """
+    scopes = thread.scopes
+    site = site or here()
+    if op.mode_dependent:
+        op = op.in_mode(scopes.training)
+    arrays = [handle._array for handle in inputs]
+    if device is None:
+        device = arrays[0].storage.device if arrays else CPU
+    key = (op.key, device, *[array.spec for array in arrays])
+    computed = None
+    if (plan := _plans.get(key)) is None:
+        plan, computed = _make_plan(key, op, arrays, device, site)
+    links = live_links(inputs) if scopes.recording else None
+
+    if view_at is not None:
+        results = [Array(arrays[0].storage, arrays[0].offset + view_at, plan.outputs[0][0])]
+    elif out is not None:
+        results = _destinations(op, plan, out, arrays, links)
+    else:
+        results = [Array(new_storage(nbytes, device), 0, spec) for spec, nbytes in plan.outputs]
+
+    serial = next_serial()
+    if scopes.dry_run is not None:
+        for array in results if out is None and view_at is None else ():
+            history.without_values(array)
+    elif view_at is None or scopes.observer is not None:
+        _run(op, plan, arrays, results, out is not None, view_at, computed, serial, site)
+    history.remember(serial, op, site, arrays, results)
+
+    handles = out or [kind._wrap(array) for array in results[: plan.visible]]
+    if links is not None:
+        if any(links):
+            derivative = plan.derivative(op, [link is not None for link in links])
+            entry = Entry(derivative, serial, site, links, arrays + results)
+            for index, handle in enumerate(handles):
+                handle._link = (entry, index)
+        elif out is None:
+            for handle in handles:
+                handle._link = UNATTACHED
+    return handles
+
+
+def _make_plan(
+    key: tuple, op: Op, arrays: Sequence[Array], device: Device, site: Site
+) -> tuple[_Plan, list[np.ndarray] | None]:
+    """The plan, and the results too if only computing them can tell their shapes."""
+    specs = tuple(array.spec for array in arrays)
+    try:
+        if op.dynamic_shape:
+            computed = _compute_now(op, arrays)
+            outputs = tuple(Spec(each.shape, each.dtype) for each in computed)
+            return _Plan(Task(op, specs, outputs), device), computed
+        plan = _Plan(Task(op, specs, tuple(infer_outputs(op, specs))), device)
+    except InferenceError as error:
+        raise history.explained(error, op, site, arrays) from None
+    return (plan if op.runs_python else _plans.keep(key, plan)), None
+
+
+def _compute_now(op: Op, arrays: Sequence[Array]) -> list[np.ndarray]:
+    graph = single_node_graph(op, len(arrays))
+    known = infer(graph, {node: each.spec for node, each in zip(graph.inputs, arrays, strict=True)})
+    for array in arrays:
+        engine.wait_to_read(array.storage)
+    seed = {"seed": draw_seed()} if op.is_seeded() else {}
+    results = evaluate(op, [array.view() for array in arrays], **seed)
+    return [np.array(x, known[v].dtype) for x, v in zip(results, graph.outputs, strict=True)]
+
+
+def _destinations(
+    op: Op, plan: _Plan, out: Sequence[Handle], arrays: list[Array], links: list[Link | None] | None
+) -> list[Array]:
+    """The arrays of `out`, checked, and new ones for the hidden outputs."""
+    if len(out) != plan.visible:
+        raise ArgumentError(f"{op.name} gives {plan.visible} arrays, but `out` has {len(out)}.")
+    results = [handle._array for handle in out]
+    for array, (spec, _) in zip(results, plan.outputs, strict=False):
+        if array.spec != spec:
+            raise _misfit(op, spec, array.spec)
+    if links is not None:
+        for handle in out:
+            check_overwrite(handle)
+        for array in results if any(links) else ():
+            if array.spec.nbytes != array.storage.nbytes:
+                raise AutogradError(
+                    "A recorded value cannot be written into part of another array, where its "
+                    "gradient would be lost. Join the parts with concat or stack."
+                )
+            for index, each in enumerate(arrays):
+                if each.storage is array.storage:  # backward may need it as it was
+                    arrays[index] = _copy_of(each)
+    return results + [Array.empty(spec, plan.device) for spec, _ in plan.outputs[plan.visible :]]
+
+
+def _copy_of(array: Array) -> Array:
+    return invoke(make("_copy"), [Handle._wrap(array)], Handle)[0]._array
+
+
+def _misfit(op: Op, result: Spec, destination: Spec) -> InferenceError:
+    if result.shape != destination.shape:
+        wanted, found = format_shape(result.shape), format_shape(destination.shape)
+        error: InferenceError = ShapeError(
+            f"{op.name} gives shape {wanted}, which does not fit a destination of shape {found}."
+        )
+    else:
+        error = DTypeError(
+            f"{op.name} gives {result.dtype}, but its destination is {destination.dtype}."
+        )
+    error.op, error.shapes = op.name, [result.shape, destination.shape]
+    error.source, error.block = here().source, here().block
+    return error
+
+
+def _run(
+    op: Op,
+    plan: _Plan,
+    arrays: list[Array],
+    results: list[Array],
+    into_existing: bool,
+    view_at: int | None,
+    computed: list[np.ndarray] | None,
+    serial: int,
+    site: Site,
+) -> None:
+    reads = [array.storage for array in arrays]
+    writes = [array.storage for array in results]
+    kept = writes[: plan.visible] if into_existing else []
+    overlapping = False
+    if into_existing:
+        for result in results:
+            for array in arrays:
+                if array.storage is result.storage and not _is_same(op, array, result):
+                    overlapping |= array.overlaps(result)
+            if result.spec.nbytes != result.storage.nbytes:
+                reads.append(result.storage)
+    for index in plan.mutated:
+        writes.append(reads[index])
+        kept.append(reads[index])
+    operation = None
+    if thread.scopes.observer is not None:
+        requests = [_request(op, arrays, each, into_existing, view_at) for each in results]
+        operation = describe_call(op, arrays, results, requests, serial, site)
+    if op.runs_python:
+        return run_python(op, arrays, results, operation)
+    kernel: Kernel
+    if view_at is not None:
+        kernel, writes = Idle(), []
+    elif computed is not None:
+        kernel = Deliver(computed)
+    else:
+        kernel = plan.kernels.get(overlapping) or plan.kernel(overlapping)
+    scalars = (*op.scalars, draw_seed()) if plan.seeded and computed is None else op.scalars
+    return launch(kernel, arrays + results, scalars, reads, writes, kept, site, operation)
+
+
+def _is_same(op: Op, array: Array, result: Array) -> bool:
+    """Whether `op` may write `result` straight over `array`."""
+    return array.offset == result.offset and array.spec == result.spec and can_overwrite_input(op)
+
+
+def _request(
+    op: Op, arrays: Sequence[Array], result: Array, into_existing: bool, view_at: int | None
+) -> tuple[Req, Why]:
+    if view_at is not None:
+        return Req.INPLACE, Why.SAME_BYTES
+    if not into_existing:
+        return Req.WRITE, Why.NEW
+    in_place = any(each.storage is result.storage and _is_same(op, each, result) for each in arrays)
+    return (Req.INPLACE if in_place else Req.WRITE), Why.REQUESTED
+
+
+def interpret(graph: Graph, inputs: Sequence[H], kind: type[H], device: Device) -> list[H]:
+    """Run `graph` one imperative call at a time, on the tape if it is recording."""
+    values = {Value(node): handle for node, handle in zip(graph.inputs, inputs, strict=True)}
+    last_reader = {value: readers[-1] for value, readers in graph.consumers().items()}
+    for value in graph.outputs:
+        last_reader.pop(value, None)
+    for node in graph.nodes:
+        site = node.site if node.site.source else None
+        arguments = [values[value] for value in node.inputs]
+        outputs = invoke(node.operator, arguments, kind, device=device, site=site)
+        values.update(zip(node.outputs, outputs, strict=False))
+        for value in node.inputs:
+            if last_reader.get(value) is node:
+                values.pop(value, None)
+    return [values[value] for value in graph.outputs]

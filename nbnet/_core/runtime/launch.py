@@ -1,0 +1,60 @@
+"""The step from a kernel and its arrays to the engine, or to user code on the caller's thread."""
+
+import time
+from collections import deque
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from ..backends.kernel import Kernel
+from ..ir.op import Op
+from ..ir.site import Site
+from ..ir.spec import Spec
+from .array import Array
+from .engine import engine
+from .events import Operation
+from .scopes import changed, thread
+from .storage import Storage
+
+
+def launch(
+    kernel: Kernel,
+    operands: list[Array],
+    scalars: Sequence[Any],
+    reads: Sequence[Storage],
+    writes: Sequence[Storage],
+    kept: Collection[Storage],
+    site: Site,
+    operation: Operation | None,
+) -> None:
+    """Push `kernel`, with the scratch memory that it asks for."""
+    if kernel.scratch:
+        operands = [*operands, Array.empty(Spec.of_bytes(kernel.scratch), writes[0].device)]
+    engine.push(kernel, operands, scalars, reads, writes, kept, site, operation)
+
+
+def run_python(
+    op: Op, inputs: Sequence[Array], outputs: Sequence[Array], operation: Operation | None
+) -> None:
+    """Call an operator written in Python. What it pushes in turn is its own affair."""
+    observer = thread.scopes.observer
+    with changed(recording=False, observer=None, history=deque(maxlen=64)):
+        if operation is None or observer is None:
+            op.call(inputs, outputs)
+            return
+        operation.pushed = time.perf_counter()
+        observer.pushed(operation)
+        try:
+            for array in (*inputs, *outputs):
+                engine.wait_to_write(array.storage)
+            observer.starting(operation)
+            operation.started = time.perf_counter()
+            op.call(inputs, outputs)
+            for array in (*inputs, *outputs):
+                engine.wait_to_read(array.storage)
+        except Exception as error:
+            operation.error = error
+            raise
+        finally:
+            operation.ended = time.perf_counter()
+            operation.started = operation.started or operation.ended
+            observer.finished(operation)

@@ -1,0 +1,154 @@
+"""Storage, which is also the engine's variable, and the pool that its memory comes from."""
+
+import threading
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..backends.kernel import ALIGNMENT
+from ..ir.errors import MXNetError
+from ..ir.spec import BYTE, Device
+
+if TYPE_CHECKING:
+    from .job import Failure, Job
+
+_POOLED_FROM = 1 << 12  # malloc is as quick for less
+_IDLE_LIMIT = 1 << 30
+
+
+class OutOfMemoryError(MXNetError, MemoryError):
+    """An array that the machine has no room for."""
+
+
+class _Pool:
+    """Keeps freed blocks by size, since fresh pages cost more than most kernels do.
+
+    It never holds more, in use and idle together, than a quarter above the most that was in use.
+    """
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._lock = threading.Lock()
+        self._idle: dict[int, list[tuple[np.ndarray, int]]] = {}  # least recently used size first
+        # Blocks come back from `__del__`, which may run anywhere and so must take no lock.
+        self.returned: list[tuple[np.ndarray, int]] = []
+        self._idle_bytes = self._used_bytes = self.peak_bytes = 0
+
+    def take(self, nbytes: int) -> tuple[np.ndarray, int]:
+        """An aligned block of at least `nbytes`, and its address."""
+        step = 1 << (nbytes.bit_length() - 4)  # eight sizes to each doubling
+        size = -(-nbytes // step) * step
+        with self._lock:
+            self._collect()
+            blocks = self._idle[size] = self._idle.pop(size, [])
+            if blocks:
+                block = blocks.pop()
+                self._idle_bytes -= size
+            else:
+                most = max(self.peak_bytes, self._used_bytes + size)
+                self._shrink(min(_IDLE_LIMIT, most + most // 4 - self._used_bytes - size))
+                block = _allocate(size)
+            self._used_bytes += size
+            self.peak_bytes = max(self.peak_bytes, self._used_bytes)
+        return block
+
+    def used_bytes(self) -> int:
+        with self._lock:
+            self._collect()
+            return self._used_bytes
+
+    def clear(self) -> None:
+        with self._lock:
+            self._collect()
+            self._shrink(0)
+
+    def _collect(self) -> None:
+        while self.returned:
+            block = self.returned.pop(0)
+            size = len(block[0])
+            self._idle.setdefault(size, []).append(block)
+            self._idle_bytes += size
+            self._used_bytes -= size
+
+    def _shrink(self, limit: int) -> None:
+        for size, blocks in self._idle.items():
+            while blocks and self._idle_bytes > limit:
+                del blocks[0]
+                self._idle_bytes -= size
+
+
+def _allocate(size: int) -> tuple[np.ndarray, int]:
+    try:
+        raw = np.empty(size + ALIGNMENT, BYTE)
+    except (MemoryError, ValueError):
+        raise OutOfMemoryError(f"There is no room for an array of {size:,} bytes.") from None
+    address = raw.__array_interface__["data"][0]
+    skip = -address % ALIGNMENT
+    return raw[skip : skip + size], address + skip
+
+
+pool = _Pool()
+
+
+class Storage:
+    """Bytes on a device. They are allocated when first touched, so queued work takes no room."""
+
+    __slots__ = (
+        "__weakref__",
+        "_address",
+        "_memory",
+        "attachment",
+        "device",
+        "failure",
+        "nbytes",
+        "readers",
+        "saved_by",
+        "version",
+        "writer",
+    )
+
+    def __init__(self, nbytes: int, device: Device) -> None:
+        self.nbytes = nbytes
+        self.device = device
+        self.version = 0  # how many writes have been pushed
+        self.writer: Job | None = None  # the last unfinished job that writes it
+        self.readers: set[Job] | None = None  # the unfinished jobs that read it after that
+        self.failure: Failure | None = None  # why it has no value
+        self.saved_by: Any = None  # a weak reference to the last tape entry that needs its value
+        self.attachment: Any = None  # a Python object that lives as long as it does
+        self._memory: np.ndarray | None = None
+        self._address = 0
+
+    def memory(self) -> np.ndarray:
+        if self._memory is None:
+            self._memory = np.empty(self.nbytes, BYTE)
+        return self._memory
+
+    def address(self) -> int:
+        if not self._address:
+            self._address = self.memory().__array_interface__["data"][0]
+        return self._address
+
+
+class _PooledStorage(Storage):
+    __slots__ = ()
+
+    def memory(self) -> np.ndarray:
+        if self._memory is None:
+            self._memory, self._address = pool.take(self.nbytes)
+        return self._memory
+
+    def address(self) -> int:
+        if not self._address:
+            self.memory()
+        return self._address
+
+    def __del__(self, pool: _Pool = pool) -> None:  # globals may be gone at exit
+        if getattr(self, "_address", 0):
+            pool.returned.append((self._memory, self._address))  # type: ignore[arg-type]
+
+
+def new_storage(nbytes: int, device: Device) -> Storage:
+    return (Storage if nbytes < _POOLED_FROM else _PooledStorage)(nbytes, device)

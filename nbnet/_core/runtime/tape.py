@@ -1,0 +1,88 @@
+"""The tape: what imperative code leaves behind so that it can be differentiated."""
+
+import weakref
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..ir.errors import AutogradError
+from ..ir.site import Site
+from ..ir.spec import Req
+from .array import Array, Handle
+from .derivative import Derivative
+
+
+@dataclass(eq=False, slots=True)
+class Leaf:
+    """An array whose gradient was asked for."""
+
+    grad: Handle
+    req: Req
+    fresh: bool = False  # set by backward, and cleared by whoever uses the gradient
+
+
+class Entry:
+    """One recorded call. It keeps just the arrays that its gradient reads, by reference."""
+
+    __slots__ = (
+        "__weakref__",
+        "derivative",
+        "inputs",
+        "saved",
+        "serial",
+        "site",
+        "versions",
+    )
+
+    def __init__(
+        self,
+        derivative: Derivative,
+        serial: int,
+        site: Site,
+        inputs: list["Link | None"],
+        arrays: Sequence[Array],
+    ) -> None:
+        self.derivative = derivative
+        self.serial = serial
+        self.site = site
+        self.inputs = inputs
+        saved = [arrays[position] for position in derivative.sources]
+        self.saved: list[Array] | None = saved  # None once backward has freed it
+        self.versions = [array.storage.version for array in saved]
+        for array in saved:
+            array.storage.saved_by = weakref.ref(self)
+
+    def release(self) -> None:
+        self.saved, self.inputs = None, []
+
+
+class Unattached:
+    """The link of an array that was made while recording, from nothing that wants a gradient."""
+
+
+UNATTACHED = Unattached()
+
+# Where an array stands on the tape. A tuple is an entry and the number of one of its outputs.
+Link = Leaf | tuple[Entry, int] | Unattached
+
+
+def live_links(handles: Sequence[Handle]) -> list[Link | None]:
+    """The link of each handle that a gradient can flow to, and None for the others."""
+    links: list[Link | None] = []
+    for handle in handles:
+        link = handle._link
+        if type(link) is tuple:
+            links.append(link if link[0].saved is not None else None)
+        else:
+            links.append(link if type(link) is Leaf and link.req is not Req.NULL else None)
+    return links
+
+
+def check_overwrite(handle: Handle) -> None:
+    """While recording, refuse a write that would change what backward is going to use."""
+    reference = handle._array.storage.saved_by
+    entry = reference and reference()
+    if live_links([handle])[0] is not None or (entry is not None and entry.saved is not None):
+        raise AutogradError(
+            "An array that is part of the recorded computation cannot be changed in place while "
+            "recording. Make a new one instead (h = h + 1 rather than h += 1)."
+        )

@@ -1,0 +1,161 @@
+"""The functions and methods that `nd` and `sym` generate from the operator definitions."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from ._core import ops  # noqa: F401  (registers the operators)
+from ._core.ir.attributes import REQUIRED
+from ._core.ir.errors import ArgumentError
+from ._core.ir.op import OPERATORS, Op, suggestion
+
+Function = Callable[..., Any]
+
+# The operators that are also methods of NDArray and Symbol.
+_METHODS = """
+    abs arccos arccosh arcsin arcsinh arctan arctanh argmax argmax_channel argmin argsort
+    broadcast_axes broadcast_like broadcast_to cbrt ceil clip cos cosh degrees depth_to_space diag
+    exp expand_dims expm1 fix flatten flip floor log log10 log1p log2 log_softmax max mean min
+    nanprod nansum norm one_hot ones_like pad pick prod radians rcbrt reciprocal relu repeat
+    reshape reshape_like rint round rsqrt shape_array sigmoid sign sin sinh size_array slice
+    slice_axis slice_like softmax softmin sort space_to_depth split split_v2 sqrt square squeeze
+    sum swapaxes take tan tanh tile topk transpose trunc zeros_like
+"""
+
+
+def split_arguments(
+    kind: type[Op], args: Sequence[Any], kwargs: dict[str, Any], array_type: type
+) -> tuple[list[Any], dict[str, Any]]:
+    """A call's inputs by position and by name. What is left in `kwargs` are the attributes."""
+    slots = len(args) if kind.is_variadic() else len(kind.declared_inputs())
+    positional = list(args[:slots])
+    if len(args) > slots:
+        names = list(kind.attributes)
+        if len(args) - slots > len(names):
+            most = slots + len(names)
+            raise ArgumentError(f"{kind.name} takes at most {most} arguments, but got {len(args)}.")
+        for name, value in zip(names, args[slots:], strict=False):
+            if name in kwargs:
+                raise ArgumentError(f"{kind.name} got `{name}` both by position and by name.")
+            kwargs[name] = value
+    named = {}
+    for name, value in list(kwargs.items()):
+        if isinstance(value, array_type) and name not in kind.attributes:
+            named[name] = kwargs.pop(name)
+        elif name in kind.declared_inputs() and value is not None:
+            raise _not_an_input(kind, f"`{name}`", value, array_type)
+    for position, value in enumerate(positional):
+        if not isinstance(value, array_type) and value is not None:
+            raise _not_an_input(kind, f"argument {position + 1}", value, array_type)
+    if kind.is_variadic():
+        positional = [value for value in positional if value is not None]
+        if "num_args" in kind.attributes and kwargs.get("num_args") is None:
+            kwargs["num_args"] = len(positional) + len(named)
+    return positional, named
+
+
+def _not_an_input(kind: type[Op], which: str, value: Any, array_type: type) -> ArgumentError:
+    advice = {
+        "list": " Spread a list with *.",
+        "ndarray": " Convert it with nd.array.",
+        "NDArray": " A hybridized block cannot use an NDArray: pass it in, or make it a Constant.",
+        "Symbol": " Inside hybrid_forward, call operators on F rather than on nd.",
+    }
+    found = type(value).__name__
+    return ArgumentError(
+        f"{kind.name} needs {which} to be of type {array_type.__name__}, "
+        f"not {found}.{advice.get(found, '')}"
+    )
+
+
+def arrange_inputs(op: Op, positional: Sequence[Any], named: dict[str, Any]) -> list[Any]:
+    """One entry for each input that `op` takes, None where it was not given."""
+    names, declared = op.input_names(), op.declared_inputs()
+    if not named and len(positional) == len(names) and names == declared:
+        return list(positional)
+    # Inputs that these attributes do not call for keep their positions if they are passed as None.
+    with_gaps = any(value is None for value in positional) and set(names) <= set(declared)
+    order = declared if with_gaps else names
+    given = {n: value for n, value in zip(order, positional, strict=False) if value is not None}
+    surplus = sum(value is not None for value in positional[len(order) :])
+    for name, value in named.items():
+        if name in given:
+            raise ArgumentError(f"{op.name} got `{name}` both by position and by name.")
+        given[name] = value
+    if surplus or not set(given) <= set(names):
+        extra = ", ".join(f"`{name}`" for name in given if name not in names) or f"{surplus} more"
+        takes = ", ".join(names) or "no inputs"
+        raise ArgumentError(f"{op!r} takes {takes}, but was also given {extra}.")
+    return [given.get(name) for name in names]
+
+
+def documented(function: Function, name: str, kind: type[Op], extras: Iterable[str]) -> Function:
+    """`function` with the name, signature and docstring of an operator."""
+    new = inspect.Parameter
+    variadic = kind.is_variadic()
+    how = new.KEYWORD_ONLY if variadic else new.POSITIONAL_OR_KEYWORD
+    if variadic:
+        parameters = [new(kind.declared_inputs()[-1], new.VAR_POSITIONAL)]
+    else:
+        parameters = [new(each, how, default=None) for each in kind.declared_inputs()]
+    lines = []
+    for attribute, (_, expects, default) in kind.attributes.items():
+        if attribute != "num_args":
+            required = default is REQUIRED
+            parameters.append(new(attribute, how, default=None if required else default))
+            lines.append(f"    {attribute}: {expects}{'; required' if required else ''}.")
+    parameters += [new(each, new.KEYWORD_ONLY, default=None) for each in extras]
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = (inspect.getdoc(kind) or "") + "\n\nAttributes:\n" * bool(lines)
+    function.__doc__ += "\n".join(lines)
+    function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return function
+
+
+def namespace(
+    module: str, build: Callable[[str, type[Op]], Function], prefix: str = ""
+) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """The `__getattr__` and `__dir__` of a module that has each operator named `prefix + name`.
+
+    Functions are made on first use, which keeps `import nbnet` quick.
+    """
+    members = vars(sys.modules[module])
+
+    def names() -> list[str]:
+        found = (name.removeprefix(prefix) for name in OPERATORS if name.startswith(prefix))
+        internal = module.endswith("._internal")
+        return sorted({*members, *(name for name in found if internal or name[0] != "_")})
+
+    def find(name: str) -> Any:
+        if name == "__all__":
+            return [each for each in names() if each[0] != "_"]
+        if prefix + name not in OPERATORS:
+            hint = suggestion(name, names()) if name[0] != "_" else ""
+            raise AttributeError(f"module '{module}' has no attribute '{name}'.{hint}")
+        function = build(name, OPERATORS[prefix + name])
+        function.__module__ = module
+        return members.setdefault(name, function)
+
+    return find, names
+
+
+def add_methods(cls: type, module: str) -> None:
+    """Give `cls` a method for each of the usual operators that it does not define itself."""
+
+    def method(name: str) -> Any:
+        @functools.cache
+        def function() -> Function:
+            return getattr(sys.modules[module], name)
+
+        def call(self: Any, *args: Any, **kwargs: Any) -> Any:
+            return function()(self, *args, **kwargs)
+
+        call.__name__ = name
+        call.__doc__ = inspect.getdoc(OPERATORS[name]) if name in OPERATORS else None
+        return call
+
+    for name in _METHODS.split():
+        if name not in vars(cls):
+            setattr(cls, name, method(name))

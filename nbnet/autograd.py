@@ -1,0 +1,150 @@
+"""Recording imperative code, and computing its gradients."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+from ._core.ir.errors import ArgumentError, AutogradError
+from ._core.ir.spec import Req, as_grad_req
+from ._core.runtime import backward as _tape
+from ._core.runtime.array import Array
+from ._core.runtime.scopes import changed, thread
+from ._core.runtime.tape import Leaf
+from .ndarray import NDArray
+
+Arrays = NDArray | Sequence[NDArray]
+
+
+class _Mode(AbstractContextManager):
+    """Some of the thread's modes, set inside `with`. One object may be entered many times."""
+
+    def __init__(self, **modes: bool) -> None:
+        self._modes = modes
+        self._before: list[dict[str, bool]] = []
+
+    def __enter__(self) -> None:
+        scopes = thread.scopes
+        self._before.append({name: getattr(scopes, name) for name in self._modes})
+        self._set(self._modes)
+
+    def __exit__(self, *exception: Any) -> None:
+        self._set(self._before.pop())
+
+    @staticmethod
+    def _set(modes: dict[str, bool]) -> None:
+        for name, value in modes.items():
+            setattr(thread.scopes, name, bool(value))
+
+
+def record(train_mode: bool = True) -> AbstractContextManager:
+    """Inside `with`, operators are recorded so that `backward` can go through them."""
+    return _Mode(recording=True, training=train_mode)
+
+
+def pause(train_mode: bool = False) -> AbstractContextManager:
+    """Inside `with`, nothing is recorded."""
+    return _Mode(recording=False, training=train_mode)
+
+
+def train_mode() -> AbstractContextManager:
+    """Inside `with`, operators such as Dropout act as in training. Recording is unchanged."""
+    return _Mode(training=True)
+
+
+def predict_mode() -> AbstractContextManager:
+    """Inside `with`, operators such as Dropout act as in prediction. Recording is unchanged."""
+    return _Mode(training=False)
+
+
+def is_recording() -> bool:
+    return thread.scopes.recording
+
+
+def is_training() -> bool:
+    return thread.scopes.training
+
+
+def set_recording(is_recording: bool) -> bool:
+    """Turn recording on or off for this thread, and return what it was."""
+    before, thread.scopes.recording = thread.scopes.recording, bool(is_recording)
+    return before
+
+
+def set_training(train_mode: bool) -> bool:
+    """Turn training mode on or off for this thread, and return what it was."""
+    before, thread.scopes.training = thread.scopes.training, bool(train_mode)
+    return before
+
+
+def mark_variables(
+    variables: Arrays, gradients: Arrays, grad_reqs: str | Sequence[str] = "write"
+) -> None:
+    """As `attach_grad`, with the caller's own arrays for the gradients."""
+    variables, gradients = _arrays(variables, "variables"), _arrays(gradients, "gradients")
+    reqs = [grad_reqs] * len(variables) if isinstance(grad_reqs, str) else grad_reqs
+    if not len(variables) == len(gradients) == len(reqs):
+        raise ArgumentError("mark_variables needs one gradient and one request for each variable.")
+    leaves = [Leaf(each, as_grad_req(req)) for each, req in zip(gradients, reqs, strict=True)]
+    for variable, gradient in zip(variables, gradients, strict=True):
+        _tape.check_gradient_fits("A gradient buffer", gradient._array.spec, variable._array.spec)
+    for variable, leaf in zip(variables, leaves, strict=True):
+        variable._link = leaf
+
+
+def backward(
+    heads: Arrays, head_grads: Any = None, retain_graph: bool = False, train_mode: bool = True
+) -> None:
+    """Leave the gradient of `heads` in the `grad` of every array that asked for one.
+
+    Each head is weighted by its entry in `head_grads`, or by ones. Going through the same
+    computation again needs `retain_graph`. `train_mode` is the mode that Python code sees during
+    backward; built-in operators always follow the mode of their forward call.
+    """
+    _tape.backward(*_heads(heads, head_grads), retain_graph, train_mode)
+
+
+def grad(
+    heads: Arrays,
+    variables: Arrays,
+    head_grads: Any = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    train_mode: bool = True,
+) -> Any:
+    """The gradients of `heads` for `variables`, as new arrays; their `grad` is left alone.
+
+    With `create_graph` the gradients are recorded, and so have gradients in turn.
+    """
+    wanted = _arrays(variables, "variables")
+    leaves = [each._link for each in wanted if type(each._link) is Leaf]
+    if len(leaves) < len(wanted):
+        raise AutogradError("grad needs attach_grad() on each variable before it is recorded.")
+    outputs, weights = _heads(heads, head_grads)
+    if create_graph:
+        with changed(training=train_mode):
+            results = _tape.recorded_gradients(outputs, weights, leaves, type(wanted[0]))
+    else:
+        destinations = {
+            leaf: (Array.empty(each._array.spec, each._device), Req.WRITE)
+            for leaf, each in zip(leaves, wanted, strict=True)
+        }
+        _tape.backward(outputs, weights, bool(retain_graph), train_mode, destinations)
+        results = [x._wrap(destinations[leaf][0]) for x, leaf in zip(wanted, leaves, strict=True)]
+    return results[0] if isinstance(variables, NDArray) else results
+
+
+def _arrays(value: Any, what: str) -> list[NDArray]:
+    items = list(value) if isinstance(value, list | tuple) else [value]
+    if not items or not all(isinstance(item, NDArray) for item in items):
+        raise ArgumentError(f"`{what}` must be an NDArray or a list of them, not {value!r:.60}.")
+    return items
+
+
+def _heads(heads: Arrays, head_grads: Any) -> tuple[list[NDArray], list[NDArray | None]]:
+    outputs = _arrays(heads, "heads")
+    if head_grads is None:
+        return outputs, [None] * len(outputs)
+    weights = list(head_grads) if isinstance(head_grads, list | tuple) else [head_grads]
+    if len(weights) != len(outputs):
+        raise ArgumentError(f"There are {len(outputs)} heads, but {len(weights)} head gradients.")
+    return outputs, weights

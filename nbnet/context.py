@@ -1,0 +1,93 @@
+"""Contexts: which device an array lives on."""
+
+import threading
+from typing import Any, ClassVar
+
+from ._core.ir.errors import ArgumentError, MXNetError
+from ._core.ir.spec import Device
+from ._core.runtime.storage import pool
+
+__all__ = ["Context", "cpu", "cpu_pinned", "current_context", "gpu", "num_gpus"]
+
+
+class _Entered(threading.local):
+    def __init__(self) -> None:
+        self.stack = [Device("cpu", 0)]
+
+
+_entered = _Entered()
+
+
+class Context:
+    """A device, such as `cpu(0)`. Inside `with ctx:` it is where new arrays go."""
+
+    devtype2str: ClassVar = {1: "cpu", 2: "gpu", 3: "cpu_pinned", 5: "cpu_shared"}
+    devstr2type: ClassVar = {name: code for code, name in devtype2str.items()}
+
+    def __init__(self, device_type: "str | Context", device_id: int = 0) -> None:
+        if isinstance(device_type, Context):
+            device_id, device_type = device_type.device_id, device_type.device_type
+        if device_type not in self.devstr2type:
+            known = ", ".join(self.devstr2type)
+            raise ArgumentError(f"{device_type!r} is not a device type; use one of {known}.")
+        self.device_type: str = device_type
+        self.device_id: int = int(device_id)
+
+    @property
+    def device_typeid(self) -> int:
+        return self.devstr2type[self.device_type]
+
+    def empty_cache(self) -> None:
+        """Give the memory that is kept for reuse back to the system."""
+        pool.clear()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Context) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash((self.device_type, self.device_id))
+
+    def __repr__(self) -> str:
+        return f"{self.device_type}({self.device_id})"
+
+    def __enter__(self) -> "Context":
+        _entered.stack.append(Device(self.device_type, self.device_id))
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        _entered.stack.pop()
+
+
+def cpu(device_id: int = 0) -> Context:
+    """The CPU. Each number is a distinct context, but they all share the same cores."""
+    return Context("cpu", device_id)
+
+
+def cpu_pinned(device_id: int = 0) -> Context:
+    """Host memory that is meant for copies to a GPU."""
+    return Context("cpu_pinned", device_id)
+
+
+def gpu(device_id: int = 0) -> Context:
+    """A GPU. Naming one always works; making an array on it needs one to be usable."""
+    return Context("gpu", device_id)
+
+
+def num_gpus() -> int:
+    """How many GPUs nbnet can use: none, as it has only a CPU backend."""
+    return 0
+
+
+def current_context() -> Context:
+    """The innermost `with ctx:` on this thread, or `cpu(0)`."""
+    return Context(*_entered.stack[-1])
+
+
+def _device_of(ctx: Context | None) -> Device:
+    """The device on which to make an array for `ctx`."""
+    if ctx is not None and not isinstance(ctx, Context):
+        raise ArgumentError(f"ctx must be a Context such as cpu(), not {ctx!r}.")
+    device = _entered.stack[-1] if ctx is None else Device(ctx.device_type, ctx.device_id)
+    if device.kind == "gpu":
+        raise MXNetError(f"{device} is not available: nbnet has only a CPU backend. Use cpu().")
+    return device

@@ -1,0 +1,52 @@
+"""Automatic names for symbols and blocks."""
+
+import threading
+from collections import Counter
+from typing import Any, Self
+
+__all__ = ["NameManager", "Prefix", "current"]
+
+
+class NameManager:
+    """Numbers what has no name: `dense0`, `dense1`. Inside `with`, it is the one that is asked."""
+
+    def __init__(self) -> None:
+        self._counter: Counter[str] = Counter()
+
+    def get(self, name: str | None, hint: str) -> str:
+        """`name` if there is one, and otherwise `hint` with the next number."""
+        if name:
+            return name
+        self._counter[hint] += 1
+        return f"{hint}{self._counter[hint] - 1}"
+
+    def __enter__(self) -> Self:
+        _entered.stack.append(self)
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        _entered.stack.pop()
+
+
+class Prefix(NameManager):
+    """A NameManager that puts `prefix` before every name, given or automatic."""
+
+    def __init__(self, prefix: str) -> None:
+        super().__init__()
+        self._prefix = prefix
+
+    def get(self, name: str | None, hint: str) -> str:
+        return self._prefix + super().get(name, hint)
+
+
+class _Entered(threading.local):
+    def __init__(self) -> None:
+        self.stack = [NameManager()]
+
+
+_entered = _Entered()
+
+
+def current() -> NameManager:
+    """The NameManager in force on this thread."""
+    return _entered.stack[-1]

@@ -1,0 +1,91 @@
+"""Making NDArrays."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.ir.attributes import declare
+from .._core.ir.errors import ArgumentError
+from .._core.ir.op import make
+from .._core.ir.spec import FLOAT32, Shape, Spec, as_dtype
+from .._core.runtime.array import Array
+from .._core.runtime.invoke import invoke
+from ..context import Context, _device_of
+from .ndarray import NDArray, _check_dense
+
+_SHAPE = declare(Shape)
+
+
+def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> NDArray:
+    """A copy of anything array-like. It is float32 unless the source is an NDArray."""
+    device = _device_of(ctx)
+    if isinstance(source_array, NDArray):
+        cast = make("Cast", dtype=source_array.dtype if dtype is None else dtype)
+        return invoke(cast, [source_array], NDArray, device=device)[0]
+    dtype = FLOAT32 if dtype is None else as_dtype(dtype)
+    try:
+        values = np.asarray(source_array)
+        if values.dtype.kind not in "biuf":
+            if None in values.flat:
+                raise TypeError("it holds None")
+            values = np.asarray(source_array, dtype)
+    except (ValueError, TypeError) as error:
+        raise ArgumentError(f"Cannot make an array of {source_array!r:.60}: {error}") from None
+    return NDArray._wrap(Array.copy_of(values, dtype, device))
+
+
+def empty(
+    shape: Any, ctx: Context | None = None, dtype: Any = None, stype: str | None = None
+) -> NDArray:
+    """An array whose values are whatever its memory held."""
+    _check_dense(stype)
+    result = Array.empty(_spec(shape, dtype), _device_of(ctx))
+    result.storage.memory()  # now, since several readers might otherwise race to do it
+    return NDArray._wrap(result)
+
+
+def full(
+    shape: Any, val: Any, ctx: Context | None = None, dtype: Any = None, out: NDArray | None = None
+) -> NDArray:
+    """An array with `val` in every element."""
+    shape, dtype = _spec(shape, out.dtype if out is not None and dtype is None else dtype)
+    fill = make("_fill", shape=shape, dtype=dtype, value=val)
+    if out is not None:
+        return invoke(fill, [], NDArray, [out], out._device)[0]
+    return invoke(fill, [], NDArray, device=_device_of(ctx))[0]
+
+
+def zeros(
+    shape: Any,
+    ctx: Context | None = None,
+    dtype: Any = None,
+    stype: str | None = None,
+    *,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """An array of zeros. `name` is for code that also runs on Symbols."""
+    _check_dense(stype)
+    return full(shape, 0, ctx, dtype, out)
+
+
+def ones(
+    shape: Any,
+    ctx: Context | None = None,
+    dtype: Any = None,
+    *,
+    out: NDArray | None = None,
+    name: str | None = None,
+) -> NDArray:
+    """An array of ones. `name` is for code that also runs on Symbols."""
+    return full(shape, 1, ctx, dtype, out)
+
+
+def _spec(shape: Any, dtype: Any) -> Spec:
+    try:
+        sizes = _SHAPE.parse(shape)
+    except (ValueError, TypeError):
+        sizes = (-1,)
+    if min(sizes, default=0) < 0:
+        raise ArgumentError(f"A shape is a tuple of sizes, none of them negative, not {shape!r}.")
+    return Spec(sizes, FLOAT32 if dtype is None else as_dtype(dtype))

@@ -1,0 +1,191 @@
+"""`x[key]` and `x[key] = value`: a view where the selection is contiguous, else an operator."""
+
+import numbers
+import operator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.ir.errors import ArgumentError, AutogradError, IndexRangeError, ShapeError
+from .._core.ir.op import make
+from .._core.ir.spec import Shape, Spec
+from .._core.ops.subscript import ARRAY, Key, is_assignable
+from .._core.runtime.array import Array, Handle
+from .._core.runtime.invoke import H, invoke
+from .._core.runtime.scopes import thread
+from .._core.runtime.tape import check_overwrite, live_links
+
+_INDEX = np.dtype("int64")
+
+
+class _Selection(NamedTuple):
+    key: Key
+    arrays: list[Handle]
+    run: tuple[int, Shape] | None  # its first element and its shape, if it is contiguous
+
+
+def get(x: H, key: Any, ndmin: int) -> H:
+    scopes, array = thread.scopes, x._array
+    selection = _select(array, key)
+    offset = None
+    if selection.run is not None:
+        offset = selection.run[0] * array.spec.dtype.itemsize
+        if not (scopes.recording or scopes.observer or scopes.dry_run is not None):
+            # Rows of a dataset come this way, and should not each need a plan.
+            return x._wrap(_view(array, selection.run[0], selection.run[1] or (1,) * ndmin))
+    op = make("_getitem", selection=selection.key, arrays=len(selection.arrays), ndmin=ndmin)
+    return invoke(op, [x, *selection.arrays], type(x), view_at=offset)[0]
+
+
+def put(x: Handle, key: Any, value: Any) -> None:
+    array = x._array
+    dtype, device = array.spec.dtype, array.storage.device
+    selection = _select(array, key)
+    if thread.scopes.recording:
+        check_overwrite(x)
+    target = None
+    if selection.run is not None:
+        whole = selection.run[1] == array.spec.shape
+        target = x if whole else Handle._wrap(_view(array, *selection.run))
+    if target is not None and isinstance(value, numbers.Real | np.bool_):
+        fill = make("_fill", shape=target._array.spec.shape, dtype=dtype, value=value)
+        invoke(fill, [], Handle, [target], device)
+        return
+    source = _as_handle(value, array)
+    if target is not None:
+        _copy_into(target, source)
+    elif thread.scopes.recording and live_links([source])[0] is not None:
+        raise AutogradError(
+            "A recorded value cannot be written into part of another array, where its "
+            "gradient would be lost. Join the parts with concat or stack, or use where."
+        )
+    else:
+        op = make("_setitem", selection=selection.key, arrays=len(selection.arrays))
+        invoke(op, [x, source, *selection.arrays], Handle)
+
+
+def _view(array: Array, first: int, shape: Shape) -> Array:
+    dtype = array.spec.dtype
+    return Array(array.storage, array.offset + first * dtype.itemsize, Spec(shape, dtype))
+
+
+def _as_handle(value: Any, like: Array) -> Handle:
+    dtype = like.spec.dtype
+    if isinstance(value, Handle):
+        same = value._array.spec.dtype == dtype
+        return value if same else invoke(make("Cast", dtype=dtype), [value], Handle)[0]
+    values = np.asarray(value)
+    if values.dtype.kind not in "biuf":
+        raise ArgumentError(f"Only numbers can be assigned to an array, not {value!r:.60}.")
+    return Handle._wrap(Array.copy_of(values, dtype, like.storage.device))
+
+
+def _copy_into(target: Handle, source: Handle) -> None:
+    wanted, given = target._array.spec, source._array.spec
+    if not is_assignable(given.shape, wanted.shape):
+        raise ShapeError(f"Cannot assign shape {given.shape} to shape {wanted.shape}.")
+    if given.shape == wanted.shape:
+        op = make("_copy")
+    elif given.size == wanted.size:
+        op = make("_reshape", shape=wanted.shape)
+    else:
+        op = make("_broadcast", shape=wanted.shape)
+        if (surplus := len(given.shape) - len(wanted.shape)) > 0:
+            trimmed = make("_reshape", shape=given.shape[surplus:])
+            [source] = invoke(trimmed, [source], Handle, view_at=0)
+    invoke(op, [source], Handle, [target], target._array.storage.device)
+
+
+def _select(array: Array, key: Any) -> _Selection:
+    shape = array.spec.shape
+    items = _expand(key if type(key) is tuple else (key,), shape)
+    parts: list[Any] = []
+    arrays: list[Handle] = []
+    spans: list[range] = []  # what is taken along each axis
+    kept: list[int] = []
+    for item in items:
+        axis = len(spans)
+        if item is None:
+            parts.append(None)
+            kept.append(1)
+        elif isinstance(item, slice):
+            parts.append(tuple(map(_bound, (item.start, item.stop, item.step))))
+            spans.append(range(shape[axis])[slice(*parts[-1])])
+            kept.append(len(spans[-1]))
+        elif isinstance(item, np.ndarray):
+            for extreme in (item.min(), item.max()) if item.size else ():
+                _check_range(int(extreme), axis, shape[axis])
+            parts.append(ARRAY)
+            arrays.append(Handle._wrap(Array.copy_of(item, _INDEX, array.storage.device)))
+            spans.append(range(0))
+        else:
+            _check_range(item, axis, shape[axis])
+            parts.append(item % shape[axis])
+            spans.append(range(parts[-1], parts[-1] + 1))
+    first = None if arrays else _start_if_contiguous(spans, shape)
+    return _Selection(tuple(parts), arrays, None if first is None else (first, tuple(kept)))
+
+
+def _expand(key: tuple[Any, ...], shape: Shape) -> list[Any]:
+    """One integer, slice or integer array for each axis, and None for each new axis."""
+    items = [_convert(item) for item in key]
+    ellipses = [position for position, item in enumerate(items) if item is ...]
+    used = sum(_axes_taken(item) for item in items)
+    if used > len(shape) or len(ellipses) > 1:
+        problem = "more than one ..." if len(ellipses) > 1 else f"{used} indices"
+        raise IndexRangeError(f"An array of shape {shape} cannot take {problem}.")
+    at = ellipses[0] if ellipses else len(items)
+    items[at : at + 1] = [slice(None)] * (len(shape) - used)
+    expanded, axis = list[Any](), 0
+    for item in items:
+        if isinstance(item, np.ndarray) and item.dtype == bool:
+            if item.shape != shape[axis : axis + item.ndim] or not item.ndim:
+                raise IndexRangeError(f"A mask of shape {item.shape} does not fit shape {shape}.")
+            expanded += item.nonzero()
+        else:
+            expanded.append(item)
+        axis += _axes_taken(item)
+    return expanded
+
+
+def _axes_taken(item: Any) -> int:
+    if isinstance(item, np.ndarray) and item.dtype == bool:
+        return item.ndim
+    return 0 if item is None or item is ... else 1
+
+
+def _convert(item: Any) -> Any:
+    if type(item) is int or item is None or item is ... or isinstance(item, slice):
+        return item
+    if isinstance(item, numbers.Integral):
+        return int(item)
+    if isinstance(item, Handle) and thread.scopes.dry_run is not None:
+        return np.zeros(item._array.spec.shape, _INDEX)
+    if isinstance(item, Handle | np.ndarray | list | tuple | range):
+        values = np.asarray(item)
+        if values.dtype.kind in "biuf" and np.isfinite(values).all():
+            return values if values.dtype == bool else values.astype(_INDEX)
+    raise IndexRangeError(f"An index is an integer, a slice or an array of them, not {item!r:.60}.")
+
+
+def _bound(value: Any) -> int | None:
+    if value is None:
+        return None
+    return int(value) if isinstance(value, Handle) else operator.index(value)  # type: ignore[call-overload]
+
+
+def _check_range(index: int, axis: int, size: int) -> None:
+    if not -size <= index < size:
+        raise IndexRangeError(f"Index {index} is out of range for axis {axis}, of size {size}.")
+
+
+def _start_if_contiguous(spans: list[range], shape: Shape) -> int | None:
+    if any(len(span) == 0 for span in spans):
+        return 0
+    first, inside = 0, False  # inside an axis of which several items are taken
+    for span, size in zip(spans, shape, strict=True):
+        if (len(span) > 1 and span.step != 1) or (inside and len(span) != size):
+            return None
+        inside |= len(span) > 1
+        first = first * size + span.start
+    return first

@@ -1,0 +1,35 @@
+"""The `nd` function of an operator."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .._core.ir.errors import ArgumentError
+from .._core.ir.op import Op
+from .._core.runtime.invoke import invoke
+from .._functions import arrange_inputs, documented, split_arguments
+from ..context import _device_of
+from .ndarray import NDArray
+
+
+def build(name: str, kind: type[Op]) -> Callable[..., Any]:
+    def function(*args: Any, out: Any = None, name: str | None = None, **kwargs: Any) -> Any:
+        ctx = kwargs.pop("ctx", None)
+        positional, named = split_arguments(kind, args, kwargs, NDArray)
+        op = kind.create(kwargs)
+        inputs = arrange_inputs(op, positional, named)
+        for position, value in enumerate(inputs):
+            if value is None:
+                raise ArgumentError(f"{kind.name} needs its input `{op.input_names()[position]}`.")
+        device = _device_of(ctx) if ctx is not None or not inputs else None
+        if out is not None:
+            destinations = list(out) if isinstance(out, list | tuple) else [out]
+            if not all(isinstance(each, NDArray) for each in destinations):
+                raise ArgumentError(f"{kind.name}: `out` must be an NDArray or a list of them.")
+            if ctx is None and not inputs:
+                device = destinations[0]._device
+            invoke(op, inputs, NDArray, destinations, device)
+            return out
+        outputs = invoke(op, inputs, NDArray, None, device)
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    return documented(function, name, kind, ("out", "name"))

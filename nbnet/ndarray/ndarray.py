@@ -1,0 +1,321 @@
+"""NDArray: an array whose operations are queued, and can be recorded for gradients."""
+
+import numbers
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from .._core.ir.errors import ArgumentError, ShapeError, UnsupportedError
+from .._core.ir.op import Op, make
+from .._core.ir.spec import Device, Shape, as_dtype, as_grad_req
+from .._core.runtime.array import Array, Handle
+from .._core.runtime.backward import backward
+from .._core.runtime.engine import engine
+from .._core.runtime.invoke import invoke
+from .._core.runtime.tape import Leaf
+from .._functions import add_methods
+from ..context import Context, _device_of
+from . import _indexing
+
+__all__ = ["NDArray"]
+
+_COPY = make("_copy")
+
+
+def _arithmetic(name: str, scalar_name: str, reflected: bool = False) -> Callable[..., Any]:
+    """The method for one of Python's binary operators."""
+    between_arrays = make(f"broadcast_{name}")
+    with_number = make(f"_{scalar_name}_scalar", scalar=0)
+
+    def method(self: "NDArray", other: Any, out: list["NDArray"] | None = None) -> Any:
+        if isinstance(other, np.ndarray):
+            other = self._wrap(Array.copy_of(other, self._array.spec.dtype, self._device))
+        if isinstance(other, NDArray):
+            inputs = (other, self) if reflected else (self, other)
+            return invoke(between_arrays, inputs, type(self), out)[0]
+        if isinstance(other, np.generic):
+            other = other.item()
+        if type(other) is not float and not isinstance(other, numbers.Real):
+            return NotImplemented
+        return invoke(with_number.with_scalars((other,)), (self,), type(self), out)[0]
+
+    return method
+
+
+def _in_place(method: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda self, other: method(self, other, [self])
+
+
+class NDArray(Handle):
+    """An n-dimensional array. Make one with `nd.array`, `nd.zeros` and the like.
+
+    Operators return at once, and the work is done by the time that a value is read. Most of them
+    are also methods: `x.sum(axis=0)` is `nd.sum(x, axis=0)`.
+    """
+
+    __slots__ = ()
+    __array_priority__ = 1000.0  # so that NumPy leaves mixed arithmetic to this class
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        raise ArgumentError("Make an NDArray with nd.array, nd.zeros or an operator.")
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, operator: str) -> Callable[..., Any]: ...
+
+    # ---- What it is
+
+    @property
+    def shape(self) -> Shape:
+        return self._array.spec.shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self._array.spec.shape)
+
+    @property
+    def size(self) -> int:
+        return self._array.spec.size
+
+    @property
+    def dtype(self) -> Any:
+        """The element type, as a class such as `numpy.float32`."""
+        return self._array.spec.dtype.type
+
+    @property
+    def context(self) -> Context:
+        return Context(*self._device)
+
+    ctx = context
+
+    @property
+    def stype(self) -> str:
+        """How the values are stored: `'default'` means densely."""
+        return "default"
+
+    @property
+    def _device(self) -> Device:
+        return self._array.storage.device
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise ArgumentError("A 0-d array has no length.")
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        shape = "x".join(map(str, self.shape))
+        return f"\n{self.asnumpy()}\n<{type(self).__name__} {shape} @{self._device}>"
+
+    # ---- Reading values
+
+    def wait_to_read(self) -> None:
+        """Wait until everything that writes this array is done."""
+        engine.wait_to_read(self._array.storage)
+
+    def asnumpy(self) -> np.ndarray:
+        """A NumPy copy of the values."""
+        engine.wait_to_read(self._array.storage)
+        return self._array.view().copy()
+
+    def asscalar(self) -> Any:
+        """The only element, as a NumPy scalar."""
+        if self.size != 1:
+            raise ShapeError(f"Only an array of one element is a number, not shape {self.shape}.")
+        return self.asnumpy().flat[0]
+
+    def item(self) -> int | float | bool:
+        """The only element, as a Python number."""
+        return self.asscalar().item()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if copy is False:
+            raise ArgumentError("An NDArray becomes a NumPy array only by being copied.")
+        return self.asnumpy().astype(dtype or self.dtype, copy=False)
+
+    def __bool__(self) -> bool:
+        if self.size > 1:
+            raise ArgumentError(f"An array of shape {self.shape} is neither true nor false.")
+        return self.size == 1 and bool(self.asscalar())
+
+    def __float__(self) -> float:
+        return float(self.asscalar())
+
+    def __int__(self) -> int:
+        return int(self.asscalar())
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec else str(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (type(self), self.asnumpy(), *self._device)
+
+    # ---- Copies and views
+
+    def _apply(self, op: Op, **options: Any) -> Self:
+        return invoke(op, (self,), type(self), **options)[0]
+
+    def copy(self) -> Self:
+        """A new array with the same values."""
+        return self._apply(_COPY)
+
+    __copy__ = copy
+
+    def copyto(self, other: "NDArray | Context") -> "NDArray":
+        """Copy into an array of the same shape, converting the type, or onto a context."""
+        if isinstance(other, Context):
+            return self._apply(_COPY, device=_device_of(other))
+        if not isinstance(other, NDArray):
+            raise ArgumentError(
+                f"copyto needs an NDArray or a Context, not {type(other).__name__}."
+            )
+        dtype = other._array.spec.dtype
+        op = _COPY if dtype == self._array.spec.dtype else make("Cast", dtype=dtype)
+        return invoke(op, (self,), type(other), [other], other._device)[0]
+
+    def as_in_context(self, context: Context) -> "NDArray":
+        """This array if it is on `context`, and otherwise a copy there."""
+        return self if _device_of(context) == self._device else self.copyto(context)
+
+    def astype(self, dtype: Any, copy: bool = True) -> Self:
+        """A copy of another type; this array itself if it has that type and `copy` is false."""
+        dtype = as_dtype(dtype)
+        if not copy and dtype == self._array.spec.dtype:
+            return self
+        return self._apply(make("Cast", dtype=dtype))
+
+    def tostype(self, stype: str) -> Self:
+        """A copy with the storage type `stype`."""
+        _check_dense(stype)
+        return self.copy()
+
+    def reshape(self, *sizes: Any, shape: Any = None, reverse: bool = False) -> Self:
+        """A view in another shape, which may use the codes of `nd.reshape`."""
+        if shape is None:
+            shape = sizes[0] if len(sizes) == 1 else sizes
+        return self._apply(make("Reshape", shape=shape, reverse=reverse), view_at=0)
+
+    def flatten(self, inplace: bool = False) -> Self:
+        """One row for each index of the first axis; a view if `inplace`, otherwise a copy."""
+        return self._apply(make("Flatten"), view_at=0 if inplace else None)
+
+    def expand_dims(self, axis: int, inplace: bool = False) -> Self:
+        """With a new axis of size 1; a view if `inplace`, otherwise a copy."""
+        return self._apply(make("expand_dims", axis=axis), view_at=0 if inplace else None)
+
+    def squeeze(self, axis: Any = None, inplace: bool = False) -> Self:
+        """Without axes of size 1; a view if `inplace`, otherwise a copy."""
+        return self._apply(make("squeeze", axis=axis), view_at=0 if inplace else None)
+
+    def broadcast_to(self, shape: Shape) -> Self:
+        """A copy broadcast to `shape`, which may add leading axes. A 0 keeps a size."""
+        padded = self.reshape((1,) * (len(shape) - self.ndim) + (-2,))
+        return padded._apply(make("broadcast_to", shape=shape))
+
+    def broadcast_like(self, other: "NDArray") -> Self:
+        """A copy broadcast to the shape of `other`."""
+        return self.broadcast_to(other.shape)
+
+    @property
+    def T(self) -> Self:  # noqa: N802
+        """A copy with the axes reversed; this array itself if it has only one."""
+        return self if self.ndim < 2 else self._apply(make("transpose"))
+
+    def __getitem__(self, key: Any) -> Self:
+        """As in NumPy, but never 0-d. The result is a view if the selection is contiguous."""
+        return _indexing.get(self, key, ndmin=1)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        _indexing.put(self, key, value)
+
+    def __iter__(self) -> Iterator[Self]:
+        return (self[index] for index in range(len(self)))
+
+    # ---- Gradients
+
+    def attach_grad(self, grad_req: str = "write", stype: str | None = None) -> None:
+        """Ask for this array's gradient, in `grad`. What it was computed from is cut off."""
+        _check_dense(stype)
+        req, (shape, dtype) = as_grad_req(grad_req), self._array.spec
+        zeros = Array.copy_of(np.broadcast_to(False, shape), dtype, self._device)
+        self._link = Leaf(self._wrap(zeros), req)
+
+    @property
+    def grad(self) -> Any:
+        """The gradient that `backward` leaves, or None without `attach_grad`."""
+        return self._link.grad if type(self._link) is Leaf else None
+
+    @property
+    def _fresh_grad(self) -> bool:
+        return type(self._link) is Leaf and self._link.fresh
+
+    @_fresh_grad.setter
+    def _fresh_grad(self, fresh: bool) -> None:
+        if type(self._link) is Leaf:
+            self._link.fresh = fresh
+
+    def detach(self) -> Self:
+        """The same memory, with no gradient flowing back through it."""
+        return self._wrap(self._array)
+
+    def backward(
+        self,
+        out_grad: "NDArray | None" = None,
+        retain_graph: bool = False,
+        train_mode: bool = True,
+    ) -> None:
+        """Compute the gradients of this array, weighted by `out_grad` (ones by default)."""
+        backward([self], [out_grad], retain_graph, train_mode)
+
+    # ---- Python's operators
+
+    __add__, __radd__ = _arithmetic("add", "plus"), _arithmetic("add", "plus", reflected=True)
+    __sub__, __rsub__ = _arithmetic("sub", "minus"), _arithmetic("sub", "rminus", reflected=True)
+    __mul__, __rmul__ = _arithmetic("mul", "mul"), _arithmetic("mul", "mul", reflected=True)
+    __truediv__ = _arithmetic("div", "div")
+    __rtruediv__ = _arithmetic("div", "rdiv", reflected=True)
+    __mod__, __rmod__ = _arithmetic("mod", "mod"), _arithmetic("mod", "rmod", reflected=True)
+    __pow__ = _arithmetic("power", "power")
+    __rpow__ = _arithmetic("power", "rpower", reflected=True)
+    __iadd__, __isub__, __imul__ = _in_place(__add__), _in_place(__sub__), _in_place(__mul__)
+    __itruediv__, __imod__ = _in_place(__truediv__), _in_place(__mod__)
+
+    __eq__, __ne__ = _arithmetic("equal", "equal"), _arithmetic("not_equal", "not_equal")
+    __gt__, __lt__ = _arithmetic("greater", "greater"), _arithmetic("lesser", "lesser")
+    __ge__ = _arithmetic("greater_equal", "greater_equal")
+    __le__ = _arithmetic("lesser_equal", "lesser_equal")
+    __and__ = __rand__ = _arithmetic("logical_and", "logical_and")
+    __or__ = __ror__ = _arithmetic("logical_or", "logical_or")
+    __hash__ = Handle.__hash__
+
+    def __neg__(self) -> Self:
+        return self._apply(make("negative"))
+
+    def __pos__(self) -> Self:
+        return self
+
+    def __abs__(self) -> Self:
+        return self._apply(make("abs"))
+
+    def __floordiv__(self, other: Any) -> Self:
+        if self._array.spec.dtype.kind == "f":
+            return (self / other).floor()
+        return (self - self % other) / other
+
+    def __matmul__(self, other: "NDArray") -> Self:
+        if not isinstance(other, NDArray):
+            return NotImplemented
+        product = make("batch_dot" if other.ndim > 2 else "dot")
+        return invoke(product, (self, other), type(self))[0]
+
+
+add_methods(NDArray, __package__)
+
+
+def _check_dense(stype: str | None) -> None:
+    if stype not in (None, "default"):
+        raise UnsupportedError(f"Only dense storage ('default') is supported, not {stype!r}.")
+
+
+def _unpickle(kind: type[NDArray], values: np.ndarray, device_type: str, number: int) -> NDArray:
+    return kind._wrap(Array.copy_of(values, values.dtype, Device(device_type, number)))

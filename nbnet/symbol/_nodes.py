@@ -1,0 +1,52 @@
+"""Making the nodes of a Symbol: names, annotations, and the variables for missing inputs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .. import attribute
+from .. import name as naming
+from .._core.ir.attributes import to_text
+from .._core.ir.errors import ArgumentError
+from .._core.ir.graph import Node, Value
+from .._core.ir.op import Op
+from .._core.runtime.scopes import here
+
+# Keywords that annotate a node, and are stored between double underscores.
+ANNOTATION_KEYWORDS = ("lr_mult", "wd_mult", "ctx_group", "force_mirroring", "mirror_stage")
+
+
+def is_annotation(key: str) -> bool:
+    return key in ANNOTATION_KEYWORDS or (key.startswith("__") and key.endswith("__"))
+
+
+def annotations_of(attr: Mapping[str, Any] | None) -> dict[str, str]:
+    """`attr` and the AttrScope in force, as a node stores them."""
+    merged = attribute.current().get(attr)
+    return {
+        f"__{key}__" if key in ANNOTATION_KEYWORDS else key: to_text(value)
+        for key, value in merged.items()
+        if value is not None
+    }
+
+
+def apply(
+    op: Op,
+    inputs: Sequence[Value | None],
+    hint: str,
+    name: str | None = None,
+    attr: Mapping[str, Any] | None = None,
+) -> list[Value]:
+    """The visible outputs of a new node. Each input that is None becomes a new variable."""
+    if name is not None and not isinstance(name, str):
+        raise ArgumentError(f"A name must be a string, not {name!r}.")
+    name, annotations, site = naming.current().get(name, hint), annotations_of(attr), here()
+    values = tuple(
+        value or Value(Node(None, f"{name}_{role}", (), site, dict(annotations)))
+        for value, role in zip(inputs, op.input_names(), strict=True)
+    )
+    return Node(op, name, values, site, annotations).outputs[: op.visible_outputs()]
+
+
+def output_name(value: Value) -> str:
+    node = value.node
+    return f"{node.name}_{node.op.output_names()[value.output]}" if node.op else node.name

@@ -1,0 +1,26 @@
+"""The `sym` function of an operator."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .._core.ir.op import Op
+from .._functions import arrange_inputs, documented, split_arguments
+from . import _nodes
+from .symbol import Symbol
+
+
+def build(name: str, kind: type[Op]) -> Callable[..., Any]:
+    hint = name.lower()
+
+    def function(*args: Any, name: str | None = None, attr: Any = None, **kwargs: Any) -> Symbol:
+        attr = dict(attr or {})
+        attr |= {key: kwargs.pop(key) for key in list(kwargs) if _nodes.is_annotation(key)}
+        if len(args) == 1 and kind.is_variadic() and isinstance(args[0], Symbol):
+            args = tuple(args[0])
+        positional, named = split_arguments(kind, args, kwargs, Symbol)
+        op = kind.create(kwargs)
+        inputs = arrange_inputs(op, positional, named)
+        values = [None if each is None else each._only_output() for each in inputs]
+        return Symbol(_nodes.apply(op, values, hint, name, attr))
+
+    return documented(function, name, kind, ("name", "attr"))

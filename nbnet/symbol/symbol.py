@@ -1,0 +1,317 @@
+"""Symbol: the outputs of a graph that has not run yet."""
+
+import numbers
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NoReturn
+
+import numpy as np
+
+from .._core.ir.errors import ArgumentError, IndexRangeError
+from .._core.ir.graph import Graph, Node, Value, ancestors
+from .._core.ir.op import make, suggestion
+from .._functions import add_methods
+from ..base import NotImplementedForSymbol
+from ..context import Context, current_context
+from ..executor import Executor
+from . import _binding, _inference, _nodes
+
+__all__ = ["Symbol"]
+
+
+def _arithmetic(name: str | None, scalar_name: str, hints: tuple[str, str] | None = None) -> Any:
+    """The method for one of Python's binary operators. `hints` begin the nodes' names."""
+    scalar_op = f"_{scalar_name}_scalar"
+    between, with_number = hints or (f"_{scalar_name}", f"_{scalar_name}scalar")
+
+    def method(self: "Symbol", other: Any) -> Any:
+        if isinstance(other, Symbol) and name is not None:
+            inputs = [self._only_output(), other._only_output()]
+            return Symbol(_nodes.apply(make(name), inputs, between))
+        if isinstance(other, numbers.Real | np.bool_):
+            op = make(scalar_op, scalar=other)
+            return Symbol(_nodes.apply(op, [self._only_output()], with_number))
+        if hasattr(other, "asnumpy") or isinstance(other, np.ndarray):
+            raise ArgumentError(
+                "A Symbol cannot be combined with an array. In a hybridized block, pass the array "
+                "in as an input, or make it a Constant with self.params.get_constant."
+            )
+        return NotImplemented
+
+    return method
+
+
+def _comparison(name: str) -> Any:
+    return _arithmetic(f"_{name}", name, (f"_{name}", f"_{name}_scalar"))
+
+
+def _needs_values(what: str, advice: str = "") -> Callable[..., NoReturn]:
+    def refuse(*args: Any, **kwargs: Any) -> NoReturn:
+        raise NotImplementedForSymbol(
+            f"{what} needs values, and a Symbol has none. After hybridize(), hybrid_forward runs "
+            f"once, on Symbols. {advice}".strip()
+        )
+
+    return refuse
+
+
+class Symbol:
+    """One or more outputs of a graph. Make one with `sym.var` and operators.
+
+    Unlike an NDArray's, its arithmetic does not broadcast: use `broadcast_add` and the like.
+    """
+
+    __array_ufunc__ = None  # so that NumPy leaves mixed arithmetic to this class
+
+    def __init__(self, outputs: Iterable[Value]) -> None:
+        self._outputs = tuple(outputs)
+
+    def _graph(self) -> Graph:
+        return Graph(self._outputs)
+
+    def _only_output(self) -> Value:
+        if len(self._outputs) != 1:
+            raise ArgumentError(
+                f"{self!r} has {len(self)} outputs, and an input is one. Choose it, as in s[0]."
+            )
+        return self._outputs[0]
+
+    def _only_node(self) -> Node | None:
+        nodes = {value.node for value in self._outputs}
+        return nodes.pop() if len(nodes) == 1 else None
+
+    def __repr__(self) -> str:
+        if self.name is not None:
+            return f"<Symbol {self.name}>"
+        return f"<Symbol group [{', '.join(value.node.name for value in self._outputs)}]>"
+
+    # ---- Names and annotations
+
+    @property
+    def name(self) -> str | None:
+        """The name of its node; None for a group of several."""
+        node = self._only_node()
+        return node.name if node else None
+
+    def attr(self, key: str) -> str | None:
+        """One attribute or annotation of its node."""
+        found = self.list_attr()
+        return found.get(key, found.get(f"__{key}__") if _nodes.is_annotation(key) else None)
+
+    def list_attr(self) -> dict[str, str]:
+        """The attributes and annotations of its node, as strings."""
+        node = self._only_node()
+        return _strings_of(node) if node else {}
+
+    def attr_dict(self) -> dict[str, dict[str, str]]:
+        """`list_attr` of every node that has any, by the node's name."""
+        found = ((node.name, _strings_of(node)) for node in ancestors(self._outputs))
+        return {name: strings for name, strings in found if strings}
+
+    def _set_attr(self, **kwargs: str) -> None:
+        for value in self._outputs:
+            value.node.annotations = value.node.annotations | _nodes.annotations_of(kwargs)
+
+    def list_arguments(self) -> list[str]:
+        """The names of its variables, auxiliary states aside."""
+        return [node.name for node in _inference.split_variables(self._graph())[0]]
+
+    def list_auxiliary_states(self) -> list[str]:
+        """The names of the variables that operators update, such as running means."""
+        return [node.name for node in _inference.split_variables(self._graph())[1]]
+
+    def list_inputs(self) -> list[str]:
+        """The names of all its variables."""
+        return [node.name for node in self._graph().inputs]
+
+    def list_outputs(self) -> list[str]:
+        return [_nodes.output_name(value) for value in self._outputs]
+
+    # ---- Taking apart and putting together
+
+    def __len__(self) -> int:
+        return len(self._outputs)
+
+    def __iter__(self) -> Iterator["Symbol"]:
+        return (Symbol([value]) for value in self._outputs)
+
+    def __getitem__(self, index: int | str | slice) -> "Symbol":
+        """Some of its outputs (not rows), by position or by name."""
+        if isinstance(index, slice):
+            return Symbol(self._outputs[index])
+        if isinstance(index, str):
+            names = self.list_outputs()
+            if names.count(index) != 1:
+                hint = suggestion(index, names) if index not in names else ""
+                raise ArgumentError(f"{names.count(index)} outputs are named `{index}`.{hint}")
+            index = names.index(index)
+        if not isinstance(index, numbers.Integral):
+            raise ArgumentError(
+                f"Indexing a Symbol chooses outputs, so {index!r} means nothing. "
+                "To take part of an array, use slice, slice_axis or take."
+            )
+        if not -len(self) <= index < len(self):
+            raise IndexRangeError(
+                f"{self!r} has {len(self)} output(s), so no number {index}. "
+                "To take rows of an array, use slice_axis or take."
+            )
+        return Symbol([self._outputs[index]])
+
+    def get_internals(self) -> "Symbol":
+        """A group of every variable and every operator's outputs."""
+        return Symbol(
+            value
+            for node in ancestors(self._outputs)
+            for value in node.outputs[: node.op.visible_outputs() if node.op else 1]
+        )
+
+    def get_children(self) -> "Symbol | None":
+        """A group of the inputs of its nodes, or None for a variable."""
+        nodes = dict.fromkeys(value.node for value in self._outputs)
+        inputs = [value for node in nodes for value in node.inputs]
+        return Symbol(inputs) if inputs else None
+
+    def __call__(self, *args: "Symbol", name: str | None = None, **kwargs: "Symbol") -> "Symbol":
+        """A copy with other symbols in place of its arguments, and renamed if `name` is given."""
+        graph = self._graph()
+        given = _inference.by_variable(graph, args, kwargs)
+        if not all(isinstance(each, Symbol) for each in given.values()):
+            raise ArgumentError("A Symbol is composed with Symbols; to run it, use eval or bind.")
+        result = Symbol(graph.applied({node: each._only_output() for node, each in given.items()}))
+        if name is not None and (node := result._only_node()) and not node.is_variable:
+            node.name = name
+        return result
+
+    def __deepcopy__(self, memo: Any = None) -> "Symbol":
+        graph = self._graph()
+        return Symbol(graph.applied({node: Value(node.derive()) for node in graph.inputs}))
+
+    __copy__ = __deepcopy__
+
+    # ---- Inference
+
+    def infer_shape(self, /, *args: Any, **kwargs: Any) -> _inference.Triple:
+        """The shapes of the arguments, outputs and auxiliary states, given some arguments' shapes.
+
+        It warns and gives three Nones if too little is known. A conflict raises ShapeError.
+        """
+        graph = self._graph()
+        return _inference.shapes(graph, _inference.by_variable(graph, args, kwargs), False)
+
+    def infer_shape_partial(self, /, *args: Any, **kwargs: Any) -> _inference.Triple:
+        """As `infer_shape`, with 0 for each unknown size and `()` for an unknown rank."""
+        graph = self._graph()
+        return _inference.shapes(graph, _inference.by_variable(graph, args, kwargs), True)
+
+    def infer_type(self, /, *args: Any, **kwargs: Any) -> _inference.Triple:
+        """As `infer_shape`, for types."""
+        graph = self._graph()
+        return _inference.types(graph, _inference.by_variable(graph, args, kwargs), False)
+
+    def infer_type_partial(self, /, *args: Any, **kwargs: Any) -> _inference.Triple:
+        """As `infer_type`, with None for each unknown type."""
+        graph = self._graph()
+        return _inference.types(graph, _inference.by_variable(graph, args, kwargs), True)
+
+    # ---- Running
+
+    def bind(
+        self,
+        ctx: Context,
+        args: Any,
+        args_grad: Any = None,
+        grad_req: Any = "write",
+        aux_states: Any = None,
+        group2ctx: Any = None,
+        shared_exec: Executor | None = None,
+    ) -> Executor:
+        """An Executor on the caller's arrays, each given as a list or by name.
+
+        Only arguments with an array in `args_grad` get a gradient. `shared_exec` is never needed,
+        as all executors take their working memory from one pool.
+        """
+        return _binding.bind(self, ctx, args, args_grad, grad_req, aux_states, group2ctx)
+
+    def simple_bind(
+        self,
+        /,
+        ctx: Context,
+        grad_req: Any = "write",
+        type_dict: Mapping[str, Any] | None = None,
+        stype_dict: Mapping[str, str] | None = None,
+        group2ctx: Any = None,
+        shared_arg_names: Iterable[str] | None = None,
+        shared_exec: Executor | None = None,
+        shared_buffer: dict[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> Executor:
+        """An Executor on new arrays of zeros, given the shapes of enough arguments by name.
+
+        The auxiliary states of `shared_exec` are used, and its arguments in `shared_arg_names`
+        with their gradients. Other arrays come from `shared_buffer` if they fit, or are put in it.
+        """
+        shared = _binding.Shared(set(shared_arg_names or ()), shared_exec, shared_buffer)
+        return _binding.simple_bind(
+            self, ctx, grad_req, kwargs, type_dict or {}, stype_dict or {}, group2ctx, shared
+        )
+
+    def eval(self, /, ctx: Context | None = None, **kwargs: Any) -> list[Any]:
+        """The outputs, given an array for every variable by name."""
+        return self.bind(ctx or current_context(), kwargs, aux_states=kwargs).forward()
+
+    # ---- Operators
+
+    def astype(self, dtype: Any, **kwargs: Any) -> "Symbol":
+        """Converted to another type."""
+        op = make("Cast", dtype=dtype)
+        return Symbol(_nodes.apply(op, [self._only_output()], "cast", **kwargs))
+
+    def reshape(
+        self, *sizes: Any, shape: Any = None, reverse: Any = None, **kwargs: Any
+    ) -> "Symbol":
+        """In another shape, which may use the codes of `sym.reshape`."""
+        if shape is None:
+            shape = sizes[0] if len(sizes) == 1 else sizes
+        op = make("Reshape", shape=shape, reverse=reverse)
+        return Symbol(_nodes.apply(op, [self._only_output()], "reshape", **kwargs))
+
+    __add__ = __radd__ = _arithmetic("elemwise_add", "plus")
+    __sub__, __rsub__ = _arithmetic("elemwise_sub", "minus"), _arithmetic(None, "rminus")
+    __mul__ = __rmul__ = _arithmetic("elemwise_mul", "mul")
+    __truediv__, __rtruediv__ = _arithmetic("elemwise_div", "div"), _arithmetic(None, "rdiv")
+    __mod__, __rmod__ = _arithmetic("_mod", "mod"), _arithmetic(None, "rmod")
+    __pow__, __rpow__ = _arithmetic("_power", "power"), _arithmetic(None, "rpower")
+    __eq__, __ne__ = _comparison("equal"), _comparison("not_equal")
+    __gt__, __ge__ = _comparison("greater"), _comparison("greater_equal")
+    __lt__, __le__ = _comparison("lesser"), _comparison("lesser_equal")
+    __hash__ = object.__hash__
+
+    def __neg__(self) -> "Symbol":
+        return self * -1.0
+
+    def __abs__(self) -> "Symbol":
+        return self.abs()
+
+    # ---- What only arrays can do
+
+    __bool__ = _needs_values("`if x`", "Choose between values with F.where.")
+    asnumpy, asscalar = _needs_values("asnumpy()"), _needs_values("asscalar()")
+    wait_to_read, backward = _needs_values("wait_to_read()"), _needs_values("backward()")
+    as_in_context = _needs_values("as_in_context()")
+    copy = _needs_values("copy()", "Use F.identity.")
+    detach = _needs_values("detach()", "Use F.stop_gradient.")
+
+    def __getattr__(self, name: str) -> Any:
+        advice = ""
+        if name in ("shape", "size", "ndim", "dtype", "context", "ctx"):
+            advice = (
+                " After hybridize(), hybrid_forward runs once, on Symbols, for inputs of any "
+                "shape. Use reshape's codes (0, -1), or operators such as zeros_like."
+            )
+        raise AttributeError(f"A Symbol has no `{name}`.{advice}")
+
+
+add_methods(Symbol, __package__)
+
+
+def _strings_of(node: Node) -> dict[str, str]:
+    return (node.op.to_strings() if node.op else {}) | node.annotations

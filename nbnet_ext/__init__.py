@@ -1,0 +1,1 @@
+"""nbnet in Jupyter."""
