@@ -1,11 +1,34 @@
 """nbnet: a notebook-first deep learning framework with the interface of MXNet 1.9."""
 
-from . import attribute, autograd, base, context, executor, name, ndarray, symbol
+from . import (
+    attribute,
+    autograd,
+    base,
+    context,
+    error,
+    executor,
+    name,
+    ndarray,
+    random,
+    symbol,
+    util,
+)
 from ._core.ir.errors import DTypeError, MXNetError, ShapeError
 from .attribute import AttrScope
 from .context import Context, cpu, cpu_pinned, current_context, gpu
+from .util import (
+    is_np_array,
+    is_np_shape,
+    np_array,
+    np_shape,
+    set_np_shape,
+    use_np,
+    use_np_array,
+    use_np_shape,
+)
 
 __version__ = "0.1.0"
 
 nd = ndarray
 sym = symbol
+rnd = random

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import numbers
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -32,7 +33,7 @@ def split_arguments(
     slots = len(args) if kind.is_variadic() else len(kind.declared_inputs())
     positional = list(args[:slots])
     if len(args) > slots:
-        names = list(kind.attributes)
+        names = [name for name in kind.attributes if name[0] != "_"]
         if len(args) - slots > len(names):
             most = slots + len(names)
             raise ArgumentError(f"{kind.name} takes at most {most} arguments, but got {len(args)}.")
@@ -91,6 +92,16 @@ def arrange_inputs(op: Op, positional: Sequence[Any], named: dict[str, Any]) -> 
     return [given.get(name) for name in names]
 
 
+def split_attributes(indices_or_sections: Any) -> dict[str, Any]:
+    """How `_split_v2` is told a number of equal parts, or the places to cut at."""
+    if isinstance(indices_or_sections, numbers.Integral):
+        return {"indices": (), "sections": indices_or_sections}
+    if isinstance(indices_or_sections, list | tuple):
+        return {"indices": (0, *indices_or_sections), "sections": 0}
+    found = f"{indices_or_sections!r:.60}"
+    raise ArgumentError(f"split_v2 needs a number of parts or a tuple of indices, not {found}.")
+
+
 def documented(function: Function, name: str, kind: type[Op], extras: Iterable[str]) -> Function:
     """`function` with the name, signature and docstring of an operator."""
     new = inspect.Parameter
@@ -102,7 +113,7 @@ def documented(function: Function, name: str, kind: type[Op], extras: Iterable[s
         parameters = [new(each, how, default=None) for each in kind.declared_inputs()]
     lines = []
     for attribute, (_, expects, default) in kind.attributes.items():
-        if attribute != "num_args":
+        if attribute != "num_args" and attribute[0] != "_":
             required = default is REQUIRED
             parameters.append(new(attribute, how, default=None if required else default))
             lines.append(f"    {attribute}: {expects}{'; required' if required else ''}.")

@@ -2,8 +2,30 @@
 
 from .._core.runtime.engine import engine as _engine
 from .._functions import namespace as _namespace
-from . import _internal, contrib
-from ._creation import array, empty, full, ones, zeros
+from . import _internal, contrib, linalg, random
+from ._arithmetic import (
+    add,
+    divide,
+    equal,
+    greater,
+    greater_equal,
+    lesser,
+    lesser_equal,
+    logical_and,
+    logical_or,
+    logical_xor,
+    maximum,
+    minimum,
+    modulo,
+    multiply,
+    not_equal,
+    power,
+    subtract,
+    true_divide,
+)
+from ._arranging import concatenate, histogram, moveaxis, onehot_encode, split_v2
+from ._creation import arange, array, empty, eye, full, linspace, ones, zeros
+from ._files import load, load_frombuffer, save
 from ._operators import build as _build
 from .ndarray import NDArray
 

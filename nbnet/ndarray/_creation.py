@@ -11,6 +11,7 @@ from .._core.ir.spec import FLOAT32, Shape, Spec, as_dtype
 from .._core.runtime.array import Array
 from .._core.runtime.invoke import invoke
 from ..context import Context, _device_of
+from . import _internal
 from .ndarray import NDArray, _check_dense
 
 _SHAPE = declare(Shape)
@@ -79,6 +80,44 @@ def ones(
 ) -> NDArray:
     """An array of ones. `name` is for code that also runs on Symbols."""
     return full(shape, 1, ctx, dtype, out)
+
+
+def arange(
+    start: float,
+    stop: float | None = None,
+    step: float = 1.0,
+    repeat: int = 1,
+    infer_range: bool | None = None,
+    ctx: Context | None = None,
+    dtype: Any = None,
+    *,
+    name: str | None = None,
+) -> NDArray:
+    """From `start` up to `stop` in steps, each value `repeat` times. It is float32 by default."""
+    if infer_range:
+        raise ArgumentError("infer_range needs a graph to infer from; give `stop` instead.")
+    return _internal._arange(start, stop, step, repeat, dtype=dtype, ctx=ctx)
+
+
+def linspace(
+    start: float,
+    stop: float,
+    num: int,
+    endpoint: bool = True,
+    ctx: Context | None = None,
+    dtype: Any = None,
+    *,
+    name: str | None = None,
+) -> NDArray:
+    """`num` evenly spaced values from `start` to `stop`, which is left out unless `endpoint`."""
+    return _internal._linspace(start, stop, num, endpoint, dtype, ctx=ctx)
+
+
+def eye(
+    N: int, M: int = 0, k: int = 0, ctx: Context | None = None, dtype: Any = None, **kwargs: Any
+) -> NDArray:
+    """An `N` by `M` matrix (square if `M` is 0) with ones on diagonal `k`, and zeros elsewhere."""
+    return _internal._eye(N, M, k, dtype, ctx=ctx, **kwargs)
 
 
 def _spec(shape: Any, dtype: Any) -> Spec:

@@ -5,6 +5,7 @@ from typing import Any
 
 from .._core.ir.errors import ArgumentError
 from .._core.ir.op import Op
+from .._core.ops.creation import Shaped, Source
 from .._core.runtime.invoke import invoke
 from .._functions import arrange_inputs, documented, split_arguments
 from ..context import _device_of
@@ -12,9 +13,13 @@ from .ndarray import NDArray
 
 
 def build(name: str, kind: type[Op]) -> Callable[..., Any]:
+    is_source = issubclass(kind, Source)
+
     def function(*args: Any, out: Any = None, name: str | None = None, **kwargs: Any) -> Any:
-        ctx = kwargs.pop("ctx", None)
         positional, named = split_arguments(kind, args, kwargs, NDArray)
+        ctx = kwargs.pop("ctx", None)
+        if is_source:
+            _complete(kind, kwargs, out)
         op = kind.create(kwargs)
         inputs = arrange_inputs(op, positional, named)
         for position, value in enumerate(inputs):
@@ -33,3 +38,13 @@ def build(name: str, kind: type[Op]) -> Callable[..., Any]:
         return outputs[0] if len(outputs) == 1 else outputs
 
     return documented(function, name, kind, ("out", "name"))
+
+
+def _complete(kind: type[Op], attributes: dict[str, Any], out: Any) -> None:
+    """With no graph to infer from, a missing shape or type is that of `out`."""
+    if isinstance(out, NDArray) and attributes.get("dtype") is None:
+        attributes["dtype"] = out.dtype
+    if issubclass(kind, Shaped):
+        attributes["_exact"] = True
+        if attributes.get("shape") is None:
+            attributes["shape"] = out.shape if isinstance(out, NDArray) else (1,)

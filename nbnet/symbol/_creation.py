@@ -1,4 +1,4 @@
-"""Making Symbols: variables, groups and constants."""
+"""Making Symbols: variables, groups, constants, and operators with NumPy-style arguments."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -7,9 +7,11 @@ from .._core.ir.errors import ArgumentError
 from .._core.ir.graph import Node, Value
 from .._core.ir.spec import TYPE_CODES, PartialSpec, as_dtype
 from .._core.runtime.scopes import here
+from .._functions import split_attributes
 from ..ndarray.ndarray import _check_dense
+from ..util import is_np_shape
 from . import _internal
-from ._inference import classic_shape, partial_shape
+from ._inference import partial_shape, user_shape
 from ._nodes import annotations_of, is_annotation
 from .symbol import Symbol
 
@@ -38,7 +40,7 @@ def var(
     _check_dense(stype)
     declared = PartialSpec(partial_shape(shape), None if dtype is None else as_dtype(dtype))
     settings = {
-        "__shape__": None if shape is None else classic_shape(declared.shape),
+        "__shape__": None if shape is None else user_shape(declared.shape),
         "__dtype__": None if declared.dtype is None else TYPE_CODES[declared.dtype],
         "__lr_mult__": lr_mult,
         "__wd_mult__": wd_mult,
@@ -60,15 +62,76 @@ def Group(symbols: Iterable[Symbol]) -> Symbol:  # noqa: N802
 
 def zeros(shape: Any, dtype: Any = None, **kwargs: Any) -> Symbol:
     """Zeros. A size of 0 is left for inference to find."""
-    return _internal._zeros(shape=shape, dtype="float32" if dtype is None else dtype, **kwargs)
+    return _internal._zeros(**_filling(shape, dtype), **kwargs)
 
 
 def ones(shape: Any, dtype: Any = None, **kwargs: Any) -> Symbol:
     """Ones. A size of 0 is left for inference to find."""
-    return _internal._ones(shape=shape, dtype="float32" if dtype is None else dtype, **kwargs)
+    return _internal._ones(**_filling(shape, dtype), **kwargs)
 
 
 def full(shape: Any, val: float, dtype: Any = None, **kwargs: Any) -> Symbol:
     """`val` in every element. A size of 0 is left for inference to find."""
-    dtype = "float32" if dtype is None else dtype
-    return _internal._full(shape=shape, dtype=dtype, value=val, **kwargs)
+    return _internal._full(**_filling(shape, dtype), value=val, **kwargs)
+
+
+def _filling(shape: Any, dtype: Any) -> dict[str, Any]:
+    attributes = {"shape": shape, "dtype": _or_float32(dtype)}
+    if is_np_shape():
+        sizes = partial_shape(shape)
+        attributes["shape"] = tuple(size or 0 for size in sizes or ())
+        if sizes is not None and (not sizes or 0 in sizes):
+            attributes["_exact"] = True
+    return attributes
+
+
+def _or_float32(dtype: Any) -> Any:
+    return "float32" if dtype is None else dtype
+
+
+def arange(
+    start: float,
+    stop: float | None = None,
+    step: float = 1.0,
+    repeat: int = 1,
+    infer_range: bool = False,
+    name: str | None = None,
+    dtype: Any = None,
+) -> Symbol:
+    """From `start` up to `stop` in steps, each value `repeat` times.
+
+    With `infer_range` and no `stop`, it is as long as the rest of the graph needs it to be.
+    """
+    return _internal._arange(start, stop, step, repeat, infer_range, _or_float32(dtype), name=name)
+
+
+def linspace(
+    start: float,
+    stop: float,
+    num: int,
+    endpoint: bool = True,
+    name: str | None = None,
+    dtype: Any = None,
+) -> Symbol:
+    """`num` evenly spaced values from `start` to `stop`, which is left out unless `endpoint`."""
+    return _internal._linspace(start, stop, num, endpoint, _or_float32(dtype), name=name)
+
+
+def eye(N: int, M: int = 0, k: int = 0, dtype: Any = None, **kwargs: Any) -> Symbol:
+    """An `N` by `M` matrix (square if `M` is 0) with ones on diagonal `k`, and zeros elsewhere."""
+    return _internal._eye(N, M, k, _or_float32(dtype), **kwargs)
+
+
+def split_v2(
+    ary: Symbol, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False
+) -> Symbol:
+    """Parts along `axis`: a number of equal ones, or those between a tuple of places to cut."""
+    cuts = split_attributes(indices_or_sections)
+    return _internal._split_v2(ary, axis=axis, squeeze_axis=squeeze_axis, **cuts)
+
+
+def histogram(a: Symbol, bins: Any = 10, range: Any = None, **kwargs: Any) -> Symbol:
+    """The counts and the edges, given the edges or a number of equal bins over `range`."""
+    if isinstance(bins, Symbol):
+        return _internal._histogram(a, bins, **kwargs)
+    return _internal._histogram(a, bin_cnt=bins, range=range, **kwargs)

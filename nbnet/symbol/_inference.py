@@ -10,6 +10,7 @@ from .._core.ir.graph import Graph, Node, Value
 from .._core.ir.op import suggestion
 from .._core.ir.spec import PartialShape, PartialSpec, as_dtype
 from .._core.passes.infer import describe_unknown, infer
+from ..util import is_np_shape
 
 Triple = tuple[Any, Any, Any]  # of the arguments, the outputs and the auxiliary states
 
@@ -17,15 +18,25 @@ _SHAPE = declare(tuple[int | None, ...])
 
 
 def partial_shape(shape: Any) -> PartialShape | None:
-    """A user's shape, in which 0, -1 and None are unknown sizes, and `()` an unknown rank."""
+    """A user's shape, in which 0, -1 and None are unknown sizes, and `()` an unknown rank.
+
+    Under `np_shape`, 0 and `()` mean what they say.
+    """
+    if shape is None:
+        return None
     try:
-        sizes = () if shape is None else _SHAPE.parse(shape)
+        sizes = _SHAPE.parse(shape)
     except (TypeError, ValueError):
         raise ArgumentError(f"A shape is a tuple of sizes, not {shape!r:.60}.") from None
+    if is_np_shape():
+        return tuple(None if size is None or size < 0 else size for size in sizes)
     return tuple(size if size and size > 0 else None for size in sizes) or None
 
 
-def classic_shape(shape: PartialShape | None) -> tuple[int, ...]:
+def user_shape(shape: PartialShape | None) -> tuple[int, ...] | None:
+    """The inverse of `partial_shape`."""
+    if is_np_shape():
+        return None if shape is None else tuple(-1 if size is None else size for size in shape)
     return tuple(size or 0 for size in shape or ())
 
 
@@ -64,7 +75,7 @@ def shapes(graph: Graph, given: Mapping[Node, Any], partial: bool) -> Triple:
     if not partial and not all(spec.shape_known for group in groups for spec in group):
         warnings.warn(describe_unknown(graph, specs), stacklevel=3)
         return None, None, None
-    arguments, outputs, states = ([classic_shape(s.shape) for s in group] for group in groups)
+    arguments, outputs, states = ([user_shape(s.shape) for s in group] for group in groups)
     return arguments, outputs, states
 
 

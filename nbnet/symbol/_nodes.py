@@ -5,18 +5,20 @@ from typing import Any
 
 from .. import attribute
 from .. import name as naming
+from .._core.formats.symbol_json import ANNOTATION_KEYWORDS
+from .._core.formats.symbol_json import is_annotation as is_annotation
 from .._core.ir.attributes import to_text
 from .._core.ir.errors import ArgumentError
 from .._core.ir.graph import Node, Value
 from .._core.ir.op import Op
 from .._core.runtime.scopes import here
 
-# Keywords that annotate a node, and are stored between double underscores.
-ANNOTATION_KEYWORDS = ("lr_mult", "wd_mult", "ctx_group", "force_mirroring", "mirror_stage")
-
-
-def is_annotation(key: str) -> bool:
-    return key in ANNOTATION_KEYWORDS or (key.startswith("__") and key.endswith("__"))
+# How the variables for these inputs start, unless they say so themselves.
+_INITIALIZERS = {
+    ("BatchNorm", "moving_mean"): '["zero", {}]',
+    ("BatchNorm", "moving_var"): '["one", {}]',
+    ("LeakyReLU", "gamma"): '["Constant", {"value": 0.25}]',
+}
 
 
 def annotations_of(attr: Mapping[str, Any] | None) -> dict[str, str]:
@@ -44,6 +46,9 @@ def apply(
         value or Value(Node(None, f"{name}_{role}", (), site, dict(annotations)))
         for value, role in zip(inputs, op.input_names(), strict=True)
     )
+    for value, role in zip(values, op.input_names(), strict=True):
+        if value.node.is_variable and (op.name, role) in _INITIALIZERS:
+            value.node.annotations.setdefault("__init__", _INITIALIZERS[op.name, role])
     return Node(op, name, values, site, annotations).outputs[: op.visible_outputs()]
 
 

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from .._core.formats import files, symbol_json
 from .._core.ir.errors import ArgumentError, IndexRangeError
 from .._core.ir.graph import Graph, Node, Value, ancestors
 from .._core.ir.op import make, suggestion
@@ -13,6 +14,7 @@ from .._functions import add_methods
 from ..base import NotImplementedForSymbol
 from ..context import Context, current_context
 from ..executor import Executor
+from ..util import is_np_shape
 from . import _binding, _inference, _nodes
 
 __all__ = ["Symbol"]
@@ -186,6 +188,24 @@ class Symbol:
         return Symbol(graph.applied({node: Value(node.derive()) for node in graph.inputs}))
 
     __copy__ = __deepcopy__
+
+    # ---- Saving
+
+    def tojson(self) -> str:
+        """The graph as JSON, which `sym.load_json` and MXNet read."""
+        return symbol_json.dumps(self._outputs, is_np_shape())
+
+    def save(self, fname: Any) -> None:
+        """Write `tojson()` to a file, which is replaced only once all of it is written."""
+        text = self.tojson()
+        with files.replacing(fname) as file:
+            file.write(text.encode())
+
+    def __getstate__(self) -> dict[str, str]:
+        return {"handle": self.tojson()}  # as in MXNet's pickles
+
+    def __setstate__(self, state: dict[str, str]) -> None:
+        self._outputs = tuple(symbol_json.loads(state["handle"], "a pickle"))
 
     # ---- Inference
 

@@ -11,9 +11,9 @@ from .kernel import Kernel, Memory, Task
 
 
 @np.errstate(all="ignore")  # NaN and Inf are results like any other
-def evaluate(op: Op, inputs: Sequence[np.ndarray], **seed: int) -> tuple[Any, ...]:
+def evaluate(op: Op, inputs: Sequence[np.ndarray], **keywords: Any) -> tuple[Any, ...]:
     try:
-        results = op.numpy(*inputs, **seed)
+        results = op.numpy(*inputs, **keywords)
     except MXNetError:
         raise
     except Exception as error:
@@ -27,6 +27,7 @@ class NumpyKernel(Kernel):
         self.arity = len(task.inputs)
         self.accumulate = task.accumulate
         self.seeded = task.op.is_seeded()
+        self.sizes = {"shape": task.outputs[0].shape} if task.op.sized_by_graph else {}
         self.scalar_count = task.scalar_count
         self.work = task.work
 
@@ -34,9 +35,11 @@ class NumpyKernel(Kernel):
         op, arrays = self.op, [operand.view() for operand in operands]
         inputs = arrays[: self.arity]
         if self.seeded:
-            results = evaluate(op.with_scalars(scalars[:-1]), inputs, seed=scalars[-1])
+            results = evaluate(
+                op.with_scalars(scalars[:-1]), inputs, seed=scalars[-1], **self.sizes
+            )
         else:
-            results = evaluate(op.with_scalars(scalars) if scalars else op, inputs)
+            results = evaluate(op.with_scalars(scalars) if scalars else op, inputs, **self.sizes)
         for index, out in enumerate(arrays[self.arity :]):
             result = results[index]
             exact = type(result) is np.ndarray and result.dtype is out.dtype

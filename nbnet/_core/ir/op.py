@@ -42,6 +42,7 @@ class Op:
     scalar_names: ClassVar[tuple[str, ...]] = ()
     mode_dependent: ClassVar[bool] = False  # the rules read `self.training`
     dynamic_shape: ClassVar[bool] = False  # the output shape depends on values
+    sized_by_graph: ClassVar[bool] = False  # `numpy` is told its output's `shape`, as a keyword
     runs_python: ClassVar[bool] = False  # user code: `call` replaces `numpy`
 
     infer: Callable[..., Any]

@@ -22,13 +22,13 @@ class Pointwise(Op):
     """An operator given by `body(*inputs, **scalars)`, where the scalars are `scalar_names`.
 
     The body returns the output, and after it the new value of each input that it mutates. Its
-    gradient is derived from it, unless `slope(g, *inputs, y, **scalars)` gives one. From the same
+    gradient is derived from it, unless `gradient(g, *inputs, y, **scalars)` gives one. From that
     body come the NumPy version, the compiled kernels and fusion.
     """
 
     broadcasts: ClassVar[bool] = False
     body: ClassVar[Body]
-    slope: ClassVar[Body | None] = None
+    gradient: ClassVar[Body | None] = None
 
     @classmethod
     def input_parameters(cls) -> list[inspect.Parameter]:
@@ -91,11 +91,11 @@ class Pointwise(Op):
             trace = Trace()
             g, *inputs, y = trace.leaves("input", len(self.input_names()) + 2)
             scalars = trace.leaves("scalar", len(self.scalars))
-            if self.slope is None:
+            if self.gradient is None:
                 shares = differentiate(self.formula, [g], inputs, [y], scalars)
             else:
                 named = dict(zip(self.scalar_names, scalars, strict=True))
-                found = self.slope(g, *inputs, y, **named)
+                found = self.gradient(g, *inputs, y, **named)
                 shares = list(found) if isinstance(found, tuple) else [found]
             self._traced["slopes"] = [None if e is None else trace.finish([e]) for e in shares]
         return self._traced["slopes"]
@@ -133,7 +133,7 @@ def define(
         **{p.name: p.default for p in scalars if p.default is not p.empty},
         "scalar_names": tuple(p.name for p in scalars),
         "body": staticmethod(body),
-        "slope": grad and staticmethod(grad),
+        "gradient": grad and staticmethod(grad),
         **members,
     }
     return register(*names)(type(names[0], (Pointwise,), namespace))

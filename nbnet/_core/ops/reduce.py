@@ -1,14 +1,15 @@
 """Reductions over axes."""
 
 import math
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from ..ir.dim import Size
+from ..ir.dim import Dim, Size
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Shape
+from .scalar import primitives as p
 from .terms import Builder, Term
 
 
@@ -93,3 +94,154 @@ class Min(Max):
 
     def numpy(self, data: np.ndarray) -> np.ndarray:
         return data.min(self.axes(data.ndim))
+
+
+@register("nansum")
+class NanSum(Reduction):
+    """As `sum`, with NaN counted as 0."""
+
+    def numpy(self, data: np.ndarray) -> np.ndarray:
+        return np.nansum(data, self.axes(data.ndim), accumulator(data))
+
+    def grad(self, F: Builder, g: Term, data: Term) -> Term:
+        return F.pointwise(lambda g, x: p.where(x == x, g, 0), self.unreduced(g, data), data)
+
+
+@register("prod")
+class Prod(Reduction):
+    """The product over `axis`, or over the other axes if `exclude`; over everything by default."""
+
+    def numpy(self, data: np.ndarray) -> np.ndarray:
+        return data.prod(self.axes(data.ndim), accumulator(data))
+
+    def grad(self, F: Builder, g: Term, data: Term) -> Term:
+        g, total = self.unreduced(g, data), self.unreduced(F.output, data)
+        return F.pointwise(lambda g, x, total: g * total / x, g, data, total)
+
+
+@register("nanprod")
+class NanProd(Reduction):
+    """As `prod`, with NaN counted as 1."""
+
+    def numpy(self, data: np.ndarray) -> np.ndarray:
+        return np.nanprod(data, self.axes(data.ndim), accumulator(data))
+
+    def grad(self, F: Builder, g: Term, data: Term) -> Term:
+        g, total = self.unreduced(g, data), self.unreduced(F.output, data)
+        return F.pointwise(lambda g, x, total: p.where(x == x, g * total / x, 0), g, data, total)
+
+
+@register("norm")
+class Norm(Op):
+    """The root of the sum of squares over `axis`; for `ord=1` the sum of absolute values."""
+
+    ord: Literal[1, 2] = 2
+    axis: Shape | None = None
+    out_dtype: np.dtype | None = None
+    keepdims: bool = False
+
+    def _sum(self) -> Sum:
+        return Sum.create({"axis": self.axis, "keepdims": self.keepdims})
+
+    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+        return self._sum().infer(s, data)
+
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        if self.out_dtype is None:
+            s.same_type(*inputs, s.out)
+        else:
+            s.set_type(s.out, self.out_dtype)
+
+    def numpy(self, data: np.ndarray) -> np.ndarray:
+        axes = self._sum().axes(data.ndim)
+        if self.ord == 1:
+            return np.abs(data).sum(axes, accumulator(data))
+        return np.sqrt(np.square(data, dtype=np.float64).sum(axes))
+
+    def grad(self, F: Builder, g: Term, data: Term) -> Term:
+        g, norm = (self._sum().unreduced(x, data).astype(data.dtype) for x in (g, F.output))
+        if self.ord == 1:
+            return F.pointwise(lambda g, x: g * p.sign(x), g, data)
+        return F.pointwise(lambda g, x, norm: g * x / norm, g, data, norm)
+
+
+@register("moments")
+class Moments(Op):
+    """The mean and the (biased) variance over `axes`; over everything by default."""
+
+    axes: Shape | None = None
+    keepdims: bool = False
+
+    def output_names(self) -> tuple[str, ...]:
+        return ("output0", "output1")
+
+    def _mean(self) -> Mean:
+        return Mean.create({"axis": self.axes, "keepdims": self.keepdims})
+
+    def infer(self, s: Equations, data: Operand) -> list[tuple[Size, ...]]:
+        return [self._mean().infer(s, data)] * 2
+
+    def numpy(self, data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        axes, count = self._mean().axes(data.ndim), self._mean().count(data.shape)
+        mean = data.sum(axes, np.float64, keepdims=True) / count
+        return mean, np.square(data - mean).sum(axes) / count
+
+    def grad(self, F: Builder, g: list[Term], data: Term) -> Term:
+        wide = [self._mean().unreduced(x, data) for x in (*g, F.output)]
+        return F.pointwise(
+            lambda of_mean, of_variance, mean, x, n: (of_mean + of_variance * 2 * (x - mean)) / n,
+            *wide,
+            data,
+            n=self._mean().count(data.shape),
+        )
+
+
+@register("_np_cumsum", "cumsum")
+class CumSum(Op):
+    """Running totals along `axis`, or along the flattened array without one."""
+
+    axis: int | None = None
+    dtype: np.dtype | None = None
+
+    def infer(self, s: Equations, a: Operand) -> tuple[Dim, ...]:
+        if self.axis is None:
+            return (a.size,)
+        s.axis(a, self.axis)
+        return a.shape
+
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        kept = np.int64 if self.dtype is None and inputs[0].dtype == bool else None
+        s.set_type(s.out, self.dtype or kept or inputs[0].dtype)
+
+    def numpy(self, a: np.ndarray) -> np.ndarray:
+        return a.cumsum(self.axis, self.dtype or accumulator(a))
+
+    def grad(self, F: Builder, g: Term, a: Term) -> Term:
+        axis = self.axis or 0
+        totals = F.reverse(F.cumsum(F.reverse(g, axis=axis), axis=axis), axis=axis)
+        return totals.reshape(a.shape).astype(a.dtype)
+
+
+class _OfMany(Op):
+    """Reduces each of `num_arrays` arrays."""
+
+    num_args: int
+    hints = ("num_arrays",)  # the same number as num_args
+
+    def check(self) -> None:
+        count = self._hints.get("num_arrays", str(self.num_args))
+        self.require(count == str(self.num_args), f"num_arrays is {count}, for {self.num_args}")
+
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        s.set_type(s.out, np.float32)
+
+
+@register("multi_sum_sq")
+class SumsOfSquares(_OfMany):
+    """A float32 vector with the sum of squares of each array."""
+
+    def infer(self, s: Equations, *data: Operand) -> Shape:
+        return (len(data),)
+
+    def numpy(self, *data: np.ndarray) -> np.ndarray:
+        return np.array([np.square(each, dtype=np.float64).sum() for each in data])

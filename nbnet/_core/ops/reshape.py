@@ -1,6 +1,7 @@
 """Operators that keep the elements and their order, and change only the shape."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from ..ir.dim import Dim, Size, product
 from ..ir.equations import Equations, Operand
@@ -15,12 +16,28 @@ class Reshape(View):
 
     0 copies one size, -1 is whatever is left, -2 copies all the remaining sizes, -3 merges two,
     and -4 splits one into the two that follow. `reverse` reads both shapes from the right.
+
+    Old models have `target_shape` instead, where 0 is what is left and `keep_highest` copies the
+    first size.
     """
 
-    shape: Shape
+    shape: Shape = ()
     reverse: bool = False
+    target_shape: Shape = ()
+    keep_highest: bool = False
+
+    def __init__(self, **given: Any) -> None:
+        super().__init__(**given)
+        if self.target_shape and not self.shape:
+            self.shape = tuple(size or -1 for size in self.target_shape)
+            self.shape = (0, *self.shape[1:]) if self.keep_highest else self.shape
+
+    def given(self) -> dict[str, Any]:
+        found = super().given()
+        return found | {"shape": self.shape} if self.target_shape else found
 
     def check(self) -> None:
+        self.require(bool({"shape", "target_shape"} & set(self._given)), "it needs a `shape`")
         self.require(min(self.shape, default=0) >= -4, "sizes below -4 have no meaning in `shape`")
 
     def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
@@ -32,13 +49,12 @@ class Reshape(View):
         misfit = f"cannot put {data.size} elements into shape {format_shape(self.shape)}"
         open_sizes = sum(size is None for size in sizes)
         s.require(open_sizes <= 1, "can infer only one size, but `shape` has several -1")
+        if s.out.has_rank and s.out.size.value is not None:
+            _solve_last_unknown(s, data, s.out.size, misfit)
         if open_sizes and rest.value is not None and data.size.value is not None:
             s.require(rest > 0 and data.size % rest == 0, misfit, *data)
         elif not open_sizes:
-            unknown = [dim for dim in data if dim.value is None]
-            known = product(dim for dim in data if dim.value is not None)
-            if len(unknown) == 1 and known:
-                s.equal(unknown[0], rest // known, misfit)
+            _solve_last_unknown(s, data, rest, misfit)
             s.equal(data.size, rest, misfit)
         return tuple(data.size // rest if size is None else size for size in sizes)
 
@@ -69,6 +85,37 @@ class Reshape(View):
         sizes = [dim // max(parts) if part == -1 else part for part in parts]
         s.equal(dim, product(sizes), f"cannot split a size of {dim} into {tuple(parts)}")
         return sizes
+
+
+def _solve_last_unknown(s: Equations, data: Operand, total: Dim, rule: str) -> None:
+    unknown = [dim for dim in data if dim.value is None]
+    known = product(dim for dim in data if dim.value is not None)
+    if len(unknown) == 1 and known:
+        s.equal(unknown[0], total // known, rule)
+
+
+@register("reshape_like")
+class ReshapeLike(View):
+    """`lhs` in the shape of `rhs`, or with one range of its axes replaced by a range of those."""
+
+    lhs_begin: int | None = None
+    lhs_end: int | None = None
+    rhs_begin: int | None = None
+    rhs_end: int | None = None
+    any_type = ("rhs",)
+
+    def infer(self, s: Equations, lhs: Operand, rhs: Operand) -> tuple[Dim, ...]:
+        begin, end = self._range(s, lhs, self.lhs_begin, self.lhs_end)
+        new = rhs[slice(*self._range(s, rhs, self.rhs_begin, self.rhs_end))]
+        old, wanted = product(lhs[begin:end]), product(new)
+        s.equal(old, wanted, f"cannot put {old} elements into a shape that holds {wanted}")
+        return (*lhs[:begin], *new, *lhs[end:])
+
+    def _range(self, s: Equations, x: Operand, begin: int | None, end: int | None) -> list[int]:
+        bounds = [n + x.ndim if n < 0 else n for n in (begin or 0, x.ndim if end is None else end)]
+        valid = 0 <= bounds[0] <= bounds[1] <= x.ndim
+        s.require(valid, f"cannot take the axes {begin}:{end} of its {x}, which has {x.ndim}")
+        return bounds
 
 
 @register("Flatten", "flatten")

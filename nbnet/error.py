@@ -1,0 +1,23 @@
+"""The exceptions that nbnet raises. Each is an MXNetError, and the built-in kind that fits it."""
+
+from ._core.ir.errors import (
+    ArgumentError,
+    AutogradError,
+    DTypeError,
+    FormatError,
+    IndexRangeError,
+    MXNetError,
+    ShapeError,
+    UnsupportedError,
+)
+
+__all__ = [
+    "ArgumentError",
+    "AutogradError",
+    "DTypeError",
+    "FormatError",
+    "IndexRangeError",
+    "MXNetError",
+    "ShapeError",
+    "UnsupportedError",
+]

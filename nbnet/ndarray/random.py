@@ -1,0 +1,10 @@
+"""Random numbers. `nbnet.random.seed` makes them repeat."""
+
+from .._functions import namespace as _namespace
+from .._random import Samplers as _Samplers
+from . import _internal
+from ._operators import build as _build
+
+globals().update(_Samplers(_internal).functions())
+
+__getattr__, __dir__ = _namespace(__name__, _build, "_random_")
