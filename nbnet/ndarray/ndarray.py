@@ -209,7 +209,8 @@ class NDArray(Handle):
 
     def broadcast_to(self, shape: Shape) -> Self:
         """A copy broadcast to `shape`, which may add leading axes. A 0 keeps a size."""
-        padded = self.reshape((1,) * (len(shape) - self.ndim) + (-2,))
+        sizes = (1,) * (len(shape) - self.ndim) + self.shape
+        padded = self._apply(make("_reshape", shape=sizes), view_at=0)
         return padded._apply(make("broadcast_to", shape=shape))
 
     def broadcast_like(self, other: "NDArray") -> Self:

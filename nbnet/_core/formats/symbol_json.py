@@ -71,7 +71,7 @@ def write_graph(outputs: Sequence[Value]) -> Entry:
     for node in nodes:
         fields = _operator_fields(node.op) if node.op else {}
         attrs = dict(sorted((fields.pop("attrs", {}) | _annotations_to_write(node)).items()))
-        mutated = node.op.mutated_inputs() if node.op else ()
+        mutated = (node.op.state_inputs() or node.op.mutated_inputs()) if node.op else ()
         inputs = [reference(value, i in mutated) for i, value in enumerate(node.inputs)]
         entry = {"op": node.op_name, "name": node.name, "attrs": attrs, "inputs": inputs, **fields}
         entries.append({key: value for key, value in entry.items() if key != "attrs" or value})

@@ -35,6 +35,7 @@ class Shaped(Source):
         return getattr(self, "shape") or ()  # noqa: B009
 
     def check(self) -> None:
+        super().check()
         shape = self.output_shape()
         self.require(min(shape, default=0) >= 0, f"{shape} has a negative size")
 

@@ -64,7 +64,7 @@ class _Distribution(Random):
         return self.draw(np.random.default_rng(seed), shape, dtype, *parameters)
 
 
-class _FromNumbers(_Distribution, Shaped):
+class _FromNumbers(Shaped, _Distribution):
     sized_by_graph = True
 
     def numpy(self, *, shape: Shape, seed: int) -> np.ndarray:
@@ -199,7 +199,7 @@ def generalized_negative_binomial(
 
 
 @register("_random_randint", "random_randint")
-class RandomIntegers(Random, Shaped):
+class RandomIntegers(Shaped, Random):
     """Integers from `low` up to but not including `high`, all equally likely."""
 
     low: int
