@@ -59,7 +59,7 @@ def _choose(task: Task) -> Kernel | None:
 
     if (kernel := cpu.kernel_for(task)) is not None:
         return kernel
-    if task.accumulate and cpu.has_kernel(task.op):
+    if task.accumulate:
         return None
     fallbacks[task.op.name] += 1
     return NumpyKernel(task)

@@ -44,7 +44,7 @@ class Filters(NamedTuple):
         """`sizes` are the spatial sizes of the result."""
         window, w = self.window, self._weight(weight)
         x = window.padded(to_first(data, window.channels_last), sizes)
-        y: Any = sum(w[..., *tap] @ self._grouped(x[met]) for tap, met in window.taps(sizes))
+        y: Any = sum(w[tap] @ self._grouped(x[met]) for tap, met in window.taps(sizes))
         return from_first(y.reshape(len(x), len(weight), *sizes), window.channels_last)
 
     def data_gradient(self, g: np.ndarray, weight: np.ndarray, shape: Shape) -> np.ndarray:
@@ -53,7 +53,7 @@ class Filters(NamedTuple):
         total = np.zeros(shape[:2] + window.padded_sizes(shape[2:], g.shape[2:]), g.dtype)
         grouped = self._grouped(g)
         for tap, met in window.taps(g.shape[2:]):
-            total[met] += (w[..., *tap].mT @ grouped).reshape(total[met].shape)
+            total[met] += (w[tap].mT @ grouped).reshape(total[met].shape)
         return from_first(total[window.interior(shape[2:])], window.channels_last)
 
     def weight_gradient(self, g: np.ndarray, data: np.ndarray) -> np.ndarray:
@@ -64,7 +64,7 @@ class Filters(NamedTuple):
         grouped = self._grouped(g)
         for tap, met in window.taps(g.shape[2:]):
             products = (grouped @ self._grouped(x[met]).mT).sum(0)
-            total[..., *tap] = products.reshape(total.shape[:2])
+            total[tap] = products.reshape(total.shape[:2])
         return from_first(total, self.weight_channels_last)
 
     def add_bias(self, y: np.ndarray, bias: np.ndarray | None) -> np.ndarray:

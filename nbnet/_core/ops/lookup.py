@@ -91,8 +91,8 @@ class Pick(Op):
     def infer(self, s: Equations, data: Operand, index: Operand) -> tuple[Dim | int, ...]:
         axis = s.axis(data, self.axis)
         s.require(data[axis].value != 0, "has nothing to pick from", data[axis])
-        rows = (*data[:axis], *data[axis + 1 :]) or (1,)
-        kept = (*data[:axis], 1, *data[axis + 1 :])
+        rows: tuple[Dim | int, ...] = (*data[:axis], *data[axis + 1 :]) or (1,)
+        kept: tuple[Dim | int, ...] = (*data[:axis], 1, *data[axis + 1 :])
         wanted = kept if index.has_rank and index.ndim == data.ndim else rows
         rule = f"needs one index for each row of its input along axis {axis}"
         advice = "For one-hot labels, give the loss sparse_label=False." if wanted is kept else ""

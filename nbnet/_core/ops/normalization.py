@@ -33,8 +33,8 @@ class BatchNorm(Op):
 
     In training it uses the batch's mean and biased variance, and moves the two states towards
     them: `state = momentum * state + (1 - momentum) * batch`. In prediction, or with
-    `use_global_stats`, it uses the states. `fix_gamma` takes gamma to be 1, and in training sets
-    it so. `output_mean_var` adds two outputs: the mean and `1 / sqrt(variance + eps)`.
+    `use_global_stats`, it uses the states. `fix_gamma` sets gamma to 1, and gives it no
+    gradient. `output_mean_var` adds two outputs: the mean and `1 / sqrt(variance + eps)`.
     """
 
     eps: float = 1e-3
@@ -59,7 +59,7 @@ class BatchNorm(Op):
         return 3 if self.output_mean_var else 1
 
     def mutated_inputs(self) -> tuple[int, ...]:
-        return (1,) * (self.training and self.fix_gamma) + (3, 4) * self.uses_batch
+        return (1,) * self.fix_gamma + (3, 4) * self.uses_batch
 
     def infer(
         self,
@@ -92,11 +92,10 @@ class BatchNorm(Op):
             variance = _mean((x - mean) ** 2, (0, 2))
             for state, batch in zip(states, (mean, variance), strict=True) if x.size else ():
                 state[:] = self.momentum * state + (1 - self.momentum) * batch.ravel()
-        if self.training and self.fix_gamma:
+        if self.fix_gamma:
             gamma[:] = 1
         inverse = 1 / np.sqrt(variance + self.eps)
-        scale = inverse if self.fix_gamma else inverse * gamma[:, None]
-        return (x - mean) * scale + beta[:, None], mean, inverse
+        return (x - mean) * inverse * gamma[:, None] + beta[:, None], mean, inverse
 
     def grad(self, F: Builder, g: Any, data: Term, gamma: Term, *others: Term) -> list[Term]:
         head = g[0] if self.output_mean_var else g
@@ -134,8 +133,8 @@ class BatchNormBackward(_NormBackward):
         gamma, mean, inverse = (each.astype(np.float64)[:, None] for each in per_channel)
         unit = (x - mean) * inverse
         centred = g - _mean(g, (0, 2)) - unit * _mean(g * unit, (0, 2)) if self.uses_batch else g
-        scale = inverse if self.fix_gamma else inverse * gamma
-        return centred * scale, 0 if self.fix_gamma else (g * unit).sum((0, 2)), g.sum((0, 2))
+        gamma_grad = 0 if self.fix_gamma else (g * unit).sum((0, 2))
+        return centred * inverse * gamma, gamma_grad, g.sum((0, 2))
 
 
 @register("LayerNorm")

@@ -110,6 +110,7 @@ class Pooling(Op):
     def numpy(self, data: np.ndarray) -> np.ndarray:
         pool = self.pool(data.shape)
         x = to_first(data, pool.window.channels_last)
+        y: Any
         if pool.kind == "max":
             # A window that lies wholly in the padding gives the lowest number, not -inf.
             y = functools.reduce(np.maximum, pool.met(x))
@@ -120,7 +121,8 @@ class Pooling(Op):
                 else y
             )
         elif pool.kind == "lp":
-            y = sum(each**pool.power for each in pool.met(x)) ** (1 / pool.power)
+            total = sum(each**pool.power for each in pool.met(x))
+            y = np.sign(total) * np.abs(total) ** (1 / pool.power)
         else:
             y = sum(each.astype(np.float64) for each in pool.met(x))
             y = y / pool.divisors(x.shape[2:]) if pool.kind == "avg" else y

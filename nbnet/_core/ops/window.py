@@ -53,11 +53,11 @@ class Window(NamedTuple):
             found.append((padded - reach + (stride - 1) * round_up) // stride + 1)
         return found
 
-    def taps(self, outputs: Sequence[int]) -> Iterator[tuple[Shape, tuple[Any, ...]]]:
-        """Each position in the kernel, and the index of all that it meets in the padded data."""
+    def taps(self, outputs: Sequence[int]) -> Iterator[tuple[Any, Any]]:
+        """For each position in the kernel: its index, and that of all it meets in padded data."""
         for tap in itertools.product(*map(range, self.kernel)):
             steps = zip(tap, self.dilate, self.stride, outputs, strict=True)
-            yield tap, (..., *(slice(t * d, t * d + n * s, s) for t, d, s, n in steps))
+            yield (..., *tap), (..., *(slice(t * d, t * d + n * s, s) for t, d, s, n in steps))
 
     def padded_sizes(self, inputs: Sequence[int], outputs: Sequence[int]) -> Shape:
         steps = zip(inputs, outputs, self.reach, self.stride, self.pad, strict=True)

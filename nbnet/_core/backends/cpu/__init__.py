@@ -1,12 +1,4 @@
-"""Compiled kernels for the CPU."""
+"""Compiled kernels for the CPU: serial Numba tasks, launched on one pool of threads."""
 
-from ...ir.op import Op
-from ..kernel import Kernel, Task
-
-
-def kernel_for(task: Task) -> Kernel | None:
-    return None
-
-
-def has_kernel(op: Op) -> bool:
-    return False
+from . import convolution, dropout, elementwise, gemm, lookup, normalization, pooling, rearrange
+from .recipe import kernel_for

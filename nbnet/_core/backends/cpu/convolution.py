@@ -1,0 +1,159 @@
+"""Convolution and its gradients, each as one matrix product whose rows are read in place."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ...ops.convolution import Convolution, Deconvolution, Filters
+from ...ops.window import Window
+from .elementwise import fill_with
+from .gemm import Left, Overlap, Result, Right, multiply
+from .loops import map_elements
+from .native.axis import Axis
+from .native.tiles import TILES
+from .rearrange import (
+    Strided,
+    as_image,
+    channels_last,
+    copy,
+    has_channels_last,
+    interior,
+    padded,
+    scratch_image,
+)
+from .recipe import Recipe, Ref, implements
+
+# Images and weights are Strided, with their axes in the order of NCHW and OIHW whatever the layout.
+Levels = list[tuple[int, int]]
+
+
+def _positions(image: Strided, sizes: Sequence[int], window: Window | None = None) -> Axis:
+    """The start of each window in each image; without a window, each pixel."""
+    steps = window.stride if window else [1] * len(sizes)
+    strides = (stride * step for stride, step in zip(image.strides[2:], steps, strict=True))
+    return Axis((image.shape[0], image.strides[0]), *zip(sizes, strides, strict=True))
+
+
+def _taps(image: Strided, window: Window) -> Levels:
+    """The offsets within a window."""
+    steps = zip(window.kernel, window.dilate, image.strides[2:], strict=True)
+    return [(size, gap * stride) for size, gap, stride in steps]
+
+
+def _groups(image: Strided, groups: int) -> Axis:
+    return Axis((groups, image.shape[1] // groups * image.strides[1]))
+
+
+def _padded_input(recipe: Recipe, x: Strided, y: Strided, window: Window) -> Strided:
+    return padded(recipe, x, window.pad, window.padded_sizes(x.shape[2:], y.shape[2:]))
+
+
+def forward(
+    recipe: Recipe, filters: Filters, x: Strided, w: Strided, y: Strided, bias: Ref | None
+) -> None:
+    """Rows are output pixels, the depth is a window, and columns are filters."""
+    window, groups, sizes = filters.window, filters.groups, y.shape[2:]
+    x = _padded_input(recipe, x, y, window)
+    out = y if has_channels_last(y) else scratch_image(recipe, y.shape)
+    channels, taps = [(w.shape[1], x.strides[1])], _taps(x, window)
+    depth = Axis(*(taps + channels if filters.weight_channels_last else channels + taps))
+    multiply(
+        recipe,
+        Left(x.start, _positions(x, sizes, window), depth, _groups(x, groups)),
+        Right(
+            w.start,
+            Axis((depth.size, 1)),
+            w.shape[0] // groups,
+            depth.size,
+            Axis((groups, w.shape[0] // groups * depth.size)),
+        ),
+        Result(out.start, _positions(out, sizes), _groups(out, groups)),
+        bias,
+    )
+    if out is not y:
+        copy(recipe, out, y)
+
+
+def data_gradient(recipe: Recipe, filters: Filters, dy: Strided, w: Strided, dx: Strided) -> None:
+    """Rows are output pixels and the depth is filters. Each tap adds where it was read from."""
+    window, groups, sizes = filters.window, filters.groups, dy.shape[2:]
+    shape = (*dx.shape[:2], *window.padded_sizes(dx.shape[2:], sizes))
+    direct = has_channels_last(dx) and shape == tuple(dx.shape)
+    total = dx if direct else scratch_image(recipe, shape)
+    fill_with(recipe, total.start, 0.0)
+    dy, w = channels_last(recipe, dy), channels_last(recipe, w)
+    count, columns = w.shape[0] // groups, w.shape[1]
+    weight_taps, data_taps = (
+        list(zip(w.shape[2:], w.strides[2:], strict=True)),
+        _taps(total, window),
+    )
+    # With few channels, a whole row of the kernel is one run of columns.
+    joined = groups == 1 and window.dilate[-1] == 1 and columns < TILES[0].width
+    if joined:
+        columns *= weight_taps.pop()[0]
+        data_taps.pop()
+    multiply(
+        recipe,
+        Left(dy.start, _positions(dy, sizes), Axis((count, dy.strides[1])), _groups(dy, groups)),
+        Right(
+            w.start, Axis((count, w.strides[0])), columns, 1, Axis((groups, count * w.strides[0]))
+        ),
+        Result(total.start, _positions(total, sizes, window), _groups(total, groups)),
+        accumulate=True,
+        overlap=Overlap(
+            Axis(*weight_taps), Axis(*data_taps), dy.axis(range(2, len(shape))).size, joined
+        ),
+    )
+    if not direct:
+        copy(recipe, interior(total, window.pad, dx.shape[2:]), dx)
+
+
+def weight_gradient(recipe: Recipe, filters: Filters, dy: Strided, x: Strided, dw: Strided) -> None:
+    """Rows are the elements of a window, the depth is output pixels, and columns are filters."""
+    window, groups, sizes = filters.window, filters.groups, dy.shape[2:]
+    x, dy = _padded_input(recipe, x, dy, window), channels_last(recipe, dy)
+    count, channels = dw.shape[0] // groups, dw.shape[1]
+    rows = Axis(*_taps(x, window), (channels, x.strides[1]))
+    total = as_image(recipe.scratch(groups, *window.kernel, channels, count), channels_last=True)
+    multiply(
+        recipe,
+        Left(x.start, rows, _positions(x, sizes, window), _groups(x, groups)),
+        Right(dy.start, _positions(dy, sizes), count, 1, _groups(dy, groups)),
+        Result(total.start, Axis((rows.size, count)), Axis((groups, rows.size * count))),
+    )
+    # `total` reads as (groups, filters, *kernel, channels); give `dw` the same axes.
+    strides = [count * dw.strides[0], dw.strides[0], *dw.strides[2:], dw.strides[1]]
+    copy(recipe, total, Strided(dw.start, total.shape, strides))
+
+
+def _views(filters: Filters, first: Ref, weight: Ref, second: Ref) -> tuple[Strided, ...]:
+    last = filters.window.channels_last
+    w = as_image(weight, filters.weight_channels_last)
+    return as_image(first, last), w, as_image(second, last)
+
+
+@implements("Convolution", "_convolve")
+def convolution(recipe: Recipe, op: Convolution, data: Ref, weight: Ref, *rest: Ref) -> None:
+    x, w, y = _views(op.filters, data, weight, rest[-1])
+    forward(recipe, op.filters, x, w, y, rest[0] if len(rest) > 1 else None)
+
+
+@implements("_convolution_data_gradient")
+def convolution_data_gradient(recipe: Recipe, op: Any, head: Ref, weight: Ref, out: Ref) -> None:
+    dy, w, dx = _views(op.filters, head, weight, out)
+    data_gradient(recipe, op.filters, dy, w, dx)
+
+
+@implements("_convolution_weight_gradient")
+def convolution_weight_gradient(recipe: Recipe, op: Any, head: Ref, data: Ref, out: Ref) -> None:
+    dy, dw, x = _views(op.filters, head, out, data)
+    weight_gradient(recipe, op.filters, dy, x, dw)
+
+
+@implements("Deconvolution")
+def deconvolution(recipe: Recipe, op: Deconvolution, data: Ref, weight: Ref, *rest: Ref) -> None:
+    filters, out = op.as_data_gradient(data.shape)[0], rest[-1]
+    dy, w, dx = _views(filters, data, weight, out)
+    data_gradient(recipe, filters, dy, w, dx)
+    if not op.no_bias:
+        bias = rest[0].reshape(*filters.bias_shape(op.num_filter))
+        map_elements(recipe, lambda a, b: a + b, [out, bias], [out])

@@ -1,0 +1,72 @@
+"""Kernels for elementwise operators, copies and reductions."""
+
+from typing import Any
+
+from ...ops.plumbing import Fill, SumTo
+from ...ops.pointwise import Pointwise
+from ...ops.reduce import Reduction
+from .loops import map_elements, reduce_elements
+from .recipe import NoKernel, Recipe, Ref, implements
+
+
+@implements(Pointwise, accumulates=True)
+def pointwise(recipe: Recipe, op: Pointwise, *refs: Ref) -> None:
+    updated = [recipe.inputs[index] for index in op.mutated_inputs()]
+    if updated and recipe.accumulate:
+        raise NoKernel
+    results = [*recipe.outputs, *updated]
+    map_elements(recipe, op.formula, recipe.inputs, results, recipe.scalars, recipe.accumulate)
+
+
+@implements("_copy", accumulates=True, any_type=True)
+def copy(recipe: Recipe, op: Any, data: Ref, *others: Ref) -> None:
+    words, odd = divmod(data.size * data.dtype.itemsize, 4)
+    if data.dtype != "float32" and (recipe.accumulate or odd):
+        raise NoKernel
+    # Moving a vector changes no bits, so any type can travel as float32.
+    source, target = data.reshape(words), recipe.outputs[0].reshape(words)
+    map_elements(recipe, lambda x: x, [source], [target], (), recipe.accumulate)
+
+
+@implements("_broadcast", "Cast", accumulates=True)
+def broadcast(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
+    map_elements(recipe, lambda x: x, [data], [out], (), recipe.accumulate)
+
+
+@implements("_fill", accumulates=True)
+def fill(recipe: Recipe, op: Fill, out: Ref) -> None:
+    fill_with(recipe, out, recipe.scalars[0], recipe.accumulate)
+
+
+def fill_with(recipe: Recipe, out: Ref, value: Any, accumulate: bool = False) -> None:
+    map_elements(recipe, lambda value: value, [], [out], [value], accumulate)
+
+
+def _kept(op: Reduction, data: Ref, out: Ref) -> Ref:
+    axes = op.axes(len(data.shape))
+    return out.reshape(*(1 if axis in axes else size for axis, size in enumerate(data.shape)))
+
+
+def sum_into(recipe: Recipe, data: Ref, out: Ref, accumulate: bool = False) -> None:
+    reduce_elements(recipe, lambda x: x, [data], [out], (), "sum", accumulate)
+
+
+@implements("sum", accumulates=True)
+def total(recipe: Recipe, op: Reduction, data: Ref, out: Ref) -> None:
+    sum_into(recipe, data, _kept(op, data, out), recipe.accumulate)
+
+
+@implements("_sum_to", accumulates=True)
+def sum_to(recipe: Recipe, op: SumTo, data: Ref, out: Ref) -> None:
+    sum_into(recipe, data, out, recipe.accumulate)
+
+
+@implements("mean")
+def mean(recipe: Recipe, op: Reduction, data: Ref, out: Ref) -> None:
+    sum_into(recipe, data, _kept(op, data, out))
+    map_elements(recipe, lambda x, count: x / count, [out], [out], [float(data.size // out.size)])
+
+
+@implements("max", "min")
+def extreme(recipe: Recipe, op: Reduction, data: Ref, out: Ref) -> None:
+    reduce_elements(recipe, lambda x: x, [data], [_kept(op, data, out)], (), op.name)

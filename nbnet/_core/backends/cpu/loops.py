@@ -1,0 +1,282 @@
+"""Generated tasks that map or reduce a formula over arrays that broadcast.
+
+Sizes, strides and the request are run-time arguments, so one formula is compiled once.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...ir.spec import Shape
+from ...ops.scalar.formula import Formula, trace_body
+from .native.axis import strides_of
+from .native.compile import compiler
+from .native.machine import THREADS
+from .native.vector import FUNCTIONS
+from .recipe import NoKernel, Recipe, Ref
+
+_BLOCK = 4096  # elements of a long row that make one item
+_INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "eq": "==", "ne": "!="}
+_INFIX |= {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_CALLS = {"neg": "negate", "and": "both", "or": "either", "not": "invert", "where": "where"}
+_CALLS |= {name: f"{name}_" for name in FUNCTIONS}
+_COSTLY = {"exp", "expm1", "tanh", "sigmoid", "log", "log1p", "erf", "pow"}
+
+_HEADER = f"""\
+from math import inf, nan
+from numba import float32
+from {__package__}.native.machine import LANES
+from {__package__}.native.raw import float_from_bits, floats, ints
+from {__package__}.native.vector import *
+globals().update({{name + "_": function for name, function in FUNCTIONS.items()}})
+
+def entry(block, lo, hi):
+    p = ints(block)
+    size1, size2, length, pieces, piece, add = p[0], p[1], p[2], p[3], p[4], p[5]
+"""
+
+# An item is a piece of the innermost axis, at one index of three outer levels.
+_MAP = """\
+    rows = lo // pieces
+    part, i2, i1, i0 = lo % pieces, rows % size2, rows // size2 % size1, rows // size2 // size1
+    for _ in range(hi - lo):
+        {offsets}
+        lane, end = part * piece, min(length, part * piece + piece)
+        while lane < end:
+            count = end - lane
+            {body}
+            {stores}
+            lane += LANES
+        part += 1
+        if part == pieces:
+            part, i2 = 0, i2 + 1
+            if i2 == size2:
+                i2, i1 = 0, i1 + 1
+                if i1 == size1:
+                    i1, i0 = 0, i0 + 1
+"""
+
+# Levels 0 and 1 are kept and level 2 is reduced. So is the innermost axis, in float64 every few
+# hundred vectors. Each piece is a share of both, and has its own place in the outputs.
+_REDUCE_ROWS = """\
+    for item in range(lo, hi):
+        part, i1, i0 = item % pieces, item // pieces % size1, item // pieces // size1
+        start, end, first2, last2 = 0, length, 0, size2
+        if size2 >= pieces:
+            first2, last2 = size2 * part // pieces, size2 * (part + 1) // pieces
+        else:
+            start, end = length * part // pieces, length * (part + 1) // pieces
+        {clear}
+        {clear_totals}
+        pending = 0
+        for i2 in range(first2, last2):
+            {offsets}
+            lane = start
+            while lane < end:
+                count = end - lane
+                {body}
+                {gather}
+                lane += LANES
+                pending += 1
+                if pending == 256:
+                    pending = 0
+                    {flush}
+                    {clear}
+        {flush}
+        {finish}
+"""
+
+# As above, but the innermost axis is kept. Rows are taken 32 at a time, to stay in the cache.
+_REDUCE_COLUMNS = """\
+    for item in range(lo, hi):
+        part, stripe, i0 = item % pieces, item // pieces % size1, item // pieces // size1
+        i1, first2, last2 = 0, size2 * part // pieces, size2 * (part + 1) // pieces
+        for top in range(first2, last2, 32):
+            lane, end = stripe * {stripe}, min(length, stripe * {stripe} + {stripe})
+            while lane < end:
+                count = end - lane
+                {clear}
+                for i2 in range(top, min(last2, top + 32)):
+                    {offsets}
+                    {body}
+                    {gather}
+                {finish}
+                lane += LANES
+"""
+_STRIPE = 512
+
+
+class _Combiner(NamedTuple):
+    start: str
+    pair: str  # a format for two vectors
+    flush: str  # a format for a number and all the lanes of a vector
+
+
+_COMBINERS = {
+    "sum": _Combiner("0.0", "{} + {}", "{} + sum_of({})"),
+    "max": _Combiner("-inf", "maximum({}, {})", "maximum_of(maximum({}, {}))"),
+    "min": _Combiner("inf", "minimum({}, {})", "minimum_of(minimum({}, {}))"),
+}
+
+Body = Formula | Callable[..., Any]
+
+
+def map_elements(
+    recipe: Recipe,
+    body: Body,
+    inputs: Sequence[Ref],
+    outputs: Sequence[Ref],
+    scalars: Sequence[Any] = (),
+    accumulate: bool = False,
+) -> None:
+    """`outputs = body(*inputs, *scalars)`. Inputs broadcast; an output may be one of them."""
+    formula, refs = _as_formula(body, len(inputs), len(scalars)), [*inputs, *outputs]
+    *outer, (length, steps) = _collapse(outputs[0].shape, refs)
+    if len(outer) > 3:
+        raise NoKernel
+    outer = [(1, [0] * len(refs))] * (3 - len(outer)) + outer
+    stores = [
+        f"deliver(array{n}, offset{n} + lane, count, v{step}, add)"
+        for n, step in enumerate(formula.results, len(inputs))
+    ]
+    task = _generate(_MAP, formula, len(refs), len(refs), len(scalars), stores=stores)
+    pieces = -(-length // _BLOCK)
+    header = (outer[1][0], outer[2][0], length, pieces, _BLOCK, accumulate)
+    items = math.prod(size for size, _ in outer) * pieces
+    operands = _operand_words(refs, [*(strides for _, strides in outer), steps])
+    recipe.launch(task, items, outputs[0].size * _cost(formula), *header, *operands, *scalars)
+
+
+def reduce_elements(
+    recipe: Recipe,
+    body: Body,
+    inputs: Sequence[Ref],
+    outputs: Sequence[Ref],
+    scalars: Sequence[Any] = (),
+    how: str = "sum",
+    accumulate: bool = False,
+) -> None:
+    """Combine `body(*inputs, *scalars)` over the axes along which the outputs broadcast."""
+    formula, arity = _as_formula(body, len(inputs), len(scalars)), len(inputs)
+    shape, kept = np.broadcast_shapes(*(ref.shape for ref in inputs)), outputs[0].size
+    if kept == math.prod(shape):
+        return map_elements(recipe, formula, inputs, outputs, scalars, accumulate)
+    refs = [*inputs, *outputs]
+    *outer, (length, steps) = _collapse(shape, refs)
+    by_rows, absent = steps[-1] == 0, (1, [0] * len(refs))
+    held = [level for level in outer if level[1][-1]]
+    folded = [level for level in outer if not level[1][-1]] or [absent]
+    if len(folded) > 1 or len(held) > 1 + by_rows:
+        raise NoKernel
+    levels = [*held, absent, absent][:2] + folded
+    across = levels[1][0] if by_rows else -(-length // _STRIPE)
+    items, work = levels[0][0] * across, math.prod(shape) * _cost(formula)
+    # With few results, each is made in pieces, both for the other cores' sake and for accuracy.
+    reach = max(folded[0][0], length // _BLOCK) if by_rows else folded[0][0] // 32
+    wanted = max(-(-4 * THREADS // items), 0 if by_rows else reach // 128)
+    pieces = max(1, min(wanted, reach, work >> 15))
+    partial = [recipe.scratch(pieces, kept) for _ in outputs] if pieces > 1 else outputs
+    task = _reduction_task(formula, arity, len(scalars), _COMBINERS[how], by_rows)
+    header = (across, folded[0][0], length, pieces, kept, accumulate and pieces == 1)
+    operands = _operand_words([*inputs, *partial], [*(strides for _, strides in levels), steps])
+    recipe.launch(task, items * pieces, work, *header, *operands, *scalars)
+    for parts, out in zip(partial, outputs, strict=True) if pieces > 1 else ():
+        reduce_elements(recipe, lambda x: x, [parts], [out.reshape(1, kept)], (), how, accumulate)
+    return None
+
+
+def _reduction_task(
+    formula: Formula, arity: int, scalars: int, how: _Combiner, by_rows: bool
+) -> int:
+    results = list(enumerate(formula.results, arity))
+    place = "i0 * stride{0}_0 + i1 * stride{0}_1 + part * piece"
+    lines = {"clear": [f"run{n} = fill({how.start})" for n, _ in results], "finish": []}
+    if by_rows:
+        value = f"where(first(count), v{{}}, {how.start})"
+        lines["clear_totals"] = [f"total{n} = {how.start}" for n, _ in results]
+        lines["flush"] = [
+            f"total{n} = {how.flush.format(f'total{n}', f'run{n}')}" for n, _ in results
+        ]
+        for n, _ in results:
+            target = f"array{n}[{place.format(n)}]"
+            lines["finish"] += [f"{target} = total{n} + {target} if add else total{n}"]
+    else:
+        value = "v{}"
+        for n, _ in results:
+            target = f"array{n}, {place.format(n)} + lane, count"
+            merged = how.pair.format(f"load({target})", f"run{n}")
+            lines["finish"] += [f"store({target}, {merged} if add or top > first2 else run{n})"]
+    lines["gather"] = [
+        f"run{n} = " + how.pair.format(f"run{n}", value.format(v)) for n, v in results
+    ]
+    template = _REDUCE_ROWS if by_rows else _REDUCE_COLUMNS.replace("{stripe}", str(_STRIPE))
+    return _generate(template, formula, arity + len(results), arity, scalars, **lines)
+
+
+def _as_formula(body: Body, inputs: int, scalars: int) -> Formula:
+    if isinstance(body, Formula):
+        return body
+    names = [f"scalar{i}" for i in range(scalars)]
+    return trace_body(lambda *values, **named: body(*values, *named.values()), inputs, names)
+
+
+def _cost(formula: Formula) -> int:
+    return 1 + sum(step[0] in _COSTLY for step in formula.steps)
+
+
+def _collapse(shape: Shape, refs: Sequence[Ref]) -> list[tuple[int, list[int]]]:
+    """The fewest nested loops over `shape`, each as a size and a stride for every ref."""
+    padded = [(1,) * (len(shape) - len(ref.shape)) + ref.shape for ref in refs]
+    strides = [strides_of(sizes) for sizes in padded]
+    levels: list[tuple[int, list[int]]] = []
+    for axis, size in enumerate(shape):
+        if size == 1:
+            continue
+        steps = [
+            each[axis] * (sizes[axis] > 1) for each, sizes in zip(strides, padded, strict=True)
+        ]
+        if levels and levels[-1][1] == [step * size for step in steps]:
+            size *= levels.pop()[0]
+        levels.append((size, steps))
+    return levels or [(1, [1] * len(refs))]
+
+
+def _operand_words(refs: Sequence[Ref], strides: Sequence[Sequence[int]]) -> list[Any]:
+    return [word for n, ref in enumerate(refs) for word in (ref, *(each[n] for each in strides))]
+
+
+def _generate(
+    template: str, formula: Formula, arrays: int, moving: int, scalars: int, **lines: list[str]
+) -> int:
+    """Compile `template`. The first `moving` arrays have their offsets worked out for each row."""
+    setup = []
+    for n in range(arrays):
+        names = f"array{n}, stride{n}_0, stride{n}_1, stride{n}_2, step{n}"
+        words = ", ".join(f"p[{7 + 5 * n + k}]" for k in range(4))
+        setup.append(f"{names} = floats(p[{6 + 5 * n}]), {words}")
+    for n in range(scalars):
+        setup.append(f"scalar{n} = fill(float_from_bits(p[{6 + 5 * arrays + n}]))")
+    lines["offsets"] = [
+        f"offset{n} = i0 * stride{n}_0 + i1 * stride{n}_1 + i2 * stride{n}_2" for n in range(moving)
+    ]
+    lines["body"] = [f"v{i} = {_print(*step)}" for i, step in enumerate(formula.steps)]
+    source = [f"    {line}" for line in setup]
+    for line in template.splitlines():
+        text = line.lstrip()
+        indent = line[: len(line) - len(text)]
+        source += [indent + each for each in lines[text[1:-1]]] if text[0] == "{" else [line]
+    return compiler.address(_HEADER + "\n".join(source) + "\n", 3)
+
+
+def _print(kind: str, *arguments: Any) -> str:
+    if kind == "input":
+        return "read(array{0}, offset{0}, step{0}, lane, count)".format(*arguments)
+    if kind in ("scalar", "const"):
+        return f"scalar{arguments[0]}" if kind == "scalar" else f"fill({arguments[0]})"
+    if kind in _INFIX:
+        return f"v{arguments[0]} {_INFIX[kind]} v{arguments[1]}"
+    if kind not in _CALLS:
+        raise NoKernel
+    return f"{_CALLS[kind]}({', '.join(f'v{i}' for i in arguments)})"

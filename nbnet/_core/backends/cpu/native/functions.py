@@ -1,0 +1,125 @@
+"""Elementary functions on vectors, without branches. NaN and Inf come out as they should."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .lanes import Lanes
+
+# ln 2 in two parts. The first has few enough digits that its small multiples are exact.
+_LN2_HIGH = 0.693145751953125
+_LN2_LOW = math.log(2) - _LN2_HIGH
+
+
+def _polynomial(x: Lanes, coefficients: Sequence[float]) -> Lanes:
+    """`coefficients` start with the constant term."""
+    total = x.like(coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        total = total.times_plus(x, coefficient)
+    return total
+
+
+def _split_exp(x: Lanes, low: float, high: float) -> tuple[object, Lanes]:
+    """Integers n and fractions q such that `exp(clip(x)) = 2**n * (1 + q)`."""
+    x = x.choose(x < low, low, x)
+    x = x.choose(x > high, high, x)
+    rounder = x.like(1.5 * 2**23)  # adding it leaves the nearest integer in the lowest bits
+    shifted = x.times_plus(1 / math.log(2), rounder)
+    n = shifted - rounder
+    r = n.times_plus(-_LN2_LOW, n.times_plus(-_LN2_HIGH, x))
+    series = _polynomial(r, [1 / math.factorial(k) for k in range(2, 8)])
+    return x.builder.sub(shifted.bits(), rounder.bits()), series.times_plus(r * r, r)
+
+
+def _power_of_two(x: Lanes, n: object) -> Lanes:
+    return x.from_bits(x.builder.shl(x.builder.add(n, x.integers(127)), x.integers(23)))
+
+
+def exp(x: Lanes) -> Lanes:
+    n, q = _split_exp(x, -104.0, 89.0)
+    half = x.builder.ashr(n, x.integers(1))  # two steps overflow and underflow at the right points
+    return (q + 1) * _power_of_two(x, half) * _power_of_two(x, x.builder.sub(n, half))
+
+
+def _small_expm1(x: Lanes) -> Lanes:
+    """`exp(x) - 1` for x clipped to ±20, accurate near 0."""
+    n, q = _split_exp(x, -20.0, 20.0)
+    scale = _power_of_two(x, n)
+    return scale.times_plus(q, scale - 1)
+
+
+def expm1(x: Lanes) -> Lanes:
+    return x.choose(x > 20, exp(x), _small_expm1(x))
+
+
+def tanh(x: Lanes) -> Lanes:
+    grown = _small_expm1(abs(x) * 2)
+    return (grown / (grown + 2)).call("copysign", x)
+
+
+def sigmoid(x: Lanes) -> Lanes:
+    return 1 / (1 + exp(-x))
+
+
+def log(x: Lanes) -> Lanes:
+    builder, subnormal = x.builder, x < 2.0**-126
+    bits = x.choose(subnormal, x * 2.0**24, x).bits()
+    # x = 2**n * m with m between sqrt(1/2) and sqrt(2), and log(m) = 2 artanh((m - 1) / (m + 1)).
+    exponent = builder.ashr(builder.sub(bits, x.like(math.sqrt(0.5)).bits()), x.integers(23))
+    m = x.from_bits(builder.sub(bits, builder.shl(exponent, x.integers(23))))
+    n = x.wrap(builder.sitofp(exponent, x.value.type)) - x.choose(subnormal, 24, 0)
+    s = (m - 1) / (m + 1)
+    series = s * _polynomial(s * s, [2 / k for k in (1, 3, 5, 7, 9)])
+    y = n.times_plus(_LN2_HIGH, n.times_plus(_LN2_LOW, series))
+    y = x.choose(x > 0, y, x.choose(x == 0, -math.inf, math.nan))
+    return x.choose(x == math.inf, x, y)
+
+
+def log1p(x: Lanes) -> Lanes:
+    # The quotient undoes the rounding of 1 + x.
+    u = 1 + x
+    return x.choose(x.builder.or_(u == 1, x == math.inf), x, log(u) * (x / (u - 1)))
+
+
+def _fit_erfc() -> list[float]:
+    """Coefficients of `erfc(x) * exp(x * x)` for x from 0.75 to 4, as a polynomial in 1/(1 + x)."""
+    from numpy.polynomial import Chebyshev, Polynomial
+
+    def scaled(ts: Any) -> Any:
+        return [math.erfc(1 / t - 1) * math.exp((1 / t - 1) ** 2) for t in ts]
+
+    fit = Chebyshev.interpolate(scaled, 6, domain=[1 / 5, 1 / 1.75])
+    return list(fit.convert(kind=Polynomial).coef)
+
+
+def erf(x: Lanes) -> Lanes:
+    a = abs(x)
+    a = x.choose(a > 4, 4, a)
+    taylor = [
+        (-1) ** k * 2 / math.sqrt(math.pi) / math.factorial(k) / (2 * k + 1) for k in range(8)
+    ]
+    near = a * _polynomial(a * a, taylor)
+    far = 1 - exp(-(a * a)) * _polynomial(1 / (1 + a), _fit_erfc())
+    return x.choose(a < 0.75, near, far).call("copysign", x)
+
+
+def maximum(a: Lanes, b: Lanes) -> Lanes:
+    return a.choose(a.builder.or_(a > b, a != a), a, b)
+
+
+def minimum(a: Lanes, b: Lanes) -> Lanes:
+    return a.choose(a.builder.or_(a < b, a != a), a, b)
+
+
+def _intrinsic(name: str) -> Callable[..., Lanes]:
+    return lambda x, *others: x.call(name, *others)
+
+
+# The primitives of scalar bodies that have a vector version, apart from Python's operators.
+FUNCTIONS: dict[str, Callable[..., Lanes]] = {
+    **{each.__name__: each for each in (exp, expm1, tanh, sigmoid, log, log1p, erf)},
+    "maximum": maximum,
+    "minimum": minimum,
+    "abs": abs,
+    **{name: _intrinsic(name) for name in ("sqrt", "floor", "ceil", "trunc", "pow")},
+}

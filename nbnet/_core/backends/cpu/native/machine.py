@@ -1,0 +1,47 @@
+"""The processor: how wide its vectors are, and how many of its cores are ours."""
+
+import math
+import os
+from pathlib import Path
+
+from llvmlite import binding
+
+from ....ir.errors import ArgumentError
+
+
+def _vector_unit() -> tuple[int, int]:
+    """The float32 lanes of a vector register, and how many registers there are."""
+    features = binding.get_host_cpu_features()
+    if features.get("avx512f"):
+        return 16, 32
+    if features.get("avx"):
+        return 8, 16
+    return 4, 16 if IS_X86 else 32
+
+
+def _container_quota() -> float:
+    """The cores that a Linux control group allows, under either version of its interface."""
+    root = Path("/sys/fs/cgroup")
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        try:
+            quota, period = map(int, " ".join((root / each).read_text() for each in files).split())
+        except (OSError, ValueError):  # no such group, or "max"
+            continue
+        if quota > 0:
+            return math.ceil(quota / period)
+    return math.inf
+
+
+def _thread_count() -> int:
+    for variable in ("NBNET_NUM_THREADS", "OMP_NUM_THREADS"):
+        if text := os.environ.get(variable, "").split(",")[0].strip():
+            if not text.isdecimal() or int(text) < 1:
+                raise ArgumentError(f"{variable} must be 1 or more, not {text!r}.")
+            return int(text)
+    affinity = getattr(os, "sched_getaffinity", None)
+    return int(min(len(affinity(0)) if affinity else os.cpu_count() or 1, _container_quota()))
+
+
+IS_X86 = binding.get_process_triple().startswith("x86_64")
+LANES, REGISTERS = _vector_unit()
+THREADS = _thread_count()

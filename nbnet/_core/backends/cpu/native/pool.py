@@ -1,0 +1,185 @@
+"""The one pool of threads that every kernel runs on, and the loop that replays launches on it.
+
+It is written in Numba, because OpenMP does not survive a fork and Numba's own queue cannot take
+two callers. Each thread has its own share of a launch's chunks, so that data tends to stay in one
+core's cache from kernel to kernel, and takes from the others' when it is through.
+"""
+
+import atexit
+import ctypes
+import functools
+import os
+import threading
+import time
+from typing import Any
+
+import numpy as np
+
+from .compile import compiler, helper, native
+from .machine import THREADS
+from .raw import (
+    Ints,
+    address_of,
+    atomic_add,
+    atomic_load,
+    atomic_swap,
+    call,
+    compare_and_swap,
+    pause,
+    stack_ints,
+)
+
+# The words of the pool's state, grouped by cache line. Each thread's line starts at SEATS.
+FUNCTION, ARGUMENTS, ITEMS, CHUNKS = 0, 1, 2, 3
+DONE = 8
+BUSY = 16
+SIZE, PATIENCE, YIELD, ACQUIRE, RELEASE, STOP = 24, 25, 26, 27, 28, 29
+SEATS, LINE = 32, 8
+TO_DO, ASLEEP, ALARM = 0, 1, 2  # within a seat
+
+MOST_ARGUMENTS = 512
+_SPIN_SECONDS = 0.001  # how long an idle thread waits for the next launch before it sleeps
+
+
+@helper
+def _run_a_chunk(state: Ints, me: int) -> bool:
+    size = state[SIZE]
+    for turn in range(size):
+        owner = me + turn if me + turn < size else me + turn - size
+        left = atomic_load(state, SEATS + LINE * owner + TO_DO)
+        if left > 0:
+            # Once a chunk is claimed, the launch cannot change until it is counted as done.
+            if compare_and_swap(state, SEATS + LINE * owner + TO_DO, left, left - 1):
+                items, chunks = state[ITEMS], state[CHUNKS]
+                chunk = chunks * (owner + 1) // size - left
+                lo, hi = items * chunk // chunks, items * (chunk + 1) // chunks
+                call(state[FUNCTION], (state[ARGUMENTS], lo, hi))
+                atomic_add(state, DONE, 1)
+            return True
+    return False
+
+
+@helper
+def _wait_a_little(state: Ints) -> None:
+    for _ in range(24):
+        pause()
+    call(state[YIELD], (0,))  # on a busy machine, whoever we wait for may need this core
+
+
+@native
+def _idle(state: Ints, rounds: int) -> None:
+    for _ in range(rounds):
+        _wait_a_little(state)
+
+
+@native
+def _work(state: Ints, me: int) -> None:
+    seat, idle = SEATS + LINE * me, 0
+    while not atomic_load(state, STOP):
+        if _run_a_chunk(state, me):
+            idle = 0
+        elif idle < state[PATIENCE]:
+            idle += 1
+            _wait_a_little(state)
+        else:
+            # A missed wake-up costs only speed, since the caller takes unclaimed chunks.
+            atomic_swap(state, seat + ASLEEP, 1)
+            call(state[ACQUIRE], (state[seat + ALARM], 1))
+            idle = 0
+
+
+@native
+def _replay(state: Ints, table: Ints, bases: Ints) -> None:
+    """Run the launches in `table`. Each argument is one of `bases` plus an offset."""
+    arguments, size, at = stack_ints(MOST_ARGUMENTS), state[SIZE], 1
+    for _ in range(table[0]):
+        function, items, chunks, count = table[at], table[at + 1], table[at + 2], table[at + 3]
+        for i in range(count):
+            arguments[i] = bases[table[at + 4 + 2 * i]] + table[at + 5 + 2 * i]
+        at += 4 + 2 * count
+        # Items are independent, so running them all here gives the same bits.
+        if chunks < 2 or not compare_and_swap(state, BUSY, 0, 1):
+            call(function, (arguments, 0, items))
+            continue
+        state[FUNCTION], state[ARGUMENTS] = function, address_of(arguments)
+        state[ITEMS], state[CHUNKS], state[DONE] = items, chunks, 0
+        for thread in range(size):
+            seat = SEATS + LINE * thread
+            share = chunks * (thread + 1) // size - chunks * thread // size
+            atomic_swap(state, seat + TO_DO, share)
+            if share and atomic_load(state, seat + ASLEEP) and atomic_swap(state, seat + ASLEEP, 0):
+                call(state[RELEASE], (state[seat + ALARM],))
+        while _run_a_chunk(state, 0):
+            pass
+        while atomic_load(state, DONE) < chunks:
+            _wait_a_little(state)
+        atomic_swap(state, BUSY, 0)
+
+
+def _address(function: Any) -> int:
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
+
+
+def _callable(address: int, *parameters: Any) -> Any:
+    """A function that releases the GIL while it runs."""
+    return ctypes.CFUNCTYPE(None, *parameters)(address)
+
+
+class _Pool:
+    def __init__(self) -> None:
+        words = np.zeros(SEATS + LINE * (THREADS + 1), np.int64)
+        state = self.state = words[-words.ctypes.data % 64 // 8 :]
+        pointer, api = ctypes.c_void_p(state.ctypes.data), ctypes.pythonapi
+        # CPython's own locks are portable, and need no GIL.
+        state[ACQUIRE] = _address(api.PyThread_acquire_lock)
+        state[RELEASE] = _address(api.PyThread_release_lock)
+        system: Any = ctypes.CDLL("kernel32" if os.name == "nt" else None)
+        state[YIELD] = _address(system.SwitchToThread if os.name == "nt" else system.sched_yield)
+        state[SIZE] = THREADS
+        replay = _callable(_replay.address, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_char_p)
+        self.replay = functools.partial(replay, pointer)
+        self._threads: list[threading.Thread] = []
+        if THREADS > 1:
+            state[PATIENCE] = self._rounds_in(_SPIN_SECONDS, pointer)
+            self._start(pointer)
+
+    def _rounds_in(self, seconds: float, pointer: ctypes.c_void_p) -> int:
+        idle, times = _callable(_idle.address, ctypes.c_void_p, ctypes.c_int64), []
+        for _ in range(5):
+            started = time.perf_counter()
+            idle(pointer, 20)
+            times.append((time.perf_counter() - started) / 20)
+        return int(seconds / min(times))
+
+    def _start(self, pointer: ctypes.c_void_p) -> None:
+        work = _callable(_work.address, ctypes.c_void_p, ctypes.c_int64)
+        new_lock = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThread_allocate_lock", ctypes.pythonapi))
+        acquire = _callable(int(self.state[ACQUIRE]), ctypes.c_void_p, ctypes.c_int)
+        for me in range(1, THREADS):
+            self.state[SEATS + LINE * me + ALARM] = alarm = new_lock()
+            acquire(alarm, 1)
+            thread = threading.Thread(None, work, f"nbnet-pool-{me}", (pointer, me), daemon=True)
+            thread.start()
+            self._threads.append(thread)
+        atexit.register(self._stop)
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._run_inline_from_now)
+
+    def _run_inline_from_now(self) -> None:
+        self.state[BUSY], self._threads = 1, []
+
+    def _stop(self) -> None:
+        """End the threads before their code is unloaded. Callers then take every chunk."""
+        self.state[STOP] = 1
+        release = _callable(int(self.state[RELEASE]), ctypes.c_void_p)
+        for me, thread in enumerate(self._threads, 1):
+            release(int(self.state[SEATS + LINE * me + ALARM]))
+            thread.join()
+
+
+_the_pool = functools.cache(_Pool)
+
+
+def pool() -> _Pool:
+    with compiler.lock:
+        return _the_pool()

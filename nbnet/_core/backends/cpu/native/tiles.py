@@ -1,0 +1,167 @@
+"""The two pieces that live in registers: a tile of a matrix product, and a transposed square."""
+
+from typing import Any, NamedTuple
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from .compile import compiler
+from .lanes import F32, I64, Lanes, first_lanes, load_masked, splat, store_masked, vector_at
+from .machine import LANES, REGISTERS
+from .vector import FLOATS, emit_load, emit_store
+
+TILE_ARITY = 12
+
+
+class Tile(NamedTuple):
+    """The shape of the part of a product that is summed in registers."""
+
+    rows: int
+    vectors: int
+    lanes: int = LANES
+
+    @property
+    def width(self) -> int:
+        return self.vectors * self.lanes
+
+    @property
+    def address(self) -> int:
+        """That of `tile(a, a_rows, m, a_steps, depth, b, b_step, c, c_rows, n, bias, add)`.
+
+        For i < m and j < n it sets, or adds to, `c[c_rows[i] + j]`: `bias[j]`, unless that is
+        null, plus the sum over k < depth of `a[a_rows[i] + a_steps[k]] * b[k * b_step + j]`.
+        The tables make one loop a product, a transposed product or a convolution, and `a` is
+        never packed. Rows of `b` are read `width` wide. Rows of `c` may overlap when adding.
+        """
+        words = ", ".join(f"word{i}" for i in range(TILE_ARITY))
+        source = (
+            f"from {__name__} import Tile, tile_intrinsic\n"
+            f"tile = tile_intrinsic({self!r})\n"
+            f"def entry({words}):\n"
+            f"    tile(({words}))\n"
+        )
+        return compiler.address(source, TILE_ARITY)
+
+
+def tiles_for(lanes: int, registers: int) -> list[Tile]:
+    """The tiles that fit in the registers, widest first. x86 can address only so many rows."""
+    widths = (4, 3, 2, 1) if registers >= 32 else (2, 1)
+    return [Tile(min(8, (registers - n - 2) // n), n, lanes) for n in widths]
+
+
+TILES = tiles_for(LANES, REGISTERS)
+
+
+def tile_intrinsic(tile: Tile) -> Any:
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        emit_tile(builder, tile, cgutils.unpack_tuple(builder, values[0]))
+
+    return intrinsic(lambda _, words: (types.void(words), lower))
+
+
+def emit_tile(builder: ir.IRBuilder, tile: Tile, words: list[ir.Value]) -> None:
+    a, a_rows, m, a_steps, depth, b, b_step, c, c_rows, n, bias, add = words
+    has_bias = builder.icmp_signed("!=", bias, I64(0))
+    a, b, c, bias = (builder.inttoptr(word, F32.as_pointer()) for word in (a, b, c, bias))
+    lanes, columns = tile.lanes, range(tile.vectors)
+
+    def entry(table: ir.Value, index: ir.Value) -> ir.Value:
+        return builder.load(builder.gep(builder.inttoptr(table, I64.as_pointer()), [index]))
+
+    def vector(base: ir.Value, j: int) -> ir.Value:
+        return vector_at(builder, base, I64(j * lanes), lanes)
+
+    def exists(i: int) -> ir.Value:
+        return builder.icmp_signed("<", I64(i), m)
+
+    masks = [first_lanes(builder, builder.sub(n, I64(j * lanes)), lanes) for j in columns]
+    start = [cgutils.alloca_once_value(builder, ir.VectorType(F32, lanes)(None)) for _ in columns]
+    with builder.if_then(has_bias):
+        for j in columns:
+            builder.store(load_masked(builder, vector(bias, j), masks[j]), start[j])
+    sums = [
+        [cgutils.alloca_once_value(builder, builder.load(start[j])) for j in columns]
+        for _ in range(tile.rows)
+    ]
+    # Rows that do not exist repeat the first, and are not stored.
+    rows = [entry(a_rows, builder.select(exists(i), I64(i), I64(0))) for i in range(tile.rows)]
+    row_starts = [builder.gep(a, [row]) for row in rows]
+
+    with cgutils.for_range(builder, depth) as loop:
+        step, b_row = entry(a_steps, loop.index), builder.gep(b, [builder.mul(loop.index, b_step)])
+        right = [Lanes(builder, builder.load(vector(b_row, j), align=4)) for j in columns]
+        for row_start, row_sums in zip(row_starts, sums, strict=True):
+            left = Lanes(
+                builder, splat(builder, builder.load(builder.gep(row_start, [step])), lanes)
+            )
+            for factor, total in zip(right, row_sums, strict=True):
+                builder.store(left.times_plus(factor, left.wrap(builder.load(total))).value, total)
+
+    def deliver(masked: bool, adding: bool) -> None:
+        for i in range(tile.rows):
+            with builder.if_then(exists(i), likely=True):
+                row = builder.gep(c, [entry(c_rows, I64(i))])
+                for j in columns:
+                    value, place = builder.load(sums[i][j]), vector(row, j)
+                    if adding and masked:
+                        value = builder.fadd(value, load_masked(builder, place, masks[j]))
+                    elif adding:
+                        value = builder.fadd(value, builder.load(place, align=4))
+                    if masked:
+                        store_masked(builder, value, place, masks[j])
+                    else:
+                        builder.store(value, place, align=4)
+
+    with builder.if_else(builder.icmp_signed("<", n, I64(tile.width))) as by_width:
+        for masked, branch in zip((True, False), by_width, strict=True):
+            with branch, builder.if_else(builder.icmp_signed("!=", add, I64(0))) as by_request:
+                for adding, inner in zip((True, False), by_request, strict=True):
+                    with inner:
+                        deliver(masked, adding)
+
+
+def _transposed(rows: list[Lanes]) -> list[Lanes]:
+    """Swap ever larger off-diagonal blocks."""
+    size, block = len(rows), 1
+    while block < size:
+        low = [size + k - block if k & block else k for k in range(size)]
+        high = [size + k if k & block else k + block for k in range(size)]
+        rows = [
+            rows[i - block].shuffle(row, high) if i & block else row.shuffle(rows[i + block], low)
+            for i, row in enumerate(rows)
+        ]
+        block *= 2
+    return rows
+
+
+@intrinsic
+def transpose_square(
+    _: Any, source: Any, source_rows: Any, height: Any, target: Any, target_rows: Any, width: Any
+) -> Any:
+    """`target[target_rows[j] + i] = source[source_rows[i] + j]`, for up to LANES of each."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        source, source_rows, height, target, target_rows, width = values
+
+        def move(height: ir.Value, width: ir.Value) -> None:
+            rows = []
+            for i in range(LANES):
+                row = builder.select(builder.icmp_signed("<", I64(i), height), I64(i), I64(0))
+                offset = builder.load(builder.gep(source_rows, [row]))
+                rows.append(Lanes(builder, emit_load(builder, source, offset, width)))
+            for j, column in enumerate(_transposed(rows)):
+                with builder.if_then(builder.icmp_signed("<", I64(j), width)):
+                    offset = builder.load(builder.gep(target_rows, [I64(j)]))
+                    emit_store(builder, target, offset, height, column.value)
+
+        full = builder.and_(*(builder.icmp_signed(">=", n, I64(LANES)) for n in (height, width)))
+        with builder.if_else(full) as (whole, edge):
+            with whole:
+                move(I64(LANES), I64(LANES))
+            with edge:
+                move(height, width)
+
+    side = (FLOATS, types.CPointer(types.int64), types.int64)
+    return types.void(*side, *side), lower

@@ -1,0 +1,158 @@
+"""BatchNorm, LayerNorm and softmax with their gradients, as reductions and maps."""
+
+from typing import Any
+
+from ...ops.normalization import BatchNorm, BatchNormBackward, LayerNorm, around
+from ...ops.scalar import primitives as p
+from ...ops.softmax import Softmax, SoftmaxBackward
+from .elementwise import fill_with, sum_into
+from .loops import map_elements, reduce_elements
+from .recipe import NoKernel, Recipe, Ref, implements
+
+
+def _three_axes(axis: int, *refs: Ref) -> list[Ref]:
+    return [ref.reshape(*around(ref.shape, axis)) for ref in refs]
+
+
+def _per_channel(*refs: Ref) -> list[Ref]:
+    return [ref.reshape(1, ref.size, 1) for ref in refs]
+
+
+def _deviation(x: Any, centre: Any) -> tuple[Any, Any]:
+    return x - centre, (x - centre) * (x - centre)
+
+
+@implements("BatchNorm")
+def batch_norm(recipe: Recipe, op: BatchNorm, data: Ref, *refs: Ref) -> None:
+    x, y = _three_axes(op.axis, data, refs[4])
+    gamma, beta, moving_mean, moving_var, _, mean, inverse = _per_channel(*refs)
+    eps, momentum = recipe.scalars
+    if op.fix_gamma:
+        fill_with(recipe, gamma, 1.0)
+    if op.uses_batch:
+        # One pass over the data. Measuring from a guess at the mean keeps the variance exact.
+        guess, sums, squares = (recipe.scratch(*gamma.shape) for _ in range(3))
+        sample = x.reshape(min(x.shape[0], -(-64 // x.shape[2])), *x.shape[1:])
+        scale = gamma.size / sample.size
+        reduce_elements(recipe, lambda x, scale: x * scale, [sample], [guess], [scale])
+        reduce_elements(recipe, _deviation, [x, guess], [sums, squares])
+        states = [moving_mean, moving_var]
+        scalars = [eps, momentum, float(x.size // gamma.size)]
+        results = [mean, inverse, *states]
+        map_elements(recipe, _batch_statistics, [guess, sums, squares, *states], results, scalars)
+    else:
+        states = [moving_mean, moving_var]
+        map_elements(
+            recipe, lambda m, v, eps: (m, 1 / p.sqrt(v + eps)), states, [mean, inverse], [eps]
+        )
+    map_elements(recipe, _normalize, [x, mean, inverse, gamma, beta], [y])
+
+
+def _batch_statistics(*values: Any) -> tuple[Any, ...]:
+    guess, sums, squares, moving_mean, moving_var, eps, momentum, count = values
+    shift = sums / count
+    mean, variance = guess + shift, p.maximum(squares / count - shift * shift, 0)
+    moved = (
+        momentum * old + (1 - momentum) * new
+        for old, new in ((moving_mean, mean), (moving_var, variance))
+    )
+    return mean, 1 / p.sqrt(variance + eps), *moved
+
+
+def _normalize(x: Any, mean: Any, inverse: Any, gamma: Any, beta: Any) -> Any:
+    return (x - mean) * (inverse * gamma) + beta
+
+
+def _projections(g: Any, x: Any, mean: Any, inverse: Any) -> tuple[Any, Any]:
+    return g * (x - mean) * inverse, g
+
+
+@implements("_batch_norm_backward")
+def batch_norm_backward(recipe: Recipe, op: BatchNormBackward, *refs: Ref) -> None:
+    g, x, dx = _three_axes(op.axis, refs[0], refs[1], refs[5])
+    gamma, mean, inverse, dgamma, dbeta = _per_channel(*refs[2:5], *refs[6:])
+    reduce_elements(recipe, _projections, [g, x, mean, inverse], [dgamma, dbeta])
+
+    def slope(g: Any, x: Any, mean: Any, inverse: Any, gamma: Any, *rest: Any) -> Any:
+        dgamma, dbeta, share = rest
+        return (g - share * (dbeta + (x - mean) * inverse * dgamma)) * (inverse * gamma)
+
+    if op.uses_batch:
+        inputs = [g, x, mean, inverse, gamma, dgamma, dbeta]
+        map_elements(recipe, slope, inputs, [dx], [gamma.size / x.size])
+    else:
+        map_elements(recipe, lambda g, a, b: g * (a * b), [g, inverse, gamma], [dx])
+    if op.fix_gamma:
+        fill_with(recipe, dgamma, 0.0)
+
+
+@implements("LayerNorm")
+def layer_norm(recipe: Recipe, op: LayerNorm, data: Ref, *refs: Ref) -> None:
+    gamma, beta = _per_channel(*refs[:2])
+    x, y, mean, std = _three_axes(op.axis, data, *refs[2:])
+    share, inverse = 1 / gamma.size, recipe.scratch(*std.shape)
+    reduce_elements(recipe, lambda x, scale: x * scale, [x], [mean], [share])
+    reduce_elements(recipe, lambda x, mean: _deviation(x, mean)[1], [x, mean], [std])
+
+    def spreads(squares: Any, share: Any, eps: Any) -> tuple[Any, Any]:
+        std = p.sqrt(squares * share + eps)
+        return std, 1 / std
+
+    map_elements(recipe, spreads, [std], [std, inverse], [share, *recipe.scalars])
+    map_elements(recipe, _normalize, [x, mean, inverse, gamma, beta], [y])
+
+
+@implements("_layer_norm_backward")
+def layer_norm_backward(recipe: Recipe, op: Any, *refs: Ref) -> None:
+    g, x, mean, std, dx = _three_axes(op.axis, *refs[:2], *refs[3:6])
+    gamma, dgamma, dbeta = _per_channel(refs[2], *refs[6:])
+    inverse, along, total = (recipe.scratch(*std.shape) for _ in range(3))
+    map_elements(recipe, lambda std: 1 / std, [std], [inverse])
+    inputs = [g, x, mean, inverse]
+    reduce_elements(recipe, _projections, inputs, [dgamma, dbeta])
+
+    def row_sums(g: Any, x: Any, mean: Any, inverse: Any, gamma: Any) -> tuple[Any, Any]:
+        return _projections(g * gamma, x, mean, inverse)
+
+    def slope(g: Any, x: Any, mean: Any, inverse: Any, gamma: Any, *rest: Any) -> Any:
+        along, total, share = rest
+        return (g * gamma - share * (total + (x - mean) * inverse * along)) * inverse
+
+    reduce_elements(recipe, row_sums, [*inputs, gamma], [along, total])
+    map_elements(recipe, slope, [*inputs, gamma, along, total], [dx], [1 / gamma.size])
+
+
+@implements("softmax", "log_softmax", "softmin")
+def softmax(recipe: Recipe, op: Softmax, *refs: Ref) -> None:
+    if op.use_length:
+        raise NoKernel
+    x, y = _three_axes(op.axis, *refs)
+    peak, total = (recipe.scratch(x.shape[0], 1, x.shape[2]) for _ in range(2))
+    reduce_elements(recipe, lambda x: x, [x], [peak], (), "max" if op.scale > 0 else "min")
+
+    def shifted(x: Any, peak: Any, scale: Any) -> Any:
+        return (x - peak) * scale
+
+    if op.log:
+        reduce_elements(recipe, lambda *a: p.exp(shifted(*a)), [x, peak], [total], [op.scale])
+        map_elements(recipe, p.log, [total], [total])
+        map_elements(recipe, lambda t, *a: shifted(*a) - t, [total, x, peak], [y], [op.scale])
+    else:
+        map_elements(recipe, lambda *a: p.exp(shifted(*a)), [x, peak], [y], [op.scale])
+        sum_into(recipe, y, total)
+        map_elements(recipe, lambda a, b: a / b, [y, total], [y])
+
+
+@implements("_softmax_backward", accumulates=True)
+def softmax_backward(recipe: Recipe, op: SoftmaxBackward, *refs: Ref) -> None:
+    g, y, dx = _three_axes(op.axis, *refs)
+    total = recipe.scratch(g.shape[0], 1, g.shape[2])
+
+    def slope(g: Any, y: Any, total: Any, scale: Any) -> Any:
+        return scale * (g - p.exp(y) * total if op.log else y * (g - total))
+
+    if op.log:
+        sum_into(recipe, g, total)
+    else:
+        reduce_elements(recipe, lambda a, b: a * b, [g, y], [total])
+    map_elements(recipe, slope, [g, y, total], [dx], [op.scale], recipe.accumulate)
