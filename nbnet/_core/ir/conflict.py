@@ -1,5 +1,6 @@
 """A failed inference as data. The error's text and the debugger's card are both drawn from it."""
 
+import math
 from dataclasses import dataclass, field
 
 from .dim import Origin
@@ -56,7 +57,18 @@ class Conflict:
         lines = [f"  {a:{widths[0]}}  {b:{widths[1]}}  {c}".rstrip() for a, b, c in rows]
         if self.node.site.source:
             lines.append(f"Called at {self.node.site.source}: {self.node.site.source.text}")
-        return "\n".join(filter(None, [self.headline(), *lines, self.advice]))
+        return "\n".join(filter(None, [self.headline(), *lines, self.advice or self._remedy()]))
+
+    def _remedy(self) -> str:
+        """What the parameter at fault advises, given the size that the first input has."""
+        data = self.sides[0]
+        sizes = [data.spec.shape[axis] or 0 for axis in data.marks] if data.spec.shape else []
+        for side in self.sides[1:] if sizes else ():
+            label = side.value.node.label
+            for axis in side.marks if label else ():
+                if label and label.advice.get(axis):
+                    return label.advice[axis].format(math.prod(sizes))
+        return ""
 
     def _provenance(self, side: Side) -> list[str]:
         if side.type_origin is not None:
