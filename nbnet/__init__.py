@@ -7,9 +7,15 @@ from . import (
     context,
     error,
     executor,
+    gluon,
+    initializer,
+    kvstore,
+    lr_scheduler,
     name,
     ndarray,
+    optimizer,
     random,
+    registry,
     symbol,
     util,
 )
@@ -31,4 +37,6 @@ __version__ = "0.1.0"
 
 nd = ndarray
 sym = symbol
+init = initializer
+kv = kvstore
 rnd = random

@@ -1,0 +1,338 @@
+"""Block: a function with parameters, which finds its children among its attributes."""
+
+import re
+import textwrap
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, Self
+
+from ... import ndarray as nd
+from ..._core.ir.errors import ArgumentError, MXNetError
+from ..._core.ir.site import Scope, Source, user_source
+from ..._core.runtime.events import notice
+from ..._core.runtime.scopes import here, thread
+from ..parameter import Parameter, ParameterDict
+from ..parameter._dict import load_into, read_named, without_role
+from ..parameter._parameter import Contexts, warn
+from ..utils import HookHandle
+from ._naming import NameScope, new_scope, title_of
+from ._summary import summarize
+
+_SCOPES_KEPT = 64
+
+
+class Block:
+    """A layer or a model. A subclass makes its layers in `__init__` and writes `forward`.
+
+    Blocks and Parameters that are assigned to its attributes become part of it.
+
+    Args:
+        prefix: the start of its parameters' names. By default it is numbered, as `dense0_`.
+        params: another block's parameters, which it then shares instead of making its own.
+    """
+
+    _title: str
+    _source: Source | None
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        block = super().__new__(cls)
+        vars(block).update(_title=title_of(cls, args, kwargs), _source=user_source())
+        return block
+
+    def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
+        if prefix is not None and not isinstance(prefix, str):
+            raise ArgumentError(
+                f"The first argument of {type(self).__name__} is its prefix, a string, not "
+                f"{type(prefix).__name__}. Layers go into a Sequential with add()."
+            )
+        if params is not None and not isinstance(params, ParameterDict):
+            raise ArgumentError("params must be a ParameterDict, such as other.collect_params().")
+        self._scope = new_scope(prefix, params, self._alias())
+        self._prefix, self._params = self._scope.prefix, self._scope.params
+        self._name = self._prefix.removesuffix("_")
+        self._children: dict[str, Block] = {}
+        self._reg_params: dict[str, Parameter] = {}
+        self._forward_pre_hooks: dict[Any, Callable[..., Any]] = {}
+        self._forward_hooks: dict[Any, Callable[..., Any]] = {}
+        self._call_scopes: dict[Scope | None, Scope] = {}  # by the scope of the caller
+
+    def _alias(self) -> str:
+        """What its automatic name starts with."""
+        return type(self).__name__.lower()
+
+    @property
+    def prefix(self) -> str:
+        return self._prefix
+
+    @property
+    def name(self) -> str:
+        """`prefix` without the final underscore."""
+        return self._name
+
+    @property
+    def params(self) -> ParameterDict:
+        """Its own parameters, without its children's. Make new ones with `params.get`."""
+        return self._params
+
+    def name_scope(self) -> NameScope:
+        """Blocks made inside `with block.name_scope():` have names that start with its prefix."""
+        return self._scope
+
+    def __repr__(self) -> str:
+        rows = "".join(f"({key}): {child!r}\n" for key, child in self._children.items())
+        return f"{type(self).__name__}(\n{textwrap.indent(rows, '  ')})" if rows else self._title
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_call_scopes": {}}
+
+    # ---- Calling
+
+    def __call__(self, *args: Any) -> Any:
+        """`forward`, with the hooks around it."""
+        scopes = thread.scopes
+        caller = scopes.block
+        try:
+            scopes.block = self._call_scopes.get(caller) or self._scope_below(caller)
+            if self._forward_pre_hooks:
+                for hook in list(self._forward_pre_hooks.values()):
+                    hook(self, args)
+            result = self.forward(*args)
+            if self._forward_hooks:
+                for hook in list(self._forward_hooks.values()):
+                    hook(self, args, result)
+            return result
+        finally:
+            scopes.block = caller
+
+    if TYPE_CHECKING:
+        forward: Callable[..., Any]
+    else:
+
+        def forward(self, *args):
+            """Compute the result from arrays. Call the block itself, rather than this."""
+            raise NotImplementedError(f"{type(self).__name__} must define forward(self, x).")
+
+    def _scope_below(self, caller: Scope | None) -> Scope:
+        """Its place under `caller`, by way of any containers that are indexed and not called."""
+        parent = caller and caller.owner()
+        route = parent._route_to(self) if parent is not None else None
+        if route is not None and parent is not None:
+            scope = caller
+            for key, block in route:
+                scope = block._call_scopes.get(scope) or block._new_scope(key, scope)
+            assert scope is not None
+            return scope
+        strays = parent._stray_blocks() if parent is not None else ()
+        key = next((key for key, block in strays if block is self), None)
+        return self._new_scope(key or self._name or type(self).__name__, caller)
+
+    def _new_scope(self, key: str, parent: Scope | None) -> Scope:
+        if len(self._call_scopes) >= _SCOPES_KEPT:
+            self._call_scopes.clear()
+        kind, owner = type(self).__name__, weakref.ref(self)
+        scope = Scope(key, kind, self._title, self._source, parent, owner)
+        return self._call_scopes.setdefault(parent, scope)
+
+    def _route_to(self, target: "Block") -> "list[tuple[str, Block]] | None":
+        """The shortest chain of children that ends in `target`."""
+        routes: deque[list[tuple[str, Block]]] = deque([each] for each in self._children.items())
+        while routes:
+            route = routes.popleft()
+            if route[-1][1] is target:
+                return route
+            routes.extend([*route, step] for step in route[-1][1]._children.items())
+        return None
+
+    def register_forward_pre_hook(self, hook: Callable[..., Any]) -> HookHandle:
+        """Call `hook(block, inputs)` before each `forward`, until the handle is detached."""
+        return HookHandle().attach(self._forward_pre_hooks, hook)
+
+    def register_forward_hook(self, hook: Callable[..., Any]) -> HookHandle:
+        """Call `hook(block, inputs, output)` after each `forward`, until the handle is detached.
+
+        Inside a hybridized parent, `forward` runs only once, on Symbols.
+        """
+        return HookHandle().attach(self._forward_hooks, hook)
+
+    # ---- Children
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        members = vars(self)
+        if isinstance(value, Block | Parameter) and "_children" not in members:
+            raise MXNetError(
+                f"{type(self).__name__} must call super().__init__() before it sets `{name}`."
+            )
+        old = members.get(name)
+        for kind in (Block, Parameter):
+            if isinstance(old, kind) and not isinstance(value, kind):
+                raise ArgumentError(
+                    f"`{name}` is a {kind.__name__}, and cannot become {type(value).__name__}."
+                    + (f" To change its values, use {name}.set_data." if kind is Parameter else "")
+                )
+        if isinstance(value, Block):
+            self.register_child(value, name)
+        elif isinstance(value, Parameter):
+            self._reg_params[name] = value
+        object.__setattr__(self, name, value)
+
+    def register_child(self, block: "Block", name: str | None = None) -> None:
+        """Make `block` part of this one, under `name` or the next number."""
+        if not isinstance(block, Block):
+            what = (
+                f"the class; write {block.__name__}()" if isinstance(block, type) else repr(block)
+            )
+            raise ArgumentError(f"A child must be a Block, not {what:.80}.")
+        if block is self or block._route_to(self):
+            raise ArgumentError(f"{block._title} cannot be a child of a block that it contains.")
+        self._children[str(len(self._children)) if name is None else name] = block
+
+    def _walk(self, path: str = "") -> "Iterator[tuple[str, Block]]":
+        """This block and those below it, parents first, each with a path such as `body.0.`."""
+        yield path, self
+        for key, child in self._children.items():
+            yield from child._walk(f"{path}{key}.")
+
+    def _stray_blocks(self) -> "Iterator[tuple[str, Block]]":
+        """The blocks that it keeps in plain lists or dicts, with names such as `layers[0]`."""
+        pending = deque((k, v) for k, v in vars(self).items() if k != "_children")
+        seen = set()
+        while pending:
+            key, value = pending.popleft()
+            if isinstance(value, Block) and "[" in key:
+                yield key, value
+            elif isinstance(value, list | tuple | dict) and id(value) not in seen:
+                seen.add(id(value))
+                items = value.items() if isinstance(value, dict) else enumerate(value)
+                kinds = (Block, list, tuple, dict)
+                pending.extend((f"{key}[{k!r}]", v) for k, v in items if isinstance(v, kinds))
+
+    def _warn_of_strays(self) -> None:
+        blocks = {block: path for path, block in self._walk()}
+        for block, path in blocks.items():
+            lost = [key for key, stray in block._stray_blocks() if stray not in blocks]
+            if lost:
+                message = (
+                    f"{type(block).__name__}.{lost[0]} is a block in a plain container, so it is "
+                    "not initialised, trained or saved. Use nn.Sequential or register_child."
+                )
+                notice("unregistered_block", here(), message=message, block=path + lost[0])
+                warn(message)
+
+    def apply(self, fn: "Callable[[Block], Any]") -> Self:
+        """Call `fn` on every block below this one, children first, and then on this one."""
+        for child in self._children.values():
+            child.apply(fn)
+        fn(self)
+        return self
+
+    # ---- Parameters
+
+    def collect_params(self, select: str | None = None) -> ParameterDict:
+        """The parameters of this block and all below it.
+
+        `select` is a regular expression that must match from the start of a name: `'.*weight'`.
+        """
+        self._warn_of_strays()
+        return self._all_params(select)
+
+    def _all_params(self, select: str | None = None) -> ParameterDict:
+        found = ParameterDict(self._params.prefix)
+        for _, block in self._walk():
+            own = {**block.params._params, **{p.name: p for p in block._reg_params.values()}}
+            found.update({k: v for k, v in own.items() if not select or re.match(select, k)})
+        return found
+
+    def _collect_params_with_prefix(self, prefix: str = "") -> dict[str, Parameter]:
+        """Parameters by the attributes that lead to them, such as `body.0.weight`."""
+        start = f"{prefix}." if prefix else ""
+        found = {start + name: parameter for name, parameter in self._reg_params.items()}
+        for key, child in self._children.items():
+            found.update(child._collect_params_with_prefix(start + key))
+        return found
+
+    def initialize(
+        self,
+        init: Any = None,
+        ctx: Contexts = None,
+        verbose: bool = False,
+        force_reinit: bool = False,
+    ) -> None:
+        """Give every parameter values on `ctx`, from its own initializer or else from `init`.
+
+        The default is `init.Uniform()`. A parameter whose shape depends on the input gets its
+        values at the first call. One that has values keeps them, unless `force_reinit` is set.
+        """
+        self.collect_params().initialize(init, ctx, verbose, force_reinit)
+
+    def cast(self, dtype: Any) -> None:
+        """Convert every parameter to another type."""
+        for child in self._children.values():
+            child.cast(dtype)
+        for parameter in (*self.params.values(), *self._reg_params.values()):
+            parameter.cast(dtype)
+
+    def hybridize(self, active: bool = True, **kwargs: Any) -> None:
+        """Hybridize the HybridBlocks below this one."""
+        for child in self._children.values():
+            child.hybridize(active, **kwargs)
+
+    def summary(self, *inputs: Any) -> None:
+        """Run it on `inputs`, and print each layer's output shape and number of parameters."""
+        print(summarize(self, inputs))
+
+    # ---- Files
+
+    def save_parameters(self, filename: Any, deduplicate: bool = False) -> None:
+        """Save the values by attribute path, so that any model built alike can load them.
+
+        With `deduplicate`, a parameter that is shared is saved under only one of its paths.
+        """
+        parameters = self._collect_params_with_prefix()
+        if deduplicate:
+            paths = {parameter: path for path, parameter in parameters.items()}
+            parameters = {path: parameter for parameter, path in paths.items()}
+        nd.save(filename, {path: each._reduce() for path, each in parameters.items()})
+
+    def load_parameters(
+        self,
+        filename: Any,
+        ctx: Contexts = None,
+        allow_missing: bool = False,
+        ignore_extra: bool = False,
+        cast_dtype: bool = False,
+        dtype_source: str = "current",
+    ) -> None:
+        """Load a file of `save_parameters`, `save_params` or `export`. No `initialize` is needed.
+
+        If the file does not fit, nothing is changed.
+
+        Args:
+            allow_missing: leave the parameters that the file lacks as they are.
+            ignore_extra: skip the saved arrays that the model has no place for.
+            cast_dtype: where types differ, convert the saved values to the `'current'` type, or
+                the parameter to the `'saved'` one, as `dtype_source` says.
+        """
+        saved, parameters = read_named(filename), self._collect_params_with_prefix()
+        if not any("." in name or name in parameters for name in saved):  # saved by full name
+            full = self.collect_params()._params
+            saved = {without_role(name): array for name, array in saved.items()}
+            if full.keys().isdisjoint(saved):
+                saved = {self.prefix + name: array for name, array in saved.items()}
+            parameters = full
+        options = (allow_missing, ignore_extra, cast_dtype, dtype_source)
+        load_into(parameters, saved, filename, ctx, *options)
+
+    def save_params(self, filename: Any) -> None:
+        """Save by name, less this block's prefix. `save_parameters` does not depend on names."""
+        self.collect_params().save(filename, strip_prefix=self.prefix)
+
+    def load_params(
+        self,
+        filename: Any,
+        ctx: Contexts = None,
+        allow_missing: bool = False,
+        ignore_extra: bool = False,
+    ) -> None:
+        """The older name of `load_parameters`."""
+        self.load_parameters(filename, ctx, allow_missing, ignore_extra)

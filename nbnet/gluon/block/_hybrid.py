@@ -1,0 +1,275 @@
+"""HybridBlock: a block that runs either call by call or as one planned graph."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ... import ndarray as nd
+from ... import symbol as sym
+from ..._core.ir.errors import ArgumentError, MXNetError
+from ..._core.ir.graph import Graph
+from ..._core.ir.spec import Device
+from ..._core.runtime.function import GraphFunction
+from ..._core.runtime.scopes import thread
+from ...context import Context, _entered
+from ...ndarray import NDArray
+from ...symbol import Symbol
+from ..parameter import DeferredInitializationError, Parameter, ParameterDict
+from ..parameter._parameter import _with_gaps
+from ._block import Block
+from ._nesting import Fixed, Layout, describe, fixed_values, flatten, rebuild
+from ._trace import Trace
+
+_FIRST_CALL_ADVICE = "A layer keeps the size of its first input. For another size, make a new one."
+
+
+class _Compiled(NamedTuple):
+    trace: Trace
+    function: GraphFunction
+
+
+class HybridBlock(Block):
+    """A Block that can be turned into a graph. A subclass writes `hybrid_forward(self, F, x)`.
+
+    `F` is `nd` and `x` an NDArray, until `hybridize()`. Then the method runs once, with `sym` and
+    Symbols, and calls run the graph that it built. Its own parameters arrive as keyword arguments.
+    """
+
+    def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
+        super().__init__(prefix, params)
+        self._active = False
+        self._compiled: _Compiled | None = None
+        self._first_call = threading.RLock()  # threads may make it together
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_compiled": None, "_first_call": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _first_call=threading.RLock())
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if isinstance(value, Parameter):
+            self._clear_cached_op()
+
+    def register_child(self, block: Block, name: str | None = None) -> None:
+        if isinstance(block, Block) and not isinstance(block, HybridBlock):
+            raise ArgumentError(
+                f"{type(self).__name__} is a HybridBlock, so its children must be too, and "
+                f"{type(block).__name__} is not. Use HybridSequential in place of Sequential, or "
+                "make the parent a plain Block."
+            )
+        super().register_child(block, name)
+        self._clear_cached_op()
+
+    def cast(self, dtype: Any) -> None:
+        self._clear_cached_op()
+        super().cast(dtype)
+
+    def hybridize(
+        self,
+        active: bool = True,
+        *,
+        static_alloc: bool = False,
+        static_shape: bool = False,
+        inline_limit: int = 2,
+        forward_bulk_size: int | None = None,
+        backward_bulk_size: int | None = None,
+    ) -> None:
+        """Run as a graph from the next call on, or call by call again if `active` is false.
+
+        The graph is made once, and serves every input shape and mode. Later changes to Python
+        attributes do not reach it, until `hybridize` is called again.
+
+        What the keywords ask for in MXNet is always in force: memory is planned for each shape,
+        children are inlined, and operators are pushed in bulk.
+        """
+        self._active = bool(active)
+        self._clear_cached_op()
+        super().hybridize(active)
+
+    def _clear_cached_op(self) -> None:
+        self._compiled = None
+
+    # ---- Calling
+
+    if TYPE_CHECKING:
+        hybrid_forward: Callable[..., Any]
+    else:
+
+        def hybrid_forward(self, F, x, *args, **kwargs):
+            """Compute the result with the operators of `F`, which is `nd` or `sym`."""
+            raise NotImplementedError(f"{type(self).__name__} must define hybrid_forward.")
+
+    def forward(self, x: Any, *args: Any) -> Any:
+        """Run `hybrid_forward`, or the graph made from it."""
+        first = x if isinstance(x, NDArray) else self._first_array((x, *args))
+        if isinstance(first, Symbol):
+            return self._forward_symbols(x, *args)
+        device = first._array.storage.device
+        if self._active:
+            return self._forward_graph((x, *args), device)
+        params = {}
+        for name, each in self._reg_params.items():
+            if (array := each._arrays.get(device)) is None:
+                arrays = self._prepare(list(self._reg_params.values()), (x, *args), device)
+                params = dict(zip(self._reg_params, arrays, strict=True))
+                break
+            params[name] = array
+        if device == _entered.stack[-1]:
+            return self.hybrid_forward(nd, x, *args, **params)
+        with Context(*device):  # so that the arrays that it makes are beside its input
+            return self.hybrid_forward(nd, x, *args, **params)
+
+    def _first_array(self, args: Sequence[Any]) -> NDArray | Symbol:
+        leaves: list[Any] = []
+        flatten(args, leaves)
+        if not leaves:
+            advice = " Convert it with nd.array." * hasattr(args[0], "__len__")
+            found = f"{type(args[0]).__module__}.{type(args[0]).__name__}".removeprefix("builtins.")
+            raise ArgumentError(f"{self._title} needs an NDArray or a Symbol, not {found}.{advice}")
+        if len({isinstance(leaf, Symbol) for leaf in leaves}) > 1:
+            raise ArgumentError(f"{self._title} was given both NDArrays and Symbols.")
+        return leaves[0]
+
+    def _forward_symbols(self, *args: Any) -> Any:
+        params = {name: each.var() for name, each in self._reg_params.items()}
+        with self.name_scope():
+            return self.hybrid_forward(sym, *args, **params)
+
+    def _forward_graph(self, args: Sequence[Any], device: Device) -> Any:
+        leaves: list[Any] = []
+        layout = flatten(args, leaves)
+        trace, function = self._compiled or self._compile(layout, len(leaves))
+        if layout != trace.layout:
+            self._check_layout(layout, trace.layout)
+        inputs = [leaves[index] for index in trace.used]
+        for each in inputs:
+            if not isinstance(each, NDArray):
+                raise ArgumentError(f"{self._title} was given both NDArrays and Symbols.")
+        ready = [each._arrays[device] for each in trace.parameters if device in each._arrays]
+        is_ready = len(ready) == len(trace.parameters)
+        inputs += ready if is_ready else self._prepare(trace.parameters, args, device)
+        if thread.scopes.observer is not None:
+            trace.notice_changed_settings()
+        return rebuild(trace.output_layout, iter(function(inputs, NDArray, device)))
+
+    # ---- The first call
+
+    def _input_names(self, count: int) -> list[str]:
+        return ["data"] if count == 1 else [f"data{index}" for index in range(count)]
+
+    def _make_function(self, graph: Graph) -> GraphFunction:
+        """What runs the traced graph."""
+        return GraphFunction(graph)
+
+    def _compile(self, layout: Layout, count: int) -> _Compiled:
+        self._check_layout(layout, layout)
+        dry_run = thread.scopes.dry_run
+        with self._first_call:
+            compiled = self._compiled or (dry_run and dry_run.get(self))
+            if not compiled:
+                trace = Trace(self, layout, count)
+                compiled = _Compiled(trace, self._make_function(trace.graph))
+            if dry_run is None:
+                self._compiled = compiled
+            else:
+                dry_run[self] = compiled
+        return compiled
+
+    def _check_layout(self, layout: Layout, traced: Layout) -> None:
+        for value in fixed_values(layout):
+            if value is not None:
+                raise ArgumentError(
+                    f"{self._title} is hybridized, so it takes only NDArrays, lists of them and "
+                    f"None, not {type(value).__name__}. Make it an array, or an attribute."
+                )
+        padding = [Fixed(None)] * abs(
+            len(layout) - len(traced)
+        )  # a None at the end may be left out
+        if layout + padding != traced and layout != traced + padding:
+            raise ArgumentError(
+                f"{self._title} was hybridized for the arguments {describe(traced)}, but now got "
+                f"{describe(layout)}. Call hybridize() again to make a graph for these."
+            )
+
+    def _prepare(
+        self, parameters: Sequence[Parameter], args: Sequence[Any], device: Device
+    ) -> list[NDArray]:
+        """The arrays of `parameters`, after initialising those that were waiting for `args`."""
+        with self._first_call:
+            if thread.scopes.dry_run is None:
+                for each in parameters:
+                    if not each._arrays and not each._deferred_init:
+                        raise each._no_values()
+            if not all(each._shape_known for each in parameters):
+                self.infer_shape(*args)
+            for each in parameters:
+                if not each._shape_known:
+                    raise DeferredInitializationError(
+                        f"The shape of `{each.name}`, {_with_gaps(each.shape)}, "
+                        f"does not follow from the inputs of {self._title}. Give the layer its "
+                        "input size (in_units or in_channels), or the parameter its whole shape."
+                    )
+            for each in parameters:
+                each._finish_deferred_init()
+        return [each._on(device) for each in parameters]
+
+    def _trace_for(self, args: Sequence[Any]) -> tuple[Trace, list[NDArray]]:
+        leaves: list[Any] = []
+        layout = flatten(args, leaves)
+        compiled = self._compiled or (thread.scopes.dry_run or {}).get(self)
+        if compiled and len(compiled.trace.variables) == len(leaves):
+            return compiled.trace, leaves
+        return Trace(self, layout, len(leaves)), leaves
+
+    def infer_shape(self, *args: Any) -> None:
+        """Complete the shapes of the parameters from example inputs.
+
+        A subclass may write its own, which sets `shape` on each of its parameters.
+        """
+        trace, arrays = self._trace_for(args)
+        for parameter, spec in trace.infer(arrays).items():
+            if spec.shape is not None:
+                parameter._learn_shape(spec.shape, "the first call", _FIRST_CALL_ADVICE)
+
+    def infer_type(self, *args: Any) -> None:
+        """Cast the parameters to the types that go with these example inputs."""
+        trace, arrays = self._trace_for(args)
+        for parameter, spec in trace.infer(arrays, typed=False).items():
+            if spec.dtype is not None:
+                parameter.cast(spec.dtype.type)
+
+    # ---- Files
+
+    def export(self, path: Any, epoch: int = 0, remove_amp_cast: bool = True) -> tuple[str, str]:
+        """Save the graph as `path-symbol.json` and its values as `path-0000.params`.
+
+        `SymbolBlock.imports` and Module load these without the Python class. The inputs are named
+        `data`, or `data0`, `data1` and so on. Returns the two file names.
+        """
+        trace = self._traced("export")
+        states = {node.name for node in trace.graph.states()}
+        arrays = {
+            f"{'aux' if each.name in states else 'arg'}:{each.name}": each._reduce()
+            for each in trace.parameters
+        }
+        stem = os.fspath(path)
+        names = f"{stem}-symbol.json", f"{stem}-{epoch:04d}.params"
+        trace.symbol.save(names[0], remove_amp_cast=remove_amp_cast)
+        nd.save(names[1], arrays)
+        return names
+
+    def _traced(self, purpose: str) -> Trace:
+        if self._compiled is None:
+            raise MXNetError(
+                f"{purpose} needs the graph: call hybridize(), and then run the block on a batch."
+            )
+        return self._compiled.trace
+
+    @property
+    def _cached_graph(self) -> tuple[Any, ...]:
+        """The input variables and the output Symbol, or nothing before the first call."""
+        trace = self._compiled and self._compiled.trace
+        return (trace.variables, trace.symbol) if trace else ()

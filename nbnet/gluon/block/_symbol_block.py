@@ -1,0 +1,159 @@
+"""SymbolBlock: a block made of a graph that exists already."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from ... import symbol as sym
+from ..._core.ir.errors import ArgumentError
+from ..._core.ir.graph import Graph, Node, Value
+from ..._core.ir.op import suggestion
+from ..._core.ir.site import Site
+from ..._core.ir.spec import FLOAT32, PartialSpec
+from ..._core.passes.infer import infer
+from ..._core.runtime.scopes import thread
+from ...symbol import Symbol
+from ..parameter import ParameterDict
+from ..parameter._parameter import Contexts, node_of
+from ._hybrid import HybridBlock
+from ._nesting import ARRAY, describe, flatten, rebuild
+
+
+class SymbolBlock(HybridBlock):
+    """Computes the Symbol `outputs` from the variables `inputs`. Either may be a list.
+
+    Every other variable becomes a parameter of the same name, or is taken from `params`.
+    It always runs as a graph.
+    """
+
+    def __init__(self, outputs: Any, inputs: Any, params: ParameterDict | None = None) -> None:
+        super().__init__(prefix="")
+        self._params = ParameterDict("", params)
+        self._active = True
+        variables: list[Any] = []
+        results: list[Any] = []
+        self._input_layout = flatten(inputs, variables)
+        if self._input_layout == ARRAY:
+            self._input_layout = [ARRAY]
+        only_one = isinstance(outputs, list | tuple) and len(outputs) == 1
+        self._output_layout = flatten(outputs[0] if only_one else outputs, results)
+        if not all(isinstance(each, Symbol) and node_of(each).is_variable for each in variables):
+            raise ArgumentError("The inputs of a SymbolBlock must be variables, as sym.var makes.")
+        self._inputs: list[str] = [each.name for each in variables]
+        self._outputs = sym.Group(results)
+        graph = self._outputs._graph()
+        self._check_inputs(graph)
+        self._make_parameters(graph, [node_of(each).declared.dtype for each in variables])
+
+    def _check_inputs(self, graph: Graph) -> None:
+        names = [node.name for node in graph.inputs]
+        if names and not set(names) & set(self._inputs):
+            raise ArgumentError(
+                f"The graph has no input named {' or '.join(f'`{n}`' for n in self._inputs)}."
+                f"{suggestion(self._inputs[0], names) if self._inputs else ''} "
+                f"Its first variables are {', '.join(names[:4])}."
+            )
+
+    def _make_parameters(self, graph: Graph, input_types: Sequence[Any]) -> None:
+        types = dict(zip(self._inputs, input_types, strict=True))
+        given = {n: PartialSpec(None, types[n.name]) for n in graph.inputs if n.name in types}
+        specs, states = infer(graph, given, FLOAT32), graph.states()
+        for node in graph.inputs:
+            if node.name not in types and self.params._existing(node.name) is None:
+                self.params.get(
+                    node.name,
+                    shape=node.declared.shape,
+                    dtype=(specs[Value(node)].dtype or FLOAT32).type,
+                    init=_own_initializer(node, node in states),
+                    allow_deferred_init=True,
+                    differentiable=node not in states,
+                )
+        # `save_parameters` files know them by what is left of their names after the shared start.
+        start = len(_common_start(list(self.params)))
+        self._reg_params = {name[start:]: each for name, each in self.params.items()}
+
+    @classmethod
+    def imports(
+        cls,
+        symbol_file: Any,
+        input_names: str | Sequence[str],
+        param_file: Any = None,
+        ctx: Contexts = None,
+        allow_missing: bool = False,
+        ignore_extra: bool = False,
+    ) -> Self:
+        """The model that `export` or a Module checkpoint saved, given the names of its inputs."""
+        names = [input_names] if isinstance(input_names, str) else input_names
+        block = cls(sym.load(symbol_file), [sym.var(name) for name in names])
+        if param_file is not None:
+            block.params.load(
+                param_file, ctx, allow_missing, ignore_extra, cast_dtype=True, dtype_source="saved"
+            )
+        return block
+
+    def __repr__(self) -> str:
+        outputs = ", ".join(self._outputs.list_outputs())
+        return f"{type(self).__name__}({', '.join(self._inputs)} -> {outputs})"
+
+    def hybridize(self, active: bool = True, **kwargs: Any) -> None:
+        super().hybridize(True, **kwargs)
+
+    def cast(self, dtype: Any) -> None:
+        """Convert the parameters. Under float16, those of BatchNorm stay float32."""
+        self._clear_cached_op()
+        nodes = [n for n in self._outputs._graph().nodes if "BatchNorm" in n.op_name]
+        statistics = {value.node.name for node in nodes for value in node.inputs[1:]}
+        for name, parameter in self.params.items():
+            stays = name in statistics and np.dtype(dtype) == np.float16
+            parameter.cast("float32" if stays else dtype)
+
+    def reset_ctx(self, ctx: Contexts) -> None:
+        """Move the parameters to other contexts."""
+        self.params.reset_ctx(ctx)
+
+    def _input_names(self, count: int) -> list[str]:
+        return self._inputs if count == len(self._inputs) else super()._input_names(count)
+
+    def _traced(self, purpose: str) -> Any:
+        return (self._compiled or self._compile(self._input_layout, len(self._inputs))).trace
+
+    def hybrid_forward(self, F: Any, *args: Any, **params: Any) -> Any:
+        # Reached only while `summary` has every block run call by call.
+        first: list[Any] = []
+        flatten(args, first)
+        return self._forward_graph(args, first[0]._device)
+
+    def _forward_symbols(self, *args: Any) -> Any:
+        given: list[Symbol] = []
+        layout = flatten(args, given)
+        if len(given) != len(self._inputs):
+            raise ArgumentError(
+                f"This SymbolBlock takes ({', '.join(self._inputs)}), but got {describe(layout)}."
+            )
+        symbols = {name: each.var() for name, each in self.params.items()}
+        symbols.update(zip(self._inputs, given, strict=True))
+        graph, scope = self._outputs._graph(), thread.scopes.block
+
+        def in_this_block(node: Node, inputs: tuple[Value, ...]) -> list[Value]:
+            site = node.site if node.site.scope else Site(node.site.source, scope)
+            return node.derive(inputs=inputs, site=site, replaces=()).outputs
+
+        arguments = {node: symbols[node.name]._only_output() for node in graph.inputs}
+        outputs = Symbol(graph.applied(arguments, in_this_block))
+        return rebuild(self._output_layout, iter(outputs))
+
+
+def _common_start(names: Sequence[str]) -> str:
+    start = names[0] if names else ""
+    while not all(name.startswith(start) for name in names):
+        start = start[:-1]
+    return start
+
+
+def _own_initializer(node: Node, is_state: bool) -> str | None:
+    """What the graph says to fill a variable with, if anything."""
+    recorded = node.annotations.get("__init__", "")
+    if recorded and not recorded.startswith("Constant_"):  # MXNet's name for one process's object
+        return recorded
+    return ("ones" if node.name.endswith("_var") else "zeros") if is_state else None

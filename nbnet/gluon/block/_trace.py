@@ -1,0 +1,113 @@
+"""Running a block on Symbols, and what the resulting graph is used for."""
+
+import contextlib
+import copy
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from ... import name as naming
+from ... import symbol as sym
+from ..._core.ir.errors import ArgumentError, InferenceError, MXNetError
+from ..._core.ir.graph import Graph, Node, Value
+from ..._core.ir.spec import PartialSpec
+from ..._core.passes.infer import infer
+from ..._core.runtime import history
+from ..._core.runtime.events import notice
+from ..._core.runtime.scopes import here, thread
+from ...ndarray import NDArray
+from ...symbol import Symbol
+from ..parameter import Parameter
+from ..parameter._parameter import node_of, open_sizes
+from ._nesting import Layout, flatten, rebuild
+
+if TYPE_CHECKING:
+    from ._hybrid import HybridBlock
+
+_PLAIN = (bool, int, float, str, type(None))
+
+
+class Trace:
+    """The graph of one call of `block`, whose arguments are laid out as `layout`.
+
+    The graph's inputs are the arguments that it uses, and then its parameters.
+    """
+
+    def __init__(self, block: "HybridBlock", layout: Layout, count: int) -> None:
+        self.layout = layout
+        self.variables = [sym.var(name) for name in block._input_names(count)]
+        dry = thread.scopes.dry_run is not None
+        with copy.deepcopy(naming.current()) if dry else contextlib.nullcontext():
+            result = block._forward_symbols(*rebuild(layout, iter(self.variables)))
+        outputs: list[Any] = []
+        self.output_layout = flatten(result, outputs)
+        if not outputs or not all(isinstance(each, Symbol) for each in outputs):
+            found = "an NDArray" if outputs else f"{result!r:.60}"
+            raise ArgumentError(
+                f"{type(block).__name__}.hybrid_forward must return what it computes with F, but "
+                f"on Symbols it returned {found}."
+            )
+        self.symbol = sym.Group(outputs)
+        reached = dict.fromkeys(self.symbol._graph().inputs)
+        arguments = [node_of(each) for each in self.variables]
+        self.used = [index for index, node in enumerate(arguments) if node in reached]
+        others = [node for node in reached if node not in arguments]
+        self.parameters = _parameters_of(block, others)
+        self.graph = Graph(self.symbol._outputs, [arguments[i] for i in self.used] + others)
+        self._settings = [(path, each, _settings_of(each)) for path, each in block._walk()]
+
+    def infer(self, arrays: Sequence[NDArray], typed: bool = True) -> dict[Parameter, PartialSpec]:
+        """What follows for each parameter from these arguments."""
+        used = [arrays[index]._array for index in self.used]
+        arguments, others = self.graph.inputs[: len(used)], self.graph.inputs[len(used) :]
+        given: dict[Node, Any] = {
+            node: PartialSpec(open_sizes(each.shape))
+            for node, each in zip(others, self.parameters, strict=True)
+        }
+        graph = self.graph
+        if not typed:
+            fresh = [node.derive(declared=PartialSpec(given[node].shape)) for node in others]
+            graph = Graph(graph.applied(dict(zip(others, map(Value, fresh), strict=True))))
+            others, given = tuple(fresh), {}
+        try:
+            specs = infer(graph, given | {n: x.spec for n, x in zip(arguments, used, strict=True)})
+        except InferenceError:
+            # Once more, with the calls that made the arguments, so that it can name their part.
+            earlier = dict(zip(arguments, history.values_of(used), strict=True))
+            try:
+                infer(Graph(graph.applied(earlier)), given)
+            except InferenceError as fuller:
+                error = fuller
+            raise error.with_traceback(None) from None
+        return {p: specs[Value(node)] for p, node in zip(self.parameters, others, strict=True)}
+
+    def notice_changed_settings(self) -> None:
+        """Tell the observer of attributes that have changed since the graph was made."""
+        for path, block, then in self._settings:
+            for name, now in _settings_of(block).items():
+                if name in then and now != then[name] and now == now:
+                    message = (
+                        f"`{path}{name}` is now {now!r}, but the hybridized graph was made when it "
+                        f"was {then[name]!r}. Call hybridize() again to make a new one."
+                    )
+                    notice("stale_attribute", here(), message=message, attribute=path + name)
+
+
+def _settings_of(block: Any) -> dict[str, Any]:
+    return {k: v for k, v in vars(block).items() if type(v) in _PLAIN and k != "_active"}
+
+
+def _parameters_of(block: "HybridBlock", variables: Sequence[Node]) -> list[Parameter]:
+    known = block._all_params()
+    for node in variables:
+        if node.name not in known:
+            advice = (
+                "Its block is not a child: assign it to an attribute, or put it in an "
+                "nn.HybridSequential rather than a plain list."
+                if node.label is not None
+                else "Pass it as an argument, or make it with self.params.get."
+            )
+            raise MXNetError(
+                f"{type(block).__name__} uses `{node.name}`, which is neither one of its inputs "
+                f"nor one of its parameters. {advice}"
+            )
+    return [known[node.name] for node in variables]

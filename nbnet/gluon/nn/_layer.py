@@ -1,0 +1,79 @@
+"""What the standard layers share: calling their operator, and making their parameters."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ... import ndarray as nd
+from ..._core.ir.errors import ArgumentError
+from ..._core.ir.op import Op, make
+from ..._core.ir.site import Cause, user_source
+from ..._core.runtime.invoke import invoke
+from ...ndarray import NDArray
+from ..block import Block
+from ..parameter import Parameter
+
+
+def call(
+    F: Any, operator: str, attributes: Mapping[str, Any], *inputs: Any, name: str | None = "fwd"
+) -> Any:
+    """`F.operator(*inputs, **attributes)`, without parsing the attributes again at every call."""
+    if inputs[-1] is None:  # a bias that is not used
+        inputs = inputs[:-1]
+    if F is nd and type(inputs[0]) is NDArray:
+        try:
+            op = _parsed(operator, *attributes.items())
+        except TypeError:  # a list among them cannot be remembered
+            op = make(operator, **attributes)
+        return invoke(op, inputs, NDArray)[0]
+    return getattr(F, operator)(*inputs, name=name, **attributes)
+
+
+@functools.lru_cache(maxsize=1024)
+def _parsed(operator: str, *attributes: tuple[str, Any]) -> Op:
+    return make(operator, **dict(attributes))
+
+
+def parameter(
+    layer: Block, name: str, axes: Sequence[tuple[int, str, Any]], **options: Any
+) -> Parameter:
+    """A parameter of `layer`. Each axis is its size, and the argument and value that set it."""
+    shape = tuple(size for size, _, _ in axes)
+    is_shared = layer.params._existing(layer.params.prefix + name) is not None
+    found = layer.params.get(name, shape=shape, allow_deferred_init=True, **options)
+    for axis, (size, argument, value) in enumerate(axes):
+        if size and not is_shared:
+            found._label.causes[axis] = Cause(f"{argument}={value}", user_source())
+            if argument.startswith("in_") or argument == "input_size":
+                found._label.advice[axis] = f"Set {argument}={{}}, or leave it out."
+    return found
+
+
+def count(layer: Block, argument: str, value: Any, least: int = 1) -> int:
+    """`value`, checked to be a whole number."""
+    if not hasattr(value, "__index__") or value < least:
+        raise ArgumentError(
+            f"{type(layer).__name__}: {argument} must be an integer of at least {least}, "
+            f"not {value!r:.40}."
+        )
+    return int(value)
+
+
+def per_axis(layer: Block, argument: str, value: Any, axes: int, least: int = 1) -> tuple[int, ...]:
+    """One whole number for each of `axes` spatial axes, given that many or just one."""
+    values = tuple(value) if isinstance(value, list | tuple) else (value,) * axes
+    if len(values) != axes:
+        raise ArgumentError(
+            f"{type(layer).__name__}: {argument} must be one integer or {axes}, not {value!r}."
+        )
+    return tuple(count(layer, argument, each, least) for each in values)
+
+
+def checked_layout(layer: Block, layout: str | None, axes: int) -> str:
+    """The order of a spatial input's axes: channels first, which is the default, or last."""
+    spatial = "DHW"[-axes:]
+    first, last = f"NC{spatial}", f"N{spatial}C"
+    if layout not in (None, first, last):
+        kind = type(layer).__name__
+        raise ArgumentError(f"{kind}: layout must be '{first}' or '{last}', not {layout!r}.")
+    return layout or first

@@ -1,0 +1,509 @@
+"""Parameter: a named array on each context, whose shape may be left to the first call."""
+
+import warnings
+import weakref
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ... import initializer
+from ... import ndarray as nd
+from ... import symbol as sym
+from ..._core.ir.errors import ArgumentError, MXNetError, ShapeError
+from ..._core.ir.graph import Node, next_serial
+from ..._core.ir.site import Cause, Label, user_source
+from ..._core.ir.spec import (
+    CPU,
+    Device,
+    PartialShape,
+    Req,
+    Shape,
+    Spec,
+    as_dtype,
+    as_grad_req,
+    format_shape,
+)
+from ..._core.runtime import history
+from ..._core.runtime.array import Array
+from ..._core.runtime.events import notice
+from ..._core.runtime.scopes import changed, here, thread
+from ..._core.runtime.tape import Leaf
+from ...context import Context, _device_of, current_context
+from ...ndarray import NDArray
+from ...ndarray.ndarray import _check_dense
+from ...symbol import Symbol
+from ...symbol._inference import user_shape
+
+Contexts = Context | Sequence[Context] | None
+
+tensor_types = (Symbol, NDArray)
+
+# Lets a Trainer that got no gradients find out which parameters got them instead.
+living: "weakref.WeakSet[Parameter]" = weakref.WeakSet()
+
+
+class DeferredInitializationError(MXNetError):
+    """A parameter has no values yet, because its shape is left to the first call."""
+
+
+class _Pending(NamedTuple):
+    """An `initialize` that is waiting for the shape."""
+
+    init: Any
+    contexts: list[Context]
+    default_init: Any
+
+
+def as_contexts(ctx: Contexts) -> list[Context]:
+    contexts = list(ctx) if isinstance(ctx, list | tuple) else [ctx or current_context()]
+    if not contexts:
+        raise ArgumentError("The list of contexts is empty.")
+    for each in contexts:
+        _device_of(each)  # refuses what is not a usable context
+    return list(dict.fromkeys(contexts))
+
+
+class Parameter:
+    """An array that a block owns, with its gradient. There is one copy for each context.
+
+    Args:
+        grad_req: `'write'` replaces the gradient in each backward, `'add'` adds to it, and
+            `'null'` freezes the parameter.
+        shape: with `allow_deferred_init`, a size of 0 is found at the first call.
+        lr_mult, wd_mult: factors on the optimizer's learning rate and weight decay.
+        init: its own initializer, which beats the one that is given for the whole model.
+        differentiable: False for a state, such as a running mean, which never has a gradient.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        grad_req: str = "write",
+        shape: Any = None,
+        dtype: Any = np.float32,
+        lr_mult: float = 1.0,
+        wd_mult: float = 1.0,
+        init: Any = None,
+        allow_deferred_init: bool = False,
+        differentiable: bool = True,
+        stype: str = "default",
+        grad_stype: str = "default",
+    ) -> None:
+        _check_dense(stype)
+        _check_dense(grad_stype)
+        as_dtype(dtype or np.float32)
+        self.name, self.lr_mult, self.wd_mult, self.init = name, lr_mult, wd_mult, init
+        self._dtype, self._stype, self._grad_stype = dtype, stype, grad_stype
+        self._allow_deferred_init, self._differentiable = allow_deferred_init, differentiable
+        self._label = Label(name, "parameter" if differentiable else "state")
+        self._source, self._serial = user_source(), next_serial()
+        self._shape: Shape | None = None
+        self._deferred_init: _Pending | None = None
+        self._arrays: dict[Device, NDArray] = {}  # empty until it is initialised
+        self._var: Symbol | None = None
+        self._grad_req = "null"
+        self.grad_req = grad_req
+        if shape is not None:
+            self.shape = shape
+        living.add(self)
+
+    def __repr__(self) -> str:
+        dtype = np.dtype(self._dtype or np.float32)
+        return f"{type(self).__name__} {self.name} (shape={self._shape}, dtype={dtype})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_var": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._adopt(list(self._arrays.values()))  # a copied array has no label and no gradient
+        living.add(self)
+
+    # ---- What it is
+
+    @property
+    def shape(self) -> Any:
+        """Its sizes, with 0 for each that is not known yet. Setting it can only fill those in."""
+        dry_run = thread.scopes.dry_run
+        return dry_run[self].shape if dry_run and self in dry_run else self._shape
+
+    @shape.setter
+    def shape(self, shape: Any) -> None:
+        self._learn_shape(shape, f"shape={shape}")
+
+    def _learn_shape(self, shape: Any, why: str, advice: str = "") -> None:
+        """Fill in unknown sizes, and remember for error messages `why` they are so."""
+        old, new = self.shape, self._merged_shape(shape, why)
+        if new == old:
+            return
+        dry_run = thread.scopes.dry_run
+        owner = self if dry_run is None else dry_run.setdefault(self, _StandIn(self))
+        for axis, size in enumerate(new):
+            if size and not (old and old[axis]):
+                owner._label.causes[axis] = Cause(why, user_source())
+                owner._label.advice[axis] = advice
+        owner._shape = new
+        if owner is self:
+            self._refresh_variable()
+
+    def _merged_shape(self, shape: Any, why: str) -> Shape:
+        sizes = (shape,) if isinstance(shape, int | np.integer) else shape
+        new, old = tuple(max(int(size or 0), 0) for size in sizes), self.shape
+        if not old:
+            return new
+        pairs = list(zip(old, new, strict=False))
+        wrong = [axis for axis, (a, b) in enumerate(pairs) if a and b and a != b]
+        if wrong or len(old) != len(new):
+            message = (
+                f"`{self.name}` has shape {_with_gaps(old)}, but {why} needs {_with_gaps(new)}."
+            )
+            for axis in wrong:
+                text, source = self._label.causes.get(axis, ("an earlier call", None))
+                message += f"\n  {old[axis]} comes from {text}{f', {source}' if source else ''}"
+            raise _ShapeMismatchError(message)
+        return tuple(a or b for a, b in pairs)
+
+    @property
+    def _shape_known(self) -> bool:
+        return self.shape is not None and all(self.shape)
+
+    @property
+    def dtype(self) -> Any:
+        """The type of its elements. Setting it is `cast`."""
+        return self._dtype
+
+    @dtype.setter
+    def dtype(self, dtype: Any) -> None:
+        self.cast(dtype)
+
+    @property
+    def grad_req(self) -> str:
+        """`'write'`, `'add'` or `'null'`. Changing it starts the gradient afresh, at zero."""
+        return self._grad_req
+
+    @grad_req.setter
+    def grad_req(self, grad_req: str) -> None:
+        req = as_grad_req(grad_req).value
+        if self._differentiable and req != self._grad_req:
+            self._grad_req = req
+            self._adopt(list(self._arrays.values()))
+
+    def var(self) -> Symbol:
+        """The variable that stands for it in graphs."""
+        if self._var is not None:
+            return self._var
+        variable = self._new_variable()
+        if thread.scopes.dry_run is None:
+            self._var = variable
+            return variable
+        return thread.scopes.dry_run.setdefault((self, "variable"), variable)
+
+    def _new_variable(self) -> Symbol:
+        own_init = self.init if isinstance(self.init, str | initializer.Initializer) else None
+        variable = sym.var(
+            self.name,
+            shape=self._shape and user_shape(open_sizes(self._shape)),
+            lr_mult=self.lr_mult,
+            wd_mult=self.wd_mult,
+            dtype=self._dtype,
+            init=None if isinstance(self, Constant) else own_init,
+            stype=self._stype,
+        )
+        node_of(variable).label = self._label
+        return variable
+
+    def _refresh_variable(self) -> None:
+        """Graphs that hold the variable already must see the new shape or type too."""
+        if self._var is not None:
+            old, new = node_of(self._var), node_of(self._new_variable())
+            kept = {k: v for k, v in new.annotations.items() if k in ("__shape__", "__dtype__")}
+            old.declared, old.annotations = new.declared, old.annotations | kept
+
+    # ---- Giving it values
+
+    def initialize(
+        self,
+        init: Any = None,
+        ctx: Contexts = None,
+        default_init: Any = None,
+        force_reinit: bool = False,
+    ) -> None:
+        """Give it values on each of `ctx`, now if its shape is known and otherwise once it is.
+
+        They come from `init`, or else its own initializer, or else `default_init` (`Uniform()`).
+        """
+        if self._arrays and not force_reinit:
+            warn_initialized([self])
+            return
+        init = self.init if init is None else init
+        pending = _Pending(_as_callable(init), as_contexts(ctx), _as_callable(default_init))
+        if self._shape_known:
+            self._fill(pending)
+        elif self._allow_deferred_init:
+            self._deferred_init = pending
+        else:
+            raise ShapeError(
+                f"`{self.name}` cannot be initialised with shape {_with_gaps(self._shape)}. Give "
+                "every size, or pass allow_deferred_init=True to leave them to the first call."
+            )
+
+    def _finish_deferred_init(self) -> None:
+        if self._deferred_init and self._shape_known and thread.scopes.dry_run is None:
+            self._fill(self._deferred_init)
+
+    def _fill(self, pending: _Pending) -> None:
+        init, contexts, default = pending
+        default = default or initializer.Uniform()
+        if init is not None and not isinstance(init, initializer.Initializer):
+            init, default = None, init
+        if init is None and isinstance(default, initializer.Initializer):
+            init = default  # so that it fills this parameter whatever its name ends with
+        with _unobserved():
+            values = nd.zeros(self._shape, contexts[0], self._dtype)
+            default(initializer.InitDesc(self.name, {"__init__": init}), values)
+        self._place(values, contexts)
+
+    def _place(self, values: NDArray, contexts: Sequence[Context]) -> None:
+        with _unobserved():
+            self._adopt([nd.array(values, ctx, self._dtype or np.float32) for ctx in contexts])
+        self._deferred_init = None
+
+    def _adopt(self, arrays: Sequence[NDArray]) -> None:
+        """Make `arrays` its copies, each with a label and a new gradient."""
+        for array in arrays:
+            array._array.label, array._link = self._label, None
+            if self._grad_req != "null":
+                with _unobserved():
+                    gradient = nd.zeros(array.shape, array.context, array.dtype)
+                gradient._array.label = Label(self.name, "gradient", self._label.causes)
+                array._link = Leaf(gradient, Req(self._grad_req))
+        self._arrays = {array._device: array for array in arrays}
+
+    def set_data(self, data: Any) -> None:
+        """Copy `data` into its array on every context."""
+        data = data if isinstance(data, NDArray) else nd.array(data, dtype=self._dtype)
+        if not self._arrays and not self._deferred_init:
+            raise self._no_values()
+        self._learn_shape(data.shape, "set_data")
+        self._assign(data, self.list_ctx())
+
+    def _assign(self, data: NDArray, contexts: Sequence[Context]) -> None:
+        if list(self._arrays) != list(map(_device_of, contexts)):
+            return self._place(data, contexts)
+        with changed(recording=False):
+            for array in self._arrays.values():
+                data.copyto(array)
+        return None
+
+    def _load_init(
+        self,
+        data: NDArray,
+        ctx: Contexts = None,
+        cast_dtype: bool = False,
+        dtype_source: str = "current",
+        origin: str = "the saved array",
+    ) -> None:
+        """Take saved values, whether or not it has been initialised."""
+        self._check_saved(data, cast_dtype, dtype_source, origin)
+        contexts = as_contexts(ctx)
+        if ctx is None and (self._arrays or self._deferred_init):
+            contexts = self.list_ctx()
+        self._learn_shape(data.shape, origin)
+        if self._dtype is None or (cast_dtype and dtype_source == "saved"):
+            self.cast(data.dtype)
+        self._assign(data, contexts)
+
+    def _check_saved(self, data: NDArray, cast_dtype: bool, dtype_source: str, origin: str) -> None:
+        if dtype_source not in ("current", "saved"):
+            raise ArgumentError(f"dtype_source is 'current' or 'saved', not {dtype_source!r}.")
+        self._merged_shape(data.shape, origin)
+        if not cast_dtype and self._dtype is not None and np.dtype(self._dtype) != data.dtype:
+            raise ParameterMismatchError(
+                f"`{self.name}` is {np.dtype(self._dtype)}, but {origin} has "
+                f"{np.dtype(data.dtype)}. Pass cast_dtype=True to convert the saved values, and "
+                "also dtype_source='saved' to convert the parameter instead."
+            )
+
+    def _reduce(self) -> NDArray:
+        """What is saved: the mean of its copies, which differ only for running statistics."""
+        first, *others = self.list_data()
+        if not others or first._array.spec.dtype.kind != "f":
+            return first
+        mean = np.mean([each.asnumpy() for each in (first, *others)], axis=0, dtype=np.float64)
+        return nd.array(mean, first.context, first.dtype)
+
+    def reset_ctx(self, ctx: Contexts) -> None:
+        """Move it to other contexts."""
+        contexts = as_contexts(ctx)
+        if self._deferred_init:
+            self._deferred_init = self._deferred_init._replace(contexts=contexts)
+        else:
+            self._place(self._reduce(), contexts)
+
+    def cast(self, dtype: Any) -> None:
+        """Convert its values and gradients to another type."""
+        wanted = as_dtype(dtype)
+        self._dtype = dtype
+        self._refresh_variable()
+        old = list(self._arrays.values())
+        if old and old[0].dtype != wanted:
+            with _unobserved():
+                self._adopt([array.astype(wanted) for array in old])
+                for before, after in zip(old, self._arrays.values(), strict=True):
+                    if after.grad is not None:
+                        before.grad.copyto(after.grad)
+
+    # ---- Reading it
+
+    def data(self, ctx: Context | None = None) -> NDArray:
+        """Its array on `ctx`, which may be left out if there is one copy or a current context."""
+        if ctx is None and len(self._arrays) == 1:
+            [array] = self._arrays.values()
+            return array
+        return self._on(_device_of(ctx))
+
+    def _on(self, device: Device) -> NDArray:
+        if device in self._arrays:
+            return self._arrays[device]
+        dry_run = thread.scopes.dry_run
+        if dry_run is not None and self._arrays:
+            return next(iter(self._arrays.values()))
+        if dry_run is not None and self._shape_known:
+            return dry_run.setdefault(self, _StandIn(self)).array(self._dtype)
+        if not self._arrays:
+            raise self._no_values()
+        raise MXNetError(
+            f"`{self.name}` is on {', '.join(map(str, self._arrays))}, but is needed on {device}. "
+            "Move the input with as_in_context, or the parameters with reset_ctx."
+        )
+
+    def _no_values(self) -> MXNetError:
+        made = f" (made at {self._source})" if self._source else ""
+        if self._deferred_init or thread.scopes.dry_run is not None:
+            return DeferredInitializationError(
+                f"`{self.name}`{made} has no values yet: its shape {_with_gaps(self._shape)} is "
+                "completed by the first call of its block. Pass a batch through the model first, "
+                "or give the layer its input size (in_units or in_channels)."
+            )
+        return MXNetError(
+            f"`{self.name}`{made} has no values: call initialize() or load_parameters() on the "
+            "model first. If you did, its block was added afterwards, or is kept in a plain list "
+            "or dict, where it is not found: use nn.Sequential or register_child."
+        )
+
+    def list_data(self) -> list[NDArray]:
+        """Its array on each context, in the order of `list_ctx`."""
+        return list(self._arrays.values()) or [self._on(CPU)]
+
+    def list_ctx(self) -> list[Context]:
+        """The contexts that it is on, or is going to be on."""
+        if self._deferred_init:
+            return list(self._deferred_init.contexts)
+        return [array.context for array in self.list_data()]
+
+    def grad(self, ctx: Context | None = None) -> NDArray:
+        """Its gradient on `ctx`."""
+        return self._gradient_of(self.data(ctx))
+
+    def list_grad(self) -> list[NDArray]:
+        """Its gradient on each context, in the order of `list_ctx`."""
+        return [self._gradient_of(array) for array in self.list_data()]
+
+    def _gradient_of(self, array: NDArray) -> NDArray:
+        if array.grad is None:
+            raise MXNetError(f"`{self.name}` has no gradient, because its grad_req is 'null'.")
+        return array.grad
+
+    def zero_grad(self) -> None:
+        """Set its gradients to zero, as is needed between steps under `grad_req='add'`."""
+        with changed(recording=False, phase="update"):
+            for array in self._arrays.values():
+                if array.grad is not None:
+                    array.grad[...] = 0
+
+    @property
+    def _data(self) -> list[NDArray] | None:
+        return list(self._arrays.values()) or None
+
+
+class Constant(Parameter):
+    """A fixed array that a block can use even when hybridized, and that is saved with it."""
+
+    def __init__(self, name: str, value: Any) -> None:
+        self.value = value if isinstance(value, NDArray) else nd.array(value)
+        super().__init__(
+            name,
+            shape=self.value.shape,
+            dtype=self.value.dtype,
+            init=initializer.Constant(self.value),
+            differentiable=False,
+        )
+
+
+class ParameterMismatchError(ArgumentError, AssertionError):
+    """Parameters that do not fit what was saved or shared. Programs catch AssertionError."""
+
+
+class _ShapeMismatchError(ShapeError, AssertionError):
+    """A parameter was given a shape that contradicts the one that it has."""
+
+
+class _StandIn:
+    """What a dry run knows about a parameter, in place of changing it."""
+
+    def __init__(self, parameter: Parameter) -> None:
+        label = parameter._label
+        self._label = Label(label.name, label.role, dict(label.causes), dict(label.advice))
+        self._shape: Any = parameter._shape
+        self._array: NDArray | None = None
+
+    @property
+    def shape(self) -> Shape | None:
+        return self._shape
+
+    def array(self, dtype: Any) -> NDArray:
+        if self._array is None:
+            array = Array.empty(Spec(self._shape, np.dtype(dtype or np.float32)), CPU)
+            array.label = self._label
+            self._array = NDArray._wrap(history.without_values(array))
+        return self._array
+
+
+def node_of(variable: Symbol) -> Node:
+    return variable._only_output().node
+
+
+def warn_initialized(parameters: Sequence[Parameter]) -> None:
+    names = [parameter.name for parameter in parameters]
+    which = (
+        f"`{names[0]}` has" if len(names) == 1 else f"`{names[0]}` and {len(names) - 1} more have"
+    )
+    message = f"{which} values already, which were kept. To start again, pass force_reinit=True."
+    notice("second_initialize", here(), message=message, names=names)
+    warn(message)
+
+
+def warn(message: str) -> None:
+    """Warn at the user's own line, however deep in nbnet this is."""
+    file, line = user_source() or (__file__, 0)
+    warnings.warn_explicit(message, UserWarning, file, line)
+
+
+def _as_callable(init: Any) -> Any:
+    is_instance = callable(init) and not isinstance(init, type)
+    return init if init is None or is_instance else initializer.create(init)
+
+
+def _unobserved() -> Any:
+    """Making arrays is no step of the model, even when its first call sets it off."""
+    return changed(recording=False, observer=None, block=None, dry_run=None)
+
+
+def open_sizes(shape: Shape | None) -> PartialShape | None:
+    """A parameter's shape as the core writes it, with None for what is unknown."""
+    return None if shape is None else tuple(size or None for size in shape)
+
+
+def _with_gaps(shape: Shape | None) -> str:
+    return format_shape(open_sizes(shape))

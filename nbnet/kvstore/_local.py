@@ -1,0 +1,132 @@
+"""KVStore: a store within one process."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from .. import ndarray as nd
+from .._core.formats.files import path_of, reading, replacing
+from .._core.ir.errors import ArgumentError, MXNetError, ShapeError, UnsupportedError
+from .._core.runtime.scopes import changed
+from ..ndarray import NDArray
+from ..optimizer import Optimizer, Updater, _saved
+from .base import KVStoreBase
+
+
+def sum_across(arrays: Sequence[NDArray]) -> NDArray:
+    """The sum of arrays on any contexts, on the context of the first. One array is its own sum."""
+    first, *others = arrays
+    if not others:
+        return first
+    return nd.add_n(first, *(each.as_in_context(first.context) for each in others))
+
+
+class KVStore(KVStoreBase):
+    """An array for each key. Make one with `kv.create`.
+
+    A key is an integer or a string. Each method takes one key or a list of them, and for each key
+    one array or a list with one for each context. `priority` is a hint that the engine has no use
+    for, as it follows dependencies.
+    """
+
+    def __init__(self, kind: str = "local") -> None:
+        self._kind = kind
+        self._values: dict[Any, NDArray] = {}
+        self._updater: Callable[[Any, NDArray, NDArray], Any] | None = None
+
+    @property
+    def type(self) -> str:
+        return self._kind
+
+    def is_capable(self, capability: str) -> bool:
+        if capability.lower() != self.OPTIMIZER:
+            raise MXNetError(f"`{capability}` is not a capability of stores.")
+        return True
+
+    def init(self, key: Any, value: Any) -> None:
+        """Start each key off with a copy of its array."""
+        for name, arrays in _by_key(key, value):
+            if name in self._values:
+                raise MXNetError(f"The key {name!r} has been initialised already.")
+            with changed(recording=False):
+                self._values[name] = arrays[0].copy()
+
+    def push(self, key: Any, value: Any, priority: int = 0) -> None:
+        """Sum each key's arrays. The sum goes to the updater, or else replaces what is stored."""
+        with changed(phase="update", recording=False):
+            for name, arrays in self._checked(key, value):
+                stored = self._values[name]
+                total = sum_across(arrays).as_in_context(stored.context)
+                if self._updater is None:
+                    total.copyto(stored)
+                else:
+                    self._updater(name, total, stored)
+
+    def pull(
+        self, key: Any, out: Any = None, priority: int = 0, ignore_sparse: bool = True
+    ) -> None:
+        """Copy what is stored into the arrays `out`."""
+        with changed(phase="update", recording=False):
+            for name, arrays in self._checked(key, out):
+                for array in arrays:
+                    self._values[name].copyto(array)
+
+    def pushpull(self, key: Any, value: Any, out: Any = None, priority: int = 0) -> None:
+        """`push`, then `pull` into `out` or else into `value`."""
+        self.push(key, value)
+        self.pull(key, value if out is None else out)
+
+    def broadcast(self, key: Any, value: Any, out: Any, priority: int = 0) -> None:
+        """`init`, then `pull`."""
+        self.init(key, value)
+        self.pull(key, out)
+
+    def _checked(self, key: Any, value: Any) -> list[tuple[Any, list[NDArray]]]:
+        groups = list(_by_key(key, value))
+        for name, arrays in groups:
+            if name not in self._values:
+                raise MXNetError(f"The key {name!r} is not in the store. Call init first.")
+            for array in arrays:
+                if array.shape != (shape := self._values[name].shape):
+                    raise ShapeError(f"The key {name!r} has shape {shape}, not {array.shape}.")
+        return groups
+
+    def set_optimizer(self, optimizer: Optimizer) -> None:
+        """From now on, what is pushed is a gradient, with which `optimizer` updates the key."""
+        self._set_updater(Updater(optimizer))
+
+    def _set_updater(self, updater: Callable[[Any, NDArray, NDArray], Any]) -> None:
+        self._updater = updater
+
+    def set_gradient_compression(self, compression_params: Any) -> None:
+        raise UnsupportedError("Gradient compression is not supported.")
+
+    def save_optimizer_states(self, fname: Any, dump_optimizer: bool = False) -> None:
+        """Save the optimizer's states, and with `dump_optimizer` its settings and counts."""
+        content = self._own_updater().get_states(dump_optimizer)
+        with replacing(fname) as file:
+            file.write(content)
+
+    def load_optimizer_states(self, fname: Any) -> None:
+        with reading(fname) as file:
+            self._own_updater()._restore(_saved.loads(file.read(), path_of(fname)))
+
+    def _own_updater(self) -> Updater:
+        if not isinstance(self._updater, Updater):
+            raise MXNetError("This store has no optimizer. Call set_optimizer first.")
+        return self._updater
+
+
+def _by_key(key: Any, value: Any) -> Iterator[tuple[Any, list[NDArray]]]:
+    """Each key with all of its arrays, however the two were listed."""
+    keys, values = (key, value) if isinstance(key, list | tuple) else ([key], [value])
+    if not isinstance(values, list | tuple) or len(keys) != len(values):
+        raise ArgumentError(f"{len(keys)} keys need a list of {len(keys)} values.")
+    groups: dict[Any, list[NDArray]] = {}
+    for name, given in zip(keys, values, strict=True):
+        arrays = given if isinstance(given, list | tuple) else [given]
+        if not isinstance(name, int | str):
+            raise ArgumentError(f"A key is an integer or a string, not {name!r:.40}.")
+        if not arrays or not all(isinstance(each, NDArray) for each in arrays):
+            raise ArgumentError(f"The key {name!r} needs an NDArray, or a list of them.")
+        groups.setdefault(name, []).extend(arrays)
+    return iter(groups.items())

@@ -1,0 +1,61 @@
+"""What a store offers to a Trainer, and stores by name."""
+
+from typing import Any, ClassVar
+
+from .._core.ir.errors import ArgumentError, UnsupportedError
+
+LOCAL_TYPES = ("local", "device", "nccl", "local_allreduce_cpu", "local_allreduce_device")
+
+
+class KVStoreBase:
+    """The base of stores. A subclass writes `broadcast` and `pushpull`."""
+
+    OPTIMIZER = "optimizer"
+    kv_registry: ClassVar[dict[str, Any]] = {}
+
+    @staticmethod
+    def register(klass: Any) -> Any:
+        """A class decorator that lets `create` and Trainer find a store by its class's name."""
+        KVStoreBase.kv_registry[klass.__name__.lower()] = klass
+        return klass
+
+    def broadcast(self, key: Any, value: Any, out: Any, priority: int = 0) -> None:
+        """Give every array in `out` the first worker's `value`."""
+        raise NotImplementedError(f"{self.__class__.__name__} must define broadcast.")
+
+    def pushpull(self, key: Any, value: Any, out: Any = None, priority: int = 0) -> None:
+        """Sum the arrays `value` over all contexts and workers, into `out` or else themselves."""
+        raise NotImplementedError(f"{self.__class__.__name__} must define pushpull.")
+
+    def is_capable(self, capability: str) -> bool:
+        """Whether it can do more than those two, such as run an `OPTIMIZER`."""
+        return False
+
+    @property
+    def type(self) -> str:
+        return self.__class__.__name__.lower()
+
+    @property
+    def rank(self) -> int:
+        """The number of this worker, from 0."""
+        return 0
+
+    @property
+    def num_workers(self) -> int:
+        return 1
+
+
+def create(name: str = "local") -> Any:
+    """A store: `'local'` or `'device'`, which are the same here, or a registered one."""
+    from ._local import KVStore
+
+    if not isinstance(name, str):
+        raise ArgumentError(f"A store's name must be a string, not {type(name).__name__}.")
+    if name.lower() in KVStoreBase.kv_registry:
+        return KVStoreBase.kv_registry[name.lower()]()
+    if name.lower() in LOCAL_TYPES:
+        return KVStore(name.lower())
+    if name.lower().startswith(("dist", "horovod", "byteps")):
+        raise UnsupportedError(f"The store `{name}` spans processes, which is not supported.")
+    known = ", ".join(["local", "device", *KVStoreBase.kv_registry])
+    raise ArgumentError(f"There is no store `{name}`. There are: {known}.")

@@ -1,0 +1,6 @@
+"""Optimizers: rules for moving a weight, given its gradient."""
+
+from ._adaptive import FTML, LAMB, AdaDelta, AdaGrad, Adam, Adamax, Ftrl, Nadam, RMSProp
+from ._descent import DCASGD, NAG, SGD, SGLD, Signum, Test, ccSGD
+from ._updater import Updater, get_updater
+from .optimizer import Optimizer, create, register

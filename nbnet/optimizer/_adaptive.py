@@ -1,0 +1,243 @@
+"""Optimizers that scale each element's step by the history of its gradient."""
+
+import math
+from typing import Any, ClassVar
+
+from .. import ndarray as nd
+from .._core.ir.op import make
+from ..ndarray import NDArray
+from .optimizer import Optimizer, register, zeros_like
+
+_ADAM = make("adam_update", lr=0)
+_RMSPROP, _RMSPROP_CENTRED = make("rmsprop_update", lr=0), make("rmspropalex_update", lr=0)
+_FTRL, _FTML = make("ftrl_update", lr=0), make("ftml_update", lr=0, t=1)
+
+
+def _blend(average: NDArray, new: NDArray, decay: float) -> None:
+    average[:] = decay * average + (1 - decay) * new
+
+
+class _WithArrays(Optimizer):
+    """Its state is a tuple of arrays like the weight, which start at zero."""
+
+    _state_count: ClassVar[int] = 2
+
+    def create_state(self, index: Any, weight: NDArray) -> Any:
+        return zeros_like(weight, self._state_count)
+
+
+@register
+class Adam(_WithArrays):
+    """Steps along `mean / (sqrt(var) + epsilon)`: running means of the gradient and its square.
+
+    `beta1` and `beta2` are their decays. The correction for their start at zero goes into the
+    rate, and weight decay is added to the gradient. See SGD for `lazy_update`.
+    """
+
+    def __init__(
+        self,
+        learning_rate: float = 0.001,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        epsilon: float = 1e-8,
+        lazy_update: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate=learning_rate, **kwargs)
+        self.beta1, self.beta2, self.epsilon, self.lazy_update = beta1, beta2, epsilon, lazy_update
+
+    def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
+        lr, wd, t = self._begin(index)
+        lr *= math.sqrt(1 - self.beta2**t) / (1 - self.beta1**t)
+        self._launch(_ADAM, (lr, self.beta1, self.beta2, self.epsilon, wd), (weight, grad, *state))
+
+
+@register
+class Adamax(_WithArrays):
+    """Adam, but dividing by a slowly decaying maximum of the gradient's magnitude."""
+
+    def __init__(
+        self, learning_rate: float = 0.002, beta1: float = 0.9, beta2: float = 0.999, **kwargs: Any
+    ) -> None:
+        super().__init__(learning_rate=learning_rate, **kwargs)
+        self.beta1, self.beta2 = beta1, beta2
+
+    def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
+        lr, wd, t = self._begin(index)
+        grad, (mean, peak) = self._rescaled(grad, wd * weight), state
+        _blend(mean, grad, self.beta1)
+        peak[:] = nd.maximum(self.beta2 * peak, abs(grad))
+        # An element that has had no gradient yet stays where it is, instead of becoming 0 / 0.
+        weight -= lr / (1 - self.beta1**t) * mean / (peak + (peak == 0))
+
+
+@register
+class Nadam(_WithArrays):
+    """Adam with Nesterov's momentum, which rises towards `beta1` at the pace `schedule_decay`."""
+
+    def __init__(
+        self,
+        learning_rate: float = 0.001,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        epsilon: float = 1e-8,
+        schedule_decay: float = 0.004,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate=learning_rate, **kwargs)
+        self.beta1, self.beta2, self.epsilon = beta1, beta2, epsilon
+        self.schedule_decay = schedule_decay
+        self.m_schedule = 1.0  # the product of all momenta so far
+
+    def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
+        lr, wd, t = self._begin(index)
+        grad, (mean, var) = self._rescaled(grad, wd * weight), state
+        now, then = (self.beta1 * (1 - 0.96 ** (n * self.schedule_decay) / 2) for n in (t, t + 1))
+        self.m_schedule *= now
+        _blend(mean, grad, self.beta1)
+        _blend(var, grad * grad, self.beta2)
+        ahead = (1 - now) / (1 - self.m_schedule) * grad + then / (
+            1 - self.m_schedule * then
+        ) * mean
+        weight -= lr * ahead / (nd.sqrt(var / (1 - self.beta2**t)) + self.epsilon)
+
+
+@register
+class LAMB(_WithArrays):
+    """Adam's direction, with each step's length in proportion to that of the whole weight.
+
+    The weight's length is first held between `lower_bound` and `upper_bound`.
+    """
+
+    def __init__(
+        self,
+        learning_rate: float = 0.001,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        epsilon: float = 1e-6,
+        lower_bound: float | None = None,
+        upper_bound: float | None = None,
+        bias_correction: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate=learning_rate, **kwargs)
+        self.beta1, self.beta2, self.epsilon = beta1, beta2, epsilon
+        self.lower_bound, self.upper_bound = lower_bound, upper_bound
+        self.bias_correction = bias_correction
+
+    def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
+        lr, wd, t = self._begin(index)
+        grad, (mean, var) = self._rescaled(grad), state
+        _blend(mean, grad, self.beta1)
+        _blend(var, grad * grad, self.beta2)
+        if self.bias_correction:
+            mean, var = mean / (1 - self.beta1**t), var / (1 - self.beta2**t)
+        direction = mean / (nd.sqrt(var) + self.epsilon) + wd * weight
+        wanted = nd.clip(weight.norm(), self.lower_bound or 0, self.upper_bound or math.inf)
+        found = direction.norm()
+        trust = nd.where((wanted > 0) * (found > 0), wanted / found, nd.ones_like(found))
+        weight -= lr * trust * direction
+
+
+@register
+class AdaGrad(Optimizer):
+    """Divides the gradient by `sqrt(eps + the sum of all its squares so far)`."""
+
+    def __init__(self, eps: float = 1e-7, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.float_stable_eps = eps
+
+    def create_state(self, index: Any, weight: NDArray) -> Any:
+        return zeros_like(weight, 1)[0]
+
+    def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
+        lr, wd, _ = self._begin(index)
+        grad = self._rescaled(grad)
+        state += grad * grad
+        weight -= lr * (grad / nd.sqrt(state + self.float_stable_eps) + wd * weight)
+
+
+@register
+class AdaDelta(_WithArrays):
+    """Scales the gradient by the size of recent steps over that of recent gradients.
+
+    `rho` is the decay of both. The learning rate plays no part.
+    """
+
+    def __init__(self, rho: float = 0.9, epsilon: float = 1e-5, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.rho, self.epsilon = rho, epsilon
+
+    def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
+        _, wd, _ = self._begin(index)
+        grad, (gradients, steps) = self._rescaled(grad), state
+        _blend(gradients, grad * grad, self.rho)
+        step = grad * nd.sqrt((steps + self.epsilon) / (gradients + self.epsilon))
+        _blend(steps, step * step, self.rho)
+        weight -= step + wd * weight
+
+
+@register
+class RMSProp(Optimizer):
+    """Divides the gradient by the root of the running mean of its square, which decays by `gamma1`.
+
+    If `centered`, it divides by the standard deviation instead, and has momentum `gamma2`.
+    Weights are held within `clip_weights`.
+    """
+
+    def __init__(
+        self,
+        learning_rate: float = 0.001,
+        gamma1: float = 0.9,
+        gamma2: float = 0.9,
+        epsilon: float = 1e-8,
+        centered: bool = False,
+        clip_weights: float | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate=learning_rate, **kwargs)
+        self.gamma1, self.gamma2, self.epsilon = gamma1, gamma2, epsilon
+        self.centered, self.clip_weights = centered, clip_weights
+
+    def create_state(self, index: Any, weight: NDArray) -> Any:
+        return zeros_like(weight, 3 if self.centered else 1)
+
+    def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
+        lr, wd, _ = self._begin(index)
+        op = _RMSPROP_CENTRED if self.centered else _RMSPROP
+        decays = (self.gamma1, self.gamma2) if self.centered else (self.gamma1,)
+        scalars = (lr, *decays, self.epsilon, wd)
+        self._launch(op, scalars, (weight, grad, *state), self.clip_weights or -1.0)
+
+
+@register
+class Ftrl(_WithArrays):
+    """Follow the regularised leader, whose L1 penalty `lamda1` makes weights exactly zero."""
+
+    def __init__(
+        self, lamda1: float = 0.01, learning_rate: float = 0.1, beta: float = 1, **kwargs: Any
+    ) -> None:
+        super().__init__(learning_rate=learning_rate, **kwargs)
+        self.lamda1, self.beta = lamda1, beta
+
+    def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
+        lr, wd, _ = self._begin(index)
+        self._launch(_FTRL, (lr, self.lamda1, self.beta, wd), (weight, grad, *state))
+
+
+@register
+class FTML(_WithArrays):
+    """Follow the moving leader: like Ftrl, but recent gradients count for more."""
+
+    _state_count = 3
+
+    def __init__(
+        self, beta1: float = 0.6, beta2: float = 0.999, epsilon: float = 1e-8, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.beta1, self.beta2, self.epsilon = beta1, beta2, epsilon
+
+    def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
+        lr, wd, t = self._begin(index)
+        scalars = (lr, self.beta1, self.beta2, self.epsilon, t, wd)
+        self._launch(_FTML, scalars, (weight, grad, *state))

@@ -1,0 +1,76 @@
+"""Updater: an optimizer together with its state for each weight."""
+
+from typing import Any
+
+from .._core.runtime.scopes import changed, thread
+from ..context import Context
+from ..ndarray import NDArray
+from . import _saved
+from .optimizer import Optimizer
+
+
+class Updater:
+    """`updater(index, grad, weight)` updates a weight. Its state is made at first use."""
+
+    def __init__(self, optimizer: Optimizer) -> None:
+        self.optimizer = optimizer
+        self.states: dict[Any, Any] = {}
+        self._misplaced: set[Any] = set()  # states that may not be on their weight's context yet
+        self._copy_number = 0  # which copy of the model it serves
+
+    def __call__(self, index: Any, grad: Any, weight: Any) -> None:
+        """Update one weight, or each of a list."""
+        scopes = thread.scopes
+        if scopes.phase != "update" or scopes.recording:
+            with changed(phase="update", recording=False):
+                return self(index, grad, weight)
+        if isinstance(index, list | tuple):
+            for each in zip(index, grad, weight, strict=True):
+                self(*each)
+            return None
+        optimizer, states = self.optimizer, self.states
+        optimizer._set_current_context(self._copy_number)
+        if index not in states:
+            states[index] = optimizer.create_state_multi_precision(index, weight)
+        elif index in self._misplaced:
+            states[index] = self.sync_state_context(states[index], weight.context)
+            self._misplaced.remove(index)
+        return optimizer.update_multi_precision(index, weight, grad, states[index])
+
+    def sync_state_context(self, state: Any, context: Context) -> Any:
+        """A copy of `state` on `context`."""
+        if isinstance(state, list | tuple):
+            return type(state)(self.sync_state_context(each, context) for each in state)
+        return state.copyto(context) if isinstance(state, NDArray) else state
+
+    def _for_copy(self, number: int) -> "Updater":
+        """An updater for another copy of the model, which starts from where this one is."""
+        other = Updater(self.optimizer)
+        other.states = {
+            k: self.sync_state_context(v, Context("cpu")) for k, v in self.states.items()
+        }
+        other._misplaced, other._copy_number = set(self.states), number
+        counts = self.optimizer._all_index_update_counts
+        counts[number] = dict(counts[self._copy_number])
+        return other
+
+    def get_states(self, dump_optimizer: bool = False) -> bytes:
+        """The states as bytes; with `dump_optimizer`, also its settings, counts and schedule."""
+        return _saved.dumps(self._snapshot(dump_optimizer))
+
+    def set_states(self, states: bytes) -> None:
+        """Take over what `get_states` gave, here or in MXNet."""
+        self._restore(_saved.loads(states, "the given states"))
+
+    def _snapshot(self, with_optimizer: bool) -> _saved.Saved:
+        return _saved.Saved(self.states, _saved.record(self.optimizer) if with_optimizer else None)
+
+    def _restore(self, saved: _saved.Saved) -> None:
+        if saved.optimizer is not None:
+            self.optimizer = _saved.restored(saved.optimizer, self.optimizer)
+        self.states, self._misplaced = saved.states, set(saved.states)
+
+
+def get_updater(optimizer: Optimizer) -> Updater:
+    """A new Updater for `optimizer`."""
+    return Updater(optimizer)

@@ -1,0 +1,210 @@
+"""Optimizer: the settings and bookkeeping that every update rule shares."""
+
+import numbers
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .. import ndarray as nd
+from .. import registry
+from .._core.ir.errors import ArgumentError, MXNetError
+from .._core.ir.op import Op
+from .._core.runtime.invoke import invoke
+from ..ndarray import NDArray
+
+
+class ScheduledRateError(MXNetError, UserWarning):
+    """The learning rate was set by hand, although a scheduler decides it."""
+
+
+class Optimizer:
+    """A subclass writes `update`, and `create_state` if it remembers something for each weight.
+
+    `update` should call `_update_count(index)`, and then use `_get_lr(index)` and `_get_wd(index)`.
+
+    Args:
+        rescale_grad: a factor on every gradient, usually 1 / batch size.
+        param_idx2name: the name of each index. Given these, `wd` applies only to names that end
+            in `_weight` or `_gamma`.
+        wd: weight decay, the coefficient of an L2 penalty.
+        clip_gradient: the bound on each element of a rescaled gradient.
+        learning_rate: 0.01 unless the subclass says otherwise. It replaces a scheduler's `base_lr`.
+        lr_scheduler: a function from the number of updates to the rate.
+        sym: a Symbol whose variables' `lr_mult` and `wd_mult` are to apply.
+        begin_num_update: the number of updates made before this optimizer.
+        multi_precision: update a float32 copy of each float16 weight, so that small steps count.
+        param_dict: the Parameter of each index, for its `lr_mult` and `wd_mult`.
+    """
+
+    opt_registry: ClassVar[dict[str, type]]
+
+    def __init__(
+        self,
+        rescale_grad: float = 1.0,
+        param_idx2name: Mapping[int, str] | None = None,
+        wd: float = 0.0,
+        clip_gradient: float | None = None,
+        learning_rate: float | None = None,
+        lr_scheduler: Any = None,
+        sym: Any = None,
+        begin_num_update: int = 0,
+        multi_precision: bool = False,
+        param_dict: Mapping[int, Any] | None = None,
+        **unknown: Any,
+    ) -> None:
+        if unknown:
+            advice = {"lr": "learning_rate", "weight_decay": "wd"}.get(name := next(iter(unknown)))
+            raise ArgumentError(
+                f"{type(self).__name__} has no setting `{name}`."
+                + (f" Did you mean `{advice}`?" if advice else "")
+            )
+        if learning_rate is not None and not isinstance(learning_rate, numbers.Real):
+            raise ArgumentError(f"learning_rate must be a number, not {learning_rate!r:.40}.")
+        if lr_scheduler is not None and learning_rate is not None:
+            lr_scheduler.base_lr = learning_rate
+        self.lr: Any = 0.01 if learning_rate is None and lr_scheduler is None else learning_rate
+        self.lr_scheduler = lr_scheduler
+        self.rescale_grad, self.wd, self.clip_gradient = rescale_grad, wd, clip_gradient
+        self.multi_precision = multi_precision
+        self.begin_num_update = self.num_update = begin_num_update
+        self._index_update_count: dict[Any, int] = {}
+        self._all_index_update_counts = {0: self._index_update_count}
+        self.idx2name = dict(param_idx2name or {})
+        self.param_dict = param_dict or {}
+        self.sym_info = () if sym is None else (sym.attr_dict(), sym.list_arguments())
+        self.set_lr_mult({})
+        self.set_wd_mult({})
+
+    @staticmethod
+    def register(klass: type) -> type:
+        """A class decorator that lets `create` and Trainer find an optimizer by name."""
+        return _register(klass)
+
+    @staticmethod
+    def create_optimizer(name: str, **kwargs: Any) -> "Optimizer":
+        """The registered optimizer of this name, such as `'sgd'`, made with `kwargs`."""
+        return _create(name, **kwargs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "param_dict": {}}  # a copy must not drag the model along
+
+    # ---- What a subclass writes
+
+    def create_state(self, index: Any, weight: NDArray) -> Any:
+        """What is remembered for one weight: None, an array or a tuple of them."""
+        return None
+
+    def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
+        """Change `weight` and `state` in place."""
+        raise NotImplementedError(f"{type(self).__name__} must define update.")
+
+    def create_state_multi_precision(self, index: Any, weight: NDArray) -> Any:
+        """The state, paired with a float32 copy of the weight if one is to be kept."""
+        if not (self.multi_precision and weight.dtype is np.float16):
+            return self.create_state(index, weight)
+        master = weight.astype(np.float32)
+        return self._paired(master, self.create_state(index, master))
+
+    def update_multi_precision(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
+        """`update`, by way of the float32 copy if there is one."""
+        if self.multi_precision and weight.dtype is np.float16:
+            master, inner = self._paired(*state)
+            self.update(index, master, grad.astype(np.float32), inner)
+            master.copyto(weight)
+        else:
+            self.update(index, weight, grad, state)
+
+    @staticmethod
+    def _paired(master: Any, state: Any) -> tuple[Any, Any]:
+        """The order of the two in saved files, which is its own inverse."""
+        return master, state
+
+    # ---- Rates
+
+    @property
+    def learning_rate(self) -> float:
+        """The current rate, before any parameter's own multiplier."""
+        return self.lr if self.lr_scheduler is None else self.lr_scheduler(self.num_update)
+
+    def set_learning_rate(self, lr: float) -> None:
+        if self.lr_scheduler is not None:
+            raise ScheduledRateError("The rate cannot be set, because lr_scheduler decides it.")
+        self.lr = lr
+
+    def set_lr_mult(self, args_lr_mult: Mapping[Any, float]) -> None:
+        """Set factors on the rate, by index or name. They replace those of an earlier call."""
+        self.lr_mult = {**self._annotated("__lr_mult__"), **args_lr_mult}
+
+    def set_wd_mult(self, args_wd_mult: Mapping[Any, float]) -> None:
+        """Set factors on the weight decay, as `set_lr_mult` does on the rate."""
+        exempt = {n: 0.0 for n in self.idx2name.values() if not n.endswith(("_weight", "_gamma"))}
+        self.wd_mult = {**exempt, **self._annotated("__wd_mult__"), **args_wd_mult}
+
+    def _annotated(self, key: str) -> dict[str, float]:
+        attributes, names = self.sym_info or ({}, [])
+        return {n: float(attributes[n][key]) for n in names if key in attributes.get(n, ())}
+
+    def _get_lr(self, index: Any) -> float:
+        if index in self.param_dict:
+            return self.learning_rate * self.param_dict[index].lr_mult
+        return self.learning_rate * self._factor(self.lr_mult, index)
+
+    def _get_wd(self, index: Any) -> float:
+        if index in self.param_dict:
+            return self.wd * self.param_dict[index].wd_mult
+        return self.wd * self._factor(self.wd_mult, index)
+
+    def _factor(self, factors: Mapping[Any, float], index: Any) -> float:
+        return factors.get(index, factors.get(self.idx2name.get(index), 1.0))
+
+    def _get_lrs(self, indices: Iterable[Any]) -> list[float]:
+        return [self._get_lr(index) for index in indices]
+
+    def _get_wds(self, indices: Iterable[Any]) -> list[float]:
+        return [self._get_wd(index) for index in indices]
+
+    # ---- Counting
+
+    def _update_count(self, index: Any) -> None:
+        """Count an update of one weight, or of each in a list. `num_update` is the highest."""
+        counts = self._index_update_count
+        for each in index if isinstance(index, list | tuple) else (index,):
+            count = counts[each] = counts.get(each, self.begin_num_update) + 1
+            if count > self.num_update:
+                self.num_update = count
+
+    def _set_current_context(self, device_id: int) -> None:
+        """Each copy of the model counts its updates by itself."""
+        self._index_update_count = self._all_index_update_counts.setdefault(device_id, {})
+
+    # ---- For the built-in rules
+
+    def _begin(self, index: Any) -> tuple[float, float, int]:
+        """Count an update, and return its rate, its weight decay and its number."""
+        self._update_count(index)
+        return self._get_lr(index), self._get_wd(index), self._index_update_count[index]
+
+    def _launch(
+        self, op: Op, before: Sequence[float], arrays: Sequence[Any], *after: float
+    ) -> None:
+        """Run an update operator in place. Its scalars are `before`, two of ours, and `after`."""
+        scalars = (*before, self.rescale_grad, self.clip_gradient or -1.0, *after)
+        invoke(op.with_scalars([float(each) for each in scalars]), arrays, NDArray, arrays[:1])
+
+    def _rescaled(self, grad: NDArray, decay: Any = None) -> NDArray:
+        """The gradient, rescaled, with `decay` added, and then clipped."""
+        grad = grad * self.rescale_grad
+        grad = grad if decay is None else grad + decay
+        bound = self.clip_gradient
+        return grad if bound is None or bound < 0 else nd.clip(grad, -bound, bound)
+
+
+def zeros_like(weight: NDArray, count: int) -> tuple[NDArray, ...]:
+    return tuple(nd.zeros(weight.shape, weight.context, weight.dtype) for _ in range(count))
+
+
+Optimizer.opt_registry = registry._classes(Optimizer)
+_register = registry.get_register_func(Optimizer, "optimizer")
+_create = registry.get_create_func(Optimizer, "optimizer")
+register, create = Optimizer.register, Optimizer.create_optimizer
