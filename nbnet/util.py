@@ -123,3 +123,11 @@ def use_np_array(func: Decorated) -> Decorated:
 def use_np(func: Decorated) -> Decorated:
     """Both `use_np_shape` and `use_np_array`."""
     return use_np_shape(use_np_array(func))
+
+
+def _array_type() -> Any:
+    """The class of the arrays that the framework hands to user code on this thread."""
+    from .ndarray import NDArray
+    from .numpy import ndarray
+
+    return ndarray if _switches.array else NDArray

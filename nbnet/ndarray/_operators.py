@@ -22,9 +22,11 @@ def build(name: str, kind: type[Op]) -> Callable[..., Any]:
             _complete(kind, kwargs, out)
         op = kind.create(kwargs)
         inputs = arrange_inputs(op, positional, named)
-        for position, value in enumerate(inputs):
+        for value in inputs:
             if value is None:
-                raise ArgumentError(f"{kind.name} needs its input `{op.input_names()[position]}`.")
+                missing = [n for n, x in zip(op.input_names(), inputs, strict=True) if x is None]
+                more = op.explain_missing(missing)
+                raise ArgumentError(f"{kind.name} needs its input `{missing[0]}`.{more}")
         device = _device_of(ctx) if ctx is not None or not inputs else None
         if out is not None:
             destinations = list(out) if isinstance(out, list | tuple) else [out]

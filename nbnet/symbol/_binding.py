@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._core.ir.errors import ArgumentError, ShapeError, UnsupportedError
-from .._core.ir.graph import Node, Value
+from .._core.ir.graph import Graph, Node, Value
 from .._core.ir.spec import PartialSpec, Req, Spec, as_dtype, as_grad_req
-from .._core.passes.infer import infer_fully
+from .._core.passes.infer import infer, infer_fully
 from ..context import Context
 from ..executor import Executor
 from ..ndarray import NDArray, zeros
@@ -66,6 +66,33 @@ def _requests(given: Any, variables: Sequence[Node]) -> list[Req]:
     return [as_grad_req(req or "null") for req in _in_order("grad_req", given, variables)]
 
 
+def _described(
+    graph: Graph, shapes: Mapping[str, Any], types: Mapping[str, Any], stypes: Mapping[str, str]
+) -> dict[Node, PartialSpec]:
+    for stype in stypes.values():
+        _check_dense(stype)
+    shape_of = by_variable(graph, (), shapes)
+    return {
+        node: PartialSpec(
+            partial_shape(shape_of.get(node)),
+            as_dtype(types[node.name]) if node.name in types else None,
+        )
+        for node in graph.inputs
+    }
+
+
+def check_fits(symbol: "Symbol", args: Any, states: Any, *descriptions: Mapping[str, Any]) -> None:
+    """Raise if these arrays and these shapes, types and storage types conflict."""
+    graph = symbol._graph()
+    given = _described(graph, *descriptions)
+    for what, arrays, nodes in zip(
+        ("args", "aux"), (args, states), split_variables(graph), strict=True
+    ):
+        found = zip(nodes, _arrays(what, arrays or {}, nodes, optional=True), strict=True)
+        given |= {node: PartialSpec(*x._array.spec) for node, x in found if x is not None}
+    infer(graph, given)
+
+
 def simple_bind(
     symbol: "Symbol",
     ctx: Context,
@@ -76,18 +103,8 @@ def simple_bind(
     group2ctx: Any,
     shared: Shared,
 ) -> Executor:
-    for stype in stypes.values():
-        _check_dense(stype)
     graph = symbol._graph()
-    shape_of = by_variable(graph, (), shapes)
-    given = {
-        node: PartialSpec(
-            partial_shape(shape_of.get(node)),
-            as_dtype(types[node.name]) if node.name in types else None,
-        )
-        for node in graph.inputs
-    }
-    specs = infer_fully(graph, given)
+    specs = infer_fully(graph, _described(graph, shapes, types, stypes))
     arguments, auxiliary = split_variables(graph)
     reqs = _requests(grad_req, arguments)
     old = shared.executor

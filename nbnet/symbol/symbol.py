@@ -10,6 +10,7 @@ from .._core.formats import files, symbol_json
 from .._core.ir.errors import ArgumentError, IndexRangeError
 from .._core.ir.graph import Graph, Node, Value, ancestors
 from .._core.ir.op import make, suggestion
+from .._core.passes.partition import partition
 from .._functions import add_methods
 from ..base import NotImplementedForSymbol
 from ..context import Context, current_context
@@ -231,6 +232,33 @@ class Symbol:
         """As `infer_type`, with None for each unknown type."""
         graph = self._graph()
         return _inference.types(graph, _inference.by_variable(graph, args, kwargs), True)
+
+    # ---- Partitioning
+
+    def get_backend_symbol(self, backend: str) -> "Symbol":
+        """A copy in which each region of the operators that `backend` takes is one node."""
+        return Symbol(partition(self._graph(), backend).outputs)
+
+    def optimize_for(
+        self,
+        backend: str,
+        args: Any = None,
+        aux: Any = None,
+        ctx: Context | None = None,
+        shape_dict: Mapping[str, Any] | None = None,
+        type_dict: Mapping[str, Any] | None = None,
+        stype_dict: Mapping[str, str] | None = None,
+        skip_infer: bool = False,
+    ) -> "Symbol":
+        """As `get_backend_symbol`, after checking that any arrays, shapes and types given fit.
+
+        The regions depend on neither those nor `ctx`, so the result works for all of them.
+        """
+        if not skip_infer:
+            _binding.check_fits(
+                self, args, aux, shape_dict or {}, type_dict or {}, stype_dict or {}
+            )
+        return self.get_backend_symbol(backend)
 
     # ---- Running
 

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..ir.attributes import declare
-from ..ir.errors import ArgumentError, FormatError
-from ..ir.graph import Node, Value, ancestors
-from ..ir.op import Op, lookup
+from ..ir.errors import ArgumentError, FormatError, UnsupportedError
+from ..ir.graph import Graph, Node, Value, ancestors
+from ..ir.op import OPERATORS, Op, lookup
 from ..ir.spec import TYPES_BY_CODE, PartialSpec, Shape
+from ..ops.subgraph import Subgraph
 
 MXNET_VERSION = 10901
 _UNVERSIONED = 800
@@ -33,11 +34,18 @@ def is_annotation(key: str) -> bool:
 
 def _operator_fields(op: Op) -> Entry:
     """The part of a node's entry that `_read_operator` makes `op` from."""
-    return {"attrs": op.to_strings()}
+    if op.name not in OPERATORS:
+        raise UnsupportedError(f"A graph that holds a {op.name} cannot be saved; use a CustomOp.")
+    nested = {"subgraphs": [write_graph(op.graph.outputs)]} if isinstance(op, Subgraph) else {}
+    return {"attrs": op.to_strings(), **nested}
 
 
 def _read_operator(entry: Entry, settings: dict[str, str], np_shape: bool) -> Op:
-    return lookup(entry["op"]).create(settings)
+    if lookup(entry["op"]) is not Subgraph:
+        return lookup(entry["op"]).create(settings)
+    if len(subgraphs := _field(entry, "subgraphs", list)) != 1:
+        raise _MalformedError("it must have exactly one subgraph")
+    return Subgraph(_graph=Graph(read_graph(subgraphs[0], np_shape)))
 
 
 # ---- Writing

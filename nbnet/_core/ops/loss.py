@@ -1,0 +1,224 @@
+"""Loss layers. Most give a prediction, and make up their gradient whatever the head gradient is."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+
+from ..ir.dim import Dim, Size, product
+from ..ir.equations import Equations, Operand
+from ..ir.op import register
+from ..ir.spec import Shape
+from .derived import HandDerived, OnFloats
+from .gather import as_indices, checked_indices
+from .plumbing import Copy
+from .scalar import primitives as p
+from .softmax import softmax
+from .terms import Builder, Term
+
+Normalization = Literal["null", "batch", "valid"]
+
+
+def _match_label(s: Equations, label: Operand, usual: Any, *others: Any) -> None:
+    """`label` has the `usual` shape, unless it is known to have one of the others."""
+
+    def fits(shape: Any) -> bool:
+        known = label.unknowns.spec().shape
+        pairs = zip(known or (), (Dim.of(size).value for size in shape), strict=False)
+        same_rank = known is not None and len(known) == len(shape)
+        return same_rank and all(None in pair or pair[0] == pair[1] for pair in pairs)
+
+    s.match(label, *next((shape for shape in (usual, *others) if fits(shape)), usual))
+
+
+@register("SoftmaxOutput", "Softmax")
+class SoftmaxOutput(HandDerived, OnFloats):
+    """Softmax, whose gradient is that of the cross-entropy with `label`: `output - one_hot(label)`.
+
+    The classes are all axes but the first; axis 1 with `multi_output`; or the last axis with
+    `preserve_shape`. `use_ignore` gives no gradient to labels equal to `ignore_label`.
+    `normalization` divides by the number of labels (`batch`), or of those other than
+    `ignore_label` (`valid`); without it, `multi_output` divides by the number of positions.
+    `smooth_alpha` shares that much among the wrong classes, except with `multi_output`. A label
+    in the shape of `data` holds probabilities, and is not normalized.
+
+    The head gradient never counts. As in MXNet 1.9, `out_grad` multiplies by the output instead.
+    """
+
+    grad_scale: float = 1
+    ignore_label: float = -1
+    multi_output: bool = False
+    use_ignore: bool = False
+    preserve_shape: bool = False
+    normalization: Normalization = "null"
+    out_grad: bool = False
+    smooth_alpha: float = 0
+
+    def infer(self, s: Equations, data: Operand, label: Operand) -> tuple[Dim, ...]:
+        shape = s.same(data, s.out)
+        s.require(data.ndim >= 2, "needs an input with a batch axis and a class axis")
+        batch, rest = data[0], data[2:]
+        if self.multi_output:
+            _match_label(s, label, (batch, product(rest)), (batch, *rest), (batch, 1, *rest), shape)
+        else:
+            _match_label(s, label, data[:-1], shape, data[:-1] if self.preserve_shape else (batch,))
+        return shape
+
+    def _layout(self, shape: Shape) -> Shape:
+        """The sizes before, on and after the classes."""
+        if self.multi_output:
+            return shape[0], shape[1], math.prod(shape[2:])
+        cut = len(shape) - 1 if self.preserve_shape else 1
+        return math.prod(shape[:cut]), math.prod(shape[cut:]), 1
+
+    def numpy(self, data: np.ndarray, label: np.ndarray) -> np.ndarray:
+        return softmax(data.reshape(self._layout(data.shape)), 1)
+
+    def numpy_grad(self, output: np.ndarray, label: np.ndarray) -> np.ndarray:
+        error = output - label if label.shape == output.shape else self._error(output, label)
+        return error * self.grad_scale * (output if self.out_grad else 1)
+
+    def _error(self, output: np.ndarray, label: np.ndarray) -> np.ndarray:
+        rows, classes, positions = layout = self._layout(output.shape)
+        wanted = as_indices(label).ravel()[: rows * positions].reshape(rows, 1, positions)
+        alpha = 0 if self.multi_output else self.smooth_alpha
+        right, wrong = output.dtype.type(1 - alpha), output.dtype.type(alpha / max(classes - 1, 1))
+        error = output.reshape(layout) - np.where(
+            wanted == np.arange(classes)[:, None], right, wrong
+        )
+        if self.use_ignore:
+            error *= wanted != int(self.ignore_label)
+        divisor = {
+            "null": positions,
+            "batch": label.size,
+            "valid": int(np.count_nonzero(as_indices(label) != int(self.ignore_label))),
+        }
+        return error.reshape(output.shape) / max(divisor[self.normalization], 1)
+
+
+class _Regression(OnFloats):
+    grad_scale: float = 1
+
+    def infer(self, s: Equations, data: Operand, label: Operand) -> tuple[Dim, ...]:
+        shape = s.same(data, s.out)
+        s.require(data.ndim > 0, "needs an input with a batch axis")
+        if not label.has_rank:
+            s.match(label, *(shape[:1] if data.ndim == 2 and data[1] == 1 else shape))
+        s.require(label.ndim > 0, "needs a label with a batch axis")
+        s.equal(label[0], data[0], "needs a label for each sample")
+        s.equal(label.size, data.size, "needs a label for each element of its input")
+        return shape
+
+    def numpy(self, data: np.ndarray, label: np.ndarray) -> np.ndarray:
+        return data
+
+    def error(self, F: Builder, difference: Term) -> Term:
+        return difference
+
+    def grad(self, F: Builder, g: Term, data: Term, label: Term) -> Term:
+        error = self.error(F, F.output - label.reshape(data.shape))
+        return error * (self.grad_scale / max(math.prod(data.shape[1:]), 1))
+
+
+@register("LinearRegressionOutput")
+class LinearRegressionOutput(_Regression):
+    """`data`, with the gradient `(data - label) * grad_scale / outputs per sample`."""
+
+
+@register("MAERegressionOutput")
+class MAERegressionOutput(_Regression):
+    """`data`, with the gradient `sign(data - label) * grad_scale / outputs per sample`."""
+
+    def error(self, F: Builder, difference: Term) -> Term:
+        return F.pointwise(lambda x: p.where(x > 0, 1, -1), difference)
+
+
+@register("LogisticRegressionOutput")
+class LogisticRegressionOutput(_Regression):
+    """`sigmoid(data)`, with the gradient `(output - label) * grad_scale / outputs per sample`."""
+
+    def numpy(self, data: np.ndarray, label: np.ndarray) -> np.ndarray:
+        return 1 / (1 + np.exp(-data))
+
+
+@register("SVMOutput")
+class SVMOutput(HandDerived, OnFloats):
+    """`data`, with the gradient of each class's squared hinge loss; unsquared if `use_linear`."""
+
+    margin: float = 1
+    regularization_coefficient: float = 1
+    use_linear: bool = False
+
+    def infer(self, s: Equations, data: Operand, label: Operand) -> tuple[Dim, ...]:
+        shape = s.same(data, s.out)
+        s.require(data.ndim >= 2, "needs an input with a batch axis and a class axis")
+        _match_label(s, label, data[:-1], data[:1])
+        return shape
+
+    def numpy(self, data: np.ndarray, label: np.ndarray) -> np.ndarray:
+        return data
+
+    def numpy_grad(self, output: np.ndarray, label: np.ndarray) -> np.ndarray:
+        scores = output.reshape(len(output), math.prod(output.shape[1:]))
+        wanted = as_indices(label).ravel()[: len(scores), None]
+        side = np.where(wanted == np.arange(scores.shape[1]), 1, -1)
+        shortfall = np.maximum(self.margin - side * scores, 0)
+        slope = shortfall > 0 if self.use_linear else 2 * shortfall
+        return -side * slope * self.regularization_coefficient
+
+
+@register("MakeLoss")
+class MakeLoss(OnFloats):
+    """`data` as a loss: its gradient is `grad_scale` everywhere.
+
+    `normalization` divides that by the batch size, or by the number of values above `valid_thresh`.
+    """
+
+    grad_scale: float = 1
+    valid_thresh: float = 0
+    normalization: Normalization = "null"
+
+    def infer(self, s: Equations, data: Operand) -> tuple[Dim, ...]:
+        return s.same(data, s.out)
+
+    def numpy(self, data: np.ndarray) -> np.ndarray:
+        return data
+
+    def grad(self, F: Builder, g: Term, data: Term) -> Term:
+        if self.normalization == "valid":
+            valid = F._greater_scalar(data, scalar=self.valid_thresh).astype(np.dtype("float64"))
+            share = self.grad_scale / F._maximum_scalar(valid.sum_to(()), scalar=1)
+            return share.astype(data.dtype).broadcast_to(data.shape)
+        batch = max(math.prod(data.shape[:1]), 1) if self.normalization == "batch" else 1
+        return F.full(data.spec, self.grad_scale / batch)
+
+
+@register("make_loss")
+class UnitLoss(Copy):
+    """`data` as a loss: its gradient is 1 everywhere."""
+
+    def output_names(self) -> tuple[str, ...]:
+        return ("loss",)
+
+    def is_view(self) -> bool:
+        return False  # gradients do not pass through it as they do through a view
+
+    def grad(self, F: Builder, g: Term, data: Term, *others: Term) -> list[Term | None]:
+        return [F.full(data.spec, 1)]
+
+
+@register("softmax_cross_entropy")
+class SoftmaxCrossEntropy(OnFloats):
+    """The sum over rows of `-log(softmax(data)[label])`, with probabilities held above 1e-8."""
+
+    def infer(self, s: Equations, data: Operand, label: Operand) -> tuple[Size, ...]:
+        s.match(label, rows=s.axes(data, "rows", "classes")[0])
+        return (1,)
+
+    def numpy(self, data: np.ndarray, label: np.ndarray) -> np.ndarray:
+        wanted = checked_indices(self, label, data.shape[1])
+        chosen = softmax(data.astype(np.float64), 1)[np.arange(len(data)), wanted]
+        return -np.log(np.maximum(chosen, 1e-8)).sum()
+
+    def grad(self, F: Builder, g: Term, data: Term, label: Term) -> Term:
+        return (F.softmax(data) - F.one_hot(label, depth=data.shape[1], dtype=data.dtype)) * g
