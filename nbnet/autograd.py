@@ -10,6 +10,7 @@ from ._core.runtime import backward as _tape
 from ._core.runtime.array import Array
 from ._core.runtime.scopes import changed, thread
 from ._core.runtime.tape import Leaf
+from ._user_function import Function as Function
 from .ndarray import NDArray
 
 Arrays = NDArray | Sequence[NDArray]

@@ -57,7 +57,10 @@ class Conflict:
         lines = [f"  {a:{widths[0]}}  {b:{widths[1]}}  {c}".rstrip() for a, b, c in rows]
         if self.node.site.source:
             lines.append(f"Called at {self.node.site.source}: {self.node.site.source.text}")
-        return "\n".join(filter(None, [self.headline(), *lines, self.advice or self._remedy()]))
+        return "\n".join(filter(None, [self.headline(), *lines, self.what_to_do()]))
+
+    def what_to_do(self) -> str:
+        return self.advice or self._remedy()
 
     def _remedy(self) -> str:
         """What the parameter at fault advises, given the size that the first input has."""

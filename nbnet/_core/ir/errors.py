@@ -30,6 +30,10 @@ class AutogradError(MXNetError):
     """A gradient was asked for that the tape cannot give."""
 
 
+class UserCodeError(MXNetError):
+    """An operator written in Python raised an error (the cause), or gave something unusable."""
+
+
 class UnsupportedError(MXNetError, NotImplementedError):
     """Something that MXNet offers and nbnet does not."""
 

@@ -49,6 +49,9 @@ class Op:
     numpy: Callable[..., Any]
     call: Callable[..., None]
     grad: Callable[..., Any] | None = None
+    # For mirroring an operator with side effects: `(F, other_outputs, *inputs)` gives the first
+    # output again, without them.
+    recompute: Callable[..., Any] | None = None
 
     training = False
     key: object  # equal for operators that differ only in their scalars
@@ -190,6 +193,14 @@ class Op:
 
     def infer_type(self, s: "Equations", *inputs: "Operand") -> None:
         s.same_type(*(x for x in inputs if x.name not in self.any_type), *s.outs)
+
+    def explain_missing(self, names: Sequence[str]) -> str:
+        """More to tell a user who gave no array, or no shape, for these inputs."""
+        return ""
+
+    def settled(self, inputs: Sequence[Any]) -> "Op":
+        """The operator to run on these arrays, for user code that has to run to know its shapes."""
+        return self
 
     def is_seeded(self) -> bool:
         """Whether `numpy` takes a keyword `seed`, drawn afresh for each call."""

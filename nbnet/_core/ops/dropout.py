@@ -79,6 +79,9 @@ class Dropout(Op):
     def numpy(self, data: np.ndarray, seed: int | None = None) -> tuple:
         return (data,) if seed is None else (_drop(data, seed, self.p, self.axes), seed)
 
+    def recompute(self, F: Builder, seed: list[Term], data: Term) -> Term:
+        return F._dropout_again(data, *seed, p=self.p, axes=self.axes) if seed else F._copy(data)
+
     def grad(self, F: Builder, g: Term, data: Term) -> Term:
         return (
             F._dropout_again(g, F.outputs[1], p=self.p, axes=self.axes) if self.is_seeded() else g

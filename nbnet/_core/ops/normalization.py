@@ -27,6 +27,11 @@ def _mean(data: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
     return data.sum(axes, keepdims=True) / math.prod(data.shape[axis] for axis in axes)
 
 
+def normalize(x: Any, mean: Any, inverse: Any, gamma: Any, beta: Any) -> Any:
+    """As a scalar body."""
+    return (x - mean) * (inverse * gamma) + beta
+
+
 @register("BatchNorm", "CuDNNBatchNorm")
 class BatchNorm(Op):
     """`gamma * (data - mean) / sqrt(variance + eps) + beta`, for each index of `axis`.
@@ -96,6 +101,13 @@ class BatchNorm(Op):
             gamma[:] = 1
         inverse = 1 / np.sqrt(variance + self.eps)
         return (x - mean) * inverse * gamma[:, None] + beta[:, None], mean, inverse
+
+    def recompute(self, F: Builder, statistics: list[Term], data: Term, *others: Term) -> Term:
+        channel = self.axis % data.ndim
+        shape = [size if axis == channel else 1 for axis, size in enumerate(data.shape)]
+        per_channel = (term.reshape(shape) for term in (*statistics, *others[:2]))
+        wide = data.astype(statistics[0].dtype)
+        return F.pointwise(normalize, wide, *per_channel).astype(data.dtype)
 
     def grad(self, F: Builder, g: Any, data: Term, gamma: Term, *others: Term) -> list[Term]:
         head = g[0] if self.output_mean_var else g

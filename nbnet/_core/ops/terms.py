@@ -93,8 +93,11 @@ class Builder:
         forward: Node,
         infer: Callable[[Op, Sequence[Spec]], Sequence[Spec]],
         specs: dict[Value, Spec],
+        recomputing: bool = False,
     ) -> None:
         self.outputs: list[Term] = []
+        self.wanted: list[bool] = []  # for each input, whether its gradient will be used
+        self._recomputing = recomputing
         self._forward = forward
         self._infer = infer
         self._specs = specs
@@ -110,8 +113,11 @@ class Builder:
         """Every output of `op`."""
         forward = self._forward
         values = tuple(term.value for term in inputs)
-        name = f"{forward.name}_backward"
-        node = Node(op, name, values, forward.site, forward=forward, region=forward.region)
+        node = Node(op, forward.name, values, forward.site, region=forward.region)
+        if self._recomputing:
+            node.recomputes = forward
+        else:
+            node.name, node.forward = f"{forward.name}_backward", forward
         specs = self._infer(op, [term.spec for term in inputs])
         self._specs.update(zip(node.outputs, specs, strict=True))
         return [self.term(value) for value in node.outputs]

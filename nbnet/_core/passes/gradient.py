@@ -91,6 +91,7 @@ class _Differentiation:
         if op.grad is None or any(totals[visible:]):
             raise _no_gradient(node)
         F.outputs = [self._forward_term(F, value) for value in node.outputs]
+        F.wanted = [value.node in self.active for value in node.inputs]
         g = [
             F.full(output.spec, 0) if total is None else F.term(total)
             for output, total in zip(F.outputs[:visible], totals, strict=False)

@@ -55,10 +55,15 @@ def describe_unknown(graph: Graph, specs: Mapping[Value, PartialSpec]) -> str:
         node = next(n for n in graph.nodes if not all(specs[v].complete() for v in n.outputs))
         return f"The output of {node.name} ({node.op_name}) cannot be inferred from its inputs."
     listed = [f"`{n.name}` {format_shape(specs[Value(n)].shape)}" for n in unknown[:8]]
+    notes, missing = "", {Value(node) for node in unknown}
+    for node in graph.nodes:
+        roles = zip(node.operator.input_names(), node.inputs, strict=True)
+        if names := [name for name, value in roles if value in missing]:
+            notes = notes or node.operator.explain_missing(names)
     more = f" and {len(unknown) - 8} more" if len(unknown) > 8 else ""
     return (
         f"Not enough is known to infer every shape: give a shape for `{unknown[0].name}`. "
-        f"Still unknown: {', '.join(listed)}{more}."
+        f"Still unknown: {', '.join(listed)}{more}.{notes}"
     )
 
 

@@ -1,13 +1,14 @@
 """The backward passes of one graph at one set of shapes, compiled as the tape asks for them."""
 
 import contextlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..ir.errors import AutogradError
 from ..ir.graph import Graph, Value
 from ..ir.spec import Device, Req, Spec
 from ..passes.gradient import Backward, differentiate
+from ..passes.mirror import mirror
 from .program import Program
 
 
@@ -33,9 +34,11 @@ class Derivative:
         wanted: Sequence[bool],
         device: Device,
         visible: int,
-        refine: Callable[[Backward], Backward] = lambda backward: backward,
+        dropped: set[Value] | None = None,
+        in_place: bool = True,
     ) -> None:
-        self._graph, self._specs, self.device, self._refine = graph, specs, device, refine
+        self._graph, self._specs, self.device = graph, specs, device
+        self._dropped, self._in_place = dropped or set(), in_place
         self._wanted = [node for node, flag in zip(graph.inputs, wanted, strict=True) if flag]
         self._passes: dict[tuple[Value, ...], Backward] = {}
         self._routes: dict[tuple, Route] = {}
@@ -62,7 +65,7 @@ class Derivative:
         key = tuple(heads)
         if key not in self._passes:
             backward = differentiate(self._graph, self._specs, heads, self._wanted)
-            self._passes[key] = self._refine(backward)
+            self._passes[key] = mirror(backward, self._specs, self._dropped)
         return self._passes[key]
 
     def route(self, present: tuple[bool, ...]) -> Route:
@@ -92,7 +95,13 @@ class Derivative:
             backward = self.route(present).backward.merged(owners)
             reqs = [each for each in deliveries if isinstance(each, Req)]
             program = Program(
-                backward.graph, backward.specs, reqs, self.device, stepwise, backward.active
+                backward.graph,
+                backward.specs,
+                reqs,
+                self.device,
+                stepwise,
+                self._in_place,
+                backward.active,
             )
             self._programs[key] = program
         return program

@@ -7,7 +7,7 @@ from ..ir.graph import Node, Value
 from ..ir.op import Op
 from ..ir.site import NOWHERE, Site
 from ..ir.spec import Req
-from ..passes.memory import Instruction, Why
+from ..passes.memory import Instruction, Why, Write
 from .array import Array
 from .events import Access, Operation
 from .scopes import thread
@@ -44,11 +44,24 @@ def describe_segment(
     call: int,
     site: Site,
 ) -> Operation:
-    node = instructions[0].node
+    forward = instructions[0].node.forward
     if not program.stepwise:
-        return _describe_whole(program, instructions, arrays, call, site)
-    if node.forward is not None and not node.forward.is_variable:
-        return _describe_backward(program, node.forward, instructions, arrays, call, site)
+        operation = _describe_whole(program, instructions, arrays, call, site)
+    elif forward is not None and not forward.is_variable:
+        operation = _describe_backward(program, forward, instructions, arrays, call, site)
+    else:
+        operation = _describe_forward(program, instructions, arrays, call)
+    operation.scratch = [arrays[w.value].storage for each in instructions for w in each.writes]
+    return operation
+
+
+def _describe_forward(
+    program: "Program",
+    instructions: Sequence[Instruction],
+    arrays: Mapping[Value, Array],
+    call: int,
+) -> Operation:
+    node = instructions[0].node
     _, op, values, written = instructions[-1]
     reads = [Access(arrays[v], name) for v, name in zip(values, op.input_names(), strict=True)]
     writes = [
@@ -77,8 +90,7 @@ def _describe_backward(
     names = forward.operator.input_names()
     writes = [
         Access(arrays[value], names[index], req, why, index)
-        for each in instructions
-        for value, req, why in each.writes
+        for value, req, why in _as_seen_from_outside(program, instructions)
         if (index := value.node.shares.get(value.output)) is not None
     ]
     served = {write.gradient_of for write in writes}
@@ -91,6 +103,17 @@ def _describe_backward(
     if forward.site is NOWHERE and not forward.replaces:  # the graph of one imperative call
         operation.node, operation.site = None, site
     return operation
+
+
+def _as_seen_from_outside(program: "Program", instructions: Sequence[Instruction]) -> list[Write]:
+    """The writes, where one in place over another of these has the request of that other."""
+    buffer_of, writes = program.plan.buffer_of, dict[Value, Write]()
+    for each in instructions:
+        for write in each.writes:
+            own = (writes[v] for v in each.reads if v in writes and write.req is Req.INPLACE)
+            first = next((w for w in own if buffer_of[w.value] == buffer_of[write.value]), write)
+            writes[write.value] = first._replace(value=write.value)
+    return list(writes.values())
 
 
 def _outside_reads(
@@ -110,16 +133,40 @@ def _describe_whole(
 ) -> Operation:
     plan = program.plan
     outside = len(program.graph.inputs) + len(program.graph.outputs)
-    last_writes = {plan.buffer_of[w.value]: w for each in instructions for w in each.writes}
-    writes = [
-        Access(arrays[value], value.node.name, req, why)
-        for buffer, (value, req, why) in last_writes.items()
-        if buffer < outside
-    ]
     nodes = tuple(dict.fromkeys(each.node.forward or each.node for each in instructions))
-    phase = thread.scopes.phase
+    last_writes = {plan.buffer_of[w.value]: w for each in instructions for w in each.writes}
+    wanted = _read_after(program, instructions[-1])
+    writes = []
+    for buffer, (value, req, why) in last_writes.items():
+        if buffer < outside or buffer in wanted:
+            share = value.node.shares.get(value.output) if len(nodes) == 1 else None
+            writes.append(Access(arrays[value], _value_name(value), req, why, share))
+    for each in instructions:
+        operands = [Access(arrays[value], value.node.name) for value in each.reads]
+        writes += _mutations(each.op, operands)
     op, name = (
         (nodes[0].op, nodes[0].name) if len(nodes) == 1 else (None, f"{len(nodes)} operators")
     )
     reads = _outside_reads(instructions, arrays)
-    return Operation(phase, op, name, site, call, None, reads, writes, nodes=nodes)
+    operation = Operation(thread.scopes.phase, op, name, site, call, None, reads, writes)
+    operation.nodes, operation.support = nodes, all(node.is_variable for node in nodes)
+    return operation
+
+
+def _read_after(program: "Program", last: Instruction) -> set[int]:
+    """The buffers that later instructions read before they write them."""
+    plan, wanted = program.plan, set[int]()
+    for each in reversed(plan.instructions):
+        if each is last:
+            break
+        if each.computes:
+            wanted -= {plan.buffer_of[w.value] for w in each.writes if w.req is not Req.ADD}
+            wanted |= {plan.buffer_of[value] for value in each.reads}
+    return wanted
+
+
+def _value_name(value: Value) -> str:
+    node = value.node
+    if node.forward is not None and value.output in node.shares:
+        return node.forward.inputs[node.shares[value.output]].node.name
+    return node.name

@@ -61,6 +61,7 @@ class Operation:
     support: bool = False  # the runtime's own filling or copying, for no operator of the user's
     recomputed: bool = False  # a forward operator repeated during backward
     nodes: tuple[Node, ...] = ()
+    scratch: list[Storage] = field(default_factory=list)  # all that it writes, listed or not
 
     pushed: float = 0.0
     started: float = 0.0

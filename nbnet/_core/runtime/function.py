@@ -1,13 +1,17 @@
 """A graph as a function of arrays: what `hybridize`, executors and Module all call."""
 
+import copy
+import os
 from collections.abc import Sequence
 
 from ..ir.cache import BoundedCache
-from ..ir.errors import InferenceError
+from ..ir.errors import ArgumentError, InferenceError
 from ..ir.graph import Graph, Node, Value, next_serial
 from ..ir.op import make
 from ..ir.spec import CPU, Device, Req, Spec
 from ..passes.infer import infer_fully
+from ..passes.mirror import choose_dropped
+from ..passes.partition import inline_subgraphs, partition
 from . import history
 from .array import Array, Handle
 from .derivative import Derivative
@@ -24,7 +28,7 @@ class _Variant:
 
     def __init__(
         self,
-        graph: Graph,
+        function: "GraphFunction",
         inputs: Sequence[Spec],
         device: Device,
         training: bool,
@@ -34,21 +38,34 @@ class _Variant:
         def in_mode(node: Node, inputs: tuple[Value, ...]) -> list[Value]:
             return node.derive(op=node.operator.in_mode(training), inputs=inputs).outputs
 
-        graph = graph.rewritten(in_mode)
+        graph, in_place = function.graph.rewritten(in_mode), function.in_place
         specs = infer_fully(graph, dict(zip(graph.inputs, inputs, strict=True)))
         self.derivative = None
         if any(wanted):
-            self.derivative = Derivative(graph, specs, wanted, device, len(graph.outputs))
+            dropped, visible = choose_dropped(graph, specs, function.mirror), len(graph.outputs)
+            self.derivative = Derivative(graph, specs, wanted, device, visible, dropped, in_place)
             graph = Graph(self.derivative.outputs, graph.inputs)
         self.results = [specs[value] for value in graph.outputs]
-        self.program = Program(graph, specs, [Req.WRITE] * len(graph.outputs), device, stepwise)
+        self.program = Program(
+            graph, specs, [Req.WRITE] * len(graph.outputs), device, stepwise, in_place
+        )
 
 
 class GraphFunction:
-    """Calls `graph` on one array for each of its inputs, as one entry on the tape."""
+    """Calls `graph` on one array for each of its inputs, as one entry on the tape.
 
-    def __init__(self, graph: Graph) -> None:
-        self.graph = graph
+    The environment is read here, once: it may partition the graph, turn in-place writes off, and
+    turn mirroring on unless `mirror` decides.
+    """
+
+    def __init__(self, graph: Graph, mirror: bool | None = None) -> None:
+        if (backend := os.environ.get("MXNET_SUBGRAPH_BACKEND", "")) not in ("", "NONE"):
+            graph = partition(graph, backend)
+        self.graph = graph = inline_subgraphs(graph)
+        if any(node.operator.runs_python for node in graph.nodes):
+            self.graph = graph.rewritten(_with_own_state)
+        self.mirror = _switch("MXNET_BACKWARD_DO_MIRROR", False) if mirror is None else mirror
+        self.in_place = _switch("MXNET_EXEC_ENABLE_INPLACE", True)
         self._dynamic = any(node.operator.dynamic_shape for node in graph.nodes)
         self._variants: BoundedCache[tuple, _Variant] = BoundedCache(_VARIANTS)
 
@@ -72,7 +89,7 @@ class GraphFunction:
         key = (specs, device, scopes.training, wanted, stepwise)
         if (variant := self._variants.get(key)) is None:
             try:
-                variant = self._variants.keep(key, _Variant(self.graph, *key))
+                variant = self._variants.keep(key, _Variant(self, *key))
             except InferenceError as error:
                 raise history.explained(error, self.graph, site, arrays) from None
 
@@ -100,3 +117,15 @@ class GraphFunction:
             invoke(make("_copy"), [output], kind)[0] if value.node.is_variable else output
             for value, output in zip(self.graph.outputs, outputs, strict=True)
         ]
+
+
+def _with_own_state(node: Node, inputs: tuple[Value, ...]) -> list[Value] | None:
+    op = node.operator
+    return node.derive(op=copy.copy(op), inputs=inputs).outputs if op.runs_python else None
+
+
+def _switch(variable: str, default: bool) -> bool:
+    text = os.environ.get(variable, "").lower()
+    if text not in ("", "0", "1", "false", "true"):
+        raise ArgumentError(f"{variable} must be 0 or 1, not {text!r}.")
+    return text in ("1", "true") if text else default

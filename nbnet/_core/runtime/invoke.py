@@ -86,6 +86,7 @@ def invoke(
     key = (op.key, device, *[array.spec for array in arrays])
     computed = None
     if (plan := _plans.get(key)) is None:
+        op = op.settled(arrays)
         plan, computed = _make_plan(key, op, arrays, device, site)
     links = live_links(inputs) if scopes.recording else None
 

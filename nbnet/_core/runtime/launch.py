@@ -37,6 +37,8 @@ def run_python(
 ) -> None:
     """Call an operator written in Python. What it pushes in turn is its own affair."""
     observer = thread.scopes.observer
+    for array in inputs:  # a failure upstream must not pass for a value
+        engine.wait_to_read(array.storage)
     with changed(recording=False, observer=None, history=deque(maxlen=64)):
         if operation is None or observer is None:
             op.call(inputs, outputs)

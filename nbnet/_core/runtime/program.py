@@ -36,11 +36,14 @@ class Program:
         reqs: Sequence[Req],
         device: Device,
         stepwise: bool = False,
+        in_place: bool = True,
         active: Collection[Node] = (),
     ) -> None:
         self.active = active  # in a backward pass: the forward nodes that want a gradient
         self.graph, self.device, self.stepwise = graph, device, stepwise
-        self.plan = plan = plan_memory(graph, specs, reqs, can_overwrite_input)
+        self.plan = plan = plan_memory(
+            graph, specs, reqs, lambda op: in_place and can_overwrite_input(op)
+        )
         self.frame_specs = [specs[Value(node)] for node in graph.inputs]
         self.frame_specs += [specs[value] for value in graph.outputs]
         self._homes = [(base, 0) for base in range(len(self.frame_specs))]
@@ -70,7 +73,10 @@ class Program:
 
     def _cut(self, instructions: Sequence[Instruction]) -> Iterator[list[Instruction]]:
         def step(instruction: Instruction) -> object:
-            return self.stepwise and (instruction.node.forward or instruction.node)
+            node = instruction.node
+            return self.stepwise and (
+                (node.forward, node.recomputes) if node.forward or node.recomputes else node
+            )
 
         if not self.stepwise:
             instructions = [each for each in instructions if each.computes]

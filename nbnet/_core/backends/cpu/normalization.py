@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...ops.normalization import BatchNorm, BatchNormBackward, LayerNorm, around
+from ...ops.normalization import BatchNorm, BatchNormBackward, LayerNorm, around, normalize
 from ...ops.scalar import primitives as p
 from ...ops.softmax import Softmax, SoftmaxBackward
 from .elementwise import fill_with, sum_into
@@ -45,7 +45,7 @@ def batch_norm(recipe: Recipe, op: BatchNorm, data: Ref, *refs: Ref) -> None:
         map_elements(
             recipe, lambda m, v, eps: (m, 1 / p.sqrt(v + eps)), states, [mean, inverse], [eps]
         )
-    map_elements(recipe, _normalize, [x, mean, inverse, gamma, beta], [y])
+    map_elements(recipe, normalize, [x, mean, inverse, gamma, beta], [y])
 
 
 def _batch_statistics(*values: Any) -> tuple[Any, ...]:
@@ -57,10 +57,6 @@ def _batch_statistics(*values: Any) -> tuple[Any, ...]:
         for old, new in ((moving_mean, mean), (moving_var, variance))
     )
     return mean, 1 / p.sqrt(variance + eps), *moved
-
-
-def _normalize(x: Any, mean: Any, inverse: Any, gamma: Any, beta: Any) -> Any:
-    return (x - mean) * (inverse * gamma) + beta
 
 
 def _projections(g: Any, x: Any, mean: Any, inverse: Any) -> tuple[Any, Any]:
@@ -99,7 +95,7 @@ def layer_norm(recipe: Recipe, op: LayerNorm, data: Ref, *refs: Ref) -> None:
         return std, 1 / std
 
     map_elements(recipe, spreads, [std], [std, inverse], [share, *recipe.scalars])
-    map_elements(recipe, _normalize, [x, mean, inverse, gamma, beta], [y])
+    map_elements(recipe, normalize, [x, mean, inverse, gamma, beta], [y])
 
 
 @implements("_layer_norm_backward")

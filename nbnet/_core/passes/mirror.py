@@ -1,0 +1,138 @@
+"""Mirroring: drop activations after forward, and compute them again during backward.
+
+The graph is cut into about √n stretches (Chen et al. 2016, arXiv 1604.06174). Only what crosses a
+cut is kept, and backward holds the activations of one stretch at a time.
+"""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from ..ir.graph import Graph, Node, Value, ancestors, postorder
+from ..ir.spec import Spec
+from ..ops.terms import Builder
+from .gradient import Backward
+from .infer import infer_outputs
+
+
+def choose_dropped(graph: Graph, specs: Mapping[Value, Spec], automatic: bool) -> set[Value]:
+    """The values to recompute: those of nodes marked `force_mirroring`, and more if `automatic`."""
+    mutators = {n.inputs[i]: n for n in graph.nodes for i in n.operator.mutated_inputs()}
+    repeatable = [node for node in graph.nodes if _is_repeatable(node, mutators)]
+    dropped = {value for node in repeatable if _is_forced(node) for value in _visible(node)}
+    if automatic and repeatable:
+        stretch = _stretches(graph, specs)
+        readers, last = graph.consumers(), stretch[graph.nodes[-1]]
+        dropped |= {
+            value
+            for node in repeatable
+            for value in _visible(node)
+            # Backward begins with the last stretch, so dropping that one would save nothing.
+            if stretch[node] != last
+            and all(stretch[n] == stretch[node] for n in readers.get(value, ()))
+        }
+    return dropped - set(graph.outputs)
+
+
+def _is_forced(node: Node) -> bool:
+    return node.annotations.get("__force_mirroring__", "").lower() in ("1", "true")
+
+
+def _visible(node: Node) -> list[Value]:
+    """What running it again gives. An operator's own `recompute` reads its other outputs."""
+    return node.outputs[:1] if node.operator.recompute else node.outputs
+
+
+def _is_repeatable(node: Node, mutators: Mapping[Value, Node]) -> bool:
+    op = node.operator
+    if any(mutators.get(value, node) is not node for value in node.inputs):
+        return False
+    return bool(op.recompute) or not (op.runs_python or op.is_seeded() or op.mutated_inputs())
+
+
+def _stretches(graph: Graph, specs: Mapping[Value, Spec]) -> dict[Node, int]:
+    """Number the stretches. Each ends near its share of the bytes, where the least crosses."""
+    nodes, position = graph.nodes, {node: i for i, node in enumerate(graph.nodes)}
+    sizes = [0 if n.operator.is_view() else sum(specs[v].nbytes for v in n.outputs) for n in nodes]
+    change = [0] * len(nodes)
+    for value, readers in graph.consumers().items():
+        if value.node in position:
+            change[position[value.node]] += specs[value].nbytes
+            change[position[readers[-1]]] -= specs[value].nbytes
+    crossing, made = list(itertools.accumulate(change)), list(itertools.accumulate(sizes))
+    share = made[-1] / math.sqrt(len(nodes))
+    cuts, start, candidates = set[int](), 0, list[int]()
+    for index in range(len(nodes) - 1):
+        if made[index] - start >= 0.75 * share:
+            candidates.append(index)
+        if candidates and made[index] - start >= 1.25 * share:
+            # An activation function's output is what both of its neighbours' gradients read.
+            cut = min(candidates, key=lambda i: (crossing[i], len(nodes[i].inputs) > 1))
+            cuts.add(cut)
+            start, candidates = made[cut], []
+    numbers = itertools.accumulate((index in cuts for index in range(len(nodes))), initial=0)
+    return dict(zip(nodes, numbers, strict=False))
+
+
+def mirror(backward: Backward, specs: Mapping[Value, Spec], dropped: set[Value]) -> Backward:
+    """`backward`, computing the `dropped` values just before it first needs them."""
+    if dropped.isdisjoint(backward.saved):
+        return backward
+    heads = backward.graph.inputs[: len(backward.graph.inputs) - len(backward.saved)]
+    meaning = dict(
+        zip(map(Value, backward.graph.inputs[len(heads) :]), backward.saved, strict=True)
+    )
+    again = _Recomputation(specs, dict(backward.specs), dropped)
+    new: dict[Value, Value] = {}
+    for _, group in itertools.groupby(backward.graph.nodes, lambda node: node.forward):
+        nodes = list(group)
+        needed = [value for node in nodes for value in node.inputs if value in meaning]
+        new.update(zip(needed, again.provide([meaning[value] for value in needed]), strict=True))
+        for node in nodes:
+            copy = node.derive(inputs=tuple(new.get(value, value) for value in node.inputs))
+            for old, value in zip(node.outputs, copy.outputs, strict=True):
+                new[old], again.specs[value] = value, backward.specs[old]
+    outputs = [new.get(value, value) for value in backward.graph.outputs]
+    used = set(ancestors(outputs))
+    saved = {value: node for value, node in again.saved.items() if node in used}
+    graph = Graph(outputs, [*heads, *saved.values()])
+    return replace(backward, graph=graph, specs=again.specs, saved=list(saved))
+
+
+class _Recomputation:
+    def __init__(
+        self, forward_specs: Mapping[Value, Spec], specs: dict[Value, Spec], dropped: set[Value]
+    ) -> None:
+        self.forward_specs, self.specs, self.dropped = forward_specs, specs, dropped
+        self.saved: dict[Value, Node] = {}
+        self.repeated: dict[Value, Value] = {}
+
+    def provide(self, values: Sequence[Value]) -> list[Value]:
+        """Each forward value as the backward graph has it: saved, or computed again."""
+
+        def missing(among: Sequence[Value]) -> list[Node]:
+            return [v.node for v in among if v in self.dropped and v not in self.repeated]
+
+        for node in sorted(
+            postorder(missing(values), lambda n: missing(n.inputs)), key=lambda n: n.serial
+        ):
+            self._repeat(node)
+        return [self._find(value) for value in values]
+
+    def _find(self, value: Value) -> Value:
+        if value in self.dropped:
+            return self.repeated[value]
+        if value not in self.saved:
+            self.saved[value] = Node(None, value.node.name)
+            self.specs[Value(self.saved[value])] = self.forward_specs[value]
+        return Value(self.saved[value])
+
+    def _repeat(self, node: Node) -> None:
+        F, op = Builder(node, infer_outputs, self.specs, recomputing=True), node.operator
+        inputs = [F.term(self._find(value)) for value in node.inputs]
+        if op.recompute is None:
+            results = F.apply(op, *inputs)
+        else:
+            results = [op.recompute(F, [F.term(self._find(v)) for v in node.outputs[1:]], *inputs)]
+        self.repeated.update(zip(node.outputs, (term.value for term in results), strict=False))

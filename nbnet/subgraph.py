@@ -1,0 +1,27 @@
+"""Subgraph backends: which operators `optimize_for` and `hybridize(backend=...)` gather."""
+
+from collections.abc import Iterable
+
+from ._core.ir.errors import ArgumentError
+from ._core.ir.op import lookup
+from ._core.passes.partition import BACKENDS
+
+__all__ = ["backends", "register"]
+
+
+def register(name: str, ops: Iterable[str]) -> None:
+    """Define, or define again, a backend that takes the operators named in `ops`.
+
+    Partitioning puts each connected, convex region of them into one `_CachedOp` node.
+    """
+    if not isinstance(name, str) or name in ("", "default", "NONE"):
+        raise ArgumentError(f"{name!r} cannot be the name of a new subgraph backend.")
+    if isinstance(ops, str):
+        raise ArgumentError(f"ops is a list of operators' names, such as [{ops!r}].")
+    kinds = {lookup(each) for each in ops}
+    BACKENDS[name] = lambda op: type(op) in kinds
+
+
+def backends() -> list[str]:
+    """The known backends. `default` takes every built-in operator."""
+    return list(BACKENDS)
