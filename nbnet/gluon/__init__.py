@@ -1,6 +1,6 @@
 """Gluon: models as Python classes, and what trains them."""
 
-from . import block, loss, nn, parameter, trainer, utils
+from . import block, data, loss, nn, parameter, trainer, utils
 from .block import Block, HybridBlock, SymbolBlock
 from .parameter import (
     Constant,

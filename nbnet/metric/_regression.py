@@ -1,0 +1,115 @@
+"""Metrics for labels that are real numbers."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ._base import Names, Pooled, Summed, alias, as_list, register
+
+
+class _OfErrors(Summed):
+    """The mean over batches of a value for each, so a short batch counts as much as a full one."""
+
+    _default_name: ClassVar[str]
+
+    def __init__(
+        self, name: str | None = None, output_names: Names = None, label_names: Names = None
+    ) -> None:
+        super().__init__(name or self._default_name, output_names, label_names)
+
+    def _errors(self, label: np.ndarray, pred: np.ndarray) -> np.ndarray:
+        a, b = (each[:, None] if each.ndim == 1 else each for each in (label, pred))
+        try:
+            return np.subtract(a, b, dtype=np.float64)
+        except ValueError:
+            raise self._misfit(label, pred) from None
+
+
+@register
+class MAE(_OfErrors):
+    """The mean absolute error of each batch, averaged over the batches."""
+
+    _default_name = "mae"
+
+    def _measure(self, label: np.ndarray, pred: np.ndarray) -> tuple[Any, Any]:
+        return np.abs(self._errors(label, pred)).mean(), 1
+
+
+@register
+class MSE(_OfErrors):
+    """The mean squared error of each batch, averaged over the batches."""
+
+    _default_name = "mse"
+
+    def _measure(self, label: np.ndarray, pred: np.ndarray) -> tuple[Any, Any]:
+        return np.square(self._errors(label, pred)).mean(), 1
+
+
+@register
+class RMSE(_OfErrors):
+    """The root mean squared error of each batch, averaged over the batches."""
+
+    _default_name = "rmse"
+
+    def _measure(self, label: np.ndarray, pred: np.ndarray) -> tuple[Any, Any]:
+        return np.sqrt(np.square(self._errors(label, pred)).mean()), 1
+
+
+@register
+class Loss(_OfErrors):
+    """The mean of the predictions, which are losses already. It ignores the labels."""
+
+    _default_name = "loss"
+
+    def update(self, labels: Any, preds: Any) -> None:
+        for losses in map(np.asarray, as_list(preds)):
+            self._add(losses.sum(dtype=np.float64), losses.size)
+
+
+@register
+class Torch(Loss):
+    """Loss under another name."""
+
+    _default_name = "torch"
+
+
+@register
+class Caffe(Loss):
+    """Loss under another name."""
+
+    _default_name = "caffe"
+
+
+@register
+@alias("pearsonr")
+class PearsonCorrelation(Pooled):
+    """Pearson's correlation: its mean over updates, or with `average='micro'` that of all pairs."""
+
+    def __init__(
+        self,
+        name: str = "pearsonr",
+        output_names: Names = None,
+        label_names: Names = None,
+        average: str = "macro",
+    ) -> None:
+        super().__init__(name, output_names, label_names, average)
+
+    def reset(self) -> None:
+        super().reset()
+        self._centre: list[float] | None = None  # sums about it lose no digits to a large mean
+
+    def _tally(self, label: np.ndarray, pred: np.ndarray) -> Mapping[str, Any]:
+        if label.shape != pred.shape:
+            raise self._misfit(label, pred)
+        both = [each.astype(np.float64).ravel() for each in (label, pred)]
+        self._centre = self._centre or [np.nan_to_num(each.mean()) for each in both]
+        x, y = (each - centre for each, centre in zip(both, self._centre, strict=True))
+        return {"n": x.size, "x": x.sum(), "y": y.sum(), "xx": x @ x, "yy": y @ y, "xy": x @ y}
+
+    def _score(self, tally: Mapping[str, Any]) -> float:
+        xx, yy, xy = (
+            tally["n"] * tally[a + b] - tally[a] * tally[b] for a, b in ("xx", "yy", "xy")
+        )
+        return float(xy / math.sqrt(xx * yy)) if xx > 0 and yy > 0 else math.nan
