@@ -1,21 +1,26 @@
 """nbnet: a notebook-first deep learning framework with the interface of MXNet 1.9."""
 
 from . import (
+    _display,
     attribute,
     autograd,
     base,
     context,
+    debug,
     error,
     executor,
     gluon,
     initializer,
     kvstore,
     lr_scheduler,
+    metric,
     name,
     ndarray,
+    operator,
     optimizer,
     random,
     registry,
+    subgraph,
     symbol,
     util,
 )
@@ -40,3 +45,5 @@ sym = symbol
 init = initializer
 kv = kvstore
 rnd = random
+
+_display.join_notebook()

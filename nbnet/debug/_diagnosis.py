@@ -1,0 +1,198 @@
+"""A shape or type error as plain data, from which its card is drawn."""
+
+import itertools
+import traceback
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .._core.ir.conflict import Conflict, Side, _is_layer
+from .._core.ir.dim import Origin
+from .._core.ir.errors import DTypeError, InferenceError
+from .._core.ir.graph import Node, Value, ancestors
+from .._core.ir.site import Source
+from .._core.ops.window import is_channels_last, join_axes
+from ._captions import times
+from ._diagram import Diagram, Port, Vertex
+from ._document import Document, GraphWriter
+from ._fixes import fixes
+from ._outline import Group, outline
+
+
+def diagnose(error: InferenceError) -> Document:
+    """Text has code between backquotes. `graph` is None if the error has no graph around it."""
+    kind = "Type error" if isinstance(error, DTypeError) else "Shape error"
+    conflict = error._conflict
+    if conflict is not None and conflict.graph is not None:
+        if conflict.node in conflict.graph.nodes:  # and not inside a subgraph of one of them
+            return {"kind": kind, **_Diagnosis(conflict, _variables(error)).data()}
+    headline, _, rest = str(error).partition("\n")
+    return {
+        "kind": kind,
+        "headline": headline,
+        "advice": rest,
+        "call": _line(error.source),
+        "operands": [],
+        "origins": [],
+        "fixes": [],
+        "graph": None,
+    }
+
+
+def _variables(error: BaseException) -> Iterator[tuple[str, object]]:
+    """Those of the user's code in the traceback, outermost last, to name blocks by."""
+    for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if not frame.f_globals.get("__name__", "").startswith(("nbnet", "IPython")):
+            for name, value in [*frame.f_globals.items(), *frame.f_locals.items()]:
+                if name != "self" and not name.startswith("_"):
+                    yield name, value
+
+
+def _line(source: Source | None) -> dict[str, str] | None:
+    return source and {"where": str(source), "text": source.text}
+
+
+class _Diagnosis:
+    def __init__(self, conflict: Conflict, variables: Iterator[tuple[str, object]]) -> None:
+        assert conflict.graph is not None
+        self.conflict, self.diagram = conflict, Diagram()
+        for name, value in variables:
+            self.diagram.name_root(value, name)
+        self.ports: Mapping[Value, Port] = self.diagram.add_graph(conflict.graph, conflict.specs)
+        outline(self.diagram.vertices)
+
+    def vertex(self, node: Node) -> Vertex | None:
+        port = self.ports.get(Value(node))
+        return port and port.vertex
+
+    def name(self, node: Node) -> str:
+        vertex = self.vertex(node)
+        return vertex.title if vertex else node.name
+
+    def data(self) -> dict[str, Any]:
+        conflict = self.conflict
+        offered = fixes(conflict, self.name)
+        sides = [each for each in conflict.sides if each.marks or each.type_origin]
+        if len(sides) < 2:
+            sides = [each for each in conflict.sides if each.is_input or each in sides]
+        return {
+            "headline": f"{self.name(conflict.node)} {conflict.rule}",
+            "advice": "" if offered else conflict.what_to_do(),
+            "call": _line(conflict.node.site.source),
+            "rightAligned": conflict.right_aligned,
+            "operands": [self._operand(side) for side in sides],
+            "origins": list(self._origins()),
+            "fixes": [fix.text for fix in offered],
+            "arguments": [fix.argument for fix in offered if fix.argument],
+            "graph": self._graph(),
+        }
+
+    def _operand(self, side: Side) -> dict[str, Any]:
+        maker = side.value.node
+        return {
+            "name": "input" if side.name == "data" else side.name,
+            "from": self.name(maker) if side.is_input and not maker.label else "",
+            "shape": side.spec.shape,
+            "dtype": str(side.spec.dtype) if self.conflict.kind == "type" else None,
+            "axes": self._axis_names(side),
+            "marks": sorted(side.marks),
+            "typeMarked": side.type_origin is not None,
+        }
+
+    def _marks_by_origin(self) -> Iterator[tuple[Side, Node, dict[int, Origin]]]:
+        for side in self.conflict.sides:
+            by_node: dict[Node, dict[int, Origin]] = {}
+            for axis, origin in side.marks.items():
+                if origin is not None:
+                    by_node.setdefault(origin.node, {})[axis] = origin
+            yield from ((side, node, marks) for node, marks in by_node.items())
+
+    def _origins(self) -> Iterator[dict[str, Any]]:
+        for side in self.conflict.sides:
+            if (node := side.type_origin) is not None:
+                verb = "is" if node.is_variable else "gives"
+                yield self._origin(node, f"{verb} `{side.spec.dtype}`.", None)
+        for side, node, marks in self._marks_by_origin():
+            sizes = times(tuple(side.spec.shape[axis] for axis in marks if side.spec.shape))
+            first = next(iter(marks.values()))
+            cause = node.label.causes.get(first.axis) if node.label else None
+            if self._is_before_the_fork(node):
+                text = f"still has {sizes}, as {self.name(node)} left it."
+                yield {"name": f"The {side.name}", "text": text, "line": None}
+            elif cause is not None:
+                text = f"`{cause.text}`" if "=" in cause.text else cause.text
+                yield self._origin(node, f"has {sizes} from {text}.", cause.source)
+            elif node.is_variable:
+                yield self._origin(node, f"comes in with {sizes}.", None)
+            else:
+                size = side.spec.shape[next(iter(marks))] if side.spec.shape else None
+                arithmetic = f": `{first.formula} = {size}`" if first.formula else ""
+                yield self._origin(node, f"sets the size to {sizes}{arithmetic}.", None)
+
+    def _is_before_the_fork(self, node: Node) -> bool:
+        """Whether `node` feeds both sides, so that the other origin is where they diverge."""
+        later = [each for _, each, _ in self._marks_by_origin() if each.serial > node.serial]
+        return any(node in ancestors([Value(each)]) for each in later)
+
+    def _axis_names(self, side: Side) -> tuple[str, ...]:
+        """Those that the rule gave, or else those of the window that set a conflicting size."""
+        if side.axis_names or len(side.spec.shape or ()) != 4:
+            return side.axis_names
+        for _, node, _ in self._marks_by_origin():
+            if node.op_name in ("Convolution", "Deconvolution", "Pooling"):
+                last = is_channels_last(getattr(node.op, "layout", None))
+                return join_axes("batch", "channels", ("height", "width"), last)
+        return ()
+
+    def _origin(self, node: Node, text: str, source: Source | None) -> dict[str, Any]:
+        scope = node.site.scope
+        if source is None and not (node.is_variable and node.label):
+            source = scope.source if scope and _is_layer(node) else node.site.source
+        return {"name": self.name(node), "text": text, "line": _line(source)}
+
+    def _graph(self) -> Document:
+        """The graph in a few rows: all but the operators that matter are folded into runs."""
+        conflict, vertices = self.conflict, self.diagram.vertices
+        culprit = self.vertex(conflict.node)
+        assert culprit is not None
+        origins = [n for _, n, _ in self._marks_by_origin() if not self._is_before_the_fork(n)]
+        origins += [side.type_origin for side in conflict.sides if side.type_origin]
+        starts = dict.fromkeys(map(self.vertex, origins))
+        rows = [vertex for vertex in vertices if not vertex.is_chip]
+        at = rows.index(culprit)
+        joins = [port.vertex for _, port in culprit.inputs if not port.vertex.is_chip]
+        kept = {culprit, *starts, *(each for each in joins if each is not rows[at - 1])}
+        top = Group("", "", is_open=True)
+        for alone, run in itertools.groupby(rows, lambda each: each in kept or bool(each.role)):
+            members: list[Any] = list(run)
+            if alone or len(members) <= 2:
+                top.children += members
+            else:
+                name = f"{members[0].title} … {members[-1].title}"
+                ends = members[0].caption, members[-1].caption
+                caption = next(each for each in (name, " … ".join(ends), "…") if len(each) <= 18)
+                top.children.append(Group(caption, name, children=members))
+        for vertex in rows:
+            vertex.caption = vertex.title
+        writer = GraphWriter(vertices)
+        return writer.document("graph", "", top, ()) | {
+            "problem": {
+                "node": writer.node[culprit],
+                "ofTypes": conflict.kind == "type",
+                "starts": [writer.node[each] for each in starts if each and each is not culprit],
+                "marks": {writer.port[port]: axes for port, axes in self._marked_ports().items()},
+            }
+        }
+
+    def _marked_ports(self) -> dict[Port, list[int]]:
+        """The values through which each conflicting size travels from where it was set."""
+        marked: dict[Port, list[int]] = {}
+        for side, origin, marks in self._marks_by_origin():
+            shape, path = side.spec.shape or (), {origin}
+            for node in ancestors([side.value]):
+                if node is origin or any(value.node in path for value in node.inputs):
+                    path.add(node)
+                    port = self.ports.get(side.value if node is side.value.node else Value(node))
+                    found = port.spec.shape if port else None
+                    if port and found is not None and len(found) == len(shape):
+                        marked.setdefault(port, []).extend(a for a in marks if found[a] == shape[a])
+        return marked

@@ -1,0 +1,220 @@
+"""A graph or a run as plain data, which is all that the pictures are drawn from.
+
+Lists refer to each other by index. A reader must refuse a `version` that it does not know.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from .._core.ir.site import Source
+from ._captions import summary
+from ._diagram import Port, Vertex
+from ._ledger import Tensor
+from ._outline import Group
+from ._reasons import explain_wait
+from ._step import Step, Write
+
+if TYPE_CHECKING:
+    from ._run import Run
+
+VERSION = 1
+Document = dict[str, Any]
+
+_DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
+
+
+class GraphWriter:
+    def __init__(self, vertices: Sequence[Vertex]) -> None:
+        self.node = _numbered(vertices)
+        self.port = _numbered(port for vertex in vertices for port in vertex.outputs)
+        self._sources: dict[Source, int] = {}
+
+    def document(self, kind: str, title: str, top: Group, notes: Sequence[str]) -> Document:
+        return {
+            "version": VERSION,
+            "kind": kind,
+            "title": title,
+            "notes": list(notes),
+            "nodes": [self._vertex(vertex) for vertex in self.node],
+            "ports": [self._port(port) for port in self.port],
+            "outline": self._group(top)["children"],
+            "sources": self.sources(),
+        }
+
+    def source(self, source: Source | None) -> int | None:
+        return source and self._sources.setdefault(source, len(self._sources))
+
+    def sources(self) -> list[dict[str, str]]:
+        return [{"where": str(source), "text": source.text} for source in self._sources]
+
+    def _vertex(self, vertex: Vertex) -> dict[str, Any]:
+        op, scope = vertex.op, vertex.site.scope
+        marks = [f"subgraph {vertex.region}"] if vertex.region else []
+        marks += ["recomputed"] * vertex.recomputed + ["Python"] * bool(op and op.runs_python)
+        return {
+            "title": vertex.title,
+            "caption": vertex.caption or vertex.title,
+            "op": op.name if op else None,
+            "summary": summary(op) if op else vertex.role or "run as one",
+            "attributes": op.to_strings() if op else {},
+            "role": vertex.role,
+            "chip": vertex.is_chip,
+            "marks": marks,
+            "source": self.source(vertex.site.source),
+            "layer": scope.title if scope else None,
+            "inputs": [[name, self.port[port]] for name, port in vertex.inputs],
+            "outputs": [self.port[port] for port in vertex.outputs],
+        }
+
+    def _port(self, port: Port) -> dict[str, Any]:
+        (shape, dtype), whole = port.spec, port.spec.complete()
+        return {
+            "node": self.node[port.vertex],
+            "name": port.name,
+            "shape": shape,
+            "dtype": None if dtype is None else dtype.name,
+            "bytes": whole.nbytes if whole else None,
+        }
+
+    def _group(self, group: Group) -> dict[str, Any]:
+        return {
+            "title": group.title,
+            "caption": group.caption,
+            "kind": group.kind,
+            "open": group.is_open,
+            "children": [
+                self._group(child) if isinstance(child, Group) else self.node[child]
+                for child in group.children
+            ],
+        }
+
+
+def run_document(run: "Run") -> Document:
+    steps, recorder, usage = run.steps, run._recorder, run._usage()
+    transcript = recorder.transcript
+    writer = GraphWriter(transcript.diagram.vertices)
+    document = writer.document("run", repr(run), run._outline, run._notes())
+    tensors = _numbered(transcript.ledger.tensors)
+
+    def tensor_data(tensor: Tensor) -> dict[str, Any]:
+        statistics, histogram = tensor.summary or (None, None)
+        made_by = tensor.writer
+        return {
+            "name": tensor.name,
+            "gradient": tensor.is_gradient,
+            "port": writer.port.get(tensor.port),
+            "shape": tensor.spec.shape,
+            "dtype": tensor.spec.dtype.name,
+            "bytes": tensor.spec.nbytes,
+            "device": str(tensor.buffer.device),
+            "buffer": tensor.buffer.number,
+            "step": made_by and min(made_by.number, len(steps)) - 1,
+            "span": usage.tensors.get(tensor),
+            "statistics": statistics and [_rounded(each) for each in statistics],
+            "histogram": histogram and [*map(_rounded, histogram[:2]), _bars(histogram.counts)],
+            "missing": tensor.missing if tensor.snapshot is None else None,
+        }
+
+    def write_data(write: Write) -> dict[str, Any]:
+        before = write.before
+        return {
+            "tensor": tensors.get(write._tensor),
+            "port": writer.port.get(write._tensor.port),
+            "req": write.req,
+            "reason": write.reason,
+            "before": before and tensors[before._tensor],
+        }
+
+    def step_data(step: Step) -> dict[str, Any]:
+        waits = {wait.step.number - 1: explain_wait(step, wait) for wait in step._waits[::-1]}
+        return {
+            "phase": step.phase,
+            "title": step._title,
+            "op": step.op,
+            "node": writer.node.get(step._vertex),
+            "source": writer.source(step.source),
+            "recomputed": step.recomputed,
+            "sweep": step._sweep,
+            "reads": list(dict.fromkeys(tensors[read._tensor] for read in step.reads)),
+            "writes": [write_data(write) for write in step.writes],
+            "waits": [[index, *why] for index, why in sorted(waits.items())],
+            "error": step.error and f"{type(step.error).__name__}: {step.error}",
+            **_timing(step),
+        }
+
+    return document | {
+        "stepwise": recorder.stepwise,
+        "cursor": run._cursor,
+        "steps": [step_data(step) for step in steps],
+        "chores": [_timing(chore) for chore in transcript.chores],
+        "blocks": [
+            {"source": writer.source(site.source), "started": _ms(started), "ended": _ms(ended)}
+            for site, started, ended in recorder.blocks
+        ],
+        "tensors": [tensor_data(tensor) for tensor in tensors],
+        "buffers": [[each.number, each.nbytes, *span] for each, span in usage.buffers.items()],
+        "bytesAt": usage.bytes_at,
+        "foundBytes": usage.found_bytes,
+        "findings": [
+            {"kind": kind, "message": message, "step": step and step.number - 1}
+            for kind, message, step in run.findings
+        ],
+        "sources": writer.sources(),
+    }
+
+
+def trace_events(run: "Run") -> Document:
+    """The run in Chrome's trace format, which Perfetto opens."""
+
+    def lane(worker: int | None) -> dict[str, int]:
+        return {"pid": 1, "tid": 0 if worker is None else worker + 1}
+
+    def bar(name: str, started: float, ended: float, **more: Any) -> dict[str, Any]:
+        return {"name": name, "ph": "X", "ts": started * 1e6, "dur": (ended - started) * 1e6} | more
+
+    events = []
+    for worker in dict.fromkeys([None, *(step.worker for step in run.steps)]):
+        name = "Python" if worker is None else f"worker {worker}"
+        events.append({"name": "thread_name", "ph": "M", "args": {"name": name}, **lane(worker)})
+    for step in run.steps:
+        details = {
+            "step": step.number,
+            "op": step.op,
+            "source": step.source and str(step.source),
+            "writes": [f"{write.req} {write._tensor.phrase}" for write in step.writes],
+            "waited_for": [each.number for each in step.waited_for],
+        }
+        timing = step.started, step.ended
+        events.append(bar(step._title, *timing, cat=step.phase, args=details, **lane(step.worker)))
+    for site, started, ended in run._recorder.blocks:
+        details = {"source": site.source and str(site.source)}
+        events.append(bar("wait", started, ended, cat="wait", args=details, **lane(None)))
+    return {"traceEvents": events, "displayTimeUnit": "ms", "otherData": {"version": VERSION}}
+
+
+def _numbered(items: Iterable[Any]) -> dict[Any, int]:
+    return {item: index for index, item in enumerate(items)}
+
+
+def _timing(step: Step) -> dict[str, Any]:
+    times = {"pushed": step._pushed, "started": step.started, "ended": step.ended}
+    return {"worker": step.worker, **{name: _ms(value) for name, value in times.items()}}
+
+
+def _ms(seconds: float) -> float:
+    return round(seconds * 1000, 3)
+
+
+def _rounded(number: float) -> float | None:
+    """JSON has no NaN or Inf."""
+    if isinstance(number, int):
+        return number
+    short = float(f"{number:.5g}")
+    return short if math.isfinite(short) else None
+
+
+def _bars(counts: Sequence[int]) -> str:
+    """One base-36 digit for the height of each bar."""
+    tallest = max(counts)
+    return "".join(_DIGITS[math.ceil(35 * count / tallest)] for count in counts)

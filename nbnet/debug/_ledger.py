@@ -1,0 +1,148 @@
+"""Which value is in which bytes as a run goes on, and the snapshots of those values."""
+
+import threading
+import weakref
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .._core.ir.errors import MXNetError
+from .._core.ir.spec import CPU, Device, Spec
+from .._core.runtime.array import Array
+from .._core.runtime.storage import Storage
+from ._captions import in_bytes
+from ._diagram import Port
+from ._statistics import Histogram, Statistics, summarise
+
+if TYPE_CHECKING:
+    from ._step import Step
+
+
+@dataclass(eq=False, repr=False)
+class Buffer:
+    """A storage that the run touched."""
+
+    number: int
+    nbytes: int
+    device: Device
+    storage: "weakref.ref[Storage] | None"
+    is_new: bool  # the run made it, rather than found it
+    used_by: list["Step"] = field(default_factory=list)
+    holds: list["Tensor"] = field(default_factory=list)  # what reading it now would find
+
+    @staticmethod
+    def none() -> "Buffer":
+        """For a write that was skipped."""
+        return Buffer(-1, 0, CPU, None, False)
+
+
+@dataclass(eq=False, repr=False)
+class Tensor:
+    """The contents of an array between one write and the next."""
+
+    spec: Spec
+    buffer: Buffer
+    offset: int
+    array: "weakref.ref[Array] | None"
+    writer: "Step | None"  # None if it was there before the run
+    known_as: str  # for want of a port
+    port: Port | None = None  # the value of the graph that it is, or is the gradient of
+    is_gradient: bool = False
+    readers: list["Step"] = field(default_factory=list)
+
+    snapshot: np.ndarray | None = None
+    missing: str = "It has not been computed yet."  # why there is no snapshot
+    _summary: tuple[Statistics, Histogram | None] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.port.name if self.port else self.known_as
+
+    @property
+    def phrase(self) -> str:
+        return f"the gradient of {self.name}" if self.is_gradient else self.name
+
+    @property
+    def summary(self) -> tuple[Statistics, Histogram | None] | None:
+        if self._summary is None and self.snapshot is not None:
+            self._summary = summarise(self.snapshot)
+        return self._summary
+
+    @property
+    def statistics(self) -> Statistics | None:
+        return self.summary[0] if self.summary else None
+
+    def values(self) -> np.ndarray:
+        if self.snapshot is None:
+            raise MXNetError(f"There are no values for {self.phrase}. {self.missing}")
+        return self.snapshot
+
+    def overlaps(self, array: Array) -> bool:
+        end = array.offset + array.spec.nbytes
+        return self.offset < end and array.offset < self.offset + self.spec.nbytes
+
+
+class Ledger:
+    """It refers to arrays only weakly, so that memory is freed and reused as if it were away."""
+
+    def __init__(self, budget: int) -> None:
+        self.budget, self.spent, self.dropped = budget, 0, 0
+        self.buffers: list[Buffer] = []
+        self.tensors: list[Tensor] = []
+        self._buffer_of: weakref.WeakKeyDictionary[Storage, Buffer] = weakref.WeakKeyDictionary()
+        self._lock = threading.Lock()
+
+    def buffer(self, storage: Storage, is_new: bool = False) -> Buffer:
+        buffer = self._buffer_of.get(storage)
+        if buffer is None:
+            number = len(self.buffers)
+            is_new = is_new and storage._memory is None  # bytes are allocated when first touched
+            buffer = Buffer(number, storage.nbytes, storage.device, weakref.ref(storage), is_new)
+            self.buffers.append(buffer)
+            self._buffer_of[storage] = buffer
+        return buffer
+
+    def known(self, storage: Storage) -> Buffer | None:
+        return self._buffer_of.get(storage)
+
+    def find(self, array: Array) -> Tensor | None:
+        """The last write of this very array, or else of the same bytes in the same shape."""
+        found = None
+        for tensor in reversed(self._held(array)):
+            if tensor.array and tensor.array() is array:
+                return tensor
+            if found is None and tensor.offset == array.offset and tensor.spec == array.spec:
+                found = tensor
+        return found
+
+    def overlapping(self, array: Array) -> Tensor | None:
+        """The last write that touched any of the bytes of `array`."""
+        return next((each for each in reversed(self._held(array)) if each.overlaps(array)), None)
+
+    def _held(self, array: Array) -> list[Tensor]:
+        buffer = self.known(array.storage)
+        return buffer.holds if buffer else []
+
+    def add(self, array: Array, name: str, writer: "Step | None", overwrites: bool) -> Tensor:
+        buffer = self.buffer(array.storage, is_new=writer is not None)
+        if overwrites:
+            buffer.holds = [tensor for tensor in buffer.holds if not tensor.overlaps(array)]
+        tensor = Tensor(array.spec, buffer, array.offset, weakref.ref(array), writer, name)
+        buffer.holds.append(tensor)
+        self.tensors.append(tensor)
+        return tensor
+
+    def capture(self, tensor: Tensor, array: Array) -> None:
+        """Keep the values of `array` if the budget allows, and otherwise just their summary."""
+        with self._lock:
+            fits = self.spent + array.spec.nbytes <= self.budget
+            self.spent += array.spec.nbytes * fits
+            self.dropped += not fits
+        if fits:
+            tensor.snapshot = array.view().copy()
+        else:
+            tensor._summary = summarise(array.view())
+            tensor.missing = (
+                f"They were dropped, as snapshots had used their budget of {in_bytes(self.budget)}."
+            )

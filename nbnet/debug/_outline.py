@@ -1,0 +1,197 @@
+"""What each vertex is called, and the blocks that the graph folds into."""
+
+import itertools
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ._captions import short_name
+from ._diagram import Vertex
+
+_ROWS_AT_FIRST = 32  # blocks are opened for as long as the picture stays within this
+_LAYER_MODULES = ("nbnet.gluon.nn", "nbnet.gluon.loss")
+_WIDEST_BLOCK = 60  # a block with more rows than this is cut into runs
+
+
+@dataclass(eq=False)
+class Group:
+    """Rows that fold into one."""
+
+    caption: str
+    title: str
+    kind: str = ""
+    path: str = ""  # as `Step.block` has it
+    children: list["Group | Vertex"] = field(default_factory=list)
+    is_open: bool = False
+    is_layer: bool = False  # a built-in layer or loss, whose insides are seldom of interest
+
+    def vertices(self) -> Iterator[Vertex]:
+        for child in self.children:
+            if isinstance(child, Group):
+                yield from child.vertices()
+            else:
+                yield child
+
+
+class _Level(NamedTuple):
+    title: str
+    caption: str
+    kind: str = ""
+    path: str = ""
+    is_layer: bool = False
+
+
+def outline(vertices: Sequence[Vertex]) -> Group:
+    """Name `vertices`, and arrange them in the blocks that they ran in."""
+    operators = [vertex for vertex in vertices if vertex.role is None]
+    roots = Counter(v.root for v in operators if v.site.scope and v.site.scope.parent)
+    main = roots.most_common(1)[0][0] if roots else None
+    by_prefix = not roots and len(operators) > _WIDEST_BLOCK
+    top = Group("", "", is_open=True)
+    stack, placed = [top], set[Vertex]()
+    for vertex in operators:
+        levels = _prefix_levels(vertex) if by_prefix else _block_levels(vertex, main)
+        depth = 0
+        while depth < min(len(levels), len(stack) - 1):
+            if stack[depth + 1].title != levels[depth].title:
+                break
+            depth += 1
+        del stack[depth + 1 :]
+        _place_variables(vertex, top if depth == 0 else None, placed)
+        for title, caption, kind, path, is_layer in levels[depth:]:
+            stack.append(Group(caption, title, kind, path, is_layer=is_layer))
+            stack[-2].children.append(stack[-1])
+        _name(vertex, levels)
+        stack[-1].children.append(vertex)
+    for vertex in vertices:
+        if vertex.role and vertex not in placed:
+            vertex.caption = vertex.title
+            top.children.append(vertex)
+    _tidy(top)
+    _name_parameters(operators)
+    _open_what_fits(top)
+    return top
+
+
+def _block_levels(vertex: Vertex, main: str | None) -> list[_Level]:
+    if vertex.site.scope is None:
+        return [_Level(vertex.region, vertex.region, "subgraph")] if vertex.region else []
+    levels: list[_Level] = []
+    title = caption = vertex.root
+    for depth, scope in enumerate(vertex.site.scope.chain):
+        if depth and scope.key.isdigit():
+            title, caption = f"{title}[{scope.key}]", f"{caption}[{scope.key}]"
+        elif depth:
+            bare = depth == 1 and vertex.root == main
+            title, caption = scope.key if bare else f"{title}.{scope.key}", scope.key
+        module = type(scope.owner()).__module__
+        is_layer = module.startswith(_LAYER_MODULES) and not scope.kind.endswith("Sequential")
+        levels.append(_Level(title, caption, scope.kind, scope.path, is_layer))
+    return levels[1:] if vertex.root == main else levels
+
+
+def _prefix_levels(vertex: Vertex) -> list[_Level]:
+    words = vertex.name.split("_")[:-1][:4]
+    if vertex.site.scope or vertex.region or (vertex.op and vertex.name == vertex.op.name):
+        return _block_levels(vertex, None)
+    return [_Level("_".join(words[: n + 1]), word) for n, word in enumerate(words) if word]
+
+
+def _place_variables(reader: Vertex, top: Group | None, placed: set[Vertex]) -> None:
+    """An input that starts a chain of operators gets a row. Other variables become chips."""
+    starts_chain = all(port.vertex.role for _, port in reader.inputs)
+    for index, (_, port) in enumerate(reader.inputs):
+        variable = port.vertex
+        if variable.role and variable not in placed:
+            placed.add(variable)
+            variable.caption = variable.title = variable.name
+            variable.is_chip = True
+            if top is not None and starts_chain and index == 0 and variable.role == "input":
+                variable.is_chip = False
+                top.children.append(variable)
+
+
+def _name(vertex: Vertex, levels: Sequence[_Level]) -> None:
+    unnamed = vertex.op is not None and vertex.name == vertex.op.name
+    if vertex.op is not None and (unnamed or vertex.site.scope):
+        vertex.caption = short_name(vertex.op)
+    else:
+        vertex.caption = vertex.name
+    in_block = vertex.site.scope is not None and levels
+    vertex.title = f"{levels[-1].title}.{vertex.caption}" if in_block else vertex.caption
+
+
+def _tidy(group: Group) -> None:
+    """Dissolve the groups that are not worth a frame, and cut up those that are too long."""
+    children: list[Group | Vertex] = []
+    for child in group.children:
+        if isinstance(child, Vertex):
+            children.append(child)
+            continue
+        is_leaf = all(isinstance(each, Vertex) for each in child.children)
+        _tidy(child)
+        is_leaf |= child.is_layer and all(isinstance(each, Vertex) for each in child.children)
+        first, *rest = child.children
+        if child.kind == "subgraph":
+            children.append(child)
+        elif is_leaf and child.kind and len(rest) <= child.is_layer:
+            # A layer is known by its own name, and its activation as `conv1.relu`.
+            first.title, first.caption = child.title, child.caption
+            for each in rest:
+                own = short_name(each.op) if isinstance(each, Vertex) and each.op else each.caption
+                each.title, each.caption = f"{child.title}.{own}", f"{child.caption}.{own}"
+            children += child.children
+        elif not rest:
+            if isinstance(first, Group) and not child.kind:
+                first.caption = f"{child.caption}_{first.caption}"
+            children.append(first)
+        else:
+            children.append(child)
+    _number_repeats([each for each in children if isinstance(each, Vertex) and not each.role])
+    while len(children) > _WIDEST_BLOCK:
+        children = list(_runs(children))
+    group.children = children
+
+
+def _number_repeats(vertices: Sequence[Vertex]) -> None:
+    """Two operators that would both be `relu` are `relu#1` and `relu#2`."""
+    counts, seen = Counter(vertex.title for vertex in vertices), Counter[str]()
+    for vertex in vertices:
+        if counts[title := vertex.title] > 1:
+            seen[title] += 1
+            vertex.title += f"#{seen[title]}"
+            vertex.caption += f"#{seen[title]}"
+
+
+def _runs(children: list[Group | Vertex]) -> Iterator[Group | Vertex]:
+    rest = iter(children)
+    while run := list(itertools.islice(rest, _WIDEST_BLOCK // 3)):
+        ends = run[0].caption.split(" … ")[0], run[-1].caption.split(" … ")[-1]
+        name = " … ".join(ends)
+        yield Group(name, name, children=run) if len(run) > 1 else run[0]
+
+
+def _name_parameters(operators: Sequence[Vertex]) -> None:
+    """A layer's parameter is `conv1.weight`, after the first operator that reads it."""
+    for vertex in reversed(operators):
+        for name, port in vertex.inputs:
+            variable = port.vertex
+            if variable.role in ("parameter", "state") and variable.label and vertex.site.scope:
+                own = variable.name.rpartition("_")[2]
+                name = name if variable.role == "state" or name == own else own
+                variable.title = f"{vertex.title}.{name}"
+
+
+def _open_what_fits(top: Group) -> None:
+    rows, queue = len(top.children), deque([top])
+    while queue:
+        groups = [child for child in queue.popleft().children if isinstance(child, Group)]
+        # Siblings open together or not at all, and a loss or layer stays one row.
+        groups = [g for g in groups if not g.is_layer]
+        extra = sum(len(group.children) - 1 for group in groups)
+        if rows + extra <= _ROWS_AT_FIRST or len(groups) == 1:
+            rows += extra
+            for group in groups:
+                group.is_open = True
+            queue += groups if rows <= _ROWS_AT_FIRST else []

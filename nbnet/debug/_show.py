@@ -1,0 +1,141 @@
+"""`show`: the graph of a Symbol, a Block or a function, from shapes alone."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._core.ir.errors import ArgumentError, InferenceError
+from .._core.ir.graph import Graph, Node, Value
+from .._core.ir.site import Label
+from .._core.ir.spec import CPU, FLOAT32, PartialSpec, Spec
+from .._core.passes.infer import describe_unknown, infer
+from .._core.runtime import history
+from .._core.runtime.array import Array, Handle
+from ..ndarray import NDArray
+from ..symbol import Symbol
+from ..symbol._inference import by_variable, partial_shape
+from ._captions import counted
+from ._diagram import Diagram
+from ._document import Document, GraphWriter
+from ._outline import outline
+from ._viewable import Viewable
+
+
+class GraphView(Viewable):
+    """A graph with its inferred shapes. As the last line of a cell, it draws itself.
+
+    Attributes:
+        shapes: the shape of each value by its name in the picture, with None for what is unknown.
+    """
+
+    def __init__(self, diagram: Diagram, notes: Sequence[str] = ()) -> None:
+        self._vertices, self._notes = diagram.vertices, notes
+        self._outline = outline(diagram.vertices)
+        self.shapes = {port.name: port.spec.shape for v in self._vertices for port in v.outputs}
+
+    def save(self, path: str | os.PathLike) -> None:
+        """Write the viewer as one `.html` file, or the picture as `.svg`."""
+        self._save_picture(path, self._document(), ".html or .svg")
+
+    def __repr__(self) -> str:
+        operators = sum(vertex.role is None for vertex in self._vertices)
+        specs = [v.outputs[0].spec for v in self._vertices if v.role == "parameter"]
+        sizes = [int(np.prod(spec.shape)) for spec in specs if spec.shape_known]  # type: ignore[arg-type]
+        known = specs and len(sizes) == len(specs)
+        parameters = f", {counted(sum(sizes), 'parameter')}" if known else ""
+        return f"<Graph of {counted(operators, 'operator')}{parameters}>"
+
+    def _document(self) -> Document:
+        return GraphWriter(self._vertices).document("graph", repr(self), self._outline, self._notes)
+
+
+def show(model: Any, /, *examples: Any, **shapes: Any) -> GraphView:
+    """The graph of a Symbol, a Block or a function of arrays, with every shape inferred.
+
+    Give example arrays by position, or shapes by name, as in `show(net, data=(1, 3, 224, 224))`.
+    A Block or function takes the shapes in the order given. Nothing is computed or initialised.
+    Shapes that do not fit raise ShapeError.
+    """
+    if examples and shapes:
+        raise ArgumentError("Give example arrays by position or shapes by name, not both.")
+    if isinstance(model, Symbol):
+        graph = model._graph()
+        specs = by_variable(graph, examples, shapes)
+        given = {node: _partial_spec(each) for node, each in specs.items()}
+    elif callable(model):
+        graph, given = _trace(model, examples, shapes), {}
+    else:
+        raise ArgumentError(f"show needs a Symbol, a Block or a function, not {model!r:.60}.")
+    return _view_of(graph, given)
+
+
+def show_symbol(symbol: Symbol) -> GraphView:
+    """As `show` with no shapes, but one whose declared shapes conflict is drawn without any."""
+    try:
+        return show(symbol)
+    except InferenceError as error:
+        diagram = Diagram()
+        diagram.add_graph(symbol._graph(), {})
+        return GraphView(diagram, [str(error).partition("\n")[0]])
+
+
+def _view_of(graph: Graph, given: Mapping[Node, PartialSpec]) -> GraphView:
+    specs, diagram = infer(graph, given, FLOAT32), Diagram()
+    diagram.add_graph(graph, specs)
+    unknown = any(not specs[Value(node)].shape_known for node in graph.inputs)
+    advice = describe_unknown(graph, specs).partition(" Still unknown")[0] if unknown else None
+    return GraphView(diagram, [advice] if advice else [])
+
+
+def _partial_spec(example: Any) -> PartialSpec:
+    if isinstance(example, Handle):
+        return PartialSpec(*example._array.spec)
+    if isinstance(example, np.ndarray):
+        return PartialSpec(example.shape)
+    return PartialSpec(partial_shape(example))
+
+
+def _trace(model: Any, examples: Sequence[Any], shapes: Mapping[str, Any]) -> Graph:
+    if not examples and not shapes:
+        raise ArgumentError("show needs an input's shape, as in show(net, data=(1, 3, 224, 224)).")
+    names = list(shapes) or [
+        f"data{i}" * (len(examples) > 1) or "data" for i in range(len(examples))
+    ]
+    given = list(shapes.values()) or examples
+    arguments = [_stand_in(*each, by_name=bool(shapes)) for each in zip(given, names, strict=True)]
+    with history.dry_run():
+        outputs = [handle._array for handle in _handles(model(*arguments))]
+        if not outputs:
+            raise ArgumentError(f"{model!r:.60} returned no arrays, so it has no graph to show.")
+        return Graph(history.values_of(outputs))
+
+
+def _stand_in(example: Any, name: str, by_name: bool) -> Any:
+    """An array with no values, in the place of an example or a shape."""
+    is_array = isinstance(example, Handle | np.ndarray)
+    if not is_array and not by_name:
+        if not isinstance(example, list | tuple):
+            return example
+        if not all(isinstance(each, int) for each in example):
+            return [_stand_in(each, f"{name}_{i}", False) for i, each in enumerate(example)]
+    shape, dtype = _partial_spec(example)
+    if (spec := PartialSpec(shape, dtype or FLOAT32).complete()) is None:
+        raise ArgumentError(f"Every size of `{name}` is needed to trace a Block, not {example!r}.")
+    return _shape_only(example, spec, name)
+
+
+def _shape_only(example: Any, spec: Spec, name: str) -> Handle:
+    is_handle = isinstance(example, Handle)
+    array = Array.empty(spec, example._array.storage.device if is_handle else CPU)
+    array.label = Label(name)
+    return (type(example) if is_handle else NDArray)._wrap(history.without_values(array))
+
+
+def _handles(result: Any) -> Iterator[Handle]:
+    if isinstance(result, Handle):
+        yield result
+    elif isinstance(result, list | tuple | dict):
+        for each in result.values() if isinstance(result, dict) else result:
+            yield from _handles(each)

@@ -1,0 +1,246 @@
+"""From the runtime's operations, in program order, to steps and the graph that they trace."""
+
+from typing import Any, NamedTuple
+
+from .._core.ir.graph import Node
+from .._core.ir.site import Label, user_frame
+from .._core.ir.spec import PartialSpec, Req
+from .._core.passes.memory import Why
+from .._core.runtime.array import Array, Handle
+from .._core.runtime.events import Access, Operation
+from ._diagram import Diagram, Port, Vertex
+from ._ledger import Ledger, Tensor
+from ._step import Read, Step, Write
+
+
+class Captures(NamedTuple):
+    """The snapshots that one operation calls for."""
+
+    before: list[tuple[Tensor, Array]]
+    after: list[tuple[Tensor, Array]]
+
+
+class Transcript:
+    def __init__(self, budget: int) -> None:
+        self.steps: list[Step] = []
+        self.chores: list[Step] = []
+        self.diagram = Diagram()
+        self.ledger = Ledger(budget)
+        # By the name of each outermost block, the paths and labels of what it trains.
+        self.trainable: dict[str, list[tuple[str, Label]]] = {}
+        self._vertex_of: dict[tuple[int, Node | None], Vertex] = {}
+        self._labelled: dict[Label, Port] = {}
+        self._first_reader: dict[Port, Vertex] = {}
+        self._gradient: dict[Port, Tensor] = {}  # as far as it has been summed
+        self._sweep, self._swept = 0, set[Vertex]()
+        self._captures = Captures([], [])
+
+    def add(self, operation: Operation) -> tuple[Step, Captures]:
+        self._captures = Captures([], [])
+        op, node = operation.op, operation.node
+        number = len(self.steps) + 1
+        kind = op.name if op else "segment"
+        step = Step(number, operation.phase, kind, operation.name, operation.site, op)
+        step.recomputed, step._is_chore = operation.recomputed, operation.support
+        step.subgraph = node.region if node else None
+        step.reads = [Read(self._read(a, step), a.name) for a in operation.reads]
+        for storage in operation.scratch:
+            self.ledger.buffer(storage, is_new=True).used_by.append(step)
+        if operation.support:
+            self._chore(operation, step)
+        elif operation.recomputed:
+            self._recomputed(operation, step)
+        elif operation.phase == "backward":
+            self._backward(operation, step)
+        elif operation.phase == "update":
+            self._update(operation, step)
+        else:
+            self._forward(operation, step)
+        step._sweep = self._sweep
+        (self.chores if operation.support else self.steps).append(step)
+        return step, self._captures
+
+    # ---- Reads and writes
+
+    def _find(self, array: Array, name: str) -> Tensor:
+        tensor = self.ledger.find(array)
+        if tensor is None:
+            around = self.ledger.overlapping(array)
+            name = array.label.name if array.label else name
+            tensor = self.ledger.add(array, name, None, overwrites=False)
+            if around is not None and around.writer is not None:  # a view, or partly rewritten
+                tensor.port, tensor.is_gradient = around.port, around.is_gradient
+            self._captures.before.append((tensor, array))
+        return tensor
+
+    def _read(self, access: Access, step: Step) -> Tensor:
+        assert access.array is not None
+        tensor = self._find(access.array, access.name)
+        tensor.readers.append(step)
+        return tensor
+
+    def _write(self, access: Access, step: Step) -> Write:
+        array, why = access.array, access.why
+        assert array is not None and access.req is not None and why is not None
+        if access.req is Req.ADD and why is Why.REQUESTED:
+            replaced: Tensor | None = self._find(array, access.name)
+        else:
+            replaced = self.ledger.find(array) or self.ledger.overlapping(array)
+        name = array.label.name if array.label else access.name
+        tensor = self.ledger.add(array, name, step, overwrites=why is not Why.SAME_BYTES)
+        self._captures.after.append((tensor, array))
+        write = Write(tensor, access.name, step, access.req, why)
+        write._replaced = replaced
+        step.writes.append(write)
+        return write
+
+    # ---- Each kind of operation
+
+    def _forward(self, operation: Operation, step: Step) -> None:
+        self._swept.clear()
+        inputs = [
+            (access.name, self._port(operation, index, read._tensor))
+            for index, (access, read) in enumerate(zip(operation.reads, step.reads, strict=True))
+        ]
+        vertex = self.diagram.add_operator(operation.name, operation.op, operation.site, inputs)
+        step._vertex, vertex.region = vertex, step.subgraph
+        if vertex.site.scope is not None and vertex.root not in self.trainable:
+            self.trainable[vertex.root] = _trainable(vertex.site.scope.chain[0].owner())
+        for node in (operation.node, *operation.nodes):
+            self._vertex_of[operation.call, node] = vertex
+        for _, port in inputs:
+            self._first_reader.setdefault(port, vertex)
+        for access in operation.writes:
+            write = self._write(access, step)
+            kept = write._replaced.port if write._replaced else None
+            if access.why is Why.MUTATES and kept and kept.vertex.role in ("state", "parameter"):
+                write._tensor.port = kept
+            else:
+                write._tensor.port = vertex.add_output(
+                    access.name, PartialSpec(*write._tensor.spec)
+                )
+
+    def _port(self, operation: Operation, index: int, tensor: Tensor) -> Port:
+        """The value of the graph that a forward operator reads: a new variable, if none made it."""
+        access = operation.reads[index]
+        assert access.array is not None
+        label = access.array.label
+        if label in self._labelled:
+            port = self._labelled[label]
+        elif tensor.port is not None and label is None and not tensor.is_gradient:
+            port = tensor.port
+        else:
+            name = _variable_name(operation, index, tensor)
+            reader = None if operation.nodes else operation.op
+            port = self.diagram.add_variable(name, PartialSpec(*tensor.spec), label, reader, index)
+            if label is not None:
+                self._labelled[label] = port
+        if not tensor.is_gradient:
+            tensor.port = port
+        return port
+
+    def _paired(self, operation: Operation) -> Vertex | None:
+        """The vertex of the forward operator, unless that ran before the recording began."""
+        keys = ((operation.call, node) for node in (*operation.nodes, operation.node))
+        return next((self._vertex_of[key] for key in keys if key in self._vertex_of), None)
+
+    def _recomputed(self, operation: Operation, step: Step) -> None:
+        vertex = step._vertex = self._paired(operation)
+        writes = [self._write(access, step) for access in operation.writes]
+        if vertex is not None:
+            vertex.recomputed = True
+            for write, port in zip(writes, vertex.outputs, strict=False):
+                write._tensor.port = port
+
+    def _backward(self, operation: Operation, step: Step) -> None:
+        vertex = self._paired(operation) or self._unseen_forward(operation)
+        step._vertex = vertex
+        if not self._swept or (vertex in self._swept and not operation.nodes):
+            self._sweep, self._swept, self._gradient = self._sweep + 1, set(), {}
+        self._swept.add(vertex)
+        heads = iter(vertex.outputs)
+        for access, read in zip(operation.reads, step.reads, strict=True):
+            tensor = read._tensor
+            if tensor.port is None and (tensor.is_gradient or access.name.endswith("_grad")):
+                tensor.is_gradient, tensor.port = True, next(heads, None)
+                if tensor.port is not None:
+                    self._gradient[tensor.port] = tensor
+        # Shares of one gradient, as of `x * x`, pass through temporaries that nobody else sees.
+        shares: dict[object, list[Access]] = {}
+        for access in operation.writes:
+            index = access.gradient_of
+            known = index is not None and index < len(vertex.inputs)
+            key = vertex.inputs[index][1] if known and index is not None else index
+            shares.setdefault(id(access.array) if key is None else key, []).append(access)
+        for key, accesses in shares.items():
+            self._write_gradient(key if isinstance(key, Port) else None, accesses, step)
+
+    def _write_gradient(self, port: Port | None, accesses: list[Access], step: Step) -> None:
+        real = [access for access in accesses if access.array is not None]
+        if not real:
+            if port is not None and accesses[0].why is not None:
+                step.writes.append(Write._skipped(port, accesses[0].name, step, accesses[0].why))
+            return
+        write = self._write(next(a for a in real if a.array is real[-1].array), step)
+        write._tensor.is_gradient, write._tensor.port = True, port
+        if port is not None:
+            if write._why is Why.LATER_SHARE:  # perhaps added to a copy of it, made in this step
+                write._replaced = self._gradient.get(port)
+            self._gradient[port] = write._tensor
+
+    def _unseen_forward(self, operation: Operation) -> Vertex:
+        vertex = self.diagram.add_operator(operation.name, operation.op, operation.site, [])
+        self._vertex_of[operation.call, operation.node] = vertex
+        return vertex
+
+    def _update(self, operation: Operation, step: Step) -> None:
+        self._swept.clear()
+        for access in operation.writes:
+            write = self._write(access, step)
+            if write._replaced is not None:
+                write._tensor.port = port = write._replaced.port
+                write._tensor.is_gradient = write._replaced.is_gradient
+                write._tensor.known_as = write._replaced.known_as
+                if port is not None and step._vertex is None:
+                    step._vertex = self._first_reader.get(port)
+
+    def _chore(self, operation: Operation, step: Step) -> None:
+        for access in operation.writes:
+            tensor = self._write(access, step)._tensor
+            tensor.is_gradient = operation.phase == "backward"
+            for read in step.reads[:1]:
+                source = read._tensor
+                if source.port is not None:
+                    tensor.port, tensor.is_gradient = source.port, source.is_gradient
+
+
+def _trainable(block: Any) -> list[tuple[str, Label]]:
+    parameters = {} if block is None else block._collect_params_with_prefix()
+    return [(path, each._label) for path, each in parameters.items() if each.grad_req != "null"]
+
+
+def _variable_name(operation: Operation, index: int, tensor: Tensor) -> str:
+    access = operation.reads[index]
+    assert access.array is not None
+    if tensor.is_gradient and tensor.port is not None:
+        return f"{tensor.port.name}.grad"
+    if access.array.label is not None:
+        return access.array.label.name
+    node = operation.node.inputs[index].node if operation.node else None
+    in_graph = node.name if node is not None and node.is_variable else None
+    if in_graph and operation.site.scope is None:  # a Symbol's names are the user's own
+        return in_graph
+    return _python_name(access.array) or in_graph or access.name
+
+
+def _python_name(array: Array) -> str | None:
+    """The variable on the call stack that holds `array`; of several, the outermost."""
+    found, frame = None, user_frame()
+    while frame is not None:
+        if not frame.f_globals.get("__name__", "").startswith("nbnet."):
+            for variables in (frame.f_globals, frame.f_locals):
+                for name, value in list(variables.items()):
+                    if issubclass(type(value), Handle) and value._array is array:
+                        found = found if name.startswith("_") else name
+        frame = frame.f_back
+    return found

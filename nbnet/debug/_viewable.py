@@ -1,0 +1,33 @@
+"""What a run and a graph have in common: they show themselves, and can be saved."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from .. import _display
+from .._core.ir.errors import ArgumentError
+from ._document import Document
+
+
+class Viewable:
+    _holds_values = False
+
+    def _document(self) -> Document:
+        raise NotImplementedError
+
+    def _answer(self, request: dict[str, Any]) -> Any:
+        """The reply to what the viewer in the browser asks the kernel."""
+        if request["ask"] != "document":
+            raise ArgumentError(f"Unknown request {request['ask']!r}.")
+        return self._document()
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, Any]:
+        return _display.extension().bundle(self)
+
+    def _save_picture(self, path: str | os.PathLike, document: Document, formats: str) -> None:
+        suffix = Path(path).suffix.lower()
+        if suffix not in (".html", ".svg"):
+            raise ArgumentError(f"The file's name must end in {formats}, not {str(path)!r}.")
+        extension = _display.extension()
+        text = extension.page(document) if suffix == ".html" else extension.picture(document)
+        Path(path).write_text(text, encoding="utf-8")

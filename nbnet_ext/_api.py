@@ -1,0 +1,81 @@
+"""All that `nbnet` asks of this package."""
+
+from typing import Any
+
+from nbnet._core.ir.errors import ArgumentError, InferenceError
+from nbnet.debug import record
+from nbnet.debug._diagnosis import diagnose
+from nbnet.debug._viewable import Viewable
+
+from ._card import card
+from ._layout import Document
+from ._packing import pack, page
+from ._picture import image, picture
+
+__all__ = ["bundle", "debug_cell", "page", "picture", "rich_bundle", "show_card"]
+
+MIME = "application/vnd.nbnet.debugger+json"
+_WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
+_STORED_BYTES = 120_000  # with the two copies of the picture, about 200 kB an output
+
+
+def bundle(subject: Viewable) -> dict[str, Any]:
+    """Every form of a graph or run. A front end shows the first that it understands."""
+    from ._widget import ViewerWidget
+
+    document = subject._document()
+    packed, svg = pack(document), picture(document)
+    widget = ViewerWidget(subject, packed)
+    return {
+        MIME: packed if len(packed["gzip"]) <= _STORED_BYTES else _abridged(document),
+        _WIDGET_MIME: {"version_major": 2, "version_minor": 0, "model_id": widget.model_id},
+        "text/html": str(image(svg, document["title"])),
+        "image/svg+xml": str(svg),
+        "text/plain": document["title"],
+    }
+
+
+def _abridged(document: Document) -> dict[str, Any]:
+    """The graph without the steps, or failing that only a note."""
+    note = "This is too large to store in full in a notebook. To keep it, use its save method."
+    graph = {
+        key: document[key] for key in ("version", "title", "nodes", "ports", "outline", "sources")
+    }
+    packed = pack(graph | {"kind": "graph", "notes": [note]})
+    if len(packed["gzip"]) > _STORED_BYTES:
+        empty: Document = {"nodes": [], "ports": [], "outline": [], "sources": []}
+        packed = pack(graph | empty | {"kind": "graph", "notes": [note]})
+    return packed | {"partial": True}
+
+
+def show_card(error: InferenceError) -> None:
+    from IPython.display import display
+
+    diagnosis = diagnose(error)
+    plain = f"{diagnosis['kind']}: {diagnosis['headline']}"
+    display({"text/html": str(card(diagnosis)), "text/plain": plain}, raw=True)
+
+
+def rich_bundle(kind: str, value: Any) -> dict[str, Any]:
+    from ._rich import DISPLAYS
+
+    return DISPLAYS[kind](value)
+
+
+def debug_cell(shell: Any, line: str, cell: str) -> None:
+    """`%%nbnet_debug [name]`. The debugger is shown even if the cell raises."""
+    from IPython.display import display
+
+    name = line.strip() or "_run"
+    if not name.isidentifier():
+        raise ArgumentError(f"%%nbnet_debug takes a name for the run, or nothing; not {name!r}.")
+    source = shell.transform_cell(cell)
+    # The blank line stands for the magic's own, so that line numbers are the cell's.
+    file = shell.compile.cache(f"\n{source}", shell.execution_count - 1, raw_code=f"\n{cell}")
+    code = shell.compile(f"\n{source}", file, "exec")
+    try:
+        with record() as run:
+            shell.user_ns[name] = run
+            exec(code, shell.user_global_ns, shell.user_ns)
+    finally:
+        display(shell.user_ns[name])

@@ -1,0 +1,89 @@
+"""The card for a shape or type error: plain HTML, so that every front end can show it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from nbnet.debug._captions import times
+
+from . import _assets
+from ._layout import Document
+from ._markup import Markup, join, tag
+from ._picture import image, picture
+
+
+def card(diagnosis: Document) -> Markup:
+    graph, arguments = diagnosis["graph"], diagnosis.get("arguments", [])
+    shown = [each["line"] for each in diagnosis["origins"]]
+    origins = [
+        [
+            tag("p", "", tag("b", "", each["name"]), " ", _with_code(each["text"])),
+            each["line"] not in shown[index + 1 :] and _source(each["line"], arguments),
+        ]
+        for index, each in enumerate(diagnosis["origins"])
+    ]
+    words = [
+        tag("h4", "nbnet-kind", diagnosis["kind"]),
+        tag("h3", "", _with_code(diagnosis["headline"])),
+        bool(diagnosis["operands"]) and _operands(diagnosis["operands"], diagnosis["rightAligned"]),
+        diagnosis["call"] not in shown and _source(diagnosis["call"], []),
+        bool(origins) and [tag("h4", "", "Where it comes from"), origins],
+        bool(diagnosis["fixes"]) and tag("h4", "", "Changes that pass inference"),
+        [tag("p", "nbnet-fix", _with_code(fix)) for fix in diagnosis["fixes"]],
+        bool(diagnosis["advice"]) and tag("p", "nbnet-advice", _with_code(diagnosis["advice"])),
+    ]
+    # An untrusted notebook loses the styles and the inline SVG, and so shows the image instead.
+    drawing = graph and [picture(graph, False), image(picture(graph), "The graph up to the error")]
+    return join(
+        tag("style", "", Markup(_assets.styles("graph", "card"))),
+        tag(
+            "div",
+            "nbnet-card",
+            drawing and tag("div", "nbnet-drawing", drawing),
+            tag("div", "nbnet-words", words),
+        ),
+    )
+
+
+def _with_code(words: str) -> list[Any]:
+    return [tag("code", "", part) if i % 2 else part for i, part in enumerate(words.split("`"))]
+
+
+def _source(line: dict[str, str] | None, arguments: Sequence[str]) -> Markup | None:
+    """A line of the user's code, with the keyword arguments that a fix would change marked."""
+    if not line or not line["text"]:
+        return None
+    names = "|".join(map(re.escape, arguments))
+    pattern = rf"(\b(?:{names})\s*=\s*(?:\([^)]*\)|[^,)]+))"
+    parts = re.split(pattern, line["text"]) if arguments else [line["text"]]
+    code = [tag("b", "", part) if index % 2 else part for index, part in enumerate(parts)]
+    return tag("div", "nbnet-source", tag("code", "", code), " ", tag("span", "", line["where"]))
+
+
+def _operands(operands: list[Document], right_aligned: bool) -> Markup:
+    """The operands one above the other, axis by axis."""
+    columns = max(len(each["shape"] or "?") for each in operands)
+    rows, last_names = [], None
+    for operand in operands:
+        padding = [tag("td")] * (columns - len(operand["shape"] or "?")) * right_aligned
+        if any(operand["axes"]) and operand["axes"] != last_names and not operand["dtype"]:
+            last_names = operand["axes"]
+            names = [tag("td", "nbnet-axis", name) for name in last_names]
+            rows.append(tag("tr", "", tag("td"), padding, names))
+        origin = operand["from"] and tag("span", "", f" from {operand['from']}")
+        name = tag("td", "nbnet-operand", tag("b", "", operand["name"]), origin)
+        rows.append(tag("tr", "", name, padding, _cells(operand)))
+    return tag("table", "", rows)
+
+
+def _cells(operand: Document) -> Iterator[Markup]:
+    def cell(words: str, is_marked: bool) -> Markup:
+        return tag("td", "nbnet-size", tag("mark" if is_marked else "span", "", words))
+
+    if operand["dtype"]:
+        yield cell(operand["dtype"], operand["typeMarked"])
+    elif not operand["shape"]:
+        yield cell(times(operand["shape"]), False)
+    else:
+        for axis, size in enumerate(operand["shape"]):
+            yield cell(times((size,)), axis in operand["marks"])

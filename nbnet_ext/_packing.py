@@ -1,0 +1,40 @@
+"""A document as it is stored and sent, and as a page of its own."""
+
+import base64
+import gzip
+import json
+from typing import Any
+
+from nbnet.debug._document import VERSION
+
+from . import _assets
+from ._layout import Document
+from ._markup import join
+
+
+def pack(data: Any) -> dict[str, Any]:
+    """Compressed, as a notebook file would otherwise give every number a line of its own."""
+    compact = json.dumps(data, separators=(",", ":"), allow_nan=False).encode()
+    return {
+        "version": VERSION,
+        "gzip": base64.b64encode(gzip.compress(compact, 4, mtime=0)).decode(),
+    }
+
+
+def page(document: Document) -> str:
+    """The viewer as one HTML file, which loads nothing."""
+    options = json.dumps({"css": _assets.styles("graph", "viewer"), "fill": True})
+    return f"""<!doctype html>
+<html lang="en" class="nbnet-page">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<link rel="icon" href="data:,">
+<title>nbnet: {join(document["title"].strip("<>"))}</title>
+<body style="margin: 0; height: 100vh">
+<script type="module">
+{_assets.script("viewer.js")}
+new Viewer(document.body, await unpack({json.dumps(pack(document))}), {options}).root.focus();
+</script>
+</body>
+</html>
+"""

@@ -1,0 +1,45 @@
+"""The Jupyter server's endpoint for the plug-in: the graph of a `*-symbol.json` file."""
+
+import asyncio
+from typing import Any
+
+from jupyter_core.utils import ensure_async
+from jupyter_server.auth.decorator import authorized
+from jupyter_server.base.handlers import APIHandler
+from jupyter_server.utils import url_path_join
+from tornado import web
+
+
+class SymbolHandler(APIHandler):
+    auth_resource = "contents"
+
+    @web.authenticated
+    @authorized
+    async def get(self) -> None:
+        path, contents = self.get_query_argument("path"), self.contents_manager
+        if not contents.allow_hidden and await ensure_async(contents.is_hidden(path)):
+            raise web.HTTPError(404, "There is no such file.")
+        # The contents manager keeps to the server's root.
+        file = await ensure_async(contents.get(path, type="file", format="text"))
+        self.finish(await asyncio.to_thread(_packed_graph, file["content"]))
+
+
+def _packed_graph(text: str) -> dict[str, Any]:
+    import nbnet  # not while the server starts
+    from nbnet.debug._show import show_symbol
+
+    from ._packing import pack
+
+    try:
+        return pack(show_symbol(nbnet.sym.load_json(text))._document())
+    except nbnet.MXNetError as error:
+        raise web.HTTPError(400, "%s", str(error)) from None
+
+
+def _jupyter_server_extension_points() -> list[dict[str, str]]:
+    return [{"module": __name__}]
+
+
+def _load_jupyter_server_extension(server: Any) -> None:
+    route = url_path_join(server.web_app.settings["base_url"], "nbnet/symbol")
+    server.web_app.add_handlers(".*$", [(route, SymbolHandler)])

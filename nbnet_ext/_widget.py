@@ -1,0 +1,39 @@
+"""The widget that carries the viewer, and through which the browser asks the kernel for values."""
+
+import weakref
+from typing import Any
+
+import anywidget
+import traitlets
+
+from nbnet import MXNetError
+from nbnet.debug._viewable import Viewable
+
+from . import _assets
+from ._packing import pack, page
+
+
+class ViewerWidget(anywidget.AnyWidget):
+    _esm = _assets.script("widget.js")
+    packed = traitlets.Dict().tag(sync=True)
+    styles = traitlets.Unicode(_assets.styles("graph", "viewer")).tag(sync=True)
+
+    def __init__(self, subject: Viewable, packed: dict[str, Any]) -> None:
+        super().__init__(packed=packed)
+        # Widgets live as long as the kernel does, and a run's snapshots must not.
+        self._subject = weakref.ref(subject) if subject._holds_values else lambda: subject
+        self.on_msg(self._reply)
+
+    def _reply(self, widget: Any, request: dict[str, Any], buffers: Any) -> None:
+        reply: dict[str, Any] = {"id": request.get("id")}
+        try:
+            reply["answer"] = pack(self._answer(request))
+        except Exception as error:  # nobody would see it here, and the browser is waiting
+            reply["error"] = str(error) or type(error).__name__
+        self.send(reply)
+
+    def _answer(self, request: dict[str, Any]) -> Any:
+        subject = self._subject()
+        if subject is None:
+            raise MXNetError("The values are gone, as no variable holds this run any more.")
+        return page(subject._document()) if request["ask"] == "page" else subject._answer(request)

@@ -1,0 +1,138 @@
+// The right pane: the current step, or the selected variable or block.
+import { button, html, spacer } from "./dom.js";
+import { bytesText, counted, duration, milliseconds, requestPill, shapeText, sizeOf, statisticsOf } from "./format.js";
+import { drawValues } from "./values.js";
+
+const section = (...children) => html("div", { class: "section" }, children);
+
+export function drawInspector(state) {
+  const item = state.selection;
+  if (item?.children) return drawBlock(state, item);
+  if (item) return drawNode(state, item);
+  return state.step ? drawStep(state, state.step) : drawOverview(state);
+}
+
+function drawHeading(title, aside, subtitle, source) {
+  return section(
+    html("div", { class: "heading" }, html("h3", { class: "ellipsis", title }, title), spacer(), aside),
+    html("div", { class: "muted subtitle", title: subtitle }, subtitle),
+    source && html("div", { class: "source", title: source.text },
+      html("code", { class: "ellipsis" }, source.text), spacer(), html("span", { class: "muted" }, source.where)));
+}
+
+function describeNode(node) {
+  const attributes = Object.entries(node.attributes).filter(([name, value]) => !isUsual(name, value));
+  return [node.op ?? node.summary, ...attributes.map(([name, value]) => `${name}=${value}`), ...node.marks].join(", ");
+}
+
+function isUsual(name, value) {
+  if (name === "pad") return /^[(0, )]*$/.test(value);
+  if (["stride", "dilate", "num_group"].includes(name)) return /^[(1, )]*$/.test(value) && !value.includes("11");
+  return value === "False" || value === "None" || /^NC[DHW]+$/.test(value);
+}
+
+/** `text`, with each "step 27" in it made a link. */
+function linked(state, text) {
+  return text.split(/([Ss]tep \d+)/).map((part, index) =>
+    index % 2 ? button(part, "link", part, () => state.goTo(Number(part.slice(5)) - 1), part) : part);
+}
+
+function drawAccess(state, key, tensor, isChosen, onclick, end) {
+  const statistics = statisticsOf(tensor);
+  return html("button", { type: "button", class: ["access", isChosen && "chosen"], "data-key": key, title: `${tensor.name} ${shapeText(tensor.shape)}`, onclick },
+    html("span", { class: ["tag", tensor.gradient ? "backward" : "forward"] }, tensor.gradient ? "grad" : "value"),
+    html("span", { class: "ellipsis" }, tensor.name),
+    statistics?.nans + statistics?.infs > 0 && html("b", { class: "error", title: "Has NaN or Inf" }, "!"), spacer(),
+    end ?? html("span", { class: "mono muted" }, shapeText(tensor.shape)));
+}
+
+function drawStep(state, step) {
+  const { tensors, sources } = state.doc, node = step.phase === "update" ? null : state.nodes[step.node];
+  const keyOf = (write) => write.tensor ?? `null ${write.port}`;
+  const isBad = (write) => tensors[write.tensor]?.statistics?.slice(5).some(Boolean);
+  const usual = step.writes.find(isBad) ?? step.writes.find((write) => write.req === "add") ?? step.writes[0];
+  const chosen = state.tensor ?? (usual && keyOf(usual)), write = step.writes.find((each) => keyOf(each) === chosen);
+  const choose = (tensor) => () => state.update({ tensor, sliceIndex: null });
+  const timing = html("b", { class: ["timing", step.phase] }, `${step.recomputed ? "recomputed" : step.phase} · ${milliseconds(duration(step))} ms`);
+  return [
+    drawHeading(step.title, timing, node ? describeNode(node) : step.op, sources[step.source]),
+    [step.error, ...step.findings.map((finding) => finding.message)].filter(Boolean).map((message) =>
+      html("div", { class: "section finding" }, html("b", { class: "error" }, "! "), linked(state, message))),
+    section(
+      step.reads.length > 0 && html("h4", null, "Reads"),
+      step.reads.slice(0, 40).map((index) => drawAccess(state, `read ${index}`, tensors[index], index === chosen, choose(index))),
+      html("h4", null, "Writes"),
+      step.writes.slice(0, 40).map((each) => drawAccess(state, `write ${keyOf(each)}`,
+        tensors[each.tensor] ?? { ...state.ports[each.port], gradient: true }, each === write, choose(keyOf(each)), requestPill(each.req)))),
+    chosen != null && section(
+      html("p", { class: "reason" }, write
+        ? [html("b", { class: write.req }, `Why ${write.req}? `), linked(state, write.reason)]
+        : linked(state, provenance(state, tensors[chosen]))),
+      tensors[chosen] && drawValues(state, chosen, write?.before)),
+    step.waits.length > 0 && section(html("h4", null, "Waited for"), step.waits.slice(-8).map(([index, why, array]) =>
+      html("p", { class: "reason" }, linked(state, `Step ${index + 1}`), `, ${state.steps[index].title}: ${why} `, html("span", { class: "muted" }, `(${array})`)))),
+  ];
+}
+
+function provenance(state, tensor) {
+  if (tensor.step == null) return "It was there before, or is part of another array.";
+  const writer = state.steps[tensor.step];
+  const wroteIt = writer.writes.some((write) => state.doc.tensors[write.tensor] === tensor);
+  return wroteIt ? `Written by ${writer.title} at step ${tensor.step + 1}.` : "Filled in by the runtime, as a head gradient or a copy.";
+}
+
+function drawPort(state, name, port) {
+  return html("div", { class: "access", title: port.name },
+    name && html("span", { class: "muted" }, name), html("span", { class: "ellipsis" }, port.name), spacer(),
+    html("span", { class: "mono muted" }, shapeText(port.shape)));
+}
+
+function drawNode(state, node) {
+  const outputs = node.outputs.map((index) => state.ports[index]), { tensors } = state.doc;
+  const soFar = (outputs[0]?.tensors ?? []).filter((index) => (tensors[index].step ?? 0) <= state.cursor);
+  const latest = [false, true].flatMap((gradient) => soFar.findLast((index) => tensors[index].gradient === gradient) ?? []);
+  const chosen = state.tensor ?? latest[0], readers = [...new Set(outputs.flatMap((port) => port.readers))];
+  return [
+    drawHeading(node.title, node.layer && html("span", { class: "muted ellipsis" }, node.layer), describeNode(node), state.doc.sources[node.source]),
+    section(
+      node.inputs.length > 0 && html("h4", null, "Inputs"),
+      node.inputs.slice(0, 40).map(([name, port]) => drawPort(state, name, state.ports[port])),
+      html("h4", null, node.role ? "Holds" : "Outputs"),
+      latest.length
+        ? latest.map((index) => drawAccess(state, `held ${index}`, tensors[index], index === chosen, () => state.update({ tensor: index, sliceIndex: null })))
+        : outputs.slice(0, 40).map((port) => [drawPort(state, null, port),
+          html("div", { class: "muted" }, `${port.dtype ?? "type unknown"} · ${bytesText(port.bytes)}`)])),
+    readers.length > 0 && section(html("h4", null, "Read by"), readers.slice(0, 12).map((reader) =>
+      button(`reader ${reader.index}`, "access", reader.title, () => state.select(reader), html("span", { class: "ellipsis" }, reader.title)))),
+    chosen != null && section(drawValues(state, chosen)),
+  ];
+}
+
+function drawTotals(state, members) {
+  const inputs = new Set(members.flatMap((node) => node.inputs.map(([, port]) => state.ports[port])));
+  const parameters = [...inputs].filter((port) => state.nodes[port.node].role === "parameter");
+  const operators = members.filter((node) => !node.role), outputs = operators.map((node) => state.ports[node.outputs[0]]).filter(Boolean);
+  const total = (values, text) => (values.includes(null) ? "?" : text(values.reduce((a, b) => a + b, 0)));
+  const fact = (name, value) => html("div", { class: "access" }, name, spacer(), html("span", { class: "mono" }, value));
+  const steps = members.flatMap((node) => node.steps);
+  return [
+    section(
+      fact("Operators", operators.length.toLocaleString("en")),
+      fact("Parameters", total(parameters.map((port) => sizeOf(port.shape)), (count) => count.toLocaleString("en"))),
+      fact("Size of parameters", total(parameters.map((port) => port.bytes), bytesText)),
+      fact("Size of all outputs", total(outputs.map((port) => port.bytes), bytesText)),
+      [...new Set(steps.map((step) => step.phase))].map((phase) =>
+        fact(`Time in ${phase}`, total(steps.filter((step) => step.phase === phase).map(duration), (ms) => `${milliseconds(ms)} ms`)))),
+    parameters.length > 0 && section(html("h4", null, "Parameters"), parameters.slice(0, 40).map((port) => drawPort(state, null, port)),
+      parameters.length > 40 && html("div", { class: "muted" }, `and ${parameters.length - 40} more`)),
+  ];
+}
+
+function drawBlock(state, group) {
+  const fold = button("fold", "link", "Fold or unfold", () => state.toggleFold(group), group.open ? "Fold" : "Unfold");
+  return [drawHeading(group.title, fold, group.kind || counted(group.members.length, "operator")), drawTotals(state, group.members)];
+}
+
+function drawOverview(state) {
+  return [drawHeading("Whole graph", null, "Click an operator for its attributes and source line."), drawTotals(state, state.nodes)];
+}

@@ -1,0 +1,211 @@
+// The document with its indexes, and the one cursor and selection that every pane shows.
+import { shapeText, statisticsOf } from "./format.js";
+
+export const CONDITIONS = {
+  nonfinite: ["NaN or Inf appears", (write, s) => s && s.nans + s.infs > 0],
+  zero: ["a gradient is all zero", (write, s, tensor) => tensor?.gradient && s?.min === 0 && s.max === 0],
+  add: ["a buffer is added to", (write) => write.req === "add"],
+};
+
+export class State {
+  lens = "shapes";
+  dockTab = "engine";
+  selection = null; // a node or a group; with none, the inspector shows the current step
+  tensor = null; // the index of the tensor whose values are shown
+  sliceIndex = null;
+  breakpoints = new Set();
+  conditions = new Set(["nonfinite"]);
+  follow = true;
+  zoom = null; // null fits the width
+  query = "";
+  wholeRun = false;
+  criticalPath = false;
+  overlay = null; // "keys", "export" or "steps"
+  busy = false;
+  message = null;
+  onChange = () => {};
+
+  /** `kernel.ask(request)` resolves to the kernel's answer; without a kernel it is null. */
+  constructor(doc, kernel) {
+    this.kernel = kernel;
+    this.load(doc);
+    if (doc.live) this.conditions = new Set(doc.live.conditions);
+  }
+
+  load(doc) {
+    const wasOpen = new Map(this.groups?.map((group) => [group.title, group.open]));
+    Object.assign(this, { doc, steps: doc.steps ?? [], groups: [], cursor: doc.cursor ?? 0 });
+    this.selection = this.tensor = null;
+    this.nodes = doc.nodes.map((node, index) => ({ ...node, index, steps: [] }));
+    this.ports = doc.ports.map((port) => ({ ...port, readers: [], gradients: [], tensors: [] }));
+    for (const node of this.nodes) for (const [, port] of node.inputs) this.ports[port].readers.push(node);
+    const adopt = (item, parent) => {
+      if (typeof item === "number") return Object.assign(this.nodes[item], { parent, members: [this.nodes[item]] });
+      const group = { ...item, parent, open: wasOpen.get(item.title) ?? item.open };
+      this.groups.push(group);
+      group.children = item.children.map((child) => adopt(child, group));
+      group.members = group.children.flatMap((child) => child.members);
+      return group;
+    };
+    this.outline = doc.outline.map((item) => adopt(item, null));
+    this.steps.forEach((step, index) => {
+      Object.assign(step, { index, findings: [] });
+      this.nodes[step.node]?.steps.push(step);
+      if (step.phase !== "backward" || step.recomputed) return;
+      for (const write of step.writes) this.ports[write.port]?.gradients.push({ step, write });
+    });
+    doc.tensors?.forEach((tensor, index) => this.ports[tensor.port]?.tensors.push(index));
+    for (const finding of doc.findings ?? []) this.steps[finding.step]?.findings.push(finding);
+    this.hasBackward = this.steps.some((step) => step.phase === "backward");
+    this.runs = []; // of consecutive steps in one phase
+    for (const step of this.steps) {
+      if (this.runs.at(-1)?.phase !== step.phase) this.runs.push({ phase: step.phase, first: step.index });
+      this.runs.at(-1).last = step.index;
+    }
+  }
+
+  get step() { return this.steps[this.cursor]; }
+  get run() { return this.runs.find((run) => this.cursor <= run.last); }
+  get isPaused() { return this.doc.live?.paused && !!this.kernel; }
+
+  update(changes) {
+    Object.assign(this, changes);
+    this.onChange();
+  }
+
+  isProblem(step) { return step.findings.length > 0 || !!step.error; }
+
+  breakKey(step) { return `${step.title}:${step.phase}`; }
+
+  hasBreakpoint(step) { return this.breakpoints.has(this.breakKey(step)); }
+
+  toggleBreakpoint(step = this.step) {
+    if (step && !this.breakpoints.delete(this.breakKey(step))) this.breakpoints.add(this.breakKey(step));
+    this.update();
+  }
+
+  toggleCondition(name) {
+    if (!this.conditions.delete(name)) this.conditions.add(name);
+    this.update();
+  }
+
+  goTo(index, tensor = null) {
+    if (!this.steps.length) return;
+    const cursor = Math.max(0, Math.min(index, this.steps.length - 1));
+    this.update({ cursor, tensor, sliceIndex: null, selection: null });
+  }
+
+  forward() {
+    if (this.cursor === this.steps.length - 1 && this.isPaused) return this.command({ ask: "step" });
+    this.goTo(this.cursor + 1);
+  }
+
+  /** To the last step, in this direction, of the block that the next step is in. */
+  overBlock(direction) {
+    const next = this.steps[this.cursor + direction];
+    if (!next) return direction > 0 && this.forward();
+    const node = this.nodes[next.node];
+    const shown = node && this.visible(node);
+    const block = new Set((shown?.children ? shown : node?.parent)?.members);
+    const inside = (step) => step?.phase === next.phase && (step.phase === "update" || block.has(this.nodes[step.node]));
+    let index = next.index;
+    while (inside(this.steps[index + direction])) index += direction;
+    this.goTo(index);
+  }
+
+  resume() {
+    const stop = this.steps.slice(this.cursor + 1).find((step) => this.stopsAt(step));
+    if (stop || !this.isPaused) return this.goTo(stop?.index ?? Infinity);
+    this.command({ ask: "resume", breakpoints: [...this.breakpoints], conditions: [...this.conditions] });
+  }
+
+  stopsAt(step) {
+    const meets = (write) => {
+      const tensor = this.doc.tensors[write.tensor];
+      return [...this.conditions].some((name) => CONDITIONS[name][1](write, statisticsOf(tensor), tensor));
+    };
+    return this.hasBreakpoint(step) || step.writes.some(meets);
+  }
+
+  nextProblem() {
+    const problems = this.steps.filter((step) => this.isProblem(step));
+    const next = problems.find((step) => step.index > this.cursor) ?? problems[0];
+    if (next) this.goTo(next.index);
+  }
+
+  async command(request) {
+    if (this.busy) return;
+    this.update({ busy: true, message: null });
+    try {
+      this.load(await this.kernel.ask(request));
+    } catch (error) {
+      this.message = error.message;
+    }
+    this.update({ busy: false });
+  }
+
+  /** The row that stands for `item`: itself, or the outermost folded block around it. */
+  visible(item) {
+    let shown = item;
+    for (let group = item.parent; group; group = group.parent) if (!group.open) shown = group;
+    return shown;
+  }
+
+  /** The step of `node` that is nearest to the cursor, in the cursor's phase if it has one. */
+  stepOf(node) {
+    const same = node.steps.filter((step) => step.phase === this.step.phase);
+    const distance = (step) => Math.abs(step.index - this.cursor);
+    return same.sort((a, b) => distance(a) - distance(b))[0] ?? node.steps[0];
+  }
+
+  select(item) {
+    const step = item.steps?.length && this.stepOf(item);
+    if (step) this.goTo(step.index);
+    else this.update({ selection: item, tensor: null, sliceIndex: null });
+  }
+
+  get focus() {
+    const item = this.selection ?? this.nodes[this.step?.node];
+    return item && this.visible(item);
+  }
+
+  toggleFold(group = this.focus?.children ? this.focus : this.focus?.parent) {
+    if (group) group.open = !group.open;
+    this.update();
+  }
+
+  /** Select what produces the focused row's first input, or what reads its output. */
+  selectNeighbour(upwards) {
+    const members = this.focus?.members;
+    if (!members) return this.outline.length && this.select(this.outline[0]);
+    const around = upwards
+      ? members.flatMap((node) => node.inputs.map(([, port]) => this.nodes[this.ports[port].node]))
+      : members.flatMap((node) => node.outputs.flatMap((port) => this.ports[port].readers));
+    const next = around.find((node) => !node.chip && !members.includes(node));
+    if (next) this.select(this.visible(next));
+  }
+
+  matches(node) {
+    const query = this.query.trim().toLowerCase();
+    if (!query || node.chip) return false;
+    if (query.startsWith("req:")) {
+      return node.steps.some((step) => step.writes.some((write) => write.req === query.slice(4)));
+    }
+    const shapes = node.outputs.map((port) => shapeText(this.ports[port].shape).replaceAll("×", "x"));
+    const asShape = query.replace(/[()\s]/g, "").replace(/[,×]/g, "x");
+    return `${node.title} ${node.op}`.toLowerCase().includes(query) || shapes.some((shape) => asShape && shape.includes(asShape));
+  }
+
+  findNext() {
+    const found = this.nodes.filter((node) => this.matches(node));
+    const current = (this.selection ?? this.nodes[this.step?.node])?.index ?? -1;
+    const node = found.find((each) => each.index > current) ?? found[0];
+    if (!node) return;
+    for (let group = node.parent; group; group = group.parent) group.open = true;
+    this.follow = true;
+    const req = this.query.trim().toLowerCase().match(/^req:(.*)/)?.[1];
+    const step = node.steps.find((each) => each.writes.some((write) => write.req === req));
+    if (step) this.goTo(step.index);
+    else this.select(node);
+  }
+}

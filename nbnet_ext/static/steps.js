@@ -1,0 +1,42 @@
+// The list of steps, which is also what a screen reader gets in place of the graph.
+import { html, icon, spacer } from "./dom.js";
+import { PHASES, duration, milliseconds } from "./format.js";
+import { CONDITIONS } from "./state.js";
+
+const PAGE = 100; // a long phase lists only the steps near the cursor
+
+export function drawStepList(state) {
+  const current = state.run, at = state.runs.indexOf(current);
+  return state.runs.slice(Math.max(0, at - 12), at + 13).map((run) => {
+    const steps = state.steps.slice(run.first, run.last + 1), isOpen = run === current;
+    const heading = html("div", { class: "line phase", role: "treeitem", "aria-expanded": String(isOpen), onclick: () => state.goTo(run.first) },
+      icon(isOpen ? "down" : "right", 12), html("b", { class: run.phase }, PHASES[run.phase]),
+      html("span", { class: "muted" }, isOpen ? `${state.cursor - run.first + 1} of ${steps.length}` : steps.length), spacer(),
+      html("span", { class: "mono muted" }, milliseconds(steps.reduce((sum, step) => sum + duration(step), 0))));
+    if (!isOpen) return heading;
+    const start = Math.max(0, Math.floor((state.cursor - run.first) / PAGE) * PAGE - 30), end = start + PAGE + 60;
+    const more = (count, index) => count > 0 && html("div", { class: "line more muted", onclick: () => state.goTo(index) }, `${count} more`);
+    return [heading, more(start, run.first + start - 1), steps.slice(start, end).map((step) => drawStepLine(state, step)),
+      more(steps.length - end, run.first + end)];
+  });
+}
+
+function drawStepLine(state, step) {
+  const isCurrent = step === state.step;
+  const toggle = (event) => { event.stopPropagation(); state.toggleBreakpoint(step); };
+  return html("div", {
+    class: ["line", isCurrent && `current ${step.phase}`, step.index > state.cursor && "muted"], role: "treeitem",
+    "aria-selected": String(isCurrent), title: `${step.title} · ${step.op}`, onclick: () => state.goTo(step.index),
+  },
+    html("i", { class: ["dot", state.hasBreakpoint(step) && "set"], title: "Breakpoint", onclick: toggle }),
+    html("span", { class: "mono muted number" }, step.index + 1),
+    html("span", { class: "ellipsis" }, step.recomputed && "↺ ", step.title),
+    state.isProblem(step) && html("b", { class: "error" }, "!"), spacer(),
+    html("span", { class: "mono muted" }, milliseconds(duration(step))));
+}
+
+export function drawConditions(state) {
+  return [html("h4", null, "Break when"), Object.entries(CONDITIONS).map(([name, [text]]) =>
+    html("label", { class: "check" },
+      html("input", { type: "checkbox", "data-key": name, checked: state.conditions.has(name), onchange: () => state.toggleCondition(name) }), text))];
+}

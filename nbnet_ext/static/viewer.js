@@ -1,0 +1,157 @@
+// The debugger: its panes around one State. The widget, the plug-in and saved pages all mount it.
+import { Canvas } from "./canvas.js";
+import { button, html, replace, spacer, svg } from "./dom.js";
+import { drawEngine, drawQueue } from "./engine.js";
+import { drawInspector } from "./inspector.js";
+import { drawHelp, drawLegend, handleKey } from "./keys.js";
+import { drawMemory } from "./memory.js";
+import { State } from "./state.js";
+import { drawConditions, drawStepList } from "./steps.js";
+import { Toolbar, drawScrubber } from "./toolbar.js";
+
+const FORMAT_VERSION = 1;
+const DOCK_TABS = { engine: "Engine", queue: "Queue", memory: "Memory" };
+// The shadow tree cannot see the page's theme, so its host is given the colour scheme to inherit.
+const HOST_STYLE = `.nbnet-viewer { color-scheme: light }
+:is([data-jp-theme-light="false"], .vscode-dark, [theme="dark"]) .nbnet-viewer { color-scheme: dark }
+.nbnet-page .nbnet-viewer { color-scheme: light dark }`;
+
+/** The document in `packed`, which is `{version, gzip}`. */
+export async function unpack(packed) {
+  if (packed.version !== FORMAT_VERSION) {
+    throw new Error(`This was saved in format ${packed.version}, and this nbnet reads format ${FORMAT_VERSION}. Upgrade nbnet, or run the cell again.`);
+  }
+  const bytes = Uint8Array.from(atob(packed.gzip), (character) => character.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+/** What a State needs of a kernel, given `send`, which resolves to the reply to a request. */
+export const kernelThrough = (send) => ({
+  async ask(request) {
+    const reply = await send(request);
+    if (reply.error) throw new Error(reply.error);
+    return unpack(reply.answer);
+  },
+});
+
+export class Viewer {
+  /** With `fill`, it takes the whole height of `container`. */
+  constructor(container, doc, { css, kernel = null, fill = false }) {
+    const state = (this.state = new State(doc, kernel)), pane = (classes, more) => html("div", { class: classes, ...more });
+    this.css = css;
+    this.toolbar = new Toolbar(state, this);
+    this.canvas = new Canvas(state);
+    this.panes = {
+      scrubber: pane("scrubber", { onpointerdown: (event) => this.scrub(event), onpointermove: (event) => event.buttons && this.scrub(event) }),
+      notes: pane("notes"), list: pane("list", { role: "tree", "aria-label": "Steps" }), conditions: pane("conditions"),
+      inspector: pane("inspector", { role: "region", "aria-label": "Inspector" }), overlay: pane("overlay"),
+      tabs: pane("tabs"), engine: pane("engine"), queue: pane("queue"), memory: pane("memory"),
+      announcer: pane("announcer", { "aria-live": "polite" }),
+    };
+    const { panes } = this, isRun = state.steps.length > 0;
+    this.root = html("div", { class: ["debugger", isRun && "has-run", fill && "fill"], tabindex: 0, role: "application", "aria-label": "nbnet debugger", onkeydown: (event) => handleKey(this, event) },
+      this.toolbar.element, isRun && panes.scrubber, panes.notes,
+      html("div", { class: "main" },
+        isRun && html("nav", { class: "steps" },
+          html("div", { class: "pane-heading" }, html("h4", null, "Steps"), spacer(), html("span", { class: "mono muted" }, "ms")), panes.list, panes.conditions),
+        this.canvas.element, panes.inspector),
+      isRun && [html("div", { class: "dock" }, panes.tabs, panes.engine, panes.queue, panes.memory), html("footer", null, drawLegend())],
+      panes.overlay, panes.announcer);
+    this.host = html("div", { class: "nbnet-viewer", "data-lm-suppress-shortcuts": "true", style: fill && "height: 100%" }, html("style", null, HOST_STYLE));
+    this.shadow = this.host.attachShadow({ mode: "open" });
+    this.shadow.append(html("style", null, css), this.root);
+    // A notebook moves the focus to the cell on a click in its output, and would get the keys.
+    this.root.addEventListener("click", () => this.shadow.activeElement || this.root.focus({ preventScroll: true }));
+    container.replaceChildren(this.host);
+    state.onChange = () => this.draw();
+    this.draw();
+    if (!isRun && !fill) this.root.style.height = `${Math.max(300, Math.min(640, this.canvas.layout.height + 62 + 32 * doc.notes.length))}px`;
+    this.resizing = new ResizeObserver(() => requestAnimationFrame(() => this.draw()));
+    this.resizing.observe(this.root);
+  }
+
+  dispose() { this.resizing.disconnect(); }
+
+  draw() {
+    const { state, panes, root } = this, focused = this.shadow.activeElement;
+    root.dataset.tab = state.dockTab;
+    root.dataset.overlay = state.overlay ?? "";
+    // Measure first, so that the browser lays the page out once.
+    const size = (element) => [element.clientWidth, element.clientHeight];
+    const [width] = size(root), engine = size(panes.engine), memory = size(panes.memory), [room] = size(this.canvas.scroller);
+    this.toolbar.draw();
+    this.canvas.draw(room);
+    replace(panes.notes, [...state.doc.notes, state.message].filter(Boolean).map((note) => html("div", null, note)));
+    replace(panes.inspector, drawInspector(state));
+    replace(panes.overlay, state.overlay === "keys" ? drawHelp() : state.overlay === "export" && this.drawExports());
+    if (state.steps.length && width) this.drawRun(width, engine, memory);
+    this.canvas.keepInView();
+    if (focused && !focused.isConnected) {
+      const again = [...root.querySelectorAll("[data-key]")].find((each) => each.dataset.key === focused.dataset.key);
+      (again ?? root).focus({ preventScroll: true });
+    }
+  }
+
+  drawRun(width, engine, memory) {
+    const { state, panes } = this, { step } = state, { picture, places } = drawScrubber(state, width);
+    this.places = places;
+    replace(panes.scrubber, picture);
+    replace(panes.list, drawStepList(state));
+    replace(panes.conditions, drawConditions(state));
+    replace(panes.tabs, Object.entries(DOCK_TABS).map(([dockTab, name]) =>
+      button(`tab ${dockTab}`, ["plain", dockTab === state.dockTab && "on"], `${name} pane`, () => state.update({ dockTab }), name)));
+    replace(panes.engine, engine[0] > 0 && drawEngine(state, ...engine));
+    replace(panes.queue, drawQueue(state));
+    replace(panes.memory, memory[0] > 0 && drawMemory(state, ...memory));
+    const announcement = `Step ${step.index + 1}: ${step.phase} of ${step.title}`;
+    if (panes.announcer.textContent !== announcement) panes.announcer.textContent = announcement;
+    const line = panes.list.querySelector(".current"), offset = line.offsetTop - panes.list.scrollTop;
+    if (offset < 24 || offset > panes.list.clientHeight - 48) panes.list.scrollTop = line.offsetTop - panes.list.clientHeight / 2;
+  }
+
+  scrub(event) {
+    const x = event.clientX - this.panes.scrubber.getBoundingClientRect().left;
+    const index = Math.max(0, this.places.findLastIndex((place) => place <= x));
+    if (index !== this.state.cursor) this.state.goTo(index);
+    if (event.type === "pointerdown") this.panes.scrubber.setPointerCapture(event.pointerId);
+  }
+
+  /** The top layer is the only way out of a notebook cell, which contains even fixed elements. */
+  toggleMaximised() {
+    this.root.popover = this.root.popover ? null : "manual";
+    if (this.root.popover) this.root.showPopover();
+    this.root.focus({ preventScroll: true });
+  }
+
+  leave() {
+    if (this.state.overlay) this.state.update({ overlay: null });
+    else if (this.root.popover) this.toggleMaximised();
+    else (this.host.closest("[tabindex].jp-Cell") ?? document.body).focus(), this.shadow.activeElement?.blur();
+  }
+
+  drawExports() {
+    const { state } = this;
+    const entry = (text, name, make) => button(name, "access", text, async () => {
+      try {
+        const address = URL.createObjectURL(new Blob([await make()]));
+        html("a", { href: address, download: name }).click();
+        setTimeout(() => URL.revokeObjectURL(address), 10000);
+        state.update({ overlay: null, message: null });
+      } catch (error) {
+        state.update({ overlay: null, message: error.message });
+      }
+    }, text);
+    return [
+      html("h4", null, "Export"),
+      entry("This picture, as SVG", "graph.svg", () => this.pictureText()),
+      state.kernel && entry("The viewer, as one HTML file", `${state.doc.kind}.html`, () => state.kernel.ask({ ask: "page" })),
+      state.kernel && state.steps.length > 0 && entry("The timeline, for Perfetto", "trace.json", async () => JSON.stringify(await state.kernel.ask({ ask: "trace" }))),
+    ];
+  }
+
+  pictureText() {
+    const picture = this.canvas.graph.firstChild.cloneNode(true);
+    picture.prepend(svg("style", null, this.css));
+    return new XMLSerializer().serializeToString(picture);
+  }
+}

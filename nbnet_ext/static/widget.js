@@ -1,0 +1,23 @@
+// The entry for anywidget, in front ends that lack nbnet's JupyterLab plug-in.
+import { Viewer, kernelThrough, unpack } from "./viewer.js";
+
+async function render({ model, el }) {
+  const waiting = new Map();
+  const onReply = (reply) => {
+    waiting.get(reply.id)?.(reply);
+    waiting.delete(reply.id);
+  };
+  const send = (request) => new Promise((resolve) => {
+    const id = Math.random().toString(36);
+    waiting.set(id, resolve);
+    model.send({ ...request, id });
+  });
+  model.on("msg:custom", onReply);
+  const viewer = new Viewer(el, await unpack(model.get("packed")), { css: model.get("styles"), kernel: kernelThrough(send) });
+  return () => {
+    model.off("msg:custom", onReply);
+    viewer.dispose();
+  };
+}
+
+export default { render };
