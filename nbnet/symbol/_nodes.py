@@ -9,7 +9,7 @@ from .._core.formats.symbol_json import ANNOTATION_KEYWORDS
 from .._core.formats.symbol_json import is_annotation as is_annotation
 from .._core.ir.attributes import to_text
 from .._core.ir.errors import ArgumentError
-from .._core.ir.graph import Node, Value
+from .._core.ir.graph import Graph, Node, Value
 from .._core.ir.op import Op
 from .._core.runtime.scopes import here
 
@@ -56,3 +56,10 @@ def apply(
 def output_name(value: Value) -> str:
     node = value.node
     return f"{node.name}_{node.op.output_names()[value.output]}" if node.op else node.name
+
+
+def without_amp_casts(outputs: Sequence[Value]) -> Sequence[Value]:
+    def bypass(node: Node, inputs: tuple[Value, ...]) -> tuple[Value, ...] | None:
+        return inputs if node.op_name in ("amp_cast", "amp_multicast") else None
+
+    return Graph(outputs).applied({}, bypass)

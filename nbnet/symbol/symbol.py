@@ -192,18 +192,22 @@ class Symbol:
 
     # ---- Saving
 
-    def tojson(self) -> str:
-        """The graph as JSON, which `sym.load_json` and MXNet read."""
-        return symbol_json.dumps(self._outputs, is_np_shape())
+    def tojson(self, remove_amp_cast: bool = True) -> str:
+        """The graph as JSON, which `sym.load_json` and MXNet read.
 
-    def save(self, fname: Any) -> None:
+        `remove_amp_cast` leaves out the casts of mixed precision, `amp_cast` and `amp_multicast`.
+        """
+        outputs = _nodes.without_amp_casts(self._outputs) if remove_amp_cast else self._outputs
+        return symbol_json.dumps(outputs, is_np_shape())
+
+    def save(self, fname: Any, remove_amp_cast: bool = True) -> None:
         """Write `tojson()` to a file, which is replaced only once all of it is written."""
-        text = self.tojson()
+        text = self.tojson(remove_amp_cast)
         with files.replacing(fname) as file:
             file.write(text.encode())
 
     def __getstate__(self) -> dict[str, str]:
-        return {"handle": self.tojson()}  # as in MXNet's pickles
+        return {"handle": self.tojson(remove_amp_cast=False)}  # as in MXNet's pickles
 
     def __setstate__(self, state: dict[str, str]) -> None:
         self._outputs = tuple(symbol_json.loads(state["handle"], "a pickle"))

@@ -10,6 +10,7 @@ from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Shape
 from .scalar import primitives as p
+from .scalar.formula import Expr
 from .terms import Builder, Term
 
 
@@ -115,20 +116,28 @@ class Prod(Reduction):
         return data.prod(self.axes(data.ndim), accumulator(data))
 
     def grad(self, F: Builder, g: Term, data: Term) -> Term:
-        g, total = self.unreduced(g, data), self.unreduced(F.output, data)
-        return F.pointwise(lambda g, x, total: g * total / x, g, data, total)
+        # Each slope is the product of the others. Dividing gives that except at a zero.
+        over = {"axis": self.axis, "exclude": self.exclude, "keepdims": True}
+        zeros = F.sum(F._equal_scalar(data, scalar=0), **over)
+        nonzero = F.prod(F.pointwise(lambda x: p.where(x == 0, 1, x), data), **over)
+        total = self.unreduced(F.output, data)
+        return F.pointwise(_product_slope, self.unreduced(g, data), data, total, nonzero, zeros)
+
+
+def _product_slope(g: Expr, x: Expr, total: Expr, nonzero: Expr, zeros: Expr) -> Expr:
+    return g * p.where(x == 0, nonzero * (zeros == 1), total / p.where(x == 0, 1, x))
 
 
 @register("nanprod")
-class NanProd(Reduction):
+class NanProd(Prod):
     """As `prod`, with NaN counted as 1."""
 
     def numpy(self, data: np.ndarray) -> np.ndarray:
         return np.nanprod(data, self.axes(data.ndim), accumulator(data))
 
     def grad(self, F: Builder, g: Term, data: Term) -> Term:
-        g, total = self.unreduced(g, data), self.unreduced(F.output, data)
-        return F.pointwise(lambda g, x, total: p.where(x == x, g * total / x, 0), g, data, total)
+        slopes = super().grad(F, g, F.pointwise(lambda x: p.where(x == x, x, 1), data))
+        return F.pointwise(lambda slope, x: p.where(x == x, slope, 0), slopes, data)
 
 
 @register("norm")

@@ -1,0 +1,299 @@
+"""Inputs and attributes for operators that the defaults do not fit, by registered name.
+
+An input is a shape, which is filled with distinct numbers, or an array, which is used as it is.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+import nbnet as mx
+from nbnet._core.ir.op import make
+from nbnet._core.ops.scalar.formula import trace_body
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """An input that has no gradient, such as indices or labels."""
+
+    values: object
+    dtype: str | None = None  # that of the other inputs by default
+
+
+@dataclass
+class Example:
+    inputs: tuple
+    attributes: dict = field(default_factory=dict)
+    # For an operator whose gradient is not that of its outputs: the number whose gradient it is,
+    # from lists of the outputs, the inputs and the head gradients.
+    objective: Callable | None = None
+    build: Callable | None = None  # makes the Symbol from the inputs, instead of a plain call
+    outputs: int | None = None  # how many have a gradient, if not all
+
+
+def call(*inputs, objective=None, build=None, outputs=None, **attributes):
+    return Example(inputs, attributes, objective, build, outputs)
+
+
+def unchanged(outputs, inputs, heads):
+    return (inputs[0] * heads[0]).sum()
+
+
+def cross_entropy(outputs, inputs, heads):
+    return -np.log(outputs[0][np.arange(len(inputs[1])), inputs[1].astype(int)]).sum()
+
+
+def logistic_loss(outputs, inputs, heads):
+    p, label = outputs[0], inputs[1]
+    return -(label * np.log(p) + (1 - label) * np.log(1 - p)).sum() / p.shape[1]
+
+
+def squared_hinge(outputs, inputs, heads):
+    side = np.where(inputs[1][:, None] == np.arange(inputs[0].shape[1]), 1, -1)
+    return np.square(np.maximum(1 - side * inputs[0], 0)).sum()
+
+
+def symmetric(name):
+    """These read one triangle, and their gradient is that for a symmetric matrix."""
+    operator = getattr(mx.sym._internal, name)
+    return lambda a: operator(a + mx.sym.swapaxes(a, -1, -2))
+
+
+def lower_triangle(name):
+    operator, linalg = getattr(mx.sym._internal, name), mx.sym.linalg
+    return lambda a: operator(linalg.maketrian(linalg.extracttrian(a)))
+
+
+class Cube(mx.operator.CustomOp):
+    def forward(self, is_train, req, in_data, out_data, aux):
+        self.assign(out_data[0], req[0], in_data[0] ** 3)
+
+    def backward(self, req, out_grad, in_data, out_data, in_grad, aux):
+        self.assign(in_grad[0], req[0], 3 * in_data[0] ** 2 * out_grad[0])
+
+
+@mx.operator.register("example_cube")
+class CubeProp(mx.operator.CustomOpProp):
+    def create_operator(self, ctx, shapes, dtypes):
+        return Cube()
+
+
+M, CUBE, IMAGES = (2, 3), (2, 3, 2), (2, 2, 4, 3)
+SIGNED = np.array([[-1.3, 0.4, 2.1], [0.7, -0.2, -2.4]])
+SQUARE = np.array([[[2.0, 0.3, -0.4], [0.1, 1.5, 0.2], [0.5, -0.6, 3.0]]])
+ROWS, LENGTHS = Fixed([2, 0]), Fixed([2, 1, 2])
+POINTS = Fixed([[1, 0, 1], [2, 0, 2]])
+TARGETS = Fixed([[0.0, 1, 1], [1, 0, 1]])
+REGIONS = Fixed([[0, 0.2, 0.3, 2.4, 3.1], [1, 0.9, 0.1, 1.8, 2.6]])
+GRID = np.linspace(-0.93, 0.88, 16).reshape(2, 2, 2, 2)
+AFFINE = np.array([[0.83, 0.11, 0.04, -0.07, 0.71, 0.13], [0.6, -0.21, 0.1, 0.17, 0.9, -0.06]])
+BOXES = np.array([[0, 0.9, 0, 0, 1, 1], [0, 0.6, 0.1, 0, 1, 1], [1, 0.7, 2, 2, 3, 3.0]])
+FILTERS = make("Convolution", kernel=(2, 2), num_filter=3, no_bias=True).filters
+KEY = ((None, None, -1), 1)
+
+EXAMPLES = {
+    # Elementwise
+    "_formula": [
+        call(M, (1, 3), expression=trace_body(lambda a, b: a * a / b, 2)),
+    ],
+    "abs": [call(SIGNED)],
+    "relu": [call(SIGNED)],
+    "softsign": [call(SIGNED)],
+    "smooth_l1": [call(SIGNED)],
+    "hard_sigmoid": [call(SIGNED, alpha=0.3)],
+    "arccosh": [call(abs(SIGNED) + 1)],
+    "clip": [call(SIGNED, a_min=-1, a_max=1)],
+    "Activation": [
+        call(SIGNED, act_type=kind) for kind in ("relu", "sigmoid", "tanh", "softrelu", "softsign")
+    ],
+    "LeakyReLU": [
+        *(call(SIGNED, act_type=kind) for kind in ("leaky", "elu", "selu", "gelu")),
+        call(SIGNED, (3,), act_type="prelu"),
+        call(SIGNED, act_type="rrelu", outputs=1),
+    ],
+    "add_n": [call(M, M, M)],
+    "broadcast_add": [call(M, (1, 3))],
+    "broadcast_mul": [call((2, 1), (1, 3)), call(M, build=lambda x: mx.sym.broadcast_mul(x, x))],
+    "broadcast_div": [call((3,), M)],
+    "broadcast_power": [call(M, (2, 1))],
+    "Cast": [call(M, dtype="float64")],
+    "amp_cast": [call(M, dtype="float64")],
+    "amp_multicast": [call(M, (2,), num_outputs=2)],
+    "_contrib_quadratic": [call(M, a=2, b=-1, c=3)],
+    "_contrib_gradientmultiplier": [
+        call(M, scalar=-2, objective=lambda *lists: -2 * unchanged(*lists))
+    ],
+    "_contrib_round_ste": [call(M, objective=unchanged)],
+    "_contrib_sign_ste": [call(M, objective=unchanged)],
+    "Dropout": [call(M), call(CUBE, axes=(1,))],
+    "_dropout_again": [call(M, Fixed([7], "int64"), p=0.5, axes=())],
+    "Custom": [call(M, op_type="example_cube")],
+    # Shapes
+    "Reshape": [call(CUBE, shape=(0, -1))],
+    "_reshape": [call(M, shape=(3, 2))],
+    "reshape_like": [call(M, (3, 2))],
+    "expand_dims": [call(M, axis=1)],
+    "squeeze": [call((2, 1, 3))],
+    "transpose": [call(M), call(CUBE, axes=(1, 2, 0))],
+    "SwapAxis": [call(CUBE, dim1=0, dim2=1)],
+    "_broadcast": [call((1, 3), shape=(2, 2, 3))],
+    "_sum_to": [call(CUBE, shape=(3, 1))],
+    "broadcast_to": [call((1, 3), shape=(2, 0))],
+    "broadcast_axis": [call((2, 1), axis=1, size=3)],
+    "broadcast_like": [call((1, 3), M)],
+    "tile": [call(M, reps=(2, 1, 2))],
+    "repeat": [call(M, repeats=2), call(M, repeats=2, axis=0)],
+    "Pad": [
+        call((1, 1, 3, 3), mode=mode, pad_width=(0, 0, 0, 0, 1, 2, 2, 0))
+        for mode in ("constant", "edge", "reflect")
+    ],
+    "Concat": [call(M, (2, 1)), call(M, build=lambda x: mx.sym.concat(x, x, dim=0))],
+    "_rnn_param_concat": [call((3,), (2,), dim=0)],
+    "stack": [call(M, M, axis=1)],
+    "SliceChannel": [call(M, num_outputs=3, squeeze_axis=True), call(M, num_outputs=3, outputs=1)],
+    "_split_v2": [call(M, indices=(0, 1))],
+    "depth_to_space": [call((1, 4, 2, 1), block_size=2)],
+    "space_to_depth": [call((1, 2, 2, 4), block_size=2)],
+    "diag": [call(M, k=1), call((3,), k=-1)],
+    "_backward_diag": [call((2,), shape=M)],
+    # Choosing elements
+    "slice": [call(M, begin=(None, 2), end=(None, None), step=(1, -2))],
+    "slice_axis": [call(M, axis=1, begin=1, end=None)],
+    "slice_like": [call(M, (1, 2))],
+    "Crop": [call(IMAGES, h_w=(2, 2), offset=(1, 0))],
+    "reverse": [call(M, axis=1)],
+    "_getitem": [call(M, selection=KEY)],
+    "_getitem_backward": [call((2,), selection=KEY, shape=M)],
+    "take": [call(M, Fixed([[2, 0], [2, 7]]), axis=1)],
+    "_backward_take": [call(M, Fixed([1, 1]), shape=(3, 3))],
+    "batch_take": [call(M, ROWS)],
+    "_take_along": [call(M, POINTS, axis=1)],
+    "_add_along": [call(M, POINTS, axis=1, size=4)],
+    "gather_nd": [call(M, POINTS)],
+    "scatter_nd": [call((2,), Fixed([[1, 0], [2, 0]]), shape=M)],
+    "_backward_gather_nd": [call((3,), POINTS, shape=M)],
+    "where": [call(TARGETS, M, M), call(ROWS, M, M)],
+    "pick": [call(M, ROWS)],
+    "_pick_backward": [call((2,), ROWS, axis=1, mode="clip", shape=M)],
+    "Embedding": [call(POINTS, (3, 2), input_dim=3, output_dim=2)],
+    "_embedding_backward": [call(CUBE, POINTS, shape=(3, 2))],
+    "_contrib_boolean_mask": [call((3, 2), Fixed([1, 0, 1]))],
+    "_contrib_index_copy": [call((3, 3), ROWS, M)],
+    "topk": [call(M, k=2, ret_typ="value"), call(M, axis=0, ret_typ="both", outputs=1)],
+    "_sample_multinomial": [
+        call(M, build=lambda p: mx.sym.random.multinomial(p, 4, get_prob=True)[1])
+    ],
+    # Reductions
+    "sum": [call(M), call(CUBE, axis=1, exclude=True)],
+    "mean": [call(CUBE, axis=(0, 2), keepdims=True)],
+    "max": [call(M, axis=1)],
+    "prod": [call(M, axis=0), call(SIGNED * [[1, 0, 1], [1, 0, 0]], axis=1)],
+    "nanprod": [call(M, axis=0), call(SIGNED * [[1, 0, 1], [1, 0, 0]], axis=1)],
+    "norm": [call(M), call(SIGNED, ord=1, axis=1)],
+    "moments": [call(M, axes=(1,))],
+    "_np_cumsum": [call(M), call(M, axis=1)],
+    # Products and linear algebra
+    "dot": [call(M, (3, 2)), call(M, (3, 2), transpose_a=True, transpose_b=True)],
+    "batch_dot": [call(CUBE, CUBE, transpose_a=True), call(CUBE, CUBE, transpose_b=True)],
+    "FullyConnected": [
+        call(CUBE, (2, 6), (2,), num_hidden=2),
+        call(CUBE, (3, 2), num_hidden=3, no_bias=True, flatten=False),
+    ],
+    "khatri_rao": [call(M, (3, 3))],
+    "_linalg_gemm": [call(M, M, (3, 3), transpose_a=True, alpha=2, beta=-1)],
+    "_linalg_gemm2": [call(CUBE, CUBE, transpose_b=True, alpha=2)],
+    "_linalg_trmm": [call(SQUARE, (1, 3, 2)), call(SQUARE, (1, 2, 3), rightside=True, lower=False)],
+    "_linalg_trsm": [
+        call(SQUARE, (1, 3, 2), transpose=True),
+        call(SQUARE, (1, 2, 3), rightside=True, lower=False),
+    ],
+    "_linalg_potrf": [call(SQUARE, build=symmetric("_linalg_potrf"))],
+    "_linalg_syevd": [call(SQUARE, build=symmetric("_linalg_syevd"))],
+    "_linalg_potri": [call(SQUARE, build=lower_triangle("_linalg_potri"))],
+    "_linalg_gelqf": [call(SIGNED)],
+    "_linalg_slogdet": [call(SQUARE)],
+    "_linalg_det": [call(SQUARE)],
+    "_linalg_inverse": [call(SQUARE)],
+    "_linalg_sumlogdiag": [call(SQUARE)],
+    "_linalg_extractdiag": [call(SQUARE, offset=1)],
+    "_linalg_extracttrian": [call(SQUARE, lower=False)],
+    # Layers
+    "Convolution": [
+        call(IMAGES, (2, 2, 2, 2), (2,), kernel=(2, 2), num_filter=2, stride=(2, 1), pad=(1, 0)),
+        call((1, 2, 5), (2, 1, 2), kernel=(2,), num_filter=2, num_group=2, dilate=2, no_bias=True),
+    ],
+    "Deconvolution": [
+        call(
+            (1, 2, 2, 3), (2, 1, 2, 2), (1,), kernel=(2, 2), num_filter=1, stride=(2, 1), no_bias=0
+        )
+    ],
+    "_convolve": [call((1, 2, 3, 3), (3, 2, 2, 2), filters=FILTERS, shape=(1, 3, 2, 2))],
+    "_convolution_data_gradient": [
+        call((1, 3, 2, 2), (3, 2, 2, 2), filters=FILTERS, shape=(1, 2, 3, 3))
+    ],
+    "_convolution_weight_gradient": [
+        call((1, 3, 2, 2), (1, 2, 3, 3), filters=FILTERS, shape=(3, 2, 2, 2))
+    ],
+    "Pooling": [
+        call(IMAGES, kernel=(2, 2), pool_type="max"),
+        call(IMAGES, kernel=(3, 2), pool_type="avg", pad=(1, 1), count_include_pad=False),
+        call(
+            (1, 2, 5), kernel=(2,), pool_type="lp", p_value=2, stride=2, pooling_convention="full"
+        ),
+        call(IMAGES, pool_type="sum", global_pool=True),
+    ],
+    "BatchNorm": [
+        call(CUBE, (3,), (3,), Fixed([0, 1, 0]), Fixed([1, 2, 3]), fix_gamma=False, **more)
+        for more in ({}, {"use_global_stats": True})
+    ],
+    "LayerNorm": [call(M, (3,), (3,)), call(CUBE, (3,), (3,), axis=1)],
+    "InstanceNorm": [call((2, 2, 3), (2,), (2,))],
+    "GroupNorm": [call((2, 4, 2), (2,), (2,), num_groups=2)],
+    "L2Normalization": [call(CUBE, mode=mode) for mode in ("instance", "channel", "spatial")],
+    "LRN": [call((1, 4, 2, 1), nsize=3, alpha=0.5)],
+    "softmax": [call(M, axis=0, temperature=2), call(M, Fixed([2, 3], "int32"), use_length=True)],
+    "_softmax_backward": [call(M, M, axis=1, log=log, scale=2) for log in (False, True)],
+    "RNN": [
+        call((2, 2, 1), (40,), (1, 2, 2), (1, 2, 2), state_size=2, num_layers=1, mode="lstm"),
+        call(
+            *((3, 1, 1), (54,), (4, 1, 1)),
+            **{"state_size": 1, "num_layers": 2, "mode": "gru", "bidirectional": True},
+            state_outputs=True,
+        ),
+        call((2, 2, 1), (8,), (2, 2, 1), state_size=1, num_layers=2, mode="rnn_tanh", p=0.5),
+    ],
+    "SequenceMask": [call(CUBE, LENGTHS, use_sequence_length=True)],
+    "SequenceLast": [call(CUBE, LENGTHS, use_sequence_length=True)],
+    "SequenceReverse": [call(CUBE, LENGTHS, use_sequence_length=True)],
+    # Images
+    "UpSampling": [
+        call((1, 1, 2, 2), (1, 1, 1, 1), scale=2, sample_type="nearest"),
+        call((1, 2, 2, 2), (2, 1, 4, 4), scale=2, sample_type="bilinear", num_filter=2),
+    ],
+    "_contrib_AdaptiveAvgPooling2D": [call(IMAGES, output_size=(3, 2))],
+    "_contrib_BilinearResize2D": [call(IMAGES, height=3, width=5)],
+    "ROIPooling": [call(IMAGES, REGIONS, pooled_size=(2, 2), spatial_scale=1)],
+    "_contrib_ROIAlign": [call(IMAGES, REGIONS, pooled_size=(2, 2), spatial_scale=1)],
+    "BilinearSampler": [call(IMAGES, GRID)],
+    "GridGenerator": [
+        call((2, 6), transform_type="affine", target_shape=(2, 3)),
+        call(IMAGES, transform_type="warp"),
+    ],
+    "SpatialTransformer": [
+        call(IMAGES, AFFINE, target_shape=(2, 2), transform_type="affine", sampler_type="bilinear")
+    ],
+    "_contrib_box_nms": [call(BOXES)],
+    # Losses
+    "SoftmaxOutput": [call(M, ROWS, objective=cross_entropy)],
+    "softmax_cross_entropy": [call(M, ROWS)],
+    "LinearRegressionOutput": [
+        call(M, TARGETS, objective=lambda y, x, g: np.square(y[0] - x[1]).sum() / 6)
+    ],
+    "MAERegressionOutput": [call(M, TARGETS, objective=lambda y, x, g: abs(y[0] - x[1]).sum() / 3)],
+    "LogisticRegressionOutput": [call(M, TARGETS, objective=logistic_loss)],
+    "SVMOutput": [call(SIGNED, ROWS, objective=squared_hinge)],
+    "MakeLoss": [call(M, grad_scale=3, objective=lambda y, x, g: 3 * y[0].sum())],
+    "make_loss": [call(M, objective=lambda y, x, g: y[0].sum())],
+    "CTCLoss": [call((4, 2, 3), Fixed([[1, 2], [2, 0]]))],
+}
