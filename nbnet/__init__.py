@@ -5,21 +5,30 @@ from . import (
     attribute,
     autograd,
     base,
+    callback,
     context,
     debug,
+    engine,
     error,
     executor,
     gluon,
     initializer,
+    io,
     kvstore,
     lr_scheduler,
     metric,
+    model,
+    module,
+    monitor,
     name,
     ndarray,
+    numpy,
+    numpy_extension,
     operator,
     optimizer,
     random,
     registry,
+    runtime,
     subgraph,
     symbol,
     util,
@@ -41,9 +50,13 @@ from .util import (
 __version__ = "0.1.0"
 
 nd = ndarray
+np = numpy
+npx = numpy_extension
 sym = symbol
 init = initializer
 kv = kvstore
+mod = module
+mon = monitor
 rnd = random
 
 _display.join_notebook()

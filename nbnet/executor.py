@@ -1,6 +1,7 @@
 """Executor: a Symbol bound to arrays."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from ._core.runtime.backward import backward, check_gradient_fits
 from ._core.runtime.function import GraphFunction
 from ._core.runtime.scopes import changed
 from ._core.runtime.tape import Leaf
+from ._watch import Watch
 from .context import Context, _device_of
 from .ndarray import NDArray, zeros
 
@@ -55,10 +57,13 @@ class Executor:
                 check_gradient_fits(what, gradient._array.spec, array._array.spec)
         bound = zip(self._arguments + self._states, arg_arrays + aux_arrays, strict=True)
         specs = infer(graph, {node: array._array.spec for node, array in bound}, FLOAT32)
+        self._specs = specs
         # An output whose shape depends on values is empty until the first forward.
         known = (specs[value].complete() or Spec((0,), FLOAT32) for value in graph.outputs)
         self.outputs = [zeros(shape, ctx, dtype) for shape, dtype in known]
         self._heads: list[Handle] = []
+        self._monitor: tuple[Callable[[str, NDArray], Any], bool] | None = None
+        self._watch: Watch | None = None  # the last pass, if it was monitored
 
     @property
     def arg_dict(self) -> dict[str, NDArray]:
@@ -93,7 +98,13 @@ class Executor:
         inputs = [handles[node] for node in self._function.graph.inputs]
         held = [output._array for output in self.outputs]
         with changed(recording=True, training=bool(is_train)):
-            self._heads = self._function(inputs, Handle, self._device, held)
+            if self._monitor is None:
+                self._heads = self._function(inputs, Handle, self._device, held)
+            else:
+                callback, inputs_too = self._monitor
+                trains = any(req is not Req.NULL for req in self._reqs)
+                self._watch = Watch(lambda name, _, x: callback(name, x), inputs_too, trains)
+                self._heads = self._watch.forward(self._function.graph, inputs, self._device)
         for output, head in zip(self.outputs, self._heads, strict=True):
             output._array = head._array
         return self.outputs
@@ -113,6 +124,39 @@ class Executor:
         weights += [None] * (len(self._heads) - len(weights))
         if any(req is not Req.NULL for req in self._reqs):
             backward(self._heads, weights, retain_graph=True, training=is_train)
+            if self._watch is not None:
+                self._watch.after_backward()
+
+    def set_monitor_callback(
+        self, callback: Callable[[str, NDArray], Any] | None, monitor_all: bool = False
+    ) -> None:
+        """Call `callback(name, array)` with what each operator gives, forward and backward.
+
+        With `monitor_all` it also gets the inputs of forward operators. Operators then run one by
+        one, which is slower, until `callback` is set to None.
+        """
+        monitor = None if callback is None else (callback, monitor_all)
+        if monitor != self._monitor:
+            self._monitor, self._watch = monitor, None
+
+    def get_optimized_symbol(self) -> "Symbol":
+        """The graph, after any partitioning that `MXNET_SUBGRAPH_BACKEND` asks for."""
+        backend = os.environ.get("MXNET_SUBGRAPH_BACKEND", "")
+        return self._symbol if backend in ("", "NONE") else self._symbol.get_backend_symbol(backend)
+
+    def debug_str(self) -> str:
+        """A line for each operator, in the order in which they run, with its results' shapes."""
+        graph, specs = self._function.graph, self._specs
+        lines, total = [], 0
+        for node in graph.nodes:
+            results = [specs[value].complete() for value in node.outputs]
+            total += sum(spec.nbytes for spec in results if spec is not None)
+            inputs = ", ".join(value.node.name for value in node.inputs)
+            shapes = ", ".join(str(spec.shape) if spec else "?" for spec in results)
+            lines.append(f"{node.name} = {node.op_name}({inputs}) -> {shapes}")
+        return "\n".join(
+            [*lines, f"{total / 2**20:.1f} MB of results, before any memory is reused"]
+        )
 
     def copy_params_from(
         self,

@@ -22,7 +22,7 @@ class DownloadError(MXNetError, OSError):
 def check_sha1(filename: Any, sha1_hash: str) -> bool:
     """Whether the file's SHA-1, in hexadecimal, is `sha1_hash`."""
     with reading(filename) as file:
-        digest = hashlib.file_digest(file, "sha1")  # type: ignore[arg-type]
+        digest = hashlib.file_digest(file, "sha1")  # type: ignore[call-overload]
     return digest.hexdigest() == sha1_hash.lower()
 
 

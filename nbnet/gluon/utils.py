@@ -8,10 +8,10 @@ from typing import Any, Self
 from .. import ndarray as nd
 from .._core.ir.errors import ArgumentError, ShapeError
 from .._core.runtime.scopes import changed
+from .._warnings import warn
 from ..context import Context
 from ..ndarray import NDArray
 from ._download import _get_repo_file_url, _get_repo_url, check_sha1, download  # noqa: F401
-from .parameter._parameter import warn
 
 replace_file = os.replace
 

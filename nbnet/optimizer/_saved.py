@@ -62,13 +62,18 @@ def restored(saved: Record, current: Optimizer) -> Optimizer:
     fields = _settable(saved, optimizer)
     if isinstance(schedule := fields.pop("lr_scheduler", current.lr_scheduler), Record):
         schedule = _restored_schedule(schedule, current.lr_scheduler)
-    counts = fields.get("_all_index_update_counts") or {
-        0: saved.fields.get("_index_update_count", {})
-    }
     vars(optimizer).update(fields, lr_scheduler=schedule)
+    restore_counts(saved, optimizer)
+    return optimizer
+
+
+def restore_counts(saved: Record, optimizer: Optimizer) -> None:
+    """Give `optimizer` the saved numbers of updates, on which Adam and schedules depend."""
+    fields = saved.fields
+    counts = fields.get("_all_index_update_counts") or {0: fields.get("_index_update_count", {})}
     optimizer._all_index_update_counts = {0: counts[min(counts)]}
     optimizer._set_current_context(0)
-    return optimizer
+    optimizer.num_update = fields.get("num_update", optimizer.num_update)
 
 
 def _restored_schedule(saved: Record, current: Any) -> Any:

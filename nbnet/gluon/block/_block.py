@@ -12,9 +12,10 @@ from ..._core.ir.errors import ArgumentError, MXNetError
 from ..._core.ir.site import Scope, Source, user_source
 from ..._core.runtime.events import notice
 from ..._core.runtime.scopes import here, thread
+from ..._warnings import warn
 from ..parameter import Parameter, ParameterDict
 from ..parameter._dict import load_into, read_named, without_role
-from ..parameter._parameter import Contexts, warn
+from ..parameter._parameter import Contexts
 from ..utils import HookHandle
 from ._naming import NameScope, new_scope, title_of
 from ._summary import summarize
@@ -115,7 +116,7 @@ class Block:
 
     def _scope_below(self, caller: Scope | None) -> Scope:
         """Its place under `caller`, by way of any containers that are indexed and not called."""
-        parent = caller and caller.owner()
+        parent = caller.owner() if caller else None
         route = parent._route_to(self) if parent is not None else None
         if route is not None and parent is not None:
             scope = caller
@@ -272,10 +273,10 @@ class Block:
         for parameter in (*self.params.values(), *self._reg_params.values()):
             parameter.cast(dtype)
 
-    def hybridize(self, active: bool = True, **kwargs: Any) -> None:
+    def hybridize(self, active: bool = True, *args: Any, **kwargs: Any) -> None:
         """Hybridize the HybridBlocks below this one."""
         for child in self._children.values():
-            child.hybridize(active, **kwargs)
+            child.hybridize(active, *args, **kwargs)
 
     def summary(self, *inputs: Any) -> None:
         """Run it on `inputs`, and print each layer's output shape and number of parameters."""

@@ -96,8 +96,8 @@ class SymbolBlock(HybridBlock):
         outputs = ", ".join(self._outputs.list_outputs())
         return f"{type(self).__name__}({', '.join(self._inputs)} -> {outputs})"
 
-    def hybridize(self, active: bool = True, **kwargs: Any) -> None:
-        super().hybridize(True, **kwargs)
+    def hybridize(self, active: bool = True, *args: Any, **kwargs: Any) -> None:
+        super().hybridize(True, *args, **kwargs)
 
     def cast(self, dtype: Any) -> None:
         """Convert the parameters. Under float16, those of BatchNorm stay float32."""

@@ -1,6 +1,5 @@
 """Parameter: a named array on each context, whose shape may be left to the first call."""
 
-import warnings
 import weakref
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -29,11 +28,13 @@ from ..._core.runtime.array import Array
 from ..._core.runtime.events import notice
 from ..._core.runtime.scopes import changed, here, thread
 from ..._core.runtime.tape import Leaf
+from ..._warnings import warn
 from ...context import Context, _device_of, current_context
 from ...ndarray import NDArray
 from ...ndarray.ndarray import _check_dense
 from ...symbol import Symbol
 from ...symbol._inference import user_shape
+from ...util import _array_type
 
 Contexts = Context | Sequence[Context] | None
 
@@ -56,7 +57,7 @@ class _Pending(NamedTuple):
 
 
 def as_contexts(ctx: Contexts) -> list[Context]:
-    contexts = list(ctx) if isinstance(ctx, list | tuple) else [ctx or current_context()]
+    contexts = list(ctx) if isinstance(ctx, Sequence) else [ctx or current_context()]
     if not contexts:
         raise ArgumentError("The list of contexts is empty.")
     for each in contexts:
@@ -101,6 +102,7 @@ class Parameter:
         self._shape: Shape | None = None
         self._deferred_init: _Pending | None = None
         self._arrays: dict[Device, NDArray] = {}  # empty until it is initialised
+        self._array_type = _array_type()
         self._var: Symbol | None = None
         self._grad_req = "null"
         self.grad_req = grad_req
@@ -271,13 +273,14 @@ class Parameter:
 
     def _adopt(self, arrays: Sequence[NDArray]) -> None:
         """Make `arrays` its copies, each with a label and a new gradient."""
+        arrays = [self._array_type._wrap(array._array) for array in arrays]
         for array in arrays:
-            array._array.label, array._link = self._label, None
+            array._array.label = self._label
             if self._grad_req != "null":
                 with _unobserved():
                     gradient = nd.zeros(array.shape, array.context, array.dtype)
                 gradient._array.label = Label(self.name, "gradient", self._label.causes)
-                array._link = Leaf(gradient, Req(self._grad_req))
+                array._link = Leaf(array._wrap(gradient._array), Req(self._grad_req))
         self._arrays = {array._device: array for array in arrays}
 
     def set_data(self, data: Any) -> None:
@@ -482,12 +485,6 @@ def warn_initialized(parameters: Sequence[Parameter]) -> None:
     message = f"{which} values already, which were kept. To start again, pass force_reinit=True."
     notice("second_initialize", here(), message=message, names=names)
     warn(message)
-
-
-def warn(message: str) -> None:
-    """Warn at the user's own line, however deep in nbnet this is."""
-    file, line = user_source() or (__file__, 0)
-    warnings.warn_explicit(message, UserWarning, file, line)
 
 
 def _as_callable(init: Any) -> Any:

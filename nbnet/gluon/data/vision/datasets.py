@@ -11,9 +11,9 @@ import numpy as np
 from .... import ndarray as nd
 from ...._core.formats.files import MissingFileError, explaining, reading
 from ...._core.ir.errors import ArgumentError, FormatError
+from ...._warnings import warn
 from ....context import cpu
 from ..._download import DownloadError, _get_repo_file_url, fetch
-from ...parameter._parameter import warn
 from ..dataset import Dataset, rows
 from ._idx import idx_header, read_idx
 

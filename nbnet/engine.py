@@ -1,0 +1,33 @@
+"""Hints to the dependency engine."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+
+from ._core.ir.errors import ArgumentError
+
+__all__ = ["bulk", "set_bulk_size"]
+
+_hints = threading.local()
+
+
+def set_bulk_size(size: int) -> int:
+    """Note how many small operators may be pushed as one, and return the last such number.
+
+    In MXNet that saves the cost of queueing them. Here it is never needed, and changes nothing:
+    small operators run at once on the calling thread.
+    """
+    if not hasattr(size, "__index__") or size < 0:
+        raise ArgumentError(f"A bulk size is an integer of at least 0, not {size!r}.")
+    before, _hints.bulk_size = getattr(_hints, "bulk_size", 0), int(size)
+    return before
+
+
+@contextlib.contextmanager
+def bulk(size: int) -> Iterator[None]:
+    """`set_bulk_size` for the length of a `with` block."""
+    before = set_bulk_size(size)
+    try:
+        yield
+    finally:
+        set_bulk_size(before)
