@@ -19,12 +19,19 @@ def extension() -> ModuleType:
     return importlib.import_module("nbnet_ext._api")
 
 
+def _shell() -> Any:
+    return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+
+
+def in_notebook() -> bool:
+    return hasattr(_shell(), "kernel")  # IPython in a terminal can draw nothing
+
+
 def join_notebook() -> None:
     """In a notebook's kernel, add the error card, the rich displays and `%%nbnet_debug`."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if not hasattr(shell, "kernel"):  # a terminal can draw none of them
+    if not in_notebook():
         return
-    assert shell is not None
+    shell = _shell()
 
     def draw_card(result: Any) -> None:
         if isinstance(error := getattr(result, "error_in_exec", None), InferenceError):
@@ -34,6 +41,10 @@ def join_notebook() -> None:
         """Record the cell and show the debugger. `%%nbnet_debug run` keeps the Run as `run`."""
         extension().debug_cell(shell, line, cell)
 
+    def short_traceback(error: InferenceError) -> list[str]:
+        return extension().short_traceback(shell, error)
+
+    InferenceError._render_traceback_ = short_traceback  # type: ignore[attr-defined]
     shell.events.register("post_run_cell", draw_card)
     shell.register_magic_function(nbnet_debug, "cell")
     for (module, name), kind in _RICH_TYPES.items():

@@ -1,5 +1,6 @@
 """All that `nbnet` asks of this package."""
 
+from types import TracebackType
 from typing import Any
 
 from nbnet._core.ir.errors import ArgumentError, InferenceError
@@ -11,8 +12,20 @@ from ._card import card
 from ._layout import Document
 from ._packing import pack, page
 from ._picture import image, picture
+from ._plot import LiveOutput, plot, plot_bundle
 
-__all__ = ["bundle", "debug_cell", "page", "picture", "rich_bundle", "show_card"]
+__all__ = [
+    "LiveOutput",
+    "bundle",
+    "debug_cell",
+    "page",
+    "picture",
+    "plot",
+    "plot_bundle",
+    "rich_bundle",
+    "short_traceback",
+    "show_card",
+]
 
 MIME = "application/vnd.nbnet.debugger+json"
 _WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
@@ -54,6 +67,23 @@ def show_card(error: InferenceError) -> None:
     diagnosis = diagnose(error)
     plain = f"{diagnosis['kind']}: {diagnosis['headline']}"
     display({"text/html": str(card(diagnosis)), "text/plain": plain}, raw=True)
+
+
+def short_traceback(shell: Any, error: InferenceError) -> list[str]:
+    """Only the user's frames, so that the card is in view. `%xmode Verbose` has all."""
+    entries, entry = [], error.__traceback__
+    while entry is not None:
+        package = entry.tb_frame.f_globals.get("__name__", "").partition(".")[0]
+        if shell.InteractiveTB.mode == "Verbose" or package not in (
+            "nbnet",
+            "nbnet_ext",
+            "IPython",
+        ):
+            entries.append(entry)
+        entry = entry.tb_next
+    for each in reversed(entries):
+        entry = TracebackType(entry, each.tb_frame, each.tb_lasti, each.tb_lineno)
+    return shell.InteractiveTB.structured_traceback(type(error), error, entry, tb_offset=0)
 
 
 def rich_bundle(kind: str, value: Any) -> dict[str, Any]:

@@ -17,7 +17,7 @@ def _text(name: str) -> str:
 
 @functools.cache
 def script(entry: str) -> str:
-    """`entry` and the modules that it imports as one module, so their top-level names must differ."""
+    """`entry` and all that it imports as one module, so their top-level names must differ."""
     imports: dict[str, list[str]] = {}
     pending = [entry]
     while pending:

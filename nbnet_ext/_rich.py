@@ -14,7 +14,7 @@ import numpy as np
 from nbnet import MXNetError
 from nbnet.debug._captions import counted, times
 from nbnet.debug._show import show_symbol
-from nbnet.debug._statistics import summarise
+from nbnet.debug._statistics import Histogram, summarise
 
 from . import _assets
 from ._api import bundle
@@ -94,10 +94,6 @@ def _array(array: Any) -> dict[str, Any]:
         )
         if value or name not in ("NaN", "Inf")
     ]
-    bars = histogram and [
-        tag("i", style=f"height: {math.ceil(100 * count / max(histogram.counts))}%")
-        for count in histogram.counts
-    ]
     title = f"{type(array).__name__} {times(array.shape)} · {values.dtype} · {array.context}"
     return _html(
         tag("b", "", title),
@@ -105,14 +101,17 @@ def _array(array: Any) -> dict[str, Any]:
             "div",
             "nbnet-glance",
             values.ndim > 1 and _heat_map(values),
-            bars
-            and tag(
-                "div", "nbnet-bars", bars, title=f"{histogram.low:.4g} to {histogram.high:.4g}"
-            ),  # type: ignore[union-attr]
+            histogram and _bars(histogram),
             figures,
         ),
         tag("details", "", tag("summary", "", "Values"), tag("pre", "", str(values))),
     )
+
+
+def _bars(histogram: Histogram) -> Markup:
+    low, high, counts = histogram
+    bars = [tag("i", style=f"height: {math.ceil(100 * n / max(counts))}%") for n in counts]
+    return tag("div", "nbnet-bars", bars, title=f"{low:.4g} to {high:.4g}")
 
 
 def _heat_map(values: np.ndarray) -> Markup:

@@ -1,8 +1,25 @@
 """The debugger: see a graph, record a run and step through it, and find what is wrong."""
 
+from ._compare import Comparison, compare
 from ._findings import Finding
+from ._gradients import GradientCheck, check_gradients
+from ._plot import LivePlot
 from ._run import Run, record
 from ._show import GraphView, show
 from ._step import Read, Step, Write
 
-__all__ = ["Finding", "GraphView", "Read", "Run", "Step", "Write", "record", "show"]
+__all__ = [
+    "Comparison",
+    "Finding",
+    "GradientCheck",
+    "GraphView",
+    "LivePlot",
+    "Read",
+    "Run",
+    "Step",
+    "Write",
+    "check_gradients",
+    "compare",
+    "record",
+    "show",
+]

@@ -22,9 +22,9 @@ def diagnose(error: InferenceError) -> Document:
     """Text has code between backquotes. `graph` is None if the error has no graph around it."""
     kind = "Type error" if isinstance(error, DTypeError) else "Shape error"
     conflict = error._conflict
-    if conflict is not None and conflict.graph is not None:
-        if conflict.node in conflict.graph.nodes:  # and not inside a subgraph of one of them
-            return {"kind": kind, **_Diagnosis(conflict, _variables(error)).data()}
+    # The operator at fault may be inside a subgraph, which has no picture.
+    if conflict is not None and conflict.graph and conflict.node in conflict.graph.nodes:
+        return {"kind": kind, **_Diagnosis(conflict, _variables(error)).data()}
     headline, _, rest = str(error).partition("\n")
     return {
         "kind": kind,
@@ -62,7 +62,7 @@ class _Diagnosis:
 
     def vertex(self, node: Node) -> Vertex | None:
         port = self.ports.get(Value(node))
-        return port and port.vertex
+        return port.vertex if port else None
 
     def name(self, node: Node) -> str:
         vertex = self.vertex(node)

@@ -102,8 +102,8 @@ def _declared_size(conflict: Conflict, name: Namer) -> Iterator[Fix]:
                 shape = infer(Graph(upto), conflict.given)[fresh[variable]].shape
             except (MXNetError, KeyError):
                 continue
-            if shape and shape[axis]:
-                size = shape[axis] * getattr(conflict.node.op, "num_group", 1)
+            if shape and (inferred := shape[axis]):
+                size = inferred * getattr(conflict.node.op, "num_group", 1)
                 text = f"Set `{keyword[1]}={size}` on {name(conflict.node)}, or leave it out."
                 yield Fix(text, declared=freed, argument=keyword[1])
 

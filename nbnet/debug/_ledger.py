@@ -86,7 +86,7 @@ class Tensor:
 class Ledger:
     """It refers to arrays only weakly, so that memory is freed and reused as if it were away."""
 
-    def __init__(self, budget: int) -> None:
+    def __init__(self, budget: float) -> None:
         self.budget, self.spent, self.dropped = budget, 0, 0
         self.buffers: list[Buffer] = []
         self.tensors: list[Tensor] = []

@@ -1,8 +1,10 @@
 """The sentences that say why a write has its request, and why a step waited."""
 
+from collections.abc import Sequence
+
 from .._core.passes.memory import Why
 from .._core.runtime.events import Hazard
-from ._step import Step, Wait, Write
+from ._step import Read, Step, Wait, Write
 
 
 def explain_request(write: Write) -> str:
@@ -50,10 +52,11 @@ def _explain_add(write: Write) -> str:
 
 def explain_wait(step: Step, wait: Wait) -> tuple[str, str]:
     """What completes `32 waited for 27:`, and the array that it is about."""
-    reason, accesses = {
+    cases: dict[Hazard, tuple[str, Sequence[Read]]] = {
         Hazard.READS_ITS_RESULT: ("reads its result", step.reads),
         Hazard.FOLLOWS_ITS_WRITE: ("must follow its write", wait.step.writes),
         Hazard.OVERWRITES_WHAT_IT_READS: ("would overwrite what it reads", wait.step.reads),
-    }[wait.hazard]
+    }
+    reason, accesses = cases[wait.hazard]
     held = (each._tensor.phrase for each in accesses if each._tensor.buffer is wait.buffer)
     return reason, next(held, "a temporary")

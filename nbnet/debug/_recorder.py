@@ -12,6 +12,9 @@ from ._ledger import Tensor
 from ._step import Step, Wait
 from ._transcript import Captures, Transcript
 
+SNAPSHOT_BYTES = 512 << 20
+MAX_STEPS = 20_000
+
 
 class Blocked(NamedTuple):
     """The caller waited for the engine, as `asnumpy` does."""
@@ -30,7 +33,9 @@ class Notice(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, stepwise: bool, budget: int, max_steps: int) -> None:
+    def __init__(
+        self, stepwise: bool = True, budget: float = SNAPSHOT_BYTES, max_steps: int = MAX_STEPS
+    ) -> None:
         self.stepwise, self.max_steps = stepwise, max_steps
         self.transcript = Transcript(budget)
         self.blocks: list[Blocked] = []
@@ -58,7 +63,6 @@ class Recorder:
             for tensor, array in self._captures[step].before:
                 if array.storage.failure is None:
                     self.transcript.ledger.capture(tensor, array)
-        operation.waited_for = []  # or the newest operation would keep all the others alive
 
     def _waits(self, operation: Operation) -> Iterator[Wait]:
         for blocker, storage, hazard in operation.waited_for:
@@ -77,7 +81,7 @@ class Recorder:
                     self.transcript.ledger.capture(tensor, array)
                 else:
                     tensor.missing = "The step that was to write it failed."
-        operation.reads, operation.writes, operation.scratch = [], [], []
+        operation.forget_arrays()
 
     def blocked(self, site: Site, storage: Storage | None, started: float, ended: float) -> None:
         if not self.is_full:

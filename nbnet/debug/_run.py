@@ -19,13 +19,10 @@ from ._findings import Finding
 from ._ledger import Buffer
 from ._memory import Usage, usage
 from ._outline import Group, outline
-from ._recorder import Recorder
+from ._recorder import MAX_STEPS, SNAPSHOT_BYTES, Recorder
 from ._slices import slice_of
 from ._step import Step
 from ._viewable import Viewable
-
-SNAPSHOT_BYTES = 512 << 20
-MAX_STEPS = 20_000
 
 
 class Run(Viewable):
@@ -170,5 +167,5 @@ def record(
 
 def check_limits(snapshot_bytes: Any, max_steps: Any) -> None:
     for name, value, least in (("snapshot_bytes", snapshot_bytes, 0), ("max_steps", max_steps, 1)):
-        if not isinstance(value, numbers.Real) or not value >= least:
+        if not isinstance(value, numbers.Real) or not float(value) >= least:
             raise ArgumentError(f"`{name}` must be a number, {least} or more, not {value!r}.")

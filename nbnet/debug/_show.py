@@ -1,7 +1,7 @@
 """`show`: the graph of a Symbol, a Block or a function, from shapes alone."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from ._captions import counted
 from ._diagram import Diagram
 from ._document import Document, GraphWriter
 from ._outline import outline
+from ._rehearsal import arrays_in
 from ._viewable import Viewable
 
 
@@ -106,7 +107,7 @@ def _trace(model: Any, examples: Sequence[Any], shapes: Mapping[str, Any]) -> Gr
     given = list(shapes.values()) or examples
     arguments = [_stand_in(*each, by_name=bool(shapes)) for each in zip(given, names, strict=True)]
     with history.dry_run():
-        outputs = [handle._array for handle in _handles(model(*arguments))]
+        outputs = [handle._array for handle in arrays_in(model(*arguments))]
         if not outputs:
             raise ArgumentError(f"{model!r:.60} returned no arrays, so it has no graph to show.")
         return Graph(history.values_of(outputs))
@@ -131,11 +132,3 @@ def _shape_only(example: Any, spec: Spec, name: str) -> Handle:
     array = Array.empty(spec, example._array.storage.device if is_handle else CPU)
     array.label = Label(name)
     return (type(example) if is_handle else NDArray)._wrap(history.without_values(array))
-
-
-def _handles(result: Any) -> Iterator[Handle]:
-    if isinstance(result, Handle):
-        yield result
-    elif isinstance(result, list | tuple | dict):
-        for each in result.values() if isinstance(result, dict) else result:
-            yield from _handles(each)

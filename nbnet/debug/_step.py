@@ -95,7 +95,7 @@ class Write(Read):
     def before(self) -> Read | None:
         """Under `add`, what was there to add to."""
         added_to = self._replaced if self.req == "add" else None
-        return added_to and Read(added_to, self._argument)
+        return Read(added_to, self._argument) if added_to else None
 
     def _verb(self) -> str:
         return self.req

@@ -21,7 +21,7 @@ class Captures(NamedTuple):
 
 
 class Transcript:
-    def __init__(self, budget: int) -> None:
+    def __init__(self, budget: float) -> None:
         self.steps: list[Step] = []
         self.chores: list[Step] = []
         self.diagram = Diagram()
@@ -36,7 +36,6 @@ class Transcript:
         self._captures = Captures([], [])
 
     def add(self, operation: Operation) -> tuple[Step, Captures]:
-        self._captures = Captures([], [])
         op, node = operation.op, operation.node
         number = len(self.steps) + 1
         kind = op.name if op else "segment"
@@ -58,7 +57,8 @@ class Transcript:
             self._forward(operation, step)
         step._sweep = self._sweep
         (self.chores if operation.support else self.steps).append(step)
-        return step, self._captures
+        captures, self._captures = self._captures, Captures([], [])
+        return step, captures
 
     # ---- Reads and writes
 
@@ -172,8 +172,8 @@ class Transcript:
             known = index is not None and index < len(vertex.inputs)
             key = vertex.inputs[index][1] if known and index is not None else index
             shares.setdefault(id(access.array) if key is None else key, []).append(access)
-        for key, accesses in shares.items():
-            self._write_gradient(key if isinstance(key, Port) else None, accesses, step)
+        for owner, accesses in shares.items():
+            self._write_gradient(owner if isinstance(owner, Port) else None, accesses, step)
 
     def _write_gradient(self, port: Port | None, accesses: list[Access], step: Step) -> None:
         real = [access for access in accesses if access.array is not None]

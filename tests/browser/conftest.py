@@ -170,7 +170,7 @@ def server(tmp_path_factory):
 
 @pytest.fixture
 def page(chromium):
-    """A tab that fails its test on a console error, or on a request that would leave the machine."""
+    """A tab that fails its test on a console error, or a request to another machine."""
     context = chromium.new_context(viewport={"width": 1440, "height": 1100})
     context.set_default_timeout(120_000)
     page, problems = context.new_page(), []

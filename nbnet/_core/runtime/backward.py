@@ -14,6 +14,7 @@ from .events import notice
 from .invoke import H, interpret, invoke
 from .program import Program
 from .scopes import changed, here, thread
+from .sparse.gradients import Detour, dense_handle, involves_sparse
 from .tape import UNATTACHED, Entry, Leaf, live_links
 
 Destinations = Mapping[Leaf, tuple[Array, Req]]
@@ -28,6 +29,13 @@ def backward(
 ) -> None:
     """Deliver the gradient of `heads` to each leaf's own array, or else only to `destinations`."""
     entries, leaves = _reachable(heads, head_grads)
+    detour = None
+    if involves_sparse(heads, head_grads, leaves):
+        heads = [dense_handle(head) for head in heads]
+        head_grads = [given if given is None else dense_handle(given) for given in head_grads]
+        detour = Detour(leaves, destinations)
+        _check_used(destinations or {}, detour.owners)
+        destinations = detour.destinations
     if destinations is None:
         destinations = {leaf: (leaf.grad._array, leaf.req) for leaf in leaves}
         for leaf in leaves:
@@ -44,6 +52,8 @@ def backward(
             if not retain_graph:
                 entry.release()  # at once, so that later steps can reuse the memory
         sweep.zero_unreached()
+        if detour is not None:
+            detour.finish()
     for entry in () if retain_graph else entries:
         entry.release()
 
@@ -202,6 +212,11 @@ def recorded_gradients(
             for index, share in zip(route.reached, shares, strict=True):
                 add(entry.inputs[index], share)
         return [totals[leaf] if leaf in totals else filled(leaf.grad, 0) for leaf in leaves]
+
+
+def leaves_behind(heads: Sequence[Handle]) -> list[Leaf]:
+    """The arrays that want a gradient, of those that `heads` were computed from."""
+    return _reachable(heads, [None] * len(heads))[1]
 
 
 def _reachable(

@@ -70,6 +70,10 @@ class Operation:
     waited_for: list[Dependency] = field(default_factory=list)
     error: BaseException | None = None  # its own, or the one for which it was skipped
 
+    def forget_arrays(self) -> None:
+        """Once it is over. Later operations refer to it, and would keep all its memory alive."""
+        self.reads, self.writes, self.scratch, self.waited_for = [], [], [], []
+
 
 class Observer(Protocol):
     """Set as `scopes.observer`. Holding an Operation keeps its arrays' memory from being reused."""
@@ -91,6 +95,27 @@ class Observer(Protocol):
 
     def noticed(self, kind: str, site: Site, **facts: Any) -> None:
         """Something happened that raises no error but may well be a mistake."""
+
+
+class Silent:
+    """An observer that hears nothing, for those that want only some of the events."""
+
+    stepwise = False
+
+    def pushed(self, operation: Operation) -> None:
+        pass
+
+    def starting(self, operation: Operation) -> None:
+        pass
+
+    def finished(self, operation: Operation) -> None:
+        operation.forget_arrays()
+
+    def blocked(self, site: Site, storage: Storage | None, started: float, ended: float) -> None:
+        pass
+
+    def noticed(self, kind: str, site: Site, **facts: Any) -> None:
+        pass
 
 
 def notice(kind: str, site: Site, **facts: Any) -> None:

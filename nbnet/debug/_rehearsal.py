@@ -1,0 +1,159 @@
+"""Running the user's code for a check, and leaving everything as it was."""
+
+import contextlib
+import random
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.ir.errors import ArgumentError
+from .._core.ir.spec import Req
+from .._core.passes.memory import Why
+from .._core.runtime import backward as tape
+from .._core.runtime.array import Array, Handle
+from .._core.runtime.engine import engine
+from .._core.runtime.events import Operation, Silent
+from .._core.runtime.scopes import changed
+from .._core.runtime.seeds import generator
+from .._core.runtime.tape import Leaf, live_links
+from ..ndarray import NDArray
+from ._recorder import Recorder
+
+
+class Outcome(NamedTuple):
+    """As float64. `weights` are the head gradients, and an input with no gradient has zeros."""
+
+    outputs: list[np.ndarray]
+    weights: list[np.ndarray]
+    gradients: list[np.ndarray]  # of the inputs
+    parameters: dict[str, np.ndarray]  # the gradients of those that were reached, by name
+
+
+class _Undo(Silent):
+    """Keeps what each write into an existing array replaces, and tells `recorder` all it hears."""
+
+    def __init__(self, recorder: Recorder | None) -> None:
+        self.recorder, self.stepwise = recorder, recorder is not None
+        self.replaced: list[tuple[Array, np.ndarray]] = []
+
+    def pushed(self, operation: Operation) -> None:
+        for array, _, _, why, _ in operation.writes:
+            if array is not None and why in (Why.MUTATES, Why.REQUESTED):
+                with contextlib.suppress(Exception):  # one with no value has nothing to lose
+                    engine.wait_to_read(array.storage)
+                    self.replaced.append((array, array.view().copy()))
+        if self.recorder:
+            self.recorder.pushed(operation)
+
+    def starting(self, operation: Operation) -> None:
+        if self.recorder:
+            self.recorder.starting(operation)
+
+    def finished(self, operation: Operation) -> None:
+        if self.recorder:
+            self.recorder.finished(operation)
+        super().finished(operation)
+
+    def restore(self) -> None:
+        engine.drain()
+        for array, values in reversed(self.replaced):
+            array.view()[...] = values
+            array.storage.version += 1
+
+
+@contextlib.contextmanager
+def undone(training: bool, recorder: Recorder | None = None) -> Iterator[None]:
+    """Afterwards, auxiliary states and every stream of random numbers are as they were."""
+    undo = _Undo(recorder)
+    ours, numpys, pythons = generator.getstate(), np.random.get_state(), random.getstate()
+    try:
+        with changed(observer=undo, recording=True, training=training):
+            yield
+    finally:
+        undo.restore()
+        generator.setstate(ours)
+        np.random.set_state(numpys)
+        random.setstate(pythons)
+
+
+def rehearse(
+    function: Callable[..., Any],
+    inputs: Sequence[Any],
+    training: bool,
+    differentiate: bool = True,
+    recorder: Recorder | None = None,
+) -> Outcome:
+    """Call `function` on copies of `inputs`, and go backward from fixed random head gradients."""
+    copies = [_copy_wanting_gradient(each) for each in inputs]
+    with undone(training, recorder):
+        heads = list(arrays_in(function(*copies)))
+        if not heads:
+            raise ArgumentError(f"{function!r:.60} returned no arrays.")
+        outputs = [_values(head._array) for head in heads]
+        if not differentiate:
+            return Outcome(outputs, [], [], {})
+        stream = np.random.default_rng(0)
+        weights = [holding(stream.normal(size=head.shape), head) for head in heads]
+        found = _gradients(heads, weights, training)
+    gradients = [
+        found.pop(each._link, np.zeros(each.shape)) if is_float(each) else np.zeros(0)
+        for each in copies
+    ]
+    named = {label.name: each for leaf, each in found.items() if (label := leaf.grad._array.label)}
+    return Outcome(outputs, [_values(each._array) for each in weights], gradients, named)
+
+
+def _gradients(
+    heads: Sequence[NDArray], weights: Sequence[NDArray], training: bool
+) -> dict[Any, np.ndarray]:
+    """For every leaf, in new arrays, so that nobody's `grad` changes."""
+    live = [index for index, link in enumerate(live_links(heads)) if link is not None]
+    if not live:
+        return {}
+    heads, weights = [heads[i] for i in live], [weights[i] for i in live]
+    destinations = {
+        leaf: (Array.empty(leaf.grad._array.spec, leaf.grad._array.storage.device), Req.WRITE)
+        for leaf in tape.leaves_behind(heads)
+    }
+    tape.backward(heads, weights, True, training, destinations)
+    return {leaf: _values(array) for leaf, (array, _) in destinations.items()}
+
+
+def _copy_wanting_gradient(value: Any) -> Any:
+    if not isinstance(value, NDArray):
+        return value
+    copy = holding(value.asnumpy(), value)
+    if is_float(copy):
+        copy._link = Leaf(Handle._wrap(Array.empty(copy._array.spec, copy._device)), Req.WRITE)
+    return copy
+
+
+def _values(array: Array) -> np.ndarray:
+    engine.wait_to_read(array.storage)
+    return array.view().astype(np.float64)
+
+
+def is_float(value: Any) -> bool:
+    return isinstance(value, NDArray) and value._array.spec.dtype.kind == "f"
+
+
+def holding(values: np.ndarray, like: NDArray, dtype: Any = None) -> NDArray:
+    """A new array of `values`, of the class, context and type of `like`."""
+    dtype = np.dtype(dtype or like.dtype)
+    return like._wrap(Array.copy_of(np.asarray(values), dtype, like._device))
+
+
+def arrays_in(result: Any) -> Iterator[NDArray]:
+    if isinstance(result, NDArray):
+        yield result
+    elif isinstance(result, list | tuple | dict):
+        for each in result.values() if isinstance(result, dict) else result:
+            yield from arrays_in(each)
+
+
+def require_arrays(caller: str, function: Any, inputs: Sequence[Any]) -> None:
+    if not callable(function):
+        raise ArgumentError(f"{caller} needs a Block or a function, not {function!r:.60}.")
+    if any(isinstance(each, np.ndarray) for each in inputs) or not list(arrays_in(inputs)):
+        raise ArgumentError(f"{caller} needs example inputs as NDArrays. Make them with nd.array.")

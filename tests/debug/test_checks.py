@@ -1,0 +1,144 @@
+"""`check_gradients` and `compare`."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import nbnet as mx
+from nbnet import autograd, debug, gluon, nd
+from nbnet.gluon import nn
+from tests.debug.models import Net, chain, custom, forward_backward, randn, ready
+
+WRONG_SQUARES = {
+    "reads_in_grad": lambda out_grad, x, in_grad: 2 * x * in_grad,
+    "ignores_out_grad": lambda out_grad, x, in_grad: 2 * x,
+    "wrong_factor": lambda out_grad, x, in_grad: 2.2 * x * out_grad,
+    "gives_nan": lambda out_grad, x, in_grad: x * np.nan,
+}
+
+
+@pytest.mark.parametrize("shape", [(2, 3), (20, 30)])
+@pytest.mark.parametrize("hybridize", [False, True])
+@pytest.mark.parametrize("name", WRONG_SQUARES)
+def test_a_wrong_custom_operator_is_named(name, hybridize, shape):
+    square = custom(name, lambda x: x * x, WRONG_SQUARES[name])
+    right = custom("right_square", lambda x: x * x, lambda g, x, _: 2 * x * g)
+    layers = nn.Dense(shape[1]), nn.HybridLambda(lambda F, x: right(square(x))), nn.Dense(2)
+    result = debug.check_gradients(ready(chain(*layers), hybridize), randn(*shape))
+    assert not result.ok and not result
+    assert (result.op, result.step.phase, result.step.block) == (name, "backward", "1")
+    assert f"`{name}`" in repr(result) and "`data`" in repr(result)
+
+
+def test_a_wrong_function_is_named():
+    class Double(autograd.Function):
+        def forward(self, x):
+            return 2 * x
+
+        def backward(self, g):
+            return 3 * g
+
+    assert debug.check_gradients(lambda x: Double()(x).sin(), randn(4)).op == "Double"
+
+
+def test_an_operator_that_only_a_parameters_gradient_passes_is_checked():
+    square = custom("on_a_weight", lambda x: x * x, WRONG_SQUARES["wrong_factor"])
+    weight = gluon.Parameter("weight", shape=(3,))
+    weight.initialize(mx.init.One())
+    assert debug.check_gradients(lambda x: x * square(weight.data()), randn(3)).op == "on_a_weight"
+
+
+def relu_net():
+    layers = nn.Conv2D(4, 3), nn.BatchNorm(), nn.Activation("relu"), nn.MaxPool2D(), nn.Dropout(0.3)
+    return chain(*layers, nn.Dense(3))
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("make", [Net, relu_net])
+def test_a_right_network_passes_with_its_kinks_dropout_and_labels(make, seed):
+    net, loss = ready(make(), seed % 2), gluon.loss.SoftmaxCrossEntropyLoss()
+    inputs = randn(4, 3, 8, 8, seed=seed), nd.array([0, 1, 2, 1])
+    result = debug.check_gradients(lambda x, y: loss(net(x), y), *inputs)
+    assert result.ok, result
+
+
+@pytest.mark.parametrize("function", [nd.relu, nd.abs, nd.max, nd.sqrt, nd.round])
+def test_a_kink_or_the_edge_of_a_domain_is_no_error(function):
+    assert debug.check_gradients(function, nd.array([0, 0, 2, 2])).ok
+
+
+def test_a_cut_path_is_told_from_a_wrong_operator():
+    result = debug.check_gradients(lambda x: x * x.detach(), randn(3))
+    assert (result.ok, result.op) == (False, None)
+    assert "off the tape" in result.message
+    result = debug.check_gradients(lambda x: x * nd.stop_gradient(x), randn(3))
+    assert (result.op, "by design" in result.message) == ("BlockGrad", True)
+
+
+@pytest.mark.parametrize("hybridize", [False, True])
+@pytest.mark.parametrize("check", [debug.check_gradients, debug.compare])
+def test_looking_changes_nothing(check, hybridize):
+    def everything():
+        parameters = list(net.collect_params().values())
+        gradients = [p.grad() for p in parameters if p.grad_req != "null"] + [x.grad]
+        mx.random.seed(5)
+        return [array.asnumpy() for array in (x, *(p.data() for p in parameters), *gradients)]
+
+    net, x = ready(relu_net(), hybridize), randn(2, 3, 6, 6)
+    x.attach_grad()
+    forward_backward(net, x)
+    before, compiled = everything(), net._compiled
+    drawn = nd.random.uniform().asscalar()
+    everything()
+    assert check(net, x).ok
+    assert nd.random.uniform().asscalar() == drawn
+    for then, now in zip(before, everything(), strict=True):
+        assert_array_equal(then, now)
+    assert (net._active, net._compiled) == (hybridize, compiled)
+
+
+class Scaled(nn.HybridBlock):
+    def __init__(self):
+        super().__init__()
+        self.factor, self.first, self.last = 2.0, nn.Dense(3), nn.Dense(2)
+
+    def hybrid_forward(self, F, x):
+        return self.last(self.first(x) * self.factor)
+
+
+def test_compare_finds_an_attribute_that_changed_after_tracing():
+    net, x = ready(Scaled(), True), randn(2, 4)
+    assert debug.compare(net, x).ok
+    net(x)
+    net.factor = 3.0
+    result = debug.compare(net, x)
+    assert (result.ok, result.op, result.step.phase) == (False, "_mul_scalar", "forward")
+    assert "self.factor" in result.step.source.text
+    assert result.message.startswith("Output 0 differs")
+
+
+def test_compare_finds_a_branch_on_the_mode():
+    def branch(F, x):
+        return x.exp() if F is mx.sym else x.sin()
+
+    result = debug.compare(ready(chain(nn.Dense(2), nn.HybridLambda(branch))), randn(2, 4))
+    assert (result.ok, result.op) == (False, "exp")
+
+
+def test_compare_finds_a_difference_in_gradients_alone():
+    def cut(F, x):
+        return F.stop_gradient(x) * x if F is mx.sym else x * x
+
+    result = debug.compare(ready(chain(nn.Dense(2), nn.HybridLambda(cut))), randn(2, 4))
+    assert result.message.startswith("The gradient of input 0 differs")
+
+
+def test_bad_arguments_explain_themselves():
+    for call, words in [
+        (lambda: debug.compare(nd.exp, randn(2)), "HybridBlock"),
+        (lambda: debug.check_gradients(nd.exp, np.ones(2)), "nd.array"),
+        (lambda: debug.check_gradients(lambda x: 1, randn(2)), "no arrays"),
+        (lambda: debug.check_gradients(randn(2), randn(2)), "Block or a function"),
+    ]:
+        with pytest.raises(mx.MXNetError, match=words):
+            call()
