@@ -143,13 +143,25 @@ def namespace(
         if name == "__all__":
             return [each for each in names() if each[0] != "_"]
         if prefix + name not in OPERATORS:
-            hint = suggestion(name, names()) if name[0] != "_" else ""
+            hint = suggestion(name, names()) if name[:1] != "_" else ""
             raise AttributeError(f"module '{module}' has no attribute '{name}'.{hint}")
         function = build(name, OPERATORS[prefix + name])
         function.__module__ = module
         return members.setdefault(name, function)
 
     return find, names
+
+
+def sparse_namespace(
+    module: str, build: Callable[[str, type[Op]], Function]
+) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """As `namespace`, for a `sparse` module: the operators `_sparse_*`, and all the public ones."""
+    own, own_names = namespace(module, build, "_sparse_")
+    shared, shared_names = namespace(module, build)
+    return (
+        lambda name: own(name) if f"_sparse_{name}" in OPERATORS else shared(name),
+        lambda: sorted({*own_names(), *shared_names()}),
+    )
 
 
 def add_methods(cls: type, module: str) -> None:

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from ._core.ir.errors import ArgumentError, AutogradError
-from ._core.ir.spec import Req, as_grad_req
+from ._core.ir.spec import Req, Spec, as_grad_req
 from ._core.runtime import backward as _tape
 from ._core.runtime.array import Array
 from ._core.runtime.scopes import changed, thread
@@ -126,7 +126,7 @@ def grad(
             results = _tape.recorded_gradients(outputs, weights, leaves, type(wanted[0]))
     else:
         destinations = {
-            leaf: (Array.empty(each._array.spec, each._device), Req.WRITE)
+            leaf: (Array.empty(Spec(*each._array.spec), each._device), Req.WRITE)
             for leaf, each in zip(leaves, wanted, strict=True)
         }
         _tape.backward(outputs, weights, bool(retain_graph), train_mode, destinations)

@@ -15,6 +15,7 @@ from ._core.runtime.array import Array, Handle
 from ._core.runtime.backward import backward, check_gradient_fits
 from ._core.runtime.function import GraphFunction
 from ._core.runtime.scopes import changed
+from ._core.runtime.sparse.array import wrapped
 from ._core.runtime.tape import Leaf
 from ._watch import Watch
 from .context import Context, _device_of
@@ -105,8 +106,10 @@ class Executor:
                 trains = any(req is not Req.NULL for req in self._reqs)
                 self._watch = Watch(lambda name, _, x: callback(name, x), inputs_too, trains)
                 self._heads = self._watch.forward(self._function.graph, inputs, self._device)
-        for output, head in zip(self.outputs, self._heads, strict=True):
-            output._array = head._array
+        for index, head in enumerate(self._heads):
+            if head._array.is_sparse or self.outputs[index]._array.is_sparse:
+                self.outputs[index] = wrapped(NDArray, head._array)
+            self.outputs[index]._array = head._array
         return self.outputs
 
     def backward(self, out_grads: Any = None, is_train: bool = True) -> None:

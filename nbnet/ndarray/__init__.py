@@ -2,7 +2,7 @@
 
 from .._core.runtime.engine import engine as _engine
 from .._functions import namespace as _namespace
-from . import _internal, contrib, linalg, random
+from . import _internal, contrib, linalg, random, sparse
 from ._arithmetic import (
     add,
     divide,

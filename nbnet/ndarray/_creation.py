@@ -10,16 +10,25 @@ from .._core.ir.op import make
 from .._core.ir.spec import FLOAT32, Shape, Spec, as_dtype
 from .._core.runtime.array import Array
 from .._core.runtime.invoke import invoke
+from .._core.runtime.sparse.array import SparseArray, wrapped
+from .._core.runtime.sparse.pattern import DENSE, as_storage_type
 from ..context import Context, _device_of
 from . import _internal
-from .ndarray import NDArray, _check_dense
+from .ndarray import NDArray
 
 _SHAPE = declare(Shape)
 
 
 def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> NDArray:
-    """A copy of anything array-like. It is float32 unless the source is an NDArray."""
+    """A copy of anything array-like. It is float32 unless the source is an NDArray.
+
+    A sparse array, SciPy's included, stays sparse and keeps its type.
+    """
     device = _device_of(ctx)
+    if hasattr(source_array, "tocsr") or getattr(source_array, "stype", DENSE) != DENSE:
+        from . import sparse
+
+        return sparse.array(source_array, ctx, dtype)
     if isinstance(source_array, NDArray):
         cast = make("Cast", dtype=source_array.dtype if dtype is None else dtype)
         return invoke(cast, [source_array], NDArray, device=device)[0]
@@ -38,8 +47,9 @@ def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> N
 def empty(
     shape: Any, ctx: Context | None = None, dtype: Any = None, stype: str | None = None
 ) -> NDArray:
-    """An array whose values are whatever its memory held."""
-    _check_dense(stype)
+    """An array whose values are whatever its memory held. A sparse one holds zeros."""
+    if as_storage_type(stype) != DENSE:
+        return zeros(shape, ctx, dtype, stype)
     result = Array.empty(_spec(shape, dtype), _device_of(ctx))
     result.storage.memory()  # now, since several readers might otherwise race to do it
     return NDArray._wrap(result)
@@ -66,8 +76,10 @@ def zeros(
     name: str | None = None,
 ) -> NDArray:
     """An array of zeros. `name` is for code that also runs on Symbols."""
-    _check_dense(stype)
-    return full(shape, 0, ctx, dtype, out)
+    if as_storage_type(stype) == DENSE:
+        return full(shape, 0, ctx, dtype, out)
+    nothing = SparseArray.zeros(as_storage_type(stype), _spec(shape, dtype), _device_of(ctx))
+    return wrapped(NDArray, nothing) if out is None else wrapped(NDArray, nothing).copyto(out)
 
 
 def ones(

@@ -6,6 +6,7 @@ from typing import IO, Any
 
 from .._core.formats import files, params
 from .._core.ir.errors import ArgumentError
+from .._core.runtime.sparse.array import wrapped
 from ..util import is_np_shape
 from .ndarray import NDArray
 
@@ -48,5 +49,5 @@ def load_frombuffer(buf: bytes) -> Loaded:
 
 def _read(file: IO[bytes], source: str) -> Loaded:
     arrays, names = params.read(file, source)
-    loaded = [NDArray._wrap(array) for array in arrays]
+    loaded = [wrapped(NDArray, array) for array in arrays]
     return dict(zip(names, loaded, strict=True)) if names else loaded

@@ -13,6 +13,8 @@ from .._core.runtime.array import Array, Handle
 from .._core.runtime.backward import backward
 from .._core.runtime.engine import engine
 from .._core.runtime.invoke import invoke
+from .._core.runtime.sparse.array import SparseArray, wrapped
+from .._core.runtime.sparse.pattern import DENSE, STORAGE_CODES, as_storage_type
 from .._core.runtime.tape import Leaf
 from .._functions import add_methods
 from ..context import Context, _device_of
@@ -21,6 +23,10 @@ from . import _indexing
 __all__ = ["NDArray"]
 
 _COPY = make("_copy")
+
+# Private names of MXNet's that other packages import.
+_STORAGE_TYPE_STR_TO_ID = {"undefined": -1, **STORAGE_CODES}
+py_slice = slice
 
 
 def _arithmetic(name: str, scalar_name: str, reflected: bool = False) -> Callable[..., Any]:
@@ -93,6 +99,14 @@ class NDArray(Handle):
     def stype(self) -> str:
         """How the values are stored: `'default'` means densely."""
         return "default"
+
+    @classmethod
+    def _stored_as(cls, stype: str) -> Any:
+        if stype == DENSE:
+            return cls
+        from ._sparse_arrays import CLASSES
+
+        return CLASSES[stype]
 
     @property
     def _device(self) -> Device:
@@ -184,10 +198,19 @@ class NDArray(Handle):
             return self
         return self._apply(make("Cast", dtype=dtype))
 
+    def as_np_ndarray(self) -> Any:
+        """The same memory and place on the tape, as an `np` array."""
+        from ..numpy import ndarray
+
+        return ndarray._wrap(self._array, self._link)
+
+    def as_nd_ndarray(self) -> "NDArray":
+        """The same memory and place on the tape, as a classic array."""
+        return NDArray._wrap(self._array, self._link)
+
     def tostype(self, stype: str) -> Self:
-        """A copy with the storage type `stype`."""
-        _check_dense(stype)
-        return self.copy()
+        """A copy that is stored as `'default'` (densely), `'csr'` or `'row_sparse'`."""
+        return self._apply(make("cast_storage", stype=as_storage_type(stype)))
 
     def reshape(self, *sizes: Any, shape: Any = None, reverse: bool = False) -> Self:
         """A view in another shape, which may use the codes of `nd.reshape`."""
@@ -235,11 +258,16 @@ class NDArray(Handle):
     # ---- Gradients
 
     def attach_grad(self, grad_req: str = "write", stype: str | None = None) -> None:
-        """Ask for this array's gradient, in `grad`. What it was computed from is cut off."""
-        _check_dense(stype)
+        """Ask for this array's gradient, in `grad`. What it was computed from is cut off.
+
+        The gradient is stored as this array is, unless `stype` says otherwise.
+        """
         req, (shape, dtype) = as_grad_req(grad_req), self._array.spec
-        zeros = Array.copy_of(np.broadcast_to(False, shape), dtype, self._device)
-        self._link = Leaf(self._wrap(zeros), req)
+        if (stype := as_storage_type(stype or self.stype)) == DENSE:
+            zeros = Array.copy_of(np.broadcast_to(False, shape), dtype, self._device)
+        else:
+            zeros = SparseArray.zeros(stype, self._array.spec, self._device)
+        self._link = Leaf(wrapped(type(self), zeros), req)
 
     @property
     def grad(self) -> Any:

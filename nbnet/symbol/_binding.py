@@ -7,10 +7,11 @@ from .._core.ir.errors import ArgumentError, ShapeError, UnsupportedError
 from .._core.ir.graph import Graph, Node, Value
 from .._core.ir.spec import PartialSpec, Req, Spec, as_dtype, as_grad_req
 from .._core.passes.infer import infer, infer_fully
+from .._core.runtime.sparse.pattern import DENSE, STORAGE_CODES, as_storage_type
+from .._core.runtime.sparse.rules import gradient_types
 from ..context import Context
 from ..executor import Executor
 from ..ndarray import NDArray, zeros
-from ..ndarray.ndarray import _check_dense
 from ._inference import by_variable, partial_shape, split_variables
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ def _described(
     graph: Graph, shapes: Mapping[str, Any], types: Mapping[str, Any], stypes: Mapping[str, str]
 ) -> dict[Node, PartialSpec]:
     for stype in stypes.values():
-        _check_dense(stype)
+        as_storage_type(stype)
     shape_of = by_variable(graph, (), shapes)
     return {
         node: PartialSpec(
@@ -109,13 +110,16 @@ def simple_bind(
     reqs = _requests(grad_req, arguments)
     old = shared.executor
 
+    stored = {node: stypes.get(node.name) or declared_storage(node) for node in graph.inputs}
+    of_gradients = gradient_types(graph, stored, {v: spec.shape for v, spec in specs.items()})
+
     def array(node: Node, held: str, key: str) -> NDArray:
-        spec = specs[Value(node)]
+        spec, stype = specs[Value(node)], (of_gradients if held == "grad_dict" else stored)[node]
         is_parameter = held == "aux_dict" or node.name in shared.names
         if is_parameter and old is not None and getattr(old, held).get(node.name) is not None:
             return _checked(getattr(old, held)[node.name], node.name, spec)
-        if is_parameter or shared.buffer is None:
-            return zeros(spec.shape, ctx, spec.dtype)
+        if is_parameter or shared.buffer is None or stype != DENSE:
+            return zeros(spec.shape, ctx, spec.dtype, stype)
         if key not in shared.buffer or shared.buffer[key]._array.spec != spec:
             shared.buffer[key] = zeros(spec.shape, ctx, spec.dtype)
         return shared.buffer[key]
@@ -129,8 +133,13 @@ def simple_bind(
     return bind(symbol, ctx, args, grads, reqs, states, group2ctx)
 
 
+def declared_storage(variable: Node) -> str:
+    code = variable.annotations.get("__storage_type__")
+    return next((name for name, each in STORAGE_CODES.items() if str(each) == code), DENSE)
+
+
 def _checked(array: NDArray, name: str, spec: Spec) -> NDArray:
-    if array._array.spec != spec:
+    if Spec(*array._array.spec) != spec:
         raise ShapeError(
             f"`{name}` is shared, and is {array._array.spec.dtype} {array.shape}, "
             f"but this graph needs it to be {spec.dtype} {spec.shape}."

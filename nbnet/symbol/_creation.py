@@ -7,8 +7,8 @@ from .._core.ir.errors import ArgumentError
 from .._core.ir.graph import Node, Value
 from .._core.ir.spec import TYPE_CODES, PartialSpec, as_dtype
 from .._core.runtime.scopes import here
+from .._core.runtime.sparse.pattern import STORAGE_CODES, as_storage_type
 from .._functions import split_attributes
-from ..ndarray.ndarray import _check_dense
 from ..util import is_np_shape
 from . import _internal
 from ._inference import partial_shape, user_shape
@@ -37,7 +37,6 @@ def var(
     for key in kwargs:
         if not is_annotation(key):
             raise ArgumentError(f"var has no argument `{key}`; an annotation is named __{key}__.")
-    _check_dense(stype)
     declared = PartialSpec(partial_shape(shape), None if dtype is None else as_dtype(dtype))
     settings = {
         "__shape__": None if shape is None else user_shape(declared.shape),
@@ -45,7 +44,7 @@ def var(
         "__lr_mult__": lr_mult,
         "__wd_mult__": wd_mult,
         "__init__": init if init is None or isinstance(init, str) else init.dumps(),
-        "__storage_type__": None if stype is None else 0,
+        "__storage_type__": stype and STORAGE_CODES[as_storage_type(stype)],
     }
     given = {key: value for key, value in settings.items() if value is not None}
     annotations = annotations_of({**(attr or {}), **given, **kwargs})

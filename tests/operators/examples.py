@@ -90,6 +90,7 @@ GRID = np.linspace(-0.93, 0.88, 16).reshape(2, 2, 2, 2)
 AFFINE = np.array([[0.83, 0.11, 0.04, -0.07, 0.71, 0.13], [0.6, -0.21, 0.1, 0.17, 0.9, -0.06]])
 BOXES = np.array([[0, 0.9, 0, 0, 1, 1], [0, 0.6, 0.1, 0, 1, 1], [1, 0.7, 2, 2, 3, 3.0]])
 FILTERS = make("Convolution", kernel=(2, 2), num_filter=3, no_bias=True).filters
+CSR_INDICES = Fixed([0, 2, 1], "int64"), Fixed([0, 2, 3], "int64")
 KEY = ((None, None, -1), 1)
 
 EXAMPLES = {
@@ -184,6 +185,14 @@ EXAMPLES = {
     "_sample_multinomial": [
         call(M, build=lambda p: mx.sym.random.multinomial(p, 4, get_prob=True)[1])
     ],
+    # Sparse arrays
+    "cast_storage": [call(M, stype=stype) for stype in ("default", "csr", "row_sparse")],
+    "_sparse_retain": [call((3, 2), ROWS)],
+    "_contrib_SparseEmbedding": [call(POINTS, (3, 2), input_dim=3, output_dim=2)],
+    "_csr_dot": [
+        call(Fixed([1, 2, 3]), *CSR_INDICES, (3, 2), columns=3, transposed=False),
+        call(Fixed([1, 2, 3]), *CSR_INDICES, (2,), columns=3, transposed=True),
+    ],
     # Reductions
     "sum": [call(M), call(CUBE, axis=1, exclude=True)],
     "mean": [call(CUBE, axis=(0, 2), keepdims=True)],
@@ -258,7 +267,10 @@ EXAMPLES = {
         call((2, 2, 1), (40,), (1, 2, 2), (1, 2, 2), state_size=2, num_layers=1, mode="lstm"),
         call(
             *((3, 1, 1), (54,), (4, 1, 1)),
-            **{"state_size": 1, "num_layers": 2, "mode": "gru", "bidirectional": True},
+            state_size=1,
+            num_layers=2,
+            mode="gru",
+            bidirectional=True,
             state_outputs=True,
         ),
         call((2, 2, 1), (8,), (2, 2, 1), state_size=1, num_layers=2, mode="rnn_tanh", p=0.5),

@@ -1,7 +1,7 @@
 """What MXNet 1.9.1 computed and wrote, as kept in `data/`.
 
 `operators.json` lists calls of operators. For each, `operators.npz` holds `in<i>`, `out<i>`, the
-head gradients `head<i>`, the gradients `grad<i>`, and `after<i>` for an input that the call changes.
+head gradients `head<i>`, the gradients `grad<i>`, and `after<i>` for an input that changes.
 `models/models.json` lists files; `models/<id>.npz` holds what they should yield.
 """
 

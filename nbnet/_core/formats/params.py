@@ -8,33 +8,53 @@ from typing import IO, Any, NoReturn
 
 import numpy as np
 
-from ..ir.errors import FormatError, UnsupportedError
+from ..ir.errors import FormatError
 from ..ir.spec import CPU, FLOAT32, TYPE_CODES, TYPES_BY_CODE, Shape, Spec
 from ..runtime.array import Array
 from ..runtime.engine import engine
+from ..runtime.sparse.array import SparseArray
+from ..runtime.sparse.pattern import CSR, DENSE, INDEX, STORAGE_CODES, Pattern
 
 _FILE_MAGIC = 0x112
 _V1, _V2, _V3 = 0xF993FAC8, 0xF993FAC9, 0xF993FACA
-_DENSE, _SPARSE = 0, {1: "row_sparse", 2: "csr"}
+_STORAGE_TYPES = {code: name for name, code in STORAGE_CODES.items()}
 _CPU_CODE = 1
 _BFLOAT16 = 12
 MAX_RANK = 32
 _MAX_ELEMENTS = 1 << 56  # not counting axes of size 0
+_MAX_EMPTY_ROWS = 1 << 26  # of a csr array whose row starts are left out of the file
 
 
 def write(file: IO[bytes], arrays: Sequence[Array], names: Sequence[str], np_shape: bool) -> None:
     """Write `arrays` once their values are ready. `names` is empty for a list."""
     file.write(struct.pack("<QQQ", _FILE_MAGIC, 0, len(arrays)))
     for array in arrays:
-        shape, dtype = array.spec
-        version = _V3 if np_shape or not shape else _V2  # only version 3 has 0-d arrays
-        header = (version, _DENSE, len(shape), *shape, _CPU_CODE, 0, TYPE_CODES[dtype])
-        file.write(struct.pack(f"<Iii{len(shape)}qiii", *header))
-        engine.wait_to_read(array.storage)
-        file.write(_bytes_of(array.view()))
+        _write_array(file, array, np_shape)
     file.write(struct.pack("<Q", len(names)))
     for name in map(str.encode, names):
         file.write(struct.pack("<Q", len(name)) + name)
+
+
+def _write_array(file: IO[bytes], array: Array, np_shape: bool) -> None:
+    shape, dtype = array.spec
+    values, indices = array, list[np.ndarray]()
+    if isinstance(array, SparseArray):
+        values, pattern = array.values, array.pattern
+        indices = [each for each in (pattern.indptr, pattern.indices) if each is not None]
+        file.write(struct.pack("<Ii", _V2, STORAGE_CODES[pattern.stype]))
+        file.write(_shape_bytes(values.spec.shape))
+    else:  # only version 3 has 0-d arrays
+        file.write(struct.pack("<Ii", _V3 if np_shape or not shape else _V2, STORAGE_CODES[DENSE]))
+    file.write(_shape_bytes(shape) + struct.pack("<iii", _CPU_CODE, 0, TYPE_CODES[dtype]))
+    for each in indices:
+        file.write(struct.pack("<i", TYPE_CODES[INDEX]) + _shape_bytes(each.shape))
+    engine.wait_to_read(values.storage)
+    for each in (values.view(), *indices):
+        file.write(_bytes_of(each))
+
+
+def _shape_bytes(shape: Shape) -> bytes:
+    return struct.pack(f"<i{len(shape)}q", len(shape), *shape)
 
 
 def read(file: IO[bytes], source: str) -> tuple[list[Array], list[str]]:
@@ -74,14 +94,21 @@ class _Reader:
     def array(self) -> Array:
         [version] = self.numbers("I")
         if version in (_V2, _V3):
-            self.require_dense()
+            [code] = self.numbers("i")
+            if code not in _STORAGE_TYPES:
+                self.fail(f"has the unknown storage type {code}")
+            if _STORAGE_TYPES[code] != DENSE:
+                return self.sparse_array(_STORAGE_TYPES[code])
         if version in (_V1, _V2, _V3):
-            shape = self.shape(*self.numbers("i"), "q")
+            shape = self.shape(self.numbers("i")[0], "q")
         else:
             shape = self.shape(version, "I")  # the oldest files start with the rank
         if shape is None or (not shape and version != _V3):
             return Array.copy_of(np.empty(0), FLOAT32, CPU)  # saved before it was given values
         _, _, code = self.numbers("iii")
+        return self.values(code, shape)
+
+    def values(self, code: int, shape: Shape) -> Array:
         if code == _BFLOAT16:  # the upper half of a float32
             halves = np.frombuffer(self.take(2 * math.prod(shape)), "<u2").reshape(shape)
             return Array.copy_of((halves.astype(np.uint32) << 16).view(FLOAT32), FLOAT32, CPU)
@@ -97,14 +124,33 @@ class _Reader:
             np.minimum(raw, 1, out=raw)
         return array
 
-    def require_dense(self) -> None:
-        [storage] = self.numbers("i")
-        if storage in _SPARSE:
-            raise UnsupportedError(
-                f"{self.source}: {self.part} is {_SPARSE[storage]}, and only dense arrays load."
-            )
-        if storage != _DENSE:
-            self.fail(f"has the unknown storage type {storage}")
+    def sparse_array(self, stype: str) -> SparseArray:
+        stored, shape = self.known_shape(), self.known_shape()
+        if len(shape) != 2 if stype == CSR else not shape:
+            self.fail(f"is {stype}, which cannot have shape {shape}")
+        _, _, code = self.numbers("iii")
+        index_specs = [
+            (self.numbers("i")[0], self.known_shape()) for _ in range(1 + (stype == CSR))
+        ]
+        values = self.values(code, stored)
+        parts = [self.values(*spec) for spec in index_specs]
+        if any(each.spec.dtype.kind != "i" or len(each.spec.shape) != 1 for each in parts):
+            self.fail("has indices that are not a vector of integers")
+        indices, *indptr = [each.view().astype(INDEX) for each in reversed(parts)]
+        if indptr and not indptr[0].size and not indices.size:  # MXNet's matrix of zeros
+            if shape[0] > _MAX_EMPTY_ROWS:
+                self.fail(f"claims {shape[0]:,} empty rows, and the limit is {_MAX_EMPTY_ROWS:,}")
+            indptr = [np.zeros(shape[0] + 1, INDEX)]
+        pattern = Pattern(shape, indices, *indptr)
+        if stored != pattern.values_shape:
+            self.fail(f"has values of shape {stored} where it needs {pattern.values_shape}")
+        if problem := pattern.problem(in_order=False):
+            self.fail(f"is not valid {stype}: {problem}")
+        return SparseArray(pattern, values)
+
+    def known_shape(self) -> Shape:
+        shape = self.shape(self.numbers("i")[0], "q")
+        return self.fail("has no shape") if shape is None else shape
 
     def shape(self, rank: int, size_format: str) -> Shape | None:
         """None if the rank or a size is marked unknown."""

@@ -211,7 +211,7 @@ def _read_reference(item: Any, nodes: Sequence[Node]) -> Value:
 def _field(entry: Any, key: str, kind: type, default: Any = None) -> Any:
     value = entry.get(key, default) if isinstance(entry, dict) else None
     if not isinstance(value, kind):
-        wanted = {dict: "an object", list: "a list", str: "a string"}[kind]
+        wanted = {"dict": "an object", "list": "a list", "str": "a string"}[kind.__name__]
         raise _MalformedError(f'"{key}" is missing, or is not {wanted}')
     return value
 

@@ -202,6 +202,10 @@ class Op:
         """The operator to run on these arrays, for user code that has to run to know its shapes."""
         return self
 
+    def for_dense(self) -> "Op":
+        """The operator to run on dense arrays, if this one asks for a sparse result or gradient."""
+        return self
+
     def is_seeded(self) -> bool:
         """Whether `numpy` takes a keyword `seed`, drawn afresh for each call."""
         return False

@@ -108,7 +108,7 @@ class LeakyReLU(Op):
 _SELU_SCALE, _SELU_SLOPE = 1.0507009873554805, 1.6732632423543772
 
 
-class _Fixed(LeakyReLU, Pointwise):
+class _Fixed(LeakyReLU, Pointwise):  # type: ignore[misc]
     def body(self, data: Expr) -> Expr:
         if self.act_type == "gelu":
             return 0.5 * data * (1 + p.erf(data * math.sqrt(0.5)))

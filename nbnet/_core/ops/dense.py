@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -83,7 +84,10 @@ class FullyConnected(Product):
 class _Transposable(Product):
     transpose_a: bool = False
     transpose_b: bool = False
-    hints = ("forward_stype",)
+    forward_stype: Literal["default", "csr", "row_sparse"] | None = None
+
+    def for_dense(self) -> Op:
+        return self if self.forward_stype in (None, "default") else self.replace(forward_stype=None)
 
     def _slopes(self, product: Callable[..., Term], g: Term, a: Term, b: Term) -> list[Term]:
         """The gradients of two matrices, or of two batches of them."""
@@ -103,7 +107,7 @@ class Dot(_Transposable):
     """The sum of products over the last axis of `lhs` and the first axis of `rhs`.
 
     `transpose_a` sums over the first axis of `lhs` instead, and `transpose_b` over the last of
-    `rhs`. Two vectors give shape `(1,)`.
+    `rhs`. Two vectors give shape `(1,)`. `forward_stype` says how to store the result.
     """
 
     def infer(self, s: Equations, lhs: Operand, rhs: Operand) -> tuple[Dim | int, ...]:

@@ -79,7 +79,8 @@ class TakeBackward(Take):
 
     def numpy(self, a: np.ndarray, indices: np.ndarray) -> np.ndarray:
         total, axis = np.zeros(self.shape, a.dtype), self.axis % len(self.shape)
-        np.add.at(total, (*[slice(None)] * axis, self.positions(indices, self.shape[axis])), a)
+        key: Any = (*[slice(None)] * axis, self.positions(indices, self.shape[axis]))
+        np.add.at(total, key, a)
         return total
 
     def grad(self, F: Builder, g: Term, a: Term, indices: Term) -> Term:
@@ -154,7 +155,7 @@ class AddAlong(TakeAlong):
         return (*data[:axis], self.size, *data[axis + 1 :])
 
     def numpy(self, data: np.ndarray, indices: np.ndarray) -> np.ndarray:
-        shape, key = list(data.shape), list(np.indices(data.shape, sparse=True))
+        shape, key = list(data.shape), list[Any](np.indices(data.shape, sparse=True))
         shape[self.axis], key[self.axis] = self.size, as_indices(indices)
         total = np.zeros(shape, data.dtype)
         np.add.at(total, tuple(key), data)

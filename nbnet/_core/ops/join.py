@@ -131,7 +131,8 @@ class _Split(Op):
         if not isinstance(parts, int):
             fits = size.value is None or parts[-1] <= size
             s.require(fits, f"cannot cut at {parts[-1]} along axis {axis}, of size {size}", size)
-            return [end - start for start, end in zip(parts, (*parts[1:], size), strict=True)]
+            ends: list[Size] = [*parts[1:], size]
+            return [end - start for start, end in zip(parts, ends, strict=True)]
         rule = f"cannot cut axis {axis}, of size {size}, into {parts} equal parts"
         if size.value is None:
             known = [out[axis] for out in s.outs if out.has_rank and out[axis].value is not None]

@@ -228,7 +228,8 @@ class _Extract(_Packing):
         return (*batch, self.count(int(side) - abs(self.offset)))
 
     def numpy(self, a: np.ndarray) -> np.ndarray:
-        return a[..., *self.places(a.shape[-1])]
+        rows, columns = self.places(a.shape[-1])
+        return a[..., rows, columns]
 
     def grad(self, F: Builder, g: Term, a: Term) -> Term:
         return getattr(F, self.name.replace("extract", "make"))(g, **self.given())
@@ -244,7 +245,8 @@ class _Make(_Packing):
     def numpy(self, a: np.ndarray) -> np.ndarray:
         side = self.diagonal(a.shape[-1]) + abs(self.offset)
         result = np.zeros((*a.shape[:-1], side, side), a.dtype)
-        result[..., *self.places(side)] = a
+        rows, columns = self.places(side)
+        result[..., rows, columns] = a
         return result
 
     def grad(self, F: Builder, g: Term, a: Term) -> Term:
@@ -314,5 +316,5 @@ class KhatriRao(Op):
             for i, x in enumerate(args)
         ]
         others = ([each for each in spread if each is not own] for own in spread)
-        shares: Any = (math.prod(factors, start=g) for factors in others)  # type: ignore[call-overload]
+        shares: Any = (math.prod(factors, start=g) for factors in others)
         return [a.sum_to(b.shape).reshape(x.shape) for a, b, x in zip(shares, spread, args)]  # noqa: B905

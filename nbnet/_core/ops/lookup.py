@@ -7,7 +7,6 @@ import numpy as np
 
 from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
-from ..ir.errors import UnsupportedError
 from ..ir.op import Op, register
 from ..ir.spec import Shape, Spec
 from .normalization import around
@@ -24,7 +23,10 @@ def positions(indices: np.ndarray, size: int, mode: str = "clip") -> np.ndarray:
 
 @register("Embedding")
 class Embedding(Op):
-    """The row of `weight` for each index in `data`. Indices out of range are clipped."""
+    """The row of `weight` for each index in `data`. Indices out of range are clipped.
+
+    With `sparse_grad`, a weight whose `grad` is row_sparse gets just the rows that were read.
+    """
 
     input_dim: int
     output_dim: int
@@ -33,8 +35,9 @@ class Embedding(Op):
 
     def check(self) -> None:
         self.require(min(self.input_dim, self.output_dim) > 0, "both sizes must be positive")
-        if self.sparse_grad:
-            raise UnsupportedError("Embedding: sparse gradients are not supported.")
+
+    def for_dense(self) -> Op:
+        return self.replace(sparse_grad=False) if self.sparse_grad else self
 
     def infer(self, s: Equations, data: Operand, weight: Operand) -> tuple[Dim | int, ...]:
         s.match(weight, rows=self.input_dim, features=self.output_dim)

@@ -240,4 +240,4 @@ class Histogram(Op):
     def numpy(self, data: np.ndarray, bins: Any = None) -> tuple[np.ndarray, np.ndarray]:
         self.require(bins is None or (bins[:-1] <= bins[1:]).all(), "the edges must rise")
         span: Any = self.range
-        return np.histogram(data, self.bin_cnt if bins is None else bins, span)
+        return np.histogram(data, (self.bin_cnt or 0) if bins is None else bins, span)

@@ -205,7 +205,7 @@ class RNN(HandDerived):
             lengths = checked_lengths(self, lengths, len(x))
             live = (np.arange(len(x))[:, None] < lengths)[..., None]
         cell, weights = self._cell(), self._unpack(parameters, x.shape[2])
-        sweeps, masks = [], []
+        sweeps, masks = list[Any](), []
         for layer in range(self.num_layers):
             masks.append(self._mask(seed, layer, x))
             x, outputs = x * masks[-1], []

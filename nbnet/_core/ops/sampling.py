@@ -261,7 +261,7 @@ class Multinomial(Random):
             chosen[index] = row.searchsorted(spots[index] * row[-1], side="right")
         return chosen, np.log(np.take_along_axis(rows, chosen, axis=1))
 
-    def grad(self, F: Builder, g: Any, data: Term) -> Term | None:
+    def grad(self, F: Builder, g: Any, data: Term) -> Term | None:  # type: ignore[override]
         if not self.get_prob:
             return None
         rows = data.reshape((-1, data.shape[-1]))

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ..ir.attributes import declare
 from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
@@ -18,18 +19,21 @@ from .scalar.primitives import clip, sign, sqrt, where
 _UPDATES: dict[str, type[Pointwise]] = {}
 
 
-def update(*states: str, **members: Any) -> Callable[[Body], Body]:
-    """Make an operator of a body that returns the new weight, and then each of `states`."""
+def update(*states: str, name: str | None = None, lazy: bool = False) -> Callable[[Body], Body]:
+    """Make an operator of a body that returns the new weight, and then each of `states`.
+
+    A `lazy` one passes over the rows that a row_sparse gradient leaves out, unless it is given
+    `lazy_update=False`.
+    """
 
     def add(body: Body) -> Body:
-        kind = _UPDATES[body.__name__] = define([body.__name__], body, states=states, **members)
+        kind = _UPDATES[body.__name__] = define([name or body.__name__], body, states=states)
         kind.grad = None  # type: ignore[assignment]
+        if lazy:
+            kind.attributes["lazy_update"] = declare(bool, True)
         return body
 
     return add
-
-
-_LAZY = ("lazy_update",)  # about rows that a sparse gradient leaves out; a dense one has none
 
 
 def _bounded(x: Expr, bound: Any) -> Expr:
@@ -40,7 +44,7 @@ def _average(old: Expr, new: Expr, decay: Number) -> Expr:
     return decay * old + (1 - decay) * new
 
 
-@update(hints=_LAZY)
+@update(lazy=True)
 def sgd_update(
     weight: Expr,
     grad: Expr,
@@ -54,7 +58,7 @@ def sgd_update(
     return weight - lr * (_bounded(rescale_grad * grad, clip_gradient) + wd * weight)
 
 
-@update("mom", hints=_LAZY)
+@update("mom", lazy=True)
 def sgd_mom_update(
     weight: Expr,
     grad: Expr,
@@ -91,7 +95,7 @@ def nag_mom_update(
     )  # decay of the new weight, as in MXNet
 
 
-@update("mean", "var", hints=_LAZY)
+@update("mean", "var", lazy=True)
 def adam_update(
     weight: Expr,
     grad: Expr,
@@ -235,6 +239,49 @@ def ftml_update(
     return -z / scale, scale, v, z
 
 
+@update("history", name="_sparse_adagrad_update")
+def adagrad_update(
+    weight: Expr,
+    grad: Expr,
+    history: Expr,
+    *,
+    lr: Number,
+    epsilon: Number = 1e-7,
+    wd: Number = 0.0,
+    rescale_grad: Number = 1.0,
+    clip_gradient: Number = -1.0,
+) -> tuple[Expr, ...]:
+    """AdaGrad: the gradient is divided by the root of `history`, the sum of its squares so far."""
+    grad = _bounded(rescale_grad * grad, clip_gradient)
+    history = history + grad * grad
+    return weight - lr * (grad / sqrt(history + epsilon) + wd * weight), history
+
+
+@register("_contrib_group_adagrad_update")
+class GroupAdaGrad(Op):
+    """AdaGrad with one `history` for each row, to which its mean squared gradient is added."""
+
+    lr: float
+    rescale_grad: float = 1.0
+    clip_gradient: float = -1.0
+    epsilon: float = 1e-5
+    scalar_names = ("lr", "rescale_grad", "clip_gradient", "epsilon")
+    states = ("history",)
+
+    def infer(self, s: Equations, weight: Operand, grad: Operand, history: Operand) -> Any:
+        s.require(len(s.same(weight, grad, s.out)) > 0, "needs a weight with at least one axis")
+        s.equal(history.size, weight[0], "needs one number in its history for each row")
+        return weight.shape
+
+    def numpy(self, weight: np.ndarray, grad: np.ndarray, history: np.ndarray) -> np.ndarray:
+        grad = grad * self.rescale_grad
+        if self.clip_gradient >= 0:
+            grad = grad.clip(-self.clip_gradient, self.clip_gradient)
+        squares = np.square(grad).mean(tuple(range(1, grad.ndim)), keepdims=True)
+        history += squares.reshape(history.shape)
+        return weight - self.lr * grad / np.sqrt(history.reshape(squares.shape) + self.epsilon)
+
+
 class _MixedPrecision(Op):
     """The update `plain`, applied to `weight32`, a float32 copy of a weight of any type."""
 
@@ -268,7 +315,6 @@ for _name in ("sgd_update", "sgd_mom_update", "nag_mom_update"):
         "attributes": _plain.attributes,
         "scalar_names": _plain.scalar_names,
         "states": (*_plain.states, "weight32"),
-        "hints": _plain.hints,
         **{name: getattr(_plain, name) for name in _plain.scalar_names if hasattr(_plain, name)},
     }
     register(f"mp_{_name}")(type(f"mp_{_name}", (_MixedPrecision,), _members))

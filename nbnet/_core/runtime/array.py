@@ -1,6 +1,6 @@
 """The core's array, and the handle that front ends subclass."""
 
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -19,6 +19,7 @@ class Array:
     """
 
     __slots__ = ("__weakref__", "_view", "label", "offset", "origin", "spec", "storage")
+    is_sparse = False
 
     def __init__(self, storage: Storage, offset: int, spec: Spec) -> None:
         self.storage = storage
@@ -73,3 +74,8 @@ class Handle:
         handle._array = array
         handle._link = link
         return handle
+
+    @classmethod
+    def _stored_as(cls, stype: str) -> Any:
+        """The class of the same front end for arrays of a storage type."""
+        return cls

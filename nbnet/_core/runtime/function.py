@@ -18,6 +18,7 @@ from .derivative import Derivative
 from .invoke import H, interpret, invoke
 from .program import Program
 from .scopes import here, thread
+from .sparse.array import wrapped
 from .tape import UNATTACHED, Entry, live_links
 
 _VARIANTS = 16
@@ -66,7 +67,8 @@ class GraphFunction:
             self.graph = graph.rewritten(_with_own_state)
         self.mirror = _switch("MXNET_BACKWARD_DO_MIRROR", False) if mirror is None else mirror
         self.in_place = _switch("MXNET_EXEC_ENABLE_INPLACE", True)
-        self._dynamic = any(node.operator.dynamic_shape for node in graph.nodes)
+        operators = [node.operator for node in graph.nodes]
+        self._dynamic = any(op.dynamic_shape or op.for_dense() is not op for op in operators)
         self._variants: BoundedCache[tuple, _Variant] = BoundedCache(_VARIANTS)
 
     def __call__(
@@ -88,6 +90,8 @@ class GraphFunction:
         specs = tuple([array.spec for array in arrays])
         key = (specs, device, scopes.training, wanted, stepwise)
         if (variant := self._variants.get(key)) is None:
+            if any(array.is_sparse for array in arrays):  # their specs match no variant's
+                return self._call_by_call(inputs, kind, device)
             try:
                 variant = self._variants.keep(key, _Variant(self, *key))
             except InferenceError as error:
@@ -111,7 +115,7 @@ class GraphFunction:
 
     def _call_by_call(self, inputs: Sequence[Handle], kind: type[H], device: Device) -> list[H]:
         """No plan can be made where shapes depend on values, and a dry run needs none."""
-        handles = [kind._wrap(handle._array, handle._link) for handle in inputs]
+        handles = [wrapped(kind, handle._array, handle._link) for handle in inputs]
         outputs = interpret(self.graph, handles, kind, device)
         return [
             invoke(make("_copy"), [output], kind)[0] if value.node.is_variable else output

@@ -86,6 +86,9 @@ def invoke(
     key = (op.key, device, *[array.spec for array in arrays])
     computed = None
     if (plan := _plans.get(key)) is None:
+        # No plan is ever kept for a sparse call, so each one comes this way.
+        if op.for_dense() is not op or any(array.is_sparse for array in arrays):
+            return _invoke_sparse(op, inputs, kind, out, device)
         op = op.settled(arrays)
         plan, computed = _make_plan(key, op, arrays, device, site)
     links = live_links(inputs) if scopes.recording else None
@@ -93,7 +96,12 @@ def invoke(
     if view_at is not None:
         results = [Array(arrays[0].storage, arrays[0].offset + view_at, plan.outputs[0][0])]
     elif out is not None:
-        results = _destinations(op, plan, out, arrays, links)
+        try:
+            results = _destinations(op, plan, out, arrays, links)
+        except InferenceError:  # a sparse destination fits no plan
+            if not any(handle._array.is_sparse for handle in out):
+                raise
+            return _invoke_sparse(op, inputs, kind, out, device)
     else:
         results = [Array(new_storage(nbytes, device), 0, spec) for spec, nbytes in plan.outputs]
 
@@ -116,6 +124,14 @@ def invoke(
             for handle in handles:
                 handle._link = UNATTACHED
     return handles
+
+
+def _invoke_sparse(
+    op: Op, inputs: Sequence[Handle], kind: type[H], out: Sequence[H] | None, device: Device
+) -> Sequence[H]:
+    from .sparse.dispatch import invoke_sparse  # which is built on `invoke`
+
+    return invoke_sparse(op, inputs, kind, out, device)
 
 
 def _make_plan(
