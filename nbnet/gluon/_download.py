@@ -79,6 +79,17 @@ def fetch(
         os.replace(partial, target)
 
 
+def cache_folder(*parts: str) -> Path:
+    """Where downloads go: where MXNet would look if it has left any, or else the user's cache."""
+    import platformdirs
+
+    home = os.environ.get("MXNET_HOME")
+    inherited = Path(home or "~/.mxnet", *parts).expanduser()
+    if home or inherited.is_dir():
+        return inherited
+    return platformdirs.user_cache_path("nbnet").joinpath(*parts)
+
+
 def _get_repo_url() -> str:
     """Where Gluon's data sets are served from. `MXNET_GLUON_REPO` names a mirror."""
     return os.environ.get("MXNET_GLUON_REPO", _DEFAULT_REPOSITORY).rstrip("/") + "/"

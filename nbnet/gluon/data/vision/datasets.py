@@ -13,7 +13,7 @@ from ...._core.formats.files import MissingFileError, explaining, reading
 from ...._core.ir.errors import ArgumentError, FormatError
 from ...._warnings import warn
 from ....context import cpu
-from ..._download import DownloadError, _get_repo_file_url, fetch
+from ..._download import DownloadError, _get_repo_file_url, cache_folder, fetch
 from ..dataset import Dataset, rows
 from ._idx import idx_header, read_idx
 
@@ -37,7 +37,7 @@ class MNIST(Dataset):
     _sha256: ClassVar[Mapping[str, str]] = {}  # of each file's content, once decompressed
 
     def __init__(self, root: Any = None, train: bool = True, transform: Transform = None) -> None:
-        self._root = self._default_root() if root is None else Path(root).expanduser()
+        self._root = Path(root or cache_folder("datasets", self._folder)).expanduser()
         self._train, self._transform = train, transform
         part = "train" if train else "t10k"
         images = self._load(f"{part}-images-idx3-ubyte", 3)
@@ -59,15 +59,6 @@ class MNIST(Dataset):
             return None
         parts = [rows(self._data, indices), rows(self._label, indices)]
         return None if any(part is None for part in parts) else parts
-
-    def _default_root(self) -> Path:
-        import platformdirs
-
-        home = os.environ.get("MXNET_HOME")
-        inherited = Path(home or "~/.mxnet", "datasets", self._folder).expanduser()
-        if home or inherited.is_dir():
-            return inherited
-        return platformdirs.user_cache_path("nbnet") / "datasets" / self._folder
 
     def _load(self, name: str, ndim: int) -> np.ndarray:
         compressed = self._root / f"{name}.gz"

@@ -1,0 +1,3 @@
+"""Gluon's less common layers, cells and data."""
+
+from . import nn, rnn
