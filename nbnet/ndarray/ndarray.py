@@ -12,7 +12,9 @@ from .._core.ir.spec import Device, Shape, as_dtype, as_grad_req
 from .._core.runtime.array import Array, Handle
 from .._core.runtime.backward import backward
 from .._core.runtime.engine import engine
+from .._core.runtime.events import notice
 from .._core.runtime.invoke import invoke
+from .._core.runtime.scopes import here
 from .._core.runtime.sparse.array import SparseArray, wrapped
 from .._core.runtime.sparse.pattern import DENSE, STORAGE_CODES, as_storage_type
 from .._core.runtime.tape import Leaf
@@ -263,6 +265,8 @@ class NDArray(Handle):
         The gradient is stored as this array is, unless `stype` says otherwise.
         """
         req, (shape, dtype) = as_grad_req(grad_req), self._array.spec
+        if type(self._link) is tuple and self._link[0].saved is not None:
+            notice("graph_cut", here(), array=self._array)
         if (stype := as_storage_type(stype or self.stype)) == DENSE:
             zeros = Array.copy_of(np.broadcast_to(False, shape), dtype, self._device)
         else:

@@ -1,4 +1,4 @@
-"""A user's CustomOpProp behind checks: what goes in is converted, and what comes out is verified."""
+"""A user's CustomOpProp behind checks: arguments are converted, and answers are verified."""
 
 import ast
 import inspect

@@ -128,7 +128,7 @@ class Custom(Op):
         instance = self.prop.call("create_operator", Context(*device), shapes, types)
         if not hasattr(instance, "forward") or isinstance(instance, type):
             raise UserCodeError(
-                f"{self.prop.who} must give a CustomOp object from create_operator, not {instance!r}."
+                f"{self.prop.who} must give a CustomOp from create_operator, not {instance!r}."
             )
         return _Lease(instance, idle)
 
@@ -196,7 +196,7 @@ class CustomBackward(Op):
 
 
 class _NotKept(NDArray):
-    """Stands for an array that `declare_backward_dependency` left out. It has a shape and a type."""
+    """Stands for an array that `declare_backward_dependency` left out. It has no values."""
 
     __slots__ = ("_facts",)
     _facts: tuple[Spec, Context]

@@ -1,5 +1,6 @@
 """HybridBlock: a block that runs either call by call or as one planned graph."""
 
+import functools
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -8,17 +9,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ... import ndarray as nd
 from ... import symbol as sym
 from ..._core.ir.errors import ArgumentError, MXNetError
-from ..._core.ir.graph import Graph
 from ..._core.ir.spec import Device
+from ..._core.passes.partition import partition, selector_of
 from ..._core.runtime.function import GraphFunction
 from ..._core.runtime.scopes import thread
 from ...context import Context, _entered
 from ...ndarray import NDArray
 from ...symbol import Symbol
+from ...util import _switches
 from ..parameter import DeferredInitializationError, Parameter, ParameterDict
 from ..parameter._parameter import _with_gaps
 from ._block import Block
 from ._nesting import Fixed, Layout, describe, fixed_values, flatten, rebuild
+from ._numpy_mode import call_as_classic, check_numpy_arguments, is_built_in_layer
 from ._trace import Trace
 
 _FIRST_CALL_ADVICE = "A layer keeps the size of its first input. For another size, make a new one."
@@ -39,6 +42,8 @@ class HybridBlock(Block):
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         super().__init__(prefix, params)
         self._active = False
+        self._backends: list[str] = []
+        self._mirror: bool | None = None
         self._compiled: _Compiled | None = None
         self._first_call = threading.RLock()  # threads may make it together
 
@@ -70,24 +75,49 @@ class HybridBlock(Block):
     def hybridize(
         self,
         active: bool = True,
-        *,
+        backend: str | None = None,
+        clear: bool = True,
         static_alloc: bool = False,
         static_shape: bool = False,
         inline_limit: int = 2,
         forward_bulk_size: int | None = None,
         backward_bulk_size: int | None = None,
+        *,
+        mirror: bool | None = None,
     ) -> None:
         """Run as a graph from the next call on, or call by call again if `active` is false.
 
         The graph is made once, and serves every input shape and mode. Later changes to Python
         attributes do not reach it, until `hybridize` is called again.
 
-        What the keywords ask for in MXNet is always in force: memory is planned for each shape,
-        children are inlined, and operators are pushed in bulk.
+        Args:
+            backend: partition the graph for this subgraph backend (see `nbnet.subgraph`).
+            clear: False keeps the partitioning of earlier calls, and adds to it.
+            mirror: drop activations and compute them again in backward, to save memory. By
+                default `MXNET_BACKWARD_DO_MIRROR` decides.
+
+        What the other arguments ask for in MXNet is always in force: memory is planned for each
+        shape, children are inlined, and operators are pushed in bulk.
         """
-        self._active = bool(active)
+        if backend is not None:
+            selector_of(backend)
+        self._active, self._mirror = bool(active), mirror
+        self._backends = [*(() if clear else self._backends), *([backend] if backend else ())]
         self._clear_cached_op()
         super().hybridize(active)
+
+    def optimize_for(
+        self, x: Any, *args: Any, backend: str | None = None, clear: bool = False, **options: Any
+    ) -> None:
+        """Hybridize for `backend`, and make the graph now, so that `export` can follow.
+
+        The inputs give only shapes and types; nothing is computed. `options` go to `hybridize`.
+        """
+        self.hybridize(True, backend=backend, clear=clear, **options)
+        leaves: list[Any] = []
+        layout = flatten((x, *args), leaves)
+        device = self._first_array(leaves)._array.storage.device
+        self._prepare(self._compile(layout, len(leaves)).trace.parameters, (x, *args), device)
 
     def _clear_cached_op(self) -> None:
         self._compiled = None
@@ -107,6 +137,10 @@ class HybridBlock(Block):
         first = x if isinstance(x, NDArray) else self._first_array((x, *args))
         if isinstance(first, Symbol):
             return self._forward_symbols(x, *args)
+        if _switches.array:
+            check_numpy_arguments(self._title, (x, *args))
+            if self._active or is_built_in_layer(self.hybrid_forward):
+                return call_as_classic(functools.partial(HybridBlock.forward, self), (x, *args))
         device = first._array.storage.device
         if self._active:
             return self._forward_graph((x, *args), device)
@@ -160,10 +194,6 @@ class HybridBlock(Block):
     def _input_names(self, count: int) -> list[str]:
         return ["data"] if count == 1 else [f"data{index}" for index in range(count)]
 
-    def _make_function(self, graph: Graph) -> GraphFunction:
-        """What runs the traced graph."""
-        return GraphFunction(graph)
-
     def _compile(self, layout: Layout, count: int) -> _Compiled:
         self._check_layout(layout, layout)
         dry_run = thread.scopes.dry_run
@@ -171,7 +201,8 @@ class HybridBlock(Block):
             compiled = self._compiled or (dry_run and dry_run.get(self))
             if not compiled:
                 trace = Trace(self, layout, count)
-                compiled = _Compiled(trace, self._make_function(trace.graph))
+                graph = functools.reduce(partition, self._backends, trace.graph)
+                compiled = _Compiled(trace, GraphFunction(graph, self._mirror))
             if dry_run is None:
                 self._compiled = compiled
             else:
@@ -257,7 +288,8 @@ class HybridBlock(Block):
         }
         stem = os.fspath(path)
         names = f"{stem}-symbol.json", f"{stem}-{epoch:04d}.params"
-        trace.symbol.save(names[0], remove_amp_cast=remove_amp_cast)
+        symbol = functools.reduce(Symbol.get_backend_symbol, self._backends, trace.symbol)
+        symbol.save(names[0], remove_amp_cast=remove_amp_cast)
         nd.save(names[1], arrays)
         return names
 
