@@ -1,0 +1,90 @@
+"""Ctrl-C and the end of a script are safe at any moment."""
+
+import concurrent.futures
+
+import pytest
+
+from tests.support import run_script
+
+TRAINING = """
+    import os, random, signal, threading, time
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell may have turned it off
+    nn = mx.gluon.nn
+
+    @mx.operator.define
+    def halve(x):
+        return x / 2
+
+    halve.gradient(lambda g, x, y: g / 2)
+    net = nn.HybridSequential()
+    net.add(nn.Dense(256, "tanh"), nn.BatchNorm(), nn.Dense(256, "tanh"))
+    if CUSTOM:
+        net.add(nn.HybridLambda(lambda F, x: halve(x)))
+    net.add(nn.Dense(1))
+    net.initialize()
+    net.hybridize(HYBRID)
+    trainer = mx.gluon.Trainer(net.collect_params(), "sgd", {"momentum": 0.5})
+    x = mx.nd.random.normal(shape=(256, 256))
+
+    def step():
+        with mx.autograd.record():
+            loss = (net(x) - x[:, :1]).square().mean()
+        loss.backward()
+        trainer.step(1)
+        return loss
+
+    first = step().asscalar()
+    random.seed(0)
+    for _ in range(ROUNDS):
+        try:
+            threading.Timer(random.uniform(0.02, 0.1), os.kill, [os.getpid(), signal.SIGINT]).start()
+            while True:
+                step()
+        except KeyboardInterrupt:
+            pass
+        assert not mx.autograd.is_recording()
+        assert np.isfinite(step().asscalar())
+    mx.nd.waitall()
+    print(step().asscalar() < first)
+"""
+
+
+@pytest.mark.parametrize("rounds", [3, pytest.param(40, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("hybrid", [False, True])
+@pytest.mark.parametrize("custom", [False, True])
+def test_training_goes_on_after_ctrl_c(custom, hybrid, rounds, tmp_path):
+    settings = f"\n    CUSTOM, HYBRID, ROUNDS = {custom}, {hybrid}, {rounds}"
+    assert run_script(settings + TRAINING, tmp_path)[0].strip() == "True"
+
+
+STATES_AND_UNREAD_RESULTS = """
+    class Count(mx.operator.CustomOp):
+        def forward(self, is_train, req, in_data, out_data, aux):
+            for state in aux:
+                state += 1
+            self.assign(out_data[0], req[0], in_data[0])
+
+    @mx.operator.register("count")
+    class CountProp(mx.operator.CustomOpProp):
+        def list_auxiliary_states(self):
+            return ["a", "b", "c"]
+
+        def infer_shape(self, in_shape):
+            return in_shape, in_shape, [[600, 600]] * 3
+
+        def create_operator(self, ctx, in_shapes, in_dtypes):
+            return Count()
+
+    states, x = [mx.nd.zeros((600, 600)) for _ in range(3)], mx.nd.ones((600, 600))
+    unread = [mx.nd.Custom(x, *states, op_type="count") for _ in range(10)]
+    unread += [mx.nd.dot(each, x) for each in unread[:4]]
+"""
+
+
+@pytest.mark.parametrize("runs", [2, pytest.param(100, marks=pytest.mark.slow)])
+def test_scripts_with_unread_results_exit_silently(runs, tmp_path_factory):
+    folders = [tmp_path_factory.mktemp("run") for _ in range(runs + 1)]
+    run_script(STATES_AND_UNREAD_RESULTS, folders.pop())  # this one may say that it compiles
+    with concurrent.futures.ThreadPoolExecutor(2) as pool:
+        outputs = list(pool.map(lambda each: run_script(STATES_AND_UNREAD_RESULTS, each), folders))
+    assert outputs == [("", "")] * runs
