@@ -12,6 +12,7 @@ from . import (
     error,
     executor,
     gluon,
+    image,
     initializer,
     io,
     kvstore,
@@ -27,6 +28,7 @@ from . import (
     operator,
     optimizer,
     random,
+    recordio,
     registry,
     runtime,
     subgraph,
@@ -53,6 +55,7 @@ nd = ndarray
 np = numpy
 npx = numpy_extension
 sym = symbol
+img = image
 init = initializer
 kv = kvstore
 mod = module

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from nbnet._core.formats.idx import idx_header
 from nbnet.gluon.data import vision
-from nbnet.gluon.data.vision._idx import idx_header
 
 PER_CLASS = {"train": 500, "t10k": 100}
 

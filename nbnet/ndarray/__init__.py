@@ -2,7 +2,7 @@
 
 from .._core.runtime.engine import engine as _engine
 from .._functions import namespace as _namespace
-from . import _internal, contrib, linalg, random, sparse
+from . import _internal, contrib, image, linalg, op, random, sparse
 from ._arithmetic import (
     add,
     divide,

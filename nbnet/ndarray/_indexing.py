@@ -11,8 +11,9 @@ from .._core.ir.op import make
 from .._core.ir.spec import Shape, Spec
 from .._core.ops.subscript import ARRAY, Key, is_assignable
 from .._core.runtime.array import Array, Handle
+from .._core.runtime.events import notice
 from .._core.runtime.invoke import H, invoke
-from .._core.runtime.scopes import thread
+from .._core.runtime.scopes import here, thread
 from .._core.runtime.tape import check_overwrite, live_links
 
 _INDEX = np.dtype("int64")
@@ -163,6 +164,8 @@ def _convert(item: Any) -> Any:
         return np.zeros(item._array.spec.shape, _INDEX)
     if isinstance(item, Handle | np.ndarray | list | tuple | range):
         values = np.asarray(item)
+        if isinstance(item, Handle) and values.dtype != bool and thread.scopes.observer:
+            notice("mask_as_index", here(), array=item._array)
         if values.dtype.kind in "biuf" and np.isfinite(values).all():
             return values if values.dtype == bool else values.astype(_INDEX)
     raise IndexRangeError(f"An index is an integer, a slice or an array of them, not {item!r:.60}.")

@@ -256,6 +256,9 @@ EXAMPLES = {
         call(CUBE, (3,), (3,), Fixed([0, 1, 0]), Fixed([1, 2, 3]), fix_gamma=False, **more)
         for more in ({}, {"use_global_stats": True})
     ],
+    "_contrib_SyncBatchNorm": [
+        call(CUBE, (3,), (3,), Fixed([0, 1, 0]), Fixed([1, 2, 3]), fix_gamma=False, key="one")
+    ],
     "LayerNorm": [call(M, (3,), (3,)), call(CUBE, (3,), (3,), axis=1)],
     "InstanceNorm": [call((2, 2, 3), (2,), (2,))],
     "GroupNorm": [call((2, 4, 2), (2,), (2,), num_groups=2)],
@@ -279,6 +282,11 @@ EXAMPLES = {
     "SequenceLast": [call(CUBE, LENGTHS, use_sequence_length=True)],
     "SequenceReverse": [call(CUBE, LENGTHS, use_sequence_length=True)],
     # Images
+    "_image_to_tensor": [call(CUBE), call(IMAGES)],
+    "_image_normalize": [call(CUBE, mean=(1, 2), std=(2, 3))],
+    "_image_crop": [call(IMAGES, x=1, y=0, width=2, height=1)],
+    "_image_flip_left_right": [call(CUBE)],
+    "_image_flip_top_bottom": [call(IMAGES)],
     "UpSampling": [
         call((1, 1, 2, 2), (1, 1, 1, 1), scale=2, sample_type="nearest"),
         call((1, 2, 2, 2), (2, 1, 4, 4), scale=2, sample_type="bilinear", num_filter=2),

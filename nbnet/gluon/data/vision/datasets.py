@@ -10,12 +10,12 @@ import numpy as np
 
 from .... import ndarray as nd
 from ...._core.formats.files import MissingFileError, explaining, reading
+from ...._core.formats.idx import idx_header, read_idx
 from ...._core.ir.errors import ArgumentError, FormatError
 from ...._warnings import warn
 from ....context import cpu
 from ..._download import DownloadError, _get_repo_file_url, cache_folder, fetch
 from ..dataset import Dataset, rows
-from ._idx import idx_header, read_idx
 
 __all__ = ["MNIST", "FashionMNIST", "FashionMNISTSample", "ImageFolderDataset"]
 

@@ -8,8 +8,8 @@ from typing import IO, Any, NoReturn
 
 import numpy as np
 
-from ...._core.formats.files import path_of, reading
-from ...._core.ir.errors import FormatError
+from ..ir.errors import FormatError
+from .files import path_of, reading
 
 _UNSIGNED_BYTES = b"\0\0\x08"
 _MAX_BYTES = 1 << 31

@@ -1,0 +1,148 @@
+"""Data sets in text files: CSV, LibSVM, lists of images, and the index of a RecordIO file."""
+
+import itertools
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..ir.errors import FormatError
+from .files import path_of
+from .text import Line, after_heading, has_decimal_comma, is_number, lines, with_decimal_point
+
+_SEPARATORS = (",", ";", "\t", "|", None)
+
+
+def read_csv(path: Any, width: int, dtype: np.dtype) -> np.ndarray:
+    """A matrix with a row of `width` numbers for each line."""
+    found = after_heading(lines(path))
+    if (first := next(found, None)) is None:
+        raise FormatError(f"{path_of(path)} has no rows of numbers.")
+    separator = _separator(first, width)
+    rows: list[Any] = []
+    unusual: list[tuple[int, Line, list[str]]] = []
+    for line in itertools.chain([first], found):
+        cells = line.cells(separator)
+        if len(cells) != width:
+            line.fail(f"there are {len(cells)} values, but the shape that was given needs {width}")
+        try:
+            with np.errstate(over="raise"):
+                rows.append(np.array(cells, dtype))
+        except (ValueError, OverflowError, FloatingPointError):
+            unusual.append((len(rows), line, cells))
+            rows.append(None)
+    # One cell that is clear about its comma settles it for the others.
+    commas = any(has_decimal_comma(cell) for _, _, cells in unusual for cell in cells)
+    for index, line, cells in unusual:
+        rows[index] = _row(line, [*map(with_decimal_point, cells)] if commas else cells, dtype)
+    return np.stack(rows)
+
+
+def _separator(line: Line, width: int) -> str | None:
+    def merit(separator: str | None) -> tuple[bool, bool, int]:
+        cells = line.cells(separator)
+        numbers = all(map(is_number, cells))
+        # Alone on its line, 1,5 is two values rather than one.
+        split = separator in (",", None) or separator in line.text
+        return split and len(cells) == width and numbers, split and numbers, len(cells)
+
+    present = [each for each in _SEPARATORS if each is not None or "," not in line.text]
+    return max(present, key=merit)
+
+
+def _row(line: Line, cells: list[str], dtype: np.dtype) -> np.ndarray:
+    info: Any = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+    values = []
+    for column, cell in enumerate(cells, 1):
+        value = (line.number if dtype.kind == "f" else line.integer)(cell, f"value {column}")
+        is_special = isinstance(value, float) and not math.isfinite(value)
+        if not is_special and not int(info.min) <= value <= int(info.max):
+            line.fail(f"value {column} is {cell:.40}, which does not fit in {dtype}")
+        values.append(value)
+    return np.array(values, dtype)
+
+
+class SparseRows(NamedTuple):
+    labels: np.ndarray
+    values: np.ndarray
+    indices: np.ndarray
+    indptr: np.ndarray
+
+
+def read_libsvm(path: Any, width: int) -> SparseRows:
+    """Lines of `label index:value index:value ...`, with indices from 0."""
+    labels, values, indices, indptr = [], list[float](), list[int](), [0]
+    for line in after_heading(lines(path)):
+        label, *entries = line.text.partition("#")[0].split()
+        labels.append(line.number(label, "the label"))
+        row: dict[int, float] = {}
+        for entry in entries:
+            name, colon, value = entry.partition(":")
+            if not colon:
+                line.fail(f"{entry!r:.40} is not of the form index:value")
+            if name == "qid":  # groups rows for ranking, and is no feature
+                continue
+            index = line.integer(name, "an index")
+            if not 0 <= index < width:
+                advice = f"; indices count from 0, so this needs {index + 1}" * (index > 0)
+                line.fail(f"index {index} is out of range for {width} features{advice}")
+            if index in row:
+                line.fail(f"index {index} appears twice")
+            row[index] = line.number(value, f"the value of index {index}")
+        indices += sorted(row)
+        values += map(row.__getitem__, sorted(row))
+        indptr.append(len(indices))
+    if not labels:
+        raise FormatError(f"{path_of(path)} has no rows of numbers.")
+    return SparseRows(np.array(labels), np.array(values), *map(_integers, (indices, indptr)))
+
+
+def _integers(values: list[int]) -> np.ndarray:
+    return np.array(values, np.int64)
+
+
+def read_image_list(path: Any) -> dict[int, tuple[np.ndarray, str]]:
+    """The labels and the file name for each key, from lines of `key<TAB>label...<TAB>name`."""
+    entries: dict[int, tuple[np.ndarray, str]] = {}
+    for line in after_heading(lines(path)):
+        cells = _list_cells(line, 3)
+        if len(cells) < 3:
+            line.fail("it needs a key, one or more labels and a file name, with tabs between them")
+        if (key := line.integer(cells[0], "the key")) in entries:
+            line.fail(f"the key {key} appears twice")
+        labels = np.array([line.number(cell, "a label") for cell in cells[1:-1]])
+        with np.errstate(over="ignore"):
+            entries[key] = labels.astype(np.float32), cells[-1]
+    if not entries:
+        raise FormatError(f"{path_of(path)} lists no images.")
+    return entries
+
+
+def read_record_index(path: Any, key_type: Callable[[str], Any]) -> dict[Any, int]:
+    """The offset for each key, from lines of `key<TAB>offset`."""
+    offsets = {}
+    # Keys that are words cannot be told from a heading.
+    for line in after_heading(lines(path)) if key_type is int else lines(path):
+        cells = _list_cells(line, 2)
+        if len(cells) != 2:
+            line.fail("it needs a key and an offset, with a tab between them")
+        try:
+            key = line.integer(cells[0], "the key") if key_type is int else key_type(cells[0])
+        except FormatError:
+            raise
+        except ValueError as error:
+            line.fail(f"its key cannot be read ({error})")
+        offsets[key] = offset = line.integer(cells[1], "the offset")
+        if not 0 <= offset < 2**62 or offset % 4:
+            line.fail(f"no record can start at byte {cells[1]:.40}")
+    return offsets
+
+
+def _list_cells(line: Line, least: int) -> list[str]:
+    """Split at tabs, or at what a spreadsheet or an editor has put in their place."""
+    for separator in ("\t", ";", ",", "|"):
+        cells = line.cells(separator)
+        if len(cells) >= least and (separator == "\t" or is_number(cells[0])):
+            return cells
+    return line.cells(None)
