@@ -82,15 +82,12 @@ def time_axis(layout: str) -> int:
 def as_steps(sequence: Any, length: int, axis: int) -> list[Any]:
     F = namespace_of(sequence)
     if is_merged(sequence):
-        found = length if F is sym else sequence.shape[axis]
-    else:
-        found = len(sequence)
-    if found != length:
-        raise ShapeError(f"Cannot unroll {length} steps of a sequence that has {found}.")
-    if not is_merged(sequence):
-        return list(sequence)
-    steps = F.split(sequence, num_outputs=length, axis=axis, squeeze_axis=True)
-    return [steps] if length == 1 else list(steps)
+        count = length if F is sym else sequence.shape[axis]
+        steps = F.split(sequence, num_outputs=count, axis=axis, squeeze_axis=True)
+        sequence = [steps] if count == 1 else steps
+    if len(sequence) != length:
+        raise ShapeError(f"Cannot unroll {length} steps of a sequence that has {len(sequence)}.")
+    return list(sequence)
 
 
 def as_merged(sequence: Any, axis: int) -> Any:

@@ -21,8 +21,8 @@ def split_data(
 ) -> list[NDArray]:
     """`data` cut into `num_slice` parts. Without `even_split`, the first ones may be one longer."""
     size = data.shape[batch_axis]
-    if not 0 < num_slice <= size:
-        raise ShapeError(f"A batch of {size} cannot be cut into {num_slice} parts.")
+    if num_slice < 1:
+        raise ArgumentError(f"A batch cannot be cut into {num_slice} parts.")
     each, left_over = divmod(size, num_slice)
     if left_over and even_split:
         raise ShapeError(

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from .. import ndarray as nd
 from .._core.formats.files import path_of, reading, replacing
 from .._core.ir.errors import ArgumentError, MXNetError, ShapeError, UnsupportedError
@@ -45,6 +47,10 @@ class KVStore(KVStoreBase):
     def init(self, key: Any, value: Any) -> None:
         """Start each key off with a copy of its array."""
         for name, arrays in _by_key(key, value):
+            if self._values and isinstance(name, str) != isinstance(next(iter(self._values)), str):
+                raise MXNetError(
+                    f"A store's keys are all integers or all strings, unlike {name!r}."
+                )
             if name in self._values:
                 raise MXNetError(f"The key {name!r} has been initialised already.")
             with changed(recording=False):
@@ -124,7 +130,7 @@ def _by_key(key: Any, value: Any) -> Iterator[tuple[Any, list[NDArray]]]:
     groups: dict[Any, list[NDArray]] = {}
     for name, given in zip(keys, values, strict=True):
         arrays = given if isinstance(given, list | tuple) else [given]
-        if not isinstance(name, int | str):
+        if not isinstance(name, int | np.integer | str):
             raise ArgumentError(f"A key is an integer or a string, not {name!r:.40}.")
         if not arrays or not all(isinstance(each, NDArray) for each in arrays):
             raise ArgumentError(f"The key {name!r} needs an NDArray, or a list of them.")

@@ -4,7 +4,8 @@ from typing import Any, ClassVar
 
 from .._core.ir.errors import ArgumentError, UnsupportedError
 
-LOCAL_TYPES = ("local", "device", "nccl", "local_allreduce_cpu", "local_allreduce_device")
+LOCAL_TYPES = ["local", "device", "nccl"]
+LOCAL_TYPES += ["local_update_cpu", "local_allreduce_cpu", "local_allreduce_device"]
 
 
 class KVStoreBase:
@@ -31,6 +32,15 @@ class KVStoreBase:
         """Whether it can do more than those two, such as run an `OPTIMIZER`."""
         return False
 
+    def set_optimizer(self, optimizer: Any) -> None:
+        raise NotImplementedError(f"{self.__class__.__name__} cannot run an optimizer.")
+
+    def save_optimizer_states(self, fname: Any, dump_optimizer: bool = False) -> None:
+        raise NotImplementedError(f"{self.__class__.__name__} has no optimizer to save.")
+
+    def load_optimizer_states(self, fname: Any) -> None:
+        raise NotImplementedError(f"{self.__class__.__name__} has no optimizer to load.")
+
     @property
     def type(self) -> str:
         return self.__class__.__name__.lower()
@@ -43,6 +53,22 @@ class KVStoreBase:
     @property
     def num_workers(self) -> int:
         return 1
+
+
+@KVStoreBase.register
+class TestStore(KVStoreBase):
+    """The smallest store that a Trainer can use, and a pattern for new ones. It keeps nothing."""
+
+    __test__ = False  # for pytest, which goes by the name
+
+    def broadcast(self, key: Any, value: Any, out: Any, priority: int = 0) -> None:
+        for array in out if isinstance(out, list) else [out]:
+            value.copyto(array)
+
+    def pushpull(self, key: Any, value: Any, out: Any = None, priority: int = 0) -> None:
+        first, *others = value if isinstance(value, list) else [value]
+        total = sum((each.as_in_context(first.context) for each in others), first.copy())
+        self.broadcast(key, total, value if out is None else out)
 
 
 def create(name: str = "local") -> Any:

@@ -44,6 +44,7 @@ class Op:
     dynamic_shape: ClassVar[bool] = False  # the output shape depends on values
     sized_by_graph: ClassVar[bool] = False  # `numpy` is told its output's `shape`, as a keyword
     runs_python: ClassVar[bool] = False  # user code: `call` replaces `numpy`
+    only_pushes: ClassVar[bool] = False  # that `call` reads no values, and so waits for none
 
     infer: Callable[..., Any]
     numpy: Callable[..., Any]

@@ -6,21 +6,35 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import Any, Protocol
+
+import numpy as np
 
 from ..backends.kernel import Kernel, Memory
 from ..ir.errors import ArgumentError
+from ..ir.graph import postorder
 from ..ir.site import Site
+from .array import Array
 from .events import Dependency, Hazard, Operation
 from .job import Failure, Job
 from .scopes import here, thread
 from .storage import Storage, pool
 
-_INLINE_WORK = 1 << 18  # less than this is over sooner than a hand-off pays
+# A hand-off costs 15 µs, and then the worker and the caller take turns at the GIL and the cores.
+_INLINE_WORK = 1 << 22  # about a millisecond
 _QUEUE_BYTES = 256 << 20
 _QUEUE_JOBS = 4096
 _ENGINE_TYPES = ("NaiveEngine", "ThreadedEngine", "ThreadedEnginePerDevice")
+
+
+class Gate(Protocol):
+    """Takes the observed jobs of one thread, so that a debugger can run them one at a time."""
+
+    def hold(self, job: Job) -> None: ...
+
+    def release(self) -> None:
+        """Pass all that it holds to `Engine.run`, since the thread cannot go on without."""
 
 
 class Engine:
@@ -45,6 +59,9 @@ class Engine:
         self._threads: list[threading.Thread] = []
         self._asleep: list[threading.Lock] = []
         self._failures: deque[Failure] = deque(maxlen=64)
+        # Jobs that others follow but that are not queued yet, and what to call before waiting.
+        self.promises: dict[Job, Callable[[], None]] = {}
+        self.gates: dict[int, Gate] = {}  # by thread
 
     # ---- The caller's side
 
@@ -63,6 +80,8 @@ class Engine:
 
         A write that leaves some old bytes in place must be among the reads too.
         """
+        if self.gates and operation is None:
+            self._open_gate()
         for storage in writes:
             storage.version += 1
         inline = kernel.work < self.inline_work and _is_ready(reads, writes)
@@ -76,14 +95,43 @@ class Engine:
             inline = inline and not job.observer.stepwise
             operation.pushed = time.perf_counter()
             job.observer.pushed(operation)
+            if (gate := self.gates.get(threading.get_ident())) is not None:
+                gate.hold(job)
+                return
         if inline or not self.workers:
             if (failure := job.execute(None)) is not None:
                 raise failure.error
         else:
             self._enqueue(job)
 
+    def run(self, job: Job) -> None:
+        """Run a job that a gate was holding, and wait for it."""
+        if self.workers:
+            self._enqueue(job)
+            self._wait_for([job], None)
+        elif (failure := job.execute(None)) is not None:
+            raise failure.error
+
+    def _open_gate(self) -> None:
+        if self.gates and (gate := self.gates.get(threading.get_ident())) is not None:
+            gate.release()
+
+    def keep_promise(self, job: Job) -> None:
+        """Queue a job that has been standing as the writer of its results."""
+        for storage in job.writes:
+            storage.writer = storage.readers = None  # those readers follow it already
+        self._enqueue(job)
+        del self.promises[job]
+
+    def awaited(self, jobs: Iterable[Job | None]) -> list[Job]:
+        """The promises that must be kept before `jobs` can run."""
+        with self._lock:
+            earlier = postorder(filter(None, jobs), lambda job: job.blockers)
+        return [job for job in earlier if job in self.promises]
+
     def _enqueue(self, job: Job) -> None:
-        if self._queued_bytes > _QUEUE_BYTES or len(self._unfinished) > _QUEUE_JOBS:
+        is_full = self._queued_bytes > _QUEUE_BYTES or len(self._unfinished) > _QUEUE_JOBS
+        if is_full and not self.promises:  # only further pushes can keep those
             backlog = list(self._unfinished.values())
             self._wait_for(backlog[: len(backlog) // 2 + 1], None)
         if len(self._threads) < self.workers:
@@ -120,8 +168,24 @@ class Engine:
             heapq.heappush(self._ready[job.kernel.wide], (job.serial, job))
             self._wake_if_useful()
 
+    def ready_values(self, arrays: Sequence[Array]) -> list[np.ndarray] | None:
+        """The values of `arrays` if the caller may compute with them now, and otherwise None."""
+        values = []
+        for array in arrays:
+            storage = array.storage
+            if storage.writer is not None or storage.failure is not None:
+                return None
+            values.append(array.view())
+        return values if self.inline_work and not self.gates else None
+
+    def wait_for_writer(self, storage: Storage) -> None:
+        """As `wait_to_read`, but a failure is left for whoever reads."""
+        if (writer := storage.writer) is not None:
+            self._wait_for([writer], storage)
+
     def wait_to_read(self, storage: Storage) -> None:
         """Return once every pushed write is done. Raises if `storage` has no value."""
+        self._open_gate()
         if (writer := storage.writer) is not None:
             self._wait_for([writer], storage)
         if storage.failure is not None:
@@ -129,6 +193,7 @@ class Engine:
 
     def wait_to_write(self, storage: Storage) -> None:
         """Return once every pushed read and write is done."""
+        self._open_gate()
         self._wait_for(list(storage.readers or ()), storage)
         self.wait_to_read(storage)
 
@@ -141,10 +206,13 @@ class Engine:
                 raise failure.exception()
 
     def drain(self) -> None:
+        self._open_gate()
         self._wait_for(list(self._unfinished.values()), None)
 
     def _wait_for(self, jobs: Sequence[Job], storage: Storage | None) -> None:
         started = time.perf_counter()
+        while self.promises and (promised := self.awaited(jobs)):
+            self.promises.get(promised[0], lambda: None)()
         for job in reversed(jobs):  # the newest first, so that one sleep usually covers them all
             if not job.done:
                 signal = threading.Lock()

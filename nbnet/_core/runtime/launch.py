@@ -37,7 +37,8 @@ def run_python(
 ) -> None:
     """Call an operator written in Python. What it pushes in turn is its own affair."""
     observer = thread.scopes.observer
-    for array in inputs:  # a failure upstream must not pass for a value
+    awaited = () if op.only_pushes else (*inputs, *outputs)
+    for array in awaited[: len(inputs)]:  # a failure upstream must not pass for a value
         engine.wait_to_read(array.storage)
     with changed(recording=False, observer=None, history=deque(maxlen=64)):
         if operation is None or observer is None:
@@ -46,12 +47,12 @@ def run_python(
         operation.pushed = time.perf_counter()
         observer.pushed(operation)
         try:
-            for array in (*inputs, *outputs):
+            for array in awaited:
                 engine.wait_to_write(array.storage)
             observer.starting(operation)
             operation.started = time.perf_counter()
             op.call(inputs, outputs)
-            for array in (*inputs, *outputs):
+            for array in awaited:
                 engine.wait_to_read(array.storage)
         except Exception as error:
             operation.error = error

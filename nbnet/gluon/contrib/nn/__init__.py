@@ -8,4 +8,5 @@ from .basic_layers import (
     PixelShuffle1D,
     PixelShuffle2D,
     PixelShuffle3D,
+    SyncBatchNorm,
 )

@@ -1,11 +1,11 @@
-"""Branches side by side, the identity, and trading channels for resolution."""
+"""Branches side by side, BatchNorm across contexts, and trading channels for resolution."""
 
 from typing import Any, ClassVar
 
 from .... import ndarray as nd
 from ....util import is_np_array
 from ...block import HybridBlock
-from ...nn import HybridSequential, Sequential
+from ...nn import BatchNorm, HybridSequential, Sequential
 from ...nn._layer import per_axis
 from ...parameter import ParameterDict
 
@@ -42,6 +42,47 @@ class Identity(HybridBlock):
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         return x
+
+
+class SyncBatchNorm(BatchNorm):
+    """BatchNorm whose statistics cover the batches of all `num_devices` contexts together.
+
+    Call the model on every context before reading any result. `num_devices` is by default the
+    number of contexts that the parameters are on.
+    """
+
+    def __init__(
+        self,
+        in_channels: int = 0,
+        num_devices: int | None = None,
+        momentum: float = 0.9,
+        epsilon: float = 1e-5,
+        center: bool = True,
+        scale: bool = True,
+        use_global_stats: bool = False,
+        beta_initializer: Any = "zeros",
+        gamma_initializer: Any = "ones",
+        running_mean_initializer: Any = "zeros",
+        running_variance_initializer: Any = "ones",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(
+            *(1, momentum, epsilon, center, scale, use_global_stats),
+            *(beta_initializer, gamma_initializer),
+            *(running_mean_initializer, running_variance_initializer, in_channels),
+            **kwargs,
+        )
+        del self._kwargs["axis"]
+        self._kwargs["key"] = self.prefix
+        self._num_devices = num_devices
+
+    def hybrid_forward(
+        self, F: Any, x: Any, gamma: Any, beta: Any, running_mean: Any, running_var: Any
+    ) -> Any:
+        is_placed = self.gamma._arrays or self.gamma._deferred_init
+        count = self._num_devices or (len(self.gamma.list_ctx()) if is_placed else 1)
+        arrays = (x, gamma, beta, running_mean, running_var)
+        return F.contrib.SyncBatchNorm(*arrays, **self._kwargs, ndev=count, name="fwd")
 
 
 class _PixelShuffle(HybridBlock):
