@@ -22,8 +22,10 @@ def read_csv(path: Any, width: int, dtype: np.dtype) -> np.ndarray:
     separator = _separator(first, width)
     rows: list[Any] = []
     unusual: list[tuple[int, Line, list[str]]] = []
+    with_point: Any = None
     for line in itertools.chain([first], found):
         cells = line.cells(separator)
+        with_point = with_point or ("." in line.text and line)
         if len(cells) != width:
             line.fail(f"there are {len(cells)} values, but the shape that was given needs {width}")
         try:
@@ -34,6 +36,10 @@ def read_csv(path: Any, width: int, dtype: np.dtype) -> np.ndarray:
             rows.append(None)
     # One cell that is clear about its comma settles it for the others.
     commas = any(has_decimal_comma(cell) for _, _, cells in unusual for cell in cells)
+    if commas and with_point:
+        with_point.fail(
+            "it has a point in a number, in a file of decimal commas; use one sign only"
+        )
     for index, line, cells in unusual:
         rows[index] = _row(line, [*map(with_decimal_point, cells)] if commas else cells, dtype)
     return np.stack(rows)

@@ -18,6 +18,7 @@ _ENCODINGS = {
 }
 _DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")  # not a comment, though it starts so
 
 
 class Line(NamedTuple):
@@ -91,7 +92,8 @@ def lines(path: Any) -> Iterator[Line]:
             line = Line(source, position, text.lstrip("\ufeff").rstrip("\n\x1a"))
             if "\0" in text:
                 line.fail("this is not text, or it is UTF-16 without a byte-order mark")
-            if line.text.strip(' \t\xa0,;"')[:1] not in ("", "#"):
+            content = line.text.strip(' \t\xa0,;"')
+            if content and (content[0] != "#" or _SPREADSHEET_ERROR.match(content)):
                 yield line
 
 
