@@ -27,13 +27,16 @@ from . import (
     numpy_extension,
     operator,
     optimizer,
+    profiler,
     random,
     recordio,
     registry,
+    rnn,
     runtime,
     subgraph,
     symbol,
     util,
+    visualization,
 )
 from ._core.ir.errors import DTypeError, MXNetError, ShapeError
 from .attribute import AttrScope
@@ -61,5 +64,6 @@ kv = kvstore
 mod = module
 mon = monitor
 rnd = random
+viz = visualization
 
 _display.join_notebook()

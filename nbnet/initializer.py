@@ -13,6 +13,7 @@ import numpy as np
 from . import ndarray as nd
 from . import registry
 from ._core.ir.errors import ArgumentError, ShapeError
+from ._recurrence import FusedLayout
 from .ndarray import NDArray
 
 
@@ -89,6 +90,17 @@ class Initializer:
         """JSON from which `create` makes an equal initializer."""
         return json.dumps([type(self).__name__.lower(), self._kwargs], default=_plain)
 
+    def __eq__(self, other: object) -> bool:
+        """Whether the two are of one class, and have the same arguments."""
+        return self is other or (
+            isinstance(other, Initializer)
+            and (type(self), self._kwargs.keys()) == (type(other), other._kwargs.keys())
+            and all(np.array_equal(value, other._kwargs[k]) for k, value in self._kwargs.items())
+        )
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
     def __repr__(self) -> str:
         arguments = ", ".join(f"{name}={value!r}" for name, value in self._kwargs.items())
         return f"{type(self).__name__}({arguments})"
@@ -104,6 +116,9 @@ class Initializer:
 
     _init_bias = _init_beta = _init_zero
     _init_gamma = _init_one
+
+    def _init_bilinear(self, name: str, arr: NDArray) -> None:
+        Bilinear()._init_weight(name, arr)
 
     def _init_default(self, name: str, arr: NDArray) -> None:
         raise ArgumentError(
@@ -285,6 +300,37 @@ class LSTMBias(Initializer):
         gate = len(arr) // 4
         arr[:] = 0
         arr[gate : 2 * gate] = self.forget_bias
+
+
+@register
+class FusedRNN(Initializer):
+    """Fills the one vector of an RNN operator, as if each gate's weights were arrays of their own.
+
+    They get `init`, or else the model's initializer. An LSTM's forget gates get `forget_bias`.
+    """
+
+    def __init__(
+        self,
+        init: Any,
+        num_hidden: int,
+        num_layers: int,
+        mode: str,
+        bidirectional: bool = False,
+        forget_bias: float = 1.0,
+    ) -> None:
+        self._init, self._forget_bias = init and create(init), forget_bias
+        self._layout = FusedLayout(mode, num_hidden, num_layers, 1 + bool(bidirectional))
+        sizes = {"num_hidden": num_hidden, "num_layers": num_layers, "mode": mode}
+        options = {"bidirectional": bidirectional, "forget_bias": forget_bias}
+        super().__init__(init=init and self._init.dumps(), **sizes, **options)
+
+    def _init_weight(self, name: str, arr: NDArray) -> None:
+        init = self._init or getattr(name, "global_init", None) or Uniform()
+        for piece, values in self._layout.pieces(arr).items():
+            if piece.endswith("_f_bias"):
+                values[:] = self._forget_bias
+            else:
+                init(InitDesc(piece, global_init=init), values)
 
 
 class Mixed:

@@ -1,5 +1,6 @@
 """All that `nbnet` asks of this package."""
 
+import json
 from types import TracebackType
 from typing import Any
 
@@ -8,8 +9,8 @@ from nbnet.debug import record
 from nbnet.debug._diagnosis import diagnose
 from nbnet.debug._viewable import Viewable
 
+from ._abridge import abridged
 from ._card import card
-from ._layout import Document
 from ._packing import pack, page
 from ._picture import image, picture
 from ._plot import LiveOutput, plot, plot_bundle
@@ -29,7 +30,7 @@ __all__ = [
 
 MIME = "application/vnd.nbnet.debugger+json"
 _WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
-_STORED_BYTES = 120_000  # with the two copies of the picture, about 200 kB an output
+_OUTPUT_BYTES = 195_000
 
 
 def bundle(subject: Viewable) -> dict[str, Any]:
@@ -37,28 +38,25 @@ def bundle(subject: Viewable) -> dict[str, Any]:
     from ._widget import ViewerWidget
 
     document = subject._document()
+    document["variable"] = _variable_holding(subject)
     packed, svg = pack(document), picture(document)
+    pictures = {"text/html": str(image(svg, document["title"])), "image/svg+xml": str(svg)}
+    room = _OUTPUT_BYTES - len(json.dumps(pictures))
     widget = ViewerWidget(subject, packed)
     return {
-        MIME: packed if len(packed["gzip"]) <= _STORED_BYTES else _abridged(document),
+        MIME: packed if len(packed["gzip"]) <= room else abridged(document, room),
         _WIDGET_MIME: {"version_major": 2, "version_minor": 0, "model_id": widget.model_id},
-        "text/html": str(image(svg, document["title"])),
-        "image/svg+xml": str(svg),
+        **pictures,
         "text/plain": document["title"],
     }
 
 
-def _abridged(document: Document) -> dict[str, Any]:
-    """The graph without the steps, or failing that only a note."""
-    note = "This is too large to store in full in a notebook. To keep it, use its save method."
-    graph = {
-        key: document[key] for key in ("version", "title", "nodes", "ports", "outline", "sources")
-    }
-    packed = pack(graph | {"kind": "graph", "notes": [note]})
-    if len(packed["gzip"]) > _STORED_BYTES:
-        empty: Document = {"nodes": [], "ports": [], "outline": [], "sources": []}
-        packed = pack(graph | empty | {"kind": "graph", "notes": [note]})
-    return packed | {"partial": True}
+def _variable_holding(subject: Viewable) -> str | None:
+    from IPython import get_ipython
+
+    variables = getattr(get_ipython(), "user_ns", {})
+    names = [name for name, value in variables.items() if value is subject]
+    return min(names, key=lambda name: name.startswith("_"), default=None)
 
 
 def show_card(error: InferenceError) -> None:

@@ -65,6 +65,14 @@ def _operands(operands: list[Document], right_aligned: bool) -> Markup:
     columns = max(len(each["shape"] or "?") for each in operands)
     rows, last_names = [], None
     for operand in operands:
+        if operand is not operands[0] and _are_alike(operands):
+            signs = [
+                "≠" if axis in operand["marks"] else "=" if a == b else ""
+                for axis, (a, b) in enumerate(
+                    zip(*(each["shape"] for each in operands), strict=True)
+                )
+            ]
+            rows.append(tag("tr", "", tag("td"), [tag("td", "nbnet-axis", s) for s in signs]))
         padding = [tag("td")] * (columns - len(operand["shape"] or "?")) * right_aligned
         if any(operand["axes"]) and operand["axes"] != last_names and not operand["dtype"]:
             last_names = operand["axes"]
@@ -74,6 +82,12 @@ def _operands(operands: list[Document], right_aligned: bool) -> Markup:
         name = tag("td", "nbnet-operand", tag("b", "", operand["name"]), origin)
         rows.append(tag("tr", "", name, padding, _cells(operand)))
     return tag("table", "", rows)
+
+
+def _are_alike(operands: list[Document]) -> bool:
+    """Whether they are two shapes whose axes mean the same."""
+    facts = {(len(x["shape"] or ()), *x["marks"], "", *x["axes"], x["dtype"]) for x in operands}
+    return len(operands) == 2 and len(facts) == 1 and bool(operands[0]["marks"])
 
 
 def _cells(operand: Document) -> Iterator[Markup]:

@@ -44,7 +44,7 @@ class _Picture:
             for step in backward
             for write in step["writes"]
         }
-        flagged = [steps[each["step"]] for each in document.get("findings", []) if steps]
+        flagged = [steps[f["step"]] for f in document.get("findings", []) if f["step"] is not None]
         flagged += [step for step in steps if step["error"]]
         self.flagged = {self.problem["node"], *(step["node"] for step in flagged)}
         self.culprit = row_of.get(self.problem["node"])
@@ -136,6 +136,7 @@ class _Picture:
         data = self.nodes[item] if isinstance(item, int) else item
         is_group, is_origin = not isinstance(item, int), item in self.problem["starts"]
         summary = counted(len(row.members), "operator") if is_group else data["summary"]
+        summary = f"×{data['repeats']}" if data.get("repeats", 1) > 1 else summary
         summary = "not reached" if self._is_unreached(row) else summary
         caption = fit(data["caption"], ROW_WIDTH - 25 - (76 if is_group else 36), 7)
         flags = {
@@ -163,9 +164,14 @@ class _Picture:
             text(ROW_WIDTH - 12, y + 18, "muted end", fit(summary, 199 - len(caption) * 7, 6)),
             bool(flags["marked"])
             and text(ROW_WIDTH - 8, y - 3, "mark end", " · ".join(data["marks"])),
-            is_origin and text(ROW_WIDTH + 9, y + 18, "remark", "starts here"),
+            is_origin and self._origin_note(row),
             not self.flagged.isdisjoint(row.members) and tag("g", "problem", badge),
         )
+
+    def _origin_note(self, row: Row) -> Iterator[Markup]:
+        if change := self.problem["changes"].get(row.item):
+            yield text(ROW_WIDTH + 9, row.y + 11, "name", change)
+        yield text(ROW_WIDTH + 9, row.y + (25 if change else 18), "remark", "starts here")
 
     def _chips(self, row: Row) -> list[tuple[int, str]]:
         """At most two. A folded block shows only the inputs, and a card only what is at fault."""

@@ -21,19 +21,21 @@ class SymbolHandler(APIHandler):
             raise web.HTTPError(404, "There is no such file.")
         # The contents manager keeps to the server's root.
         file = await ensure_async(contents.get(path, type="file", format="text"))
-        self.finish(await asyncio.to_thread(_packed_graph, file["content"]))
+        shapes = self.get_query_argument("shapes", "")
+        self.finish(await asyncio.to_thread(_packed_graph, file["content"], shapes))
 
 
-def _packed_graph(text: str) -> dict[str, Any]:
+def _packed_graph(text: str, shapes: str) -> dict[str, Any]:
+    """What is wrong with the file or the shapes is part of the answer, for the viewer to show."""
     import nbnet  # not while the server starts
-    from nbnet.debug._show import show_symbol
+    from nbnet.debug._show import show_saved
 
     from ._packing import pack
 
     try:
-        return pack(show_symbol(nbnet.sym.load_json(text))._document())
+        return pack(show_saved(nbnet.sym.load_json(text), shapes.split())._document())
     except nbnet.MXNetError as error:
-        raise web.HTTPError(400, "%s", str(error)) from None
+        return {"error": str(error)}
 
 
 def _jupyter_server_extension_points() -> list[dict[str, str]]:

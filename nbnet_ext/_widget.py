@@ -22,14 +22,23 @@ class ViewerWidget(anywidget.AnyWidget):
         super().__init__(packed=packed)
         # Widgets live as long as the kernel does, and a run's snapshots must not.
         self._subject = weakref.ref(subject) if subject._holds_values else lambda: subject
+        self._is_answering = False
         self.on_msg(self._reply)
+        subject._viewers.append(self._announce_change)
+
+    def _announce_change(self) -> None:
+        if not self._is_answering:
+            self.send({"changed": True})
 
     def _reply(self, widget: Any, request: dict[str, Any], buffers: Any) -> None:
         reply: dict[str, Any] = {"id": request.get("id")}
+        self._is_answering = True
         try:
             reply["answer"] = pack(self._answer(request))
         except Exception as error:  # nobody would see it here, and the browser is waiting
             reply["error"] = str(error) or type(error).__name__
+        finally:
+            self._is_answering = False
         self.send(reply)
 
     def _answer(self, request: dict[str, Any]) -> Any:

@@ -3,8 +3,10 @@
 from ._compare import Comparison, compare
 from ._findings import Finding
 from ._gradients import GradientCheck, check_gradients
+from ._lookup import Watch
 from ._plot import LivePlot
 from ._run import Run, record
+from ._session import Session, start
 from ._show import GraphView, show
 from ._step import Read, Step, Write
 
@@ -16,10 +18,13 @@ __all__ = [
     "LivePlot",
     "Read",
     "Run",
+    "Session",
     "Step",
+    "Watch",
     "Write",
     "check_gradients",
     "compare",
     "record",
     "show",
+    "start",
 ]

@@ -39,7 +39,7 @@ def summary(op: Op) -> str:
     if op.name.endswith("_scalar"):
         return f"{short_name(op)} {op.scalars[0]:.4g}"
     if op.name == "Activation":
-        return f"Activation, {short_name(op)}"
+        return short_name(op).replace("relu", "ReLU")
     return "CustomOp" if op.name == "Custom" else op.name
 
 

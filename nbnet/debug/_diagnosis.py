@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .._core.ir.conflict import Conflict, Side, _is_layer
+from .._core.ir.conflict import Conflict, Side, is_layer
 from .._core.ir.dim import Origin
 from .._core.ir.errors import DTypeError, InferenceError
 from .._core.ir.graph import Node, Value, ancestors
@@ -146,7 +146,7 @@ class _Diagnosis:
     def _origin(self, node: Node, text: str, source: Source | None) -> dict[str, Any]:
         scope = node.site.scope
         if source is None and not (node.is_variable and node.label):
-            source = scope.source if scope and _is_layer(node) else node.site.source
+            source = scope.source if scope and is_layer(node) else node.site.source
         return {"name": self.name(node), "text": text, "line": _line(source)}
 
     def _graph(self) -> Document:
@@ -169,7 +169,8 @@ class _Diagnosis:
             else:
                 name = f"{members[0].title} … {members[-1].title}"
                 ends = members[0].caption, members[-1].caption
-                caption = next(each for each in (name, " … ".join(ends), "…") if len(each) <= 18)
+                choices = name, " … ".join(ends), f"{members[0].title} …", "…"
+                caption = next(each for each in choices if len(each) <= 18)
                 top.children.append(Group(caption, name, children=members))
         for vertex in rows:
             vertex.caption = vertex.title
@@ -179,9 +180,19 @@ class _Diagnosis:
                 "node": writer.node[culprit],
                 "ofTypes": conflict.kind == "type",
                 "starts": [writer.node[each] for each in starts if each and each is not culprit],
+                "changes": {writer.node[v]: self._change(v) for v in starts if v and not v.role},
                 "marks": {writer.port[port]: axes for port, axes in self._marked_ports().items()},
             }
         }
+
+    def _change(self, vertex: Vertex) -> str:
+        """Such as `16 → 8`: what it did to the first size that conflicts."""
+        output = vertex.outputs[0]
+        before = vertex.inputs[0][1].spec.shape if vertex.inputs else None
+        after, axes = output.spec.shape, self._marked_ports().get(output)
+        if not axes or not before or not after or len(before) != len(after):
+            return ""
+        return f"{times(before[axes[0] :][:1])} → {after[axes[0]]}"
 
     def _marked_ports(self) -> dict[Port, list[int]]:
         """The values through which each conflicting size travels from where it was set."""

@@ -14,6 +14,7 @@ from ._ledger import Tensor
 from ._outline import Group
 from ._reasons import explain_wait
 from ._step import Step, Write
+from ._timeline import Clock
 
 if TYPE_CHECKING:
     from ._run import Run
@@ -82,6 +83,7 @@ class GraphWriter:
             "title": group.title,
             "caption": group.caption,
             "kind": group.kind,
+            "repeats": group.repeats,
             "open": group.is_open,
             "children": [
                 self._group(child) if isinstance(child, Group) else self.node[child]
@@ -91,10 +93,10 @@ class GraphWriter:
 
 
 def run_document(run: "Run") -> Document:
-    steps, recorder, usage = run.steps, run._recorder, run._usage()
-    transcript = recorder.transcript
-    writer = GraphWriter(transcript.diagram.vertices)
-    document = writer.document("run", repr(run), run._outline, run._notes())
+    title, recorder, usage = repr(run), run._recorder, run._usage()
+    transcript, clock = recorder.transcript, Clock(recorder)
+    steps, writer = transcript.steps, GraphWriter(transcript.diagram.vertices)
+    document = writer.document("run", title, transcript.outline(), run._notes())
     tensors = _numbered(transcript.ledger.tensors)
 
     def tensor_data(tensor: Tensor) -> dict[str, Any]:
@@ -140,21 +142,26 @@ def run_document(run: "Run") -> Document:
             "writes": [write_data(write) for write in step.writes],
             "waits": [[index, *why] for index, why in sorted(waits.items())],
             "error": step.error and f"{type(step.error).__name__}: {step.error}",
-            **_timing(step),
+            **_timing(step, clock),
         }
 
     return document | {
         "stepwise": recorder.stepwise,
         "cursor": run._cursor,
         "steps": [step_data(step) for step in steps],
-        "chores": [_timing(chore) for chore in transcript.chores],
+        "chores": [_timing(chore, clock) for chore in transcript.chores if chore._done],
         "blocks": [
-            {"source": writer.source(site.source), "started": _ms(started), "ended": _ms(ended)}
+            {
+                "source": writer.source(site.source),
+                "started": clock.milliseconds(started),
+                "ended": clock.milliseconds(ended),
+            }
             for site, started, ended in recorder.blocks
         ],
         "tensors": [tensor_data(tensor) for tensor in tensors],
         "buffers": [[each.number, each.nbytes, *span] for each, span in usage.buffers.items()],
         "bytesAt": usage.bytes_at,
+        "measuredBytes": recorder.measured_bytes,
         "foundBytes": usage.found_bytes,
         "findings": [
             {"kind": kind, "message": message, "step": step and step.number - 1}
@@ -164,46 +171,18 @@ def run_document(run: "Run") -> Document:
     }
 
 
-def trace_events(run: "Run") -> Document:
-    """The run in Chrome's trace format, which Perfetto opens."""
-
-    def lane(worker: int | None) -> dict[str, int]:
-        return {"pid": 1, "tid": 0 if worker is None else worker + 1}
-
-    def bar(name: str, started: float, ended: float, **more: Any) -> dict[str, Any]:
-        return {"name": name, "ph": "X", "ts": started * 1e6, "dur": (ended - started) * 1e6} | more
-
-    events = []
-    for worker in dict.fromkeys([None, *(step.worker for step in run.steps)]):
-        name = "Python" if worker is None else f"worker {worker}"
-        events.append({"name": "thread_name", "ph": "M", "args": {"name": name}, **lane(worker)})
-    for step in run.steps:
-        details = {
-            "step": step.number,
-            "op": step.op,
-            "source": step.source and str(step.source),
-            "writes": [f"{write.req} {write._tensor.phrase}" for write in step.writes],
-            "waited_for": [each.number for each in step.waited_for],
-        }
-        timing = step.started, step.ended
-        events.append(bar(step._title, *timing, cat=step.phase, args=details, **lane(step.worker)))
-    for site, started, ended in run._recorder.blocks:
-        details = {"source": site.source and str(site.source)}
-        events.append(bar("wait", started, ended, cat="wait", args=details, **lane(None)))
-    return {"traceEvents": events, "displayTimeUnit": "ms", "otherData": {"version": VERSION}}
-
-
 def _numbered(items: Iterable[Any]) -> dict[Any, int]:
     return {item: index for index, item in enumerate(items)}
 
 
-def _timing(step: Step) -> dict[str, Any]:
-    times = {"pushed": step._pushed, "started": step.started, "ended": step.ended}
-    return {"worker": step.worker, **{name: _ms(value) for name, value in times.items()}}
-
-
-def _ms(seconds: float) -> float:
-    return round(seconds * 1000, 3)
+def _timing(step: Step, clock: Clock) -> dict[str, Any]:
+    """A step that has been pushed but has not run has no start or end."""
+    times = {"started": step.started, "ended": step.ended}
+    return {
+        "worker": step.worker,
+        "pushed": clock.milliseconds(step._pushed),
+        **{name: clock.milliseconds(at) if step._done else None for name, at in times.items()},
+    }
 
 
 def _rounded(number: float) -> float | None:

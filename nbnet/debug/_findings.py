@@ -6,10 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.ops.pointwise import Pointwise
 from .._core.ops.reduce import Reduction
 from ._captions import times
 from ._recorder import Notice, Recorder
 from ._step import Read, Step
+
+_TESTS = ("equal", "greater", "lesser", "logical")  # in the names of operators that give masks
 
 
 class Finding(NamedTuple):
@@ -25,7 +28,8 @@ class Finding(NamedTuple):
     step: Step | None
 
 
-def find(recorder: Recorder, steps: Sequence[Step]) -> list[Finding]:
+def find(recorder: Recorder, steps: Sequence[Step], error: BaseException | None) -> list[Finding]:
+    """`steps` are those that have run, and `error` is what ended the run."""
     found = [
         Finding(check.__name__.lstrip("_"), message, step)
         for step in steps
@@ -35,9 +39,12 @@ def find(recorder: Recorder, steps: Sequence[Step]) -> list[Finding]:
     ]
     if (first := first_nonfinite(steps)) is not None:
         found.append(Finding("nonfinite", _describe_nonfinite(first), first))
-    found += (_from_notice(notice, steps) for notice in recorder.notices)
+    pushed = recorder.transcript.steps
+    has_trained = error is None and any(step.phase == "backward" for step in pushed)
+    notices = [each for each in recorder.notices if each.next_step <= len(steps)]
+    found += (_from_notice(each, steps) for each in notices if _matters(each, has_trained))
     if not recorder.is_full:
-        found += _without_gradient(recorder, steps)
+        found += (f for f in _without_gradient(recorder, pushed) if f.step and f.step._done)
     # A loop repeats its mistakes, and once is enough.
     once: dict[object, Finding] = {}
     for finding in sorted(found, key=lambda each: each.step.number if each.step else 0):
@@ -77,7 +84,7 @@ def _describe_nonfinite(step: Step) -> str:
 
 
 def _outer_broadcast(step: Step) -> str | None:
-    if not step.op.startswith("broadcast_") or len(step.reads) != 2:
+    if not isinstance(step._operator, Pointwise) or len(step.reads) != 2:
         return None
     column, row = sorted((read.shape for read in step.reads), key=len, reverse=True)
     if column != (*row, 1) or not row or row[-1] == 1 or math.prod(row[:-1]) != 1:
@@ -117,6 +124,19 @@ def _index_clipped(step: Step) -> str | None:
     return (
         f"{step._title} takes indices from 0 to {size - 1}, but {indices.name} holds "
         f"{worst:g}, which {result}."
+    )
+
+
+def _index_truncated(step: Step) -> str | None:
+    found = _index_range(step)
+    if found is None or (values := found[0]._tensor.snapshot) is None:
+        return None
+    fractions = values[np.isfinite(values) & (values != np.trunc(values))]
+    if not fractions.size:
+        return None
+    return (
+        f"{step._title} takes whole numbers as indices, but {found[0].name} holds "
+        f"{fractions[0]:g}, which silently counts as {int(fractions[0])}."
     )
 
 
@@ -168,6 +188,10 @@ def _values(step: Step) -> list[np.ndarray] | None:
 
 
 def _integer_division(step: Step) -> str | None:
+    if step.op in ("broadcast_mod", "_mod", "_mod_scalar") and _is_integer(step):
+        divisor = step.reads[1]._tensor.snapshot if step.reads[1:] else step._operator.scalars  # type: ignore[union-attr]
+        by_zero = divisor is not None and not np.all(np.trunc(divisor))
+        return f"{step._title} takes a remainder by 0, which silently gives 0." if by_zero else None
     divides = step.op in ("broadcast_div", "elemwise_div", "_div_scalar", "_rdiv_scalar")
     if not divides or not _is_integer(step) or (values := _values(step)) is None:
         return None
@@ -201,6 +225,7 @@ def _integer_reduction(step: Step) -> str | None:
 _CHECKS: list[Callable[[Step], str | None]] = [
     _outer_broadcast,
     _index_clipped,
+    _index_truncated,
     _channels_last,
     _scalar_truncated,
     _integer_division,
@@ -210,6 +235,12 @@ _CHECKED_KINDS = {check.__name__.lstrip("_") for check in _CHECKS}
 
 
 # ---- What the runtime pointed out
+
+
+def _matters(notice: Notice, has_trained: bool) -> bool:
+    if notice.kind == "mask_as_index":
+        return any(word in (notice.facts["maker"] or "") for word in _TESTS)
+    return notice.kind != "float64_batch" or not has_trained
 
 
 def _from_notice(notice: Notice, steps: Sequence[Step]) -> Finding:
@@ -228,6 +259,18 @@ def _from_notice(notice: Notice, steps: Sequence[Step]) -> Finding:
     elif notice.kind == "no_gradient":
         step = steps[max(notice.next_step - 1, 0)] if steps else None
         message = f"No gradient reaches {name}: every path to it is cut."
+    elif notice.kind == "mask_as_index":
+        message = (
+            f"{name} is a mask of 0s and 1s, but as an index (at {notice.site.source}) it picks "
+            "items 0 and 1. Use nd.contrib.boolean_mask or where."
+        )
+    elif notice.kind == "graph_cut":
+        step = tensor.writer if tensor and tensor.writer in steps else step
+        message = (
+            f"attach_grad() on {name} (at {notice.site.source}) cuts the graph, so nothing that it "
+            "was computed from gets a gradient through it. The debugger shows every gradient "
+            "without that."
+        )
     else:
         message = facts["message"]
     return Finding(notice.kind, message, step)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .._core.ir.conflict import Conflict, Side, _is_layer
+from .._core.ir.conflict import Conflict, Side, is_layer
 from .._core.ir.errors import MXNetError
 from .._core.ir.graph import Graph, Node, Value
 from .._core.ir.op import OPERATORS, Op, make
@@ -130,15 +130,16 @@ def _alternatives(
         yield "pad", tuple(size // 2 for size in kernel)
     others = [each for each in conflict.sides if each is not side and each.spec.shape]
     sizes = {each.spec.shape[at] for each in others for at in each.marks if each.spec.shape}
+    sizes = sizes or {int(size) for size in re.findall(r"\d+", conflict.rule)}  # a fixed demand
     for attribute in ("num_hidden", "num_filter"):
         if hasattr(op, attribute):
-            yield from ((attribute, size) for size in sizes if size)
+            yield from ((attribute, size) for size in sorted(filter(None, sizes)))
 
 
 def _with_attribute(conflict: Conflict, node: Node, attribute: str, value: Any, name: Namer) -> Fix:
     assert conflict.graph is not None
     argument, shown = attribute, value
-    if _is_layer(node):
+    if is_layer(node):
         argument = _LAYER_ARGUMENTS[attribute]
         shown = value[0] if isinstance(value, tuple) and len(set(value)) == 1 else value
     between = [each for each in conflict.graph.nodes if node.serial <= each.serial]

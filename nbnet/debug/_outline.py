@@ -11,6 +11,7 @@ from ._diagram import Vertex
 
 _ROWS_AT_FIRST = 32  # blocks are opened for as long as the picture stays within this
 _LAYER_MODULES = ("nbnet.gluon.nn", "nbnet.gluon.loss")
+_STACKED_FROM = 3
 _WIDEST_BLOCK = 60  # a block with more rows than this is cut into runs
 
 
@@ -24,6 +25,7 @@ class Group:
     path: str = ""  # as `Step.block` has it
     children: list["Group | Vertex"] = field(default_factory=list)
     is_open: bool = False
+    repeats: int = 1  # more for a stack of blocks that are alike
     is_layer: bool = False  # a built-in layer or loss, whose insides are seldom of interest
 
     def vertices(self) -> Iterator[Vertex]:
@@ -149,6 +151,7 @@ def _tidy(group: Group) -> None:
         else:
             children.append(child)
     _number_repeats([each for each in children if isinstance(each, Vertex) and not each.role])
+    children = list(_stacks(children))
     while len(children) > _WIDEST_BLOCK:
         children = list(_runs(children))
     group.children = children
@@ -164,6 +167,23 @@ def _number_repeats(vertices: Sequence[Vertex]) -> None:
             vertex.caption += f"#{seen[title]}"
 
 
+def _stacks(children: list[Group | Vertex]) -> Iterator[Group | Vertex]:
+    def structure(child: Group | Vertex) -> object:
+        if isinstance(child, Vertex):
+            return child
+        return [(repr(v.op), [port.spec for port in v.outputs]) for v in child.vertices()]
+
+    for _, alike in itertools.groupby(children, structure):
+        first, *rest = blocks = list(alike)
+        if isinstance(first, Group) and len(blocks) >= _STACKED_FROM:
+            caption = f"{first.caption} … {rest[-1].caption}"
+            title = f"{first.title} … {rest[-1].title}"
+            inside = list(_runs(blocks)) if len(blocks) > _WIDEST_BLOCK else blocks
+            yield Group(caption, title, first.kind, children=inside, repeats=len(blocks))
+        else:
+            yield from blocks
+
+
 def _runs(children: list[Group | Vertex]) -> Iterator[Group | Vertex]:
     rest = iter(children)
     while run := list(itertools.islice(rest, _WIDEST_BLOCK // 3)):
@@ -177,7 +197,12 @@ def _name_parameters(operators: Sequence[Vertex]) -> None:
     for vertex in reversed(operators):
         for name, port in vertex.inputs:
             variable = port.vertex
-            if variable.role in ("parameter", "state") and variable.label and vertex.site.scope:
+            if (
+                variable.role in ("parameter", "state")
+                and variable.label
+                and vertex.op
+                and vertex.site.scope
+            ):
                 own = variable.name.rpartition("_")[2]
                 name = name if variable.role == "state" or name == own else own
                 variable.title = f"{vertex.title}.{name}"
@@ -187,10 +212,10 @@ def _open_what_fits(top: Group) -> None:
     rows, queue = len(top.children), deque([top])
     while queue:
         groups = [child for child in queue.popleft().children if isinstance(child, Group)]
-        # Siblings open together or not at all, and a loss or layer stays one row.
-        groups = [g for g in groups if not g.is_layer]
+        # Siblings open together or not at all, and a loss, layer or stack stays one row.
+        groups = [g for g in groups if not g.is_layer and g.repeats == 1]
         extra = sum(len(group.children) - 1 for group in groups)
-        if rows + extra <= _ROWS_AT_FIRST or len(groups) == 1:
+        if rows + extra <= (_WIDEST_BLOCK if rows <= 3 else _ROWS_AT_FIRST):
             rows += extra
             for group in groups:
                 group.is_open = True

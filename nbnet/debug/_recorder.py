@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from .._core.ir.site import Site
+from .._core.runtime import history
+from .._core.runtime.array import Array
 from .._core.runtime.events import Operation
-from .._core.runtime.storage import Storage
+from .._core.runtime.storage import Storage, pool
 from ._ledger import Tensor
 from ._step import Step, Wait
 from ._transcript import Captures, Transcript
@@ -42,6 +44,9 @@ class Recorder:
         self.notices: list[Notice] = []
         self.unrecorded = 0  # operations after `max_steps`
         self.epoch = time.perf_counter()
+        self.copying: list[tuple[float, float]] = []  # when it was taking snapshots
+        self.measured_bytes = 0  # the most that the storage pool had in use, above the start
+        self._bytes_at_start = pool.used_bytes()
         self._steps: weakref.WeakKeyDictionary[Operation, Step] = weakref.WeakKeyDictionary()
         self._captures: dict[Step, Captures] = {}
 
@@ -59,10 +64,16 @@ class Recorder:
 
     def starting(self, operation: Operation) -> None:
         if (step := self._steps.get(operation)) is not None:
-            step._waits = list(self._waits(operation))
-            for tensor, array in self._captures[step].before:
-                if array.storage.failure is None:
-                    self.transcript.ledger.capture(tensor, array)
+            step._waits = step._waits or list(self._waits(operation))
+            before = self._captures[step].before
+            self._capture([each for each in before if each[1].storage.failure is None])
+
+    def _capture(self, snapshots: list[tuple[Tensor, Array]]) -> None:
+        started = time.perf_counter()
+        for tensor, array in snapshots:
+            self.transcript.ledger.capture(tensor, array)
+        if snapshots:
+            self.copying.append((started - self.epoch, time.perf_counter() - self.epoch))
 
     def _waits(self, operation: Operation) -> Iterator[Wait]:
         for blocker, storage, hazard in operation.waited_for:
@@ -76,11 +87,13 @@ class Recorder:
         if (step := self._steps.get(operation)) is not None:
             step.worker, step.error = operation.worker, operation.error
             step.started, step.ended = operation.started - self.epoch, operation.ended - self.epoch
-            for tensor, array in self._captures.pop(step).after:
-                if operation.error is None:
-                    self.transcript.ledger.capture(tensor, array)
-                else:
-                    tensor.missing = "The step that was to write it failed."
+            after = self._captures.pop(step).after
+            if operation.error is None:
+                self._capture(after)
+            for tensor, _ in after if operation.error else ():
+                tensor.missing = "The step that was to write it failed."
+            in_use = pool.used_bytes() - self._bytes_at_start
+            self.measured_bytes, step._done = max(self.measured_bytes, in_use), True
         operation.forget_arrays()
 
     def blocked(self, site: Site, storage: Storage | None, started: float, ended: float) -> None:
@@ -95,5 +108,5 @@ class Recorder:
             ledger = self.transcript.ledger
             tensor = ledger.find(array) or ledger.overlapping(array)
             facts["name"] = array.label.name if array.label else None
-            facts["shape"] = array.spec.shape
+            facts["shape"], facts["maker"] = array.spec.shape, history.maker_of(array)
         self.notices.append(Notice(kind, site, facts, tensor, len(self.transcript.steps)))

@@ -14,14 +14,15 @@ from .._core.runtime.engine import engine
 from .._core.runtime.scopes import changed
 from . import _findings
 from ._captions import counted, in_bytes
-from ._document import Document, run_document, trace_events
+from ._document import Document, run_document
 from ._findings import Finding
 from ._ledger import Buffer
+from ._lookup import Watch, watch
 from ._memory import Usage, usage
-from ._outline import Group, outline
 from ._recorder import MAX_STEPS, SNAPSHOT_BYTES, Recorder
 from ._slices import slice_of
 from ._step import Step
+from ._timeline import trace_of
 from ._viewable import Viewable
 
 
@@ -35,22 +36,35 @@ class Run(Viewable):
     _holds_values = True
 
     def __init__(self, recorder: Recorder) -> None:
+        super().__init__()
         self.error: BaseException | None = None
         self._recorder = recorder
         self._cursor = 0
-        self._outline = Group("", "")
-        self._settled = 0  # how many steps there were when the outline was made
         self._survivors: set[Buffer] | None = None
 
     @property
     def steps(self) -> list[Step]:
         """Every step, in program order."""
-        transcript = self._recorder.transcript
-        if self._settled != len(transcript.steps):
+        if self._survivors is None:
             engine.drain()
-            self._outline = outline(transcript.diagram.vertices)
-            self._settled = len(transcript.steps)
-        return list(transcript.steps)
+        transcript = self._recorder.transcript
+        transcript.outline()
+        return [step for step in transcript.steps if step._done]
+
+    @property
+    def current(self) -> Step | None:
+        """The step that the debugger opens at."""
+        steps = self.steps
+        return steps[self._cursor] if steps else None
+
+    def __getitem__(self, name: str) -> Watch:
+        """A block's or operator's output, or a parameter, with its `value` and `grad`."""
+        return watch(name, self._recorder.transcript, self._steps_seen())
+
+    __iter__ = None  # or Python would try the names 0, 1, 2
+
+    def _steps_seen(self) -> int:
+        return len(self.steps)
 
     def first_nonfinite(self) -> Step | None:
         """The first step that wrote a NaN or an infinity."""
@@ -59,7 +73,7 @@ class Run(Viewable):
     @property
     def findings(self) -> list[Finding]:
         """The mistakes that raised nothing, in program order."""
-        return _findings.find(self._recorder, self.steps)
+        return _findings.find(self._recorder, self.steps, self.error)
 
     @property
     def peak_bytes(self) -> int:
@@ -67,13 +81,28 @@ class Run(Viewable):
         return max(self._usage().bytes_at, default=0)
 
     def goto(self, step: Step | int) -> Self:
-        """Make the debugger open at a step, given as a Step or by its number."""
+        """Move the debugger to a step, given as a Step or by its number."""
         steps = self.steps
         number = step.number if isinstance(step, Step) else step
         if not isinstance(number, numbers.Integral) or not 1 <= number <= len(steps):
             raise ArgumentError(f"The steps are numbered from 1 to {len(steps)}, not {step!r}.")
         self._cursor = int(number) - 1
-        return self
+        return self._changed()
+
+    def step(self, count: int = 1) -> Self:
+        """Move the debugger on by `count` steps, or to the last."""
+        self._check_count(count)
+        return self.goto(min(self._cursor + 1 + count, len(self.steps)))
+
+    def back(self, count: int = 1) -> Self:
+        """Move the debugger back by `count` steps, or to the first."""
+        self._check_count(count)
+        return self.goto(max(self._cursor + 1 - count, 1))
+
+    @staticmethod
+    def _check_count(count: Any) -> None:
+        if not isinstance(count, numbers.Integral) or int(count) < 1:
+            raise ArgumentError(f"The number of steps must be 1 or more, not {count!r}.")
 
     def save(self, path: str | os.PathLike, values: bool = False) -> None:
         """Write the debugger as one `.html` file, its graph as `.svg`, or `.json` for Perfetto.
@@ -85,7 +114,9 @@ class Run(Viewable):
         if values and suffix != ".html":
             raise ArgumentError("Only an .html file can hold values.")
         if suffix == ".json":
-            Path(path).write_text(json.dumps(trace_events(self)), encoding="utf-8")
+            Path(path).write_text(
+                json.dumps(trace_of(self.steps, self._recorder)), encoding="utf-8"
+            )
             return
         document = self._document()
         if values:
@@ -99,6 +130,7 @@ class Run(Viewable):
         parts = [", ".join(f"{count:,} {phase}" for phase, count in phases.items())]
         parts.append(f"peak {in_bytes(self.peak_bytes)}")
         parts += [counted(len(found), "finding")] if (found := self.findings) else []
+        parts += [f"ended in {type(self.error).__name__}"] if self.error else []
         return f"<Run of {counted(len(steps), 'step')}: {'; '.join(filter(None, parts))}>"
 
     def _finish(self) -> None:
@@ -111,7 +143,8 @@ class Run(Viewable):
 
     def _usage(self) -> Usage:
         survivors = self._alive() if self._survivors is None else self._survivors
-        return usage(self._recorder.transcript.ledger, len(self.steps), survivors)
+        transcript = self._recorder.transcript
+        return usage(transcript.ledger, len(transcript.steps), survivors)
 
     def _notes(self) -> list[str]:
         recorder, ledger = self._recorder, self._recorder.transcript.ledger
@@ -138,7 +171,9 @@ class Run(Viewable):
         if request["ask"] == "slices":
             tensors = self._recorder.transcript.ledger.tensors
             return [slice_of(tensors[each], request.get("index")) for each in request["tensors"]]
-        return trace_events(self) if request["ask"] == "trace" else super()._answer(request)
+        if request["ask"] == "trace":
+            return trace_of(self.steps, self._recorder)
+        return super()._answer(request)
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """`show`: the graph of a Symbol, a Block or a function, from shapes alone."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -32,6 +33,7 @@ class GraphView(Viewable):
     """
 
     def __init__(self, diagram: Diagram, notes: Sequence[str] = ()) -> None:
+        super().__init__()
         self._vertices, self._notes = diagram.vertices, notes
         self._outline = outline(diagram.vertices)
         self.shapes = {port.name: port.spec.shape for v in self._vertices for port in v.outputs}
@@ -80,6 +82,19 @@ def show_symbol(symbol: Symbol) -> GraphView:
         diagram = Diagram()
         diagram.add_graph(symbol._graph(), {})
         return GraphView(diagram, [str(error).partition("\n")[0]])
+
+
+def show_saved(symbol: Symbol, shapes: Sequence[str]) -> GraphView:
+    """With shapes as they are typed, such as `data=1,3,224,224`."""
+    given = {}
+    for each in shapes:
+        name, _, sizes = each.rpartition("=")
+        if not re.fullmatch(r"\d+([,x×]\d+)*", sizes := sizes.strip("(),")):
+            raise ArgumentError(
+                f"Write a shape without spaces, as in data=1,3,224,224, not {each!r}."
+            )
+        given[name or "data"] = tuple(map(int, re.findall(r"\d+", sizes)))
+    return show(symbol, **given) if given else show_symbol(symbol)
 
 
 def _view_of(graph: Graph, given: Mapping[Node, PartialSpec]) -> GraphView:

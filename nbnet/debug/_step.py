@@ -139,6 +139,7 @@ class Step:
     error: BaseException | None = None
 
     _pushed: float = 0.0
+    _done: bool = False
     _waits: list[Wait] = field(default_factory=list)
     _vertex: Vertex | None = None
     _is_chore: bool = False  # the runtime's own filling or copying, which is no step of the user's

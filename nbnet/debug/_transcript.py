@@ -10,6 +10,7 @@ from .._core.runtime.array import Array, Handle
 from .._core.runtime.events import Access, Operation
 from ._diagram import Diagram, Port, Vertex
 from ._ledger import Ledger, Tensor
+from ._outline import Group, outline
 from ._step import Read, Step, Write
 
 
@@ -30,10 +31,19 @@ class Transcript:
         self.trainable: dict[str, list[tuple[str, Label]]] = {}
         self._vertex_of: dict[tuple[int, Node | None], Vertex] = {}
         self._labelled: dict[Label, Port] = {}
+        self._by_name: dict[str, Port] = {}
         self._first_reader: dict[Port, Vertex] = {}
         self._gradient: dict[Port, Tensor] = {}  # as far as it has been summed
         self._sweep, self._swept = 0, set[Vertex]()
         self._captures = Captures([], [])
+        self._outline, self._outlined = Group("", ""), 0
+
+    def outline(self) -> Group:
+        """The blocks of the graph so far. This is also what gives the vertices their names."""
+        if self._outlined != len(self.diagram.vertices):
+            self._outlined = len(self.diagram.vertices)
+            self._outline = outline(self.diagram.vertices[: self._outlined])
+        return self._outline
 
     def add(self, operation: Operation) -> tuple[Step, Captures]:
         op, node = operation.op, operation.node
@@ -134,7 +144,7 @@ class Transcript:
             reader = None if operation.nodes else operation.op
             port = self.diagram.add_variable(name, PartialSpec(*tensor.spec), label, reader, index)
             if label is not None:
-                self._labelled[label] = port
+                self._labelled[label] = self._by_name[label.name] = port
         if not tensor.is_gradient:
             tensor.port = port
         return port
@@ -182,11 +192,17 @@ class Transcript:
                 step.writes.append(Write._skipped(port, accesses[0].name, step, accesses[0].why))
             return
         write = self._write(next(a for a in real if a.array is real[-1].array), step)
+        port = port or self._parameter_served(real[-1].array)
         write._tensor.is_gradient, write._tensor.port = True, port
         if port is not None:
             if write._why is Why.LATER_SHARE:  # perhaps added to a copy of it, made in this step
                 write._replaced = self._gradient.get(port)
             self._gradient[port] = write._tensor
+
+    def _parameter_served(self, gradient: Array | None) -> Port | None:
+        """For a step of several operators, which cannot tell whose gradient each write is."""
+        name = gradient.label.name if gradient is not None and gradient.label else None
+        return self._by_name.get(name) if name else None
 
     def _unseen_forward(self, operation: Operation) -> Vertex:
         vertex = self.diagram.add_operator(operation.name, operation.op, operation.site, [])

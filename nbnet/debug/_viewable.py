@@ -1,8 +1,9 @@
 """What a run and a graph have in common: they show themselves, and can be saved."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from .. import _display
 from .._core.ir.errors import ArgumentError
@@ -11,6 +12,14 @@ from ._document import Document
 
 class Viewable:
     _holds_values = False
+
+    def __init__(self) -> None:
+        self._viewers: list[Callable[[], None]] = []  # each tells one viewer to look again
+
+    def _changed(self) -> Self:
+        for tell in self._viewers:
+            tell()
+        return self
 
     def _document(self) -> Document:
         raise NotImplementedError

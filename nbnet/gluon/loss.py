@@ -290,6 +290,32 @@ class CosineEmbeddingLoss(Loss):
         return _apply_weighting(F, loss, self._weight, sample_weight)
 
 
+class SDMLLoss(Loss):
+    """Smoothed deep metric learning: row i of one batch is to be nearest to row i of the other.
+
+    It is the KL divergence of the softmax of minus the squared distances, from a target that
+    spreads `smoothing_parameter` over the other rows.
+    """
+
+    def __init__(
+        self,
+        smoothing_parameter: float = 0.3,
+        weight: float = 1.0,
+        batch_axis: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(weight, batch_axis, **kwargs)
+        self.smoothing_parameter = smoothing_parameter
+
+    def hybrid_forward(self, F: Any, x1: Any, x2: Any) -> Any:
+        gaps = F.broadcast_sub(F.expand_dims(x1, axis=1), F.expand_dims(x2, axis=0))
+        log_probability = F.log_softmax(-F.sum(F.square(gaps), axis=2), axis=1)
+        same = F.diag(F.diag(F.ones_like(log_probability)))
+        others = F.broadcast_div(1 - same, F.maximum(F.sum(1 - same, axis=1, keepdims=True), 1))
+        target = (1 - self.smoothing_parameter) * same + self.smoothing_parameter * others
+        return self._per_sample(F, target * (F.log(target + 1e-12) - log_probability), None, "sum")
+
+
 class CTCLoss(Loss):
     """Connectionist temporal classification: the loss of sequences that are not aligned.
 

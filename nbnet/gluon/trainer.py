@@ -14,7 +14,7 @@ from ..kvstore._local import sum_across
 from ..ndarray import NDArray
 from ..optimizer import _saved
 from .parameter import Parameter, ParameterDict
-from .parameter._parameter import living
+from .parameter._parameter import ParameterMismatchError, living
 
 __all__ = ["Trainer"]
 
@@ -99,7 +99,9 @@ class Trainer:
 
     def _check_separable(self, method: str) -> None:
         if self._update_on_kvstore:
-            raise MXNetError(f"{method} needs a Trainer made with update_on_kvstore=False.")
+            raise ParameterMismatchError(
+                f"{method} needs a Trainer made with update_on_kvstore=False."
+            )
 
     def _step(self, batch_size: float, ignore_stale_grad: bool, combine: bool) -> None:
         if not batch_size > 0:
@@ -154,7 +156,7 @@ class Trainer:
         if not weights or (len(weights) == 1 and self._is_local):
             return gradients
         if not in_place:
-            gradients = [nd.empty(each.shape, each.context, each.dtype) for each in gradients]
+            gradients = [nd.empty(x.shape, x.context, x.dtype, x.stype) for x in gradients]
         if self._is_local:
             total = sum_across(shares or [weight.grad for weight in weights])
             for gradient in gradients:

@@ -17,7 +17,7 @@ class NDArrayIter(WholeBatches):
     """Batches of `data` and `label`, along the axis that is `N` in `layout`.
 
     Each is an array, a list of arrays, or a dict of them, which goes in the order of its names.
-    NumPy arrays become float32, and NDArrays keep their type.
+    NumPy arrays become float32, and NDArrays keep their type. A csr matrix gives csr batches.
 
     Args:
         shuffle: visit the samples in a new order each pass, as `numpy.random.seed` decides.
@@ -127,7 +127,7 @@ def _source(name: str, array: Any) -> Any:
             raise ArgumentError(f"`{name}` is not an array of numbers: {error}") from None
     if not array.shape:
         raise ShapeError(f"`{name}` is a single number, and has no axis of samples.")
-    return array
+    return array.tostype("default") if getattr(array, "stype", None) == "row_sparse" else array
 
 
 def _type_of(array: Any) -> Any:
@@ -139,5 +139,7 @@ def _samples(array: Any, indices: np.ndarray, axis: int) -> NDArray:
     if _is_on_disk(array):  # which can only be read in rising order
         rising, places = np.unique(indices, return_inverse=True)
         return nd.array(array[(*[slice(None)] * axis, rising)].take(places, axis))
+    if array.stype == "csr":
+        return nd.take(array, nd.array(indices, array.context, np.int64), axis=axis)
     array.wait_to_read()
     return nd.array(array._array.view().take(indices, axis), array.context, array.dtype)

@@ -1,5 +1,6 @@
 """KVStore: a store within one process."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -7,8 +8,15 @@ import numpy as np
 
 from .. import ndarray as nd
 from .._core.formats.files import path_of, reading, replacing
-from .._core.ir.errors import ArgumentError, MXNetError, ShapeError, UnsupportedError
+from .._core.ir.errors import (
+    ArgumentError,
+    IndexRangeError,
+    MXNetError,
+    ShapeError,
+    UnsupportedError,
+)
 from .._core.runtime.scopes import changed
+from .._warnings import warn
 from ..ndarray import NDArray
 from ..optimizer import Optimizer, Updater, _saved
 from .base import KVStoreBase
@@ -20,6 +28,18 @@ def sum_across(arrays: Sequence[NDArray]) -> NDArray:
     if not others:
         return first
     return nd.add_n(first, *(each.as_in_context(first.context) for each in others))
+
+
+def retained(array: NDArray, row_ids: Any) -> NDArray:
+    """A row_sparse copy of the rows `row_ids`, which may repeat and have any shape."""
+    if not isinstance(row_ids, NDArray):
+        raise ArgumentError(f"Row numbers must be an NDArray, not {type(row_ids).__name__}.")
+    rows = np.unique(row_ids.asnumpy().astype(np.int64))
+    if rows.size and not 0 <= rows[0] <= rows[-1] < len(array):
+        raise IndexRangeError(f"Rows {rows[0]} to {rows[-1]} are not all among {len(array)}.")
+    with changed(recording=False):
+        array = array if array.stype == "row_sparse" else array.tostype("row_sparse")
+        return array.retain(nd.array(rows, array.context, np.int64))
 
 
 class KVStore(KVStoreBase):
@@ -70,21 +90,44 @@ class KVStore(KVStoreBase):
     def pull(
         self, key: Any, out: Any = None, priority: int = 0, ignore_sparse: bool = True
     ) -> None:
-        """Copy what is stored into the arrays `out`."""
+        """Copy what is stored into the arrays `out`; with `ignore_sparse`, the dense ones only."""
         with changed(phase="update", recording=False):
             for name, arrays in self._checked(key, out):
                 for array in arrays:
-                    self._values[name].copyto(array)
+                    if ignore_sparse and array.stype != "default":
+                        warn(
+                            f"pull left a sparse array of key {name!r} as it was. Use row_sparse_pull."
+                        )
+                    else:
+                        self._values[name].copyto(array)
+
+    def row_sparse_pull(
+        self, key: Any, out: Any = None, priority: int = 0, row_ids: Any = None
+    ) -> None:
+        """Copy some rows into the row_sparse arrays `out`. `row_ids` is one array, or one each."""
+        targets = [(name, each) for name, arrays in self._checked(key, out) for each in arrays]
+        choices = list(row_ids) if isinstance(row_ids, list | tuple) else [row_ids]
+        if len(choices) not in (1, len(targets)):
+            raise ArgumentError(
+                f"Got {len(choices)} arrays of row_ids for {len(targets)} in `out`."
+            )
+        if any(array.stype != "row_sparse" for _, array in targets):
+            raise ArgumentError(
+                "row_sparse_pull writes into row_sparse arrays. For others, use pull."
+            )
+        with changed(phase="update", recording=False):
+            for (name, array), rows in zip(targets, itertools.cycle(choices)):
+                retained(self._values[name], rows).copyto(array)
 
     def pushpull(self, key: Any, value: Any, out: Any = None, priority: int = 0) -> None:
         """`push`, then `pull` into `out` or else into `value`."""
         self.push(key, value)
-        self.pull(key, value if out is None else out)
+        self.pull(key, value if out is None else out, ignore_sparse=False)
 
     def broadcast(self, key: Any, value: Any, out: Any, priority: int = 0) -> None:
         """`init`, then `pull`."""
         self.init(key, value)
-        self.pull(key, out)
+        self.pull(key, out, ignore_sparse=False)
 
     def _checked(self, key: Any, value: Any) -> list[tuple[Any, list[NDArray]]]:
         groups = list(_by_key(key, value))

@@ -1,8 +1,10 @@
 """The `nd` function of an operator."""
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
+from .._core.ir.cache import BoundedCache
 from .._core.ir.errors import ArgumentError
 from .._core.ir.op import Op
 from .._core.ops.creation import Shaped, Source
@@ -11,11 +13,29 @@ from .._functions import arrange_inputs, documented, split_arguments
 from ..context import _device_of
 from .ndarray import NDArray
 
+_PLAIN = frozenset({bool, int, float, str, tuple, type(None)})
+
 
 def build(name: str, kind: type[Op]) -> Callable[..., Any]:
     is_source = issubclass(kind, Source)
 
+    # For calls seen before: the operator, and how many of the arguments are its inputs.
+    known: BoundedCache[tuple, tuple[Op, int]] = BoundedCache(256)
+
     def function(*args: Any, out: Any = None, name: str | None = None, **kwargs: Any) -> Any:
+        key: Any = (*map(type, args), *kwargs.items(), *map(type, kwargs.values()))
+        if out is None and _PLAIN.issuperset(key[len(args) + len(kwargs) :]):
+            try:
+                op, count = known[key]
+            except KeyError:
+                pass
+            except TypeError:  # something unhashable inside a tuple
+                key = None
+            else:
+                outputs = invoke(op, args[:count], NDArray)
+                return outputs[0] if len(outputs) == 1 else outputs
+        else:
+            key = None
         positional, named = split_arguments(kind, args, kwargs, NDArray)
         ctx = kwargs.pop("ctx", None)
         if is_source:
@@ -36,6 +56,15 @@ def build(name: str, kind: type[Op]) -> Callable[..., Any]:
                 device = destinations[0]._device
             invoke(op, inputs, NDArray, destinations, device)
             return out
+        by_position = all(map(operator.is_, args, [*inputs, *[None] * len(args)]))
+        # As keys, 0.0 and -0.0 would be the same.
+        if (
+            key
+            and inputs
+            and by_position
+            and not (named or ctx or op.runs_python or 0 in op.scalars)
+        ):
+            known.keep(key, (op, len(inputs)))
         outputs = invoke(op, inputs, NDArray, None, device)
         return outputs[0] if len(outputs) == 1 else outputs
 

@@ -37,11 +37,12 @@ def _arithmetic(name: str, scalar_name: str, reflected: bool = False) -> Callabl
     with_number = make(f"_{scalar_name}_scalar", scalar=0)
 
     def method(self: "NDArray", other: Any, out: list["NDArray"] | None = None) -> Any:
-        if isinstance(other, np.ndarray):
-            other = self._wrap(Array.copy_of(other, self._array.spec.dtype, self._device))
         if isinstance(other, NDArray):
             inputs = (other, self) if reflected else (self, other)
             return invoke(between_arrays, inputs, type(self), out)[0]
+        if isinstance(other, np.ndarray):
+            converted = Array.copy_of(other, self._array.spec.dtype, self._device)
+            return method(self, self._wrap(converted), out)
         if isinstance(other, np.generic):
             other = other.item()
         if type(other) is not float and not isinstance(other, numbers.Real):

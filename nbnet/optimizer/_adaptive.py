@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 from .. import ndarray as nd
 from .._core.ir.op import make
 from ..ndarray import NDArray
-from .optimizer import Optimizer, register, zeros_like
+from .optimizer import Optimizer, lazy_and_not, register, zeros_like
 
-_ADAM = make("adam_update", lr=0)
+_ADAM, _SPARSE_ADAGRAD = lazy_and_not("adam_update"), make("_sparse_adagrad_update", lr=0)
 _RMSPROP, _RMSPROP_CENTRED = make("rmsprop_update", lr=0), make("rmspropalex_update", lr=0)
 _FTRL, _FTML = make("ftrl_update", lr=0), make("ftml_update", lr=0, t=1)
 
@@ -21,9 +21,10 @@ class _WithArrays(Optimizer):
     """Its state is a tuple of arrays like the weight, which start at zero."""
 
     _state_count: ClassVar[int] = 2
+    lazy_update = False
 
     def create_state(self, index: Any, weight: NDArray) -> Any:
-        return zeros_like(weight, self._state_count)
+        return zeros_like(weight, self._state_count, self.lazy_update)
 
 
 @register
@@ -49,7 +50,8 @@ class Adam(_WithArrays):
     def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
         lr, wd, t = self._begin(index)
         lr *= math.sqrt(1 - self.beta2**t) / (1 - self.beta1**t)
-        self._launch(_ADAM, (lr, self.beta1, self.beta2, self.epsilon, wd), (weight, grad, *state))
+        scalars = (lr, self.beta1, self.beta2, self.epsilon, wd)
+        self._launch(_ADAM[bool(self.lazy_update)], scalars, (weight, grad, *state))
 
 
 @register
@@ -148,10 +150,13 @@ class AdaGrad(Optimizer):
         self.float_stable_eps = eps
 
     def create_state(self, index: Any, weight: NDArray) -> Any:
-        return zeros_like(weight, 1)[0]
+        return zeros_like(weight, 1, lazy=True)[0]
 
     def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
         lr, wd, _ = self._begin(index)
+        if grad.stype == "row_sparse" and not wd:  # the other rows would not change
+            self._launch(_SPARSE_ADAGRAD, (lr, self.float_stable_eps, wd), (weight, grad, state))
+            return
         grad = self._rescaled(grad)
         state += grad * grad
         weight -= lr * (grad / nd.sqrt(state + self.float_stable_eps) + wd * weight)
@@ -213,6 +218,8 @@ class RMSProp(Optimizer):
 @register
 class Ftrl(_WithArrays):
     """Follow the regularised leader, whose L1 penalty `lamda1` makes weights exactly zero."""
+
+    lazy_update = True  # for a row_sparse weight
 
     def __init__(
         self, lamda1: float = 0.01, learning_rate: float = 0.1, beta: float = 1, **kwargs: Any

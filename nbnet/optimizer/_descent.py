@@ -6,10 +6,10 @@ from typing import Any
 from .. import ndarray as nd
 from .._core.ir.op import make
 from ..ndarray import NDArray
-from .optimizer import Optimizer, register, zeros_like
+from .optimizer import Optimizer, lazy_and_not, register, zeros_like
 
-_SGD, _SGD_MOMENTUM = make("sgd_update", lr=0), make("sgd_mom_update", lr=0)
-_NESTEROV = make("nag_mom_update", lr=0)
+_SGD, _SGD_MOMENTUM = lazy_and_not("sgd_update"), lazy_and_not("sgd_mom_update")
+_NESTEROV = dict.fromkeys((False, True), make("nag_mom_update", lr=0))
 _SIGN, _SIGN_MOMENTUM = make("signsgd_update", lr=0), make("signum_update", lr=0)
 
 
@@ -17,8 +17,8 @@ _SIGN, _SIGN_MOMENTUM = make("signsgd_update", lr=0), make("signum_update", lr=0
 class SGD(Optimizer):
     """Stochastic gradient descent.
 
-    Each step is `momentum * last_step - learning_rate * (grad + wd * weight)`. `lazy_update` is
-    about the rows that a sparse gradient leaves out, and a dense one leaves out none.
+    Each step is `momentum * last_step - learning_rate * (grad + wd * weight)`. With `lazy_update`,
+    the rows that a row_sparse gradient leaves out get neither decay nor momentum.
     """
 
     _with_momentum = _SGD_MOMENTUM
@@ -28,14 +28,20 @@ class SGD(Optimizer):
         self.momentum, self.lazy_update = momentum, lazy_update
 
     def create_state(self, index: Any, weight: NDArray) -> Any:
-        return zeros_like(weight, 1)[0] if self.momentum else None
+        return zeros_like(weight, 1, self.lazy_update)[0] if self.momentum else None
 
     def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
         lr, wd, _ = self._begin(index)
+        self._descend(weight, grad, state, lr, wd, self.momentum)
+
+    def _descend(
+        self, weight: NDArray, grad: NDArray, state: Any, lr: float, wd: float, momentum: float
+    ) -> None:
+        lazy = bool(self.lazy_update)
         if state is None:
-            self._launch(_SGD, (lr, wd), (weight, grad))
+            self._launch(_SGD[lazy], (lr, wd), (weight, grad))
         else:
-            self._launch(self._with_momentum, (lr, self.momentum, wd), (weight, grad, state))
+            self._launch(self._with_momentum[lazy], (lr, momentum, wd), (weight, grad, state))
 
     @staticmethod
     def _paired(master: Any, state: Any) -> tuple[Any, Any]:
@@ -55,6 +61,9 @@ class NAG(SGD):
 
     def __init__(self, momentum: float = 0.0, **kwargs: Any) -> None:
         super().__init__(momentum, **kwargs)
+
+    def create_state(self, index: Any, weight: NDArray) -> Any:
+        return zeros_like(weight, 1)[0] if self.momentum else None
 
 
 @register

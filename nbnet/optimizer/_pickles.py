@@ -11,6 +11,7 @@ import numpy as np
 
 from .._core.formats import params
 from .._core.ir.errors import FormatError
+from .._core.runtime.sparse.array import wrapped
 from ..ndarray import NDArray
 
 
@@ -61,7 +62,7 @@ def read_pickle(content: bytes, source: str) -> Any:
         if not isinstance(value, _Inert):
             return value
         match (*value.origin, value.state):
-            case ("mxnet", "NDArray" | "ndarray", {"handle": handle}):
+            case ("mxnet", "NDArray" | "ndarray" | "RowSparseNDArray", {"handle": handle}):
                 return _array(_bytes(handle), source)
             case ("numpy", "scalar", _):
                 dtype, raw = value.arguments
@@ -83,4 +84,4 @@ def _array(raw: bytes, source: str) -> NDArray:
     """`raw` is one array as a `.params` file holds it."""
     whole = struct.pack("<QQQ", 0x112, 0, 1) + raw + struct.pack("<Q", 0)
     [array], _ = params.read(io.BytesIO(whole), source)
-    return NDArray._wrap(array)
+    return wrapped(NDArray, array)

@@ -17,6 +17,7 @@ from .._core.formats import params
 from .._core.ir.errors import ArgumentError, FormatError, MXNetError, ShapeError
 from .._core.ir.spec import BYTE, CPU
 from .._core.runtime.array import Array
+from .._core.runtime.sparse.array import wrapped
 from ..ndarray import NDArray
 from ._pickles import Record, read_pickle
 from .optimizer import Optimizer
@@ -200,7 +201,7 @@ def _decode(arrays: Sequence[Array], names: Sequence[str], source: str) -> Saved
     def decode(value: Any) -> Any:
         match value:
             case {"array": int(number)}:
-                return NDArray._wrap(arrays[number])
+                return wrapped(NDArray, arrays[number])
             case {"object": [str(kind), fields]}:
                 return Record(kind, decode(fields))
             case {"dict": items}:

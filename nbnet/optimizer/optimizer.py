@@ -9,7 +9,7 @@ import numpy as np
 from .. import ndarray as nd
 from .. import registry
 from .._core.ir.errors import ArgumentError, MXNetError
-from .._core.ir.op import Op
+from .._core.ir.op import Op, make
 from .._core.runtime.invoke import invoke
 from ..ndarray import NDArray
 
@@ -38,6 +38,7 @@ class Optimizer:
     """
 
     opt_registry: ClassVar[dict[str, type]]
+    _decaying: ClassVar[tuple[str, ...]] = ("_weight", "_gamma")
 
     def __init__(
         self,
@@ -138,7 +139,7 @@ class Optimizer:
 
     def set_wd_mult(self, args_wd_mult: Mapping[Any, float]) -> None:
         """Set factors on the weight decay, as `set_lr_mult` does on the rate."""
-        exempt = {n: 0.0 for n in self.idx2name.values() if not n.endswith(("_weight", "_gamma"))}
+        exempt = {n: 0.0 for n in self.idx2name.values() if not n.endswith(self._decaying)}
         self.wd_mult = {**exempt, **self._annotated("__wd_mult__"), **args_wd_mult}
 
     def _annotated(self, key: str) -> dict[str, float]:
@@ -200,8 +201,15 @@ class Optimizer:
         return grad if bound is None or bound < 0 else nd.clip(grad, -bound, bound)
 
 
-def zeros_like(weight: NDArray, count: int) -> tuple[NDArray, ...]:
-    return tuple(nd.zeros(weight.shape, weight.context, weight.dtype) for _ in range(count))
+def zeros_like(weight: NDArray, count: int, lazy: bool = False) -> tuple[NDArray, ...]:
+    """States for `weight`. Those of a `lazy` rule are stored as it is, and others densely."""
+    stype = weight.stype if lazy else "default"
+    return tuple(nd.zeros(weight.shape, weight.context, weight.dtype, stype) for _ in range(count))
+
+
+def lazy_and_not(name: str) -> dict[bool, Op]:
+    """An update operator, by whether it passes over the rows that a sparse gradient lacks."""
+    return {lazy: make(name, lr=0, lazy_update=lazy) for lazy in (False, True)}
 
 
 Optimizer.opt_registry = registry._classes(Optimizer)

@@ -1,8 +1,11 @@
 // The centre pane: the graph and its lens, scrolled, dragged and zoomed together.
 import { button, html, icon, replace } from "./dom.js";
-import { drawGraph } from "./graph.js";
+import { drawGraph, graphWidth } from "./graph.js";
 import { GUTTER_WIDTH, drawGutter, gutterHeading } from "./gutter.js";
 import { ROW, layOut } from "./layout.js";
+import { Minimap } from "./minimap.js";
+
+const MARGIN = 300; // pixels drawn beyond each edge, so that most scrolling needs no drawing
 
 export class Canvas {
   scale = 1;
@@ -12,9 +15,16 @@ export class Canvas {
     this.graph = html("div", { class: "graph" });
     this.gutter = html("div", { class: "gutter" });
     this.heading = html("div", { class: "gutter-heading" });
+    this.range = html("div", { class: "gutter-range mono muted" });
+    this.minimap = new Minimap(this);
     this.controls = html("div", { class: "zoom" });
     this.scroller = html("div", { class: "scroller", tabindex: -1 }, html("div", { class: "sheet" }, this.graph, this.gutter));
-    this.element = html("section", { class: "canvas", "aria-label": "Graph" }, this.scroller, this.heading, this.controls);
+    this.element = html("section", { class: "canvas", "aria-label": "Graph" }, this.scroller, this.heading, this.range, this.minimap.element, this.controls);
+    this.scroller.addEventListener("scroll", () => {
+      const { scrollTop, clientHeight } = this.scroller;
+      if (Math.abs(scrollTop - this.drawnAt) > MARGIN) this.drawFrom(scrollTop, clientHeight);
+      this.minimap.moveWindow(scrollTop, clientHeight);
+    });
     this.scroller.addEventListener("pointerdown", (event) => this.drag(event));
     this.scroller.addEventListener("wheel", (event) => {
       if (!event.ctrlKey && !event.metaKey) return;
@@ -45,16 +55,16 @@ export class Canvas {
     }, listening);
   }
 
-  /** `room` is the pane's width, measured before anything was changed. */
-  draw(room) {
-    const { state } = this, layout = (this.layout = layOut(state));
-    const { picture, width } = drawGraph(state, layout);
-    const scale = (this.scale = state.zoom ?? Math.max(0.6, Math.min(1, (room - GUTTER_WIDTH - 1) / width)));
-    picture.setAttribute("width", width * scale);
-    picture.setAttribute("height", layout.height * scale);
-    picture.classList.toggle("far", scale < 0.4);
-    replace(this.graph, picture);
-    replace(this.gutter, drawGutter(state, layout, scale));
+  /** The pane's size and scroll position were measured before anything was changed. */
+  draw(room, height, scrollTop) {
+    const { state } = this, folds = state.groups.map((group) => +group.open).join("");
+    if (this.laidOut?.doc !== state.doc || this.laidOut.folds !== folds) this.layout = layOut(state);
+    this.laidOut = { doc: state.doc, folds };
+    this.scale = state.zoom ?? Math.max(0.6, Math.min(1, (room - GUTTER_WIDTH - 1) / graphWidth(this.layout)));
+    const top = Math.max(0, Math.min(this.followedTop(height, scrollTop), this.layout.height * this.scale - height));
+    this.scrollTo = top === scrollTop ? null : top;
+    this.drawFrom(top, height);
+    this.minimap.draw(top, height);
     replace(this.heading, gutterHeading(state));
     const follow = button("follow", ["plain", state.follow && "on"], "Keep the current step in view", () => state.update({ follow: !state.follow }), "Follow");
     follow.setAttribute("aria-pressed", state.follow);
@@ -64,12 +74,29 @@ export class Canvas {
       state.steps.length ? follow : button("fit", "plain", "Fit", () => this.fit(), "Fit"));
   }
 
-  keepInView() {
-    const { focus, follow, cursor, steps } = this.state, key = `${cursor} ${focus?.title} ${follow} ${this.scale}`;
-    const row = this.layout.rows.find((each) => each.item === focus), { scrollTop, clientHeight } = this.scroller;
-    if (!row || (!follow && steps.length) || key === this.followed || !clientHeight) return;
+  drawFrom(top, height) {
+    const { state, layout, scale } = this, from = (top - MARGIN) / scale, to = (top + (height || 700) + MARGIN) / scale;
+    const picture = drawGraph(state, layout, from, to), gutter = drawGutter(state, layout, scale, from, to);
+    picture.setAttribute("width", graphWidth(layout) * scale);
+    picture.setAttribute("height", layout.height * scale);
+    picture.classList.toggle("far", scale < 0.4);
+    replace(this.graph, picture);
+    replace(this.gutter, gutter.picture);
+    replace(this.range, gutter.range);
+    this.drawnAt = top;
+  }
+
+  /** Where to scroll to, so that a focus that has just moved is in view. */
+  followedTop(height, scrollTop) {
+    const { focus, follow, cursor, steps } = this.state, key = `${cursor} ${focus?.title} ${follow} ${this.scale} ${height}`;
+    const row = focus && this.layout.rowOf.get(focus.members?.[0]);
+    if (!row || (!follow && steps.length) || key === this.followed || !height) return scrollTop;
     this.followed = key;
-    const middle = (row.y + ROW.height / 2) * this.scale, margin = Math.min(90, clientHeight / 3);
-    if (middle < scrollTop + margin || middle > scrollTop + clientHeight - margin) this.scroller.scrollTop = middle - clientHeight / 2;
+    const middle = (row.y + ROW.height / 2) * this.scale, margin = Math.min(90, height / 3);
+    return middle < scrollTop + margin || middle > scrollTop + height - margin ? middle - height / 2 : scrollTop;
+  }
+
+  settleScroll() {
+    if (this.scrollTo != null) this.scroller.scrollTop = this.scrollTo;
   }
 }

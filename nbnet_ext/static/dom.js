@@ -31,6 +31,8 @@ const ICONS = {
   step: "M3 8h9.5M8.5 4l4 4-4 4",
   over: "M2.5 9.5C4 4 11 3.5 13 9M13.5 5v4.2H9.5M7.5 12.5h.5",
   play: "M5 3.5v9L12 8z",
+  pause: "M5.5 4v8M10.5 4v8",
+  copy: "M6 6h7v7H6zM10 3.5H3.5V10",
   stop: "M4.5 4.5h7v7h-7z",
   search: "M11 7a4 4 0 1 1-8 0a4 4 0 1 1 8 0M10 10l3.5 3.5",
   download: "M8 2.5v8M5 7.5l3 3 3-3M3 13.5h10",

@@ -7,7 +7,7 @@ export const requestPill = (req) => html("span", { class: ["pill", req] }, REQUE
 export const shapeText = (shape) => (shape ? shape.map((size) => size ?? "?").join("×") || "scalar" : "?");
 export const sizeOf = (shape) => (shape?.every((size) => size != null) ? shape.reduce((a, b) => a * b, 1) : null);
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-export const duration = (step) => step.ended - step.started;
+export const duration = (step) => (step.ended == null ? 0 : step.ended - step.started);
 export const milliseconds = (ms) => (ms >= 100 ? ms.toFixed(0) : ms >= 1 ? ms.toFixed(1) : ms.toFixed(2));
 
 export function numberText(value, digits = 3) {

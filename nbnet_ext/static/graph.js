@@ -7,15 +7,20 @@ const VALUE_X = 106, GRADIENT_X = 126;
 const CHIP = { gap: 14, width: 186, height: 21 };
 const PILL_WIDTHS = { write: 46, add: 50, inplace: 62, null: 48 };
 
-export function drawGraph(state, layout) {
+export function graphWidth(layout) {
   const right = ROW.width + (layout.rows.some((row) => row.chips.length) ? CHIP.gap + CHIP.width : 150);
-  const width = layout.left + right + layout.depth * 8 + 16;
-  const picture = svg("svg", { class: "nbg", viewBox: `${-layout.left} 0 ${width} ${layout.height}`, "aria-hidden": "true" },
-    layout.frames.map((frame) => drawFrame(state, layout, frame, width - 16)),
-    layout.lanes.map((lane) => drawLane(state, layout, lane)),
-    layout.rows.map((row) => drawLink(state, layout, row)),
-    layout.rows.map((row) => [drawChips(state, row), drawRow(state, row)]));
-  return { picture, width };
+  return layout.left + right + layout.depth * 8 + 16;
+}
+
+/** Only what lies between the heights `from` and `to`, so that a large graph costs no more. */
+export function drawGraph(state, layout, from = 0, to = Infinity) {
+  const width = graphWidth(layout), shows = (top, bottom) => top <= to && bottom >= from;
+  const rows = layout.rows.filter((row) => shows(row.y, row.below + ROW.gap)), { related } = state;
+  return svg("svg", { class: "nbg", viewBox: `${-layout.left} 0 ${width} ${layout.height}`, width, height: layout.height, "aria-hidden": "true" },
+    layout.frames.filter((frame) => shows(frame.top, frame.bottom)).map((frame) => drawFrame(state, layout, frame, width - 16)),
+    layout.lanes.filter((lane) => shows(lane.from.y, lane.targets.at(-1).below)).map((lane) => drawLane(state, layout, lane, shows)),
+    rows.map((row) => drawLink(state, layout, row)),
+    rows.map((row) => [drawChips(state, row), drawRow(state, row, related.has(row.item))]));
 }
 
 function drawFrame(state, layout, { group, depth, top, bottom }, width) {
@@ -61,7 +66,7 @@ function drawRequest(state, { step, write, progress }, x, y) {
 }
 
 function remarkOn({ step, write, port }) {
-  if (write.req === "null") return "no gradient";
+  if (write.req === "null") return write.reason.startsWith("No gradient was") ? "no gradient requested" : "no gradient";
   if (write.req !== "add") return null;
   const writers = port.gradients.filter((each) => each.step.sweep === step.sweep && each.write.req !== "null");
   const place = writers.findIndex((each) => each.write === write) + 1;
@@ -70,7 +75,7 @@ function remarkOn({ step, write, port }) {
 
 function drawLink(state, layout, row) {
   const next = layout.rows[row.index + 1], port = row.port, middle = row.below + ROW.gap / 2;
-  if (!port) return null;
+  if (!port || (!next && state.steps.length && sizeOf(port.shape) === 1)) return null; // a loss shows its value instead
   const shape = shapeText(port.shape);
   const repeated = row.index > 0 && shapeText(layout.rows[row.index - 1].port?.shape) === shape;
   const parts = [label(VALUE_X - 11, middle + 3.6, ["shape", "end", !repeated && "changed"], shape)];
@@ -90,16 +95,16 @@ function bracket(x, from, to, radius) {
   return `M0 ${from}H${x + radius}q${-radius} 0 ${-radius} ${r}V${to - r}q0 ${r} ${radius} ${r}H-5`;
 }
 
-function drawLane(state, layout, { port, from, targets, x }) {
+function drawLane(state, layout, { port, from, targets, x }, shows) {
   const inner = x + Math.min(18, layout.pitch / 2.4), paired = state.hasBackward;
-  return targets.map((row) => {
+  return targets.filter((row) => row === targets.at(-1) || shows(row.y, row.below)).map((row) => {
     const leaves = from.y + (paired ? 16 : 18), arrives = row.y + (paired ? 12 : 10);
     const parts = [arrow(["value", valueProgress(state, port)], bracket(x, leaves, arrives, 12), -1, arrives, "right")];
     const gradient = gradientOf(state, layout, port, row);
     if (!gradient || gradient.write.req === "null") return parts;
     parts.push(arrow(["gradient", gradient.progress], bracket(inner, row.y + 5, from.y + 23, 9), -1, from.y + 23, "right"));
     const roomy = layout.pitch >= 40 || gradient.progress === "current";
-    return [parts, roomy && drawRequest(state, gradient, inner - 13, layout.rows[Math.max(row.index - 2, from.index)].below + ROW.gap / 2 + 2)];
+    return [parts, roomy && drawRequest(state, gradient, inner + 33 - PILL_WIDTHS[gradient.write.req], layout.rows[Math.max(row.index - 2, from.index)].below + ROW.gap / 2 + 2)];
   });
 }
 
@@ -119,37 +124,39 @@ function drawDisc(state, steps, x, y) {
 function summaryOf(state, { item, port }, steps) {
   if (item.children) {
     const own = steps.filter((step) => step.phase === state.step?.phase), at = own.indexOf(state.step);
-    return at >= 0 ? `step ${at + 1} of ${own.length}` : counted(item.members.length, "operator");
+    if (at >= 0) return `step ${at + 1} of ${own.length}`;
+    return item.repeats > 1 ? `×${item.repeats}` : counted(item.members.length, "operator");
   }
   const tensor = state.doc.tensors?.[port?.tensors.find((index) => !state.doc.tensors[index].gradient)];
   const isResult = tensor && !port.readers.length && sizeOf(port.shape) === 1 && tensor.step <= state.cursor;
   return isResult && statisticsOf(tensor)?.mean != null ? numberText(statisticsOf(tensor).mean, 4) : item.summary;
 }
 
-function drawRow(state, row) {
-  const { item, y } = row, steps = item.members.flatMap((node) => node.steps);
+function drawRow(state, row, isRelated) {
+  const { item, y } = row, steps = item.allSteps, marks = [...new Set(item.members.flatMap((node) => node.marks))];
+  const marksText = fit(marks.join(" · "), 130, 5);
   const operatorSteps = steps.filter((step) => step.phase !== "update");
   const inset = operatorSteps.length ? 33 : 13, end = ROW.width - (item.children ? 27 : 12);
   const caption = fit(item.caption, end - inset - 36, 7), middle = y + ROW.height / 2;
   const box = (classes, shift = 0) =>
     svg("rect", { class: classes, x: shift, y: y + shift, width: ROW.width, height: ROW.height, rx: item.role ? 14 : 7 });
   const classes = ["row", item.role && "variable", steps.includes(state.step) && ["current", state.step.phase].join(" "),
-    item === state.selection && "selected", item.members.some((node) => state.matches(node)) && "match",
-    item.marks?.length && "marked"];
+    item === state.selection && "selected", state.query && item.members.some((node) => state.matches(node)) && "match",
+    item.marks?.length && "marked", isRelated && "related", item.members.some((node) => node.changed) && "changed"];
   const onclick = (event) => (event.detail > 1 ? state.toggleFold(item.children ? item : item.parent) : state.select(item));
   const stop = (action) => (event) => { event.stopPropagation(); action(); };
   const own = !item.children && steps.length > 0 && state.stepOf(item);
-  return svg("g", { class: classes, "data-title": item.title, onclick },
-    tooltip([item.title, item.kind, item.op, ...(item.marks ?? [])].filter(Boolean).join(" · ")),
+  return svg("g", { class: classes, "data-title": item.title, "data-node": item.members[0].index, onclick },
+    tooltip([item.title, item.kind, item.op, ...marks].filter(Boolean).join(" · ")),
     item.children && box("stack", 3), box("glow"), box("box"),
     drawDisc(state, operatorSteps, 19, middle),
     label(inset, middle + 4.2, "name", caption),
     label(end, middle + 4, "muted end", fit(summaryOf(state, row, steps), end - inset - caption.length * 7 - 8, 6)),
-    item.marks?.length > 0 && label(ROW.width - 8, y - 3, "mark end", item.marks.join(" · ")),
+    marks.length > 0 && label(ROW.width + 6, y - 3, "mark end", marksText),
     item.children && svg("g", { class: "handle", onclick: stop(() => state.toggleFold(item)) }, tooltip(`Unfold ${item.title}`),
       svg("rect", { x: ROW.width - 26, y, width: 26, height: ROW.height }),
       svg("path", { class: "chevron", d: `M${ROW.width - 17} ${middle - 4}l4 4-4 4` })),
-    svg("circle", { class: ["breakpoint", steps.some((step) => state.hasBreakpoint(step)) ? "set" : !own && "none"], cx: 0, cy: y, r: 5.5,
+    svg("circle", { class: ["breakpoint", state.breakpoints.size && steps.some((step) => state.hasBreakpoint(step)) ? "set" : !own && "none"], cx: 0, cy: y, r: 5.5,
       onclick: own && stop(() => state.toggleBreakpoint(own)) }, tooltip("Breakpoint")),
     steps.some((step) => state.isProblem(step)) &&
       svg("g", { class: "problem" }, svg("circle", { cx: ROW.width, cy: y, r: 8 }), label(ROW.width, y + 4, "middle", "!")));
@@ -166,7 +173,7 @@ function chipsOf(state, row) {
     chips.push({ names: ["parameters"], shape: total, members: parameters });
   }
   for (const chip of row.chips.filter((each) => !row.item.children || each.node.role === "input")) {
-    const own = chip.port.gradients.filter(({ step }) => row.item.members.includes(state.nodes[step.node]));
+    const own = chip.port.gradients.filter(({ step }) => step.node != null && state.visible(state.nodes[step.node]) === row.item);
     const req = (own.findLast(({ step }) => step.index <= state.cursor) ?? own[0])?.write.req;
     const name = chip.node.role === "input" || !/^(weight|bias|gamma|beta|moving_)/.test(chip.name) ? chip.node.title : chip.name;
     const shape = shapeText(chip.port.shape), role = chip.node.role;

@@ -1,12 +1,14 @@
 // The right pane: the current step, or the selected variable or block.
-import { button, html, spacer } from "./dom.js";
+import { button, html, icon, spacer } from "./dom.js";
 import { bytesText, counted, duration, milliseconds, requestPill, shapeText, sizeOf, statisticsOf } from "./format.js";
+import { lifetime } from "./memory.js";
 import { drawValues } from "./values.js";
 
 const section = (...children) => html("div", { class: "section" }, children);
 
 export function drawInspector(state) {
   const item = state.selection;
+  if (state.listing) return drawInMemory(state);
   if (item?.children) return drawBlock(state, item);
   if (item) return drawNode(state, item);
   return state.step ? drawStep(state, state.step) : drawOverview(state);
@@ -22,7 +24,8 @@ function drawHeading(title, aside, subtitle, source) {
 
 function describeNode(node) {
   const attributes = Object.entries(node.attributes).filter(([name, value]) => !isUsual(name, value));
-  return [node.op ?? node.summary, ...attributes.map(([name, value]) => `${name}=${value}`), ...node.marks].join(", ");
+  const brief = (value) => value.replace(/^\((\d+), (\d+)\)$/, "$1×$2");
+  return [node.op ?? node.summary, ...attributes.map(([name, value]) => (value === "True" ? name : `${name} ${brief(value)}`)), ...node.marks].join(", ");
 }
 
 function isUsual(name, value) {
@@ -34,7 +37,7 @@ function isUsual(name, value) {
 /** `text`, with each "step 27" in it made a link. */
 function linked(state, text) {
   return text.split(/([Ss]tep \d+)/).map((part, index) =>
-    index % 2 ? button(part, "link", part, () => state.goTo(Number(part.slice(5)) - 1), part) : part);
+    index % 2 && part.slice(5) - 1 <= state.latest ? button(part, "link", part, () => state.goTo(Number(part.slice(5)) - 1), part) : part);
 }
 
 function drawAccess(state, key, tensor, isChosen, onclick, end) {
@@ -68,9 +71,31 @@ function drawStep(state, step) {
       html("p", { class: "reason" }, write
         ? [html("b", { class: write.req }, `Why ${write.req}? `), linked(state, write.reason)]
         : linked(state, provenance(state, tensors[chosen]))),
-      tensors[chosen] && drawValues(state, chosen, write?.before)),
+      tensors[chosen] && drawValues(state, chosen, write?.before),
+      tensors[chosen]?.span && html("p", { class: "facts muted" }, linked(state, lifetime(state, tensors[chosen]))),
+      tensors[chosen] && write && drawSnippet(state, `steps[${step.index}].writes[${step.writes.indexOf(write)}].asnumpy()`)),
     step.waits.length > 0 && section(html("h4", null, "Waited for"), step.waits.slice(-8).map(([index, why, array]) =>
       html("p", { class: "reason" }, linked(state, `Step ${index + 1}`), `, ${state.steps[index].title}: ${why} `, html("span", { class: "muted" }, `(${array})`)))),
+  ];
+}
+
+/** The Python that gives the same values. */
+function drawSnippet(state, path) {
+  if (!state.variable || !state.kernel) return null;
+  const code = `${state.variable}.${path}`;
+  return html("div", { class: "source snippet" }, html("code", { class: "ellipsis" }, code), spacer(),
+    button("copy", "plain", "Copy", () => navigator.clipboard?.writeText(code), "Copy", icon("copy", 13)));
+}
+
+function drawInMemory(state) {
+  const { doc, cursor } = state, byBuffer = new Map();
+  doc.tensors.forEach((tensor, index) => tensor.span?.[0] <= cursor && cursor <= tensor.span[1] && byBuffer.set(tensor.buffer, index));
+  const alive = [...byBuffer.values()].sort((a, b) => doc.tensors[b].bytes - doc.tensors[a].bytes);
+  const line = (index, tensor = doc.tensors[index]) =>
+    drawAccess(state, `alive ${index}`, tensor, false, () => state.goTo(tensor.span[0], index), html("span", { class: "mono muted" }, bytesText(tensor.bytes)));
+  return [
+    drawHeading(`In memory at step ${cursor + 1}`, html("b", null, bytesText(doc.bytesAt[cursor])), "The tensors that this run made and still needs, largest first."),
+    section(alive.slice(0, 60).map((index) => line(index)), alive.length > 60 && html("div", { class: "muted" }, `and ${alive.length - 60} more`)),
   ];
 }
 
@@ -89,7 +114,7 @@ function drawPort(state, name, port) {
 
 function drawNode(state, node) {
   const outputs = node.outputs.map((index) => state.ports[index]), { tensors } = state.doc;
-  const soFar = (outputs[0]?.tensors ?? []).filter((index) => (tensors[index].step ?? 0) <= state.cursor);
+  const soFar = (outputs[0]?.tensors ?? []).filter((index) => (tensors[index].step ?? 0) <= state.cursor && tensors[index].statistics);
   const latest = [false, true].flatMap((gradient) => soFar.findLast((index) => tensors[index].gradient === gradient) ?? []);
   const chosen = state.tensor ?? latest[0], readers = [...new Set(outputs.flatMap((port) => port.readers))];
   return [
@@ -114,7 +139,7 @@ function drawTotals(state, members) {
   const operators = members.filter((node) => !node.role), outputs = operators.map((node) => state.ports[node.outputs[0]]).filter(Boolean);
   const total = (values, text) => (values.includes(null) ? "?" : text(values.reduce((a, b) => a + b, 0)));
   const fact = (name, value) => html("div", { class: "access" }, name, spacer(), html("span", { class: "mono" }, value));
-  const steps = members.flatMap((node) => node.steps);
+  const steps = members.flatMap((node) => node.steps).filter((step) => step.ended != null);
   return [
     section(
       fact("Operators", operators.length.toLocaleString("en")),

@@ -5,7 +5,7 @@ import { LENSES } from "./gutter.js";
 
 const HELP = [
   ["→ ←", "Step, back"], ["Shift+→ Shift+←", "Over a block"], ["Home End", "First, latest step"],
-  ["↑ ↓", "Select producer, consumer"], ["Enter", "Fold or unfold"], ["c", "Continue"], ["b", "Breakpoint"],
+  ["↑ ↓", "Select producer, consumer"], ["Enter", "Fold or unfold"], ["c", "Continue or pause"], ["b", "Breakpoint"],
   ["n", "Next problem"], ["1 2 3 4", "Lens"], ["/", "Search"], ["f + -", "Fit, zoom"], ["?", "This help"],
   ["Esc", "Back to the notebook"],
 ];
@@ -17,12 +17,12 @@ export function handleKey(viewer, event) {
   if (target === toolbar.search && event.key === "Enter") return state.findNext();
   if (target.tagName === "INPUT" && target.type !== "checkbox") return event.key === "Escape" && viewer.root.focus();
   if (target.tagName === "BUTTON" && event.key === "Enter") return;
-  const lens = (name) => () => (state.steps.length || !LENSES[name].needsRun) && state.update({ lens: name });
+  const lens = (name) => () => (state.steps.length || !LENSES[name].needsRun) && state.update({ chosenLens: name });
   const action = {
-    ArrowRight: () => (event.shiftKey ? state.overBlock(1) : state.forward()),
-    ArrowLeft: () => (event.shiftKey ? state.overBlock(-1) : state.goTo(state.cursor - 1)),
+    ArrowRight: () => (event.shiftKey ? state.overBlock(1) : state.move(1)),
+    ArrowLeft: () => (event.shiftKey ? state.overBlock(-1) : state.move(-1)),
     Home: () => state.goTo(0),
-    End: () => state.goTo(Infinity),
+    End: () => state.goToLatest(),
     ArrowUp: () => state.selectNeighbour(true),
     ArrowDown: () => state.selectNeighbour(false),
     Enter: () => state.toggleFold(),
@@ -52,6 +52,7 @@ export function drawLegend() {
   const entry = (mark, text, classes) => html("span", { class: ["legend", classes] }, mark, text);
   return [
     entry(html("b", { class: "forward" }, "↓"), "value"), entry(html("b", { class: "backward" }, "↑"), "gradient"),
+    entry(html("b", { class: "forward" }, "◐"), "backward to come", "wide"),
     entry(requestPill("write"), "overwrites"), entry(requestPill("add"), "accumulates"),
     entry(requestPill("inplace"), "reuses its input"), entry(requestPill("null"), "skipped"), spacer(),
     entry(keyCaps("← →"), "step", "wide"), entry(keyCaps("c"), "continue", "wide"), entry(keyCaps("b"), "breakpoint", "wide"),

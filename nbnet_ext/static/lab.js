@@ -25,7 +25,7 @@ export async function plugins(shared) {
       msgType: "comm_msg", channel: "shell", username: kernel.username, session: kernel.clientId,
       content: { comm_id: commId, data: { method: "custom", content: request } },
     }), false, true);
-    future.onIOPub = ({ content }) => { if (content.comm_id === commId) reply = content.data.content; };
+    future.onIOPub = ({ content }) => { if (content.comm_id === commId && !content.data.content?.changed) reply = content.data.content; };
     await future.done;
     return reply;
   }
@@ -71,20 +71,24 @@ export async function plugins(shared) {
       const kernel = (await loadViewer()).kernelThrough((request) => askWidget(panel, commId, request));
       if (isPartial) await this.show(() => kernel.ask({ ask: "document" }), { kernel });
       else this.viewer.state.update({ kernel });
+      panel.sessionContext.iopubMessage.connect((_, { content }) => {
+        if (content.comm_id === commId && content.data?.content?.changed) this.viewer.refresh();
+      }, this);
+      if (this.viewer.state.doc.live) this.viewer.refresh(); // later cells may have moved it
     }
   }
 
   class SymbolFactory extends documents.ABCWidgetFactory {
     createNewWidget(context) {
       const content = new View(), settings = ServerConnection.makeSettings();
-      const load = async ({ unpack }) => {
-        const address = `${settings.baseUrl}nbnet/symbol?path=${encodeURIComponent(context.path)}`;
+      const ask = async (shapes) => {
+        const address = `${settings.baseUrl}nbnet/symbol?${new URLSearchParams({ path: context.path, shapes })}`;
         const response = await ServerConnection.makeRequest(address, {}, settings);
-        const body = await response.json().catch(() => ({ message: "nbnet is not installed where the Jupyter server runs." }));
-        if (!response.ok) throw new Error(body.message);
-        return unpack(body);
+        const body = await response.json().catch(() => ({ error: "nbnet is not installed where the Jupyter server runs." }));
+        if (!response.ok || body.error) throw new Error(body.error ?? body.message);
+        return (await loadViewer()).unpack(body);
       };
-      context.ready.then(() => content.show(load, { fill: true }));
+      context.ready.then(() => content.show(() => ask(""), { fill: true, shaper: { ask } }));
       return new documents.DocumentWidget({ content, context });
     }
   }

@@ -39,11 +39,12 @@ export function layOut(state) {
 function connect(state, rows, rowOf) {
   const lanes = new Map();
   for (const row of rows) {
+    const seen = new Set();
     row.chips = [];
     for (const [name, index] of row.item.members.flatMap((node) => node.inputs)) {
       const port = state.ports[index], maker = state.nodes[port.node], from = rowOf.get(maker);
       if (maker.chip) {
-        if (!row.chips.some((chip) => chip.port === port)) row.chips.push({ name, port, node: maker });
+        if (!seen.has(port) && seen.add(port)) row.chips.push({ name, port, node: maker });
       } else if (from.index === row.index - 1 && (from.down ?? port) === port) {
         from.down = port;
       } else if (from !== row) {

@@ -1,6 +1,6 @@
 // The memory plan: a row for each buffer, as high as it is large, and a bar for each tensor in it.
 import { button, html, label, spacer, svg, tooltip } from "./dom.js";
-import { bytesText, fit } from "./format.js";
+import { bytesText } from "./format.js";
 
 const packings = new WeakMap();
 
@@ -18,7 +18,7 @@ function pack(doc) {
   return { places, top };
 }
 
-function lifetime(state, tensor) {
+export function lifetime(state, tensor) {
   const [first, last] = tensor.span, step = state.steps[last];
   const isRead = step.reads.some((index) => state.doc.tensors[index] === tensor);
   const until = isRead ? `kept for the ${step.phase} of ${step.title}, step ${last + 1}`
@@ -32,25 +32,33 @@ export function drawMemory(state, width, height) {
   const { places, top } = packings.get(doc), floor = height - 32 - 22, perByte = (floor - 14) / top;
   const x = (index) => 14 + (index / state.steps.length) * (width - 28);
   const written = new Set(state.step.writes.map((write) => write.tensor));
-  const bars = [], strong = [];
+  const bars = [], strong = [], drawn = new Set();
   doc.tensors.forEach((tensor, index) => {
     const place = tensor.span && places.get(tensor.buffer), tall = place && place.bytes * perByte;
     if (!place || (tall < 0.4 && !written.has(index))) return;
     const [first, last] = tensor.span, name = `${tensor.gradient ? "grad of " : ""}${tensor.name}`;
     const classes = ["span", tensor.gradient ? "backward" : "forward", first <= cursor && cursor <= last && "alive", written.has(index) && "current"];
     const y = floor - place.base * perByte - Math.max(tall, 1);
+    const pixels = [x(first), x(last + 1), y].map(Math.round).join();
+    if (drawn.has(pixels) && !written.has(index)) return;
+    drawn.add(pixels);
     (written.has(index) ? strong : bars).push(svg("rect", {
       class: classes, x: x(first), y, width: Math.max(x(last + 1) - x(first) - 1, 1), height: Math.max(tall - (tall > 3), 1), rx: Math.min(2, tall / 3),
-      onclick: () => state.goTo(first, index),
+      "data-node": state.ports[tensor.port]?.node, onclick: () => first <= state.latest && state.goTo(first, index),
     }, tooltip(`${name}: ${lifetime(state, tensor)}`)));
   });
   const at = x(cursor + 0.5);
+  const showPeak = () => {
+    state.goTo(Math.min(doc.bytesAt.indexOf(peak), state.latest));
+    state.update({ listing: true });
+  };
   return [
-    html("div", { class: "pane-heading" }, html("h4", null, "Memory"), spacer(),
-      html("span", { title: "Buffers that the run made, from their first write to their last use" }, html("b", null, bytesText(doc.bytesAt[cursor])), html("span", { class: "muted" }, " now ·")),
-      button("peak", "link quiet", "Go to the peak", () => state.goTo(doc.bytesAt.indexOf(peak)), html("b", null, bytesText(peak)), html("span", { class: "muted" }, " peak"))),
+    html("div", { class: "pane-heading" }, html("h4", null, "Memory plan"), spacer(),
+      html("span", { title: "Planned: the buffers that the run made, each from its first write to its last use, in program order" }, html("b", null, bytesText(doc.bytesAt[cursor])), html("span", { class: "muted" }, " now ·")),
+      button("peak", "link quiet", "Go to the peak", showPeak, html("b", null, bytesText(peak)), html("span", { class: "muted" }, " peak"))),
     svg("svg", { class: "plan", width, height: height - 32, role: "img", "aria-label": "Memory plan" }, bars, strong,
       svg("path", { class: "cursor", d: `M${at} 6V${floor + 2}` }),
-      label(14, floor + 15, "muted", fit(`Besides ${bytesText(doc.foundBytes)} of parameters and inputs`, width - 28, 5.4))),
+      label(14, floor + 15, "muted", `+ ${bytesText(doc.foundBytes)} parameters, inputs`),
+      label(width - 14, floor + 15, "muted end", tooltip("The most that the storage pool had in use, above what it had at the start"), `measured ${bytesText(doc.measuredBytes)}`)),
   ];
 }

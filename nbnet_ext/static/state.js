@@ -3,12 +3,12 @@ import { shapeText, statisticsOf } from "./format.js";
 
 export const CONDITIONS = {
   nonfinite: ["NaN or Inf appears", (write, s) => s && s.nans + s.infs > 0],
-  zero: ["a gradient is all zero", (write, s, tensor) => tensor?.gradient && s?.min === 0 && s.max === 0],
+  zero_gradient: ["a gradient is all zero", (write, s, tensor) => tensor?.gradient && s?.min === 0 && s.max === 0],
   add: ["a buffer is added to", (write) => write.req === "add"],
 };
 
 export class State {
-  lens = "shapes";
+  chosenLens = null; // null follows the phase
   dockTab = "engine";
   selection = null; // a node or a group; with none, the inspector shows the current step
   tensor = null; // the index of the tensor whose values are shown
@@ -18,24 +18,27 @@ export class State {
   follow = true;
   zoom = null; // null fits the width
   query = "";
+  allOperations = false; // the optimizer's updates are steps too
+  listing = false; // the inspector lists what is in memory
   wholeRun = false;
   criticalPath = false;
   overlay = null; // "keys", "export" or "steps"
   busy = false;
+  running = false; // a live run is on its way to a break
   message = null;
   onChange = () => {};
 
   /** `kernel.ask(request)` resolves to the kernel's answer; without a kernel it is null. */
   constructor(doc, kernel) {
-    this.kernel = kernel;
+    Object.assign(this, { kernel, variable: doc.variable, passes: doc.passes });
     this.load(doc);
-    if (doc.live) this.conditions = new Set(doc.live.conditions);
   }
 
   load(doc) {
     const wasOpen = new Map(this.groups?.map((group) => [group.title, group.open]));
     Object.assign(this, { doc, steps: doc.steps ?? [], groups: [], cursor: doc.cursor ?? 0 });
-    this.selection = this.tensor = null;
+    this.selection = this.tensor = this.sliceIndex = null;
+    if (doc.live) Object.assign(this, { conditions: new Set(doc.live.conditions), breakpoints: new Set(doc.live.breakpoints) });
     this.nodes = doc.nodes.map((node, index) => ({ ...node, index, steps: [] }));
     this.ports = doc.ports.map((port) => ({ ...port, readers: [], gradients: [], tensors: [] }));
     for (const node of this.nodes) for (const [, port] of node.inputs) this.ports[port].readers.push(node);
@@ -57,16 +60,41 @@ export class State {
     doc.tensors?.forEach((tensor, index) => this.ports[tensor.port]?.tensors.push(index));
     for (const finding of doc.findings ?? []) this.steps[finding.step]?.findings.push(finding);
     this.hasBackward = this.steps.some((step) => step.phase === "backward");
-    this.runs = []; // of consecutive steps in one phase
-    for (const step of this.steps) {
-      if (this.runs.at(-1)?.phase !== step.phase) this.runs.push({ phase: step.phase, first: step.index });
-      this.runs.at(-1).last = step.index;
+    this.latest = this.steps.findLastIndex((step) => step.ended != null); // the others are still queued
+    this.problems = this.steps.filter((step) => this.isProblem(step));
+    for (const item of [...this.nodes, ...this.groups]) item.allSteps = (item.members ?? [item]).flatMap((node) => node.steps);
+    this.listSteps();
+  }
+
+  /** The steps that can be stepped to, and their runs of one phase. */
+  listSteps() {
+    this.allOperations ||= this.step?.phase === "update";
+    this.listed = this.steps.filter((step) => this.allOperations || step.phase !== "update");
+    this.runs = [];
+    for (const step of this.listed) {
+      const run = this.runs.at(-1);
+      if (run?.phase === step.phase && run.last === step.index - 1) run.last++;
+      else this.runs.push({ phase: step.phase, first: step.index, last: step.index });
     }
   }
 
   get step() { return this.steps[this.cursor]; }
   get run() { return this.runs.find((run) => this.cursor <= run.last); }
-  get isPaused() { return this.doc.live?.paused && !!this.kernel; }
+  get isPaused() { return !!this.doc.live?.paused && !!this.kernel; }
+  get lens() { return this.chosenLens ?? (this.step && this.step.phase !== "forward" ? "gradients" : "shapes"); }
+
+  toggleAllOperations() {
+    this.allOperations = !this.allOperations;
+    if (!this.allOperations) this.cursor = this.steps.findLast((step) => step.index <= this.cursor && step.phase !== "update")?.index ?? this.cursor;
+    this.listSteps();
+    this.update();
+  }
+
+  showPass(index) {
+    if (!this.passes?.[index]) return;
+    this.load({ ...this.passes[index], pass: index });
+    this.update();
+  }
 
   update(changes) {
     Object.assign(this, changes);
@@ -89,21 +117,32 @@ export class State {
     this.update();
   }
 
+  /** A live run is run on to a step that it has not reached. */
   goTo(index, tensor = null) {
-    if (!this.steps.length) return;
-    const cursor = Math.max(0, Math.min(index, this.steps.length - 1));
-    this.update({ cursor, tensor, sliceIndex: null, selection: null });
+    if (this.latest < 0) return;
+    if (index > this.latest && this.isPaused) return this.advance(index + 1);
+    this.cursor = Math.max(0, Math.min(index, this.latest));
+    if (this.step.phase === "update" && !this.allOperations) this.listSteps();
+    this.update({ tensor, sliceIndex: null, selection: null, listing: false });
   }
 
-  forward() {
-    if (this.cursor === this.steps.length - 1 && this.isPaused) return this.command({ ask: "step" });
-    this.goTo(this.cursor + 1);
+  goToLatest() { this.goTo(this.listed.findLast((step) => step.index <= this.latest)?.index ?? 0); }
+
+  /** The next listed step in `direction`. */
+  beside(direction) {
+    return direction > 0 ? this.listed.find((step) => step.index > this.cursor) : this.listed.findLast((step) => step.index < this.cursor);
+  }
+
+  move(direction) {
+    if (this.passes) return this.showPass(this.doc.pass + direction);
+    const next = this.beside(direction);
+    if (next || (direction > 0 && this.isPaused)) this.goTo(next?.index ?? this.cursor + 1);
   }
 
   /** To the last step, in this direction, of the block that the next step is in. */
   overBlock(direction) {
-    const next = this.steps[this.cursor + direction];
-    if (!next) return direction > 0 && this.forward();
+    const next = this.beside(direction);
+    if (!next) return this.move(direction);
     const node = this.nodes[next.node];
     const shown = node && this.visible(node);
     const block = new Set((shown?.children ? shown : node?.parent)?.members);
@@ -113,35 +152,48 @@ export class State {
     this.goTo(index);
   }
 
+  /** Continue to the next break, or pause a live run that is on its way there. */
   resume() {
-    const stop = this.steps.slice(this.cursor + 1).find((step) => this.stopsAt(step));
-    if (stop || !this.isPaused) return this.goTo(stop?.index ?? Infinity);
-    this.command({ ask: "resume", breakpoints: [...this.breakpoints], conditions: [...this.conditions] });
+    if (this.running) return this.update({ running: false });
+    const stop = this.listed.find((step) => step.index > this.cursor && step.index <= this.latest && this.stopsAt(step));
+    if (stop) this.goTo(stop.index);
+    else if (this.isPaused) this.advance(null);
+    else this.goToLatest();
+  }
+
+  /** The kernel runs for a moment at a time, so that it stays free to answer. */
+  async advance(to) {
+    if (this.busy) return;
+    this.running = to === null;
+    const request = () => ({ ask: "advance", to, breakpoints: [...this.breakpoints], conditions: [...this.conditions] });
+    while ((await this.command(request())) && this.doc.unfinished && (to !== null || this.running));
+    this.update({ running: false });
   }
 
   stopsAt(step) {
     const meets = (write) => {
       const tensor = this.doc.tensors[write.tensor];
-      return [...this.conditions].some((name) => CONDITIONS[name][1](write, statisticsOf(tensor), tensor));
+      return [...this.conditions].some((name) => CONDITIONS[name]?.[1](write, statisticsOf(tensor), tensor));
     };
     return this.hasBreakpoint(step) || step.writes.some(meets);
   }
 
   nextProblem() {
-    const problems = this.steps.filter((step) => this.isProblem(step));
-    const next = problems.find((step) => step.index > this.cursor) ?? problems[0];
+    const next = this.problems.find((step) => step.index > this.cursor) ?? this.problems[0];
     if (next) this.goTo(next.index);
   }
 
-  async command(request) {
-    if (this.busy) return;
+  /** Load the document that `source` gives for `request`. True if that worked. */
+  async command(request, source = this.kernel) {
+    if (this.busy) return false;
     this.update({ busy: true, message: null });
     try {
-      this.load(await this.kernel.ask(request));
+      this.load(await source.ask(request));
     } catch (error) {
       this.message = error.message;
     }
     this.update({ busy: false });
+    return this.message === null;
   }
 
   /** The row that stands for `item`: itself, or the outermost folded block around it. */
@@ -152,16 +204,22 @@ export class State {
   }
 
   /** The step of `node` that is nearest to the cursor, in the cursor's phase if it has one. */
-  stepOf(node) {
-    const same = node.steps.filter((step) => step.phase === this.step.phase);
+  stepOf(node, among = node.steps) {
+    const same = among.filter((step) => step.phase === this.step.phase);
     const distance = (step) => Math.abs(step.index - this.cursor);
-    return same.sort((a, b) => distance(a) - distance(b))[0] ?? node.steps[0];
+    return same.sort((a, b) => distance(a) - distance(b))[0] ?? among[0];
   }
 
   select(item) {
-    const step = item.steps?.length && this.stepOf(item);
+    const step = item.steps && this.stepOf(item, item.steps.filter((each) => each.index <= this.latest));
     if (step) this.goTo(step.index);
-    else this.update({ selection: item, tensor: null, sliceIndex: null });
+    else this.update({ selection: item, tensor: null, sliceIndex: null, listing: false });
+  }
+
+  /** What makes the chosen tensor's value, and all that read it. */
+  get related() {
+    const port = this.ports[this.doc.tensors?.[this.tensor]?.port] ?? (this.selection?.role && this.ports[this.selection.outputs[0]]);
+    return new Set(port ? [this.nodes[port.node], ...port.readers].map((node) => this.visible(node)) : []);
   }
 
   get focus() {
@@ -205,7 +263,7 @@ export class State {
     this.follow = true;
     const req = this.query.trim().toLowerCase().match(/^req:(.*)/)?.[1];
     const step = node.steps.find((each) => each.writes.some((write) => write.req === req));
-    if (step) this.goTo(step.index);
+    if (step?.index <= this.latest) this.goTo(step.index);
     else this.select(node);
   }
 }

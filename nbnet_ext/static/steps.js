@@ -12,7 +12,7 @@ export function drawStepList(state) {
     const heading = html("div", { class: "line phase", role: "treeitem", "aria-expanded": String(isOpen), onclick: () => state.goTo(run.first) },
       icon(isOpen ? "down" : "right", 12), html("b", { class: run.phase }, PHASES[run.phase]),
       html("span", { class: "muted" }, isOpen ? `${state.cursor - run.first + 1} of ${steps.length}` : steps.length), spacer(),
-      html("span", { class: "mono muted" }, milliseconds(steps.reduce((sum, step) => sum + duration(step), 0))));
+      html("span", { class: "mono muted" }, run.first <= state.latest && milliseconds(steps.reduce((sum, step) => sum + duration(step), 0))));
     if (!isOpen) return heading;
     const start = Math.max(0, Math.floor((state.cursor - run.first) / PAGE) * PAGE - 30), end = start + PAGE + 60;
     const more = (count, index) => count > 0 && html("div", { class: "line more muted", onclick: () => state.goTo(index) }, `${count} more`);
@@ -26,17 +26,23 @@ function drawStepLine(state, step) {
   const toggle = (event) => { event.stopPropagation(); state.toggleBreakpoint(step); };
   return html("div", {
     class: ["line", isCurrent && `current ${step.phase}`, step.index > state.cursor && "muted"], role: "treeitem",
-    "aria-selected": String(isCurrent), title: `${step.title} · ${step.op}`, onclick: () => state.goTo(step.index),
+    "aria-selected": String(isCurrent), title: `${step.title} · ${step.op}`, "data-node": step.node, onclick: () => state.goTo(step.index),
   },
     html("i", { class: ["dot", state.hasBreakpoint(step) && "set"], title: "Breakpoint", onclick: toggle }),
     html("span", { class: "mono muted number" }, step.index + 1),
     html("span", { class: "ellipsis" }, step.recomputed && "↺ ", step.title),
     state.isProblem(step) && html("b", { class: "error" }, "!"), spacer(),
-    html("span", { class: "mono muted" }, milliseconds(duration(step))));
+    html("span", { class: "mono muted" }, step.index <= state.latest ? milliseconds(duration(step)) : step.index === state.latest + 1 && "next"));
 }
 
+const checkbox = (key, checked, onchange, text) =>
+  html("label", { class: "check" }, html("input", { type: "checkbox", "data-key": key, checked, onchange }), text);
+
 export function drawConditions(state) {
-  return [html("h4", null, "Break when"), Object.entries(CONDITIONS).map(([name, [text]]) =>
-    html("label", { class: "check" },
-      html("input", { type: "checkbox", "data-key": name, checked: state.conditions.has(name), onchange: () => state.toggleCondition(name) }), text))];
+  return [
+    state.steps.some((step) => step.phase === "update") &&
+      html("div", { class: "all" }, checkbox("all", state.allOperations, () => state.toggleAllOperations(), "All operations")),
+    html("h4", null, "Break when"),
+    Object.entries(CONDITIONS).map(([name, [text]]) => checkbox(name, state.conditions.has(name), () => state.toggleCondition(name), text)),
+  ];
 }

@@ -23,55 +23,76 @@ export class Toolbar {
 
   draw() {
     const { state } = this;
-    replace(this.left, state.steps.length ? this.stepControls() : html("b", { class: "position" }, state.doc.title.slice(1, -1)));
+    replace(this.left, state.steps.length ? this.stepControls() : state.passes ? this.passControls() : html("b", { class: "position" }, state.doc.title.slice(1, -1)));
     replace(this.lenses, Object.entries(LENSES).filter(([, lens]) => state.steps.length || !lens.needsRun).map(([key, lens]) => {
-      const segment = button(key, key === state.lens && "on", `${lens.name} lens`, () => state.update({ lens: key }), lens.name);
+      const segment = button(key, key === state.lens && "on", `${lens.name} lens`, () => state.update({ chosenLens: key }), lens.name);
       segment.setAttribute("aria-pressed", key === state.lens);
       return segment;
     }));
     this.found.textContent = state.query.trim() ? state.nodes.filter((node) => state.matches(node)).length : "/";
   }
 
+  passControls() {
+    const { state } = this;
+    return [
+      button("back", "tool", "Back", () => state.move(-1), icon("back")),
+      button("step", "tool primary", "Step", () => state.move(1), icon("step"), "Step"),
+      html("div", { class: "segments passes", role: "group", "aria-label": "Passes" }, state.passes.map(({ name }, index) => {
+        const segment = button(`pass ${index}`, index === state.doc.pass && "on", `After ${name}`, () => state.showPass(index), name);
+        segment.setAttribute("aria-pressed", index === state.doc.pass);
+        return segment;
+      })),
+    ];
+  }
+
   stepControls() {
-    const { state } = this, problems = state.steps.filter((step) => state.isProblem(step)).length;
+    const { state } = this, problems = state.problems.length, last = state.listed.at(-1).index + 1;
     const text = (words) => html("span", { class: "words" }, words);
-    const mode = state.busy ? "Running…" : state.isPaused ? "Live" : state.kernel ? "Replay" : "Saved";
+    const mode = state.running ? "Running" : state.isPaused ? "Live" : state.kernel ? "Replay" : "Saved";
+    const isAtPause = state.isPaused && state.cursor === state.latest && !state.running;
+    const [resume, picture] = state.running ? ["Pause", "pause"] : ["Continue", "play"];
     return [
       button("steps", "tool drawer-toggle", "List of steps", this.toggleSteps, icon("list")),
       button("first", "tool", "First", () => state.goTo(0), icon("first")),
-      button("back", "tool", "Back", () => state.goTo(state.cursor - 1), icon("back")),
-      button("step", "tool primary", "Step", () => state.forward(), icon("step"), "Step"),
+      button("back", "tool", "Back", () => state.move(-1), icon("back")),
+      button("step", "tool primary", "Step", () => state.move(1), icon("step"), "Step"),
       button("over", "tool", "Over block", () => state.overBlock(1), icon("over"), text("Over block")),
-      button("continue", "tool", "Continue", () => state.resume(), icon("play"), text("Continue")),
+      button("continue", "tool", resume, () => state.resume(), icon(picture), text(resume)),
       state.isPaused && button("stop", "tool", "Stop", () => state.command({ ask: "stop" }), icon("stop")),
-      html("span", { class: "position" }, html("b", null, `Step ${state.cursor + 1}`),
-        html("span", { class: "muted" }, ` of ${state.steps.length}${state.isPaused ? " so far" : ""}`)),
-      html("span", { class: "mode" }, mode),
+      html("span", { class: "position" }, html("b", null, `${isAtPause ? "Paused after step" : "Step"} ${state.cursor + 1}`),
+        html("span", { class: "muted" }, ` of ${last}`)),
+      html("span", { class: ["mode", state.isPaused && "live"] }, mode),
       problems > 0 && button("problems", "problems", "Next problem", () => state.nextProblem(), `! ${counted(problems, "problem")}`),
     ];
   }
 }
 
+/** A tick for each step. When they crowd, those of one block share a tick, and then of a few pixels. */
 export function drawScrubber(state, width) {
-  const count = state.steps.length, gap = state.runs.length > 12 ? 0 : 10, margin = 14;
-  const pitch = (width - 2 * margin - gap * (state.runs.length - 1) + 2) / count;
-  const merged = Math.max(1, Math.ceil(4 / pitch)), parts = [], places = [];
-  state.runs.forEach(({ phase, first, last }, number) => {
-    const at = (index) => margin + index * pitch + number * gap;
-    if ((last - first + 1) * pitch > 44) parts.push(label(at(first), 11, phase, PHASES[phase]));
-    for (let index = first; index <= last; index++) places.push(at(index));
-    for (let index = first; index <= last; index += merged) {
-      const steps = Math.min(merged, last - index + 1);
-      parts.push(svg("rect", { class: ["tick", index <= state.cursor && phase], x: at(index), y: 18, rx: 2, height: 7,
-        width: Math.max(steps * pitch - (pitch > 8 ? 2.5 : 1), 0.5) }, tooltip(`${index + 1} ${state.steps[index].title}`)));
+  const gap = state.runs.length > 12 ? 0 : 10, margin = 14, parts = [], flags = new Map(), places = new Map();
+  const pitch = (width - 2 * margin - gap * (state.runs.length - 1) + 2) / state.listed.length, tick = Math.max(pitch - 2.5, 4);
+  const blockOf = (step) => state.nodes[step.node] && (state.nodes[step.node].parent ?? state.nodes[step.node]);
+  let x = margin;
+  for (const { phase, first, last } of state.runs) {
+    if ((last - first + 1) * pitch > 54) parts.push(label(x, 11, phase, PHASES[phase]));
+    for (let index = first, start = x; index <= last; index++) {
+      const step = state.steps[index];
+      places.set(step, x);
+      if (state.isProblem(step) || (state.breakpoints.size && state.hasBreakpoint(step))) flags.set(Math.round(x / 4), step);
+      x += pitch;
+      const goesOn = pitch < 6 && index !== state.cursor && (x - start < 4 || blockOf(step) === blockOf(state.steps[index + 1] ?? step));
+      if (goesOn && index < last) continue;
+      parts.push(svg("rect", { class: ["tick", index <= state.cursor && phase], x: start, y: 18, rx: 2, height: 7, "data-node": step.node,
+        width: Math.max(x - start - (pitch > 8 ? 2.5 : 1), 0.5) }, tooltip(pitch < 6 ? blockOf(step)?.title : `${index + 1} ${step.title}`)));
+      start = x;
     }
-  });
-  const tick = Math.max(pitch - 2.5, 4);
-  parts.push(svg("rect", { class: ["tick current", state.step.phase], x: places[state.cursor], y: 15, width: tick, height: 13, rx: 2 }));
-  for (const step of state.steps) {
-    const x = places[step.index] + tick / 2;
-    if (state.isProblem(step)) parts.push(svg("circle", { class: "flag", cx: x, cy: 7.5, r: 6 }), label(x, 11, "flag middle", "!"));
-    else if (state.hasBreakpoint(step)) parts.push(svg("circle", { class: "flag", cx: x, cy: 9, r: 3.5 }));
+    x += gap;
+  }
+  parts.push(svg("rect", { class: ["tick current", state.step.phase], x: places.get(state.step), y: 15, width: tick, height: 13, rx: 2 }));
+  for (const step of flags.values()) {
+    const cx = places.get(step) + tick / 2;
+    if (state.isProblem(step)) parts.push(svg("circle", { class: "flag", cx, cy: 7.5, r: 6 }), label(cx, 11, "flag middle", "!"));
+    else parts.push(svg("circle", { class: "flag", cx, cy: 9, r: 3.5 }));
   }
   return { picture: svg("svg", { width, height: 34, "aria-hidden": "true" }, parts), places };
 }

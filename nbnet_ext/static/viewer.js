@@ -2,6 +2,7 @@
 import { Canvas } from "./canvas.js";
 import { button, html, replace, spacer, svg } from "./dom.js";
 import { drawEngine, drawQueue } from "./engine.js";
+import { drawGraph } from "./graph.js";
 import { drawInspector } from "./inspector.js";
 import { drawHelp, drawLegend, handleKey } from "./keys.js";
 import { drawMemory } from "./memory.js";
@@ -35,8 +36,8 @@ export const kernelThrough = (send) => ({
 });
 
 export class Viewer {
-  /** With `fill`, it takes the whole height of `container`. */
-  constructor(container, doc, { css, kernel = null, fill = false }) {
+  /** With `fill`, it takes the whole height of `container`. `shaper.ask(shapes)` gives the graph anew. */
+  constructor(container, doc, { css, kernel = null, fill = false, shaper = null }) {
     const state = (this.state = new State(doc, kernel)), pane = (classes, more) => html("div", { class: classes, ...more });
     this.css = css;
     this.toolbar = new Toolbar(state, this);
@@ -49,8 +50,11 @@ export class Viewer {
       announcer: pane("announcer", { "aria-live": "polite" }),
     };
     const { panes } = this, isRun = state.steps.length > 0;
+    const shapes = shaper && html("input", {
+      placeholder: "data=1,3,224,224", "aria-label": "Input shapes", spellcheck: "false", onchange: () => state.command(shapes.value, shaper),
+    });
     this.root = html("div", { class: ["debugger", isRun && "has-run", fill && "fill"], tabindex: 0, role: "application", "aria-label": "nbnet debugger", onkeydown: (event) => handleKey(this, event) },
-      this.toolbar.element, isRun && panes.scrubber, panes.notes,
+      this.toolbar.element, isRun && panes.scrubber, panes.notes, shaper && html("label", { class: "shapes" }, "Input shapes", shapes),
       html("div", { class: "main" },
         isRun && html("nav", { class: "steps" },
           html("div", { class: "pane-heading" }, html("h4", null, "Steps"), spacer(), html("span", { class: "mono muted" }, "ms")), panes.list, panes.conditions),
@@ -62,15 +66,30 @@ export class Viewer {
     this.shadow.append(html("style", null, css), this.root);
     // A notebook moves the focus to the cell on a click in its output, and would get the keys.
     this.root.addEventListener("click", () => this.shadow.activeElement || this.root.focus({ preventScroll: true }));
+    this.root.addEventListener("pointerover", (event) => this.highlight(event.target.closest("[data-node]")));
+    this.root.addEventListener("pointerleave", () => this.highlight(null));
     container.replaceChildren(this.host);
     state.onChange = () => this.draw();
     this.draw();
-    if (!isRun && !fill) this.root.style.height = `${Math.max(300, Math.min(640, this.canvas.layout.height + 62 + 32 * doc.notes.length))}px`;
+    if (!isRun && !fill) this.root.style.height = `${Math.max(300, Math.min(640, this.canvas.layout.height + 62 + 32 * doc.notes.length), doc.passes ? 640 : 0)}px`;
     this.resizing = new ResizeObserver(() => requestAnimationFrame(() => this.draw()));
     this.resizing.observe(this.root);
+    this.resizing.observe(this.canvas.element);
   }
 
   dispose() { this.resizing.disconnect(); }
+
+  /** Python has moved the run, so fetch it again. */
+  refresh() { this.state.command({ ask: "document" }); }
+
+  /** Mark in every pane the operator that `element` stands for, or all those of a folded row. */
+  highlight(element) {
+    const { state } = this, node = state.nodes[element?.dataset.node], isRow = (each) => each.classList.contains("row");
+    for (const each of this.root.querySelectorAll(node ? "[data-node]" : ".hover")) {
+      const other = state.nodes[each.dataset.node];
+      each.classList.toggle("hover", !!node && (isRow(element) || isRow(each) ? state.visible(other) === state.visible(node) : other === node));
+    }
+  }
 
   draw() {
     const { state, panes, root } = this, focused = this.shadow.activeElement;
@@ -78,21 +97,23 @@ export class Viewer {
     root.dataset.overlay = state.overlay ?? "";
     // Measure first, so that the browser lays the page out once.
     const size = (element) => [element.clientWidth, element.clientHeight];
-    const [width] = size(root), engine = size(panes.engine), memory = size(panes.memory), [room] = size(this.canvas.scroller);
+    const [width] = size(root), engine = size(panes.engine), queue = size(panes.queue), memory = size(panes.memory), room = size(this.canvas.scroller);
+    const { scrollTop } = this.canvas.scroller;
+    if (!width && this.canvas.layout) return; // hidden, and it is drawn again when it gets a size
     this.toolbar.draw();
-    this.canvas.draw(room);
+    this.canvas.draw(...room, scrollTop);
     replace(panes.notes, [...state.doc.notes, state.message].filter(Boolean).map((note) => html("div", null, note)));
     replace(panes.inspector, drawInspector(state));
     replace(panes.overlay, state.overlay === "keys" ? drawHelp() : state.overlay === "export" && this.drawExports());
-    if (state.steps.length && width) this.drawRun(width, engine, memory);
-    this.canvas.keepInView();
+    if (state.steps.length && width) this.drawRun(width, engine, queue, memory);
+    this.canvas.settleScroll();
     if (focused && !focused.isConnected) {
       const again = [...root.querySelectorAll("[data-key]")].find((each) => each.dataset.key === focused.dataset.key);
       (again ?? root).focus({ preventScroll: true });
     }
   }
 
-  drawRun(width, engine, memory) {
+  drawRun(width, engine, queue, memory) {
     const { state, panes } = this, { step } = state, { picture, places } = drawScrubber(state, width);
     this.places = places;
     replace(panes.scrubber, picture);
@@ -101,7 +122,7 @@ export class Viewer {
     replace(panes.tabs, Object.entries(DOCK_TABS).map(([dockTab, name]) =>
       button(`tab ${dockTab}`, ["plain", dockTab === state.dockTab && "on"], `${name} pane`, () => state.update({ dockTab }), name)));
     replace(panes.engine, engine[0] > 0 && drawEngine(state, ...engine));
-    replace(panes.queue, drawQueue(state));
+    replace(panes.queue, drawQueue(state, queue[1]));
     replace(panes.memory, memory[0] > 0 && drawMemory(state, ...memory));
     const announcement = `Step ${step.index + 1}: ${step.phase} of ${step.title}`;
     if (panes.announcer.textContent !== announcement) panes.announcer.textContent = announcement;
@@ -111,7 +132,8 @@ export class Viewer {
 
   scrub(event) {
     const x = event.clientX - this.panes.scrubber.getBoundingClientRect().left;
-    const index = Math.max(0, this.places.findLastIndex((place) => place <= x));
+    const reached = [...this.places].findLast(([step, place]) => place <= x && step.index <= this.state.latest);
+    const index = reached?.[0].index ?? 0;
     if (index !== this.state.cursor) this.state.goTo(index);
     if (event.type === "pointerdown") this.panes.scrubber.setPointerCapture(event.pointerId);
   }
@@ -150,7 +172,7 @@ export class Viewer {
   }
 
   pictureText() {
-    const picture = this.canvas.graph.firstChild.cloneNode(true);
+    const picture = drawGraph(this.state, this.canvas.layout);
     picture.prepend(svg("style", null, this.css));
     return new XMLSerializer().serializeToString(picture);
   }

@@ -4,6 +4,7 @@ import { Viewer, kernelThrough, unpack } from "./viewer.js";
 async function render({ model, el }) {
   const waiting = new Map();
   const onReply = (reply) => {
+    if (reply.changed) viewer.refresh();
     waiting.get(reply.id)?.(reply);
     waiting.delete(reply.id);
   };
@@ -12,8 +13,8 @@ async function render({ model, el }) {
     waiting.set(id, resolve);
     model.send({ ...request, id });
   });
-  model.on("msg:custom", onReply);
   const viewer = new Viewer(el, await unpack(model.get("packed")), { css: model.get("styles"), kernel: kernelThrough(send) });
+  model.on("msg:custom", onReply);
   return () => {
     model.off("msg:custom", onReply);
     viewer.dispose();

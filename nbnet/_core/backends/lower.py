@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from ..ir.errors import ArgumentError
 from ..ir.op import Op, make
-from ..ir.spec import Req
+from ..ir.spec import FLOAT32, Req, Spec
 from ..ops.pointwise import Pointwise
+from ..ops.scalar.formula import Formula
 from .kernel import SCRATCH, Kernel, Part, Place, Task, aligned
 from .link import link
 from .reference import NumpyKernel
@@ -29,11 +30,30 @@ def can_overwrite_input(op: Op) -> bool:
     return isinstance(op, Pointwise)
 
 
-def lower(task: Task, reqs: Sequence[Req], overlapping: bool = False) -> Kernel:
-    """A kernel for `task` that honours `reqs`. `overlapping` outputs may share inputs' bytes."""
+def is_worth_compiling(tasks: Sequence[Task]) -> bool:
+    """Whether tasks that run in a row are, together, too much for NumPy and Python."""
+    # Several small ones have to be well over the threshold, since each is compiled by itself.
+    total = sum(task.work for task in tasks) // 4
+    return max([total, *(task.work for task in tasks)]) >= _POLICIES[_policy]
+
+
+def has_fast_formula(formula: Formula, spec: Spec) -> bool:
+    from . import cpu
+
+    return spec.dtype == FLOAT32 and spec.size > 0 and cpu.can_print(formula)
+
+
+def lower(
+    task: Task, reqs: Sequence[Req], overlapping: bool = False, compiled: bool | None = None
+) -> Kernel:
+    """A kernel for `task` that honours `reqs`. `overlapping` outputs may share inputs' bytes.
+
+    `compiled` says whether to prefer a compiled kernel, and by default follows from its work.
+    """
+    compiled = is_worth_compiling([task]) if compiled is None else compiled
     adds = [req is Req.ADD for req in reqs]
     if not overlapping and len(set(adds)) <= 1:
-        kernel = _choose(task._replace(accumulate=any(adds)))
+        kernel = _choose(task._replace(accumulate=any(adds)), compiled)
         if kernel is not None:
             return kernel
     # Otherwise the results are made in scratch memory, and copied or added from there.
@@ -44,16 +64,17 @@ def lower(task: Task, reqs: Sequence[Req], overlapping: bool = False) -> Kernel:
         if add or overlapping:
             places[index] = Place(SCRATCH, reserved, spec)
             reserved += aligned(spec.nbytes + 1)
-            copy = lower(Task(make("_copy"), (spec,), (spec,)), [Req.ADD if add else Req.WRITE])
+            req = Req.ADD if add else Req.WRITE
+            copy = lower(Task(make("_copy"), (spec,), (spec,)), [req], compiled=compiled)
             deliveries.append(Part(copy, (places[index], Place(index))))
-    compute = lower(task, [Req.WRITE] * len(reqs))
+    compute = lower(task, [Req.WRITE] * len(reqs), compiled=compiled)
     return link([Part(compute, tuple(places)), *deliveries], len(places), reserved)
 
 
-def _choose(task: Task) -> Kernel | None:
+def _choose(task: Task, compiled: bool) -> Kernel | None:
     """The best kernel, or None if that one cannot accumulate and was asked to."""
     empty = any(spec.size == 0 for spec in (*task.inputs, *task.outputs))
-    if empty or task.work < _POLICIES[_policy]:
+    if empty or not compiled:
         return NumpyKernel(task)
     from . import cpu  # imports Numba, which takes half a second
 

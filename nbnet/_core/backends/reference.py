@@ -1,24 +1,71 @@
 """Kernels that run an operator's NumPy version."""
 
-from collections.abc import Sequence
-from typing import Any
+import contextvars
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn, TypeGuard
 
 import numpy as np
 
 from ..ir.errors import MXNetError
 from ..ir.op import Op
+from ..ops.pointwise import Pointwise
+from ..ops.scalar.evaluate import numpy_function
 from .kernel import Kernel, Memory, Task
 
+# NaN and Inf are results like any other. Entering a context is ten times quicker than `errstate`.
+_QUIET = contextvars.Context()
+_QUIET.run(np.seterr, all="ignore")
 
-@np.errstate(all="ignore")  # NaN and Inf are results like any other
+
 def evaluate(op: Op, inputs: Sequence[np.ndarray], **keywords: Any) -> tuple[Any, ...]:
     try:
-        results = op.numpy(*inputs, **keywords)
-    except MXNetError:
-        raise
+        results = _QUIET.copy().run(op.numpy, *inputs, **keywords)
     except Exception as error:
-        raise MXNetError(f"{op.name} failed: {error}") from error
+        _blame(op, error)
     return results if type(results) is tuple else (results,)
+
+
+def _blame(op: Op, error: Exception) -> NoReturn:
+    if isinstance(error, MXNetError):
+        raise error
+    raise MXNetError(f"{op.name} failed: {error}") from error
+
+
+# From an operator's inputs and scalars to a new array of its one output.
+Direct = Callable[[Sequence[np.ndarray], Sequence[Any]], np.ndarray]
+
+
+def direct(task: Task) -> Direct | None:
+    """For an operator without side effects: what its NumpyKernel computes, with no copy made."""
+    op = task.op
+    if len(task.outputs) > 1 or op.mutated_inputs() or op.is_seeded() or op.sized_by_graph:
+        return None
+    [(shape, dtype)] = task.outputs
+    formula = numpy_function(op.formula, task.inputs[0].dtype) if _is_plain_formula(op) else None
+
+    def run(inputs: Sequence[np.ndarray], scalars: Sequence[Any]) -> np.ndarray:
+        try:
+            if formula is not None:
+                [result] = _QUIET.copy().run(formula, inputs, scalars)
+            else:
+                rule = (op.with_scalars(scalars) if scalars else op).numpy
+                result = _QUIET.copy().run(rule, *inputs)
+        except Exception as error:
+            _blame(op, error)
+        is_new = type(result) is np.ndarray and result.base is None
+        for each in inputs:
+            is_new &= each is not result
+        if is_new and result.dtype is dtype and result.shape == shape and result.flags.c_contiguous:
+            return result
+        out = np.empty(shape, dtype)
+        _convert_into(out, np.asarray(result[0] if type(result) is tuple else result), False)
+        return out
+
+    return run
+
+
+def _is_plain_formula(op: Op) -> TypeGuard[Pointwise]:
+    return isinstance(op, Pointwise) and type(op).numpy is Pointwise.numpy
 
 
 class NumpyKernel(Kernel):
@@ -43,10 +90,18 @@ class NumpyKernel(Kernel):
         for index, out in enumerate(arrays[self.arity :]):
             result = results[index]
             exact = type(result) is np.ndarray and result.dtype is out.dtype
-            if exact and result.shape == out.shape and not self.accumulate:
-                out[...] = result
+            if exact and result.shape == out.shape:
+                store(out, result, self.accumulate)
             else:
                 _convert_into(out, np.asarray(result), self.accumulate)
+
+
+def store(out: np.ndarray, values: np.ndarray, accumulate: bool) -> None:
+    """Write or add `values`, which have the spec of `out`."""
+    if accumulate:
+        _QUIET.copy().run(np.add, out, values, out)
+    else:
+        out[...] = values
 
 
 @np.errstate(all="ignore")

@@ -89,10 +89,10 @@ def subject(node: Node) -> str:
     if scope is None:
         return node.op_name if node.name == node.op_name else f"{node.name} ({node.op_name})"
     block = f"{scope.expression()} ({scope.kind})"
-    return block if _is_layer(node) else f"{node.op_name} in {block}"
+    return block if is_layer(node) else f"{node.op_name} in {block}"
 
 
-def _is_layer(node: Node) -> bool:
+def is_layer(node: Node) -> bool:
     """Whether the node is the work of a built-in layer, rather than of a line the user wrote."""
     block = node.site.scope and node.site.scope.owner()
     return type(block).__module__.startswith("nbnet.")
@@ -106,7 +106,7 @@ def describe_origin(origin: Origin) -> str:
         text, source = node.label.causes[origin.axis]
     elif node.is_variable:
         text = f"`{node.name}`" if node.name else "the array passed in"
-    elif scope is not None and _is_layer(node):
+    elif scope is not None and is_layer(node):
         text, source = f"{scope.expression()} = {scope.title}", scope.source
     else:
         text = subject(node)

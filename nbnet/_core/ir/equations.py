@@ -137,6 +137,9 @@ class Equations:
         wanted = (*sizes, *named.values())
         if named:
             operand.axis_names = ("",) * len(sizes) + tuple(named)
+        is_spelt_out = sizes and all(size is not None for size in wanted)
+        if is_spelt_out and operand.has_rank and operand.ndim != len(wanted):
+            self.fail(self._shape_rule(operand, wanted))
         dims = self.rank(operand, len(wanted))
         for axis, size in enumerate(wanted):
             if size is not None and not self._unify(dims[axis], size, axis):
@@ -297,10 +300,13 @@ class Equations:
         if others and noun and operand.is_input:
             rule = f"expects {operand[axis]} {noun}, but its {others[0][0]} has {size}"
         else:
-            needed = format_shape(tuple(Dim.of(each).value for each in wanted))
-            found = format_shape(operand.unknowns.spec().shape)
-            rule = f"needs its {operand} to have shape {needed}, but it has {found}"
+            rule = self._shape_rule(operand, wanted)
         self.fail(rule, *others, (operand, axis))
+
+    def _shape_rule(self, operand: Operand, wanted: Sequence[Any]) -> str:
+        needed = format_shape(tuple(Dim.of(each).value for each in wanted))
+        found = format_shape(operand.unknowns.spec().shape)
+        return f"needs its {operand} to have shape {needed}, but it has {found}"
 
     def _unify(self, dim: Dim, size: Size, axis: int) -> bool:
         """Make two sizes equal, unless they are known to differ."""

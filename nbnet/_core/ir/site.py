@@ -41,8 +41,16 @@ def user_frame() -> FrameType | None:
 
 
 def user_source() -> Source | None:
-    frame = user_frame()
-    return frame and tuple.__new__(Source, (frame.f_code.co_filename, frame.f_lineno))
+    return source_above(sys._getframe(1))
+
+
+def source_above(frame: FrameType | None) -> Source | None:
+    """The line of the first frame, from this one outwards, that is not nbnet's own."""
+    while frame is not None:
+        if not (file := frame.f_code.co_filename).startswith(_PACKAGE):
+            return tuple.__new__(Source, (file, frame.f_lineno))
+        frame = frame.f_back
+    return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,10 +82,10 @@ class Scope:
         """How the user would write this block, such as `net.features[3]`."""
         root, *below = self.chain
         steps = (f"[{s.key}]" if s.key.isdigit() else f".{s.key}" for s in below)
-        return (_variable_holding(root.owner()) or root.key) + "".join(steps)
+        return (variable_holding(root.owner()) or root.key) + "".join(steps)
 
 
-def _variable_holding(block: Any) -> str | None:
+def variable_holding(block: Any) -> str | None:
     """The outermost variable on the call stack that refers to `block`."""
     found, frame = None, user_frame()
     while frame is not None and block is not None:

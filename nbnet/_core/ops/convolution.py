@@ -83,13 +83,15 @@ def _work(convolved: Spec, weight: Spec, *others: Spec) -> int:
 class _Filtering(Op):
     """What Convolution and Deconvolution share."""
 
+    _weight_channels_first: bool = False  # whatever the layout of the data
     hints = ("workspace", "cudnn_tune", "cudnn_off")
 
     @property
     def filters(self: Any) -> Filters:
         given = {"stride": self.stride, "dilate": self.dilate, "pad": self.pad}
         window = Window.of(self, self.kernel, self.layout, **given)
-        return Filters(window, self.num_group, window.channels_last)
+        weight_channels_last = window.channels_last and not self._weight_channels_first
+        return Filters(window, self.num_group, weight_channels_last)
 
     def check(self: Any) -> None:
         self.require(self.num_filter > 0 and self.filters.groups > 0, "sizes must be positive")

@@ -103,7 +103,7 @@ class Pointwise(Op):
 
 @register("_formula")
 class Anonymous(Pointwise):
-    """A formula with no name of its own, as gradients make."""
+    """A formula with no name of its own, as gradients and fusion make."""
 
     expression: Formula
     num_args: int
@@ -116,6 +116,10 @@ class Anonymous(Pointwise):
     @property
     def formula(self) -> Formula:
         return self.expression
+
+    def output_names(self) -> tuple[str, ...]:
+        count = len(self.expression.results)
+        return ("output",) if count == 1 else tuple(f"output{i}" for i in range(count))
 
 
 def define(

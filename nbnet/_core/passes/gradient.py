@@ -1,8 +1,10 @@
 """The gradient pass: from a forward graph to the graph of its backward pass."""
 
+import itertools
+import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ..ir.errors import AutogradError
 from ..ir.graph import Graph, Node, Value, stand_in
@@ -24,9 +26,10 @@ def walk_backward(
     The caller adds each step's shares to `totals`, so a gradient is complete when its step comes
     up. Steps that no gradient reaches are passed over. Both graphs and the tape go through here.
     """
+    nothing: Any = itertools.repeat(None)
     for step in reversed(steps):
-        heads = [totals.pop(key, None) for key in outputs_of(step)]
-        if any(head is not None for head in heads):
+        heads = list(map(totals.pop, outputs_of(step), nothing))
+        if any(map(operator.is_not, heads, nothing)):
             yield step, heads
 
 

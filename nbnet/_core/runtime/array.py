@@ -21,13 +21,15 @@ class Array:
     __slots__ = ("__weakref__", "_view", "label", "offset", "origin", "spec", "storage")
     is_sparse = False
 
-    def __init__(self, storage: Storage, offset: int, spec: Spec) -> None:
+    def __init__(
+        self, storage: Storage, offset: int, spec: Spec, view: np.ndarray | None = None
+    ) -> None:
         self.storage = storage
         self.offset = offset
         self.spec = spec
         self.label: Label | None = None  # set on parameters and their gradients
         self.origin: tuple[int, int] | None = None  # the call that made it, and which output
-        self._view: np.ndarray | None = None
+        self._view = view
 
     @staticmethod
     def empty(spec: Spec, device: Device) -> "Array":
@@ -39,6 +41,11 @@ class Array:
         with np.errstate(all="ignore"):
             array.view()[...] = values
         return array
+
+    @staticmethod
+    def adopt(values: np.ndarray, spec: Spec, device: Device) -> "Array":
+        """An array on the memory of `values`, which fit `spec` and which nobody else holds."""
+        return Array(Storage(values.nbytes, device, values), 0, spec, values)
 
     @property
     def address(self) -> int:

@@ -1,15 +1,21 @@
 """Walking the tape backwards, into attached gradients or into new arrays."""
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
+import numpy as np
+
+from ..backends.reference import store
 from ..ir.cache import BoundedCache
 from ..ir.errors import ArgumentError, AutogradError, DTypeError, ShapeError
-from ..ir.graph import Graph, Node, Value, next_serial, postorder
+from ..ir.graph import Graph, Node, Value, next_serial
 from ..ir.op import make
-from ..ir.spec import Req, Spec, format_shape
+from ..ir.spec import Device, Req, Spec, format_shape
 from ..passes.gradient import walk_backward
 from .array import Array, Handle
+from .engine import engine
 from .events import notice
 from .invoke import H, interpret, invoke
 from .program import Program
@@ -58,8 +64,16 @@ def backward(
         entry.release()
 
 
-def _outputs_of(entry: Entry) -> list[Any]:
-    return [(entry, index) for index in range(len(entry.derivative.outputs))]
+def _outputs_of(entry: Entry) -> Iterable[Any]:
+    return zip(itertools.repeat(entry), entry.derivative.output_numbers)
+
+
+def _awaited_values(arrays: Sequence[Array]) -> list[np.ndarray] | None:
+    """It waits, so that the way that a gradient is computed does not depend on timing."""
+    if (values := engine.ready_values(arrays)) is None:
+        for array in arrays:
+            engine.wait_for_writer(array.storage)
+    return values or engine.ready_values(arrays)
 
 
 class _Sweep:
@@ -94,8 +108,13 @@ class _Sweep:
         if self.watched:
             _notice_stale(entry)
         derivative = entry.derivative
-        present = tuple([total is not None for total in totals])
-        backward, saved, reached = derivative.route(present)
+        present = tuple(map(bool, totals))
+        backward, saved, reached, shortcut = derivative.route(present)
+        arguments = [*filter(None, totals), *map(entry.saved.__getitem__, saved)]
+        if shortcut and not self.watched and (values := _awaited_values(arguments)):
+            for index, share, spec in zip(reached, shortcut(values), shortcut.specs):  # noqa: B905
+                self._receive(entry.inputs[index], share, spec, derivative.device)
+            return
         deliveries: list[Req | int | None] = []
         results: list[Array] = []
         first: dict[Any, int] = {}
@@ -112,12 +131,26 @@ class _Sweep:
             else:
                 deliveries.append(None)
         if results:
-            arguments = [total for total in totals if total is not None]
-            for index in saved:
-                array = entry.saved[index]
-                arguments.append(_copied(array) if array.storage in self.kept else array)
+            for index, array in enumerate(arguments):
+                if array.storage in self.kept:
+                    arguments[index] = _copied(array)
             program = derivative.program(present, tuple(deliveries), self.stepwise)
             program(arguments, results, self.kept, entry.serial, entry.site)
+
+    def _receive(self, link: Any, share: np.ndarray, spec: Spec, device: Device) -> None:
+        """Take one share of a gradient that has been computed already."""
+        if not self._wants(link):
+            return
+        if type(link) is tuple and link not in self.totals:
+            self.totals[link] = Array.adopt(share, spec, device)
+            return
+        array, req = self._destination(link, spec, device)
+        values = None if array.storage.readers else engine.ready_values([array])
+        if values is None:
+            _deliver(Array.adopt(share, spec, device), array, req)
+        else:
+            array.storage.version += 1
+            store(values[0], share, req is Req.ADD)
 
     def zero_unreached(self) -> None:
         for leaf, (array, req) in self.destinations.items():
@@ -129,7 +162,7 @@ class _Sweep:
     def _wants(self, link: Any) -> bool:
         return link[0] in self.entries if type(link) is tuple else link in self.destinations
 
-    def _destination(self, link: Any, spec: Spec, device: Any) -> tuple[Array, Req]:
+    def _destination(self, link: Any, spec: Spec, device: Device) -> tuple[Array, Req]:
         if type(link) is Leaf:
             array, req = self.destinations[link]
             if link in self.served:
@@ -232,13 +265,19 @@ def _reachable(
             "Call attach_grad() on an input before autograd.record()."
         )
     roots = [link[0] for link in links if type(link) is tuple]
-    entries = postorder(roots, lambda entry: (x[0] for x in entry.inputs if type(x) is tuple))
-    if any(entry.saved is None for entry in entries):
-        raise AutogradError(
-            "backward has already been through this computation, and freed what it needs. "
-            "Pass retain_graph=True to the first call, or record the computation again."
-        )
-    entries.sort(key=lambda entry: entry.serial)
+    entries = list(dict.fromkeys(roots))
+    seen = set(entries)
+    for entry in entries:  # which grows meanwhile
+        if entry.saved is None:
+            raise AutogradError(
+                "backward has already been through this computation, and freed what it needs. "
+                "Pass retain_graph=True to the first call, or record the computation again."
+            )
+        for link in entry.inputs:
+            if type(link) is tuple and link[0] not in seen:
+                seen.add(link[0])
+                entries.append(link[0])
+    entries.sort(key=attrgetter("serial"))
     used = [*live_links(heads), *(link for entry in entries for link in entry.inputs)]
     return entries, list(dict.fromkeys(link for link in used if type(link) is Leaf))
 

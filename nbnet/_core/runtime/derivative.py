@@ -10,6 +10,7 @@ from ..ir.spec import Device, Req, Spec
 from ..passes.gradient import Backward, differentiate
 from ..passes.mirror import mirror
 from .program import Program
+from .shortcut import Shortcut
 
 
 class Route(NamedTuple):
@@ -18,6 +19,7 @@ class Route(NamedTuple):
     backward: Backward
     saved: list[int]  # which of the saved arrays it reads
     reached: list[int]  # which inputs get a gradient
+    shortcut: Shortcut | None
 
 
 class Derivative:
@@ -47,6 +49,7 @@ class Derivative:
         inputs = [Value(node) for node in graph.inputs]
         at_hand = {*inputs, *graph.outputs}
         self.outputs = [*graph.outputs, *(value for value in self._saved if value not in at_hand)]
+        self.output_numbers = range(len(self.outputs))
         position = {value: i for i, value in reversed([*enumerate(inputs + self.outputs)])}
         self.sources = [position[value] for value in self._saved]
 
@@ -78,7 +81,8 @@ class Derivative:
             saved = [self._saved[value] for value in backward.saved]
             position = {node: index for index, node in enumerate(self._graph.inputs)}
             reached = [position[node] for node in backward.reached]
-            route = self._routes[present] = Route(backward, saved, reached)
+            shortcut = Shortcut.of(backward.graph, backward.specs)
+            route = self._routes[present] = Route(backward, saved, reached, shortcut)
         return route
 
     def program(

@@ -136,9 +136,11 @@ def _describe_whole(
     nodes = tuple(dict.fromkeys(each.node.forward or each.node for each in instructions))
     last_writes = {plan.buffer_of[w.value]: w for each in instructions for w in each.writes}
     wanted = _read_after(program, instructions[-1])
+    delivered = {buffer: value for value, buffer in plan.external.items()}
     writes = []
     for buffer, (value, req, why) in last_writes.items():
         if buffer < outside or buffer in wanted:
+            value = delivered.get(buffer, value)  # which may be a view of what was computed
             share = value.node.shares.get(value.output) if len(nodes) == 1 else None
             writes.append(Access(arrays[value], _value_name(value), req, why, share))
     for each in instructions:

@@ -16,6 +16,7 @@ from . import history
 from .array import Array, Handle
 from .derivative import Derivative
 from .invoke import H, interpret, invoke
+from .optimize import Specs, with_layout
 from .program import Program
 from .scopes import here, thread
 from .sparse.array import wrapped
@@ -40,7 +41,9 @@ class _Variant:
             return node.derive(op=node.operator.in_mode(training), inputs=inputs).outputs
 
         graph, in_place = function.graph.rewritten(in_mode), function.in_place
-        specs = infer_fully(graph, dict(zip(graph.inputs, inputs, strict=True)))
+        specs: Specs = infer_fully(graph, dict(zip(graph.inputs, inputs, strict=True)))
+        if not stepwise:
+            graph, specs = with_layout(graph, specs)
         self.derivative = None
         if any(wanted):
             dropped, visible = choose_dropped(graph, specs, function.mirror), len(graph.outputs)

@@ -6,6 +6,7 @@ That graph explains a shape error in imperative code, and is what a dry run prod
 import contextlib
 from collections import deque
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from ..ir.errors import InferenceError, MXNetError
@@ -29,15 +30,23 @@ class Mention(NamedTuple):
 
 # The serial number, what was called, where, and a plain tuple for each input's Mention.
 Call = tuple[int, Op | Graph, Site, list[tuple]]
+_mention = attrgetter(*Mention._fields)
 
 
 def remember(
     serial: int, callee: Op | Graph, site: Site, inputs: Sequence[Array], outputs: Sequence[Array]
 ) -> None:
-    mentions = [(array.spec, array.origin, array.label) for array in inputs]
-    thread.scopes.history.append((serial, callee, site, mentions))
+    thread.scopes.history.append((serial, callee, site, list(map(_mention, inputs))))
     for index, array in enumerate(outputs):
         array.origin = (serial, index)
+
+
+def maker_of(array: Array) -> str | None:
+    """The name of the operator that gave `array`, if that was one of the recent calls."""
+    for serial, callee, _, _ in reversed(thread.scopes.history):
+        if array.origin is not None and serial == array.origin[0] and isinstance(callee, Op):
+            return callee.name
+    return None
 
 
 def values_of(arrays: Sequence[Array]) -> list[Value]:

@@ -1,13 +1,14 @@
 """`invoke`: the one way in for an imperative call."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import TypeVar
 
 import numpy as np
 
 from ..backends.kernel import Kernel, Task
-from ..backends.lower import can_overwrite_input, lower
-from ..backends.reference import Deliver, Idle, evaluate
+from ..backends.lower import can_overwrite_input, is_worth_compiling, lower
+from ..backends.reference import Deliver, Idle, direct, evaluate
 from ..ir.cache import BoundedCache
 from ..ir.errors import ArgumentError, AutogradError, DTypeError, InferenceError, ShapeError
 from ..ir.graph import Graph, Value, next_serial
@@ -29,6 +30,9 @@ from .tape import UNATTACHED, Entry, Link, check_overwrite, live_links
 
 H = TypeVar("H", bound=Handle)
 
+# With `map`, these cost less than a comprehension, which counts on this path.
+_array_of, _spec_of = attrgetter("_array"), attrgetter("spec")
+
 
 class _Plan:
     """What is worked out once for an operator, a device and the specs of its inputs."""
@@ -39,6 +43,8 @@ class _Plan:
         self.visible = task.op.visible_outputs()
         self.mutated = task.op.mutated_inputs()
         self.seeded = task.op.is_seeded()
+        plain = not (task.op.runs_python or task.op.dynamic_shape or is_worth_compiling([task]))
+        self.direct = direct(task) if plain else None
         self.kernels: dict[bool, Kernel] = {}
         self.derivatives: BoundedCache[tuple, Derivative] = BoundedCache(32)
 
@@ -48,9 +54,10 @@ class _Plan:
             self.kernels[overlapping] = lower(self.task, reqs, overlapping)
         return self.kernels[overlapping]
 
-    def derivative(self, op: Op, wanted: list[bool]) -> Derivative:
-        key = (*wanted, *op.scalars)
+    def derivative(self, op: Op, links: Sequence[Link | None]) -> Derivative:
+        key = (*map(bool, links), *op.scalars)
         if (derivative := self.derivatives.get(key)) is None:
+            wanted = key[: len(links)]
             graph = single_node_graph(op, len(wanted))
             values = [*map(Value, graph.inputs), *graph.outputs]
             specs = dict(zip(values, self.task.inputs + self.task.outputs, strict=True))
@@ -80,10 +87,10 @@ def invoke(
     site = site or here()
     if op.mode_dependent:
         op = op.in_mode(scopes.training)
-    arrays = [handle._array for handle in inputs]
+    arrays = list(map(_array_of, inputs))
     if device is None:
         device = arrays[0].storage.device if arrays else CPU
-    key = (op.key, device, *[array.spec for array in arrays])
+    key = (op.key, device, *map(_spec_of, arrays))
     computed = None
     if (plan := _plans.get(key)) is None:
         # No plan is ever kept for a sparse call, so each one comes this way.
@@ -93,7 +100,12 @@ def invoke(
         plan, computed = _make_plan(key, op, arrays, device, site)
     links = live_links(inputs) if scopes.recording else None
 
-    if view_at is not None:
+    values = None
+    if plan.direct and out is view_at is scopes.observer is scopes.dry_run is None:
+        values = engine.ready_values(arrays)
+    if values is not None:
+        results = [Array.adopt(plan.direct(values, op.scalars), plan.outputs[0][0], device)]
+    elif view_at is not None:
         results = [Array(arrays[0].storage, arrays[0].offset + view_at, plan.outputs[0][0])]
     elif out is not None:
         try:
@@ -109,14 +121,14 @@ def invoke(
     if scopes.dry_run is not None:
         for array in results if out is None and view_at is None else ():
             history.without_values(array)
-    elif view_at is None or scopes.observer is not None:
+    elif values is None and (view_at is None or scopes.observer is not None):
         _run(op, plan, arrays, results, out is not None, view_at, computed, serial, site)
     history.remember(serial, op, site, arrays, results)
 
-    handles = out or [kind._wrap(array) for array in results[: plan.visible]]
+    handles = out or list(map(kind._wrap, results[: plan.visible]))
     if links is not None:
         if any(links):
-            derivative = plan.derivative(op, [link is not None for link in links])
+            derivative = plan.derivative(op, links)
             entry = Entry(derivative, serial, site, links, arrays + results)
             for index, handle in enumerate(handles):
                 handle._link = (entry, index)

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..backends.kernel import Kernel, Part, Place, Task, aligned
 from ..backends.link import link
-from ..backends.lower import can_overwrite_input, lower
+from ..backends.lower import can_overwrite_input, is_worth_compiling, lower
 from ..ir.graph import Graph, Node, Value
 from ..ir.site import Site
 from ..ir.spec import Device, Req, Spec
@@ -14,6 +14,7 @@ from ..passes.memory import Instruction, plan_memory
 from .array import Array
 from .describe import describe_segment
 from .launch import launch, run_python
+from .optimize import with_fusion
 from .scopes import thread
 from .seeds import draw_seed
 from .storage import Storage
@@ -40,6 +41,8 @@ class Program:
         active: Collection[Node] = (),
     ) -> None:
         self.active = active  # in a backward pass: the forward nodes that want a gradient
+        if not stepwise:
+            graph, specs = with_fusion(graph, specs)
         self.graph, self.device, self.stepwise = graph, device, stepwise
         self.plan = plan = plan_memory(
             graph, specs, reqs, lambda op: in_place and can_overwrite_input(op)
@@ -58,6 +61,8 @@ class Program:
             self._homes.append((base, offset))
             self.frame_specs[base] = Spec.of_bytes(offset + nbytes)
         self._temporaries = self.frame_specs[len(graph.inputs) + len(graph.outputs) :]
+        tasks = [self.task(each) for each in plan.instructions if each.computes]
+        self.compiled = is_worth_compiling(tasks)
         self._segments = [_Segment(self, run) for run in self._cut(plan.instructions)]
 
     def place(self, value: Value) -> Place:
@@ -166,7 +171,8 @@ class _Segment:
         if op.is_seeded():
             self.seeds.append(len(self.scalars))
             self.scalars.append(0)
-        kernel = lower(program.task(instruction), [write.req for write in instruction.writes])
+        reqs = [write.req for write in instruction.writes]
+        kernel = lower(program.task(instruction), reqs, compiled=program.compiled)
         places = [
             place._replace(base=self.bases.setdefault(place.base, len(self.bases)))
             for place in (*inputs, *outputs)

@@ -1,13 +1,14 @@
 """What is in force on each thread: modes, the current block, and who is watching."""
 
 import contextlib
+import sys
 import threading
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from ..ir.site import Scope, Site, user_source
+from ..ir.site import Scope, Site, source_above
 
 if TYPE_CHECKING:
     from .events import Observer
@@ -52,5 +53,5 @@ def changed(**settings: Any) -> Iterator[Scopes]:
 
 
 def here() -> Site:
-    """The user's current line and block."""
-    return tuple.__new__(Site, (user_source(), thread.scopes.block))
+    """The user's current line and block, for a function of nbnet's own to call."""
+    return tuple.__new__(Site, (source_above(sys._getframe(2)), thread.scopes.block))

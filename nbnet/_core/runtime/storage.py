@@ -95,31 +95,18 @@ pool = _Pool()
 class Storage:
     """Bytes on a device. They are allocated when first touched, so queued work takes no room."""
 
-    __slots__ = (
-        "__weakref__",
-        "_address",
-        "_memory",
-        "attachment",
-        "device",
-        "failure",
-        "nbytes",
-        "readers",
-        "saved_by",
-        "version",
-        "writer",
-    )
+    version = 0  # how many writes have been pushed
+    writer: "Job | None" = None  # the last unfinished job that writes it
+    readers: "set[Job] | None" = None  # the unfinished jobs that read it after that
+    failure: "Failure | None" = None  # why it has no value
+    saved_by: Any = None  # a weak reference to the last tape entry that needs its value
+    attachment: Any = None  # a Python object that lives as long as it does
+    _address = 0
 
-    def __init__(self, nbytes: int, device: Device) -> None:
+    def __init__(self, nbytes: int, device: Device, memory: np.ndarray | None = None) -> None:
         self.nbytes = nbytes
         self.device = device
-        self.version = 0  # how many writes have been pushed
-        self.writer: Job | None = None  # the last unfinished job that writes it
-        self.readers: set[Job] | None = None  # the unfinished jobs that read it after that
-        self.failure: Failure | None = None  # why it has no value
-        self.saved_by: Any = None  # a weak reference to the last tape entry that needs its value
-        self.attachment: Any = None  # a Python object that lives as long as it does
-        self._memory: np.ndarray | None = None
-        self._address = 0
+        self._memory = memory
 
     def memory(self) -> np.ndarray:
         if self._memory is None:
@@ -133,8 +120,6 @@ class Storage:
 
 
 class _PooledStorage(Storage):
-    __slots__ = ()
-
     def memory(self) -> np.ndarray:
         if self._memory is None:
             self._memory, self._address = pool.take(self.nbytes)
@@ -146,7 +131,7 @@ class _PooledStorage(Storage):
         return self._address
 
     def __del__(self, pool: _Pool = pool) -> None:  # globals may be gone at exit
-        if getattr(self, "_address", 0):
+        if self._address:
             pool.returned.append((self._memory, self._address))  # type: ignore[arg-type]
 
 

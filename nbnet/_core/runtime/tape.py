@@ -45,10 +45,12 @@ class Entry:
         self.serial = serial
         self.site = site
         self.inputs = inputs
-        saved = [arrays[position] for position in derivative.sources]
-        self.saved: list[Array] | None = saved  # None once backward has freed it
-        self.versions = [array.storage.version for array in saved]
-        for array in saved:
+        self.saved: list[Array] | None = []  # None once backward has freed it
+        self.versions: list[int] = []
+        for position in derivative.sources:
+            array = arrays[position]
+            self.saved.append(array)
+            self.versions.append(array.storage.version)
             array.storage.saved_by = weakref.ref(self)
 
     def release(self) -> None:

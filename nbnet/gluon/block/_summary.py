@@ -20,7 +20,7 @@ def summarize(model: "Block", inputs: Sequence[Any]) -> str:
         is_container = block._children and not block.params.keys()
         shapes = _shapes(output)  # nothing while shapes are being found with Symbols
         if scope is not None and shapes and (block is model or not is_container):
-            count = sum(each.list_data()[0].size for each in _used(block.params))
+            count = sum(each._copies()[0].size for each in _used(block.params))
             rows.append((f"{scope.path} {scope.title}".strip(), shapes, f"{count:,}" * bool(count)))
 
     with _watching(model, add_row):
@@ -28,7 +28,7 @@ def summarize(model: "Block", inputs: Sequence[Any]) -> str:
     widths = [max(len(row[column]) for row in rows) for column in range(3)]
     lines = [f"{a:{widths[0]}}  {b:{widths[1]}}  {c:>{widths[2]}}".rstrip() for a, b, c in rows]
     rule = "-" * (sum(widths) + 4)
-    sizes = [(p.list_data()[0].size, p.grad_req != "null") for p in _used(model.collect_params())]
+    sizes = [(p._copies()[0].size, p.grad_req != "null") for p in _used(model.collect_params())]
     total, trained = sum(size for size, _ in sizes), sum(size for size, free in sizes if free)
     footer = f"{total:,} parameters, of which {trained:,} are trained"
     return "\n".join([lines[0], rule, *lines[1:], rule, footer])

@@ -6,6 +6,7 @@ from typing import Any
 from ... import ndarray as nd
 from ... import symbol as sym
 from ..._core.ir.errors import ArgumentError
+from ..._warnings import warn
 from ..block import Block, HybridBlock
 
 
@@ -45,6 +46,11 @@ class Sequential(_Stack):
             if isinstance(x, list | tuple):
                 x, *args = x  # type: ignore[assignment]
         return (x, *args) if args else x
+
+    def hybridize(self, active: bool = True, *args: Any, **kwargs: Any) -> None:
+        if active and len(self) and all(isinstance(each, HybridBlock) for each in self):
+            warn(f"Each block in `{self.name}` gets its own graph. For one, use HybridSequential.")
+        super().hybridize(active, *args, **kwargs)
 
 
 class HybridSequential(_Stack, HybridBlock):

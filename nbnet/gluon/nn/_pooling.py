@@ -43,7 +43,10 @@ class _Pooling(HybridBlock):
     def __repr__(self) -> str:
         window = "size={kernel}, stride={stride}, padding={pad}".format(**self._kwargs)
         window += ", ceil_mode=True" * (self._kwargs["pooling_convention"] == "full")
-        return f"{type(self).__name__}({'' if self._global else window})"
+        window += ", count_include_pad=False" * (not self._kwargs.get("count_include_pad", True))
+        layout = self._kwargs["layout"]
+        parts = [window] * (not self._global) + [f"layout={layout}"] * layout.endswith("C")
+        return f"{type(self).__name__}({', '.join(parts)})"
 
 
 class MaxPool1D(_Pooling):

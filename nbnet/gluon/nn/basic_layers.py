@@ -71,7 +71,10 @@ class Dense(HybridBlock):
 
 
 class Embedding(HybridBlock):
-    """Turns each index into its row of `weight`, which is `(input_dim, output_dim)`."""
+    """Turns each index into its row of `weight`, which is `(input_dim, output_dim)`.
+
+    With `sparse_grad` the gradient is row_sparse, and SGD and Adam touch only the rows that occur.
+    """
 
     def __init__(
         self,

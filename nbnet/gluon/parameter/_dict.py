@@ -220,7 +220,7 @@ def _agree(key: str, found: Any, wanted: Any) -> bool:
     if key == "dtype":
         return np.dtype(found) == np.dtype(wanted)
     if key == "init":
-        found, wanted = (repr(_as_callable(each)) for each in (found, wanted))
+        return _as_callable(found) == _as_callable(wanted)
     return found == wanted
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from ... import initializer
 from ... import ndarray as nd
 from ... import symbol as sym
-from ..._core.ir.errors import ArgumentError, MXNetError, ShapeError
+from ..._core.ir.errors import ArgumentError, MXNetError, ShapeError, UnsupportedError
 from ..._core.ir.graph import Node, next_serial
 from ..._core.ir.site import Cause, Label, user_source
 from ..._core.ir.spec import (
@@ -27,11 +27,13 @@ from ..._core.runtime import history
 from ..._core.runtime.array import Array
 from ..._core.runtime.events import notice
 from ..._core.runtime.scopes import changed, here, thread
+from ..._core.runtime.sparse.array import wrapped
+from ..._core.runtime.sparse.pattern import CSR, DENSE, as_storage_type
 from ..._core.runtime.tape import Leaf
 from ..._warnings import warn
 from ...context import Context, _device_of, current_context
+from ...kvstore._local import retained
 from ...ndarray import NDArray
-from ...ndarray.ndarray import _check_dense
 from ...symbol import Symbol
 from ...symbol._inference import user_shape
 from ...util import _array_type
@@ -75,6 +77,7 @@ class Parameter:
         lr_mult, wd_mult: factors on the optimizer's learning rate and weight decay.
         init: its own initializer, which beats the one that is given for the whole model.
         differentiable: False for a state, such as a running mean, which never has a gradient.
+        stype, grad_stype: `'row_sparse'` stores only some rows of it, or of its gradient.
     """
 
     def __init__(
@@ -91,8 +94,8 @@ class Parameter:
         stype: str = "default",
         grad_stype: str = "default",
     ) -> None:
-        _check_dense(stype)
-        _check_dense(grad_stype)
+        if CSR in (as_storage_type(stype), as_storage_type(grad_stype)):
+            raise UnsupportedError("A parameter and its gradient are 'default' or 'row_sparse'.")
         as_dtype(dtype or np.float32)
         self.name, self.lr_mult, self.wd_mult, self.init = name, lr_mult, wd_mult, init
         self._dtype, self._stype, self._grad_stype = dtype, stype, grad_stype
@@ -268,19 +271,20 @@ class Parameter:
 
     def _place(self, values: NDArray, contexts: Sequence[Context]) -> None:
         with _unobserved():
+            values = values if values.stype == self._stype else values.tostype(self._stype)
             self._adopt([nd.array(values, ctx, self._dtype or np.float32) for ctx in contexts])
         self._deferred_init = None
 
     def _adopt(self, arrays: Sequence[NDArray]) -> None:
         """Make `arrays` its copies, each with a label and a new gradient."""
-        arrays = [self._array_type._wrap(array._array) for array in arrays]
+        arrays = [wrapped(self._array_type, array._array) for array in arrays]
         for array in arrays:
             array._array.label = self._label
             if self._grad_req != "null":
                 with _unobserved():
-                    gradient = nd.zeros(array.shape, array.context, array.dtype)
+                    gradient = nd.zeros(array.shape, array.context, array.dtype, self._grad_stype)
                 gradient._array.label = Label(self.name, "gradient", self._label.causes)
-                array._link = Leaf(array._wrap(gradient._array), Req(self._grad_req))
+                array._link = Leaf(wrapped(self._array_type, gradient._array), Req(self._grad_req))
         self._arrays = {array._device: array for array in arrays}
 
     def set_data(self, data: Any) -> None:
@@ -330,8 +334,8 @@ class Parameter:
 
     def _reduce(self) -> NDArray:
         """What is saved: the mean of its copies, which differ only for running statistics."""
-        first, *others = self.list_data()
-        if not others or first._array.spec.dtype.kind != "f":
+        first, *others = self._copies()
+        if not others or first._array.spec.dtype.kind != "f" or self._stype != DENSE:
             return first
         mean = np.mean([each.asnumpy() for each in (first, *others)], axis=0, dtype=np.float64)
         return nd.array(mean, first.context, first.dtype)
@@ -361,6 +365,15 @@ class Parameter:
 
     def data(self, ctx: Context | None = None) -> NDArray:
         """Its array on `ctx`, which may be left out if there is one copy or a current context."""
+        self._check_storage("data", dense=True)
+        return self._copy_on(ctx)
+
+    def _check_storage(self, method: str, dense: bool) -> None:
+        if (self._stype == DENSE) != dense:
+            other = method.replace("data", "row_sparse_data") if dense else "data"
+            raise MXNetError(f"`{self.name}` has stype {self._stype!r}: use {other}, not {method}.")
+
+    def _copy_on(self, ctx: Context | None) -> NDArray:
         if ctx is None and len(self._arrays) == 1:
             [array] = self._arrays.values()
             return array
@@ -397,21 +410,35 @@ class Parameter:
 
     def list_data(self) -> list[NDArray]:
         """Its array on each context, in the order of `list_ctx`."""
+        self._check_storage("list_data", dense=True)
+        return self._copies()
+
+    def _copies(self) -> list[NDArray]:
         return list(self._arrays.values()) or [self._on(CPU)]
+
+    def row_sparse_data(self, row_id: NDArray) -> NDArray:
+        """The rows `row_id` of a row_sparse parameter, on the context of `row_id`."""
+        self._check_storage("row_sparse_data", dense=False)
+        return _rows_of(self._copy_on(getattr(row_id, "context", None)), row_id)
+
+    def list_row_sparse_data(self, row_id: NDArray) -> list[NDArray]:
+        """The rows `row_id` of a row_sparse parameter, on each context."""
+        self._check_storage("list_row_sparse_data", dense=False)
+        return [_rows_of(array, row_id) for array in self._copies()]
 
     def list_ctx(self) -> list[Context]:
         """The contexts that it is on, or is going to be on."""
         if self._deferred_init:
             return list(self._deferred_init.contexts)
-        return [array.context for array in self.list_data()]
+        return [array.context for array in self._copies()]
 
     def grad(self, ctx: Context | None = None) -> NDArray:
         """Its gradient on `ctx`."""
-        return self._gradient_of(self.data(ctx))
+        return self._gradient_of(self._copy_on(ctx))
 
     def list_grad(self) -> list[NDArray]:
         """Its gradient on each context, in the order of `list_ctx`."""
-        return [self._gradient_of(array) for array in self.list_data()]
+        return [self._gradient_of(array) for array in self._copies()]
 
     def _gradient_of(self, array: NDArray) -> NDArray:
         if array.grad is None:
@@ -428,6 +455,10 @@ class Parameter:
     @property
     def _data(self) -> list[NDArray] | None:
         return list(self._arrays.values()) or None
+
+    @property
+    def _grad(self) -> list[NDArray] | None:
+        return self.list_grad() if self._arrays and self._grad_req != "null" else None
 
 
 class Constant(Parameter):
@@ -471,6 +502,12 @@ class _StandIn:
             array.label = self._label
             self._array = NDArray._wrap(history.without_values(array))
         return self._array
+
+
+def _rows_of(array: NDArray, row_id: NDArray) -> NDArray:
+    """They stand for the whole on the tape, so that their gradient is the parameter's."""
+    rows = retained(array, row_id)
+    return rows._wrap(rows._array, array._link)
 
 
 def node_of(variable: Symbol) -> Node:

@@ -1,4 +1,5 @@
 """Compiled kernels for the CPU: serial Numba tasks, launched on one pool of threads."""
 
 from . import convolution, dropout, elementwise, gemm, lookup, normalization, pooling, rearrange
+from .loops import can_print
 from .recipe import kernel_for

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...ir.spec import Shape
-from ...ops.scalar.formula import Formula, trace_body
+from ...ops.scalar.formula import LEAVES, Formula, trace_body
 from .native.axis import strides_of
 from .native.compile import compiler
 from .native.machine import THREADS
@@ -268,6 +268,10 @@ def _generate(
         indent = line[: len(line) - len(text)]
         source += [indent + each for each in lines[text[1:-1]]] if text[0] == "{" else [line]
     return compiler.address(_HEADER + "\n".join(source) + "\n", 3)
+
+
+def can_print(formula: Formula) -> bool:
+    return all(kind in LEAVES or kind in _INFIX or kind in _CALLS for kind, *_ in formula.steps)
 
 
 def _print(kind: str, *arguments: Any) -> str:

@@ -4,8 +4,8 @@ from typing import Any, ClassVar
 
 from .... import ndarray as nd
 from ....util import is_np_array
-from ...block import HybridBlock
-from ...nn import BatchNorm, HybridSequential, Sequential
+from ...block import Block, HybridBlock
+from ...nn import BatchNorm, Embedding, HybridSequential, Sequential
 from ...nn._layer import per_axis
 from ...parameter import ParameterDict
 
@@ -42,6 +42,34 @@ class Identity(HybridBlock):
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         return x
+
+
+class SparseEmbedding(Block):
+    """An Embedding whose weight and gradient are both row_sparse. It cannot be hybridized."""
+
+    def __init__(
+        self,
+        input_dim: int,
+        output_dim: int,
+        dtype: Any = "float32",
+        weight_initializer: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.weight = self.params.get(
+            "weight",
+            shape=(input_dim, output_dim),
+            init=weight_initializer,
+            dtype=dtype,
+            stype="row_sparse",
+            grad_stype="row_sparse",
+        )
+
+    def forward(self, x: Any) -> Any:
+        rows = self.weight.row_sparse_data(x)
+        return nd.Embedding(x, rows, *rows.shape, dtype=rows.dtype, sparse_grad=True)
+
+    __repr__ = Embedding.__repr__
 
 
 class SyncBatchNorm(BatchNorm):

@@ -1,0 +1,179 @@
+"""The debugger's speed and memory: `python benchmarks/debugger.py [recording] [screen]`.
+
+`screen` drives real JupyterLab in Chromium, as the browser tests do.
+"""
+
+import resource
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).parents[1]
+sys.path.insert(0, str(ROOT))
+
+MODELS = """
+import nbnet as mx
+from nbnet import autograd, debug, gluon, nd, sym
+from nbnet.gluon.model_zoo import vision
+
+def trainer_of(net, *shape):
+    net.initialize(mx.init.Xavier())
+    trainer = gluon.Trainer(net.collect_params(), "sgd", {"momentum": 0.9})
+    loss_of = gluon.loss.SoftmaxCrossEntropyLoss()
+    x, y = nd.random.normal(shape=shape), nd.arange(shape[0]) % 10
+
+    def step():
+        with autograd.record():
+            loss = loss_of(net(x), y)
+        loss.backward()
+        trainer.step(shape[0])
+
+    step()
+    nd.waitall()
+    return step
+
+def residual_symbol(operators):
+    x = sym.var("data")
+    for _ in range(operators // 4):
+        x = x + sym.tanh(sym.FullyConnected(x, num_hidden=8)) * 0.1
+    return x
+"""
+
+# From the click on Run to the frame after the one that has the graph.
+TIME_TO_SCREEN = """async () => {
+    const cell = jupyterapp.shell.currentWidget.content.activeCell.node, started = performance.now();
+    jupyterapp.commands.execute("notebook:run-cell");
+    const frame = () => new Promise(requestAnimationFrame);
+    while (!cell.querySelector(".nbnet-viewer")?.shadowRoot.querySelector(".row")) await frame();
+    await frame();
+    return performance.now() - started;
+}"""
+
+# From a key press to the end of the paint that shows the new step.
+TIME_TO_STEP = """async (root, count) => {
+    const times = [], position = () => root.querySelector(".position").textContent;
+    const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+    while (times.length < count) {
+        await painted();
+        const before = position(), started = performance.now();
+        root.dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowRight" }));
+        do await painted(); while (position() === before);
+        times.push(performance.now() - started);
+    }
+    return times;
+}"""
+
+
+def report(what: str, figure: str) -> None:
+    print(f"{what:62} {figure}", flush=True)
+
+
+def seconds(function: Callable[[], Any]) -> float:
+    started = time.perf_counter()
+    function()
+    return time.perf_counter() - started
+
+
+def recording() -> None:
+    names: dict[str, Any] = {}
+    exec(MODELS, names)
+    debug, nd, vision, trainer_of = map(names.get, ("debug", "nd", "vision", "trainer_of"))
+
+    def megabytes() -> float:
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+    # First, since the peak of a process only grows.
+    step = trainer_of(vision.resnet18_v1(classes=10), 4, 3, 32, 32)
+    before = megabytes()
+    with debug.record() as run:
+        took = seconds(lambda: [step() for _ in range(1000)])
+    kept = run._recorder.transcript.ledger.spent / 2**20
+    report(
+        "1,000 ResNet-18 steps recorded (4×3×32×32)",
+        f"+{megabytes() - before:,.0f} MiB resident, {kept:,.0f} MiB of snapshots, {took:.0f} s",
+    )
+    del run
+
+    for shape in (32, 3, 32, 32), (8, 3, 224, 224):
+        step = trainer_of(vision.resnet18_v1(classes=10), *shape)
+
+        def plain(step: Any = step) -> None:
+            step()
+            nd.waitall()
+
+        def recorded(step: Any = step) -> None:
+            with debug.record():
+                step()
+
+        recorded()
+        pairs = [(seconds(plain), seconds(recorded)) for _ in range(7)]
+        bare, watched = map(statistics.median, zip(*pairs, strict=True))
+        report(
+            f"Recording an imperative ResNet-18 step ({'×'.join(map(str, shape))})",
+            f"{watched * 1000:,.0f} ms against {bare * 1000:,.0f} ms: {watched / bare:.1f} times",
+        )
+
+
+def screen() -> None:
+    from playwright.sync_api import sync_playwright
+
+    from tests.browser.jupyter import Lab, Server, launch_chromium
+
+    with tempfile.TemporaryDirectory() as home, sync_playwright() as playwright:
+        server = Server(Path(home))
+        try:
+            server.wait_until_up()
+            page = launch_chromium(playwright).new_page(viewport={"width": 1440, "height": 1100})
+            page.set_default_timeout(300_000)
+            lab = Lab(server, page)
+            lab.new_notebook()
+            lab.run(MODELS)
+            time_graphs(lab)
+            time_steps(lab)
+        finally:
+            server.stop()
+
+
+def time_graphs(lab: Any) -> None:
+    lab.run("resnet, long = vision.resnet50_v1(), residual_symbol(5000)")
+    for what, code in [
+        ("ResNet-50 on screen", "debug.show(resnet, data=(1, 3, 224, 224))"),
+        ("5,000 operators on screen", "debug.show(long, data=(1, 8))"),
+    ]:
+        times = []
+        for _ in range(4):
+            lab.clear()
+            lab.add_cell(code)
+            times.append(lab.page.evaluate(TIME_TO_SCREEN))
+        report(
+            what, f"{times[0]:,.0f} ms the first time, then {statistics.median(times[1:]):,.0f} ms"
+        )
+
+
+def time_steps(lab: Any) -> None:
+    lab.run("step = trainer_of(resnet, 2, 3, 64, 64)")
+    lab.run("executor = long.simple_bind(mx.cpu(), data=(1, 8))")
+    recorded = "with debug.record() as run:\n    {}\nrun.goto({})"
+    for what, code, mode in [
+        ("A replay step of ResNet-50", recorded.format("step()", 160), "Replay"),
+        (
+            "A replay step of 5,000 operators",
+            recorded.format("executor.forward(True); executor.backward()", 4980),
+            "Replay",
+        ),
+        ("A live step of ResNet-50", "dbg = debug.start(step).goto(160); dbg", "Live"),
+    ]:
+        lab.clear()
+        viewer = lab.run(code).locator(".debugger")
+        viewer.locator(".mode", has_text=mode).wait_for()
+        times = sorted(viewer.evaluate(TIME_TO_STEP, 40))
+        report(f"{what}, painted", f"median {times[20]:.0f} ms, 95th percentile {times[37]:.0f} ms")
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ("recording", "screen"):
+        {"recording": recording, "screen": screen}[part]()

@@ -1,0 +1,79 @@
+"""Layout: keep images channels-last from a convolution on, for as long as operators allow it.
+
+Kernels put channels across a vector's lanes, and would otherwise convert on the way in and out.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+
+from ..ir.graph import Graph, Node, Value, stand_in
+from ..ir.op import Op, make
+from ..ir.spec import Spec
+from ..ops.plumbing import Copy
+from ..ops.pointwise import Pointwise
+from ..ops.window import is_channels_last
+
+_LAYOUTS = {3: "NWC", 4: "NHWC", 5: "NDHWC"}
+
+
+def channels_last(
+    graph: Graph, specs: Mapping[Value, Spec], is_compiled: Callable[[Node], bool]
+) -> Graph:
+    """`graph` with the same inputs and outputs. Only convolutions that are compiled start a run."""
+    first = {Value(node): Value(node) for node in graph.inputs}
+    last: dict[Value, Value] = {}
+    made_last: set[Value] = set()
+    mutated = {n.inputs[i] for n in graph.nodes for i in n.operator.mutated_inputs()}
+
+    def in_form(value: Value, to_last: bool) -> Value:
+        wanted, other = (last, first) if to_last else (first, last)
+        if value not in wanted:
+            wanted[value] = _converted(other[value], specs[value], to_last)
+        return wanted[value]
+
+    for node in graph.nodes:
+        op, images = _for_channels_last(node, specs) or (None, 0)
+        starts = node.op_name in ("Convolution", "Deconvolution") and is_compiled(node)
+        continues = not made_last.isdisjoint(node.inputs[:images])
+        if not (starts or continues) or not mutated.isdisjoint(node.inputs[:images]):
+            op, images = None, 0
+        inputs = tuple(in_form(value, index < images) for index, value in enumerate(node.inputs))
+        outputs = node.derive(op=op or node.op, inputs=inputs).outputs
+        first.update(zip(node.outputs, outputs, strict=True))
+        if op is not None:
+            last[Value(node)] = first.pop(Value(node))
+            made_last.add(Value(node))
+    if not made_last:
+        return graph
+    return Graph([in_form(value, False) for value in graph.outputs], graph.inputs)
+
+
+def _for_channels_last(node: Node, specs: Mapping[Value, Spec]) -> tuple[Op, int] | None:
+    """The operator that gives its first output channels-last, and how many images it takes so."""
+    op, rank = node.operator, len(specs[Value(node)].shape)
+    if rank not in _LAYOUTS:
+        return None
+    given = {name: getattr(op, name, None) for name in op.attributes}
+    if op.name in ("Convolution", "Deconvolution") and not is_channels_last(given["layout"]):
+        return op.replace(layout=_LAYOUTS[rank], _weight_channels_first=True), 1
+    if op.name == "Pooling" and not is_channels_last(given["layout"]):
+        return op.replace(layout=_LAYOUTS[rank]), 1
+    if op.name == "BatchNorm" and given["axis"] % rank == 1:
+        return op.replace(axis=-1), 1
+    if op.name == "Concat" and given["dim"] % rank == 1:
+        return op.replace(dim=rank - 1), len(node.inputs)
+    same_rank = all(len(specs[value].shape) == rank for value in node.inputs)
+    if isinstance(op, Pointwise | Copy) and same_rank and len(node.outputs) == 1:
+        return op, len(node.inputs)
+    return None
+
+
+def _converted(value: Value, spec: Spec, to_last: bool) -> Value:
+    """`spec` is that of the channels-first form."""
+    batch, channels, *sizes = spec.shape
+    if channels == 1 or math.prod(sizes) == 1:
+        op = make("_reshape", shape=(batch, *sizes, channels) if to_last else spec.shape)
+    else:
+        axes = range(len(spec.shape))
+        op = make("transpose", axes=(0, *axes[2:], 1) if to_last else (0, axes[-1], *axes[1:-1]))
+    return stand_in(value, op, value)

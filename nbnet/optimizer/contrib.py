@@ -1,0 +1,33 @@
+"""Less common optimizers."""
+
+from typing import Any
+
+from .. import ndarray as nd
+from .._core.ir.errors import ArgumentError, ShapeError
+from ..ndarray import NDArray
+from .optimizer import Optimizer, register
+
+__all__ = ["GroupAdaGrad"]
+
+
+@register
+class GroupAdaGrad(Optimizer):
+    """AdaGrad with one history for each row of a matrix, such as an embedding. It has no decay."""
+
+    def __init__(self, eps: float = 1e-5, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.float_stable_eps = eps
+
+    def create_state(self, index: Any, weight: NDArray) -> Any:
+        if weight.ndim != 2:
+            raise ShapeError(f"GroupAdaGrad updates matrices, not shape {weight.shape}.")
+        return nd.zeros((len(weight), 1), weight.context, weight.dtype, weight.stype)
+
+    def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
+        lr, wd, _ = self._begin(index)
+        if wd:
+            raise ArgumentError("GroupAdaGrad has no weight decay. Leave wd at 0.")
+        settings = {"rescale_grad": self.rescale_grad, "clip_gradient": self.clip_gradient}
+        nd.contrib.group_adagrad_update(
+            weight, grad, state, lr=lr, epsilon=self.float_stable_eps, **settings, out=weight
+        )

@@ -1,0 +1,79 @@
+"""Causes that look alike from the outside each have a message of their own."""
+
+import pytest
+
+from nbnet import autograd, gluon, nd
+from nbnet.gluon import nn
+from tests.debug.models import chain, forward_backward, randn, ready
+
+
+def attached():
+    x = randn(2)
+    x.attach_grad()
+    return x
+
+
+def backward_outside_record():
+    (attached() * 2).backward()
+
+
+def backward_twice():
+    forward_backward(nd.exp, attached()).backward()
+
+
+def nothing_attached():
+    with autograd.record():
+        y = randn(2) * 2
+    y.backward()
+
+
+def unused_layer():
+    net = ready(chain(nn.Dense(2), nn.Dense(2, in_units=2)))
+    forward_backward(net[0], randn(1, 2))
+    gluon.Trainer(net.collect_params(), "sgd").step(1)
+
+
+def missing_backward():
+    net = ready(nn.Dense(2, in_units=2))
+    gluon.Trainer(net.collect_params(), "sgd").step(1)
+
+
+def trainer_of_an_earlier_net():
+    trainer = gluon.Trainer(ready(nn.Dense(2, in_units=2)).collect_params(), "sgd")
+    net = ready(nn.Dense(2))
+    forward_backward(net, randn(1, 2))
+    trainer.step(1)
+
+
+def no_initialize():
+    nn.Dense(2)(randn(1, 2))
+
+
+def shape_while_tracing():
+    ready(nn.HybridLambda(lambda F, x: x / x.shape[0]), True)(randn(2))
+
+
+def branch_while_tracing():
+    ready(nn.HybridLambda(lambda F, x: x if x.sum() > 0 else -x), True)(randn(2))
+
+
+CAUSES = {
+    backward_outside_record: "computed outside autograd.record()",
+    backward_twice: "retain_graph=True",
+    nothing_attached: "attach_grad()",
+    unused_layer: "the loss does not depend on that layer",
+    missing_backward: "call loss.backward()",
+    trainer_of_an_earlier_net: "left from an earlier model",
+    no_initialize: "call initialize()",
+    shape_while_tracing: "A Symbol has no `shape`",
+    branch_while_tracing: "where",
+}
+
+
+@pytest.mark.parametrize("cause", CAUSES)
+def test_the_message_names_this_cause_and_no_other(cause):
+    with pytest.raises((RuntimeError, AttributeError, TypeError)) as caught:
+        cause()
+    named = [each for each, words in CAUSES.items() if words in str(caught.value)]
+    assert cause in named
+    assert set(named) <= {cause, branch_while_tracing}
