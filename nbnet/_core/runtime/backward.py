@@ -70,6 +70,8 @@ def _outputs_of(entry: Entry) -> Iterable[Any]:
 
 def _awaited_values(arrays: Sequence[Array]) -> list[np.ndarray] | None:
     """It waits, so that the way that a gradient is computed does not depend on timing."""
+    if engine.promises:  # they are kept by what this thread pushes next, so it must not wait
+        return None
     if (values := engine.ready_values(arrays)) is None:
         for array in arrays:
             engine.wait_for_writer(array.storage)
