@@ -1,7 +1,9 @@
 """A few words for an operator, a shape or a number of bytes."""
 
+from .._core.ir.graph import Node
 from .._core.ir.op import Op
 from .._core.ir.spec import PartialShape
+from .._core.ops.window import is_channels_last
 
 _SHORT = {
     "FullyConnected": "dense",
@@ -41,6 +43,35 @@ def summary(op: Op) -> str:
     if op.name == "Activation":
         return short_name(op).replace("relu", "ReLU")
     return "CustomOp" if op.name == "Custom" else op.name
+
+
+def fused_operators(node: Node) -> list[str]:
+    """The short names of the operators that were fused into `node`, if any were."""
+    if node.op_name != "_formula" or len(node.replaces) < 2:
+        return []
+    users = dict.fromkeys(each.forward or each for each in node.replaces)
+    return [short_name(each.op) for each in users if each.op]
+
+
+def is_conversion(node: Node) -> bool:
+    """Whether the layout pass added `node`, to move the channels of what it stands in for."""
+    stands_in = bool(node.replaces) and node.replaces[0].op_name != node.op_name
+    return stands_in and node.op_name in ("transpose", "_reshape")
+
+
+def kernel_line(node: Node, op: Op, shape: PartialShape) -> str:
+    """Such as `block1: fused add+relu → 64×8×8×32`, for one kernel of an optimized step."""
+    users = node.forward or node.recomputes or node
+    what = summary(op if users is node or users.op is None else users.op)
+    if parts := fused_operators(node):
+        what = f"fused {'+'.join(parts)}"
+    if is_channels_last(getattr(users.op, "layout", None)):
+        what += ", channels-last"
+    if node.recomputes is not None:
+        what += ", recomputed"
+    elif node.forward is not None:
+        what = f"gradient of {what}"
+    return f"{users.site.block or users.name}: {what} → {times(shape)}"
 
 
 def times(shape: PartialShape | None) -> str:

@@ -7,6 +7,7 @@ from .._core.ir.graph import Graph, Node, Value
 from .._core.ir.op import Op
 from .._core.ir.site import NOWHERE, Label, Scope, Site
 from .._core.ir.spec import PartialSpec
+from ._captions import fused_operators, is_conversion
 
 _PARAMETER_INPUTS = ("weight", "bias", "gamma", "beta", "parameters")
 
@@ -37,6 +38,10 @@ class Vertex:
     root: str = ""  # what the user calls the outermost block around it
     region: str | None = None
     recomputed: bool = False
+    fused: Sequence[str] = ()  # the short names of the operators that it joins
+    converts: bool = False  # the layout pass added it
+    marks: Sequence[str] = ()
+    is_changed: bool = False  # by the pass that the picture shows
     inputs: list[tuple[str, Port]] = field(default_factory=list)
     outputs: list[Port] = field(default_factory=list)
 
@@ -115,5 +120,6 @@ class Diagram:
 
     def _add_node(self, node: Node, inputs: Sequence[tuple[str, Port]]) -> Vertex:
         vertex = self.add_operator(node.name, node.op, node.site, inputs)
-        vertex.region = node.region
+        vertex.region, vertex.fused = node.region, fused_operators(node)
+        vertex.converts = is_conversion(node)
         return vertex

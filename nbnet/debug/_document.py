@@ -51,17 +51,19 @@ class GraphWriter:
 
     def _vertex(self, vertex: Vertex) -> dict[str, Any]:
         op, scope = vertex.op, vertex.site.scope
-        marks = [f"subgraph {vertex.region}"] if vertex.region else []
+        marks = [vertex.region] if vertex.region else []
         marks += ["recomputed"] * vertex.recomputed + ["Python"] * bool(op and op.runs_python)
+        words = summary(op) if op else vertex.role or "run as one"
         return {
             "title": vertex.title,
             "caption": vertex.caption or vertex.title,
-            "op": op.name if op else None,
-            "summary": summary(op) if op else vertex.role or "run as one",
-            "attributes": op.to_strings() if op else {},
+            "op": op.name if op and not vertex.fused else None,
+            "summary": "fused" if vertex.fused else words,
+            "attributes": op.to_strings() if op and not vertex.fused else {},
             "role": vertex.role,
             "chip": vertex.is_chip,
-            "marks": marks,
+            "marks": [*marks, *vertex.marks],
+            "changed": vertex.is_changed,
             "source": self.source(vertex.site.source),
             "layer": scope.title if scope else None,
             "inputs": [[name, self.port[port]] for name, port in vertex.inputs],
@@ -137,6 +139,7 @@ def run_document(run: "Run") -> Document:
             "node": writer.node.get(step._vertex),
             "source": writer.source(step.source),
             "recomputed": step.recomputed,
+            "kernels": step.kernels,
             "sweep": step._sweep,
             "reads": list(dict.fromkeys(tensors[read._tensor] for read in step.reads)),
             "writes": [write_data(write) for write in step.writes],

@@ -13,6 +13,7 @@ _ROWS_AT_FIRST = 32  # blocks are opened for as long as the picture stays within
 _LAYER_MODULES = ("nbnet.gluon.nn", "nbnet.gluon.loss")
 _STACKED_FROM = 3
 _WIDEST_BLOCK = 60  # a block with more rows than this is cut into runs
+_RUN = 20  # of about this many rows
 
 
 @dataclass(eq=False)
@@ -116,7 +117,9 @@ def _place_variables(reader: Vertex, top: Group | None, placed: set[Vertex]) -> 
 
 def _name(vertex: Vertex, levels: Sequence[_Level]) -> None:
     unnamed = vertex.op is not None and vertex.name == vertex.op.name
-    if vertex.op is not None and (unnamed or vertex.site.scope):
+    if vertex.fused:
+        vertex.caption = "+".join(vertex.fused)
+    elif vertex.op is not None and (unnamed or vertex.site.scope or vertex.converts):
         vertex.caption = short_name(vertex.op)
     else:
         vertex.caption = vertex.name
@@ -137,11 +140,12 @@ def _tidy(group: Group) -> None:
         first, *rest = child.children
         if child.kind == "subgraph":
             children.append(child)
-        elif is_leaf and child.kind and len(rest) <= child.is_layer:
+        elif is_leaf and child.kind and len(rest) <= child.is_layer and not _is_added(first):
             # A layer is known by its own name, and its activation as `conv1.relu`.
             first.title, first.caption = child.title, child.caption
             for each in rest:
-                own = short_name(each.op) if isinstance(each, Vertex) and each.op else each.caption
+                op = each.op if isinstance(each, Vertex) and not each.fused else None
+                own = short_name(op) if op else each.caption
                 each.title, each.caption = f"{child.title}.{own}", f"{child.caption}.{own}"
             children += child.children
         elif not rest:
@@ -155,6 +159,11 @@ def _tidy(group: Group) -> None:
     while len(children) > _WIDEST_BLOCK:
         children = list(_runs(children))
     group.children = children
+
+
+def _is_added(item: Group | Vertex) -> bool:
+    """Whether a pass made it, so that it must not pass for the layer that it is in."""
+    return isinstance(item, Vertex) and bool(item.fused or item.converts)
 
 
 def _number_repeats(vertices: Sequence[Vertex]) -> None:
@@ -176,7 +185,7 @@ def _stacks(children: list[Group | Vertex]) -> Iterator[Group | Vertex]:
     for _, alike in itertools.groupby(children, structure):
         first, *rest = blocks = list(alike)
         if isinstance(first, Group) and len(blocks) >= _STACKED_FROM:
-            caption = f"{first.caption} … {rest[-1].caption}"
+            caption = _range_of(first.caption, rest[-1].caption)
             title = f"{first.title} … {rest[-1].title}"
             inside = list(_runs(blocks)) if len(blocks) > _WIDEST_BLOCK else blocks
             yield Group(caption, title, first.kind, children=inside, repeats=len(blocks))
@@ -185,11 +194,37 @@ def _stacks(children: list[Group | Vertex]) -> Iterator[Group | Vertex]:
 
 
 def _runs(children: list[Group | Vertex]) -> Iterator[Group | Vertex]:
-    rest = iter(children)
-    while run := list(itertools.islice(rest, _WIDEST_BLOCK // 3)):
-        ends = run[0].caption.split(" … ")[0], run[-1].caption.split(" … ")[-1]
-        name = " … ".join(ends)
+    """Each run ends where the fewest values cross: if it can, where every path does."""
+    crossing, start = _crossings(children), 0
+    while start < len(children):
+        ends = range(start + _RUN // 2, start + _RUN * 3 // 2)
+        if len(children) <= ends.stop:
+            end = len(children)
+        else:
+            end = min(ends, key=lambda at: (crossing[at], abs(at - ends.start - _RUN // 2)))
+        run, start = children[start:end], end
+        name = f"{run[0].caption.split(' … ')[0]} … {run[-1].caption.split(' … ')[-1]}"
         yield Group(name, name, children=run) if len(run) > 1 else run[0]
+
+
+def _crossings(children: list[Group | Vertex]) -> list[int]:
+    """For each child, how many values that are made before it are read by it or after it."""
+    members = [list(each.vertices()) if isinstance(each, Group) else [each] for each in children]
+    place = {vertex: index for index, each in enumerate(members) for vertex in each}
+    last_read = {port: index for vertex, index in place.items() for _, port in vertex.inputs}
+    change = [0] * (len(children) + 1)
+    for port, index in last_read.items():
+        if port.vertex in place:
+            change[place[port.vertex] + 1] += 1
+            change[index + 1] -= 1
+    return list(itertools.accumulate(change))
+
+
+def _range_of(first: str, last: str) -> str:
+    """Such as `features[1…5]`, or else `block1 … block5`."""
+    (head, _, low), (same, _, high) = first.rpartition("["), last.rpartition("[")
+    is_indexed = head and head == same and low.endswith("]") and high.endswith("]")
+    return f"{head}[{low[:-1]}…{high}" if is_indexed else f"{first} … {last}"
 
 
 def _name_parameters(operators: Sequence[Vertex]) -> None:

@@ -1,5 +1,6 @@
 """`show`: the graph of a Symbol, a Block or a function, from shapes alone."""
 
+import copy
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -11,9 +12,12 @@ from .._core.ir.errors import ArgumentError, InferenceError
 from .._core.ir.graph import Graph, Node, Value
 from .._core.ir.site import Label
 from .._core.ir.spec import CPU, FLOAT32, PartialSpec, Spec
-from .._core.passes.infer import describe_unknown, infer
+from .._core.passes.infer import describe_unknown, infer, infer_fully
+from .._core.passes.partition import inline_subgraphs
 from .._core.runtime import history
 from .._core.runtime.array import Array, Handle
+from .._core.runtime.function import GraphFunction
+from .._core.runtime.scopes import thread
 from ..ndarray import NDArray
 from ..symbol import Symbol
 from ..symbol._inference import by_variable, partial_shape
@@ -21,6 +25,7 @@ from ._captions import counted
 from ._diagram import Diagram
 from ._document import Document, GraphWriter
 from ._outline import outline
+from ._passes import stages
 from ._rehearsal import arrays_in
 from ._viewable import Viewable
 
@@ -30,6 +35,7 @@ class GraphView(Viewable):
 
     Attributes:
         shapes: the shape of each value by its name in the picture, with None for what is unknown.
+        passes: under `passes=True`, a GraphView for the graph after each pass, by the pass's name.
     """
 
     def __init__(self, diagram: Diagram, notes: Sequence[str] = ()) -> None:
@@ -37,6 +43,7 @@ class GraphView(Viewable):
         self._vertices, self._notes = diagram.vertices, notes
         self._outline = outline(diagram.vertices)
         self.shapes = {port.name: port.spec.shape for v in self._vertices for port in v.outputs}
+        self.passes: dict[str, GraphView] = {}
 
     def save(self, path: str | os.PathLike) -> None:
         """Write the viewer as one `.html` file, or the picture as `.svg`."""
@@ -51,15 +58,21 @@ class GraphView(Viewable):
         return f"<Graph of {counted(operators, 'operator')}{parameters}>"
 
     def _document(self) -> Document:
-        return GraphWriter(self._vertices).document("graph", repr(self), self._outline, self._notes)
+        writer = GraphWriter(self._vertices)
+        document = writer.document("graph", repr(self), self._outline, self._notes)
+        passes = [view._document() | {"name": name} for name, view in self.passes.items()]
+        return document | {"passes": passes} if passes else document
 
 
-def show(model: Any, /, *examples: Any, **shapes: Any) -> GraphView:
+def show(model: Any, /, *examples: Any, passes: bool = False, **shapes: Any) -> GraphView:
     """The graph of a Symbol, a Block or a function of arrays, with every shape inferred.
 
     Give example arrays by position, or shapes by name, as in `show(net, data=(1, 3, 224, 224))`.
     A Block or function takes the shapes in the order given. Nothing is computed or initialised.
     Shapes that do not fit raise ShapeError.
+
+    With `passes`, it steps through what becomes of the graph when it is hybridized or bound.
+    Inside `autograd.record()` these are the passes of training, and otherwise of prediction.
     """
     if examples and shapes:
         raise ArgumentError("Give example arrays by position or shapes by name, not both.")
@@ -71,7 +84,9 @@ def show(model: Any, /, *examples: Any, **shapes: Any) -> GraphView:
         graph, given = _trace(model, examples, shapes), {}
     else:
         raise ArgumentError(f"show needs a Symbol, a Block or a function, not {model!r:.60}.")
-    return _view_of(graph, given)
+    if passes:
+        return _view_of_passes(GraphFunction(graph, getattr(model, "_mirror", None)), given)
+    return _view_of(inline_subgraphs(graph), given)
 
 
 def show_symbol(symbol: Symbol) -> GraphView:
@@ -103,6 +118,28 @@ def _view_of(graph: Graph, given: Mapping[Node, PartialSpec]) -> GraphView:
     unknown = any(not specs[Value(node)].shape_known for node in graph.inputs)
     advice = describe_unknown(graph, specs).partition(" Still unknown")[0] if unknown else None
     return GraphView(diagram, [advice] if advice else [])
+
+
+def _view_of_passes(function: GraphFunction, given: Mapping[Node, PartialSpec]) -> GraphView:
+    graph = function.graph
+    if any(node.operator.dynamic_shape for node in graph.nodes):
+        raise ArgumentError("A shape here depends on values, so the graph runs with no passes.")
+    specs = infer_fully(graph, given)
+    inputs = {node: specs[Value(node)] for node in graph.inputs}
+    ports = Diagram().add_graph(graph, {})
+    trained = {value.node for value, port in ports.items() if port.vertex.role == "parameter"}
+    views: dict[str, GraphView] = {}
+    for stage in stages(function, inputs, trained if thread.scopes.recording else set()):
+        diagram = Diagram()
+        ports = diagram.add_graph(stage.graph, {v: PartialSpec(*s) for v, s in stage.specs.items()})
+        for node in stage.graph.nodes:
+            vertex, mark = ports[Value(node)].vertex, stage.changed.get(node)
+            vertex.is_changed, vertex.marks = mark is not None, [mark] if mark else []
+            vertex.region = vertex.region if stage.name == "partition" else None
+        views[stage.name] = GraphView(diagram, [stage.note])
+    view = copy.copy(views["fuse"])  # the picture for those who cannot step
+    view.passes, view._viewers = views, []
+    return view
 
 
 def _partial_spec(example: Any) -> PartialSpec:

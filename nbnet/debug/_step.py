@@ -9,8 +9,8 @@ from .._core.ir.op import Op
 from .._core.ir.site import Site, Source
 from .._core.ir.spec import Req, Shape, Spec
 from .._core.passes.memory import Why
-from .._core.runtime.events import Hazard
-from ._captions import times
+from .._core.runtime.events import Hazard, Launched
+from ._captions import kernel_line, times
 from ._diagram import Port, Vertex
 from ._ledger import Buffer, Tensor
 from ._statistics import Statistics
@@ -138,6 +138,7 @@ class Step:
     ended: float = 0.0
     error: BaseException | None = None
 
+    _kernels: tuple[Launched, ...] = ()
     _pushed: float = 0.0
     _done: bool = False
     _waits: list[Wait] = field(default_factory=list)
@@ -159,6 +160,11 @@ class Step:
     def waited_for(self) -> list["Step"]:
         """The steps that it had to follow and that had not ended when it was pushed."""
         return list(dict.fromkeys(wait.step for wait in self._waits))
+
+    @property
+    def kernels(self) -> list[str]:
+        """Under `optimized=True`, a line for each kernel that this segment of a graph ran."""
+        return [kernel_line(*each) for each in self._kernels]
 
     @property
     def _title(self) -> str:

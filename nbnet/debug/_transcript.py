@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 from .._core.ir.graph import Node
 from .._core.ir.site import Label, user_frame
 from .._core.ir.spec import PartialSpec, Req
+from .._core.ops.window import is_channels_last
 from .._core.passes.memory import Why
 from .._core.runtime.array import Array, Handle
 from .._core.runtime.events import Access, Operation
+from ._captions import fused_operators
 from ._diagram import Diagram, Port, Vertex
 from ._ledger import Ledger, Tensor
 from ._outline import Group, outline
@@ -51,7 +53,7 @@ class Transcript:
         kind = op.name if op else "segment"
         step = Step(number, operation.phase, kind, operation.name, operation.site, op)
         step.recomputed, step._is_chore = operation.recomputed, operation.support
-        step.subgraph = node.region if node else None
+        step.subgraph, step._kernels = node.region if node else None, operation.kernels
         step.reads = [Read(self._read(a, step), a.name) for a in operation.reads]
         for storage in operation.scratch:
             self.ledger.buffer(storage, is_new=True).used_by.append(step)
@@ -114,6 +116,7 @@ class Transcript:
         ]
         vertex = self.diagram.add_operator(operation.name, operation.op, operation.site, inputs)
         step._vertex, vertex.region = vertex, step.subgraph
+        vertex.marks = _optimizations(operation)
         if vertex.site.scope is not None and vertex.root not in self.trainable:
             self.trainable[vertex.root] = _trainable(vertex.site.scope.chain[0].owner())
         for node in (operation.node, *operation.nodes):
@@ -228,6 +231,13 @@ class Transcript:
                 source = read._tensor
                 if source.port is not None:
                     tensor.port, tensor.is_gradient = source.port, source.is_gradient
+
+
+def _optimizations(operation: Operation) -> list[str]:
+    kernels = operation.kernels
+    fused = any(fused_operators(each.node) for each in kernels)
+    last = any(is_channels_last(getattr(each.op, "layout", None)) for each in kernels)
+    return ["fused"] * fused + ["channels-last"] * last
 
 
 def _trainable(block: Any) -> list[tuple[str, Label]]:

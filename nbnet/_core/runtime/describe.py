@@ -9,7 +9,7 @@ from ..ir.site import NOWHERE, Site
 from ..ir.spec import Req
 from ..passes.memory import Instruction, Why, Write
 from .array import Array
-from .events import Access, Operation
+from .events import Access, Launched, Operation
 from .scopes import thread
 
 if TYPE_CHECKING:
@@ -133,7 +133,10 @@ def _describe_whole(
 ) -> Operation:
     plan = program.plan
     outside = len(program.graph.inputs) + len(program.graph.outputs)
-    nodes = tuple(dict.fromkeys(each.node.forward or each.node for each in instructions))
+    sources = dict.fromkeys(each.node.forward or each.node for each in instructions)
+    nodes = tuple(dict.fromkeys(old for each in instructions for old in _as_written(each.node)))
+    operators = [node for node in nodes if not node.is_variable]
+    is_single = len(sources) == len(operators) == 1
     last_writes = {plan.buffer_of[w.value]: w for each in instructions for w in each.writes}
     wanted = _read_after(program, instructions[-1])
     delivered = {buffer: value for value, buffer in plan.external.items()}
@@ -141,18 +144,29 @@ def _describe_whole(
     for buffer, (value, req, why) in last_writes.items():
         if buffer < outside or buffer in wanted:
             value = delivered.get(buffer, value)  # which may be a view of what was computed
-            share = value.node.shares.get(value.output) if len(nodes) == 1 else None
+            share = value.node.shares.get(value.output) if is_single else None
             writes.append(Access(arrays[value], _value_name(value), req, why, share))
     for each in instructions:
         operands = [Access(arrays[value], value.node.name) for value in each.reads]
         writes += _mutations(each.op, operands)
-    op, name = (
-        (nodes[0].op, nodes[0].name) if len(nodes) == 1 else (None, f"{len(nodes)} operators")
-    )
+    op, name = None, f"{len(operators)} operators"
+    if len(operators) == 1:
+        op, name = operators[0].op, operators[0].name
     reads = _outside_reads(instructions, arrays)
     operation = Operation(thread.scopes.phase, op, name, site, call, None, reads, writes)
-    operation.nodes, operation.support = nodes, all(node.is_variable for node in nodes)
+    operation.nodes, operation.support = tuple(operators), not operators
+    if len(operators) > 1 or any(node.replaces for node in sources):  # not one imperative call
+        operation.kernels = tuple(
+            Launched(each.node, each.op, plan.specs[each.writes[0].value].shape)
+            for each in instructions
+        )
     return operation
+
+
+def _as_written(node: Node) -> list[Node]:
+    """The nodes of the user's graph that `node` computes, or helps to differentiate."""
+    sources = (each.forward or each.recomputes or each for each in node.replaces or (node,))
+    return [old for each in sources for old in each.replaces or (each,)]
 
 
 def _read_after(program: "Program", last: Instruction) -> set[int]:

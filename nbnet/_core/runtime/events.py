@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from ..ir.graph import Node
 from ..ir.op import Op
 from ..ir.site import Site
-from ..ir.spec import Req
+from ..ir.spec import Req, Shape
 from ..passes.memory import Why
 from .array import Array
 from .scopes import thread
@@ -42,6 +42,14 @@ class Dependency(NamedTuple):
     hazard: Hazard
 
 
+class Launched(NamedTuple):
+    """One of the kernels that ran as one operation."""
+
+    node: Node
+    op: Op
+    shape: Shape  # of its first output
+
+
 @dataclass(eq=False)
 class Operation:
     """One push to the engine. Times are `time.perf_counter()` readings.
@@ -60,7 +68,8 @@ class Operation:
     writes: list[Access]
     support: bool = False  # the runtime's own filling or copying, for no operator of the user's
     recomputed: bool = False  # a forward operator repeated during backward
-    nodes: tuple[Node, ...] = ()
+    nodes: tuple[Node, ...] = ()  # as the user wrote them, before any pass
+    kernels: tuple[Launched, ...] = ()
     scratch: list[Storage] = field(default_factory=list)  # all that it writes, listed or not
 
     pushed: float = 0.0

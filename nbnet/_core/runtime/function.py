@@ -85,8 +85,12 @@ class GraphFunction:
         scopes, site = thread.scopes, here()
         arrays = [handle._array for handle in inputs]
         device = device or (arrays[0].storage.device if arrays else CPU)
-        if self._dynamic or scopes.dry_run is not None:
+        if self._dynamic:
             return self._call_by_call(inputs, kind, device)
+        if scopes.dry_run is not None:
+            if any(array.is_sparse for array in arrays):
+                return self._call_by_call(inputs, kind, device)
+            return list(map(kind._wrap, history.rehearse(self.graph, site, arrays, device)))
         links = live_links(inputs) if scopes.recording else []
         wanted = tuple([link is not None for link in links]) if any(links) else ()
         stepwise = scopes.observer is not None and scopes.observer.stepwise
@@ -117,7 +121,7 @@ class GraphFunction:
         return [kind._wrap(array, (entry, index)) for index, array in enumerate(visible)]
 
     def _call_by_call(self, inputs: Sequence[Handle], kind: type[H], device: Device) -> list[H]:
-        """No plan can be made where shapes depend on values, and a dry run needs none."""
+        """No plan can be made where shapes depend on values."""
         handles = [wrapped(kind, handle._array, handle._link) for handle in inputs]
         outputs = interpret(self.graph, handles, kind, device)
         return [

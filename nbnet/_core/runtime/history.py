@@ -10,11 +10,11 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ..ir.errors import InferenceError, MXNetError
-from ..ir.graph import Graph, Node, Value
+from ..ir.graph import Graph, Node, Value, next_serial
 from ..ir.op import Op
 from ..ir.site import NOWHERE, Label, Site
-from ..ir.spec import PartialSpec, Spec
-from ..passes.infer import infer
+from ..ir.spec import Device, PartialSpec, Spec
+from ..passes.infer import infer, infer_fully
 from .array import Array
 from .job import Failure
 from .scopes import changed, thread
@@ -97,6 +97,17 @@ def dry_run() -> Iterator[None]:
     """Inside, operators only infer their outputs, and `values_of` reaches back to the start."""
     with changed(dry_run={}, history=deque(), recording=False, observer=None):
         yield
+
+
+def rehearse(graph: Graph, site: Site, inputs: Sequence[Array], device: Device) -> list[Array]:
+    """A call of `graph` in a dry run. Its nodes keep their names and subgraphs."""
+    try:
+        specs = infer_fully(graph, {n: x.spec for n, x in zip(graph.inputs, inputs, strict=True)})
+    except InferenceError as error:
+        raise explained(error, graph, site, inputs) from None
+    outputs = [without_values(Array.empty(specs[value], device)) for value in graph.outputs]
+    remember(next_serial(), graph, site, inputs, outputs)
+    return outputs
 
 
 def without_values(array: Array) -> Array:
