@@ -1,5 +1,7 @@
 """Each compiled kernel agrees with its operator's NumPy version, on awkward sizes."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import assume, given, settings
@@ -170,6 +172,36 @@ def test_convolution(window, batch, channels, filters, groups, dilate):
     x = image(batch, channels * groups, spatial, last)
     weight = image(filters * groups, channels, attributes["kernel"], last, seed=1)
     agree_with_gradients(op, [x, weight, values(filters * groups)], 5e-5)
+
+
+@settings(seeded, max_examples=60)
+@given(
+    st.tuples(small, st.sampled_from([3, 4, 5, 8, 13]), st.sampled_from([3, 4, 6, 7, 31])),
+    st.tuples(*[sizes.filter(lambda n: n > 1) | st.just(131)] * 2),
+    st.tuples(*[st.integers(0, 3)] * 2),
+    st.booleans(),
+)
+def test_winograd(extent, widths, pad, last):
+    (batch, *spatial), (channels, filters) = extent, widths
+    layout = "NHWC" if last else "NCHW"
+    op = make("Convolution", kernel=(3, 3), num_filter=filters, pad=pad, layout=layout)
+    x, weight = image(batch, channels, spatial, last), image(filters, channels, (3, 3), last, 1)
+    with mock.patch.object(cpu.winograd, "_SETTING", "always"):
+        agree_with_gradients(op, [x, weight, values(filters)], 5e-5)
+
+
+def test_winograd_in_several_slabs():
+    op = make("Convolution", kernel=(3, 3), num_filter=33, pad=(1, 1), no_bias=True)
+    agree_with_gradients(op, [values(5, 140, 41, 37), values(33, 140, 3, 3)], 5e-5)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_winograd_hides_no_nan_or_inf(bad):
+    x, weight = values(2, 64, 16, 16), values(64, 64, 3, 3)
+    x[1, 7, 3, 4] = bad
+    settings = {"kernel": (3, 3), "num_filter": 64, "pad": (1, 1), "no_bias": True}
+    y = nbnet.nd.Convolution(nbnet.nd.array(x), nbnet.nd.array(weight), **settings).asnumpy()
+    assert not np.isfinite(y[1, :, 2:5, 3:6]).any() and np.isfinite(y[0]).all()
 
 
 @seeded

@@ -5,6 +5,7 @@ from typing import Any
 
 from ...ops.convolution import Convolution, Deconvolution, Filters
 from ...ops.window import Window
+from . import winograd
 from .elementwise import fill_with
 from .gemm import Left, Overlap, Result, Right, multiply
 from .loops import map_elements
@@ -19,8 +20,9 @@ from .rearrange import (
     interior,
     padded,
     scratch_image,
+    whole,
 )
-from .recipe import Recipe, Ref, implements
+from .recipe import NoKernel, Recipe, Ref, implements
 
 # Images and weights are Strided, with their axes in the order of NCHW and OIHW whatever the layout.
 Levels = list[tuple[int, int]]
@@ -47,11 +49,38 @@ def _padded_input(recipe: Recipe, x: Strided, y: Strided, window: Window) -> Str
     return padded(recipe, x, window.pad, window.padded_sizes(x.shape[2:], y.shape[2:]))
 
 
+def _by_winograd(
+    recipe: Recipe, x: Strided, w: Strided, y: Strided, pad: Sequence[int], bias: Ref | None
+) -> None:
+    out = y if has_channels_last(y) else scratch_image(recipe, y.shape)
+    _require_direct(recipe, out is y)
+    winograd.convolve(recipe, channels_last(recipe, x), w, out, pad, bias, recipe.accumulate)
+    if out is not y:
+        copy(recipe, out, y)
+
+
+def _require_direct(recipe: Recipe, is_direct: bool) -> None:
+    """Only a result that is made in its own place can be added to what is there."""
+    if recipe.accumulate and not is_direct:
+        raise NoKernel
+
+
+def _channels_first(recipe: Recipe, w: Strided) -> Strided:
+    if w.strides[-1] == 1:
+        return w
+    result = whole(recipe.scratch(*w.shape))
+    copy(recipe, w, result)
+    return result
+
+
 def forward(
     recipe: Recipe, filters: Filters, x: Strided, w: Strided, y: Strided, bias: Ref | None
 ) -> None:
     """Rows are output pixels, the depth is a window, and columns are filters."""
     window, groups, sizes = filters.window, filters.groups, y.shape[2:]
+    if winograd.suits(filters, x, y):
+        _by_winograd(recipe, x, _channels_first(recipe, w), y, window.pad, bias)
+        return
     x = _padded_input(recipe, x, y, window)
     out = y if has_channels_last(y) else scratch_image(recipe, y.shape)
     channels, taps = [(w.shape[1], x.strides[1])], _taps(x, window)
@@ -76,10 +105,17 @@ def forward(
 def data_gradient(recipe: Recipe, filters: Filters, dy: Strided, w: Strided, dx: Strided) -> None:
     """Rows are output pixels and the depth is filters. Each tap adds where it was read from."""
     window, groups, sizes = filters.window, filters.groups, dy.shape[2:]
+    if winograd.suits(filters, dx, dy):
+        w = _channels_first(recipe, w)
+        turned = w._replace(strides=(w.strides[1], w.strides[0], *w.strides[2:]))
+        _by_winograd(recipe, dy, turned, dx, [2 - pad for pad in window.pad], None)
+        return
     shape = (*dx.shape[:2], *window.padded_sizes(dx.shape[2:], sizes))
     direct = has_channels_last(dx) and shape == tuple(dx.shape)
     total = dx if direct else scratch_image(recipe, shape)
-    fill_with(recipe, total.start, 0.0)
+    _require_direct(recipe, direct)
+    if not recipe.accumulate:
+        fill_with(recipe, total.start, 0.0)
     dy, w = channels_last(recipe, dy), channels_last(recipe, w)
     count, columns = w.shape[0] // groups, w.shape[1]
     weight_taps, data_taps = (
@@ -110,6 +146,13 @@ def data_gradient(recipe: Recipe, filters: Filters, dy: Strided, w: Strided, dx:
 def weight_gradient(recipe: Recipe, filters: Filters, dy: Strided, x: Strided, dw: Strided) -> None:
     """Rows are the elements of a window, the depth is output pixels, and columns are filters."""
     window, groups, sizes = filters.window, filters.groups, dy.shape[2:]
+    if winograd.suits(filters, x, dy):
+        x, dy = channels_last(recipe, x), channels_last(recipe, dy)
+        out = dw if dw.strides[-1] == 1 else whole(recipe.scratch(*dw.shape))
+        winograd.correlate(recipe, x, dy, out.start, window.pad)
+        if out is not dw:
+            copy(recipe, out, dw)
+        return
     x, dy = _padded_input(recipe, x, dy, window), channels_last(recipe, dy)
     count, channels = dw.shape[0] // groups, dw.shape[1]
     rows = Axis(*_taps(x, window), (channels, x.strides[1]))
@@ -137,7 +180,7 @@ def convolution(recipe: Recipe, op: Convolution, data: Ref, weight: Ref, *rest: 
     forward(recipe, op.filters, x, w, y, rest[0] if len(rest) > 1 else None)
 
 
-@implements("_convolution_data_gradient")
+@implements("_convolution_data_gradient", accumulates=True)
 def convolution_data_gradient(recipe: Recipe, op: Any, head: Ref, weight: Ref, out: Ref) -> None:
     dy, w, dx = _views(op.filters, head, weight, out)
     data_gradient(recipe, op.filters, dy, w, dx)

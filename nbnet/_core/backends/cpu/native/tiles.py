@@ -77,27 +77,19 @@ def emit_tile(builder: ir.IRBuilder, tile: Tile, words: list[ir.Value]) -> None:
         return builder.icmp_signed("<", I64(i), m)
 
     masks = [first_lanes(builder, builder.sub(n, I64(j * lanes)), lanes) for j in columns]
-    start = [cgutils.alloca_once_value(builder, ir.VectorType(F32, lanes)(None)) for _ in columns]
+    sums = _zero_sums(builder, tile)
     with builder.if_then(has_bias):
         for j in columns:
-            builder.store(load_masked(builder, vector(bias, j), masks[j]), start[j])
-    sums = [
-        [cgutils.alloca_once_value(builder, builder.load(start[j])) for j in columns]
-        for _ in range(tile.rows)
-    ]
+            start = load_masked(builder, vector(bias, j), masks[j])
+            for row_sums in sums:
+                builder.store(start, row_sums[j])
     # Rows that do not exist repeat the first, and are not stored.
     rows = [entry(a_rows, builder.select(exists(i), I64(i), I64(0))) for i in range(tile.rows)]
     row_starts = [builder.gep(a, [row]) for row in rows]
 
     with cgutils.for_range(builder, depth) as loop:
         step, b_row = entry(a_steps, loop.index), builder.gep(b, [builder.mul(loop.index, b_step)])
-        right = [Lanes(builder, builder.load(vector(b_row, j), align=4)) for j in columns]
-        for row_start, row_sums in zip(row_starts, sums, strict=True):
-            left = Lanes(
-                builder, splat(builder, builder.load(builder.gep(row_start, [step])), lanes)
-            )
-            for factor, total in zip(right, row_sums, strict=True):
-                builder.store(left.times_plus(factor, left.wrap(builder.load(total))).value, total)
+        _add_products(builder, tile, sums, row_starts, step, b_row)
 
     def deliver(masked: bool, adding: bool) -> None:
         for i in range(tile.rows):
@@ -120,6 +112,78 @@ def emit_tile(builder: ir.IRBuilder, tile: Tile, words: list[ir.Value]) -> None:
                 for adding, inner in zip((True, False), by_request, strict=True):
                     with inner:
                         deliver(masked, adding)
+
+
+DENSE_TILE = next(tile for tile in TILES if tile.vectors == 2)
+
+
+@intrinsic
+def dense_rows(
+    _: Any, a: Any, row_step: Any, step: Any, m: Any, depth: Any, b: Any, c: Any, add: Any
+) -> Any:
+    """A product for short sums, where a tile's tables and masks would cost too much.
+
+    `a` has any strides. The rows of `b` and `c` are as wide as DENSE_TILE and follow each other.
+    If `m` is odd, one more row of `c` is overwritten.
+    """
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        a, row_step, step, m, depth, b, c, add = values
+        last, done = builder.sub(m, I64(1)), I64(0)
+        even = builder.and_(builder.add(m, I64(1)), I64(-2))
+        for height in range(DENSE_TILE.rows, 0, -2):
+            count = builder.sdiv(builder.sub(even, done), I64(height))
+            with cgutils.for_range(builder, count) as loop:
+                top = builder.add(done, builder.mul(loop.index, I64(height)))
+                rows = [builder.add(top, I64(i)) for i in range(height)]
+                rows[-1] = builder.select(builder.icmp_signed("<", rows[-1], m), rows[-1], last)
+                starts = [builder.gep(a, [builder.mul(row, row_step)]) for row in rows]
+                out = builder.gep(c, [builder.mul(top, I64(DENSE_TILE.width))])
+                _emit_dense_tile(builder, starts, step, depth, b, out, add)
+            done = builder.add(done, builder.mul(count, I64(height)))
+
+    return types.void(FLOATS, *[types.int64] * 4, FLOATS, FLOATS, types.int64), lower
+
+
+def _emit_dense_tile(builder: ir.IRBuilder, starts: list[ir.Value], *words: ir.Value) -> None:
+    step, depth, b, c, add = words
+    tile = DENSE_TILE._replace(rows=len(starts))
+    sums = _zero_sums(builder, tile)
+    with cgutils.for_range(builder, depth) as loop:
+        b_row = builder.gep(b, [builder.mul(loop.index, I64(tile.width))])
+        _add_products(builder, tile, sums, starts, builder.mul(loop.index, step), b_row)
+    flat = [total for row in sums for total in row]
+    places = [vector_at(builder, c, I64(i * LANES), LANES) for i in range(len(flat))]
+    with builder.if_then(builder.icmp_signed("!=", add, I64(0))):
+        for total, place in zip(flat, places, strict=True):
+            builder.store(builder.fadd(builder.load(total), builder.load(place, align=4)), total)
+    for total, place in zip(flat, places, strict=True):
+        builder.store(builder.load(total), place, align=4)
+
+
+def _zero_sums(builder: ir.IRBuilder, tile: Tile) -> list[list[ir.Value]]:
+    zero = ir.VectorType(F32, tile.lanes)(None)
+    return [
+        [cgutils.alloca_once_value(builder, zero) for _ in range(tile.vectors)]
+        for _ in range(tile.rows)
+    ]
+
+
+def _add_products(
+    builder: ir.IRBuilder,
+    tile: Tile,
+    sums: list[list[ir.Value]],
+    row_starts: list[ir.Value],
+    offset: ir.Value,
+    b_row: ir.Value,
+) -> None:
+    """One step of depth: each row's element at `offset`, times a row of `b`."""
+    places = (vector_at(builder, b_row, I64(j), tile.lanes) for j in range(0, tile.width, tile.lanes))
+    right = [Lanes(builder, builder.load(place, align=4)) for place in places]
+    for start, row_sums in zip(row_starts, sums, strict=True):
+        left = Lanes(builder, splat(builder, builder.load(builder.gep(start, [offset])), tile.lanes))
+        for factor, total in zip(right, row_sums, strict=True):
+            builder.store(left.times_plus(factor, left.wrap(builder.load(total))).value, total)
 
 
 def _transposed(rows: list[Lanes]) -> list[Lanes]:

@@ -1,0 +1,286 @@
+"""3x3 convolution with a quarter of the multiplications: Winograd's F(4x4, 3x3).
+
+The image is cut into 6x6 patches, 4 pixels apart. Transformed, they are 36 planes of (patches,
+channels), each to be multiplied by a matrix of its own. The other factor is transformed a panel at
+a time where it is used, since all of it would not fit the cache.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from ...ir.errors import ArgumentError
+from ...ops.convolution import Filters
+from ...ops.dense import PRODUCT_SPEEDUP
+from .native.compile import helper, native, task
+from .native.machine import LANES, THREADS
+from .native.raw import Floats, Ints, address_of, at, call, stack_floats, stack_ints
+from .native.tiles import DENSE_TILE, dense_rows, transpose_square
+from .native.transforms import evaluate_3x3, evaluate_4x4, gather_3x3, gather_4x4, spread_6x6
+from .native.vector import deliver, fill, load, store
+from .rearrange import Strided
+from .recipe import Recipe, Ref
+
+PLANES, TAPS = 36, 9
+WIDTH = DENSE_TILE.width  # of a panel
+DEPTH, ROWS = 128, 96  # of the part of a product that is at hand
+LINE = 16  # floats in a cache line. Planes are an odd number apart, or they would evict each other.
+PANEL_PLANE, RESULT_PLANE = DEPTH * WIDTH + LINE, ROWS * WIDTH + LINE
+PANELS, RESULTS = PLANES * PANEL_PLANE, PLANES * RESULT_PLANE
+PATCH, RAW_WEIGHTS = PLANES * LANES, LANES * TAPS * WIDTH
+_SLAB_FLOATS = 1 << 20  # of transformed patches at a time
+
+# An image's `layout` has its size, how far patches start outside it, and how many cover it.
+HEIGHT, BREADTH, CHANNELS, TOP, LEFT, DOWN, ACROSS = range(7)
+
+_SETTING = os.environ.get("NBNET_WINOGRAD") or "auto"
+if _SETTING not in ("auto", "always", "never"):
+    raise ArgumentError(f"NBNET_WINOGRAD must be auto, always or never, not {_SETTING!r}.")
+
+
+@helper
+def _locate(layout: Ints, patch: int, size: int) -> tuple[int, int, int, int, int]:
+    """The offset of a patch's corner, and the range of its rows and columns inside the image."""
+    line = patch // layout[ACROSS]
+    image = line // layout[DOWN]
+    top = 4 * (line - image * layout[DOWN]) - layout[TOP]
+    left = 4 * (patch - line * layout[ACROSS]) - layout[LEFT]
+    corner = ((image * layout[HEIGHT] + top) * layout[BREADTH] + left) * layout[CHANNELS]
+    bottom, right = min(size, layout[HEIGHT] - top), min(size, layout[BREADTH] - left)
+    return corner, max(0, -top), bottom, max(0, -left), right
+
+
+@task
+def _spread_patches(
+    lo: int, hi: int, x: Floats, layout: Ints, first: int, planes: Floats, plane: int, pitch: int
+) -> None:
+    edge, channels = stack_floats(PATCH), layout[CHANNELS]
+    line = layout[BREADTH] * channels
+    for patch in range(lo, hi):
+        corner, top, bottom, left, right = _locate(layout, first + patch, 6)
+        whole = (bottom - top) * (right - left) == PLANES
+        for i in range(0, 0 if whole else PATCH, LANES):
+            store(edge, i, LANES, fill(0))
+        for c in range(0, channels, LANES):
+            source, row_step, step = at(x, corner + c), line, channels
+            if not whole or c + LANES > channels:
+                for i in range(top, bottom):
+                    for j in range(left, right):
+                        value = load(source, i * line + j * channels, channels - c)
+                        store(edge, (6 * i + j) * LANES, LANES, value)
+                source, row_step, step = edge, 6 * LANES, LANES
+            spread_6x6(source, row_step, step, at(planes, patch * pitch + c), plane)
+
+
+@native
+def _multiply_planes(
+    a: Floats, plane: int, row_step: int, step: int, rows: int, depth: int,
+    panels: Floats, results: Floats, add: int,
+) -> None:  # fmt: skip
+    for p in range(PLANES):
+        b, c = at(panels, p * PANEL_PLANE), at(results, p * RESULT_PLANE)
+        dense_rows(at(a, p * plane), row_step, step, rows, depth, b, c, add)
+
+
+@helper
+def _transpose(
+    source: Floats, source_rows: Ints, height: int, target: Floats, target_rows: Ints, width: int
+) -> None:
+    if 4 * width > LANES:
+        transpose_square(source, source_rows, height, target, target_rows, width)
+        return
+    for j in range(width):
+        for i in range(min(height, LANES)):
+            target[target_rows[j] + i] = source[source_rows[i] + j]
+
+
+@native
+def _weight_panels(
+    w: Floats, column_step: int, depth_step: int, columns: int, depth: int, panels: Floats
+) -> None:
+    """If columns are the weight's channels rather than its filters, it is turned half round."""
+    raw, reads, writes = stack_floats(RAW_WEIGHTS), stack_ints(LANES), stack_ints(LANES)
+    for i in range(LANES):
+        reads[i], writes[i] = i * column_step, i * WIDTH
+    for i in range(0, RAW_WEIGHTS if columns < WIDTH else 0, LANES):
+        store(raw, i, LANES, fill(0))
+    turned = depth_step != TAPS
+    for d in range(0, depth, LANES):
+        count = min(LANES, depth - d)
+        runs, run = (count, TAPS) if turned else (1, count * TAPS)
+        for r in range(runs):
+            for x in range(0, columns, LANES):
+                for e in range(0, run, LANES):
+                    source = at(w, (d + r) * depth_step + x * column_step + e)
+                    target = at(raw, (r * TAPS + e) * WIDTH + x)
+                    _transpose(source, reads, columns - x, target, writes, run - e)
+        start, step = (8 * WIDTH, -WIDTH) if turned else (0, WIDTH)
+        for r in range(count):
+            for x in range(0, WIDTH, LANES):
+                source = at(raw, start + r * TAPS * WIDTH + x)
+                evaluate_3x3(source, 3 * step, step, at(panels, (d + r) * WIDTH + x), PANEL_PLANE)
+
+
+@task
+def _convolve_patches(
+    lo: int, hi: int, planes: Floats, plane: int, pitch: int, first: int, patches: int, depth: int,
+    w: Floats, column_step: int, depth_step: int, bias: Floats, y: Floats, layout: Ints, add: int,
+    parts: int, weight_panels: int, multiply_planes: int,
+) -> None:  # fmt: skip
+    """An item is one panel of the result's channels, for one part of the patches."""
+    panels, results, pixels = stack_floats(PANELS), stack_floats(RESULTS), stack_floats(PATCH)
+    channels, layers = layout[CHANNELS], (depth + DEPTH - 1) // DEPTH
+    for item in range(lo, hi):
+        j, part = item // parts * WIDTH, item % parts
+        columns, start = min(WIDTH, channels - j), patches * part // parts
+        rows = patches * (part + 1) // parts - start
+        for layer in range(layers):
+            k = layer * DEPTH
+            deep, a = min(DEPTH, depth - k), at(planes, start * pitch + k)
+            if layers > 1 or part == 0 or item == lo:
+                weights = at(w, j * column_step + k * depth_step)
+                call(weight_panels, (weights, column_step, depth_step, columns, deep, panels))
+            call(multiply_planes, (a, plane, pitch, 1, rows, deep, panels, results, layer))
+        for row in range(rows):
+            corner, _, bottom, _, right = _locate(layout, first + start + row, 4)
+            for x in range(0, columns, LANES):
+                source = at(results, row * WIDTH + x)
+                gather_4x4(source, 6 * RESULT_PLANE, RESULT_PLANE, pixels, LANES)
+                term = load(bias, j + x, columns - x) if address_of(bias) else fill(0)
+                for r in range(bottom):
+                    for s in range(right):
+                        place = corner + (r * layout[BREADTH] + s) * channels + j + x
+                        value = load(pixels, (4 * r + s) * LANES, LANES) + term
+                        deliver(y, place, columns - x, value, add)
+
+
+@native
+def _head_panels(
+    dy: Floats, layout: Ints, columns: int, first: int, patches: int, panels: Floats
+) -> None:
+    edge, channels = stack_floats(PATCH), layout[CHANNELS]
+    line = layout[BREADTH] * channels
+    for patch in range(patches):
+        corner, _, bottom, _, right = _locate(layout, first + patch, 4)
+        for x in range(0, WIDTH, LANES):
+            source, row_step, step = at(dy, corner + x), line, channels
+            if bottom * right < 16 or x + LANES > columns:
+                for i in range(16):
+                    inside = columns - x if i // 4 < bottom and i % 4 < right else 0
+                    value = load(source, i // 4 * line + i % 4 * channels, max(inside, 0))
+                    store(edge, i * LANES, LANES, value)
+                source, row_step, step = edge, 4 * LANES, LANES
+            evaluate_4x4(source, row_step, step, at(panels, patch * WIDTH + x), PANEL_PLANE)
+
+
+@task
+def _correlate_patches(
+    lo: int, hi: int, planes: Floats, plane: int, pitch: int, first: int, patches: int,
+    channels: int, dy: Floats, layout: Ints, dw: Floats, add: int,
+    parts: int, head_panels: int, multiply_planes: int,
+) -> None:  # fmt: skip
+    """An item is one panel of the filters, for one part of the channels."""
+    panels, results = stack_floats(PANELS), stack_floats(RESULTS)
+    raw, turned = stack_floats(RAW_WEIGHTS), stack_floats(RAW_WEIGHTS)
+    reads, writes = stack_ints(LANES), stack_ints(LANES)
+    for i in range(LANES):
+        reads[i], writes[i] = i * LANES, i * TAPS * (LANES if add else channels)
+    layers = (patches + DEPTH - 1) // DEPTH
+    for item in range(lo, hi):
+        j, part = item // parts * WIDTH, item % parts
+        columns, start = min(WIDTH, layout[CHANNELS] - j), channels * part // parts
+        rows = channels * (part + 1) // parts - start
+        for layer in range(layers):
+            k = layer * DEPTH
+            deep, a = min(DEPTH, patches - k), at(planes, k * pitch + start)
+            if layers > 1 or part == 0 or item == lo:
+                call(head_panels, (at(dy, j), layout, columns, first + k, deep, panels))
+            call(multiply_planes, (a, plane, 1, pitch, rows, deep, panels, results, layer))
+        for x in range(0, columns, LANES):
+            for top in range(0, rows, LANES):
+                run = min(LANES, rows - top) * TAPS
+                for row in range(min(LANES, rows - top)):
+                    source, target = at(results, (top + row) * WIDTH + x), at(raw, row * TAPS * LANES)
+                    gather_3x3(source, 6 * RESULT_PLANE, RESULT_PLANE, target, LANES)
+                out = at(dw, ((j + x) * channels + start + top) * TAPS)
+                for e in range(0, run, LANES):
+                    target = at(turned if add else out, e)
+                    transpose_square(at(raw, e * LANES), reads, run - e, target, writes, columns - x)
+                for f in range(min(LANES, columns - x) if add else 0):
+                    for e in range(0, run, LANES):
+                        value = load(turned, f * TAPS * LANES + e, run - e)
+                        deliver(out, f * TAPS * channels + e, run - e, value, 1)
+
+
+def suits(filters: Filters, x: Strided, y: Strided) -> bool:
+    """Whether the convolution from `x` to `y`, and its gradients, are quicker this way."""
+    window = filters.window
+    plain = filters.groups == 1 and set(window.stride + window.dilate) == {1}
+    if _SETTING == "never" or not plain or window.kernel != (3, 3) or x.shape[1] == 1:
+        return False
+    (batch, outs, *sizes), ins = y.shape, x.shape[1]
+    patches = batch * _cover(sizes[0]) * _cover(sizes[1])
+    # Both in multiply-adds for one pair of channels; the constants are the transforms' costs.
+    direct = TAPS * batch * sizes[0] * sizes[1] + 50
+    return _SETTING == "always" or patches * (42 + 350 / ins + 350 / outs) + 280 < direct
+
+
+def _cover(size: int) -> int:
+    return -(-size // 4)
+
+
+def _layout(image: Strided, pad: Sequence[int], covered: Strided) -> tuple[int, ...]:
+    return (*image.shape[2:], image.shape[1], *pad, *map(_cover, covered.shape[2:]))
+
+
+def _odd_lines(floats: int) -> int:
+    return (-(-floats // LINE) | 1) * LINE
+
+
+def _slabs(recipe: Recipe, x: Strided, pad: Sequence[int], y: Strided) -> Iterator[tuple]:
+    """Transform the patches of `x` that make `y`, as many at a time as stay in the cache."""
+    layout, pitch = _layout(x, pad, y), _odd_lines(x.shape[1])
+    total = x.shape[0] * layout[DOWN] * layout[ACROSS]
+    count = -(-total // max(_SLAB_FLOATS // (PLANES * pitch), 2 * ROWS, THREADS * ROWS // 2))
+    plane = _odd_lines(-(-total // count) * pitch)
+    planes = recipe.scratch(PLANES, plane)
+    for slab in range(count):
+        first, patches = total * slab // count, total * (slab + 1) // count - total * slab // count
+        work = 2 * PLANES * patches * x.shape[1]
+        recipe.launch(_spread_patches, patches, work, x.start, layout, first, planes, plane, pitch)
+        yield planes, plane, pitch, first, patches, x.shape[1]
+
+
+def _items(rows: int, depth: int, columns: int) -> tuple[int, int, int]:
+    """The items and the work of 36 products, and into how many parts their rows are cut."""
+    panels = -(-columns // WIDTH)
+    parts = max(-(-rows // ROWS), min(-(-2 * THREADS // panels), rows // 24))
+    return panels * parts, PLANES * (rows + 8) * depth * columns // PRODUCT_SPEEDUP, parts
+
+
+def convolve(
+    recipe: Recipe,
+    x: Strided,
+    w: Strided,
+    y: Strided,
+    pad: Sequence[int],
+    bias: Ref | None,
+    accumulate: bool,
+) -> None:
+    """The images are channels-last, and the weight's taps are contiguous.
+
+    With the weight's first two axes swapped, it computes a data gradient.
+    """
+    for slab in _slabs(recipe, x, pad, y):
+        items, work, parts = _items(*slab[-2:], y.shape[1])
+        result = (bias, y.start, _layout(y, (0, 0), y), accumulate)
+        steps = (parts, _weight_panels.address, _multiply_planes.address)
+        recipe.launch(_convolve_patches, items, work, *slab, w.start, *w.strides[:2], *result, *steps)
+
+
+def correlate(recipe: Recipe, x: Strided, dy: Strided, dw: Ref, pad: Sequence[int]) -> None:
+    """The weight gradient, channels-first, from channels-last images."""
+    for index, slab in enumerate(_slabs(recipe, x, pad, dy)):
+        items, work, parts = _items(x.shape[1], slab[-2], dy.shape[1])
+        head, add = (dy.start, _layout(dy, (0, 0), dy)), index > 0
+        steps = (parts, _head_panels.address, _multiply_planes.address)
+        recipe.launch(_correlate_patches, items, work, *slab, *head, dw, add, *steps)
