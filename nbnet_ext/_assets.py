@@ -35,7 +35,8 @@ def styles(*names: str) -> str:
 @functools.cache
 def light_styles(name: str) -> str:
     """A style sheet with the light theme written in, for programs that know no CSS variables."""
-    values = dict(re.findall(r"(--[\w-]+): (.*);", _text("theme.css")))
+    first_rule = _text("theme.css").partition("}")[0]
+    values = dict(re.findall(r"(--[\w-]+): (.*);", first_rule))
 
     def resolved(variable: re.Match[str]) -> str:
         return re.sub(r"light-dark\((.*), .*\)", r"\1", values[variable[1]])

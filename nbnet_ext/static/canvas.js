@@ -1,25 +1,25 @@
 // The centre pane: the graph and its lens, scrolled, dragged and zoomed together.
-import { button, html, icon, replace } from "./dom.js";
+import { button, element, icon, replace, toggleButton } from "./dom.js";
 import { drawGraph, graphWidth } from "./graph.js";
 import { GUTTER_WIDTH, drawGutter, gutterHeading } from "./gutter.js";
 import { ROW, layOut } from "./layout.js";
 import { Minimap } from "./minimap.js";
 
-const MARGIN = 300; // pixels drawn beyond each edge, so that most scrolling needs no drawing
+const MARGIN = 160; // pixels drawn beyond each edge, so that most scrolling needs no drawing
 
 export class Canvas {
   scale = 1;
 
   constructor(state) {
     this.state = state;
-    this.graph = html("div", { class: "graph" });
-    this.gutter = html("div", { class: "gutter" });
-    this.heading = html("div", { class: "gutter-heading" });
-    this.range = html("div", { class: "gutter-range mono muted" });
+    this.graph = element("div", { class: "graph" });
+    this.gutter = element("div", { class: "gutter" });
+    this.heading = element("div", { class: "gutter-heading" });
+    this.range = element("div", { class: "gutter-range mono muted" });
     this.minimap = new Minimap(this);
-    this.controls = html("div", { class: "zoom" });
-    this.scroller = html("div", { class: "scroller", tabindex: -1 }, html("div", { class: "sheet" }, this.graph, this.gutter));
-    this.element = html("section", { class: "canvas", "aria-label": "Graph" }, this.scroller, this.heading, this.range, this.minimap.element, this.controls);
+    this.controls = element("div", { class: "zoom" });
+    this.scroller = element("div", { class: "scroller", tabindex: -1 }, element("div", { class: "sheet" }, this.graph, this.gutter));
+    this.element = element("section", { class: "canvas", "aria-label": "Graph" }, this.scroller, this.heading, this.range, this.minimap.element, this.controls);
     this.scroller.addEventListener("scroll", () => {
       const { scrollTop, clientHeight } = this.scroller;
       if (Math.abs(scrollTop - this.drawnAt) > MARGIN) this.drawFrom(scrollTop, clientHeight);
@@ -66,8 +66,7 @@ export class Canvas {
     this.drawFrom(top, height);
     this.minimap.draw(top, height);
     replace(this.heading, gutterHeading(state));
-    const follow = button("follow", ["plain", state.follow && "on"], "Keep the current step in view", () => state.update({ follow: !state.follow }), "Follow");
-    follow.setAttribute("aria-pressed", state.follow);
+    const follow = toggleButton("follow", "plain", "Keep the current step in view", state.follow, () => state.update({ follow: !state.follow }), "Follow");
     replace(this.controls,
       button("out", "plain", "Zoom out", () => this.zoomBy(1 / 1.25), icon("minus", 14)),
       button("in", "plain", "Zoom in", () => this.zoomBy(1.25), icon("plus", 14)),
@@ -77,9 +76,7 @@ export class Canvas {
   drawFrom(top, height) {
     const { state, layout, scale } = this, from = (top - MARGIN) / scale, to = (top + (height || 700) + MARGIN) / scale;
     const picture = drawGraph(state, layout, from, to), gutter = drawGutter(state, layout, scale, from, to);
-    picture.setAttribute("width", graphWidth(layout) * scale);
-    picture.setAttribute("height", layout.height * scale);
-    picture.classList.toggle("far", scale < 0.4);
+    Object.assign(picture.attributes, { width: graphWidth(layout) * scale, height: layout.height * scale, class: scale < 0.4 ? "nbg far" : "nbg" });
     replace(this.graph, picture);
     replace(this.gutter, gutter.picture);
     replace(this.range, gutter.range);

@@ -1,25 +1,72 @@
 // Elements are only ever made here, and strings only ever become text, so no name can be markup.
+// The panes describe what they want at each step, and `replace` changes only what differs: to make
+// it all anew, the browser would need several frames.
 
-function fill(element, attributes, children) {
-  for (const [name, value] of Object.entries(attributes ?? {})) {
-    if (name.startsWith("on")) value && element.addEventListener(name.slice(2), value);
-    else if (name === "class") element.setAttribute(name, [value].flat().filter(Boolean).join(" "));
-    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+const SVG = "http://www.w3.org/2000/svg", HTML = "http://www.w3.org/1999/xhtml";
+const sketches = new WeakMap(); // what each element was last made to look like
+
+function flatten(children, into = []) {
+  for (const child of children) {
+    if (Array.isArray(child)) flatten(child, into);
+    else if (child || child === 0) into.push(typeof child === "object" ? child : String(child));
   }
-  for (const child of children.flat(Infinity)) if (child || child === 0) element.append(child);
-  return element;
+  return into;
 }
 
-export const html = (tag, attributes, ...children) =>
-  fill(document.createElement(tag), attributes, children);
-
-export const svg = (tag, attributes, ...children) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-
-export function replace(element, ...children) {
-  element.replaceChildren();
-  return fill(element, null, children);
+function sketch(namespace, tag, attributes, children) {
+  attributes ??= {};
+  if (Array.isArray(attributes.class)) attributes.class = flatten(attributes.class).join(" ");
+  return { namespace, tag, attributes, children: flatten(children) };
 }
+
+export const html = (tag, attributes, ...children) => sketch(HTML, tag, attributes, children);
+export const svg = (tag, attributes, ...children) => sketch(SVG, tag, attributes, children);
+
+/** The element for a sketch. It can be a child of other sketches, which leave it as it is. */
+export const create = (wanted) => patch(document.createElementNS(wanted.namespace, wanted.tag), wanted);
+export const element = (...description) => create(html(...description));
+
+function set(target, name, value) {
+  if (name.startsWith("on") || name === "checked" || name === "value") target[name] = value ?? null;
+  else if (value === false || value == null) target.removeAttribute(name);
+  else target.setAttribute(name, value === true ? "" : value);
+}
+
+function patch(target, wanted) {
+  const old = sketches.get(target), had = old?.attributes ?? {}, { attributes, children } = wanted;
+  for (const name in had) if (!(name in attributes)) set(target, name, null);
+  for (const name in attributes) if (attributes[name] !== had[name] || name === "checked") set(target, name, attributes[name]);
+  const isSameText = children.length === 1 && old?.children.length === 1 && typeof children[0] === "string" && children[0] === old.children[0];
+  if (!isSameText) patchChildren(target, children);
+  sketches.set(target, wanted);
+  return target;
+}
+
+function patchChildren(parent, children) {
+  let node = parent.firstChild;
+  for (const child of children) {
+    const old = node && sketches.get(node), next = node?.nextSibling;
+    let made = node;
+    if (child instanceof Node) made = child;
+    else if (typeof child !== "string") {
+      const fits = old?.tag === child.tag && old.attributes["data-key"] === child.attributes["data-key"];
+      made = fits ? patch(node, child) : create(child);
+    } else if (node?.nodeType !== Node.TEXT_NODE) made = new Text(child);
+    else if (node.data !== child) node.data = child;
+    if (made !== node) node ? node.replaceWith(made) : parent.append(made);
+    node = made === next ? made.nextSibling : next;
+  }
+  for (let next; node; node = next) {
+    next = node.nextSibling;
+    node.remove();
+  }
+}
+
+export const replace = (parent, ...children) => patchChildren(parent, flatten(children));
+
+/** A long name loses its start, since its end says the most. */
+export const longName = (text, tag = "span", attributes = {}) =>
+  html(tag, { ...attributes, class: "ellipsis from-start" }, html("bdi", null, text));
 
 export const label = (x, y, classes, ...children) => svg("text", { x, y, class: classes }, children);
 export const tooltip = (text) => svg("title", null, text);
@@ -51,3 +98,9 @@ export const icon = (name, size = 16) =>
 /** `key` is how the focus finds the button again after its pane is redrawn. */
 export const button = (key, classes, title, onclick, ...children) =>
   html("button", { type: "button", class: classes, title, "aria-label": title, "data-key": key, onclick }, children);
+
+export function toggleButton(key, classes, title, isOn, onclick, text) {
+  const control = button(key, [classes, isOn && "on"], title, onclick, text);
+  control.attributes["aria-pressed"] = String(isOn);
+  return control;
+}

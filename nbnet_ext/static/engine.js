@@ -1,5 +1,5 @@
 // The engine's timeline, and its queue at the moment that the current step ended.
-import { button, html, label, spacer, svg, tooltip } from "./dom.js";
+import { html, label, longName, spacer, svg, toggleButton, tooltip } from "./dom.js";
 import { counted, duration, fit, milliseconds } from "./format.js";
 
 const WINDOW = 24; // steps on the timeline at once, unless the whole run is asked for
@@ -7,11 +7,7 @@ const LANES = { left: 70, top: 17, height: 23 };
 
 export function drawEngine(state, width, height) {
   const workers = [...new Set(state.steps.map((step) => step.worker))].filter((worker) => worker != null).sort();
-  const toggle = (name, text) => {
-    const control = button(name, ["plain", state[name] && "on"], text, () => state.update({ [name]: !state[name] }), text);
-    control.setAttribute("aria-pressed", state[name]);
-    return control;
-  };
+  const toggle = (name, text) => toggleButton(name, "plain", text, state[name], () => state.update({ [name]: !state[name] }), text);
   const note = state.doc.live ? "one at a time, so nothing overlaps; pauses left out" : "measured; time taken for snapshots is left out";
   return [
     html("div", { class: "pane-heading" }, html("h4", null, "Engine"),
@@ -86,8 +82,10 @@ function drawWaits(state, x, y, width, level) {
   const shown = [...new Map(waits.sort((a, b) => a.earlier.ended - b.earlier.ended).map((wait) => [wait.why, wait])).values()]
     .sort((a, b) => a.why.length - b.why.length).slice(0, 2);
   const end = (x(step.started) + x(step.ended)) / 2, middle = ({ earlier }) => (x(earlier.started) + x(earlier.ended)) / 2;
-  const text = fit(`${step.index + 1} waited for ${shown.map(({ earlier, why }) => `${earlier.index + 1} (${why})`).join(" and ")}`, width - LANES.left, 5.6);
-  const half = text.length * 2.9, centre = (Math.min(...shown.map(middle)) + end) / 2;
+  const sentence = (detail) => `${step.index + 1} waited for ${shown.map((wait) => `${wait.earlier.index + 1} (${detail(wait)})`).join(" and ")}`;
+  const full = sentence(({ why, array }) => `${why}: ${array}`), room = width - LANES.left;
+  const text = full.length * 6.2 <= room ? full : fit(sentence(({ why }) => why), room, 6.2);
+  const half = text.length * 3.1, centre = (Math.min(...shown.map(middle)) + end) / 2;
   return svg("g", { class: "waits" }, tooltip(waits.map(({ earlier, why, array }) => `${earlier.index + 1} ${earlier.title}: ${why} (${array})`).join("\n")),
     shown.map((wait) => svg("path", { d: `M${middle(wait)} ${y(wait.earlier.worker)}V${level}H${end}V${y(step.worker) - 4}` })),
     svg("path", { class: "head", d: `M${end} ${y(step.worker)}l-3.4-5h6.8z` }),
@@ -95,9 +93,9 @@ function drawWaits(state, x, y, width, level) {
 }
 
 export function drawQueue(state, height) {
-  const now = state.step.ended, name = (step) => `${step.index + 1} ${step.phase === "update" ? "update " : ""}${step.title}`;
+  const now = state.step.ended, prefix = (step) => `${step.index + 1}${step.phase === "update" ? " update" : ""}`;
   const isOver = (step) => step.ended != null && step.ended <= now;
-  const entries = state.steps.filter((step) => step.pushed <= now && !isOver(step)).map((step) => {
+  const entries = state.steps.filter((step) => !isOver(step) && step.pushed <= now).map((step) => {
     const wait = step.waits.findLast(([index]) => !isOver(state.steps[index]));
     return { step, wait, status: step.started != null && step.started < now ? "running" : wait ? "waiting" : "ready" };
   }).sort((a, b) => !!a.wait - !!b.wait);
@@ -108,7 +106,7 @@ export function drawQueue(state, height) {
     html("div", { class: "pane-heading" }, html("h4", null, "Queue"), html("span", { class: "muted ellipsis" }, `as step ${state.cursor + 1} ended`)),
     html("div", { class: "entries" },
       shown.map(({ step, wait, status }) => html("div", { class: ["entry", status], "data-node": step.node, onclick: () => state.goTo(step.index) },
-        html("div", { class: "heading" }, html("b", { class: "ellipsis" }, name(step)), spacer(), html("span", null, status)),
+        html("div", { class: "heading" }, html("b", null, prefix(step)), longName(step.title, "b"), spacer(), html("span", null, status)),
         wait && html("div", { class: "muted ellipsis", title: wait[2] }, `for ${wait[0] + 1}: ${wait[1]}`))),
       (rest > 0 || !entries.length) && html("div", { class: "muted" }, rest ? `and ${rest} more` : empty)),
   ];

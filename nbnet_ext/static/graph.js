@@ -104,7 +104,7 @@ function drawLane(state, layout, { port, from, targets, x }, shows) {
     if (!gradient || gradient.write.req === "null") return parts;
     parts.push(arrow(["gradient", gradient.progress], bracket(inner, row.y + 5, from.y + 23, 9), -1, from.y + 23, "right"));
     const roomy = layout.pitch >= 40 || gradient.progress === "current";
-    return [parts, roomy && drawRequest(state, gradient, inner + 33 - PILL_WIDTHS[gradient.write.req], layout.rows[Math.max(row.index - 2, from.index)].below + ROW.gap / 2 + 2)];
+    return [parts, roomy && drawRequest(state, gradient, x + 4, layout.rows[Math.max(row.index - 2, from.index)].below + ROW.gap / 2 + 2)];
   });
 }
 
@@ -121,20 +121,22 @@ function drawDisc(state, steps, x, y) {
   return [half("forward", 0), half("backward", 1)];
 }
 
-function summaryOf(state, { item, port }, steps) {
+/** What a row says on its right, in about `room` pixels. */
+function summaryOf(state, { item, port }, steps, room) {
   if (item.children) {
-    const own = steps.filter((step) => step.phase === state.step?.phase), at = own.indexOf(state.step);
-    if (at >= 0) return `step ${at + 1} of ${own.length}`;
-    return item.repeats > 1 ? `×${item.repeats}` : counted(item.members.length, "operator");
+    const own = steps.filter((step) => step.phase === state.step?.phase), at = own.indexOf(state.step), count = item.members.length;
+    const choices = at >= 0 ? [`step ${at + 1} of ${own.length}`, `${at + 1}/${own.length}`]
+      : item.repeats > 1 ? [`×${item.repeats}`] : [counted(count, "operator"), counted(count, "op")];
+    return choices.find((each) => each.length * 6 <= room) ?? choices.at(-1);
   }
   const tensor = state.doc.tensors?.[port?.tensors.find((index) => !state.doc.tensors[index].gradient)];
   const isResult = tensor && !port.readers.length && sizeOf(port.shape) === 1 && tensor.step <= state.cursor;
-  return isResult && statisticsOf(tensor)?.mean != null ? numberText(statisticsOf(tensor).mean, 4) : item.summary;
+  return isResult && statisticsOf(tensor)?.mean != null ? numberText(statisticsOf(tensor).mean, 4) : fit(item.summary, room, 6);
 }
 
 function drawRow(state, row, isRelated) {
   const { item, y } = row, steps = item.allSteps, marks = [...new Set(item.members.flatMap((node) => node.marks))];
-  const marksText = fit(marks.join(" · "), 130, 5);
+  const marksText = fit(marks.join(" · "), state.hasBackward ? 190 : 115, 5);
   const operatorSteps = steps.filter((step) => step.phase !== "update");
   const inset = operatorSteps.length ? 33 : 13, end = ROW.width - (item.children ? 27 : 12);
   const caption = fit(item.caption, end - inset - 36, 7), middle = y + ROW.height / 2;
@@ -142,7 +144,7 @@ function drawRow(state, row, isRelated) {
     svg("rect", { class: classes, x: shift, y: y + shift, width: ROW.width, height: ROW.height, rx: item.role ? 14 : 7 });
   const classes = ["row", item.role && "variable", steps.includes(state.step) && ["current", state.step.phase].join(" "),
     item === state.selection && "selected", state.query && item.members.some((node) => state.matches(node)) && "match",
-    item.marks?.length && "marked", isRelated && "related", item.members.some((node) => node.changed) && "changed"];
+    item.marks?.length && !state.passes && "marked", isRelated && "related", item.members.some((node) => node.changed) && "changed"];
   const onclick = (event) => (event.detail > 1 ? state.toggleFold(item.children ? item : item.parent) : state.select(item));
   const stop = (action) => (event) => { event.stopPropagation(); action(); };
   const own = !item.children && steps.length > 0 && state.stepOf(item);
@@ -151,8 +153,8 @@ function drawRow(state, row, isRelated) {
     item.children && box("stack", 3), box("glow"), box("box"),
     drawDisc(state, operatorSteps, 19, middle),
     label(inset, middle + 4.2, "name", caption),
-    label(end, middle + 4, "muted end", fit(summaryOf(state, row, steps), end - inset - caption.length * 7 - 8, 6)),
-    marks.length > 0 && label(ROW.width + 6, y - 3, "mark end", marksText),
+    label(end, middle + 4, "muted end", summaryOf(state, row, steps, end - inset - caption.length * 7 - 8)),
+    marks.length > 0 && label(state.hasBackward ? ROW.width - 14 : ROW.width - 4, y - 4, state.hasBackward ? "mark" : "mark end", marksText),
     item.children && svg("g", { class: "handle", onclick: stop(() => state.toggleFold(item)) }, tooltip(`Unfold ${item.title}`),
       svg("rect", { x: ROW.width - 26, y, width: 26, height: ROW.height }),
       svg("path", { class: "chevron", d: `M${ROW.width - 17} ${middle - 4}l4 4-4 4` })),

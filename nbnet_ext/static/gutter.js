@@ -1,6 +1,6 @@
 // The lens beside the graph: one measure for each row, so that a trend shows as a slope.
 import { html, label, svg } from "./dom.js";
-import { bytesText, countText, duration, milliseconds, sizeOf, statisticsOf } from "./format.js";
+import { bytesText, countText, duration, milliseconds, numberText, sizeOf, statisticsOf } from "./format.js";
 import { ROW } from "./layout.js";
 
 export const GUTTER_WIDTH = 116;
@@ -20,7 +20,7 @@ function timeSoFar(state, { item }) {
 
 export const LENSES = {
   shapes: { name: "Shapes", title: "Elements", text: countText, measure: (_, row) => ({ value: sizeOf(row.port?.shape), known: true }) },
-  gradients: { name: "Gradients", title: "Gradient norm", text: (norm) => (norm ? norm.toExponential(1).replace(/\.0e/, "e").replace("e+", "e").replace(/e0$/, "") : "0"), measure: gradientNorm, needsRun: true },
+  gradients: { name: "Gradients", title: "Gradient norm", text: (norm) => numberText(norm, 2).replace(".0e", "e"), measure: gradientNorm, needsRun: true },
   memory: { name: "Memory", title: "Output size", text: bytesText, measure: (_, row) => ({ value: row.port?.bytes, known: true }) },
   time: { name: "Time", title: "Duration", text: (ms) => `${milliseconds(ms)} ms`, measure: timeSoFar, needsRun: true, onRow: true },
 };

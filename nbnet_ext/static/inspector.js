@@ -1,5 +1,5 @@
 // The right pane: the current step, or the selected variable or block.
-import { button, html, icon, spacer } from "./dom.js";
+import { button, html, icon, longName, spacer } from "./dom.js";
 import { bytesText, counted, duration, milliseconds, requestPill, shapeText, sizeOf, statisticsOf } from "./format.js";
 import { lifetime } from "./memory.js";
 import { drawValues } from "./values.js";
@@ -16,7 +16,7 @@ export function drawInspector(state) {
 
 function drawHeading(title, aside, subtitle, source) {
   return section(
-    html("div", { class: "heading" }, html("h3", { class: "ellipsis", title }, title), spacer(), aside),
+    html("div", { class: "heading" }, longName(title, "h3", { title }), spacer(), aside),
     html("div", { class: "muted subtitle", title: subtitle }, subtitle),
     source && html("div", { class: "source", title: source.text },
       html("code", { class: "ellipsis" }, source.text), spacer(), html("span", { class: "muted" }, source.where)));
@@ -25,7 +25,7 @@ function drawHeading(title, aside, subtitle, source) {
 function describeNode(node) {
   const attributes = Object.entries(node.attributes).filter(([name, value]) => !isUsual(name, value));
   const brief = (value) => value.replace(/^\((\d+), (\d+)\)$/, "$1×$2");
-  return [node.op ?? node.summary, ...attributes.map(([name, value]) => (value === "True" ? name : `${name} ${brief(value)}`)), ...node.marks].join(", ");
+  return [node.op ?? node.summary, ...attributes.map(([name, value]) => (value === "True" ? name : `${name}\u00a0${brief(value)}`)), ...node.marks].join(", ");
 }
 
 function isUsual(name, value) {
@@ -44,7 +44,7 @@ function drawAccess(state, key, tensor, isChosen, onclick, end) {
   const statistics = statisticsOf(tensor);
   return html("button", { type: "button", class: ["access", isChosen && "chosen"], "data-key": key, title: `${tensor.name} ${shapeText(tensor.shape)}`, onclick },
     html("span", { class: ["tag", tensor.gradient ? "backward" : "forward"] }, tensor.gradient ? "grad" : "value"),
-    html("span", { class: "ellipsis" }, tensor.name),
+    longName(tensor.name),
     statistics?.nans + statistics?.infs > 0 && html("b", { class: "error", title: "Has NaN or Inf" }, "!"), spacer(),
     end ?? html("span", { class: "mono muted" }, shapeText(tensor.shape)));
 }
@@ -61,6 +61,7 @@ function drawStep(state, step) {
     drawHeading(step.title, timing, node ? describeNode(node) : step.op, sources[step.source]),
     [step.error, ...step.findings.map((finding) => finding.message)].filter(Boolean).map((message) =>
       html("div", { class: "section finding" }, html("b", { class: "error" }, "! "), linked(state, message))),
+    step.kernels?.length > 0 && section(html("h4", null, counted(step.kernels.length, "kernel")), step.kernels.map((line) => html("p", { class: "kernel" }, line))),
     section(
       step.reads.length > 0 && html("h4", null, "Reads"),
       step.reads.slice(0, 40).map((index) => drawAccess(state, `read ${index}`, tensors[index], index === chosen, choose(index))),
@@ -108,7 +109,7 @@ function provenance(state, tensor) {
 
 function drawPort(state, name, port) {
   return html("div", { class: "access", title: port.name },
-    name && html("span", { class: "muted" }, name), html("span", { class: "ellipsis" }, port.name), spacer(),
+    name && html("span", { class: "muted" }, name), longName(port.name), spacer(),
     html("span", { class: "mono muted" }, shapeText(port.shape)));
 }
 
@@ -128,7 +129,7 @@ function drawNode(state, node) {
         : outputs.slice(0, 40).map((port) => [drawPort(state, null, port),
           html("div", { class: "muted" }, `${port.dtype ?? "type unknown"} · ${bytesText(port.bytes)}`)])),
     readers.length > 0 && section(html("h4", null, "Read by"), readers.slice(0, 12).map((reader) =>
-      button(`reader ${reader.index}`, "access", reader.title, () => state.select(reader), html("span", { class: "ellipsis" }, reader.title)))),
+      button(`reader ${reader.index}`, "access", reader.title, () => state.select(reader), longName(reader.title)))),
     chosen != null && section(drawValues(state, chosen)),
   ];
 }

@@ -1,6 +1,6 @@
 // The memory plan: a row for each buffer, as high as it is large, and a bar for each tensor in it.
 import { button, html, label, spacer, svg, tooltip } from "./dom.js";
-import { bytesText } from "./format.js";
+import { bytesText, fit } from "./format.js";
 
 const packings = new WeakMap();
 
@@ -15,8 +15,25 @@ function pack(doc) {
     places.set(number, { base, bytes });
     top = Math.max(top, base + bytes);
   }
-  return { places, top };
+  return { chains: chainsOf(doc, places), top };
 }
+
+/** The bars: each is a tensor, with those that are then written over it in place or added to it. */
+function chainsOf(doc, places) {
+  const chains = [], latest = new Map();
+  doc.tensors.forEach((tensor, index) => {
+    const place = tensor.span && places.get(tensor.buffer);
+    if (!place) return;
+    const [first, last] = tensor.span, earlier = latest.get(place), req = doc.steps[first].writes.find((write) => write.tensor === index)?.req;
+    if (earlier?.gradient === tensor.gradient && (req === "inplace" || req === "add")) {
+      earlier.last = Math.max(earlier.last, last);
+      earlier.tensors.push(index);
+    } else latest.set(place, chains[chains.push({ first, last, place, gradient: tensor.gradient, tensors: [index] }) - 1]);
+  });
+  return chains;
+}
+
+const nameOf = (tensor) => `${tensor.gradient ? "grad of " : ""}${tensor.name}`;
 
 export function lifetime(state, tensor) {
   const [first, last] = tensor.span, step = state.steps[last];
@@ -29,24 +46,33 @@ export function lifetime(state, tensor) {
 export function drawMemory(state, width, height) {
   const { doc, cursor } = state, peak = doc.bytesAt.reduce((a, b) => Math.max(a, b), 0);
   if (!packings.has(doc)) packings.set(doc, pack(doc));
-  const { places, top } = packings.get(doc), floor = height - 32 - 22, perByte = (floor - 14) / top;
+  const { chains, top } = packings.get(doc), floor = height - 32 - 22, perByte = (floor - 14) / top;
   const x = (index) => 14 + (index / state.steps.length) * (width - 28);
   const written = new Set(state.step.writes.map((write) => write.tensor));
-  const bars = [], strong = [], drawn = new Set();
-  doc.tensors.forEach((tensor, index) => {
-    const place = tensor.span && places.get(tensor.buffer), tall = place && place.bytes * perByte;
-    if (!place || (tall < 0.4 && !written.has(index))) return;
-    const [first, last] = tensor.span, name = `${tensor.gradient ? "grad of " : ""}${tensor.name}`;
-    const classes = ["span", tensor.gradient ? "backward" : "forward", first <= cursor && cursor <= last && "alive", written.has(index) && "current"];
-    const y = floor - place.base * perByte - Math.max(tall, 1);
-    const pixels = [x(first), x(last + 1), y].map(Math.round).join();
-    if (drawn.has(pixels) && !written.has(index)) return;
+  const drawBar = (chain, y, tall, emphasis) => {
+    const { first, last, tensors: [index] } = chain;
+    chain.story ??= chain.tensors.slice(0, 8).map((each) => `${nameOf(doc.tensors[each])}: ${lifetime(state, doc.tensors[each])}`).join("\n");
+    return svg("rect", {
+      class: ["span", chain.gradient ? "backward" : "forward", emphasis], x: x(first), y, rx: Math.min(2, tall / 3),
+      width: Math.max(x(last + 1) - x(first) - 1, 1), height: Math.max(tall - (tall > 3), 1),
+      "data-node": state.ports[doc.tensors[index].port]?.node, onclick: () => first <= state.latest && state.goTo(first, index),
+    }, tooltip(chain.story));
+  };
+  const bars = [], drawn = new Set();
+  let caption = null;
+  for (const chain of chains) {
+    const { first, last, place, tensors } = chain, tall = place.bytes * perByte, current = tensors.find((index) => written.has(index));
+    const y = floor - place.base * perByte - Math.max(tall, 1), pixels = [x(first), x(last + 1), y].map(Math.round).join();
+    if (current != null && !(caption?.bytes > place.bytes)) caption = { bytes: place.bytes, y: y + tall / 2 + 3.5, chain, current };
+    if (tall < 0.4 || drawn.has(pixels)) continue;
     drawn.add(pixels);
-    (written.has(index) ? strong : bars).push(svg("rect", {
-      class: classes, x: x(first), y, width: Math.max(x(last + 1) - x(first) - 1, 1), height: Math.max(tall - (tall > 3), 1), rx: Math.min(2, tall / 3),
-      "data-node": state.ports[tensor.port]?.node, onclick: () => first <= state.latest && state.goTo(first, index),
-    }, tooltip(`${name}: ${lifetime(state, tensor)}`)));
-  });
+    bars.push(drawBar(chain, y, tall, first <= cursor && cursor <= last && "alive"));
+  }
+  if (caption) {
+    const { chain, current, y } = caption, tall = Math.max(chain.place.bytes * perByte, 3), onLeft = x(chain.first) > width - x(chain.last + 1);
+    const words = fit(nameOf(doc.tensors[current]), (onLeft ? x(chain.first) : width - x(chain.last + 1)) - 12, 6.2);
+    bars.push(drawBar(chain, y - 3.5 - tall / 2, tall, "current"), label(onLeft ? x(chain.first) - 5 : x(chain.last + 1) + 5, y, ["caption", onLeft && "end"], words));
+  }
   const at = x(cursor + 0.5);
   const showPeak = () => {
     state.goTo(Math.min(doc.bytesAt.indexOf(peak), state.latest));
@@ -54,9 +80,9 @@ export function drawMemory(state, width, height) {
   };
   return [
     html("div", { class: "pane-heading" }, html("h4", null, "Memory plan"), spacer(),
-      html("span", { title: "Planned: the buffers that the run made, each from its first write to its last use, in program order" }, html("b", null, bytesText(doc.bytesAt[cursor])), html("span", { class: "muted" }, " now ·")),
+      html("span", { title: "Planned: the buffers that the run made, each from its first write to its last use, in program order" }, html("b", null, bytesText(doc.bytesAt[cursor])), html("span", { class: "muted" }, " planned now ·")),
       button("peak", "link quiet", "Go to the peak", showPeak, html("b", null, bytesText(peak)), html("span", { class: "muted" }, " peak"))),
-    svg("svg", { class: "plan", width, height: height - 32, role: "img", "aria-label": "Memory plan" }, bars, strong,
+    svg("svg", { class: "plan", width, height: height - 32, role: "img", "aria-label": "Memory plan" }, bars,
       svg("path", { class: "cursor", d: `M${at} 6V${floor + 2}` }),
       label(14, floor + 15, "muted", `+ ${bytesText(doc.foundBytes)} parameters, inputs`),
       label(width - 14, floor + 15, "muted end", tooltip("The most that the storage pool had in use, above what it had at the start"), `measured ${bytesText(doc.measuredBytes)}`)),

@@ -1,17 +1,17 @@
 // A long graph from top to bottom in one strip, with the part that is in view. Dragging scrolls.
-import { html, replace } from "./dom.js";
+import { element, html, replace } from "./dom.js";
 
-const SHOWN_FROM = 3; // screenfuls
+const SHOWN_FROM = 3; // screenfuls, or sooner when the labels are dropped
 
 export class Minimap {
   constructor(canvas) {
     this.canvas = canvas;
-    this.window = html("i", { class: "window" });
+    this.window = element("i", { class: "window" });
     const scroll = (event) => {
       const { top, height } = this.element.getBoundingClientRect(), { scroller } = canvas;
       scroller.scrollTop = ((event.clientY - top) / height) * scroller.scrollHeight - scroller.clientHeight / 2;
     };
-    this.element = html("div", {
+    this.element = element("div", {
       class: "minimap", "aria-hidden": "true", onpointermove: (event) => event.buttons && scroll(event),
       onpointerdown: (event) => { this.element.setPointerCapture(event.pointerId); scroll(event); },
     });
@@ -19,7 +19,7 @@ export class Minimap {
 
   draw(scrollTop, height) {
     const { state, layout, scale } = this.canvas;
-    this.element.hidden = !height || layout.height * scale < SHOWN_FROM * height;
+    this.element.hidden = !height || (layout.height * scale < SHOWN_FROM * height && (scale >= 0.4 || layout.height * scale <= height));
     if (this.element.hidden) return;
     const share = (y) => `${(100 * y) / layout.height}%`;
     const mark = (classes, top, bottom = top) => html("i", { class: classes, style: `top:${share(top)};height:${share(bottom - top)}` });

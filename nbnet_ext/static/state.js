@@ -24,6 +24,7 @@ export class State {
   criticalPath = false;
   overlay = null; // "keys", "export" or "steps"
   busy = false;
+  stale = false; // Python moved the run while the kernel was being asked something else
   running = false; // a live run is on its way to a break
   message = null;
   onChange = () => {};
@@ -31,11 +32,13 @@ export class State {
   /** `kernel.ask(request)` resolves to the kernel's answer; without a kernel it is null. */
   constructor(doc, kernel) {
     Object.assign(this, { kernel, variable: doc.variable, passes: doc.passes });
-    this.load(doc);
+    this.load(doc.passes ? { ...doc.passes[0], pass: 0 } : doc);
+    if (this.cursor > 0) this.reveal(this.nodes[this.step.node]);
   }
 
   load(doc) {
     const wasOpen = new Map(this.groups?.map((group) => [group.title, group.open]));
+    this.sliceCache = new Map();
     Object.assign(this, { doc, steps: doc.steps ?? [], groups: [], cursor: doc.cursor ?? 0 });
     this.selection = this.tensor = this.sliceIndex = null;
     if (doc.live) Object.assign(this, { conditions: new Set(doc.live.conditions), breakpoints: new Set(doc.live.breakpoints) });
@@ -166,8 +169,9 @@ export class State {
     if (this.busy) return;
     this.running = to === null;
     const request = () => ({ ask: "advance", to, breakpoints: [...this.breakpoints], conditions: [...this.conditions] });
+    if (this.running) this.update();
     while ((await this.command(request())) && this.doc.unfinished && (to !== null || this.running));
-    this.update({ running: false });
+    if (this.running) this.update({ running: false });
   }
 
   stopsAt(step) {
@@ -186,14 +190,25 @@ export class State {
   /** Load the document that `source` gives for `request`. True if that worked. */
   async command(request, source = this.kernel) {
     if (this.busy) return false;
-    this.update({ busy: true, message: null });
+    Object.assign(this, { busy: true, message: null });
     try {
       this.load(await source.ask(request));
     } catch (error) {
       this.message = error.message;
     }
     this.update({ busy: false });
-    return this.message === null;
+    const worked = this.message === null;
+    if (this.stale && !this.running) this.refresh();
+    return worked;
+  }
+
+  refresh() {
+    this.stale = this.busy;
+    this.command({ ask: "document" });
+  }
+
+  reveal(node) {
+    for (let group = node?.parent; group; group = group.parent) group.open = true;
   }
 
   /** The row that stands for `item`: itself, or the outermost folded block around it. */
@@ -259,7 +274,7 @@ export class State {
     const current = (this.selection ?? this.nodes[this.step?.node])?.index ?? -1;
     const node = found.find((each) => each.index > current) ?? found[0];
     if (!node) return;
-    for (let group = node.parent; group; group = group.parent) group.open = true;
+    this.reveal(node);
     this.follow = true;
     const req = this.query.trim().toLowerCase().match(/^req:(.*)/)?.[1];
     const step = node.steps.find((each) => each.writes.some((write) => write.req === req));

@@ -1,9 +1,9 @@
 // The list of steps, which is also what a screen reader gets in place of the graph.
-import { html, icon, spacer } from "./dom.js";
+import { html, icon, longName, spacer } from "./dom.js";
 import { PHASES, duration, milliseconds } from "./format.js";
 import { CONDITIONS } from "./state.js";
 
-const PAGE = 100; // a long phase lists only the steps near the cursor
+const PAGE = 50; // a long phase lists only the steps near the cursor
 
 export function drawStepList(state) {
   const current = state.run, at = state.runs.indexOf(current);
@@ -14,7 +14,7 @@ export function drawStepList(state) {
       html("span", { class: "muted" }, isOpen ? `${state.cursor - run.first + 1} of ${steps.length}` : steps.length), spacer(),
       html("span", { class: "mono muted" }, run.first <= state.latest && milliseconds(steps.reduce((sum, step) => sum + duration(step), 0))));
     if (!isOpen) return heading;
-    const start = Math.max(0, Math.floor((state.cursor - run.first) / PAGE) * PAGE - 30), end = start + PAGE + 60;
+    const start = Math.max(0, Math.floor((state.cursor - run.first) / PAGE) * PAGE - 25), end = start + PAGE + 50;
     const more = (count, index) => count > 0 && html("div", { class: "line more muted", onclick: () => state.goTo(index) }, `${count} more`);
     return [heading, more(start, run.first + start - 1), steps.slice(start, end).map((step) => drawStepLine(state, step)),
       more(steps.length - end, run.first + end)];
@@ -30,7 +30,7 @@ function drawStepLine(state, step) {
   },
     html("i", { class: ["dot", state.hasBreakpoint(step) && "set"], title: "Breakpoint", onclick: toggle }),
     html("span", { class: "mono muted number" }, step.index + 1),
-    html("span", { class: "ellipsis" }, step.recomputed && "↺ ", step.title),
+    step.recomputed && html("span", { title: "Recomputed" }, "↺"), longName(step.title),
     state.isProblem(step) && html("b", { class: "error" }, "!"), spacer(),
     html("span", { class: "mono muted" }, step.index <= state.latest ? milliseconds(duration(step)) : step.index === state.latest + 1 && "next"));
 }

@@ -1,21 +1,21 @@
 // The controls along the top, and the scrubber under them.
-import { button, html, icon, label, replace, spacer, svg, tooltip } from "./dom.js";
+import { button, element, html, icon, label, replace, spacer, svg, toggleButton, tooltip } from "./dom.js";
 import { PHASES, counted } from "./format.js";
 import { LENSES } from "./gutter.js";
 
 export class Toolbar {
   constructor(state, viewer) {
     Object.assign(this, { state, viewer });
-    this.left = html("div", { class: "tools" });
-    this.lenses = html("div", { class: "segments", role: "group", "aria-label": "Lens" });
-    this.found = html("kbd", null, "/");
-    this.search = html("input", {
+    this.left = element("div", { class: "tools" });
+    this.lenses = element("div", { class: "segments", role: "group", "aria-label": "Lens" });
+    this.found = element("kbd", null, "/");
+    this.search = element("input", {
       placeholder: "Find operator", "aria-label": "Find by name, operator, shape or req:add", spellcheck: "false",
       oninput: () => state.update({ query: this.search.value }),
     });
     const toggle = (overlay) => () => state.update({ overlay: state.overlay === overlay ? null : overlay });
     this.toggleSteps = toggle("steps");
-    this.element = html("header", { class: "toolbar" }, this.left, spacer(), this.lenses,
+    this.element = element("header", { class: "toolbar" }, this.left, spacer(), this.lenses,
       html("label", { class: "search" }, icon("search", 14), this.search, this.found),
       button("export", "tool", "Export", toggle("export"), icon("download")),
       button("maximise", "tool", "Maximise", () => viewer.toggleMaximised(), icon("maximise")));
@@ -24,12 +24,9 @@ export class Toolbar {
   draw() {
     const { state } = this;
     replace(this.left, state.steps.length ? this.stepControls() : state.passes ? this.passControls() : html("b", { class: "position" }, state.doc.title.slice(1, -1)));
-    replace(this.lenses, Object.entries(LENSES).filter(([, lens]) => state.steps.length || !lens.needsRun).map(([key, lens]) => {
-      const segment = button(key, key === state.lens && "on", `${lens.name} lens`, () => state.update({ chosenLens: key }), lens.name);
-      segment.setAttribute("aria-pressed", key === state.lens);
-      return segment;
-    }));
-    this.found.textContent = state.query.trim() ? state.nodes.filter((node) => state.matches(node)).length : "/";
+    replace(this.lenses, Object.entries(LENSES).filter(([, lens]) => state.steps.length || !lens.needsRun).map(([key, lens]) =>
+      toggleButton(key, null, `${lens.name} lens`, key === state.lens, () => state.update({ chosenLens: key }), lens.name)));
+    replace(this.found, state.query.trim() ? state.nodes.filter((node) => state.matches(node)).length : "/");
   }
 
   passControls() {
@@ -37,11 +34,8 @@ export class Toolbar {
     return [
       button("back", "tool", "Back", () => state.move(-1), icon("back")),
       button("step", "tool primary", "Step", () => state.move(1), icon("step"), "Step"),
-      html("div", { class: "segments passes", role: "group", "aria-label": "Passes" }, state.passes.map(({ name }, index) => {
-        const segment = button(`pass ${index}`, index === state.doc.pass && "on", `After ${name}`, () => state.showPass(index), name);
-        segment.setAttribute("aria-pressed", index === state.doc.pass);
-        return segment;
-      })),
+      html("div", { class: "segments passes", role: "group", "aria-label": "Passes" }, state.passes.map(({ name }, index) =>
+        toggleButton(`pass ${index}`, null, `After ${name}`, index === state.doc.pass, () => state.showPass(index), name))),
     ];
   }
 
@@ -80,9 +74,9 @@ export function drawScrubber(state, width) {
       places.set(step, x);
       if (state.isProblem(step) || (state.breakpoints.size && state.hasBreakpoint(step))) flags.set(Math.round(x / 4), step);
       x += pitch;
-      const goesOn = pitch < 6 && index !== state.cursor && (x - start < 4 || blockOf(step) === blockOf(state.steps[index + 1] ?? step));
+      const goesOn = pitch < 6 && (x - start < 4 || blockOf(step) === blockOf(state.steps[index + 1] ?? step));
       if (goesOn && index < last) continue;
-      parts.push(svg("rect", { class: ["tick", index <= state.cursor && phase], x: start, y: 18, rx: 2, height: 7, "data-node": step.node,
+      parts.push(svg("rect", { class: ["tick", (pitch < 6 ? x - start > (index - state.cursor) * pitch : index <= state.cursor) && phase], x: start, y: 18, rx: 2, height: 7, "data-node": step.node,
         width: Math.max(x - start - (pitch > 8 ? 2.5 : 1), 0.5) }, tooltip(pitch < 6 ? blockOf(step)?.title : `${index + 1} ${step.title}`)));
       start = x;
     }

@@ -1,8 +1,9 @@
 // A tensor's heat map, histogram and statistics. Only the heat map needs the kernel.
-import { html, label, replace, spacer, svg } from "./dom.js";
+import { element, html, label, spacer, svg } from "./dom.js";
 import { bytesText, numberText, shapeText, statisticsOf } from "./format.js";
 
 const POSITIVE = "198 98 20", NEGATIVE = "108 120 138", NOT_FINITE = "#d6296b";
+const SETTLING_MS = 80;
 
 export function drawValues(state, index, before) {
   const tensor = state.doc.tensors[index], statistics = statisticsOf(tensor);
@@ -38,30 +39,31 @@ function unpackSlice(slice) {
   return { ...slice, values: new Float32Array(bytes.buffer) };
 }
 
-/** The slices, or a promise of them. Recent answers are kept, so redrawing does not flicker. */
+/** The slices, an Error, or nothing yet. The kernel is asked only once the cursor has settled. */
 function slicesOf(state, tensors) {
-  const { doc, kernel, sliceIndex: index } = state, key = JSON.stringify([tensors, index]);
-  const cache = (state.sliceCache ??= new Map());
-  if (doc.slices) return tensors.map((each) => unpackSlice(doc.slices[each]));
+  const { doc, kernel, sliceCache: cache, sliceIndex: index } = state, key = JSON.stringify([tensors, index]);
+  if (doc.slices && !cache.has(key)) cache.set(key, tensors.map((each) => unpackSlice(doc.slices[each])));
   if (cache.has(key)) return cache.get(key);
   if (cache.size > 200) cache.clear();
-  const pending = kernel.ask({ ask: "slices", tensors, index }).then((slices) => cache.set(key, slices.map(unpackSlice)).get(key));
-  pending.catch(() => cache.delete(key));
-  return cache.set(key, pending).get(key);
+  clearTimeout(state.sliceTimer);
+  state.sliceTimer = setTimeout(async () => {
+    cache.set(key, null);
+    cache.set(key, await kernel.ask({ ask: "slices", tensors, index }).then((slices) => slices.map(unpackSlice), (error) => error));
+    state.update();
+  }, SETTLING_MS);
 }
 
 function drawHeatMaps(state, index, before) {
   const { doc } = state, tensors = before == null || doc.tensors[before].missing ? [index] : [before, index];
-  const holder = html("div", { class: "heat" });
-  const explain = (text) => replace(holder, html("p", { class: "muted" }, text));
+  const explain = (text) => html("div", { class: "heat" }, html("p", { class: "muted" }, text));
   if (doc.tensors[index].missing) return explain(`No values. ${doc.tensors[index].missing}`);
   if (!doc.slices && !state.kernel) return explain("Values were not saved, only their statistics.");
-  const show = (slices) => replace(holder, drawSlices(state, slices, doc.tensors[index], doc.tensors[tensors[0]]));
-  const slices = slicesOf(state, tensors);
-  if (!(slices instanceof Promise)) return show(slices);
-  holder.classList.add("waiting");
-  slices.then(show, (error) => explain(error.message)).then(() => holder.classList.remove("waiting"));
-  return holder;
+  let slices = slicesOf(state, tensors);
+  if (slices instanceof Error) return explain(slices.message);
+  // While another slice of the same tensor is on its way the last one stays, and its picker with it.
+  if (slices) state.lastSlices = { slices, index, doc };
+  else if (state.lastSlices?.index === index && state.lastSlices.doc === doc) ({ slices } = state.lastSlices);
+  return html("div", { class: ["heat", !slices && "waiting"] }, slices && drawSlices(state, slices, doc.tensors[index], doc.tensors[tensors[0]]));
 }
 
 function drawSlices(state, slices, tensor, earlier) {
@@ -73,7 +75,7 @@ function drawSlices(state, slices, tensor, earlier) {
     for (const value of slice.values) if (Number.isFinite(value)) limit = Math.max(limit, Math.abs(value));
   }
   const map = (slice, name, note) => html("figure", null, paintSlice(slice, limit, share ? 88 : 300, share ? 88 : 104),
-    name && html("figcaption", null, name, html("div", { class: "muted ellipsis" }, note)));
+    name && html("figcaption", null, name, html("div", { class: "muted ellipsis", title: note }, note)));
   const writer = state.steps[earlier.step];
   return [
     html("div", { class: "maps" }, share
@@ -95,7 +97,7 @@ function drawSlicePicker(state, slice, { shape }, limit) {
 
 function paintSlice({ rows, columns, values }, limit, maxWidth, maxHeight) {
   const cell = Math.max(4, Math.ceil(240 / Math.max(rows, columns)));
-  const canvas = html("canvas", { width: columns * cell, height: rows * cell }), context = canvas.getContext("2d");
+  const canvas = element("canvas", { width: columns * cell, height: rows * cell }), context = canvas.getContext("2d");
   const side = Math.min(maxWidth / columns, maxHeight / rows, 44);
   canvas.style.cssText = `width:${Math.max(columns * side, 24)}px;height:${Math.max(rows * side, 24)}px`;
   context.strokeStyle = NOT_FINITE;

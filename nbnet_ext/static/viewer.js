@@ -1,6 +1,6 @@
 // The debugger: its panes around one State. The widget, the plug-in and saved pages all mount it.
 import { Canvas } from "./canvas.js";
-import { button, html, replace, spacer, svg } from "./dom.js";
+import { button, create, element, html, replace, spacer, svg } from "./dom.js";
 import { drawEngine, drawQueue } from "./engine.js";
 import { drawGraph } from "./graph.js";
 import { drawInspector } from "./inspector.js";
@@ -38,7 +38,7 @@ export const kernelThrough = (send) => ({
 export class Viewer {
   /** With `fill`, it takes the whole height of `container`. `shaper.ask(shapes)` gives the graph anew. */
   constructor(container, doc, { css, kernel = null, fill = false, shaper = null }) {
-    const state = (this.state = new State(doc, kernel)), pane = (classes, more) => html("div", { class: classes, ...more });
+    const state = (this.state = new State(doc, kernel)), pane = (classes, more) => element("div", { class: classes, ...more });
     this.css = css;
     this.toolbar = new Toolbar(state, this);
     this.canvas = new Canvas(state);
@@ -50,10 +50,10 @@ export class Viewer {
       announcer: pane("announcer", { "aria-live": "polite" }),
     };
     const { panes } = this, isRun = state.steps.length > 0;
-    const shapes = shaper && html("input", {
+    const shapes = shaper && element("input", {
       placeholder: "data=1,3,224,224", "aria-label": "Input shapes", spellcheck: "false", onchange: () => state.command(shapes.value, shaper),
     });
-    this.root = html("div", { class: ["debugger", isRun && "has-run", fill && "fill"], tabindex: 0, role: "application", "aria-label": "nbnet debugger", onkeydown: (event) => handleKey(this, event) },
+    this.root = element("div", { class: ["debugger", isRun && "has-run", fill && "fill"], tabindex: 0, role: "application", "aria-label": "nbnet debugger", onkeydown: (event) => handleKey(this, event) },
       this.toolbar.element, isRun && panes.scrubber, panes.notes, shaper && html("label", { class: "shapes" }, "Input shapes", shapes),
       html("div", { class: "main" },
         isRun && html("nav", { class: "steps" },
@@ -61,9 +61,9 @@ export class Viewer {
         this.canvas.element, panes.inspector),
       isRun && [html("div", { class: "dock" }, panes.tabs, panes.engine, panes.queue, panes.memory), html("footer", null, drawLegend())],
       panes.overlay, panes.announcer);
-    this.host = html("div", { class: "nbnet-viewer", "data-lm-suppress-shortcuts": "true", style: fill && "height: 100%" }, html("style", null, HOST_STYLE));
+    this.host = element("div", { class: "nbnet-viewer", "data-lm-suppress-shortcuts": "true", style: fill && "height: 100%" }, html("style", null, HOST_STYLE));
     this.shadow = this.host.attachShadow({ mode: "open" });
-    this.shadow.append(html("style", null, css), this.root);
+    this.shadow.append(element("style", null, css), this.root);
     // A notebook moves the focus to the cell on a click in its output, and would get the keys.
     this.root.addEventListener("click", () => this.shadow.activeElement || this.root.focus({ preventScroll: true }));
     this.root.addEventListener("pointerover", (event) => this.highlight(event.target.closest("[data-node]")));
@@ -80,23 +80,25 @@ export class Viewer {
   dispose() { this.resizing.disconnect(); }
 
   /** Python has moved the run, so fetch it again. */
-  refresh() { this.state.command({ ask: "document" }); }
+  refresh() { this.state.refresh(); }
 
-  /** Mark in every pane the operator that `element` stands for, or all those of a folded row. */
-  highlight(element) {
-    const { state } = this, node = state.nodes[element?.dataset.node], isRow = (each) => each.classList.contains("row");
+  /** Mark in every pane the operator that `target` stands for, or all those of a folded row. */
+  highlight(target) {
+    this.hovered = target;
+    const { state } = this, node = state.nodes[target?.dataset.node], isRow = (each) => each.classList.contains("row");
     for (const each of this.root.querySelectorAll(node ? "[data-node]" : ".hover")) {
       const other = state.nodes[each.dataset.node];
-      each.classList.toggle("hover", !!node && (isRow(element) || isRow(each) ? state.visible(other) === state.visible(node) : other === node));
+      each.classList.toggle("hover", !!node && (isRow(target) || isRow(each) ? state.visible(other) === state.visible(node) : other === node));
     }
   }
 
   draw() {
     const { state, panes, root } = this, focused = this.shadow.activeElement;
-    root.dataset.tab = state.dockTab;
-    root.dataset.overlay = state.overlay ?? "";
+    for (const [name, value] of Object.entries({ tab: state.dockTab, overlay: state.overlay ?? "" })) {
+      if (root.dataset[name] !== value) root.dataset[name] = value;
+    }
     // Measure first, so that the browser lays the page out once.
-    const size = (element) => [element.clientWidth, element.clientHeight];
+    const size = (pane) => [pane.clientWidth, pane.clientHeight];
     const [width] = size(root), engine = size(panes.engine), queue = size(panes.queue), memory = size(panes.memory), room = size(this.canvas.scroller);
     const { scrollTop } = this.canvas.scroller;
     if (!width && this.canvas.layout) return; // hidden, and it is drawn again when it gets a size
@@ -107,6 +109,7 @@ export class Viewer {
     replace(panes.overlay, state.overlay === "keys" ? drawHelp() : state.overlay === "export" && this.drawExports());
     if (state.steps.length && width) this.drawRun(width, engine, queue, memory);
     this.canvas.settleScroll();
+    if (this.hovered) this.highlight(this.hovered);
     if (focused && !focused.isConnected) {
       const again = [...root.querySelectorAll("[data-key]")].find((each) => each.dataset.key === focused.dataset.key);
       (again ?? root).focus({ preventScroll: true });
@@ -125,7 +128,7 @@ export class Viewer {
     replace(panes.queue, drawQueue(state, queue[1]));
     replace(panes.memory, memory[0] > 0 && drawMemory(state, ...memory));
     const announcement = `Step ${step.index + 1}: ${step.phase} of ${step.title}`;
-    if (panes.announcer.textContent !== announcement) panes.announcer.textContent = announcement;
+    replace(panes.announcer, announcement);
     const line = panes.list.querySelector(".current"), offset = line.offsetTop - panes.list.scrollTop;
     if (offset < 24 || offset > panes.list.clientHeight - 48) panes.list.scrollTop = line.offsetTop - panes.list.clientHeight / 2;
   }
@@ -156,7 +159,7 @@ export class Viewer {
     const entry = (text, name, make) => button(name, "access", text, async () => {
       try {
         const address = URL.createObjectURL(new Blob([await make()]));
-        html("a", { href: address, download: name }).click();
+        element("a", { href: address, download: name }).click();
         setTimeout(() => URL.revokeObjectURL(address), 10000);
         state.update({ overlay: null, message: null });
       } catch (error) {
@@ -173,7 +176,7 @@ export class Viewer {
 
   pictureText() {
     const picture = drawGraph(this.state, this.canvas.layout);
-    picture.prepend(svg("style", null, this.css));
-    return new XMLSerializer().serializeToString(picture);
+    picture.children.unshift(svg("style", null, this.css));
+    return new XMLSerializer().serializeToString(create(picture));
   }
 }
