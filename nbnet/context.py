@@ -18,7 +18,18 @@ class _Entered(threading.local):
 _entered = _Entered()
 
 
-class Context:
+class _HasDefault(type):
+    @property
+    def default_ctx(cls) -> "Context":
+        """The context of new arrays on this thread. It may be set."""
+        return current_context()
+
+    @default_ctx.setter
+    def default_ctx(cls, ctx: "Context") -> None:
+        _entered.stack[-1] = Device(ctx.device_type, ctx.device_id)
+
+
+class Context(metaclass=_HasDefault):
     """A device, such as `cpu(0)`. Inside `with ctx:` it is where new arrays go."""
 
     devtype2str: ClassVar = {1: "cpu", 2: "gpu", 3: "cpu_pinned", 5: "cpu_shared"}

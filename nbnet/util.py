@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
@@ -13,6 +14,7 @@ from .context import num_gpus as get_gpu_count
 
 __all__ = [
     "get_gpu_count",
+    "getenv",
     "is_np_array",
     "is_np_shape",
     "np_array",
@@ -20,6 +22,7 @@ __all__ = [
     "reset_np",
     "set_np",
     "set_np_shape",
+    "setenv",
     "use_np",
     "use_np_array",
     "use_np_shape",
@@ -123,6 +126,19 @@ def use_np_array(func: Decorated) -> Decorated:
 def use_np(func: Decorated) -> Decorated:
     """Both `use_np_shape` and `use_np_array`."""
     return use_np_shape(use_np_array(func))
+
+
+def getenv(name: str) -> str | None:
+    """An environment variable, or None."""
+    return os.environ.get(name)
+
+
+def setenv(name: str, value: str | None) -> None:
+    """Set an environment variable, or remove it if `value` is None."""
+    if value is None:
+        os.environ.pop(name, None)
+    else:
+        os.environ[name] = value
 
 
 def _array_type() -> Any:

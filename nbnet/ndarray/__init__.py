@@ -2,7 +2,7 @@
 
 from .._core.runtime.engine import engine as _engine
 from .._functions import namespace as _namespace
-from . import _internal, contrib, image, linalg, op, random, sparse
+from . import _internal, contrib, image, linalg, op, random, sparse, utils
 from ._arithmetic import (
     add,
     divide,
@@ -24,7 +24,9 @@ from ._arithmetic import (
     true_divide,
 )
 from ._arranging import concatenate, histogram, moveaxis, onehot_encode, split_v2
+from ._cached import CachedOp
 from ._creation import arange, array, empty, eye, full, linspace, ones, zeros
+from ._exchange import from_dlpack, from_numpy, to_dlpack_for_read, to_dlpack_for_write
 from ._files import load, load_frombuffer, save
 from ._operators import build as _build
 from .ndarray import NDArray

@@ -15,6 +15,7 @@ from .._core.runtime.sparse.dispatch import assign
 from .._core.runtime.sparse.kernels import wants_gradient
 from .._core.runtime.sparse.pattern import CSR, INDEX, ROW_SPARSE, Pattern
 from .._core.runtime.tape import Link
+from ..base import NotSupportedForSparseNDArray
 from ..context import Context
 from .ndarray import NDArray
 
@@ -98,7 +99,7 @@ class BaseSparseNDArray(NDArray):
         return NDArray.copyto(cast, other)
 
     def reshape(self, *sizes: Any, **kwargs: Any) -> Any:
-        raise UnsupportedError(
+        raise NotSupportedForSparseNDArray(
             f"A {self.stype} array has no view in another shape. nd.reshape gives a dense copy."
         )
 

@@ -64,6 +64,7 @@ class NDArray(Handle):
     """
 
     __slots__ = ()
+    writable = True
     __array_priority__ = 1000.0  # so that NumPy leaves mixed arithmetic to this class
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -258,6 +259,41 @@ class NDArray(Handle):
     def __iter__(self) -> Iterator[Self]:
         return (self[index] for index in range(len(self)))
 
+    def slice_assign(self, rhs: "NDArray", begin: Any, end: Any, step: Any) -> Self:
+        """Write `rhs` into the part that `slice` would take, and return this array."""
+        self[tuple(map(slice, begin, end, step))] = rhs
+        return self
+
+    def slice_assign_scalar(self, value: float, begin: Any, end: Any, step: Any) -> Self:
+        """Fill the part that `slice` would take, and return this array."""
+        self[tuple(map(slice, begin, end, step))] = value
+        return self
+
+    # ---- Sharing memory
+
+    def to_dlpack_for_read(self) -> Any:
+        """See `nd.to_dlpack_for_read`."""
+        from ._exchange import to_dlpack_for_read
+
+        return to_dlpack_for_read(self)
+
+    def to_dlpack_for_write(self) -> Any:
+        """See `nd.to_dlpack_for_write`."""
+        from ._exchange import to_dlpack_for_write
+
+        return to_dlpack_for_write(self)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        from ._exchange import exported
+
+        engine.wait_to_write(self._array.storage)
+        return exported(self).__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        from ._exchange import DLPACK_CPU
+
+        return DLPACK_CPU
+
     # ---- Gradients
 
     def attach_grad(self, grad_req: str = "write", stype: str | None = None) -> None:
@@ -313,6 +349,8 @@ class NDArray(Handle):
     __rpow__ = _arithmetic("power", "rpower", reflected=True)
     __iadd__, __isub__, __imul__ = _in_place(__add__), _in_place(__sub__), _in_place(__mul__)
     __itruediv__, __imod__ = _in_place(__truediv__), _in_place(__mod__)
+
+    __div__, __rdiv__, __idiv__ = __truediv__, __rtruediv__, __itruediv__
 
     __eq__, __ne__ = _arithmetic("equal", "equal"), _arithmetic("not_equal", "not_equal")
     __gt__, __lt__ = _arithmetic("greater", "greater"), _arithmetic("lesser", "lesser")

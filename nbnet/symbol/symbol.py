@@ -190,6 +190,23 @@ class Symbol:
 
     __copy__ = __deepcopy__
 
+    def debug_str(self) -> str:
+        """A line for each node, with its inputs and attributes."""
+
+        def line(node: Node) -> str:
+            if node.is_variable:
+                return f"Variable:{node.name}"
+            settings = (f"{key}={text}" for key, text in _strings_of(node).items())
+            arguments = ", ".join([*map(_nodes.output_name, node.inputs), *settings])
+            return f"Op:{node.op_name}, Name={node.name}({arguments})"
+
+        heading = f"Outputs: {', '.join(self.list_outputs())}"
+        return "\n".join([heading, *map(line, ancestors(self._outputs))])
+
+    def as_nd_ndarray(self) -> "Symbol":
+        """The same outputs, as a classic Symbol."""
+        return Symbol(self._outputs)
+
     # ---- Saving
 
     def tojson(self, remove_amp_cast: bool = True) -> str:

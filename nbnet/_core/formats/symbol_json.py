@@ -11,6 +11,7 @@ from ..ir.errors import ArgumentError, FormatError, UnsupportedError
 from ..ir.graph import Graph, Node, Value, ancestors
 from ..ir.op import OPERATORS, Op, lookup
 from ..ir.spec import TYPES_BY_CODE, PartialSpec, Shape
+from ..ops.control_flow import ControlFlow
 from ..ops.subgraph import Subgraph
 
 MXNET_VERSION = 10901
@@ -36,16 +37,23 @@ def _operator_fields(op: Op) -> Entry:
     """The part of a node's entry that `_read_operator` makes `op` from."""
     if op.name not in OPERATORS:
         raise UnsupportedError(f"A graph that holds a {op.name} cannot be saved; use a CustomOp.")
-    nested = {"subgraphs": [write_graph(op.graph.outputs)]} if isinstance(op, Subgraph) else {}
+    graphs: tuple[Graph, ...] = (op.graph,) if isinstance(op, Subgraph) else ()
+    graphs = op.graphs if isinstance(op, ControlFlow) else graphs
+    nested = {"subgraphs": [write_graph(graph.outputs) for graph in graphs]} if graphs else {}
     return {"attrs": op.to_strings(), **nested}
 
 
 def _read_operator(entry: Entry, settings: dict[str, str], np_shape: bool) -> Op:
-    if lookup(entry["op"]) is not Subgraph:
-        return lookup(entry["op"]).create(settings)
-    if len(subgraphs := _field(entry, "subgraphs", list)) != 1:
+    kind = lookup(entry["op"])
+    if not issubclass(kind, Subgraph | ControlFlow):
+        return kind.create(settings)
+    graphs = tuple(Graph(read_graph(each, np_shape)) for each in _field(entry, "subgraphs", list))
+    if issubclass(kind, ControlFlow):
+        settings.pop("num_args", None)  # it follows from the rest
+        return kind(**settings | {"_graphs": graphs})
+    if len(graphs) != 1:
         raise _MalformedError("it must have exactly one subgraph")
-    return Subgraph(_graph=Graph(read_graph(subgraphs[0], np_shape)))
+    return Subgraph(_graph=graphs[0])
 
 
 # ---- Writing

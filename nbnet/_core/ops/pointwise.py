@@ -174,10 +174,11 @@ def binary(
 
         define(same_shape, documented(both, "The two shapes must be equal."))
         define(broadcast, documented(both, "The shapes broadcast as in NumPy."), broadcasts=True)
-        define([scalar], documented(lambda data, *, scalar: body(data, scalar), "rhs is `scalar`."))
+        right = documented(lambda data, *, scalar: body(data, scalar), "rhs is `scalar`.")
+        define([scalar], right, hints=("is_int",))  # the number's own type tells as much
         if reflected:
             swapped = documented(lambda data, *, scalar: body(scalar, data), "lhs is `scalar`.")
-            define([reflected], swapped)
+            define([reflected], swapped, hints=("is_int",))
         _BROADCASTING_TWINS[same_shape[0]] = broadcast[0]
         return body
 

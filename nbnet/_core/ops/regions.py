@@ -142,3 +142,57 @@ def _trimmed(rows: np.ndarray, columns: np.ndarray) -> tuple[Any, np.ndarray, np
     used = [np.flatnonzero(matrix.any(0)) for matrix in (rows, columns)]
     down, across = (slice(each[0], each[-1] + 1) if each.size else slice(0) for each in used)
     return (..., down, across), rows[:, down], columns[:, across]
+
+
+@register("_contrib_PSROIPooling")
+class PositionSensitivePooling(HandDerived, OnFloats):
+    """The mean in each bin of each region, read from channels that belong to that bin.
+
+    `data` has `output_dim * group_size**2` channels, and `group_size` is `pooled_size` by default.
+    """
+
+    spatial_scale: float
+    output_dim: int
+    pooled_size: int
+    group_size: int = 0
+
+    def check(self) -> None:
+        sizes = (self.output_dim, self.pooled_size, self.group_size + 1)
+        self.require(min(sizes) > 0, "sizes must be positive")
+
+    def infer(self, s: Equations, data: Operand, rois: Operand) -> tuple[Any, ...]:
+        regions, _ = s.match(rois, regions=None, numbers=5)
+        needed = self.output_dim * (self.group_size or self.pooled_size) ** 2
+        s.equal(s.axes(data, *IMAGE_AXES)[1], needed, f"needs {needed} channels")
+        return regions, self.output_dim, self.pooled_size, self.pooled_size
+
+    def _windows(self, rois: np.ndarray, shape: Shape) -> Iterator[tuple[Any, Any]]:
+        """For each bin, its index in the output, and that of what it covers in the data."""
+        self.require(bool(np.isfinite(rois).all()), "the regions must be finite")
+        bins, groups = self.pooled_size, self.group_size or self.pooled_size
+        for index, (image, *corners) in enumerate(rois):
+            self.require(0 <= image < shape[0], f"region {index} names no image")
+            rounded = np.trunc(corners + np.copysign(0.5, corners)) + (0, 0, 1, 1)
+            left, top, right, bottom = (rounded * self.spatial_scale).astype(rois.dtype)
+            rows, columns = map(self._bins, (top, left), (bottom, right), shape[2:])
+            for i, j in np.ndindex(bins, bins):
+                channels = slice(i * groups // bins * groups + j * groups // bins, None, groups**2)
+                yield (index, ..., i, j), (int(image), channels, rows[i], columns[j])
+
+    def _bins(self, start: Any, end: Any, size: int) -> list[slice]:
+        step = max(end - start, start.dtype.type(0.1)) / self.pooled_size
+        edges = np.arange(self.pooled_size + 1, dtype=start.dtype) * step + start
+        pairs = zip(np.floor(edges[:-1]), np.ceil(edges[1:]), strict=True)
+        return [slice(*np.clip(pair, 0, size).astype(int)) for pair in pairs]
+
+    def numpy(self, data: np.ndarray, rois: np.ndarray) -> np.ndarray:
+        result = np.zeros((len(rois), self.output_dim, self.pooled_size, self.pooled_size))
+        for place, window in self._windows(rois, data.shape):
+            result[place] = data[window].mean((1, 2)) if data[window].size else 0
+        return result
+
+    def numpy_grad(self, g: np.ndarray, rois: np.ndarray, shapes: Sequence[Shape]) -> np.ndarray:
+        total = np.zeros(shapes[0], g.dtype)
+        for place, window in self._windows(rois, total.shape):
+            total[window] += g[place][:, None, None] / max(total[window][0].size, 1)
+        return total

@@ -15,6 +15,7 @@ from ..ir.graph import Graph, Value, next_serial
 from ..ir.op import Op, make
 from ..ir.site import Site
 from ..ir.spec import CPU, Device, Req, Spec, format_shape
+from ..ops.control_flow import ControlFlow
 from ..passes.infer import infer, infer_outputs, single_node_graph
 from ..passes.memory import Why
 from . import history
@@ -93,6 +94,10 @@ def invoke(
     key = (op.key, device, *map(_spec_of, arrays))
     computed = None
     if (plan := _plans.get(key)) is None:
+        if isinstance(op, ControlFlow):
+            from .control_flow import invoke_control_flow  # which is built on `invoke`
+
+            return invoke_control_flow(op, inputs, kind, device)
         # No plan is ever kept for a sparse call, so each one comes this way.
         if op.for_dense() is not op or any(array.is_sparse for array in arrays):
             return _invoke_sparse(op, inputs, kind, out, device)

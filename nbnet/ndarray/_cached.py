@@ -1,0 +1,29 @@
+"""CachedOp: a Symbol as a function of arrays."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from .._core.ir.errors import ArgumentError
+from .._core.runtime.function import GraphFunction
+from .ndarray import NDArray
+
+
+class CachedOp:
+    """Runs `sym` on one array for each of `sym.list_inputs()`, and can be recorded.
+
+    `flags` are MXNet's hints on planning memory, which is always planned here.
+    """
+
+    def __init__(self, sym: Any, flags: Iterable[tuple[str, Any]] = ()) -> None:
+        self._function = GraphFunction(sym._graph())
+
+    def __call__(self, *args: NDArray, out: Any = None) -> Any:
+        names = [node.name for node in self._function.graph.inputs]
+        if len(args) != len(names) or not all(isinstance(each, NDArray) for each in args):
+            raise ArgumentError(f"This graph needs one NDArray for each of {', '.join(names)}.")
+        results = self._function(args, NDArray)
+        if out is None:
+            return results[0] if len(results) == 1 else results
+        for result, target in zip(results, [out] if isinstance(out, NDArray) else out, strict=True):
+            result.copyto(target)
+        return out

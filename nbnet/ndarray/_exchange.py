@@ -1,0 +1,78 @@
+"""Sharing memory with other libraries, through NumPy and DLPack."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.ir.errors import ArgumentError, UnsupportedError
+from .._core.ir.spec import CPU, Spec, as_dtype
+from .._core.runtime.array import Array
+from .._core.runtime.engine import engine
+from .ndarray import NDArray
+
+DLPACK_CPU = (1, 0)
+
+
+def from_numpy(ndarray: np.ndarray, zero_copy: bool = True) -> NDArray:
+    """An NDArray of the same type. With `zero_copy` it takes over the memory of `ndarray`.
+
+    That must be C-contiguous, and becomes read-only, since queued work may be using it.
+    """
+    dtype = as_dtype(ndarray.dtype)
+    if not zero_copy or not ndarray.flags.writeable:
+        return NDArray._wrap(Array.copy_of(ndarray, dtype, CPU))
+    if not ndarray.flags.c_contiguous:
+        raise ArgumentError("Only a C-contiguous array can be shared. Pass zero_copy=False.")
+    result = _sharing(ndarray.view())
+    ndarray.flags.writeable = False
+    return result
+
+
+def from_dlpack(dlpack: Any) -> NDArray:
+    """An NDArray on the memory of another library's array, or a copy of a DLPack capsule's."""
+    values = np.from_dlpack(dlpack if hasattr(dlpack, "__dlpack__") else _Capsule(dlpack))
+    if values.flags.writeable and values.flags.c_contiguous:
+        return _sharing(values)
+    return NDArray._wrap(Array.copy_of(values, as_dtype(values.dtype), CPU))
+
+
+def to_dlpack_for_read(data: NDArray) -> Any:
+    """A DLPack capsule of the array's memory, once everything that writes it is done."""
+    data.wait_to_read()
+    return exported(data).__dlpack__()
+
+
+def to_dlpack_for_write(data: NDArray) -> Any:
+    """A DLPack capsule of the array's memory, once everything that uses it is done."""
+    engine.wait_to_write(data._array.storage)
+    return exported(data).__dlpack__()
+
+
+def exported(data: NDArray) -> np.ndarray:
+    """A NumPy array on the same memory, which keeps that memory from being reused."""
+    if data._array.is_sparse:
+        raise UnsupportedError("Only a dense array can be shared. Use tostype('default').")
+    return np.asarray(_Owner(data._array))
+
+
+def _sharing(values: np.ndarray) -> NDArray:
+    return NDArray._wrap(Array.adopt(values, Spec(values.shape, as_dtype(values.dtype)), CPU))
+
+
+class _Owner:
+    def __init__(self, array: Array) -> None:
+        self.array = array
+        self.__array_interface__ = array.view().__array_interface__
+
+
+class _Capsule:
+    """NumPy reads a capsule only from an object that gives one."""
+
+    def __init__(self, capsule: Any) -> None:
+        self.capsule = capsule
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self.capsule
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return DLPACK_CPU
