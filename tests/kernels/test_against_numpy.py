@@ -4,7 +4,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 
 import nbnet
@@ -21,7 +21,10 @@ from nbnet._core.runtime.array import Array
 GUARD = 64  # bytes on each side of every operand, which no kernel may touch
 sizes = st.sampled_from([1, 2, 3, 5, 7, 13, 16, 17, 31, 64, 67])
 small = st.sampled_from([1, 2, 3, 5, 7])
-seeded = settings(derandomize=True, deadline=None, max_examples=40, database=None)
+# No shrinking: a kernel that fails to compile would be tried again for minutes.
+seeded = settings(
+    derandomize=True, deadline=None, max_examples=40, database=None, phases=[Phase.generate]
+)
 
 
 def values(*shape, seed=0):

@@ -6,17 +6,78 @@ from typing import NamedTuple
 from ...ops.dense import PRODUCT_SPEEDUP, BatchDot, Dot, FullyConnected
 from .elementwise import sum_into
 from .native.axis import Axis, fill_offsets, offset_of
-from .native.compile import task
+from .native.compile import helper, native, task
 from .native.machine import LANES, THREADS
 from .native.raw import Floats, Ints, address_of, at, call, stack_floats, stack_ints
 from .native.tiles import TILES, Tile, transpose_square
 from .native.vector import load, store
 from .recipe import Recipe, Ref, implements
 
-DEPTH = 256  # of one packed panel of B, which stays in the cache while all the rows go past
+DEPTH = 256  # of one packed panel of B, which stays in the first cache while the rows go past
+ROWS = 240  # of A, which stay in the second cache while the panels go past
 PANEL = DEPTH * TILES[0].width
-ROWS = 96  # whose offsets are worked out at a time; a multiple of every tile's height
+STRIPS = (ROWS + 32) * (DEPTH + LANES)
 ONCE = Axis()
+
+
+@native
+def _pack_panel(
+    b: Floats, steps: Ints, depth: int, column: int, columns: int, panel: Floats, width: int
+) -> None:
+    """`panel[k, j] = b[steps[k] + j * column]`, and zeros beyond `columns`."""
+    reads, writes = stack_ints(LANES), stack_ints(LANES)
+    if column == 1 and columns == width:
+        for k in range(depth):
+            for x in range(0, width, LANES):
+                store(panel, k * width + x, LANES, load(b, steps[k] + x, LANES))
+    elif columns < width:
+        for k in range(depth):
+            for x in range(0, width, LANES):
+                count = columns - x if column == 1 else 0
+                store(panel, k * width + x, LANES, load(b, steps[k] + x, count))
+    for i in range(LANES):
+        reads[i], writes[i] = i * column, i * width
+    for x in range(0, 0 if column == 1 else columns, LANES):
+        for k in range(0, depth, LANES):
+            source, target = at(b, x * column + steps[k]), at(panel, k * width + x)
+            transpose_square(source, reads, columns - x, target, writes, depth - k)
+
+
+@native
+def _pack_strips(
+    a: Floats, table: Ints, rows: int, steps: Ints, depth: int, strips: Floats, height: int
+) -> None:
+    """Interleave each `height` rows of a transposed A, and make the tables point at the copy."""
+    size = height * depth + 2 * LANES  # a store may run a vector past the end
+    for front in range(0, depth, 16):  # few enough cache lines to last for all the strips
+        back, strip = min(depth, front + 16), strips
+        for top in range(0, rows, height):
+            count, source = min(height, rows - top), at(a, table[top])
+            if (
+                top + LANES <= rows
+                and table[top + LANES - 1] - table[top] == LANES - 1 >= count - 1
+            ):
+                for k in range(front, back):
+                    store(strip, k * height, LANES, load(source, steps[k], LANES))
+            else:
+                for k in range(front, back):
+                    for i in range(count):
+                        strip[k * height + i] = a[table[top + i] + steps[k]]
+            strip = at(strip, size)
+    for top in range(0, rows, height):
+        start = top // height * size
+        for i in range(min(height, rows - top)):
+            table[top + i] = start + i
+    for k in range(depth):
+        steps[k] = k * height
+
+
+@helper
+def _share(total: int, part: int, parts: int, unit: int) -> tuple[int, int]:
+    """Where one of `parts` nearly equal parts starts, and its length. Parts start on a `unit`."""
+    units = (total + unit - 1) // unit
+    start = units * part // parts * unit
+    return start, min(total, units * (part + 1) // parts * unit) - start
 
 
 @task
@@ -26,72 +87,58 @@ def _multiply(
     b: Floats, b_batch: Ints, b_depth: Ints, b_column: int, b_pass: Ints,
     c: Floats, c_batch: Ints, c_rows: Ints, c_pass: Ints, c_slice: int,
     bias: Floats, add: int, rows: int, depth: int, columns: int, passes: int,
-    row_unit: int, row_parts: int, column_parts: int, slices: int,
-    tile: int, height: int, width: int,
+    cuts: Ints, tile: int, height: int, width: int, pack_panel: int, pack_strips: int,
 ) -> None:  # fmt: skip
-    panel, a_steps, b_steps = stack_floats(PANEL), stack_ints(DEPTH), stack_ints(DEPTH)
-    a_table, c_table, square = stack_ints(ROWS), stack_ints(ROWS), stack_ints(DEPTH)
-    for i in range(LANES):
-        square[i], square[LANES + i] = i * b_column, i * width
-    units, panels = (rows + row_unit - 1) // row_unit, (columns + width - 1) // width
+    row_unit, row_parts, column_parts, slices = cuts[0], cuts[1], cuts[2], cuts[3]
+    panel, strips = stack_floats(PANEL), stack_floats(STRIPS)
+    a_steps, b_steps = stack_ints(DEPTH), stack_ints(DEPTH)
+    a_table, c_table = stack_ints(ROWS), stack_ints(ROWS)
     for item in range(lo, hi):
-        column_part, rest = item % column_parts, item // column_parts
-        row_part, rest = rest % row_parts, rest // row_parts
-        part, batch = rest % slices, rest // slices
-        top = units * row_part // row_parts * row_unit
-        bottom = min(rows, units * (row_part + 1) // row_parts * row_unit)
-        front, back = depth * part // slices, depth * (part + 1) // slices
-        layers = (back - front + DEPTH - 1) // DEPTH
-        first, last = (
-            panels * column_part // column_parts,
-            panels * (column_part + 1) // column_parts,
-        )
-        left = at(a, offset_of(a_batch, batch))
-        for job in range(passes * (last - first) * layers):
-            layer, rest = job % layers, job // layers
-            j, turn = (first + rest % (last - first)) * width, rest // (last - first)
-            k = front + (back - front) * layer // layers
-            deep, n = front + (back - front) * (layer + 1) // layers - k, min(width, columns - j)
-            fill_offsets(a_depth, k, deep, a_steps)
-            fill_offsets(b_depth, k, deep, b_steps)
-            right = at(b, offset_of(b_batch, batch) + offset_of(b_pass, turn) + j * b_column)
-            if b_column == 1 or n < width:  # the loads beyond n give zeros
-                for d in range(deep):
-                    for x in range(0 if b_column == 1 else n // LANES * LANES, width, LANES):
-                        value = load(right, b_steps[d] + x, n - x if b_column == 1 else 0)
-                        store(panel, d * width + x, LANES, value)
-            for x in range(0, 0 if b_column == 1 else n, LANES):
-                for d in range(0, deep, LANES):
-                    source, target = at(right, x * b_column + b_steps[d]), at(panel, d * width + x)
-                    transpose_square(source, square, n - x, target, at(square, LANES), deep - d)
-            out = at(c, offset_of(c_batch, batch) + offset_of(c_pass, turn) + part * c_slice + j)
-            start = (
-                address_of(bias) + 4 * (batch * columns + j) if address_of(bias) and k == 0 else 0
-            )
-            adding = add or layer > 0
-            for block in range(top, bottom, ROWS):
-                count = min(ROWS, bottom - block)
-                fill_offsets(a_rows, block, count, a_table)
-                fill_offsets(c_rows, block, count, c_table)
-                for i in range(0, count, height):
-                    reads, writes = at(a_table, i), at(c_table, i)
+        first, breadth = _share(columns, item % column_parts, column_parts, width)
+        rest = item // column_parts
+        top, tall = _share(rows, rest % row_parts, row_parts, row_unit)
+        batch, part = divmod(rest // row_parts, slices)
+        front, reach = _share(depth, part, slices, 1)
+        blocks, layers = (tall + ROWS - 1) // ROWS, (reach + DEPTH - 1) // DEPTH
+        for job in range(blocks * layers):
+            i, m = _share(tall, job // layers, blocks, height)
+            k, deep = _share(reach, job % layers, layers, 1)
+            fill_offsets(a_rows, top + i, m, a_table)
+            fill_offsets(c_rows, top + i, m, c_table)
+            fill_offsets(a_depth, front + k, deep, a_steps)
+            fill_offsets(b_depth, front + k, deep, b_steps)
+            left = at(a, offset_of(a_batch, batch))
+            if pack_strips:
+                call(pack_strips, (left, a_table, m, a_steps, deep, strips, height))
+                left = strips
+            terms = address_of(bias) if front + k == 0 else 0
+            for turn in range(passes):
+                right = at(b, offset_of(b_batch, batch) + offset_of(b_pass, turn))
+                out = at(c, offset_of(c_batch, batch) + offset_of(c_pass, turn) + part * c_slice)
+                for j in range(first, first + breadth, width):
+                    n, source = min(width, columns - j), at(right, j * b_column)
+                    if pack_panel:
+                        call(pack_panel, (source, b_steps, deep, b_column, n, panel, width))
+                    packed = panel if pack_panel else at(source, b_steps[0])
+                    term = terms + 4 * (batch * columns + j) if terms else 0
+                    to, adds = at(out, j), add or k > 0
                     call(
-                        tile,
-                        (
-                            left,
-                            reads,
-                            count - i,
-                            a_steps,
-                            deep,
-                            panel,
-                            width,
-                            out,
-                            writes,
-                            n,
-                            start,
-                            adding,
-                        ),
+                        tile, (left, a_table, m, a_steps, deep, packed, to, c_table, n, term, adds)
                     )
+
+
+@task
+def _pack_all(
+    lo: int, hi: int, b: Floats, b_depth: Ints, depth: int, column: int, columns: int,
+    panels: Floats, width: int, pack_panel: int,
+) -> None:  # fmt: skip
+    steps = stack_ints(DEPTH)
+    for j in range(lo * width, hi * width, width):
+        for k in range(0, depth, DEPTH):
+            deep, n = min(DEPTH, depth - k), min(width, columns - j)
+            fill_offsets(b_depth, k, deep, steps)
+            panel = at(panels, j * depth + k * width)
+            call(pack_panel, (at(b, j * column), steps, deep, column, n, panel, width))
 
 
 class Left(NamedTuple):
@@ -111,6 +158,7 @@ class Right(NamedTuple):
     columns: int
     column_stride: int
     batch: Axis = ONCE
+    is_packed: bool = False
 
 
 class Result(NamedTuple):
@@ -152,6 +200,8 @@ def multiply(
     if packed and not overlap and depth >= 8 * max(DEPTH, rows) and panels * batch < 2 * THREADS:
         slices, row_parts, column_parts = min(depth // DEPTH, 4 * THREADS), 1, 1
         target = recipe.scratch(slices, batch * rows * columns)
+    is_transposed = a.rows.levels[-1][1] == 1 and a.rows.levels[-1][0] >= 2 * LANES
+    reuse = -(-columns // tile.width) // column_parts
     recipe.launch(
         _multiply,
         batch * slices * row_parts * column_parts,
@@ -160,11 +210,23 @@ def multiply(
         *(b.start, b.batch, b.depth, b.column_stride if columns > 1 else 1, passes.right),
         *(target, c.batch, c.rows, passes.result, batch * rows * columns),
         *(bias, accumulate and slices == 1, rows, depth, columns, passes.right.size),
-        *(passes.rows, row_parts, column_parts, slices),
-        *(tile.address, tile.rows, tile.width),
+        (passes.rows, row_parts, column_parts, slices),
+        *(tile.address, tile.rows, tile.width, 0 if b.is_packed else _pack_panel.address),
+        _pack_strips.address if is_transposed and reuse >= 3 else 0,
     )
     if slices > 1:
         sum_into(recipe, target, c.start.reshape(1, batch * rows * columns), accumulate)
+
+
+def packed_once(recipe: Recipe, b: Right) -> Right:
+    """A copy of one matrix in panels, for many products to use."""
+    depth, width = b.depth.size, best_tile(b.columns).width
+    panels = recipe.scratch(-(-b.columns // width), depth, width)
+    source = (b.start, b.depth, depth, b.column_stride if b.columns > 1 else 1, b.columns)
+    recipe.launch(
+        _pack_all, panels.shape[0], panels.size, *source, panels, width, _pack_panel.address
+    )
+    return Right(panels, Axis((depth, width)), b.columns, depth, is_packed=True)
 
 
 def best_tile(columns: int) -> Tile:
@@ -178,8 +240,9 @@ def _divide(batch: int, rows: int, row_unit: int, panels: int) -> tuple[int, int
 
     def time(parts: tuple[int, int]) -> float:
         items = batch * math.prod(parts)
-        # Packing a panel costs about as much as multiplying it by a dozen rows.
-        each = (-(-units // parts[0]) * row_unit + 12) * -(-panels // parts[1])
+        # Packing a panel costs about as much as multiplying it by a dozen rows, and fetching a
+        # row as much as half a panel.
+        each = (-(-units // parts[0]) * row_unit + 12) * (-(-panels // parts[1]) + 0.5)
         # Small items let a free thread make up for one that was held up.
         return each * (-(-items // THREADS) + 0.15 * (THREADS > 1))
 

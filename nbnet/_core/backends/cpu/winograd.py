@@ -199,12 +199,17 @@ def _correlate_patches(
             for top in range(0, rows, LANES):
                 run = min(LANES, rows - top) * TAPS
                 for row in range(min(LANES, rows - top)):
-                    source, target = at(results, (top + row) * WIDTH + x), at(raw, row * TAPS * LANES)
+                    source, target = (
+                        at(results, (top + row) * WIDTH + x),
+                        at(raw, row * TAPS * LANES),
+                    )
                     gather_3x3(source, 6 * RESULT_PLANE, RESULT_PLANE, target, LANES)
                 out = at(dw, ((j + x) * channels + start + top) * TAPS)
                 for e in range(0, run, LANES):
                     target = at(turned if add else out, e)
-                    transpose_square(at(raw, e * LANES), reads, run - e, target, writes, columns - x)
+                    transpose_square(
+                        at(raw, e * LANES), reads, run - e, target, writes, columns - x
+                    )
                 for f in range(min(LANES, columns - x) if add else 0):
                     for e in range(0, run, LANES):
                         value = load(turned, f * TAPS * LANES + e, run - e)
@@ -274,7 +279,9 @@ def convolve(
         items, work, parts = _items(*slab[-2:], y.shape[1])
         result = (bias, y.start, _layout(y, (0, 0), y), accumulate)
         steps = (parts, _weight_panels.address, _multiply_planes.address)
-        recipe.launch(_convolve_patches, items, work, *slab, w.start, *w.strides[:2], *result, *steps)
+        recipe.launch(
+            _convolve_patches, items, work, *slab, w.start, *w.strides[:2], *result, *steps
+        )
 
 
 def correlate(recipe: Recipe, x: Strided, dy: Strided, dw: Ref, pad: Sequence[int]) -> None:

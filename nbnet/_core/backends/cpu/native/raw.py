@@ -121,13 +121,17 @@ def pause(_: Any) -> Any:
     return types.void(), lower
 
 
+def emit_prefetch(builder: ir.IRBuilder, pointer: ir.Value) -> None:
+    pointer = builder.bitcast(pointer, ir.IntType(8).as_pointer())
+    call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
+
+
 @intrinsic
 def prefetch(_: Any, base: Any, index: Any) -> Any:
     """Start bringing `base[index]` into the cache. The address need not be valid."""
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
-        pointer = builder.bitcast(builder.gep(values[0], values[1:]), ir.IntType(8).as_pointer())
-        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
+        emit_prefetch(builder, builder.gep(values[0], values[1:]))
 
     return types.void(base, types.int64), lower
 

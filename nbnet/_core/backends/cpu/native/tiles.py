@@ -10,9 +10,10 @@ from numba.extending import intrinsic
 from .compile import compiler
 from .lanes import F32, I64, Lanes, first_lanes, load_masked, splat, store_masked, vector_at
 from .machine import LANES, REGISTERS
+from .raw import emit_prefetch
 from .vector import FLOATS, emit_load, emit_store
 
-TILE_ARITY = 12
+TILE_ARITY = 11
 
 
 class Tile(NamedTuple):
@@ -28,12 +29,12 @@ class Tile(NamedTuple):
 
     @property
     def address(self) -> int:
-        """That of `tile(a, a_rows, m, a_steps, depth, b, b_step, c, c_rows, n, bias, add)`.
+        """That of `tile(a, a_rows, m, a_steps, depth, b, c, c_rows, n, bias, add)`.
 
         For i < m and j < n it sets, or adds to, `c[c_rows[i] + j]`: `bias[j]`, unless that is
-        null, plus the sum over k < depth of `a[a_rows[i] + a_steps[k]] * b[k * b_step + j]`.
-        The tables make one loop a product, a transposed product or a convolution, and `a` is
-        never packed. Rows of `b` are read `width` wide. Rows of `c` may overlap when adding.
+        null, plus the sum over k < depth of `a[a_rows[i] + a_steps[k]] * b[k * width + j]`.
+        The tables make one loop a product, a transposed product or a convolution.
+        Rows of `c` may overlap when adding.
         """
         words = ", ".join(f"word{i}" for i in range(TILE_ARITY))
         source = (
@@ -62,7 +63,8 @@ def tile_intrinsic(tile: Tile) -> Any:
 
 
 def emit_tile(builder: ir.IRBuilder, tile: Tile, words: list[ir.Value]) -> None:
-    a, a_rows, m, a_steps, depth, b, b_step, c, c_rows, n, bias, add = words
+    """Whole tiles for as long as the rows last, and then one that is only as high as is needed."""
+    a, a_rows, m, a_steps, depth, b, c, c_rows, n, bias, add = words
     has_bias = builder.icmp_signed("!=", bias, I64(0))
     a, b, c, bias = (builder.inttoptr(word, F32.as_pointer()) for word in (a, b, c, bias))
     lanes, columns = tile.lanes, range(tile.vectors)
@@ -73,45 +75,55 @@ def emit_tile(builder: ir.IRBuilder, tile: Tile, words: list[ir.Value]) -> None:
     def vector(base: ir.Value, j: int) -> ir.Value:
         return vector_at(builder, base, I64(j * lanes), lanes)
 
-    def exists(i: int) -> ir.Value:
-        return builder.icmp_signed("<", I64(i), m)
+    def mask(j: int) -> ir.Value:
+        return first_lanes(builder, builder.sub(n, I64(j * lanes)), lanes)
 
-    masks = [first_lanes(builder, builder.sub(n, I64(j * lanes)), lanes) for j in columns]
-    sums = _zero_sums(builder, tile)
-    with builder.if_then(has_bias):
-        for j in columns:
-            start = load_masked(builder, vector(bias, j), masks[j])
-            for row_sums in sums:
-                builder.store(start, row_sums[j])
-    # Rows that do not exist repeat the first, and are not stored.
-    rows = [entry(a_rows, builder.select(exists(i), I64(i), I64(0))) for i in range(tile.rows)]
-    row_starts = [builder.gep(a, [row]) for row in rows]
-
-    with cgutils.for_range(builder, depth) as loop:
-        step, b_row = entry(a_steps, loop.index), builder.gep(b, [builder.mul(loop.index, b_step)])
-        _add_products(builder, tile, sums, row_starts, step, b_row)
-
-    def deliver(masked: bool, adding: bool) -> None:
-        for i in range(tile.rows):
-            with builder.if_then(exists(i), likely=True):
-                row = builder.gep(c, [entry(c_rows, I64(i))])
-                for j in columns:
-                    value, place = builder.load(sums[i][j]), vector(row, j)
+    def deliver(sums: list[list[ir.Value]], top: ir.Value, masked: bool, adding: bool) -> None:
+        for i, row_sums in enumerate(sums):
+            index = builder.add(top, I64(i))
+            with builder.if_then(builder.icmp_signed("<", index, m), likely=True):
+                row = builder.gep(c, [entry(c_rows, index)])
+                for j, total in enumerate(row_sums):
+                    value, place = builder.load(total), vector(row, j)
                     if adding and masked:
-                        value = builder.fadd(value, load_masked(builder, place, masks[j]))
+                        value = builder.fadd(value, load_masked(builder, place, mask(j)))
                     elif adding:
                         value = builder.fadd(value, builder.load(place, align=4))
                     if masked:
-                        store_masked(builder, value, place, masks[j])
+                        store_masked(builder, value, place, mask(j))
                     else:
                         builder.store(value, place, align=4)
 
-    with builder.if_else(builder.icmp_signed("<", n, I64(tile.width))) as by_width:
-        for masked, branch in zip((True, False), by_width, strict=True):
-            with branch, builder.if_else(builder.icmp_signed("!=", add, I64(0))) as by_request:
-                for adding, inner in zip((True, False), by_request, strict=True):
-                    with inner:
-                        deliver(masked, adding)
+    def multiply(part: Tile, top: ir.Value) -> None:
+        sums = _zero_sums(builder, part)
+        with builder.if_then(has_bias):
+            for j in columns:
+                start = load_masked(builder, vector(bias, j), mask(j))
+                for row_sums in sums:
+                    builder.store(start, row_sums[j])
+        # Rows that do not exist repeat the first, and are not stored.
+        rows = [builder.add(top, I64(i)) for i in range(part.rows)]
+        rows = [builder.select(builder.icmp_signed("<", row, m), row, top) for row in rows]
+        starts = [builder.gep(a, [entry(a_rows, row)]) for row in rows]
+        for row in rows:
+            emit_prefetch(builder, builder.gep(c, [entry(c_rows, row)]))
+        with cgutils.for_range(builder, depth) as loop:
+            b_row = builder.gep(b, [builder.mul(loop.index, I64(tile.width))])
+            _add_products(builder, part, sums, starts, entry(a_steps, loop.index), b_row)
+        with builder.if_else(builder.icmp_signed("<", n, I64(tile.width))) as by_width:
+            for masked, branch in zip((True, False), by_width, strict=True):
+                with branch, builder.if_else(builder.icmp_signed("!=", add, I64(0))) as by_request:
+                    for adding, inner in zip((True, False), by_request, strict=True):
+                        with inner:
+                            deliver(sums, top, masked, adding)
+
+    low = tile._replace(rows=min(4, tile.rows // 2 + 1))
+    count = builder.sdiv(builder.add(m, I64(tile.rows - low.rows - 1)), I64(tile.rows))
+    with cgutils.for_range(builder, count) as loop:
+        multiply(tile, builder.mul(loop.index, I64(tile.rows)))
+    done = builder.mul(count, I64(tile.rows))
+    with builder.if_then(builder.icmp_signed("<", done, m)):
+        multiply(low, done)
 
 
 DENSE_TILE = next(tile for tile in TILES if tile.vectors == 2)
@@ -178,10 +190,14 @@ def _add_products(
     b_row: ir.Value,
 ) -> None:
     """One step of depth: each row's element at `offset`, times a row of `b`."""
-    places = (vector_at(builder, b_row, I64(j), tile.lanes) for j in range(0, tile.width, tile.lanes))
+    places = (
+        vector_at(builder, b_row, I64(j), tile.lanes) for j in range(0, tile.width, tile.lanes)
+    )
     right = [Lanes(builder, builder.load(place, align=4)) for place in places]
     for start, row_sums in zip(row_starts, sums, strict=True):
-        left = Lanes(builder, splat(builder, builder.load(builder.gep(start, [offset])), tile.lanes))
+        left = Lanes(
+            builder, splat(builder, builder.load(builder.gep(start, [offset])), tile.lanes)
+        )
         for factor, total in zip(right, row_sums, strict=True):
             builder.store(left.times_plus(factor, left.wrap(builder.load(total))).value, total)
 

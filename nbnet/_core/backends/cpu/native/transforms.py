@@ -44,7 +44,9 @@ def _evaluate(c: Sequence[Lanes]) -> list[Lanes]:
     """The values of the polynomial with these coefficients."""
     values = [c[0]]
     for point in _PAIRS:
-        even, odd = (_combine(*((point**i, c[i + s]) for i in range(0, len(c) - s, 2))) for s in (0, 1))
+        even, odd = (
+            _combine(*((point**i, c[i + s]) for i in range(0, len(c) - s, 2))) for s in (0, 1)
+        )
         values += [odd.times_plus(sign * point, even) for sign in (1, -1)]
     return [*values, c[-1]]
 
