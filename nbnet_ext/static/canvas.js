@@ -34,12 +34,12 @@ export class Canvas {
   }
 
   zoomBy(factor) {
-    this.state.update({ zoom: Math.min(2, Math.max(0.15, this.scale * factor)) });
+    this.state.update({ zoom: Math.min(2, Math.max(0.05, this.scale * factor)) });
   }
 
   /** Show the whole height, or go back to fitting the width. */
   fit() {
-    const whole = Math.max(0.15, (this.scroller.clientHeight - 40) / this.layout.height);
+    const whole = Math.max(0.05, (this.scroller.clientHeight - 40) / this.layout.height);
     this.state.update({ zoom: this.state.zoom === null && whole < this.scale ? whole : null });
   }
 

@@ -26,8 +26,14 @@ export const svg = (tag, attributes, ...children) => sketch(SVG, tag, attributes
 export const create = (wanted) => patch(document.createElementNS(wanted.namespace, wanted.tag), wanted);
 export const element = (...description) => create(html(...description));
 
+function dispatch(event) {
+  const handler = sketches.get(event.currentTarget).attributes[`on${event.type}`];
+  if (handler) handler(event);
+}
+
 function set(target, name, value) {
-  if (name.startsWith("on") || name === "checked" || name === "value") target[name] = value ?? null;
+  if (name.startsWith("on")) target.addEventListener(name.slice(2), dispatch);
+  else if (name === "checked" || name === "value") target[name] = value ?? null;
   else if (value === false || value == null) target.removeAttribute(name);
   else target.setAttribute(name, value === true ? "" : value);
 }
@@ -35,7 +41,10 @@ function set(target, name, value) {
 function patch(target, wanted) {
   const old = sketches.get(target), had = old?.attributes ?? {}, { attributes, children } = wanted;
   for (const name in had) if (!(name in attributes)) set(target, name, null);
-  for (const name in attributes) if (attributes[name] !== had[name] || name === "checked") set(target, name, attributes[name]);
+  for (const name in attributes) {
+    const isListening = typeof had[name] === "function";
+    if ((attributes[name] !== had[name] && !isListening) || name === "checked") set(target, name, attributes[name]);
+  }
   const isSameText = children.length === 1 && old?.children.length === 1 && typeof children[0] === "string" && children[0] === old.children[0];
   if (!isSameText) patchChildren(target, children);
   sketches.set(target, wanted);

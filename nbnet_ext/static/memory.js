@@ -80,11 +80,11 @@ export function drawMemory(state, width, height) {
   };
   return [
     html("div", { class: "pane-heading" }, html("h4", null, "Memory plan"), spacer(),
-      html("span", { title: "Planned: the buffers that the run made, each from its first write to its last use, in program order" }, html("b", null, bytesText(doc.bytesAt[cursor])), html("span", { class: "muted" }, " planned now ·")),
+      html("span", { title: "Planned: the buffers that the run made, each from its first write to its last use, in program order" }, html("b", null, bytesText(doc.bytesAt[cursor])), html("span", { class: "muted" }, " now ·")),
       button("peak", "link quiet", "Go to the peak", showPeak, html("b", null, bytesText(peak)), html("span", { class: "muted" }, " peak"))),
     svg("svg", { class: "plan", width, height: height - 32, role: "img", "aria-label": "Memory plan" }, bars,
       svg("path", { class: "cursor", d: `M${at} 6V${floor + 2}` }),
       label(14, floor + 15, "muted", `+ ${bytesText(doc.foundBytes)} parameters, inputs`),
-      label(width - 14, floor + 15, "muted end", tooltip("The most that the storage pool had in use, above what it had at the start"), `measured ${bytesText(doc.measuredBytes)}`)),
+      doc.measuredBytes > 0 && label(width - 14, floor + 15, "muted end", tooltip("The most that the storage pool had in use, above what it had at the start. Small arrays are not in the pool."), `measured ${bytesText(doc.measuredBytes)}`)),
   ];
 }

@@ -1,5 +1,6 @@
 """Real JupyterLab on loopback, with this checkout's plug-in, driven in the system's Chromium."""
 
+import contextlib
 import json
 import os
 import secrets
@@ -122,6 +123,36 @@ class Lab:
 
     def open_notebook(self, name):
         self.open(name)
+        self.wait_until_idle()
+
+    @contextlib.contextmanager
+    def document(self, name, **options):
+        """Another document in front of the notebook, for a while."""
+        self.command("docmanager:open", path=name, **options)
+        try:
+            yield self.in_front(name)
+        finally:
+            self.close_document(name)
+
+    def in_front(self, name):
+        """The locator of the document `name`, once it is the current one."""
+        current = "(name) => jupyterapp.shell.currentWidget?.context?.path === name"
+        self.page.wait_for_function(current, arg=name)
+        return self.page.locator("#" + self.page.evaluate("jupyterapp.shell.currentWidget.id"))
+
+    def close_document(self, name):
+        self.page.evaluate(
+            """([name, notebook]) => {
+                const { shell } = jupyterapp, open = [...shell.widgets("main")];
+                open.find((each) => each.context?.path === name).dispose();
+                shell.activateById(open.find((each) => each.context?.path === notebook).id);
+                shell.collapseLeft();
+            }""",
+            [name, self.name],
+        )
+        self.in_front(self.name)
+
+    def wait_until_idle(self):
         self.page.wait_for_function(
             """() => jupyterapp.shell.currentWidget?.sessionContext
                 ?.session?.kernel?.status === "idle" """
@@ -164,7 +195,7 @@ class Lab:
         self.command("notebook:run-cell")
         errors = self.page.evaluate(
             """() => jupyterapp.shell.currentWidget.content.activeCell.model.outputs.toJSON()
-                .filter((each) => each.output_type === "error").map((each) => each.traceback.join("\\n"))"""
+                .filter((each) => each.output_type === "error").map((each) => `${each.ename}: ${each.evalue}`)"""
         )
         assert bool(errors) == fails, "\n".join(errors)
         return cell.locator(".jp-OutputArea")

@@ -1,0 +1,83 @@
+"""Cards for errors, and what the debugger says of mistakes that raise none."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.viewer import Viewer, check_colours
+
+pytestmark = pytest.mark.browser
+
+BRANCHES = "from tests.debug.test_cards import two_branches\n"
+CARDS = [
+    ("ready(Net(2))(randn(2, 3, 8, 8))", ["4", "4", "8", "8"], "Set strides=1 on block2.conv1."),
+    ("ready(Net(2), True)(randn(2, 3, 8, 8))", ["4", "4", "8", "8"], "Set strides=1"),
+    (BRANCHES + "two_branches().infer_shape(data=(2, 3))", ["5", "7"], "num_hidden=7 on left"),
+    (
+        "mx.mod.Module(two_branches(), label_names=None).bind([('data', (2, 3))])",
+        ["5", "7"],
+        "num_hidden=7 on left",
+    ),
+    (
+        "four = custom('four', None, None, lambda s: ([[s[0][0], 4]], [s[0]], []))\n"
+        "four(sym.FullyConnected(sym.var('x'), num_hidden=5, name='fc')).infer_shape(x=(2, 3))",
+        ["5"],
+        "num_hidden=4 on fc",
+    ),
+    ("randn(2) + randn(2).astype('int32')", ["float32", "int32"], "astype('float32')"),
+]
+
+
+def test_every_kind_of_code_draws_a_card(notebook, theme):
+    for code, marks, fix in CARDS:
+        card = notebook.run(code, fails=True).locator(".nbnet-card")
+        expect(card.locator("mark")).to_have_text(marks)
+        expect(card.locator(".nbnet-fix").first).to_contain_text(fix)
+        expect(card.locator(".row.culprit")).to_be_visible()
+        check_colours(card, theme)
+
+
+def test_a_recorded_cell_that_raises_has_its_run_and_its_card_and_stops_run_all(notebook):
+    failing = notebook.add_cell("%%nbnet_debug failed\nready(Net(2))(randn(2, 3, 8, 8))")
+    later = notebook.add_cell("print('reached')")
+    notebook.command("notebook:run-all-cells")
+    expect(failing.locator(".nbnet-card .row.origin")).to_contain_text("block2.conv1")
+    expect(later.locator(".jp-OutputArea")).to_have_text("")
+    viewer = Viewer(failing, "Replay")
+    expect(viewer.locator(".notes")).to_contain_text("The run ended in ShapeError")
+    viewer.press("End")
+    expect(viewer.title).to_have_text("block2.conv2")
+    expect(notebook.run("print(failed.steps[-1].block)")).to_have_text("block2.conv2")
+
+
+def test_findings_are_flagged_and_explained(notebook):
+    code = """
+        %%nbnet_debug
+        error = nd.ones((5, 1)) - nd.arange(5)
+        loss = error.log().mean()
+    """
+    viewer = Viewer(notebook.run(code), "Replay")
+    expect(viewer.locator(".problems")).to_have_text("! 2 problems")
+    viewer.press("n")
+    expect(viewer.locator(".finding")).to_contain_text("gives (5, 5)")
+    viewer.press("Home", "c")
+    expect(viewer.title).to_have_text("log")
+    expect(viewer.locator(".finding")).to_contain_text("-3")
+    expect(viewer.locator(".figures .error")).to_have_text("15 NaN, 5 Inf")
+    expect(viewer.locator(".graph .problem")).to_have_count(2)
+
+
+def test_a_cause_and_a_comparison_explain_themselves(notebook):
+    output = notebook.run("forward_backward(ready(nn.Dense(2)), randn(1, 2)).backward()", True)
+    expect(output).to_contain_text("retain_graph=True")
+    code = """
+        class Scale(nn.HybridBlock):
+            def hybrid_forward(self, F, x):
+                return F.tanh(x) * self.factor
+        net = Scale(); net.factor = 2; ready(net, True)(randn(3)); net.factor = 3
+        result = debug.compare(net, randn(3))
+        print(result.ok)
+        result.hybridized.goto(result.step)
+    """
+    output = notebook.run(code)
+    expect(output).to_contain_text("False")
+    expect(Viewer(output).locator(".subtitle")).to_contain_text("_mul_scalar")

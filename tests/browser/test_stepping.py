@@ -1,0 +1,175 @@
+"""Replay and live runs, the inspector, the engine and the memory plan."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.viewer import Viewer, check_colours
+
+pytestmark = pytest.mark.browser
+
+TRAINING = """
+    net, x = ready(Net(), True), randn(8, 3, 16, 16)
+    trainer = gluon.Trainer(net.collect_params(), "sgd")
+    def train_step():
+        forward_backward(net, x)
+        trainer.step(8)
+    train_step()
+"""
+RECORDED = TRAINING + "    run = recorded(train_step); run"
+
+
+def test_replay_by_key_and_mouse_while_the_kernel_is_busy(notebook):
+    viewer = Viewer(notebook.run(RECORDED), "Replay")
+    notebook.add_cell("import time; time.sleep(120)")
+    notebook.page.evaluate("void jupyterapp.commands.execute('notebook:run-cell')")
+    cells = notebook.page.locator(".jp-Cell").count()
+    place = viewer.row("block1.conv2").locator(".box").get_attribute("y")
+    try:
+        for keys, number, title in [
+            (["ArrowRight"] * 2, 3, "block1.bn"),
+            (["b", "ArrowLeft"], 2, "block1.conv1"),
+            (["Shift+ArrowRight"], 6, "block1.tanh"),
+            (["Home", "c"], 3, "block1.bn"),
+            (["End"], 28, "stem"),
+        ]:
+            viewer.press(*keys)
+            expect(viewer.position).to_have_text(f"Step {number} of 28")
+            expect(viewer.title).to_have_text(title)
+            expect(viewer.locator(".row.current")).to_have_attribute("data-title", title)
+        expect(viewer.locator(".announcer")).to_have_text("Step 28: backward of stem")
+        assert viewer.row("block1.conv2").locator(".box").get_attribute("y") == place
+        assert notebook.page.locator(".jp-Cell").count() == cells
+
+        viewer.row("block1.conv2").locator(".breakpoint").click()
+        viewer.locator(".scrubber").click(position={"x": 800, "y": 20})
+        viewer.click("Continue")
+        expect(viewer.locator(".announcer")).to_contain_text("backward of block1.conv2")
+        viewer.row("block1.bn").hover()
+        expect(viewer.locator(".line.hover")).to_contain_text("block1.bn")
+        viewer.press("?")
+        expect(viewer.locator(".overlay")).to_contain_text("Next problem")
+    finally:
+        notebook.command("notebook:interrupt-kernel")
+        notebook.wait_until_idle()
+    notebook.run("run.goto(5); None")
+    expect(viewer.title).to_have_text("block1.add")
+
+
+def test_the_inspector_shows_true_values_and_why_they_were_added(notebook, theme):
+    code = """
+        x = nd.arange(24).reshape(2, 3, 4) / 10; x.attach_grad()
+        with debug.record() as run:
+            with autograd.record():
+                y = nd.sin(x) + nd.exp(x)
+            y.backward()
+        run
+    """
+    x = np.arange(24).reshape(2, 3, 4) / 10
+    viewer = Viewer(notebook.run(code), "Replay")
+    viewer.find("req:add")
+    expect(viewer.locator(".inspector .source").first).to_contain_text("y = nd.sin(x) + nd.exp(x)")
+    expect(viewer.locator(".reason").first).to_contain_text("Why add? x feeds more than one")
+    expect(viewer.locator(".graph .request.add")).to_be_visible()
+    expect(viewer.locator(".histogram rect")).to_have_count(33)
+    assert viewer.figure("mean") == pytest.approx((np.cos(x) + np.exp(x)).mean(), 0.01)
+
+    maps = viewer.locator(".maps canvas")
+    expect(maps).to_have_count(3)
+    viewer.root.get_by_label("Index on axis 0").fill("1")
+    notebook.page.keyboard.press("Tab")
+    expect(viewer.locator(".slice")).to_contain_text("±9.97")
+    for index, values in enumerate([np.exp(x), np.cos(x), np.exp(x) + np.cos(x)]):
+        maps.nth(index).hover(position={"x": 3, "y": 3})
+        shown = maps.nth(index).get_attribute("title").removeprefix("[0, 0] = ")
+        assert float(shown) == pytest.approx(values[1, 0, 0], 1e-4)
+    check_colours(viewer.root, theme)
+    viewer.locator(".reason .link").first.click()
+    expect(viewer.locator(".reason").first).to_contain_text("Why write?")
+
+
+def test_a_dropped_snapshot_says_so(notebook):
+    viewer = Viewer(notebook.run("recorded(nd.exp, nd.zeros(99), snapshot_bytes=0)"), "Replay")
+    expect(viewer.locator(".heat")).to_contain_text("They were dropped")
+    expect(viewer.locator(".notes")).to_contain_text("only statistics")
+    assert viewer.figure("max") == 1
+
+
+def test_a_live_run_pauses_and_obeys_both_the_viewer_and_python(notebook):
+    code = TRAINING + '    dbg = debug.start(train_step, break_after="block2.conv1:backward"); dbg'
+    viewer = Viewer(notebook.run(code), "Live")
+    expect(viewer.position).to_have_text("Paused after step 22 of 28")
+    expect(viewer.locator(".maps canvas")).to_have_count(3)
+    expect(viewer.locator(".engine")).to_contain_text("nothing overlaps")
+    expect(viewer.locator(".entry.ready").first).to_contain_text("block1.tanh")
+    norm = float(notebook.run('print(dbg["block1"].grad.norm().asscalar())').inner_text())
+    assert viewer.figure("norm") == pytest.approx(norm, 0.05)
+    expect(notebook.run('dbg["stem"].grad', fails=True)).to_contain_text("pending: step 27")
+
+    viewer.click("Step")
+    expect(viewer.position).to_have_text("Paused after step 23 of 28")
+    viewer.click("Back")
+    expect(viewer.position).to_have_text("Step 22 of 28")
+    notebook.run("dbg.step(); None")
+    expect(viewer.position).to_have_text("Paused after step 24 of 28")
+    viewer.root.get_by_label("a buffer is added to").check()
+    viewer.click("Continue")
+    expect(viewer.position).to_have_text("Paused after step 27 of 28")
+    viewer.click("Continue")
+    expect(viewer.locator(".mode")).to_have_text("Replay")
+    expect(notebook.run("print(dbg.paused, dbg.steps[-1].phase)")).to_have_text("False update")
+
+    viewer = Viewer(notebook.run("dbg = debug.start(train_step); dbg"), "Live")
+    viewer.click("Stop")
+    expect(viewer.locator(".notes")).to_have_text("The run was stopped.")
+
+
+def test_the_engine_the_memory_plan_and_the_exports(notebook, page, tmp_path):
+    code = """
+        a = randn(700, 700)
+        with debug.record() as run:
+            b = nd.dot(a, a)
+            c = b + 1
+            b[:] = 0
+            c.sum().asnumpy()
+        run.goto(2)
+    """
+    viewer = Viewer(notebook.run(code), "Replay")
+    expect(viewer.locator(".timeline .bar")).to_have_count(4)
+    expect(viewer.locator(".timeline")).to_contain_text("c.sum().asnumpy()")
+    expect(viewer.locator(".waits text")).to_have_text(
+        "2 waited for 1 (reads its result: dot output)"
+    )
+    viewer.press("Home")
+    expect(viewer.locator(".entry.waiting").first).to_contain_text("would overwrite what it reads")
+    viewer.click("Critical path")
+    expect(viewer.locator(".bar.critical")).to_have_count(3)
+
+    viewer.click("Go to the peak")
+    expect(viewer.locator(".memory")).to_contain_text("3.74 MiB peak")
+    expect(viewer.locator(".inspector .access").first).to_contain_text("1.87 MiB")
+    expect(viewer.locator(".span title").first).to_contain_text(
+        "kept for the forward of add, step 2"
+    )
+
+    events = json.loads(viewer.export("The timeline, for Perfetto"))["traceEvents"]
+    assert [each["args"]["step"] for each in events if each.get("cat") == "forward"] == [1, 2, 3, 4]
+    (tmp_path / "run.html").write_text(viewer.export("The viewer, as one HTML file"))
+    page.goto((tmp_path / "run.html").as_uri())
+    saved = Viewer(page, "Saved")
+    saved.press("End")
+    expect(saved.locator(".timing")).to_have_text(re.compile(r"forward · [\d.]+ ms"))
+    expect(saved.title).to_have_text("sum")
+
+
+def test_front_ends_without_the_plug_in_get_the_same_viewer_as_a_widget(notebook):
+    code = """
+        run = recorded(nd.exp, nd.zeros((2, 2)))
+        bundle = {kind: data for kind, data in run._repr_mimebundle_().items() if "nbnet" not in kind}
+        display(bundle, raw=True)
+    """
+    viewer = Viewer(notebook.run(code), "Replay")
+    expect(viewer.locator(".maps canvas")).to_have_count(1)
