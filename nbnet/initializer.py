@@ -72,6 +72,8 @@ class Initializer:
             desc.global_init = self
         if own := getattr(desc, "attrs", {}).get("__init__"):
             create(own)._init_weight(desc, arr)
+        elif type(desc) is str and desc.startswith(("upsampling", "stn_loc")):
+            self._init_resampling(desc, arr)
         else:
             fitting = (method for end, method in _BY_SUFFIX.items() if desc.endswith(end))
             getattr(self, next(fitting, "_init_default"))(desc, arr)
@@ -119,6 +121,13 @@ class Initializer:
 
     def _init_bilinear(self, name: str, arr: NDArray) -> None:
         Bilinear()._init_weight(name, arr)
+
+    def _init_resampling(self, name: str, arr: NDArray) -> None:
+        """Old scripts, which pass plain names, count on these layers starting as identities."""
+        if name.startswith("upsampling"):
+            self._init_bilinear(name, arr)
+        else:
+            arr[:] = np.eye(2, 3).ravel() if name.endswith("bias") and arr.shape == (6,) else 0
 
     def _init_default(self, name: str, arr: NDArray) -> None:
         raise ArgumentError(

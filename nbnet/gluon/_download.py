@@ -2,13 +2,14 @@
 
 import hashlib
 import os
+import shutil
 import tempfile
 import urllib.parse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from .._core.formats.files import reading
+from .._core.formats.files import explaining, reading, replacing
 from .._core.ir.errors import ArgumentError, FormatError, MXNetError
 
 _DEFAULT_REPOSITORY = "https://apache-mxnet.s3-accelerate.dualstack.amazonaws.com/"
@@ -64,8 +65,7 @@ def fetch(
     if retries < 0:
         raise ArgumentError(f"retries cannot be negative, but it is {retries}.")
     downloader = pooch.HTTPDownloader(progressbar=True, timeout=_PATIENCE, verify=verify_ssl)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".download-") as folder:
+    with scratch_in(target.parent) as folder:
         partial = Path(folder, target.name)
         for left in reversed(range(retries + 1)):
             try:
@@ -77,6 +77,69 @@ def fetch(
                 if left == 0 or status < 500:  # asking again will not change a refusal
                     raise DownloadError(f"Could not download {url}: {error}") from None
         os.replace(partial, target)
+
+
+def scratch_in(folder: Path) -> tempfile.TemporaryDirectory[str]:
+    with explaining("write to", str(folder)):
+        folder.mkdir(parents=True, exist_ok=True)
+        return tempfile.TemporaryDirectory(dir=folder, prefix=".download-")
+
+
+def fetch_data(
+    folder: str, target: Path, check: Callable[[Path], Any], publisher: str | None = None
+) -> None:
+    """Download a data set's file from its publisher, or else from `folder` of Gluon's store."""
+    urls = [_get_repo_file_url(f"gluon/dataset/{folder}", target.name)]
+    if publisher and "MXNET_GLUON_REPO" not in os.environ:
+        urls.insert(0, publisher + target.name)
+    failures = []
+    for url in urls:
+        try:
+            return fetch(url, target, check, retries=1)
+        except DownloadError as error:
+            failures.append(str(error))
+    advice = (
+        f"Put {target.name} in {target.parent} yourself, or pass the `root` where it is. "
+        "FashionMNISTSample is a data set that needs no network."
+    )
+    raise DownloadError("\n".join([*failures, advice]))
+
+
+def fetch_unpacked(
+    folder: str, archive: Path, names: Sequence[str], publisher: str | None = None
+) -> None:
+    """Put the files `names` beside `archive`, from inside it. It is downloaded if it is missing."""
+
+    def unpack(source: Path) -> None:
+        _unpack(source, names, archive.parent)
+
+    if archive.is_file():
+        unpack(archive)
+    else:
+        fetch_data(folder, archive, unpack, publisher)
+
+
+def _unpack(archive: Path, names: Sequence[str], folder: Path) -> None:
+    """Members are found by their last name, so that no path in the archive is ever written to."""
+    import tarfile
+    import zipfile
+    import zlib
+
+    is_zip = archive.suffix == ".zip"
+    try:
+        with zipfile.ZipFile(archive) if is_zip else tarfile.open(archive) as packed:
+            if isinstance(packed, zipfile.ZipFile):
+                paths, read = packed.namelist(), packed.open
+            else:
+                paths, read = [x.name for x in packed if x.isfile()], packed.extractfile  # type: ignore[assignment]
+            members = {path.rpartition("/")[2]: path for path in paths}
+            if absent := [name for name in names if name not in members]:
+                raise FormatError(f"{archive.name} does not hold {absent[0]}.")
+            for name in names:
+                with read(members[name]) as source, replacing(folder / name) as target:
+                    shutil.copyfileobj(source, target)
+    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise FormatError(f"{archive.name} is damaged: {error}") from None
 
 
 def cache_folder(*parts: str) -> Path:

@@ -58,7 +58,7 @@ def clip_global_norm(
         raise ArgumentError("clip_global_norm needs at least one array.")
     with changed(recording=False, phase="update"):
         wide = "float64" if any(each.dtype.__name__ == "float64" for each in arrays) else "float32"
-        stored = [each if each.stype == "default" else each.data for each in arrays]
+        stored: list[Any] = [each if each.stype == "default" else each.data for each in arrays]
         vectors = [each.reshape(-1).astype(wide, copy=False) for each in stored]
         squares = [nd.dot(each, each).as_in_context(arrays[0].context) for each in vectors]
         norm = nd.sqrt(nd.add_n(*squares))

@@ -12,6 +12,7 @@ from .._core.ir.errors import (
     ArgumentError,
     IndexRangeError,
     MXNetError,
+    NotReadyError,
     ShapeError,
     UnsupportedError,
 )
@@ -95,9 +96,7 @@ class KVStore(KVStoreBase):
             for name, arrays in self._checked(key, out):
                 for array in arrays:
                     if ignore_sparse and array.stype != "default":
-                        warn(
-                            f"pull left a sparse array of key {name!r} as it was. Use row_sparse_pull."
-                        )
+                        warn(f"pull skips the sparse array of key {name!r}. Use row_sparse_pull.")
                     else:
                         self._values[name].copyto(array)
 
@@ -161,7 +160,7 @@ class KVStore(KVStoreBase):
 
     def _own_updater(self) -> Updater:
         if not isinstance(self._updater, Updater):
-            raise MXNetError("This store has no optimizer. Call set_optimizer first.")
+            raise NotReadyError("This store has no optimizer. Call set_optimizer first.")
         return self._updater
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import metric as metrics
 from .. import ndarray as nd
-from .._core.ir.errors import ArgumentError, MXNetError
+from .._core.ir.errors import ArgumentError, MXNetError, NotReadyError
 from .._warnings import warn
 from ..initializer import Uniform
 from ..io import DataBatch
@@ -28,10 +28,6 @@ _STAGES = {
     "params_initialized": "init_params or set_params",
     "optimizer_initialized": "init_optimizer",
 }
-
-
-class NotReadyError(MXNetError, AssertionError):
-    """A module's methods were called out of order."""
 
 
 def _call_each(callbacks: Any, *args: Any) -> None:

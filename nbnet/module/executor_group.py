@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import ndarray as nd
 from .._core.ir.cache import BoundedCache
-from .._core.ir.errors import ArgumentError, MXNetError, ShapeError, UnsupportedError
+from .._core.ir.errors import ArgumentError, MXNetError, NotReadyError, ShapeError, UnsupportedError
 from .._core.ir.op import suggestion
 from .._core.runtime.scopes import changed
 from ..context import Context
@@ -234,7 +234,7 @@ class DataParallelExecutorGroup:
 
     def backward(self, out_grads: Any = None) -> None:
         if not self.for_training:
-            raise MXNetError("backward needs gradients: bind with for_training=True.")
+            raise NotReadyError("backward needs gradients: bind with for_training=True.")
         given = [out_grads] if isinstance(out_grads, NDArray) else list(out_grads or ())
         if len(given) > len(self.output_names):
             raise ArgumentError(f"Got {len(given)} gradients for {len(self.output_names)} outputs.")
@@ -265,7 +265,7 @@ class DataParallelExecutorGroup:
 
     def get_input_grads(self, merge_multi_context: bool = True) -> list[Any]:
         if not self.inputs_need_grad:
-            raise MXNetError("The inputs have no gradients: bind with inputs_need_grad=True.")
+            raise NotReadyError("The inputs have no gradients: bind with inputs_need_grad=True.")
         parts = self.input_grad_arrays
         return _merged(parts, self.data_layouts) if merge_multi_context else parts
 

@@ -38,6 +38,7 @@ class Optimizer:
     """
 
     opt_registry: ClassVar[dict[str, type]]
+    aggregate_num = 0  # `update` is never given several weights at once
     _decaying: ClassVar[tuple[str, ...]] = ("_weight", "_gamma")
 
     def __init__(
@@ -108,8 +109,11 @@ class Optimizer:
         return self._paired(master, self.create_state(index, master))
 
     def update_multi_precision(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
-        """`update`, by way of the float32 copy if there is one."""
-        if self.multi_precision and weight.dtype is np.float16:
+        """`update`, by way of the float32 copy if there is one. Each argument may be a list."""
+        if isinstance(index, list | tuple):
+            for each in zip(index, weight, grad, state, strict=True):
+                self.update_multi_precision(*each)
+        elif self.multi_precision and weight.dtype is np.float16:
             master, inner = self._paired(*state)
             self.update(index, master, grad.astype(np.float32), inner)
             master.copyto(weight)

@@ -295,6 +295,20 @@ EXAMPLES = {
     "_contrib_BilinearResize2D": [call(IMAGES, height=3, width=5)],
     "ROIPooling": [call(IMAGES, REGIONS, pooled_size=(2, 2), spatial_scale=1)],
     "_contrib_ROIAlign": [call(IMAGES, REGIONS, pooled_size=(2, 2), spatial_scale=1)],
+    "_contrib_DeformableConvolution": [
+        call((1, 2, 3, 2), (1, 8, 2, 1), (2, 2, 2, 2), (2,), kernel=(2, 2), num_filter=2)
+    ],
+    "_contrib_ModulatedDeformableConvolution": [
+        call(
+            (1, 2, 3, 2),
+            (1, 8, 2, 1),
+            (1, 4, 2, 1),
+            (2, 2, 2, 2),
+            (2,),
+            kernel=(2, 2),
+            num_filter=2,
+        )
+    ],
     "BilinearSampler": [call(IMAGES, GRID)],
     "GridGenerator": [
         call((2, 6), transform_type="affine", target_shape=(2, 3)),
@@ -304,7 +318,41 @@ EXAMPLES = {
         call(IMAGES, AFFINE, target_shape=(2, 2), transform_type="affine", sampler_type="bilinear")
     ],
     "_contrib_box_nms": [call(BOXES)],
+    "_contrib_PSROIPooling": [
+        call((1, 4, 3, 3), Fixed([[0, 0, 0, 2, 2]]), pooled_size=2, output_dim=1, spatial_scale=1)
+    ],
+    "im2col": [call((1, 2, 3, 2), kernel=(2, 2), pad=(1, 0))],
+    "col2im": [call((1, 4, 2), kernel=(2, 2), output_size=(3, 2))],
+    "Correlation": [call((1, 2, 2, 2), (1, 2, 2, 2), pad_size=1, is_multiply=b) for b in (0, 1)],
+    "_contrib_DeformableConvolution": [
+        call((1, 1, 3, 3), (1, 4, 2, 3), (2, 1, 2, 1), (2,), kernel=(2, 1), num_filter=2)
+    ],
+    "_contrib_ModulatedDeformableConvolution": [
+        call(
+            (1, 1, 2, 2),
+            (1, 4, 1, 2),
+            (1, 2, 1, 2),
+            (1, 1, 2, 1),
+            (1,),
+            kernel=(2, 1),
+            num_filter=1,
+        )
+    ],
+    # Attention, sketches, densities and assignment
+    "_contrib_interleaved_matmul_selfatt_qk": [call((2, 1, 6), heads=2)],
+    "_contrib_interleaved_matmul_selfatt_valatt": [call((2, 1, 6), (2, 2, 2), heads=2)],
+    "_contrib_interleaved_matmul_encdec_qk": [call((1, 1, 2), (2, 1, 4), heads=1)],
+    "_contrib_interleaved_matmul_encdec_valatt": [call((2, 1, 4), (2, 1, 2), heads=2)],
+    "_contrib_ifft": [call((2, 6))],
+    "_contrib_count_sketch": [call((2, 3), Fixed([[1, 0, 1]]), Fixed([[1, 1, -1]]), out_dim=2)],
+    "_random_pdf_uniform": [call((2, 2), (2,), [1.5, 2.5])],
+    "_random_pdf_poisson": [call(Fixed([[0, 2], [1, 3]]), (2,))],
+    "_random_pdf_negative_binomial": [call(Fixed([[0, 2], [1, 3]]), (2,), (2,))],
+    "_random_pdf_generalized_negative_binomial": [call(Fixed([[0, 2], [1, 3]]), (2,), (2,))],
+    "_slice_assign": [call((3, 2), (1, 2), begin=1, end=2)],
+    "_slice_assign_scalar": [call((3, 2), scalar=2, begin=1, end=2)],
     # Losses
+    "IdentityAttachKLSparseReg": [call((2, 2), Fixed([0.5, 0.5]), penalty=0)],
     "SoftmaxOutput": [call(M, ROWS, objective=cross_entropy)],
     "softmax_cross_entropy": [call(M, ROWS)],
     "LinearRegressionOutput": [

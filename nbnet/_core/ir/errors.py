@@ -14,8 +14,11 @@ class MXNetError(RuntimeError):
     __module__ = "nbnet"
 
 
-class ArgumentError(MXNetError, ValueError, TypeError):
-    """An argument or attribute that is missing, unknown or not allowed."""
+class ArgumentError(MXNetError, ValueError, TypeError, AssertionError):
+    """An argument or attribute that is missing, unknown or not allowed.
+
+    MXNet raises any of these kinds for one, and programs catch the kind that they met.
+    """
 
 
 class IndexRangeError(MXNetError, IndexError):
@@ -24,6 +27,10 @@ class IndexRangeError(MXNetError, IndexError):
 
 class FormatError(MXNetError, ValueError):
     """A file that is not what it should be."""
+
+
+class NotReadyError(MXNetError, AssertionError):
+    """An object's methods were called out of order."""
 
 
 class AutogradError(MXNetError):
@@ -69,7 +76,7 @@ class InferenceError(MXNetError, ValueError):
         return type(self), self.args, {**vars(self), "_conflict": None}
 
 
-class ShapeError(InferenceError):
+class ShapeError(InferenceError, AssertionError):
     """Shapes that do not fit together. See `InferenceError` for its attributes."""
 
     __module__ = "nbnet"

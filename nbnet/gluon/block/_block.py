@@ -1,5 +1,7 @@
 """Block: a function with parameters, which finds its children among its attributes."""
 
+import json
+import os
 import re
 import textwrap
 import weakref
@@ -8,7 +10,8 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Self
 
 from ... import ndarray as nd
-from ..._core.ir.errors import ArgumentError, MXNetError
+from ..._core.formats.files import reading, replacing
+from ..._core.ir.errors import ArgumentError, FormatError, MXNetError
 from ..._core.ir.site import Scope, Source, user_source
 from ..._core.runtime.events import notice
 from ..._core.runtime.scopes import here, thread
@@ -155,6 +158,15 @@ class Block:
         Inside a hybridized parent, `forward` runs only once, on Symbols.
         """
         return HookHandle().attach(self._forward_hooks, hook)
+
+    def register_op_hook(self, callback: Callable[..., Any], monitor_all: bool = False) -> None:
+        """Call `callback(name, operator, array)` with each operator's results, where hybridized.
+
+        With `monitor_all` it gets their inputs too. Operators then run one by one, until
+        `callback` is set to None.
+        """
+        for child in self._children.values():
+            child.register_op_hook(callback, monitor_all)
 
     # ---- Children
 
@@ -315,14 +327,37 @@ class Block:
                 the parameter to the `'saved'` one, as `dtype_source` says.
         """
         saved, parameters = read_named(filename), self._collect_params_with_prefix()
-        if not any("." in name or name in parameters for name in saved):  # saved by full name
+        if not any("." in name for name in saved):  # it may have been saved by name
             full = self.collect_params()._params
-            saved = {without_role(name): array for name, array in saved.items()}
-            if full.keys().isdisjoint(saved):
-                saved = {self.prefix + name: array for name, array in saved.items()}
-            parameters = full
+            named = {without_role(name): array for name, array in saved.items()}
+            prefixed = {self.prefix + name: array for name, array in named.items()}
+            readings = [(saved, parameters), (named, full), (prefixed, full)]
+            saved, parameters = max(readings, key=lambda pair: len(pair[0].keys() & pair[1]))
         options = (allow_missing, ignore_extra, cast_dtype, dtype_source)
         load_into(parameters, saved, filename, ctx, *options)
+
+    def save(self, prefix: Any) -> None:
+        """Write `prefix-model.params`, and `prefix-model.json` to say what is hybridized."""
+        active = [path for path, block in self._walk() if getattr(block, "_active", False)]
+        self.save_parameters(f"{os.fspath(prefix)}-model.params")
+        with replacing(f"{os.fspath(prefix)}-model.json") as file:
+            file.write(json.dumps({"version": 1, "hybridized": active}).encode())
+
+    def load(self, prefix: Any) -> None:
+        """Take over what `save` wrote from a model that was built alike."""
+        name = f"{os.fspath(prefix)}-model.json"
+        with reading(name) as file:
+            try:
+                saved = {"version": 1, "hybridized": [], **json.load(file)}  # MXNet's has neither
+                active = set(saved["hybridized"])
+            except (ValueError, TypeError, RecursionError) as error:
+                raise FormatError(f"{name} is not what Block.save writes: {error}") from None
+        if saved["version"] != 1:
+            raise FormatError(f"{name} has format version {saved['version']}; this nbnet reads 1.")
+        self.load_parameters(f"{os.fspath(prefix)}-model.params")
+        for path, block in self._walk():
+            if path in active:
+                block.hybridize()
 
     def save_params(self, filename: Any) -> None:
         """Save by name, less this block's prefix. `save_parameters` does not depend on names."""

@@ -13,12 +13,13 @@ from ..._core.ir.spec import Device
 from ..._core.passes.partition import partition, selector_of
 from ..._core.runtime.function import GraphFunction
 from ..._core.runtime.scopes import thread
+from ..._watch import Watch
 from ...context import Context, _entered
 from ...ndarray import NDArray
 from ...symbol import Symbol
 from ...util import _switches
 from ..parameter import DeferredInitializationError, Parameter, ParameterDict
-from ..parameter._parameter import _with_gaps
+from ..parameter._shapes import _with_gaps
 from ._block import Block
 from ._nesting import Fixed, Layout, describe, fixed_values, flatten, rebuild
 from ._numpy_mode import call_as_classic, check_numpy_arguments, is_built_in_layer
@@ -30,6 +31,14 @@ _FIRST_CALL_ADVICE = "A layer keeps the size of its first input. For another siz
 class _Compiled(NamedTuple):
     trace: Trace
     function: GraphFunction
+
+
+def _watch_for(hook: Callable[..., Any], inputs_too: bool) -> Watch:
+    def report(name: str, node: Any, array: NDArray) -> None:
+        if name.startswith(f"{node.name}_"):  # and not again under its variable's name
+            hook(name, node.op_name, array)
+
+    return Watch(report, inputs_too)
 
 
 class HybridBlock(Block):
@@ -45,6 +54,7 @@ class HybridBlock(Block):
         self._backends: list[str] = []
         self._mirror: bool | None = None
         self._compiled: _Compiled | None = None
+        self._op_hook: tuple[Callable[..., Any], bool] | None = None
         self._first_call = threading.RLock()  # threads may make it together
 
     def __getstate__(self) -> dict[str, Any]:
@@ -119,6 +129,10 @@ class HybridBlock(Block):
         device = self._first_array(leaves)._array.storage.device
         self._prepare(self._compile(layout, len(leaves)).trace.parameters, (x, *args), device)
 
+    def register_op_hook(self, callback: Any, monitor_all: bool = False) -> None:
+        self._op_hook = None if callback is None else (callback, monitor_all)
+        super().register_op_hook(callback, monitor_all)
+
     def _clear_cached_op(self) -> None:
         self._compiled = None
 
@@ -187,6 +201,9 @@ class HybridBlock(Block):
         inputs += ready if is_ready else self._prepare(trace.parameters, args, device)
         if thread.scopes.observer is not None:
             trace.notice_changed_settings()
+        if self._op_hook is not None and thread.scopes.dry_run is None:
+            watch = _watch_for(*self._op_hook)
+            return rebuild(trace.output_layout, iter(watch.forward(trace.graph, inputs, device)))
         return rebuild(trace.output_layout, iter(function(inputs, NDArray, device)))
 
     # ---- The first call

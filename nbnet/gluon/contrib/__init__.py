@@ -1,3 +1,3 @@
 """Gluon's less common layers, cells and data."""
 
-from . import nn, rnn
+from . import cnn, data, estimator, nn, rnn

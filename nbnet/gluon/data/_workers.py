@@ -11,7 +11,7 @@ import threading
 import traceback
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent import futures
 from multiprocessing import connection
 from typing import Any, Self
@@ -37,14 +37,23 @@ class _Workers(contextlib.AbstractContextManager):
         """Start on a batch, and return a function that waits for it."""
         raise NotImplementedError
 
-    def in_order(self, batches: Iterable[Sequence[int]], ahead: int) -> Iterator[Any]:
-        started: deque[Callable[[], Any]] = deque()
-        for indices in batches:
-            started.append(self.submit(indices))
-            if len(started) > ahead:
-                yield started.popleft()()
-        while started:
-            yield started.popleft()()
+    def in_order(self, batches: Iterable[Sequence[int]], ahead: int) -> Generator[Any, None, None]:
+        """The batches, which are being loaded from now on. Closing it ends the workers."""
+
+        def results() -> Generator[Any, None, None]:
+            with self:
+                waiting = iter(batches)
+                started = deque(map(self.submit, itertools.islice(waiting, ahead)))
+                yield None
+                for indices in waiting:
+                    started.append(self.submit(indices))
+                    yield started.popleft()()
+                while started:
+                    yield started.popleft()()
+
+        running = results()
+        next(running)
+        return running
 
     def too_slow(self) -> WorkerError:
         return WorkerError(

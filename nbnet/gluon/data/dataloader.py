@@ -1,7 +1,9 @@
 """DataLoader: a data set, batch by batch."""
 
+import contextlib
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from multiprocessing.reduction import ForkingPickler  # noqa: F401  (other libraries find it here)
 from typing import Any
 
 import numpy as np
@@ -68,6 +70,8 @@ class DataLoader:
         pin_memory: put batches on `cpu_pinned(pin_device_id)`.
         prefetch: how many batches the workers may be ahead. The default is two each.
         timeout: how many seconds to wait for one batch from a worker, before it is an error.
+        auto_reload: have the workers start on the next pass as soon as one ends, and on the first
+            at once. After a change to the data set, `refresh` drops what they have loaded.
     """
 
     def __init__(
@@ -85,6 +89,7 @@ class DataLoader:
         prefetch: int | None = None,
         thread_pool: bool = False,
         timeout: float = 120,
+        auto_reload: bool = False,
     ) -> None:
         if shuffle and sampler is not None:
             raise ArgumentError("Give a DataLoader either shuffle=True or a sampler, not both.")
@@ -105,21 +110,41 @@ class DataLoader:
         self._num_workers, self._thread_pool = max(num_workers, 0), thread_pool
         self._prefetch = max(2 * self._num_workers if prefetch is None else prefetch, 0)
         self._pinned = cpu_pinned(pin_device_id) if pin_memory else None
-        self._timeout = timeout
+        self._timeout, self._auto_reload = timeout, auto_reload and self._num_workers > 0
+        self._started: Generator[Any, None, None] | None = None  # the next pass
+        if self._auto_reload:
+            self.refresh()
 
     def __len__(self) -> int:
         return len(self._batch_sampler)
 
     def __iter__(self) -> Iterator[Any]:
+        batches, self._started = self._started or self._start(), None
+        with contextlib.closing(batches):
+            yield from map(self._finish, batches)
+        if self._auto_reload:
+            self.refresh()
+
+    def refresh(self) -> None:
+        """Have the workers start on the next pass now."""
+        self.clean()
+        self._started = self._start() if self._num_workers else None
+
+    def clean(self) -> None:
+        """End any workers that have started on the next pass."""
+        if self._started is not None:
+            self._started.close()
+        self._started = None
+
+    def _start(self) -> Generator[Any, None, None]:
         load = functools.partial(_load, self._dataset, self._batchify_fn)
         if not self._num_workers:
-            yield from map(self._finish, map(load, self._batch_sampler))
-            return
+            return (load(indices) for indices in self._batch_sampler)
         from . import _workers
 
         kind = _workers.Threads if self._thread_pool else _workers.Processes
-        with kind(load, self._num_workers, self._timeout) as workers:
-            yield from map(self._finish, workers.in_order(self._batch_sampler, self._prefetch))
+        workers = kind(load, self._num_workers, self._timeout)
+        return workers.in_order(self._batch_sampler, self._prefetch)
 
     def _finish(self, batch: Any) -> Any:
         if thread.scopes.observer is not None:

@@ -1,16 +1,18 @@
 """Data sets: samples by index."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from ... import ndarray as nd
+from ... import recordio
 from ..._core.ir.errors import ArgumentError
 from ...ndarray import NDArray
 from .sampler import FilterSampler, Sampler
 
-__all__ = ["ArrayDataset", "Dataset", "SimpleDataset"]
+__all__ = ["ArrayDataset", "Dataset", "RecordFileDataset", "SimpleDataset"]
 
 
 class Dataset:
@@ -125,6 +127,21 @@ class ArrayDataset(Dataset):
         if any(part is None for part in parts):
             return None
         return parts if len(parts) > 1 else parts[0]
+
+
+class RecordFileDataset(Dataset):
+    """The records of a `.rec` file, as bytes, in the order of the `.idx` file beside it."""
+
+    def __init__(self, filename: Any) -> None:
+        self.filename = os.fspath(filename)
+        self.idx_file = f"{os.path.splitext(self.filename)[0]}.idx"
+        self._record = recordio.MXIndexedRecordIO(self.idx_file, self.filename, "r")
+
+    def __len__(self) -> int:
+        return len(self._record.keys)
+
+    def __getitem__(self, idx: int) -> Any:
+        return self._record.read_idx(self._record.keys[idx])
 
 
 class _Subset(Dataset):

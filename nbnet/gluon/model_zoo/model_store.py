@@ -1,16 +1,14 @@
 """Finding and fetching the weights that MXNet published for the model zoo."""
 
 import os
-import tempfile
 import zipfile
 import zlib
 from pathlib import Path
 from typing import Any
 
-from ..._core.formats.files import explaining
 from ..._core.ir.errors import ArgumentError, FormatError
 from ..._core.ir.op import suggestion
-from .._download import _get_repo_file_url, cache_folder, check_sha1, fetch
+from .._download import _get_repo_file_url, cache_folder, check_sha1, fetch, scratch_in
 
 __all__ = ["get_model_file", "purge"]
 
@@ -83,11 +81,9 @@ def get_model_file(name: str, root: Any = None) -> str:
             raise FormatError(f"the SHA-1 of {target.name} is not {_model_sha1[name]}")
         os.replace(unchecked, target)
 
-    with explaining("write to", str(target.parent)):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".download-") as folder:
-            url = _get_repo_file_url("gluon/models", f"{stem}.zip")
-            fetch(url, Path(folder, f"{stem}.zip"), unpack)
+    with scratch_in(target.parent) as folder:
+        url = _get_repo_file_url("gluon/models", f"{stem}.zip")
+        fetch(url, Path(folder, f"{stem}.zip"), unpack)
     return os.fspath(target)
 
 

@@ -14,11 +14,11 @@ from ..._core.ir.errors import ArgumentError, FormatError
 from ..._core.ir.op import suggestion
 from ...context import Context
 from ...ndarray import NDArray
+from ._errors import ParameterMismatchError
 from ._parameter import (
     Constant,
     Contexts,
     Parameter,
-    ParameterMismatchError,
     _as_callable,
     as_contexts,
     warn_initialized,

@@ -15,16 +15,11 @@ from ..._core.ir.site import Cause, Label, user_source
 from ..._core.ir.spec import (
     CPU,
     Device,
-    PartialShape,
     Req,
     Shape,
-    Spec,
     as_dtype,
     as_grad_req,
-    format_shape,
 )
-from ..._core.runtime import history
-from ..._core.runtime.array import Array
 from ..._core.runtime.events import notice
 from ..._core.runtime.scopes import changed, here, thread
 from ..._core.runtime.sparse.array import wrapped
@@ -37,6 +32,12 @@ from ...ndarray import NDArray
 from ...symbol import Symbol
 from ...symbol._inference import user_shape
 from ...util import _array_type
+from ._errors import (
+    DeferredInitializationError,
+    ParameterMismatchError,
+    UninitializedError,
+)
+from ._shapes import StandIn, _with_gaps, open_sizes
 
 Contexts = Context | Sequence[Context] | None
 
@@ -44,10 +45,6 @@ tensor_types = (Symbol, NDArray)
 
 # Lets a Trainer that got no gradients find out which parameters got them instead.
 living: "weakref.WeakSet[Parameter]" = weakref.WeakSet()
-
-
-class DeferredInitializationError(MXNetError):
-    """A parameter has no values yet, because its shape is left to the first call."""
 
 
 class _Pending(NamedTuple):
@@ -143,7 +140,9 @@ class Parameter:
         if new == old:
             return
         dry_run = thread.scopes.dry_run
-        owner = self if dry_run is None else dry_run.setdefault(self, _StandIn(self))
+        owner = (
+            self if dry_run is None else dry_run.setdefault(self, StandIn(self._label, self._shape))
+        )
         for axis, size in enumerate(new):
             if size and not (old and old[axis]):
                 owner._label.causes[axis] = Cause(why, user_source())
@@ -166,7 +165,7 @@ class Parameter:
             for axis in wrong:
                 text, source = self._label.causes.get(axis, ("an earlier call", None))
                 message += f"\n  {old[axis]} comes from {text}{f', {source}' if source else ''}"
-            raise _ShapeMismatchError(message)
+            raise ShapeError(message)
         return tuple(a or b for a, b in pairs)
 
     @property
@@ -386,7 +385,7 @@ class Parameter:
         if dry_run is not None and self._arrays:
             return next(iter(self._arrays.values()))
         if dry_run is not None and self._shape_known:
-            return dry_run.setdefault(self, _StandIn(self)).array(self._dtype)
+            return dry_run.setdefault(self, StandIn(self._label, self._shape)).array(self._dtype)
         if not self._arrays:
             raise self._no_values()
         raise MXNetError(
@@ -402,7 +401,7 @@ class Parameter:
                 "completed by the first call of its block. Pass a batch through the model first, "
                 "or give the layer its input size (in_units or in_channels)."
             )
-        return MXNetError(
+        return UninitializedError(
             f"`{self.name}`{made} has no values: call initialize() or load_parameters() on the "
             "model first. If you did, its block was added afterwards, or is kept in a plain list "
             "or dict, where it is not found: use nn.Sequential or register_child."
@@ -475,35 +474,6 @@ class Constant(Parameter):
         )
 
 
-class ParameterMismatchError(ArgumentError, AssertionError):
-    """Parameters that do not fit what was saved or shared. Programs catch AssertionError."""
-
-
-class _ShapeMismatchError(ShapeError, AssertionError):
-    """A parameter was given a shape that contradicts the one that it has."""
-
-
-class _StandIn:
-    """What a dry run knows about a parameter, in place of changing it."""
-
-    def __init__(self, parameter: Parameter) -> None:
-        label = parameter._label
-        self._label = Label(label.name, label.role, dict(label.causes), dict(label.advice))
-        self._shape: Any = parameter._shape
-        self._array: NDArray | None = None
-
-    @property
-    def shape(self) -> Shape | None:
-        return self._shape
-
-    def array(self, dtype: Any) -> NDArray:
-        if self._array is None:
-            array = Array.empty(Spec(self._shape, np.dtype(dtype or np.float32)), CPU)
-            array.label = self._label
-            self._array = NDArray._wrap(history.without_values(array))
-        return self._array
-
-
 def _rows_of(array: NDArray, row_id: NDArray) -> NDArray:
     """They stand for the whole on the tape, so that their gradient is the parameter's."""
     rows = retained(array, row_id)
@@ -532,12 +502,3 @@ def _as_callable(init: Any) -> Any:
 def _unobserved() -> Any:
     """Making arrays is no step of the model, even when its first call sets it off."""
     return changed(recording=False, observer=None, block=None, dry_run=None)
-
-
-def open_sizes(shape: Shape | None) -> PartialShape | None:
-    """A parameter's shape as the core writes it, with None for what is unknown."""
-    return None if shape is None else tuple(size or None for size in shape)
-
-
-def _with_gaps(shape: Shape | None) -> str:
-    return format_shape(open_sizes(shape))

@@ -3,13 +3,13 @@
 from typing import Any
 
 from ...._core.ir.errors import ArgumentError
-from ...._recurrence import as_merged, time_axis
+from ...._recurrence import as_merged, namespace_of, time_axis
 from ...nn._layer import count, parameter
 from ...parameter import ParameterDict
-from ...rnn._cell import StateInfo
+from ...rnn._cell import StateInfo, masked
 from ...rnn.rnn_cell import _LSTM, BidirectionalCell, ModifierCell
 
-__all__ = ["LSTMPCell", "VariationalDropoutCell"]
+__all__ = ["LSTMPCell", "VariationalDropoutCell", "dynamic_unroll"]
 
 
 class LSTMPCell(_LSTM):
@@ -113,3 +113,38 @@ class VariationalDropoutCell(ModifierCell):
         inputs = dropped(inputs, self.drop_inputs)
         outputs, states = self.base_cell.unroll(length, inputs, states, layout, True, lengths)
         return dropped(outputs, self.drop_outputs), states
+
+
+def dynamic_unroll(
+    cell: Any,
+    inputs: Any,
+    begin_state: Any,
+    drop_inputs: float = 0,
+    drop_outputs: float = 0,
+    layout: str = "TNC",
+    valid_length: Any = None,
+) -> tuple[Any, list[Any]]:
+    """As `cell.unroll`, but with `foreach`, so that one graph serves sequences of any length.
+
+    The inputs and the outputs each get one dropout mask for all steps.
+    """
+    axis, F = time_axis(layout), namespace_of(inputs)
+
+    def time_major(x: Any) -> Any:
+        return F.swapaxes(x, dim1=0, dim2=axis) if axis else x
+
+    def dropped(x: Any, rate: float) -> Any:
+        return F.Dropout(x, p=rate, axes=(0,)) if rate else x
+
+    def step_until_end(x: Any, carried: list[Any]) -> tuple[Any, list[Any]]:
+        *old, left = carried
+        output, new = cell(x, old)
+        states = [F.where(left > 0, *pair) for pair in zip(new, old, strict=True)]
+        return output, [*states, left - 1]
+
+    sequence, states = dropped(time_major(as_merged(inputs, axis)), drop_inputs), list(begin_state)
+    if valid_length is None:
+        outputs, states = F.contrib.foreach(cell, sequence, states)
+    else:
+        outputs, (*states, _) = F.contrib.foreach(step_until_end, sequence, [*states, valid_length])
+    return time_major(masked(F, dropped(outputs, drop_outputs), valid_length, 0)), states

@@ -1,51 +1,52 @@
 """Image data sets. A sample is a uint8 image, `(height, width, channels)`, and its class number."""
 
 import hashlib
-import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
+from .... import image, recordio
 from .... import ndarray as nd
 from ...._core.formats.files import MissingFileError, explaining, reading
 from ...._core.formats.idx import idx_header, read_idx
 from ...._core.ir.errors import ArgumentError, FormatError
 from ...._warnings import warn
 from ....context import cpu
-from ..._download import DownloadError, _get_repo_file_url, cache_folder, fetch
-from ..dataset import Dataset, rows
+from ....image._functions import decoded
+from ....util import _array_type
+from ..._download import cache_folder, fetch_data, fetch_unpacked
+from ..dataset import Dataset, RecordFileDataset, rows
 
-__all__ = ["MNIST", "FashionMNIST", "FashionMNISTSample", "ImageFolderDataset"]
+__all__ = [
+    "CIFAR10",
+    "CIFAR100",
+    "MNIST",
+    "FashionMNIST",
+    "FashionMNISTSample",
+    "ImageFolderDataset",
+    "ImageRecordDataset",
+]
 
 Transform = Callable[[Any, Any], Any] | None
 
 
-class MNIST(Dataset):
-    """Handwritten digits, 28 by 28: 60,000 for training and 10,000 for testing.
+class _Published(Dataset):
+    """A well-known data set, which is held in memory."""
 
-    Args:
-        root: the folder of the idx files, compressed or not. Those that are missing are downloaded
-            to it. The default is in the user's cache, unless MXNet has left a copy.
-        train: the training set, rather than the test set.
-        transform: `transform(image, label)` makes each sample.
-    """
-
-    _folder: ClassVar[str] = "mnist"
+    _folder: ClassVar[str]
     _publisher: ClassVar[str | None] = None
-    _sha256: ClassVar[Mapping[str, str]] = {}  # of each file's content, once decompressed
 
-    def __init__(self, root: Any = None, train: bool = True, transform: Transform = None) -> None:
+    def __init__(self, root: Any, train: bool, transform: Transform) -> None:
         self._root = Path(root or cache_folder("datasets", self._folder)).expanduser()
         self._train, self._transform = train, transform
-        part = "train" if train else "t10k"
-        images = self._load(f"{part}-images-idx3-ubyte", 3)
-        labels = self._load(f"{part}-labels-idx1-ubyte", 1)
-        if len(images) != len(labels):
-            raise FormatError(f"{self._root} has {len(images)} images but {len(labels)} labels.")
-        self._data = nd.array(images[..., None], cpu(), np.uint8)
+        images, labels = self._images_and_labels()
+        self._data = _array_type()._wrap(nd.array(images, cpu(), np.uint8)._array)
         self._label = labels.astype(np.int32)
+
+    def _images_and_labels(self) -> tuple[np.ndarray, np.ndarray]:
+        raise NotImplementedError
 
     def __len__(self) -> int:
         return len(self._label)
@@ -60,11 +61,38 @@ class MNIST(Dataset):
         parts = [rows(self._data, indices), rows(self._label, indices)]
         return None if any(part is None for part in parts) else parts
 
+
+class MNIST(_Published):
+    """Handwritten digits, 28 by 28: 60,000 for training and 10,000 for testing.
+
+    Args:
+        root: the folder of the idx files, compressed or not. Those that are missing are downloaded
+            to it. The default is in the user's cache, unless MXNet has left a copy.
+        train: the training set, rather than the test set.
+        transform: `transform(image, label)` makes each sample.
+    """
+
+    _folder = "mnist"
+    _sha256: ClassVar[Mapping[str, str]] = {}  # of each file's content, once decompressed
+
+    def __init__(self, root: Any = None, train: bool = True, transform: Transform = None) -> None:
+        super().__init__(root, train, transform)
+
+    def _images_and_labels(self) -> tuple[np.ndarray, np.ndarray]:
+        part = "train" if self._train else "t10k"
+        images = self._load(f"{part}-images-idx3-ubyte", 3)
+        labels = self._load(f"{part}-labels-idx1-ubyte", 1)
+        if len(images) != len(labels):
+            raise FormatError(f"{self._root} has {len(images)} images but {len(labels)} labels.")
+        return images[..., None], labels
+
     def _load(self, name: str, ndim: int) -> np.ndarray:
         compressed = self._root / f"{name}.gz"
         path = next((each for each in (compressed, self._root / name) if each.is_file()), None)
         if path is None:
-            self._download(compressed, lambda file: self._read(file, name, ndim))
+            fetch_data(
+                self._folder, compressed, lambda file: self._read(file, name, ndim), self._publisher
+            )
             return self._read(compressed, name, ndim)
         try:
             return self._read(path, name, ndim)
@@ -80,23 +108,6 @@ class MNIST(Dataset):
                 kind = type(self).__name__
                 raise FormatError(f"{path} does not hold {kind}'s data: its checksum differs.")
         return values
-
-    def _download(self, target: Path, check: Callable[[Path], Any]) -> None:
-        urls = [_get_repo_file_url(f"gluon/dataset/{self._folder}", target.name)]
-        if self._publisher and "MXNET_GLUON_REPO" not in os.environ:
-            urls.insert(0, self._publisher + target.name)
-        failures = []
-        for url in urls:
-            try:
-                with explaining("write to", str(self._root)):
-                    return fetch(url, target, check, retries=1)
-            except DownloadError as error:
-                failures.append(str(error))
-        advice = (
-            f"Put {target.name} in {self._root} yourself, pass the `root` where it is, or use "
-            "FashionMNISTSample, which needs no network."
-        )
-        raise DownloadError("\n".join([*failures, advice]))
 
 
 class FashionMNIST(MNIST):
@@ -133,6 +144,67 @@ class FashionMNISTSample(FashionMNIST):
         return read_idx(self._root / f"{name}.gz", ndim)
 
 
+class CIFAR10(_Published):
+    """Colour photographs in ten classes, 32 by 32: 50,000 for training and 10,000 for testing.
+
+    `root` is the folder of the binary version's `.bin` files. See MNIST for the arguments.
+    """
+
+    _folder = "cifar10"
+    _publisher = "https://www.cs.toronto.edu/~kriz/"
+    _archive: ClassVar[str] = "cifar-10-binary.tar.gz"
+    _files: ClassVar = {
+        True: [f"data_batch_{number}.bin" for number in range(1, 6)],
+        False: ["test_batch.bin"],
+    }
+    _classes: ClassVar[tuple[int, ...]] = (10,)  # for each byte before a picture
+    _label_byte = 0
+
+    def __init__(self, root: Any = None, train: bool = True, transform: Transform = None) -> None:
+        super().__init__(root, train, transform)
+
+    def _images_and_labels(self) -> tuple[np.ndarray, np.ndarray]:
+        paths = [self._root / name for name in self._files[bool(self._train)]]
+        if not all(path.is_file() for path in paths):
+            names = self._files[True] + self._files[False]
+            fetch_unpacked(self._folder, self._root / self._archive, names, self._publisher)
+        records = np.concatenate([self._records(path) for path in paths])
+        pictures = records[:, len(self._classes) :].reshape(-1, 3, 32, 32)
+        return pictures.transpose(0, 2, 3, 1), records[:, self._label_byte]
+
+    def _records(self, path: Path) -> np.ndarray:
+        with reading(path) as file:
+            content = np.frombuffer(file.read(), np.uint8)
+        size = len(self._classes) + 3 * 32 * 32
+        if content.size and content.size % size == 0:
+            records = content.reshape(-1, size)
+            if (records[:, : len(self._classes)] < self._classes).all():
+                return records
+        raise FormatError(
+            f"{path} is cut short, or is not {type(self).__name__}'s: it must hold records of "
+            f"{size} bytes that begin with a class. Remove it, and it will be downloaded."
+        )
+
+
+class CIFAR100(CIFAR10):
+    """As CIFAR10, with 20 classes, or with `fine_label` the 100 that they divide into."""
+
+    _folder = "cifar100"
+    _archive = "cifar-100-binary.tar.gz"
+    _files: ClassVar = {True: ["train.bin"], False: ["test.bin"]}
+    _classes = (20, 100)
+
+    def __init__(
+        self,
+        root: Any = None,
+        fine_label: bool = False,
+        train: bool = True,
+        transform: Transform = None,
+    ) -> None:
+        self._label_byte = int(bool(fine_label))
+        super().__init__(root, train, transform)
+
+
 class ImageFolderDataset(Dataset):
     """The JPEG and PNG files in the folders of `root`, one folder for each class.
 
@@ -144,9 +216,8 @@ class ImageFolderDataset(Dataset):
     """
 
     def __init__(self, root: Any, flag: int = 1, transform: Transform = None) -> None:
-        if flag not in (0, 1):
-            raise ArgumentError(f"flag is 1 for colour or 0 for grey, not {flag!r}.")
-        self._root, self._flag, self._transform = Path(root).expanduser(), flag, transform
+        self._root, self._flag = Path(root).expanduser(), _checked_flag(flag)
+        self._transform = transform
         with explaining("list", str(self._root)):
             folders = sorted(each for each in self._root.iterdir() if each.is_dir())
             # Jupyter and macOS leave hidden folders and files, which are no part of the data.
@@ -169,18 +240,27 @@ class ImageFolderDataset(Dataset):
 
     def __getitem__(self, idx: int) -> Any:
         path, label = self.items[idx]
-        image = nd.array(_read_image(path, "RGB" if self._flag else "L"), cpu(), np.uint8)
-        return (image, label) if self._transform is None else self._transform(image, label)
+        sample = image.imread(path, self._flag), label
+        return sample if self._transform is None else self._transform(*sample)
 
 
-def _read_image(path: str, mode: str) -> np.ndarray:
-    from PIL import Image, ImageOps
+class ImageRecordDataset(RecordFileDataset):
+    """The labelled images in a `.rec` file, which has an `.idx` file beside it.
 
-    with reading(path) as file:
-        try:
-            image = ImageOps.exif_transpose(Image.open(file))
-            if image.mode.startswith("I"):  # Pillow would clip 16 bits to 8, rather than scale
-                image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-            return np.atleast_3d(np.asarray(image.convert(mode)))
-        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-            raise FormatError(f"{path} is not an image that can be read: {error}") from None
+    Images are RGB, or grey if `flag` is 0. `transform(image, label)` makes each sample.
+    """
+
+    def __init__(self, filename: Any, flag: int = 1, transform: Transform = None) -> None:
+        super().__init__(filename)
+        self._flag, self._transform = _checked_flag(flag), transform
+
+    def __getitem__(self, idx: int) -> Any:
+        header, content = recordio.unpack(super().__getitem__(idx))
+        sample = decoded(content, f"Record {idx} of {self.filename}", self._flag), header.label
+        return sample if self._transform is None else self._transform(*sample)
+
+
+def _checked_flag(flag: int) -> int:
+    if flag not in (0, 1):
+        raise ArgumentError(f"flag is 1 for colour or 0 for grey, not {flag!r}.")
+    return flag

@@ -1,0 +1,7 @@
+"""Less common parts of MXNet's interface."""
+
+from ..ndarray import contrib as ndarray
+from ..symbol import contrib as symbol
+from . import autograd, io, text
+
+nd, sym = ndarray, symbol

@@ -1,0 +1,3 @@
+"""Tools for text."""
+
+from . import vocab

@@ -1,0 +1,105 @@
+"""Saving a model while it trains, and going on from what was saved."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from ...._core.ir.errors import ArgumentError
+from ._events import BatchEnd, EpochEnd, Record, TrainBegin
+
+
+class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
+    """Saves the parameters and the Trainer, as `prefix-epoch0batch9.params` and `.states`.
+
+    A hybridized model's graph goes to `prefix-symbol.json`.
+
+    Args:
+        monitor, mode: with `save_best`, `prefix-best` is kept at the checkpoint where this metric
+            was highest (`'max'`) or lowest (`'min'`).
+        verbose: above 0, each save is logged.
+        epoch_period, batch_period: it saves after every so many of either.
+        max_checkpoints: it removes its oldest ones, to keep this many.
+        resume_from_checkpoint: start from the latest one, and train only for what is left.
+    """
+
+    def __init__(
+        self,
+        model_dir: Any,
+        model_prefix: str = "model",
+        monitor: Any = None,
+        verbose: int = 0,
+        save_best: bool = False,
+        mode: str = "auto",
+        epoch_period: int | None = 1,
+        batch_period: int | None = None,
+        max_checkpoints: int = 5,
+        resume_from_checkpoint: bool = False,
+    ) -> None:
+        self._record = Record(monitor, mode) if save_best else None
+        self.model_dir, self.model_prefix, self.monitor = model_dir, model_prefix, monitor
+        self.verbose, self.save_best, self.max_checkpoints = verbose, save_best, max_checkpoints
+        self.epoch_period, self.batch_period = epoch_period, batch_period
+        self.resume_from_checkpoint = resume_from_checkpoint
+        self.current_epoch = self.current_batch = 0
+        self.saved_checkpoints: list[str] = []
+        Path(model_dir).mkdir(parents=True, exist_ok=True)
+
+    def _path(self, label: str) -> Path:
+        return Path(self.model_dir, f"{self.model_prefix}-{label}")
+
+    def train_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+        self.current_epoch = self.current_batch = 0
+        if self._record is not None:
+            self._record.reset()
+        if self.resume_from_checkpoint:
+            self._resume(estimator)
+
+    def batch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+        if self.batch_period and (self.current_batch + 1) % self.batch_period == 0:
+            self._save(estimator)
+        self.current_batch += 1
+
+    def epoch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+        if self.epoch_period and (self.current_epoch + 1) % self.epoch_period == 0:
+            self._save(estimator)
+        self.current_epoch += 1
+
+    def _save(self, estimator: Any) -> None:
+        label = f"epoch{self.current_epoch}batch{self.current_batch}"
+        self._write(estimator, label)
+        if graph := getattr(estimator.net, "_cached_graph", None):
+            graph[1].save(self._path("symbol.json"))
+        self.saved_checkpoints.append(label)
+        while len(self.saved_checkpoints) > max(self.max_checkpoints, 1):
+            oldest = self.saved_checkpoints.pop(0)
+            for kind in ("params", "states") if oldest not in self.saved_checkpoints else ():
+                self._path(f"{oldest}.{kind}").unlink(missing_ok=True)
+        if self._record is not None and self._record.is_beaten():
+            self._write(estimator, "best")
+
+    def _write(self, estimator: Any, label: str) -> None:
+        estimator.trainer.save_states(self._path(f"{label}.states"))
+        estimator.net.save_parameters(self._path(f"{label}.params"))  # last: it marks a whole one
+        if self.verbose > 0:
+            estimator.logger.info("Saved %s", self._path(f"{label}.params"))
+
+    def _resume(self, estimator: Any) -> None:
+        pattern = re.escape(self.model_prefix) + r"-epoch(\d+)batch(\d+)\.params"
+        names = (re.fullmatch(pattern, path.name) for path in Path(self.model_dir).iterdir())
+        found = [(int(name[1]), int(name[2])) for name in names if name]
+        if not found:
+            estimator.logger.info(
+                "%s has no checkpoint, so training starts afresh.", self.model_dir
+            )
+            return
+        epoch, batch = max(found)
+        label = f"epoch{epoch}batch{batch}"
+        limit, done = ("max_epoch", epoch + 1) if estimator.max_epoch else ("max_batch", batch + 1)
+        if done >= getattr(estimator, limit):
+            raise ArgumentError(f"The checkpoint {label} is as far as fit was asked to train.")
+        estimator.net.load_parameters(self._path(f"{label}.params"), estimator.context)
+        estimator.trainer.load_states(self._path(f"{label}.states"))
+        setattr(estimator, limit, getattr(estimator, limit) - done)
+        self.current_epoch = epoch + 1 if estimator.max_epoch else epoch
+        self.current_batch = batch if estimator.max_epoch else batch + 1
+        estimator.logger.info("Going on from %s", self._path(f"{label}.params"))

@@ -1,0 +1,95 @@
+"""Where nbnet allows what MXNet refuses, or warns of what MXNet passes over."""
+
+import numpy as np
+import pytest
+
+import nbnet as mx
+from nbnet import autograd, gluon
+from nbnet.gluon import nn
+from tests.support import close, fails_naming, nd, values
+
+
+def test_running_statistics_change_in_forward():
+    layer = nn.BatchNorm()
+    layer.initialize()
+    with autograd.train_mode():
+        layer(nd([[0], [4]]))
+    close(layer.running_mean.data(), [0.2])
+    close(layer.running_var.data(), [1.3])
+
+
+def test_a_hybridized_model_has_a_summary(capsys):
+    net = nn.HybridSequential()
+    net.add(nn.Dense(3), nn.BatchNorm())
+    net.initialize()
+    net.hybridize()
+    net.summary(nd(values(2, 4)))
+    assert "27 parameters, of which 21 are trained" in capsys.readouterr().out
+
+
+def test_a_second_initialize_warns_and_keeps_the_weights():
+    layer = nn.Dense(1, in_units=1)
+    layer.initialize("ones")
+    with pytest.warns(UserWarning, match="force_reinit"):
+        layer.initialize("zeros")
+    close(layer.weight.data(), [[1]])
+
+
+def test_blocks_in_a_plain_list_are_pointed_out():
+    net = gluon.Block()
+    net.layers = [nn.Dense(1)]
+    with pytest.warns(UserWarning, match=r"layers\[0\]"):
+        assert not net.collect_params().keys()
+
+
+def test_a_file_that_does_not_fit_changes_nothing(tmp_path):
+    mx.nd.save(tmp_path / "a.params", {"weight": nd([[5]]), "bias": nd([5, 5])})
+    layer = nn.Dense(1, in_units=1)
+    layer.initialize("ones")
+    fails_naming(lambda: layer.load_parameters(tmp_path / "a.params"), "bias", "a.params")
+    close(layer.weight.data(), [[1]])
+
+
+def test_a_stale_gradient_stops_the_whole_step():
+    used, unused = (gluon.Parameter(name, shape=(1,)) for name in "ab")
+    for each in (used, unused):
+        each.initialize("ones")
+    trainer = gluon.Trainer([used, unused], "sgd", {"learning_rate": 1, "wd": 1})
+    with autograd.record():
+        (used.data() * 3).backward()
+    with pytest.raises(UserWarning, match="`b`"):
+        trainer.step(1)
+    close(used.data(), [1])
+    trainer.step(1, ignore_stale_grad=True)
+    assert (used.data().asscalar(), unused.data().asscalar()) == (-3, 1)
+
+
+def test_an_estimator_watches_a_loss_downwards():
+    handlers, loss = gluon.contrib.estimator, mx.metric.Loss()
+    stopper = handlers.EarlyStoppingHandler(loss)
+    for value, stops in ((3, False), (2, False), (2.5, True)):
+        loss.reset()
+        loss.update(None, nd([value]))
+        assert stopper.epoch_end(None) is stops
+
+
+@pytest.mark.parametrize("kind", ["DeformableConvolution", "ModulatedDeformableConvolution"])
+def test_deformable_convolutions_have_gradients(kind):
+    shapes = [(2, 4, 4, 3), (2, 16, 3, 2), *[(2, 8, 3, 2)] * ("Mod" in kind), (2, 2, 2, 2), (2,)]
+    inputs = [nd(values(*shape, seed=k).astype(np.float64)) for k, shape in enumerate(shapes)]
+    settings = {"kernel": (2, 2), "num_filter": 2, "num_group": 2, "num_deformable_group": 2}
+    assert mx.debug.check_gradients(
+        lambda *x: getattr(mx.nd.contrib, kind)(*x, **settings), *inputs
+    ).ok
+
+
+def test_what_is_not_supported_says_so():
+    graph, compression = mx.sym.var("data"), {"type": "2bit"}
+    for action in (
+        lambda: gluon.Trainer([], "sgd", compression_params=compression),
+        lambda: mx.kv.create().set_gradient_compression(compression),
+        lambda: mx.mod.Module(graph, compression_params=compression),
+        lambda: mx.mod.Module(graph, group2ctxs={"a": mx.cpu()}),
+    ):
+        with pytest.raises(NotImplementedError, match="not supported"):
+            action()
