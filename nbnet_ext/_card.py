@@ -9,7 +9,7 @@ from nbnet.debug._captions import times
 from . import _assets
 from ._layout import Document
 from ._markup import Markup, join, tag
-from ._picture import image, picture
+from ._picture import inline_or_image, picture
 
 
 def card(diagnosis: Document) -> Markup:
@@ -32,8 +32,8 @@ def card(diagnosis: Document) -> Markup:
         [tag("p", "nbnet-fix", _with_code(fix)) for fix in diagnosis["fixes"]],
         bool(diagnosis["advice"]) and tag("p", "nbnet-advice", _with_code(diagnosis["advice"])),
     ]
-    # An untrusted notebook loses the styles and the inline SVG, and so shows the image instead.
-    drawing = graph and [picture(graph, False), image(picture(graph), "The graph up to the error")]
+    described = "The graph up to the error"
+    drawing = graph and inline_or_image(picture(graph, False), picture(graph), described)
     return join(
         tag("style", "", Markup(_assets.styles("graph", "card"))),
         tag(

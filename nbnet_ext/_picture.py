@@ -28,6 +28,12 @@ def image(svg: str, description: str, classes: str = "") -> Markup:
     return tag("img", classes, src=address, alt=description)
 
 
+def inline_or_image(inline: Markup, standalone: Markup, description: str) -> Markup:
+    """SVG that follows the theme. An untrusted notebook strips it, and shows the image instead."""
+    hidden = tag("div", "nbnet-inline", inline, style="display: none")  # or its words would remain
+    return join(hidden, image(standalone, description))
+
+
 class _Picture:
     def __init__(self, document: Document) -> None:
         self.document, self.nodes, self.ports = document, document["nodes"], document["ports"]
@@ -141,7 +147,8 @@ class _Picture:
         caption = fit(data["caption"], ROW_WIDTH - 25 - (76 if is_group else 36), 7)
         flags = {
             "variable": data.get("role"),
-            "marked": data.get("marks"),
+            "marked": data.get("marks") and not data.get("changed"),
+            "changed": data.get("changed"),
             "origin": is_origin,
             "culprit": row is self.culprit,
             "unreached": self._is_unreached(row),
@@ -162,8 +169,7 @@ class _Picture:
             box("box", 0),
             text(13, y + 18.2, "name", caption),
             text(ROW_WIDTH - 12, y + 18, "muted end", fit(summary, 199 - len(caption) * 7, 6)),
-            bool(flags["marked"])
-            and text(ROW_WIDTH - 8, y - 3, "mark end", " · ".join(data["marks"])),
+            _marks(data.get("marks", []), y),
             is_origin and self._origin_note(row),
             not self.flagged.isdisjoint(row.members) and tag("g", "problem", badge),
         )
@@ -202,6 +208,15 @@ class _Picture:
                 text(x + 9, y + 3.6, "", fit(name, max(room, 36), 5.6), shape),
                 req and text(x + _CHIP_WIDTH - 8, y + 3.6, f"note end {req}", _REQUESTS[req]),
             )
+
+
+def _marks(marks: list[str], y: float) -> Iterator[Markup]:
+    """On the row's upper edge, on each side of the arrows."""
+    if len(marks) > 1:
+        yield text(9, y + 3, "mark", fit(marks[0], 95, 5))
+    if marks:
+        words = " · ".join(marks[1:] or marks)
+        yield text(ROW_WIDTH - 9, y + 3, "mark end", fit(words, 95, 5))
 
 
 def _arrow(classes: str, line: str, x: float, y: float, direction: str) -> Markup:

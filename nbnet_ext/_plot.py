@@ -10,7 +10,7 @@ from nbnet.debug import LivePlot
 
 from . import _assets
 from ._markup import Markup, fit, join, tag, text
-from ._picture import image
+from ._picture import inline_or_image
 
 _PANEL_WIDTH, _PANEL_HEIGHT = 380, 190
 _LEFT, _RIGHT, _TOP, _BOTTOM = 52, 364, 36, 164
@@ -89,8 +89,7 @@ class _Axis:
 
 
 def plot_bundle(subject: LivePlot) -> dict[str, Any]:
-    # An untrusted notebook loses the styles and the inline SVG, and so shows the image instead.
-    pictures = plot(subject, False), image(plot(subject), repr(subject))
+    pictures = inline_or_image(plot(subject, False), plot(subject), repr(subject))
     style = tag("style", "", Markup(_assets.styles("plot")))
     return {
         "text/html": str(join(style, tag("div", "nbnet-plot", pictures))),

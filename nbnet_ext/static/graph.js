@@ -136,7 +136,6 @@ function summaryOf(state, { item, port }, steps, room) {
 
 function drawRow(state, row, isRelated) {
   const { item, y } = row, steps = item.allSteps, marks = [...new Set(item.members.flatMap((node) => node.marks))];
-  const marksText = fit(marks.join(" · "), state.hasBackward ? 190 : 115, 5);
   const operatorSteps = steps.filter((step) => step.phase !== "update");
   const inset = operatorSteps.length ? 33 : 13, end = ROW.width - (item.children ? 27 : 12);
   const caption = fit(item.caption, end - inset - 36, 7), middle = y + ROW.height / 2;
@@ -154,7 +153,8 @@ function drawRow(state, row, isRelated) {
     drawDisc(state, operatorSteps, 19, middle),
     label(inset, middle + 4.2, "name", caption),
     label(end, middle + 4, "muted end", summaryOf(state, row, steps, end - inset - caption.length * 7 - 8)),
-    marks.length > 0 && label(state.hasBackward ? ROW.width - 14 : ROW.width - 4, y - 4, state.hasBackward ? "mark" : "mark end", marksText),
+    marks.length > 1 && label(9, y + 3, "mark", fit(marks[0], 95, 5)),
+    marks.length > 0 && label(ROW.width - 9, y + 3, "mark end", fit(marks.slice(marks.length > 1).join(" · "), 95, 5)),
     item.children && svg("g", { class: "handle", onclick: stop(() => state.toggleFold(item)) }, tooltip(`Unfold ${item.title}`),
       svg("rect", { x: ROW.width - 26, y, width: 26, height: ROW.height }),
       svg("path", { class: "chevron", d: `M${ROW.width - 17} ${middle - 4}l4 4-4 4` })),
@@ -169,12 +169,13 @@ function drawRow(state, row, isRelated) {
 /** At most two chips: variables of one shape and request share one, and a block's are counted. */
 function chipsOf(state, row) {
   const chips = [], parameters = row.chips.filter(({ node }) => node.role !== "input");
-  if (row.item.children && parameters.length) {
+  const isBlock = row.item.children || (!row.item.op && parameters.length > 2); // folded, or run as one
+  if (isBlock && parameters.length) {
     const sizes = parameters.filter(({ node }) => node.role === "parameter").map(({ port }) => sizeOf(port.shape));
     const total = sizes.includes(null) ? "" : countText(sizes.reduce((a, b) => a + b, 0));
     chips.push({ names: ["parameters"], shape: total, members: parameters });
   }
-  for (const chip of row.chips.filter((each) => !row.item.children || each.node.role === "input")) {
+  for (const chip of row.chips.filter((each) => !isBlock || each.node.role === "input")) {
     const own = chip.port.gradients.filter(({ step }) => step.node != null && state.visible(state.nodes[step.node]) === row.item);
     const req = (own.findLast(({ step }) => step.index <= state.cursor) ?? own[0])?.write.req;
     const name = chip.node.role === "input" || !/^(weight|bias|gamma|beta|moving_)/.test(chip.name) ? chip.node.title : chip.name;

@@ -4,6 +4,7 @@
 const MIME = "application/vnd.nbnet.debugger+json";
 const WIDGET_MIME = "application/vnd.jupyter.widget-view+json";
 const STYLE_SHEETS = ["theme.css", "graph.css", "viewer.css"];
+const PAGE_STYLE_SHEETS = ["theme.css", "card.css", "plot.css", "rich.css"];
 
 let loading;
 const loadViewer = () => (loading ??= Promise.all([
@@ -99,6 +100,10 @@ export async function plugins(shared) {
     autoStart: true,
     requires: [IRenderMimeRegistry, INotebookTracker],
     activate(app, registry, notebooks) {
+      // Cards and plots carry these too, but a notebook that is not trusted drops their copies.
+      for (const name of PAGE_STYLE_SHEETS) {
+        document.head.append(Object.assign(document.createElement("link"), { rel: "stylesheet", href: new URL(name, import.meta.url) }));
+      }
       // Safe, since the viewer makes only text of what it is given; and ranked above the widget.
       registry.addFactory({
         safe: true, mimeTypes: [MIME],

@@ -7,6 +7,8 @@ export const CONDITIONS = {
   add: ["a buffer is added to", (write) => write.req === "add"],
 };
 
+const ROWS_IN_VIEW = 16;
+
 export class State {
   chosenLens = null; // null follows the phase
   dockTab = "engine";
@@ -33,7 +35,7 @@ export class State {
   constructor(doc, kernel) {
     Object.assign(this, { kernel, variable: doc.variable, passes: doc.passes });
     this.load(doc.passes ? { ...doc.passes[0], pass: 0 } : doc);
-    if (this.cursor > 0) this.reveal(this.nodes[this.step.node]);
+    if (this.cursor > 0) this.openOnlyAround(this.nodes[this.step.node]);
   }
 
   load(doc) {
@@ -96,7 +98,9 @@ export class State {
   showPass(index) {
     if (!this.passes?.[index]) return;
     this.load({ ...this.passes[index], pass: index });
-    this.update();
+    const changed = this.nodes.find((node) => node.changed);
+    this.reveal(changed);
+    this.update({ selection: changed ?? null });
   }
 
   update(changes) {
@@ -205,6 +209,12 @@ export class State {
   refresh() {
     this.stale = this.busy;
     this.command({ ask: "document" });
+  }
+
+  /** A run that opens in its middle shows that place, and as much as it can of the rest. */
+  openOnlyAround(node) {
+    if (node && this.nodes.filter((each) => !each.chip).length > ROWS_IN_VIEW) for (const group of this.groups) group.open = false;
+    this.reveal(node);
   }
 
   reveal(node) {

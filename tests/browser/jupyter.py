@@ -178,7 +178,8 @@ class Lab:
         count = self.page.evaluate(
             """async (source) => {
                 const notebook = jupyterapp.shell.currentWidget.content;
-                notebook.model.sharedModel.addCell({ cell_type: "code", source, metadata: { trusted: true } });
+                const cell = { cell_type: "code", source, metadata: { trusted: true } };
+                notebook.model.sharedModel.addCell(cell);
                 notebook.activeCellIndex = notebook.widgets.length - 1;
                 notebook.deselectAll();
                 await notebook.activeCell.ready;
@@ -195,7 +196,8 @@ class Lab:
         self.command("notebook:run-cell")
         errors = self.page.evaluate(
             """() => jupyterapp.shell.currentWidget.content.activeCell.model.outputs.toJSON()
-                .filter((each) => each.output_type === "error").map((each) => `${each.ename}: ${each.evalue}`)"""
+                .filter((each) => each.output_type === "error")
+                .map((each) => `${each.ename}: ${each.evalue}`)"""
         )
         assert bool(errors) == fails, "\n".join(errors)
         return cell.locator(".jp-OutputArea")

@@ -68,7 +68,7 @@ def test_python_recomputed_and_subgraph_rows_are_marked(notebook):
     viewer = Viewer(notebook.run(code))
     marks = viewer.locator(".graph .mark")
     expect(marks.first).to_have_text("Python")
-    expect(marks).to_contain_text(["default_subgraph0 · recomputed"])
+    expect(marks).to_contain_text(["default_subgraph0", "recomputed"])
     viewer.press("End")
     viewer.locator(".list .line", has_text="↺").first.click()
     expect(viewer.locator(".timing")).to_contain_text("recomputed")
@@ -87,7 +87,7 @@ def test_it_steps_through_the_passes_and_an_optimized_run_lists_its_kernels(note
     code = "recorded(ready(Net(), True), randn(16, 3, 32, 32), optimized=True)"
     viewer = Viewer(notebook.run(code))
     viewer.press("End")
-    expect(viewer.locator(".graph .mark")).to_have_text("fused · channels-last")
+    expect(viewer.locator(".graph .mark")).to_have_text(["fused", "channels-last"])
     expect(viewer.locator(".kernel")).to_contain_text(["block1: fused add+tanh"])
 
 

@@ -50,7 +50,9 @@ def test_plot_network_print_summary_and_the_profiler(notebook):
     code = """
         out = sym.FullyConnected(sym.var("data"), num_hidden=5, name="fc")
         mx.viz.print_summary(out, shape={"data": (2, 3)})
-        mx.profiler.set_state("run"); nd.dot(randn(3, 3), randn(3, 3)); mx.profiler.set_state("stop")
+        mx.profiler.set_state("run")
+        nd.dot(randn(3, 3), randn(3, 3))
+        mx.profiler.set_state("stop")
         print(mx.profiler.dumps(reset=True))
         mx.viz.plot_network(out, shape={"data": (2, 3)})
     """

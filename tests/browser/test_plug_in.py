@@ -37,7 +37,10 @@ def test_a_saved_notebook_replays_untrusted_and_without_a_kernel(notebook, theme
         viewer.press("ArrowRight", "ArrowRight", "c")
         expect(viewer.position).to_have_text("Step 22 of 28")
         check_colours(viewer.root, theme)
-        expect(document.locator(".nbnet-card img")).to_be_visible()
+        card = document.locator(".nbnet-card")
+        expect(card.locator("img")).to_be_visible()
+        assert card.inner_text().startswith("SHAPE ERROR")
+        check_colours(card, theme)
     # ipywidgets' own plug-in logs this for any notebook that has no kernel.
     problems = notebook.page.problems
     problems[:] = [each for each in problems if "@jupyter-widgets/jupyterlab-manager" not in each]

@@ -168,7 +168,8 @@ def test_the_engine_the_memory_plan_and_the_exports(notebook, page, tmp_path):
 def test_front_ends_without_the_plug_in_get_the_same_viewer_as_a_widget(notebook):
     code = """
         run = recorded(nd.exp, nd.zeros((2, 2)))
-        bundle = {kind: data for kind, data in run._repr_mimebundle_().items() if "nbnet" not in kind}
+        bundle = run._repr_mimebundle_()
+        del bundle["application/vnd.nbnet.debugger+json"]
         display(bundle, raw=True)
     """
     viewer = Viewer(notebook.run(code), "Replay")
