@@ -7,6 +7,7 @@ from . import (
     base,
     callback,
     context,
+    contrib,
     debug,
     engine,
     error,
@@ -65,5 +66,14 @@ mod = module
 mon = monitor
 rnd = random
 viz = visualization
+
+
+def __getattr__(name: str) -> object:
+    if name != "test_utils":  # loaded on first use, since numpy.testing is slow to import
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    import importlib
+
+    return importlib.import_module(f"{__name__}.{name}")
+
 
 _display.join_notebook()

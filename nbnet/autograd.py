@@ -5,11 +5,13 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from ._core.ir.errors import ArgumentError, AutogradError
+from ._core.ir.op import make
 from ._core.ir.spec import Req, Spec, as_grad_req
 from ._core.runtime import backward as _tape
 from ._core.runtime.array import Array
+from ._core.runtime.invoke import invoke
 from ._core.runtime.scopes import changed, thread
-from ._core.runtime.tape import Leaf
+from ._core.runtime.tape import Leaf, live_links
 from ._user_function import Function as Function
 from .ndarray import NDArray
 
@@ -111,8 +113,8 @@ def grad(
     retain_graph: bool | None = None,
     create_graph: bool = False,
     train_mode: bool = True,
-) -> Any:
-    """The gradients of `heads` for `variables`, as new arrays; their `grad` is left alone.
+) -> list[Any]:
+    """A list of the gradients of `heads` for `variables`, whose own `grad` is left alone.
 
     With `create_graph` the gradients are recorded, and so have gradients in turn.
     """
@@ -124,6 +126,8 @@ def grad(
     if create_graph:
         with changed(training=train_mode):
             results = _tape.recorded_gradients(outputs, weights, leaves, type(wanted[0]))
+        with changed(recording=True):
+            results = [_tied(result, wanted) for result in results]
     else:
         destinations = {
             leaf: (Array.empty(Spec(*each._array.spec), each._device), Req.WRITE)
@@ -131,7 +135,16 @@ def grad(
         }
         _tape.backward(outputs, weights, bool(retain_graph), train_mode, destinations)
         results = [x._wrap(destinations[leaf][0]) for x, leaf in zip(wanted, leaves, strict=True)]
-    return results[0] if isinstance(variables, NDArray) else results
+    return results
+
+
+def _tied(gradient: NDArray, variables: Sequence[NDArray]) -> NDArray:
+    """`gradient` as a function of all the variables, so that where it is flat its slope is 0."""
+    reached = _tape.leaves_behind([gradient]) if live_links([gradient])[0] else []
+    apart = [each for each in variables if each._link not in reached]
+    if not apart:
+        return gradient
+    return invoke(make("_after", num_args=1 + len(apart)), [gradient, *apart], type(gradient))[0]
 
 
 def _arrays(value: Any, what: str) -> list[NDArray]:

@@ -60,6 +60,10 @@ def full(
 ) -> NDArray:
     """An array with `val` in every element."""
     shape, dtype = _spec(shape, out.dtype if out is not None and dtype is None else dtype)
+    if isinstance(val, NDArray | np.ndarray):
+        result = empty(shape, ctx, dtype) if out is None else out
+        result[...] = val
+        return result
     fill = make("_fill", shape=shape, dtype=dtype, value=val)
     if out is not None:
         return invoke(fill, [], NDArray, [out], out._device)[0]

@@ -20,6 +20,7 @@ from .._core.runtime.sparse.pattern import DENSE, STORAGE_CODES, as_storage_type
 from .._core.runtime.tape import Leaf
 from .._functions import add_methods
 from ..context import Context, _device_of
+from ..util import is_np_shape
 from . import _indexing
 
 __all__ = ["NDArray"]
@@ -250,8 +251,8 @@ class NDArray(Handle):
         return self if self.ndim < 2 else self._apply(make("transpose"))
 
     def __getitem__(self, key: Any) -> Self:
-        """As in NumPy, but never 0-d. The result is a view if the selection is contiguous."""
-        return _indexing.get(self, key, ndmin=1)
+        """As in NumPy, but 0-d only under `np_shape`. A contiguous selection is a view."""
+        return _indexing.get(self, key, ndmin=0 if is_np_shape() else 1)
 
     def __setitem__(self, key: Any, value: Any) -> None:
         _indexing.put(self, key, value)

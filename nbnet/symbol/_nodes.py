@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import attribute
 from .. import name as naming
-from .._core.formats.symbol_json import ANNOTATION_KEYWORDS
+from .._core.formats.symbol_json import ANNOTATION_KEYWORDS as ANNOTATION_KEYWORDS
 from .._core.formats.symbol_json import is_annotation as is_annotation
 from .._core.ir.attributes import to_text
 from .._core.ir.errors import ArgumentError

@@ -97,8 +97,7 @@ class Symbol:
 
     def attr(self, key: str) -> str | None:
         """One attribute or annotation of its node."""
-        found = self.list_attr()
-        return found.get(key, found.get(f"__{key}__") if _nodes.is_annotation(key) else None)
+        return self.list_attr().get(key)
 
     def list_attr(self) -> dict[str, str]:
         """The attributes and annotations of its node, as strings."""
@@ -348,7 +347,8 @@ class Symbol:
     __mul__ = __rmul__ = _arithmetic("elemwise_mul", "mul")
     __truediv__, __rtruediv__ = _arithmetic("elemwise_div", "div"), _arithmetic(None, "rdiv")
     __mod__, __rmod__ = _arithmetic("_mod", "mod"), _arithmetic(None, "rmod")
-    __pow__, __rpow__ = _arithmetic("_power", "power"), _arithmetic(None, "rpower")
+    __pow__ = _arithmetic("_power", "power")
+    __rpow__ = _arithmetic(None, "rpower", ("", "_rpower_scalar"))
     __eq__, __ne__ = _comparison("equal"), _comparison("not_equal")
     __gt__, __ge__ = _comparison("greater"), _comparison("greater_equal")
     __lt__, __le__ = _comparison("lesser"), _comparison("lesser_equal")
@@ -383,4 +383,6 @@ add_methods(Symbol, __package__)
 
 
 def _strings_of(node: Node) -> dict[str, str]:
-    return (node.op.to_strings() if node.op else {}) | node.annotations
+    notes = node.annotations
+    bare = {key: notes[f"__{key}__"] for key in _nodes.ANNOTATION_KEYWORDS if f"__{key}__" in notes}
+    return (node.op.to_strings() if node.op else {}) | notes | bare

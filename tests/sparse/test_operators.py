@@ -151,7 +151,7 @@ def test_a_weight_that_is_also_used_densely_gets_both_shares():
     with autograd.record():
         loss = nd.Embedding(nd.array([2]), weight, 3, 2, sparse_grad=True).sum() + weight[0].sum()
     expected = [[1, 1], [0, 0], [1, 1]]
-    assert_array_equal(autograd.grad(loss, weight, retain_graph=True), expected)
+    assert_array_equal(autograd.grad(loss, weight, retain_graph=True)[0], expected)
     loss.backward()
     assert_array_equal(weight.grad.asnumpy(), expected)
     assert_array_equal(weight.grad.indices, [0, 2])

@@ -271,13 +271,14 @@ class Equations:
         """Report a conflict. `rule` completes a sentence that starts with the operator."""
         sides = self._sides()
         for operand, axis in marks:
-            sides[operand].marks[axis] = operand[axis].root.origin
+            if operand in sides:  # it may be a value inside the body of a loop
+                sides[operand].marks[axis] = operand[axis].root.origin
         conflict = Conflict(self.node, "shape", rule, [*sides.values()], right_aligned, advice)
         raise ConflictFound(conflict)
 
     def fail_type(self, rule: str, *operands: Operand, advice: str = "") -> NoReturn:
         sides = self._sides()
-        for operand in operands:
+        for operand in sides.keys() & operands:
             sides[operand].type_origin = operand.unknowns.type_origin
         raise ConflictFound(Conflict(self.node, "type", rule, [*sides.values()], advice=advice))
 

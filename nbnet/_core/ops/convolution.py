@@ -143,6 +143,7 @@ class Convolution(_Filtering):
         )
         s.equal(channels, dims[1] * groups, "has a weight that does not fit its input")
         s.match(bias, filters=self.num_filter)
+        window.infer_backwards(s, sizes)
         return join_axes(
             batch, self.num_filter, window.output_sizes(s, sizes), window.channels_last
         )

@@ -47,6 +47,8 @@ class _Density(OnFloats):
 
     def grad(self, F: Builder, g: Term, sample: Term, *parameters: Term) -> list[Term | None]:
         shares = self._elementwise.grad(F, g, sample, *(_leading(x, sample) for x in parameters))
+        if self.name.endswith(("poisson", "binomial")):  # counts have no gradient
+            shares[0] = None
         inputs = zip(shares, (sample, *parameters), strict=True)
         return [share and share.reshape(x.shape) for share, x in inputs]
 

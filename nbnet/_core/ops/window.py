@@ -53,6 +53,17 @@ class Window(NamedTuple):
             found.append((padded - reach + (stride - 1) * round_up) // stride + 1)
         return found
 
+    def infer_backwards(self, s: Equations, sizes: Sequence[Dim]) -> None:
+        """Give unknown input `sizes` the values that the output implies where the stride is 1."""
+        if not s.out.has_rank or s.out.ndim != len(sizes) + 2:
+            return
+        outputs = first_shape(s.out.shape, self.channels_last)[2:]
+        for size, out, reach, stride, pad in zip(
+            sizes, outputs, self.reach, self.stride, self.pad, strict=True
+        ):
+            if size.value is None and out.value is not None and stride == 1:
+                s.equal(size, out + (reach - 1 - 2 * pad), "has an input that its output rules out")
+
     def taps(self, outputs: Sequence[int]) -> Iterator[tuple[Any, Any]]:
         """For each position in the kernel: its index, and that of all it meets in padded data."""
         for tap in itertools.product(*map(range, self.kernel)):

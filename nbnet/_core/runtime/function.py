@@ -12,6 +12,7 @@ from ..ir.spec import CPU, Device, Req, Spec
 from ..passes.infer import infer_fully
 from ..passes.mirror import choose_dropped
 from ..passes.partition import inline_subgraphs, partition
+from ..passes.sizes import is_unsized, with_sizes
 from . import history
 from .array import Array, Handle
 from .derivative import Derivative
@@ -123,7 +124,10 @@ class GraphFunction:
     def _call_by_call(self, inputs: Sequence[Handle], kind: type[H], device: Device) -> list[H]:
         """No plan can be made where shapes depend on values."""
         handles = [wrapped(kind, handle._array, handle._link) for handle in inputs]
-        outputs = interpret(self.graph, handles, kind, device)
+        graph = self.graph
+        if any(is_unsized(node.operator) for node in graph.nodes if not node.inputs):
+            graph = with_sizes(graph, [Spec(*handle._array.spec) for handle in inputs])
+        outputs = interpret(graph, handles, kind, device)
         return [
             invoke(make("_copy"), [output], kind)[0] if value.node.is_variable else output
             for value, output in zip(self.graph.outputs, outputs, strict=True)

@@ -1,0 +1,79 @@
+"""Edge cases give what MXNet 1.9.1 gave. `tools/record_edges.py` records the cases that are new."""
+
+import json
+import lzma
+import re
+
+import pytest
+
+import nbnet as mx
+from tests.edges.cases import RESULTS, lines
+from tests.edges.tools import Tools, difference
+
+RECORDED = json.loads(lzma.decompress(RESULTS.read_bytes()))
+
+# Cases that are meant to differ, by what they contain. docs/compatibility.md tells users.
+DIFFERENT = {
+    "MXNet's gradient disagrees with finite differences of its own result": [
+        r'grad\("Pooling".*count_include_pad=True, pooling_convention="full"',
+        r'grad\("LeakyReLU".*"selu"',
+        r'grad2\("arcsinh"',
+        r'grad\("(nan)?prod", A\(',
+        r'grad\("gather_nd".*-1\]',
+        r"Group\(\[V\(\"a\"\).exp\(\)\] \* 2\)",
+    ],
+    "MXNet gives a wrong or arbitrary value": [
+        r'nd\.norm\(R\(2, 3, dtype="u?int',
+        r"MultiBoxDetection.*nms_topk",
+        r"MultiBoxTarget.*minimum_negative_samples",
+        r'grad\("Dropout", R\(2, 3\), p=1',
+        r'grad\("(abs|sign|gamma|gammaln)", A\(.*nan',
+        r'SoftmaxActivation", R\(2, 3, 2\), mode="instance"',
+        r"unravel_index\(A\(\[\[",
+        r"x\[1, \[1, 0\], None\]",
+        r"contrib\.allclose",
+    ],
+    "MXNet accepts shapes that do not fit": [
+        r'graph\("(InstanceNorm", R\(3, .\)|S\w+Output", R\(3\)|Identity\w+", R\(3, 2, 2)',
+        r'graph\("(reshape.*\((5, -1\)|-2, 1\), reverse=True)|transpose.*0, 0, 1|split_v2.*=3)',
+        r'graph\("FullyConnected".*R\(4, 1\)',
+        r'"diag", R\(2, 3, 3\), k=-2',
+        r"keep_highest=True",
+    ],
+    "more is inferred here": [
+        r"\(sym\.(flatten|stack|tile|repeat|softmax|Dropout|LeakyReLU|BatchNorm|split|where|flip"
+        r"|FullyConnected|broadcast_add|Embedding|LayerNorm|dot|shape_array|swapaxes|argmax|topk"
+        r"|one_hot|pick|SequenceMask|SoftmaxOutput|sum|reshape)\(.*infer_shape_partial",
+        r"lambda: sym\.(Embedding|where)\(.*infer_shape_partial",
+        r"sym\.Deconvolution.*infer_shape_partial|stride=\(1, 2\).*infer_shape_partial",
+        r"sym\.Pooling.*partial\(a=\(\)\)",
+    ],
+    "the values agree, and are stored another way": [
+        r'nd\.broadcast_\w+\(S\("(?P<stype>\w+)", 3, 2\), (S\("(?P=stype)"|P)',
+        r"sym\.(cast_storage|elemwise_mul).*grad_dict",
+    ],
+    "the form differs": [
+        r'graph\("Convolution_v1"',
+        r"FullyConnected.*attr_dict",
+        r"None\)\.grad_arrays",
+    ],
+}
+_DIFFERENT = re.compile("|".join(f"(?:{each})" for group in DIFFERENT.values() for each in group))
+
+
+def problem(case):
+    """How `case` differs from what MXNet gave. Where MXNet failed, nbnet may work."""
+    wanted = RECORDED[case]
+    try:
+        found = Tools(mx)._run(case)
+    except (mx.MXNetError, TypeError, ValueError, AttributeError, IndexError) as error:
+        return repr(error) if isinstance(wanted, dict) else None
+    finally:
+        mx.autograd.set_recording(False)
+    return difference(found, wanted["value"]) if isinstance(wanted, dict) else None
+
+
+@pytest.mark.parametrize("cases", [pytest.param(cases, id=place) for place, cases in lines()])
+def test_cases_agree_with_mxnet(cases):
+    problems = {case: problem(case) for case in cases if not _DIFFERENT.search(case)}
+    assert {case: text for case, text in problems.items() if text} == {}

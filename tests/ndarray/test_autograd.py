@@ -1,0 +1,165 @@
+"""What is recorded, and where gradients go."""
+
+import threading
+
+import numpy as np
+import pytest
+
+import nbnet as mx
+from nbnet import autograd, debug, nd
+
+
+def variable(*values, **options):
+    x = nd.array(values)
+    x.attach_grad(**options)
+    return x
+
+
+def gradient(function, *values):
+    x = variable(*values)
+    with autograd.record():
+        y = function(x)
+    y.backward()
+    return x.grad.asnumpy().tolist()
+
+
+def test_only_work_inside_record_is_taped():
+    x = variable(1, 2)
+    with autograd.record():
+        y, unattached = x * 2, nd.ones(2) * 2
+    for head in (y.mean(), y.reshape(2, 1), unattached):
+        with pytest.raises(mx.MXNetError, match="record"):
+            head.backward()
+
+
+def test_backward_differentiates_the_sum_and_uses_add_up():
+    assert gradient(lambda x: x * x + x, 1, 2) == [3, 5]
+
+
+@pytest.mark.parametrize(("req", "expected"), [("write", 2), ("add", 4)])
+def test_gradients_are_written_in_place(req, expected):
+    assert nd.ones(1).grad is None
+    x = variable(1, grad_req=req)
+    held = x.grad
+    assert held.item() == 0
+    for _ in range(2):
+        with autograd.record():
+            (x * 2).backward()
+    assert held.item() == expected
+
+
+def test_an_unused_variable_keeps_its_gradient():
+    x, y = variable(1), variable(1)
+    with autograd.record():
+        (x * y * 3).backward()
+        (x * 2).backward()
+    assert (x.grad.item(), y.grad.item()) == (2, 3)
+
+
+def test_attach_grad_cuts_the_graph_and_the_debugger_says_so():
+    x = variable(1)
+    with debug.record() as run, autograd.record():
+        h = x * 2
+        h.attach_grad()
+        (h * 3).backward()
+    assert (x.grad.item(), h.grad.item()) == (0, 3)
+    assert run.findings
+
+
+def test_a_second_backward_needs_retain_graph():
+    with autograd.record():
+        y = variable(1).exp()
+    y.backward(retain_graph=True)
+    y.backward()
+    with pytest.raises(mx.MXNetError, match="retain_graph"):
+        y.backward()
+
+
+@pytest.mark.parametrize("write", ["h += 1", "h[:1] = 0", "x[:] = 1", "b[:1] = h[:1]"])
+def test_writes_that_would_lose_a_gradient_raise(write):
+    x = variable(1, 2)
+    with autograd.record(), pytest.raises(mx.MXNetError, match="record"):
+        exec(write, {"x": x, "h": x * 2, "b": nd.zeros(2)})
+
+
+def test_writes_that_pass_gradients():
+    def filled(x):
+        b, constants, total = nd.zeros(2), nd.zeros(2), 0
+        constants[0] = 5
+        b[:] = x * 2
+        total += b * constants
+        return total
+
+    assert gradient(filled, 1, 1) == [10, 0]
+
+
+def test_saved_values_are_not_versioned_and_the_debugger_says_so():
+    x = variable(2)
+    with debug.record() as run:
+        with autograd.record():
+            y = x * x
+        x[:] = 10
+        y.backward()
+    assert x.grad.item() == 20
+    assert run.findings
+
+
+def test_training_mode_belongs_to_the_scope():
+    def modes():
+        return autograd.is_recording(), autograd.is_training()
+
+    seen = []
+    with autograd.record():
+        seen.append(modes())
+        with autograd.pause():
+            seen.append(modes())
+        thread = threading.Thread(target=lambda: seen.append(modes()))
+        thread.start()
+        thread.join()
+    with autograd.train_mode():
+        seen.append(modes())
+        assert not nd.Dropout(nd.ones(100)).asnumpy().all()
+    assert seen == [(True, True), (False, False), (False, False), (False, True)]
+    assert nd.Dropout(nd.ones(100)).asnumpy().all()
+
+
+def test_ties():
+    assert gradient(lambda x: x.max(), 3, 3, 1) == [1, 1, 0]
+    assert gradient(lambda x: nd.maximum(x[0], x[1]), 3, 3) == [1, 0]
+    assert gradient(lambda x: nd.Pooling(x.reshape(1, 1, 2), kernel=2), 3, 3) == [1, 0]
+
+
+def test_kinks():
+    assert gradient(nd.relu, 0) == gradient(nd.abs, 0) == gradient(lambda x: x > 0, 1) == [0]
+    assert gradient(lambda x: x.clip(0, 1), 0, 1) == [1, 1]
+    assert np.isnan(gradient(nd.norm, 0, 0)).all()
+
+
+@pytest.mark.parametrize("cube", [lambda x: x**3, lambda x: x * x * x])
+def test_derivatives_of_every_order(cube):
+    x, found = variable(2), []
+    with autograd.record():
+        y = cube(x)
+        for _ in range(5):
+            [y] = autograd.grad(y, x, create_graph=True)
+            found.append(y.item())
+    assert found == [12, 12, 6, 0, 0]
+
+
+def test_output_operators_ignore_the_head_gradient():
+    def share(operator, data, *label, **attributes):
+        x = nd.array(data)
+        x.attach_grad()
+        with autograd.record():
+            y = operator(x, *map(nd.array, label), **attributes)
+        y.backward(nd.full(y.shape, 9))
+        return x.grad.asnumpy().tolist()
+
+    even, labels = [[0, 0], [0, 0]], [0, 1]
+    assert share(nd.SoftmaxOutput, even, labels) == [[-0.5, 0.5], [0.5, -0.5]]
+    assert share(nd.SoftmaxOutput, even, labels, normalization="batch")[0] == [-0.25, 0.25]
+    ignoring = {"use_ignore": True, "ignore_label": 1, "normalization": "valid"}
+    assert share(nd.SoftmaxOutput, even, labels, **ignoring) == [[-0.5, 0.5], [0, 0]]
+    assert share(nd.LinearRegressionOutput, [[3, 5]], [[1, 1]]) == [[1, 2]]
+    assert share(nd.LogisticRegressionOutput, [[0]], [[1]]) == [[-0.5]]
+    assert share(nd.MakeLoss, [2]) == share(nd.make_loss, [2]) == [1]

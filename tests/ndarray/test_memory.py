@@ -1,0 +1,78 @@
+"""What shares memory and what copies, within nbnet and with other libraries."""
+
+import gc
+
+import numpy as np
+import pytest
+
+import nbnet as mx
+from nbnet import nd
+
+A = nd.array
+VIEWS = "a[1];a[1:3];a[1, 1:3];a.reshape(-1);a.detach();a.as_np_ndarray();a.as_in_context(mx.cpu())"
+COPIES = (
+    "a[:, 1];a[:, 1:3];a[::2];a[[0, 1]];a.T;nd.reshape(a, -1);a.flatten();a.expand_dims(0);"
+    "a.astype('float32');a.asnumpy();a.as_in_context(mx.cpu(1))"
+)
+
+
+@pytest.mark.parametrize("expression", VIEWS.split(";") + COPIES.split(";"))
+def test_views_and_copies(expression):
+    a = nd.zeros((3, 4))
+    eval(expression, {"a": a, "nd": nd, "mx": mx})[:] = 1
+    assert a.asnumpy().any() == (expression in VIEWS.split(";"))
+
+
+def test_float_arrays_are_indices_and_never_masks():
+    v = A([10, 20, 30])
+    assert v[A([0, 2.9])].asnumpy().tolist() == [10, 30]
+    assert v[v > 15].asnumpy().tolist() == [10, 20, 20]
+
+
+def test_operators_clip_indices_and_subscripts_do_not():
+    v, outside = A([10, 20, 30]), A([-1, 7])
+    assert nd.take(v, outside).asnumpy().tolist() == [10, 30]
+    assert nd.pick(nd.stack(v, v), outside).asnumpy().tolist() == [10, 30]
+    assert nd.Embedding(outside, v.reshape(3, 1), 3, 1).asnumpy().tolist() == [[10], [30]]
+    assert not nd.one_hot(outside, 3).asnumpy().any()
+    assert v[-1].item() == 30
+    with pytest.raises(IndexError):
+        v[3]
+
+
+def test_in_place_writes_reach_views():
+    a = nd.zeros((2, 2))
+    row = a[0]
+    a += 1
+    assert nd.negative(a, out=a) is a
+    assert row.asnumpy().tolist() == [-1, -1]
+
+
+def test_arrays_are_hashable():
+    a, b = A([1]), A([1])
+    assert {a: "a", b: "b"}[a] == "a"
+
+
+def test_from_numpy_takes_over_the_memory():
+    source = np.zeros(3, "int32")
+    nd.from_numpy(source)[1] = 5
+    nd.waitall()
+    assert source.tolist() == [0, 5, 0] and not source.flags.writeable
+    with pytest.raises(ValueError, match="zero_copy=False"):
+        nd.from_numpy(np.zeros((2, 3)).T)
+    assert nd.from_numpy(np.zeros((2, 3)).T, zero_copy=False).shape == (3, 2)
+
+
+def test_dlpack_shares_both_ways():
+    source = np.zeros(3, "float32")
+    x = nd.from_dlpack(source)
+    x += 1
+    assert np.shares_memory(np.from_dlpack(x), source) and source.tolist() == [1, 1, 1]
+
+
+def test_exported_memory_outlives_its_array():
+    exported = np.from_dlpack(nd.full(1 << 18, 3))
+    gc.collect()
+    for _ in range(3):
+        nd.zeros(1 << 18).wait_to_read()
+    assert (exported == 3).all()

@@ -1,0 +1,85 @@
+"""Names, inference and executors."""
+
+import json
+
+import numpy as np
+import pytest
+
+import nbnet as mx
+from nbnet import nd, sym
+
+
+@pytest.fixture(autouse=True)
+def fresh_names():
+    with mx.name.NameManager():
+        yield
+
+
+def network():
+    hidden = sym.BatchNorm(sym.FullyConnected(sym.var("data"), num_hidden=2, name="fc"), name="bn")
+    return sym.SoftmaxOutput(hidden, name="softmax")
+
+
+def test_missing_inputs_become_variables():
+    net = network()
+    assert net.list_arguments() == "data fc_weight fc_bias bn_gamma bn_beta softmax_label".split()  # noqa: SIM905
+    assert net.list_auxiliary_states() == ["bn_moving_mean", "bn_moving_var"]
+    assert net.list_outputs() == ["softmax_output"]
+    assert (sym.var("a") + 1).name == "_plusscalar0"
+
+
+def test_infer_shape_gives_all_or_nothing():
+    arguments, outputs, _ = network().infer_shape(data=(5, 3))
+    assert (arguments[1], arguments[-1], outputs) == ((2, 3), (5,), [(5, 2)])
+    with pytest.warns(UserWarning, match="data"):
+        assert network().infer_shape() == (None, None, None)
+
+
+def test_a_symbol_has_no_values():
+    s = sym.split(sym.var("a"), 2)
+    assert not hasattr(s, "shape")
+    assert s[0].list_outputs() == ["split0_output0"]
+    assert isinstance(s[0] == s[1], sym.Symbol)
+    with pytest.raises(mx.base.NotImplementedForSymbol):
+        bool(s)
+
+
+def test_json_attributes_are_strings():
+    layer = sym.FullyConnected(sym.var("a"), num_hidden=1, no_bias=True)
+    assert json.loads(layer.tojson())["nodes"][-1]["attrs"] == {
+        "no_bias": "True",
+        "num_hidden": "1",
+    }
+
+
+def test_old_operator_names_load():
+    text = (sym.var("a") * 2 + sym.var("a")).tojson()
+    old = text.replace('"_mul_scalar"', '"_MulScalar"').replace('"elemwise_add"', '"_Plus"')
+    assert old != text and sym.load_json(old).eval(a=nd.ones(1))[0].item() == 3
+
+
+def test_an_executor_reuses_its_outputs():
+    executor = (sym.var("a") * 2).simple_bind(mx.cpu(), a=(1,))
+    first = executor.forward(a=nd.array([1]))[0]
+    executor.forward(a=nd.array([5]))
+    assert first.item() == 10
+
+
+def test_unknown_sizes_are_found_in_a_graph_that_runs_call_by_call():
+    kept = sym.contrib.boolean_mask(sym.var("a") + sym.arange(1, infer_range=True), sym.var("m"))
+    total = kept.sum() + (sym.var("a") * sym.ones(0)).sum()
+    assert total.eval(a=nd.array([10, 20]), m=nd.array([0, 1]))[0].item() == 52
+
+
+class Square(mx.operator.NumpyOp):
+    def forward(self, in_data, out_data):
+        out_data[0][:] = in_data[0] ** 2
+
+    def backward(self, out_grad, in_data, out_data, in_grad):
+        in_grad[0][:] = 2 * in_data[0] * out_grad[0]
+
+
+def test_a_numpy_op():
+    square, x = Square()(sym.var("x"), name="square"), np.array([1.0, 3.0])
+    mx.test_utils.check_symbolic_forward(square, [x], [x * x])
+    mx.test_utils.check_symbolic_backward(square, [x], [np.ones(2)], [2 * x])
