@@ -1,10 +1,11 @@
-"""The debugger's speed and memory: `python benchmarks/debugger.py [recording] [screen]`.
+"""The debugger's speed and memory: `python benchmarks/debugger.py [recording] [mistake] [screen]`.
 
 `screen` drives real JupyterLab in Chromium, as the browser tests do.
 """
 
 import resource
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -78,15 +79,18 @@ def seconds(function: Callable[[], Any]) -> float:
     return time.perf_counter() - started
 
 
-def recording() -> None:
+def models(*wanted: str) -> list[Any]:
     names: dict[str, Any] = {}
     exec(MODELS, names)
-    debug, nd, vision, trainer_of = map(names.get, ("debug", "nd", "vision", "trainer_of"))
+    return [names[each] for each in wanted]
+
+
+def mistake() -> None:
+    debug, vision, trainer_of = models("debug", "vision", "trainer_of")
 
     def megabytes() -> float:
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
-    # First, since the peak of a process only grows.
     step = trainer_of(vision.resnet18_v1(classes=10), 4, 3, 32, 32)
     before = megabytes()
     with debug.record() as run:
@@ -96,8 +100,10 @@ def recording() -> None:
         "1,000 ResNet-18 steps recorded (4×3×32×32)",
         f"+{megabytes() - before:,.0f} MiB resident, {kept:,.0f} MiB of snapshots, {took:.0f} s",
     )
-    del run
 
+
+def recording() -> None:
+    debug, nd, vision, trainer_of = models("debug", "nd", "vision", "trainer_of")
     for shape in (32, 3, 32, 32), (8, 3, 224, 224):
         step = trainer_of(vision.resnet18_v1(classes=10), *shape)
 
@@ -109,12 +115,15 @@ def recording() -> None:
             with debug.record():
                 step()
 
-        recorded()
+        with debug.record(snapshot_bytes=0):  # compiles what only a recording needs
+            step()
+        first = seconds(recorded)
         pairs = [(seconds(plain), seconds(recorded)) for _ in range(7)]
         bare, watched = map(statistics.median, zip(*pairs, strict=True))
         report(
             f"Recording an imperative ResNet-18 step ({'×'.join(map(str, shape))})",
-            f"{watched * 1000:,.0f} ms against {bare * 1000:,.0f} ms: {watched / bare:.1f} times",
+            f"{watched * 1000:,.0f} ms against {bare * 1000:,.0f} ms: {watched / bare:.1f} times "
+            f"({first / bare:.1f} the first time)",
         )
 
 
@@ -175,5 +184,9 @@ def time_steps(lab: Any) -> None:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("recording", "screen"):
-        {"recording": recording, "screen": screen}[part]()
+    parts = {"recording": recording, "mistake": mistake, "screen": screen}
+    if len(sys.argv) == 2:
+        parts[sys.argv[1]]()
+    else:  # each in a process of its own, as one's memory would flatter the next
+        for part in sys.argv[1:] or parts:
+            subprocess.run([sys.executable, __file__, part], check=True)

@@ -13,6 +13,7 @@ from .._core.runtime.array import Array
 from .._core.runtime.storage import Storage
 from ._captions import in_bytes
 from ._diagram import Port
+from ._shelves import Shelves
 from ._statistics import Histogram, Statistics, summarise
 
 if TYPE_CHECKING:
@@ -91,7 +92,7 @@ class Ledger:
         self.buffers: list[Buffer] = []
         self.tensors: list[Tensor] = []
         self._buffer_of: weakref.WeakKeyDictionary[Storage, Buffer] = weakref.WeakKeyDictionary()
-        self._lock = threading.Lock()
+        self._lock, self._shelves = threading.Lock(), Shelves()
 
     def buffer(self, storage: Storage, is_new: bool = False) -> Buffer:
         buffer = self._buffer_of.get(storage)
@@ -139,8 +140,10 @@ class Ledger:
             fits = self.spent + array.spec.nbytes <= self.budget
             self.spent += array.spec.nbytes * fits
             self.dropped += not fits
-        if fits:
-            tensor.snapshot = array.view().copy()
+            room = self._shelves.take(array.spec) if fits else None
+        if room is not None:
+            room[...] = array.view()
+            tensor.snapshot = room
         else:
             tensor._summary = summarise(array.view())
             tensor.missing = (

@@ -240,6 +240,21 @@ def test_recording_stops_at_max_steps_and_the_code_runs_on():
     assert "45 later steps" in run._document()["notes"][0]
 
 
+def test_a_new_recording_frees_the_snapshots_of_forgotten_ones(monkeypatch):
+    monkeypatch.setattr(debug._shelves, "_WORTH_COLLECTING", 0)
+    x = randn(200, 200)
+    gc.disable()
+    try:
+        write = recorded(nd.exp, x).steps[0].writes[0]
+        assert_allclose(write.asnumpy(), np.exp(x.asnumpy()), 1e-5)
+        shelf = weakref.ref(write._tensor.snapshot.base)
+        del write
+        recorded(nd.exp, randn(2))
+        assert shelf() is None
+    finally:
+        gc.enable()
+
+
 def test_a_run_keeps_no_array_alive():
     with debug.record() as run:
         y = nd.ones(5000) * 2
