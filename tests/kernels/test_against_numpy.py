@@ -71,13 +71,15 @@ def agree_with_gradients(op, inputs, tolerance=2e-5):
     specs = infer_fully(
         graph, {n: Spec(x.shape, x.dtype) for n, x in zip(graph.inputs, inputs, strict=True)}
     )
-    backward = differentiate(graph, specs, graph.outputs[:1], graph.inputs)
+    heads = graph.outputs[: op.visible_outputs()]
+    backward = differentiate(graph, specs, heads, graph.inputs)
     if getattr(op, "fix_gamma", False):
         inputs[1][:] = 1
     forward = dict(
         zip([*map(Value, graph.inputs), *graph.outputs], [*inputs, *outputs], strict=True)
     )
-    given = [values(*outputs[0].shape, seed=5), *(forward[value] for value in backward.saved)]
+    given = [values(*each.shape, seed=5) for each in outputs[: len(heads)]]
+    given += [forward[value] for value in backward.saved]
     known = dict(zip(map(Value, backward.graph.inputs), given, strict=True))
     for node in backward.graph.nodes:
         results = agree(node.op, [known[value] for value in node.inputs], tolerance)
@@ -275,3 +277,20 @@ def test_lookups_keep_indices_in_range(rows, width, count, dtype, mode):
         make("Embedding", input_dim=rows, output_dim=width), [index, values(rows, width)]
     )
     agree_with_gradients(make("pick", axis=1, mode=mode), [values(rows, width, count), index])
+
+
+@seeded
+@given(
+    st.sampled_from(["lstm", "gru", "rnn_tanh", "rnn_relu"]),
+    st.tuples(small, small | st.just(33), sizes, sizes),
+    st.integers(1, 4),
+    st.tuples(st.booleans(), st.booleans(), st.sampled_from([0, 0.4])),
+)
+def test_recurrent_layers(mode, extents, layers, switches):
+    (steps, batch, features, size), (both_ways, state_outputs, p) = extents, switches
+    settings = {"bidirectional": both_ways, "state_outputs": state_outputs, "p": p}
+    op = make("RNN", mode=mode, state_size=size, num_layers=layers, **settings).in_mode(True)
+    start, (last,) = op.pieces(features)[-1][-1]
+    states = values(1 + (mode == "lstm"), layers * (1 + both_ways), batch, size)
+    weights = values(start + last) / np.float32(2 + size) ** 0.5
+    agree_with_gradients(op, [values(steps, batch, features), weights, *states], 1e-4)

@@ -23,6 +23,10 @@ class HandDerived(Op):
     differentiable: ClassVar[tuple[str, ...]] = ("data",)
     numpy_grad: ClassVar[Callable[..., Any]]
 
+    def gradient_kind(self) -> type["NumpyGradient"]:
+        """A subclass, for a gradient that has a kernel of its own."""
+        return NumpyGradient
+
     def grad(self, F: Builder, g: Term | list[Term], *inputs: Term) -> list[Term | None]:
         names = self.input_names()
         asked = tuple(inspect.signature(self.numpy_grad).parameters)
@@ -30,7 +34,7 @@ class HandDerived(Op):
         heads = [] if "g" not in asked else g if isinstance(g, list) else [g]
         reads = tuple(name for name in asked if name in terms)
         wanted = [name for name in self.differentiable if name in names]
-        backward = NumpyGradient(
+        backward = self.gradient_kind()(
             num_args=len(heads) + len(reads),
             forward=self,
             reads=reads,

@@ -20,9 +20,9 @@ INCREMENT, FIRST_MULTIPLIER, SECOND_MULTIPLIER = (
 RANDOM_BITS = 24
 
 
-def random_bits(seed: int, count: int) -> np.ndarray:
-    """A number below `2 ** RANDOM_BITS` for each index below `count`."""
-    z = np.uint64(seed) + np.arange(count, dtype=np.uint64) * INCREMENT
+def random_bits(seed: int, count: int, skip: int = 0) -> np.ndarray:
+    """`count` numbers below `2 ** RANDOM_BITS`, starting `skip` into the seed's sequence."""
+    z = np.uint64(seed) + np.arange(skip, skip + count, dtype=np.uint64) * INCREMENT
     z = (z ^ (z >> np.uint64(30))) * FIRST_MULTIPLIER
     z = (z ^ (z >> np.uint64(27))) * SECOND_MULTIPLIER
     return z >> np.uint64(64 - RANDOM_BITS)

@@ -1,5 +1,6 @@
 """RNN: stacked recurrent layers as one operator, with all their weights in one vector."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
@@ -10,7 +11,8 @@ from ..ir.equations import Equations, Operand
 from ..ir.op import register
 from ..ir.spec import Shape, Spec
 from .dense import PRODUCT_SPEEDUP
-from .derived import HandDerived
+from .derived import HandDerived, NumpyGradient
+from .dropout import RANDOM_BITS, random_bits
 from .recurrent_cells import GRU, LSTM, Array, Cell, Clip, Plain
 from .sequence import checked_lengths, reversed_within
 
@@ -32,6 +34,7 @@ class Sweep:
         """`live` says for each step and sequence whether it has not ended; None if none has."""
         self.cell, self.w, self.x, self.live = cell, w, x, live
         self.kept: list[Any] = []
+        self.states = [(h, c)]
         self.previous = np.empty((len(x), *h.shape), x.dtype)
         self.output = np.empty_like(self.previous)
         from_x = _rows(x) @ w.input.T + w.input_bias
@@ -42,7 +45,14 @@ class Sweep:
             new_h = raw @ w.projection.T if w.projection.size else raw
             self.output[step] = self._if_live(step, new_h, 0)
             h, c = self._if_live(step, new_h, h), self._if_live(step, new_c, c)
+            self.states.append((h, c))
         self.h, self.c = h, c
+
+    def trace(self, backwards: bool) -> list[Array]:
+        """Each state at every moment, then each kept value at every step, in the order of time."""
+        order = -1 if backwards else 1
+        states = [each[i] for i in range(self.cell.states) for each in self.states[::order]]
+        return states + [each[i] for i in range(self.cell.keeps) for _, each in self.kept[::order]]
 
     def _if_live(self, step: int, value: Array, otherwise: Any) -> Array:
         return value if self.live is None else np.where(self.live[step], value, otherwise)
@@ -118,10 +128,10 @@ class RNN(HandDerived):
     def _width(self) -> int:
         return self.state_size if self.projection_size is None else self.projection_size
 
-    def _directions(self) -> int:
+    def directions(self) -> int:
         return 1 + self.bidirectional
 
-    def _cell(self) -> Cell:
+    def cell(self) -> Cell:
         if self.mode != "lstm":
             return GRU() if self.mode == "gru" else Plain(self.mode == "rnn_relu")
         low, high = self.lstm_state_clip_min, self.lstm_state_clip_max
@@ -137,8 +147,17 @@ class RNN(HandDerived):
         return 1 + self.state_outputs * (1 + (self.mode == "lstm"))
 
     def output_names(self) -> tuple[str, ...]:
-        # Backward runs the layers again, which takes less memory than keeping every gate.
-        return (*("output", "state_output", "statecell_output")[: self.visible_outputs()], "seed")
+        visible = ("output", "state_output", "statecell_output")[: self.visible_outputs()]
+        return (*visible, "seed", "trace")
+
+    @property
+    def has_trace(self) -> bool:
+        """Whether states and gates are kept for the gradient's kernel. Otherwise there is none."""
+        special = self.projection_size or self.use_sequence_length
+        return not special and self.lstm_state_clip_min is None
+
+    def gradient_kind(self) -> type[NumpyGradient]:
+        return RNNGradient
 
     def is_seeded(self) -> bool:
         return self.training and self.p > 0
@@ -154,22 +173,25 @@ class RNN(HandDerived):
     ) -> None:
         named = {x.name: x for x in s.inputs}  # by position, lengths may stand in for the cell
         steps, batch, features = s.axes(data, "steps", "samples", "features")
-        count = self.num_layers * self._directions()
+        count = self.num_layers * self.directions()
         states = [(state, self._width()), (named.get("state_cell"), self.state_size)]
         for each, size in states:
             s.match(each, layers=count, samples=batch, units=size)
-        for each, (_, size) in zip(s.outs[1:-1], states, strict=False):
+        for each, (_, size) in zip(s.outs[1:-2], states, strict=False):
             s.match(each, count, batch, size)
         s.match(named.get("sequence_length"), samples=batch)
-        s.match(s.out, steps, batch, self._width() * self._directions())
-        s.match(s.outs[-1], 1)
+        s.match(s.out, steps, batch, self._width() * self.directions())
+        s.match(s.outs[-2], 1)
+        cell = self.cell()
+        frames = steps * (cell.states + cell.keeps) + cell.states if self.has_trace else 0
+        s.match(s.outs[-1], count, frames, batch, self.state_size)
         needed = sum(math.prod(shape) for shape in self._shapes(int(features)))
         rule = f"needs {needed} parameters for an input with {features} features"
         s.equal(s.axes(parameters, "parameters")[0], needed, rule)
 
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
-        s.set_type(s.outs[-1], np.int64)
-        s.same_type(*(x for x in inputs if x.name != "sequence_length"), *s.outs[:-1])
+        s.set_type(s.outs[-2], np.int64)
+        s.same_type(*(x for x in inputs if x.name != "sequence_length"), *s.outs[:-2], s.outs[-1])
         s.floating(inputs[0])
 
     def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
@@ -177,23 +199,26 @@ class RNN(HandDerived):
 
     def _shapes(self, features: int) -> Iterator[Shape]:
         """The shape of each piece of `parameters`."""
-        gates, width = self._cell().gates * self.state_size, self._width()
-        count = self.num_layers * self._directions()
+        gates, width = self.cell().gates * self.state_size, self._width()
+        count = self.num_layers * self.directions()
         for index in range(count):
-            yield gates, features if index < self._directions() else width * self._directions()
+            yield gates, features if index < self.directions() else width * self.directions()
             yield gates, width
             yield self.projection_size or 0, self.state_size
         yield from [(gates,)] * (2 * count)
 
-    def _unpack(self, parameters: Array, features: int) -> list[Weights]:
-        pieces, start = [], 0
-        for shape in self._shapes(features):
-            pieces.append(parameters[start : start + math.prod(shape)].reshape(shape))
-            start += math.prod(shape)
-        count = len(pieces) // 5
+    def pieces(self, features: int) -> list[list[tuple[int, Shape]]]:
+        """For each sweep, where each of its Weights starts in `parameters`, and its shape."""
+        shapes = list(self._shapes(features))
+        starts = itertools.accumulate(map(math.prod, shapes), initial=0)
+        pieces, count = list(zip(starts, shapes, strict=False)), len(shapes) // 5
         biases = pieces[3 * count :]
+        return [pieces[3 * i : 3 * i + 3] + biases[2 * i : 2 * i + 2] for i in range(count)]
+
+    def _unpack(self, parameters: Array, features: int) -> list[Weights]:
         return [
-            Weights(*pieces[3 * i : 3 * i + 3], *biases[2 * i : 2 * i + 2]) for i in range(count)
+            Weights(*(parameters[at : at + math.prod(shape)].reshape(shape) for at, shape in each))
+            for each in self.pieces(features)
         ]
 
     def _run(self, seed: int, x: Array, parameters: Array, h: Array, c: Any, lengths: Any) -> Run:
@@ -204,12 +229,12 @@ class RNN(HandDerived):
         if lengths is not None:
             lengths = checked_lengths(self, lengths, len(x))
             live = (np.arange(len(x))[:, None] < lengths)[..., None]
-        cell, weights = self._cell(), self._unpack(parameters, x.shape[2])
+        cell, weights = self.cell(), self._unpack(parameters, x.shape[2])
         sweeps, masks = list[Any](), []
         for layer in range(self.num_layers):
             masks.append(self._mask(seed, layer, x))
             x, outputs = x * masks[-1], []
-            for backwards in range(self._directions()):
+            for backwards in range(self.directions()):
                 index = len(sweeps)
                 seen = reversed_within(x, lengths) if backwards else x
                 sweeps.append(Sweep(cell, weights[index], seen, h[index], c[index], live))
@@ -221,26 +246,30 @@ class RNN(HandDerived):
     def _mask(self, seed: int, layer: int, x: Array) -> Any:
         if layer == 0 or not self.is_seeded():
             return 1
-        kept = np.random.default_rng([seed, layer]).random(x.shape, np.float32) >= self.p
-        return kept.astype(x.dtype) / (1 - self.p)
+        kept = random_bits(seed, x.size, layer * x.size) >= int(self.p * 2**RANDOM_BITS)
+        return kept.reshape(x.shape).astype(x.dtype) / (1 - self.p)
 
     def numpy(self, *inputs: Array, seed: int = 0) -> tuple:
         named = dict(zip(self.input_names(), inputs, strict=True))
         extras = named.get("state_cell"), named.get("sequence_length")
         run = self._run(seed, inputs[0], inputs[1], inputs[2], *extras)
         states = np.stack([s.h for s in run.sweeps]), np.stack([s.c for s in run.sweeps])
-        return *(run.output, *states)[: self.visible_outputs()], seed
+        sweeps = run.sweeps if self.has_trace else []
+        trace = np.array([s.trace(i % self.directions() == 1) for i, s in enumerate(sweeps)])
+        return *(run.output, *states)[: self.visible_outputs()], seed, trace
 
     def numpy_grad(
         self,
         g: Any,
         seed: Array,
+        trace: Array,
         data: Array,
         parameters: Array,
         state: Array,
         state_cell: Array | None = None,
         sequence_length: Array | None = None,
     ) -> tuple:
+        """This runs the layers again. Only the kernel reads `trace`."""
         run = self._run(int(seed[0]), data, parameters, state, state_cell, sequence_length)
         wide = run.output.dtype
         g, *of_states = (each.astype(wide) for each in (g if isinstance(g, list) else [g]))
@@ -251,10 +280,18 @@ class RNN(HandDerived):
         dw = self._unpack(of_parameters, data.shape[2])
         for layer in reversed(range(self.num_layers)):
             below: Any = 0
-            for backwards, head in enumerate(np.split(g, self._directions(), axis=2)):
-                i = layer * self._directions() + backwards
+            for backwards, head in enumerate(np.split(g, self.directions(), axis=2)):
+                i = layer * self.directions() + backwards
                 head = reversed_within(head, run.lengths) if backwards else head
                 dx, dh[i], dc[i] = run.sweeps[i].backward(head, dh[i], dc[i], dw[i])
                 below = below + (reversed_within(dx, run.lengths) if backwards else dx)
             g = below * run.masks[layer]
         return g, of_parameters, dh, dc
+
+
+@register("_rnn_gradient")
+class RNNGradient(NumpyGradient):
+    """The gradients of an RNN's data, parameters and states."""
+
+    def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
+        return 2 * self.forward.work(outputs, ())

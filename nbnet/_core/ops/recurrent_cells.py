@@ -12,6 +12,8 @@ Array = np.ndarray
 
 class Cell:
     gates = 1
+    states = 1
+    keeps = 0  # how many of the values for `unstep`, from the first on, go into a trace
 
     def step(self, from_x: Array, from_h: Array, h: Array, c: Any) -> tuple[Array, Any, Any]:
         """The next `h` and `c`, and whatever `unstep` will need."""
@@ -46,7 +48,7 @@ def _parts(gates: Array, count: int) -> Array:
 class GRU(Cell):
     """The gates are reset, update and new. Reset applies after the hidden bias is added."""
 
-    gates = 3
+    gates, keeps = 3, 4
 
     def step(self, from_x: Array, from_h: Array, h: Array, c: Any) -> tuple[Array, Any, Any]:
         x_parts, h_parts = _parts(from_x, 3), _parts(from_h, 3)
@@ -70,7 +72,7 @@ class Clip(NamedTuple):
 class LSTM(Cell):
     """The gates are input, forget, candidate and output."""
 
-    gates = 4
+    gates, states, keeps = 4, 2, 4
 
     def __init__(self, clip: Clip | None) -> None:
         self.clip = clip

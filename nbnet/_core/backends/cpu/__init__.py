@@ -1,5 +1,15 @@
 """Compiled kernels for the CPU: serial Numba tasks, launched on one pool of threads."""
 
-from . import convolution, dropout, elementwise, gemm, lookup, normalization, pooling, rearrange
+from . import (
+    convolution,
+    dropout,
+    elementwise,
+    gemm,
+    lookup,
+    normalization,
+    pooling,
+    rearrange,
+    recurrent,
+)
 from .loops import can_print
 from .recipe import kernel_for

@@ -25,6 +25,7 @@ def _drop(
     y: Floats,
     size: int,
     seed: Ints,
+    skip: int,
     threshold: int,
     scale: float,
     increment: int,
@@ -33,28 +34,35 @@ def _drop(
 ) -> None:
     start = np.uint64(seed[0])
     for i in range(lo * BLOCK, min(size, hi * BLOCK)):
-        z = start + np.uint64(i) * np.uint64(increment)
+        z = start + np.uint64(skip + i) * np.uint64(increment)
         z = (z ^ (z >> np.uint64(30))) * np.uint64(first)
         z = (z ^ (z >> np.uint64(27))) * np.uint64(second)
         y[i] = x[i] * (scale if z >= np.uint64(threshold) else np.float32(0))
 
 
-def _apply(recipe: Recipe, op: Any, data: Ref, seed: Ref, out: Ref) -> None:
-    require_float32(data)
-    if op.axes or op.p == 1:
-        raise NoKernel
-    threshold = np.uint64(int(op.p * 2**RANDOM_BITS) << (64 - RANDOM_BITS))
+def keep_seed(recipe: Recipe, value: Any, seed: Ref) -> None:
+    recipe.launch(_keep_seed, 1, 1, value, seed)
+
+
+def drop(recipe: Recipe, p: float, data: Ref, seed: Ref, out: Ref, skip: int = 0) -> None:
+    """The mask starts `skip` numbers into the seed's sequence."""
+    threshold = np.uint64(int(p * 2**RANDOM_BITS) << (64 - RANDOM_BITS))
     words = [
         each.view(np.int64) for each in (threshold, INCREMENT, FIRST_MULTIPLIER, SECOND_MULTIPLIER)
     ]
-    arguments = (data, out, data.size, seed, words[0], 1 / (1 - op.p), *words[1:])
+    arguments = (data, out, data.size, seed, skip, words[0], 1 / (1 - p), *words[1:])
     recipe.launch(_drop, -(-data.size // BLOCK), 4 * data.size, *arguments)
+
+
+@implements("_dropout_again", any_type=True)
+def dropout_again(recipe: Recipe, op: Any, data: Ref, seed: Ref, out: Ref) -> None:
+    require_float32(data)
+    if op.axes or op.p == 1:
+        raise NoKernel
+    drop(recipe, op.p, data, seed, out)
 
 
 @implements("Dropout", any_type=True)
 def dropout(recipe: Recipe, op: Dropout, data: Ref, out: Ref, seed: Ref) -> None:
-    recipe.launch(_keep_seed, 1, 1, recipe.scalars[-1], seed)
-    _apply(recipe, op, data, seed, out)
-
-
-implements("_dropout_again", any_type=True)(_apply)
+    keep_seed(recipe, recipe.scalars[-1], seed)
+    dropout_again(recipe, op, data, seed, out)

@@ -129,16 +129,18 @@ def _multiply(
 
 @task
 def _pack_all(
-    lo: int, hi: int, b: Floats, b_depth: Ints, depth: int, column: int, columns: int,
-    panels: Floats, width: int, pack_panel: int,
+    lo: int, hi: int, b: Floats, b_batch: Ints, b_depth: Ints, depth: int, column: int,
+    columns: int, panels: Floats, width: int, pack_panel: int,
 ) -> None:  # fmt: skip
     steps = stack_ints(DEPTH)
-    for j in range(lo * width, hi * width, width):
+    for item in range(lo, hi):
+        batch, number = divmod(item, (columns + width - 1) // width)
+        source = at(b, offset_of(b_batch, batch) + number * width * column)
         for k in range(0, depth, DEPTH):
-            deep, n = min(DEPTH, depth - k), min(width, columns - j)
+            deep, n = min(DEPTH, depth - k), min(width, columns - number * width)
             fill_offsets(b_depth, k, deep, steps)
-            panel = at(panels, j * depth + k * width)
-            call(pack_panel, (at(b, j * column), steps, deep, column, n, panel, width))
+            panel = at(panels, (item * depth + k) * width)
+            call(pack_panel, (source, steps, deep, column, n, panel, width))
 
 
 class Left(NamedTuple):
@@ -158,7 +160,7 @@ class Right(NamedTuple):
     columns: int
     column_stride: int
     batch: Axis = ONCE
-    is_packed: bool = False
+    is_packed: bool = False  # already
 
 
 class Result(NamedTuple):
@@ -219,14 +221,16 @@ def multiply(
 
 
 def packed_once(recipe: Recipe, b: Right) -> Right:
-    """A copy of one matrix in panels, for many products to use."""
+    """A copy in panels, for many products to use."""
     depth, width = b.depth.size, best_tile(b.columns).width
-    panels = recipe.scratch(-(-b.columns // width), depth, width)
-    source = (b.start, b.depth, depth, b.column_stride if b.columns > 1 else 1, b.columns)
+    count = -(-b.columns // width)
+    panels = recipe.scratch(b.batch.size * count, depth, width)
+    source = (b.start, b.batch, b.depth, depth, b.column_stride if b.columns > 1 else 1, b.columns)
     recipe.launch(
         _pack_all, panels.shape[0], panels.size, *source, panels, width, _pack_panel.address
     )
-    return Right(panels, Axis((depth, width)), b.columns, depth, is_packed=True)
+    batch = Axis((b.batch.size, count * depth * width))
+    return Right(panels, Axis((depth, width)), b.columns, depth, batch, is_packed=True)
 
 
 def best_tile(columns: int) -> Tile:

@@ -1,10 +1,11 @@
 """A CPU kernel is a list of launches. A Recipe collects them; a NativeKernel replays them."""
 
+import contextlib
 import ctypes
 import functools
 import math
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -65,13 +66,39 @@ class Recipe:
         self.scalars = [ScalarRef(i) for i in range(task.scalar_count)]
         self.task, self.accumulate = task, task.accumulate
         self.launches: list[Launch] = []
-        self.scratch_bytes = 0
+        self.scratch_bytes = self._scratch_in_use = 0
 
     def scratch(self, *shape: int) -> Ref:
         """Room for float32 values, for the length of the kernel."""
-        ref = Ref(SCRATCH, self.scratch_bytes, shape)
-        self.scratch_bytes += aligned(4 * ref.size)
+        ref = Ref(SCRATCH, self._scratch_in_use, shape)
+        self._scratch_in_use += aligned(4 * ref.size)
+        self.scratch_bytes = max(self.scratch_bytes, self._scratch_in_use)
         return ref
+
+    @contextlib.contextmanager
+    def temporarily(self) -> Iterator[None]:
+        """Scratch memory that is taken inside is free again afterwards."""
+        before = self._scratch_in_use
+        yield
+        self._scratch_in_use = before
+
+    def repeat(self, count: int, write: Callable[[int], None]) -> None:
+        """`write(step)` for each step, where a step only moves its arrays on by fixed amounts."""
+        start = len(self.launches)
+        for step in range(min(count, 2)):
+            with self.temporarily():
+                write(step)
+        length = (len(self.launches) - start) // 2
+        pairs = list(zip(self.launches[start:], self.launches[start + length :], strict=False))
+        for step in range(2, count):
+            for first, second in pairs[:length]:
+                arguments = [
+                    a._replace(offset=a.offset + step * (b.offset - a.offset))
+                    if type(a) is Ref
+                    else a
+                    for a, b in zip(first.arguments, second.arguments, strict=True)
+                ]
+                self.launches.append(first._replace(arguments=arguments))
 
     def launch(self, task: Any, items: int, work: int, *arguments: Any) -> None:
         """Run `task` on `items` independent items, which together cost `work`.
