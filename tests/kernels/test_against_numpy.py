@@ -179,6 +179,26 @@ def test_convolution(window, batch, channels, filters, groups, dilate):
     agree_with_gradients(op, [x, weight, values(filters * groups)], 5e-5)
 
 
+@seeded
+@given(windows(), small, sizes, st.sampled_from([(1, 1), (1, 1), (1, 2), (2, 2), (4, 4), (3, 2)]))
+def test_depthwise_and_narrow_groups(window, batch, groups, widths):
+    (attributes, spatial, last), (channels, filters) = window, widths
+    op = make("Convolution", num_filter=filters * groups, num_group=groups, **attributes)
+    x = image(batch, channels * groups, spatial, last)
+    weight = image(filters * groups, channels, attributes["kernel"], last, seed=1)
+    agree_with_gradients(op, [x, weight, values(filters * groups)], 5e-5)
+
+
+@seeded
+@given(st.tuples(small, sizes, small), st.integers(-2, 2), small)
+def test_joins_and_slices(shape, axis, step):
+    x, other = values(*shape), np.repeat(values(*shape, seed=1), step, axis)
+    agree_with_gradients(make("Concat", dim=axis, num_args=3), [x, other, x], 0)
+    agree_with_gradients(make("stack", axis=axis, num_args=2), [x, -x], 0)
+    agree_with_gradients(make("SliceChannel", axis=axis, num_outputs=step), [other], 0)
+    agree(make("slice", begin=(0, -1, 0), end=(None, None, 5), step=(step, 1, 2)), [x], 0)
+
+
 @settings(seeded, max_examples=60)
 @given(
     st.tuples(small, st.sampled_from([3, 4, 5, 8, 13]), st.sampled_from([3, 4, 6, 7, 31])),

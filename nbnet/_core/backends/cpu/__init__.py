@@ -10,6 +10,7 @@ from . import (
     pooling,
     rearrange,
     recurrent,
+    slicing,
 )
 from .loops import can_print
 from .recipe import kernel_for

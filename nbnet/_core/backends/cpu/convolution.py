@@ -1,15 +1,17 @@
-"""Convolution and its gradients, each as one matrix product whose rows are read in place."""
+"""Convolution and its gradients: in general, each is one matrix product read in place."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from ...ops.convolution import Convolution, Deconvolution, Filters
 from ...ops.window import Window
-from . import winograd
+from . import depthwise, winograd
 from .elementwise import fill_with
 from .gemm import Left, Overlap, Result, Right, multiply
 from .loops import map_elements
 from .native.axis import Axis
+from .native.machine import LANES
 from .native.tiles import TILES
 from .rearrange import (
     Strided,
@@ -28,11 +30,17 @@ from .recipe import NoKernel, Recipe, Ref, implements
 Levels = list[tuple[int, int]]
 
 
-def _positions(image: Strided, sizes: Sequence[int], window: Window | None = None) -> Axis:
-    """The start of each window in each image; without a window, each pixel."""
+def _positions(
+    image: Strided, sizes: Sequence[int], window: Window | None = None, downwards: bool = False
+) -> Axis:
+    """The start of each window in each image; without a window, each pixel.
+
+    Going `downwards` keeps overlapping writes apart in time, which the processor is slow at.
+    """
     steps = window.stride if window else [1] * len(sizes)
     strides = (stride * step for stride, step in zip(image.strides[2:], steps, strict=True))
-    return Axis((image.shape[0], image.strides[0]), *zip(sizes, strides, strict=True))
+    levels = list(zip(sizes, strides, strict=True))
+    return Axis((image.shape[0], image.strides[0]), *(levels[::-1] if downwards else levels))
 
 
 def _taps(image: Strided, window: Window) -> Levels:
@@ -46,7 +54,8 @@ def _groups(image: Strided, groups: int) -> Axis:
 
 
 def _padded_input(recipe: Recipe, x: Strided, y: Strided, window: Window) -> Strided:
-    return padded(recipe, x, window.pad, window.padded_sizes(x.shape[2:], y.shape[2:]))
+    gap = 16 if x.shape[1] % 64 == 0 else 0  # or a window's pixels would evict each other
+    return padded(recipe, x, window.pad, window.padded_sizes(x.shape[2:], y.shape[2:]), gap)
 
 
 def _by_winograd(
@@ -66,23 +75,79 @@ def _require_direct(recipe: Recipe, is_direct: bool) -> None:
 
 
 def _channels_first(recipe: Recipe, w: Strided) -> Strided:
-    if w.strides[-1] == 1:
-        return w
-    result = whole(recipe.scratch(*w.shape))
-    copy(recipe, w, result)
-    return result
+    return w if w.strides[-1] == 1 else _copied(recipe, w, whole(recipe.scratch(*w.shape)))
+
+
+def _is_depthwise(filters: Filters, w: Strided) -> bool:
+    return w.shape[1] == 1 and filters.groups == w.shape[0] > 1
+
+
+def _filters_last(recipe: Recipe, shape: Sequence[int]) -> Strided:
+    """Room for a depthwise weight, as (taps, filters)."""
+    start, _, strides = whole(recipe.scratch(1, *shape[2:], shape[0]))
+    return Strided(start, shape, (1, *strides[:-1]))
+
+
+def _copied(recipe: Recipe, source: Strided, target: Strided) -> Strided:
+    copy(recipe, source, target)
+    return target
+
+
+def _joinable(filters: Filters, w: Strided) -> int:
+    """How many groups to treat as one, with zeros between them, so that they fill a tile."""
+    groups = filters.groups
+    most = 1 if _is_depthwise(filters, w) else 2 * LANES // max(w.shape[0] // groups, w.shape[1])
+    return max(n for n in range(1, max(most, 1) + 1) if groups % n == 0)
+
+
+def _joined(recipe: Recipe, filters: Filters, w: Strided) -> tuple[Filters, Strided, Any, Any]:
+    """Fewer groups, room for their weight, and the same blocks of the old and the new weight."""
+    count, (total, channels, *kernel) = _joinable(filters, w), w.shape
+    wide, size = scratch_image(recipe, (total, count * channels, *kernel)), total // filters.groups
+
+    def blocks(weight: Strided, shift: int) -> Strided:
+        step = size * weight.strides[0]
+        shape = (filters.groups // count, count, size, channels, *kernel)
+        return Strided(weight.start, shape, (count * step, step + shift, *weight.strides))
+
+    fewer = Filters(filters.window, filters.groups // count, True)
+    return fewer, wide, blocks(w, 0), blocks(wide, channels)
+
+
+def _with_full_groups(recipe: Recipe, filters: Filters, w: Strided) -> tuple[Filters, Strided]:
+    if _joinable(filters, w) == 1:
+        return filters, w
+    filters, wide, old, new = _joined(recipe, filters, w)
+    fill_with(recipe, wide.start, 0.0)
+    copy(recipe, old, new)
+    return filters, wide
 
 
 def forward(
     recipe: Recipe, filters: Filters, x: Strided, w: Strided, y: Strided, bias: Ref | None
 ) -> None:
-    """Rows are output pixels, the depth is a window, and columns are filters."""
-    window, groups, sizes = filters.window, filters.groups, y.shape[2:]
+    filters, w = _with_full_groups(recipe, filters, w)
+    window, sizes = filters.window, y.shape[2:]
     if winograd.suits(filters, x, y):
         _by_winograd(recipe, x, _channels_first(recipe, w), y, window.pad, bias)
         return
     x = _padded_input(recipe, x, y, window)
     out = y if has_channels_last(y) else scratch_image(recipe, y.shape)
+    if _is_depthwise(filters, w):
+        windows = (_positions(x, sizes, window), Axis(*_taps(x, window)))
+        w = _copied(recipe, w, _filters_last(recipe, w.shape))
+        depthwise.convolve(recipe, x.start, *windows, w.start, bias, out.start)
+    else:
+        _multiply_windows(recipe, filters, x, w, out, bias)
+    if out is not y:
+        copy(recipe, out, y)
+
+
+def _multiply_windows(
+    recipe: Recipe, filters: Filters, x: Strided, w: Strided, out: Strided, bias: Ref | None
+) -> None:
+    """Rows are output pixels, the depth is a window, and columns are filters."""
+    window, groups, sizes = filters.window, filters.groups, out.shape[2:]
     channels, taps = [(w.shape[1], x.strides[1])], _taps(x, window)
     depth = Axis(*(taps + channels if filters.weight_channels_last else channels + taps))
     multiply(
@@ -98,13 +163,11 @@ def forward(
         Result(out.start, _positions(out, sizes), _groups(out, groups)),
         bias,
     )
-    if out is not y:
-        copy(recipe, out, y)
 
 
 def data_gradient(recipe: Recipe, filters: Filters, dy: Strided, w: Strided, dx: Strided) -> None:
-    """Rows are output pixels and the depth is filters. Each tap adds where it was read from."""
-    window, groups, sizes = filters.window, filters.groups, dy.shape[2:]
+    filters, w = _with_full_groups(recipe, filters, w)
+    window, sizes = filters.window, dy.shape[2:]
     if winograd.suits(filters, dx, dy):
         w = _channels_first(recipe, w)
         turned = w._replace(strides=(w.strides[1], w.strides[0], *w.strides[2:]))
@@ -116,7 +179,22 @@ def data_gradient(recipe: Recipe, filters: Filters, dy: Strided, w: Strided, dx:
     _require_direct(recipe, direct)
     if not recipe.accumulate:
         fill_with(recipe, total.start, 0.0)
-    dy, w = channels_last(recipe, dy), channels_last(recipe, w)
+    dy = channels_last(recipe, dy)
+    if _is_depthwise(filters, w):
+        windows = (_positions(total, sizes, window), Axis(*_taps(total, window)))
+        w = _copied(recipe, w, _filters_last(recipe, w.shape))
+        depthwise.scatter(recipe, total.start, *windows, w.start, dy.start, dy.shape[0])
+    else:
+        _add_to_windows(recipe, filters, dy, channels_last(recipe, w), total)
+    if not direct:
+        copy(recipe, interior(total, window.pad, dx.shape[2:]), dx)
+
+
+def _add_to_windows(
+    recipe: Recipe, filters: Filters, dy: Strided, w: Strided, total: Strided
+) -> None:
+    """Rows are output pixels and the depth is filters. Each tap adds where it was read from."""
+    window, groups, sizes = filters.window, filters.groups, dy.shape[2:]
     count, columns = w.shape[0] // groups, w.shape[1]
     weight_taps, data_taps = (
         list(zip(w.shape[2:], w.strides[2:], strict=True)),
@@ -129,23 +207,29 @@ def data_gradient(recipe: Recipe, filters: Filters, dy: Strided, w: Strided, dx:
         data_taps.pop()
     multiply(
         recipe,
-        Left(dy.start, _positions(dy, sizes), Axis((count, dy.strides[1])), _groups(dy, groups)),
+        Left(
+            dy.start,
+            _positions(dy, sizes, None, joined),
+            Axis((count, dy.strides[1])),
+            _groups(dy, groups),
+        ),
         Right(
             w.start, Axis((count, w.strides[0])), columns, 1, Axis((groups, count * w.strides[0]))
         ),
-        Result(total.start, _positions(total, sizes, window), _groups(total, groups)),
+        Result(total.start, _positions(total, sizes, window, joined), _groups(total, groups)),
         accumulate=True,
-        overlap=Overlap(
-            Axis(*weight_taps), Axis(*data_taps), dy.axis(range(2, len(shape))).size, joined
-        ),
+        overlap=Overlap(Axis(*weight_taps), Axis(*data_taps), math.prod(sizes), joined),
     )
-    if not direct:
-        copy(recipe, interior(total, window.pad, dx.shape[2:]), dx)
 
 
 def weight_gradient(recipe: Recipe, filters: Filters, dy: Strided, x: Strided, dw: Strided) -> None:
     """Rows are the elements of a window, the depth is output pixels, and columns are filters."""
     window, groups, sizes = filters.window, filters.groups, dy.shape[2:]
+    if _joinable(filters, dw) > 1:
+        filters, wide, old, new = _joined(recipe, filters, dw)
+        weight_gradient(recipe, filters, dy, x, wide)
+        copy(recipe, new, old)
+        return
     if winograd.suits(filters, x, dy):
         x, dy = channels_last(recipe, x), channels_last(recipe, dy)
         out = dw if dw.strides[-1] == 1 else whole(recipe.scratch(*dw.shape))
@@ -154,6 +238,12 @@ def weight_gradient(recipe: Recipe, filters: Filters, dy: Strided, x: Strided, d
             copy(recipe, out, dw)
         return
     x, dy = _padded_input(recipe, x, dy, window), channels_last(recipe, dy)
+    if _is_depthwise(filters, dw):
+        windows = (_positions(x, sizes, window), Axis(*_taps(x, window)))
+        total = _filters_last(recipe, dw.shape)
+        depthwise.correlate(recipe, x.start, *windows, dy.start, total.start)
+        copy(recipe, total, dw)
+        return
     count, channels = dw.shape[0] // groups, dw.shape[1]
     rows = Axis(*_taps(x, window), (channels, x.strides[1]))
     total = as_image(recipe.scratch(groups, *window.kernel, channels, count), channels_last=True)

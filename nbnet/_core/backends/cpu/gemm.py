@@ -8,39 +8,46 @@ from .elementwise import sum_into
 from .native.axis import Axis, fill_offsets, offset_of
 from .native.compile import helper, native, task
 from .native.machine import LANES, THREADS
-from .native.raw import Floats, Ints, address_of, at, call, stack_floats, stack_ints
+from .native.raw import Floats, Ints, address_of, at, call, prefetch, stack_floats, stack_ints
 from .native.tiles import TILES, Tile, transpose_square
 from .native.vector import load, store
 from .recipe import Recipe, Ref, implements
 
-DEPTH = 256  # of one packed panel of B, which stays in the first cache while the rows go past
-ROWS = 240  # of A, which stay in the second cache while the panels go past
-PANEL = DEPTH * TILES[0].width
-STRIPS = (ROWS + 32) * (DEPTH + LANES)
+# A block of B is packed into panels, which stay in the second cache. A tile's rows of A stay in the
+# first while those go past.
+DEPTH, COLUMNS = 256, 192
+ROWS = 96  # whose offsets are worked out at a time
+PANELS, STRIPS = (DEPTH + 1) * COLUMNS, (ROWS + 16) * (DEPTH + LANES)
 ONCE = Axis()
 
 
 @native
-def _pack_panel(
-    b: Floats, steps: Ints, depth: int, column: int, columns: int, panel: Floats, width: int
-) -> None:
-    """`panel[k, j] = b[steps[k] + j * column]`, and zeros beyond `columns`."""
+def _pack_panels(
+    b: Floats, steps: Ints, depth: int, column: int, columns: int,
+    panels: Floats, width: int, size: int,
+) -> None:  # fmt: skip
+    """`b[steps[k] + j * column]`, as panels `size` apart. The last is filled up with zeros."""
     reads, writes = stack_ints(LANES), stack_ints(LANES)
-    if column == 1 and columns == width:
-        for k in range(depth):
-            for x in range(0, width, LANES):
-                store(panel, k * width + x, LANES, load(b, steps[k] + x, LANES))
-    elif columns < width:
-        for k in range(depth):
-            for x in range(0, width, LANES):
-                count = columns - x if column == 1 else 0
-                store(panel, k * width + x, LANES, load(b, steps[k] + x, count))
+    whole = columns // width
+    for k in range(depth if column == 1 else 0):
+        for j in range(0, columns, 16):
+            prefetch(b, steps[min(k + 4, depth - 1)] + j)
+        for x in range(0, width, LANES):
+            source, target = at(b, steps[k] + x), at(panels, k * width + x)
+            for panel in range(whole):
+                store(target, panel * size, LANES, load(source, panel * width, LANES))
+    for k in range(depth if columns % width else 0):
+        for x in range(0, width, LANES):
+            j = whole * width + x
+            value = load(b, steps[k] + j, columns - j if column == 1 else 0)
+            store(panels, whole * size + k * width + x, LANES, value)
     for i in range(LANES):
         reads[i], writes[i] = i * column, i * width
-    for x in range(0, 0 if column == 1 else columns, LANES):
+    for j in range(0, 0 if column == 1 else columns, LANES):
+        source, target = at(b, j * column + steps[0]), at(panels, j // width * size + j % width)
         for k in range(0, depth, LANES):
-            source, target = at(b, x * column + steps[k]), at(panel, k * width + x)
-            transpose_square(source, reads, columns - x, target, writes, depth - k)
+            goal = at(target, k * width)
+            transpose_square(at(source, k), reads, columns - j, goal, writes, depth - k)
 
 
 @native
@@ -49,8 +56,11 @@ def _pack_strips(
 ) -> None:
     """Interleave each `height` rows of a transposed A, and make the tables point at the copy."""
     size = height * depth + 2 * LANES  # a store may run a vector past the end
-    for front in range(0, depth, 16):  # few enough cache lines to last for all the strips
-        back, strip = min(depth, front + 16), strips
+    for front in range(0, depth, 8):  # few enough cache lines to last for all the strips
+        back, strip = min(depth, front + 8), strips
+        for k in range(back, min(depth, back + 8)):
+            for top in range(0, rows + 15, 16):
+                prefetch(a, table[min(top, rows - 1)] + steps[k])
         for top in range(0, rows, height):
             count, source = min(height, rows - top), at(a, table[top])
             if (
@@ -87,10 +97,10 @@ def _multiply(
     b: Floats, b_batch: Ints, b_depth: Ints, b_column: int, b_pass: Ints,
     c: Floats, c_batch: Ints, c_rows: Ints, c_pass: Ints, c_slice: int,
     bias: Floats, add: int, rows: int, depth: int, columns: int, passes: int,
-    cuts: Ints, tile: int, height: int, width: int, pack_panel: int, pack_strips: int,
+    cuts: Ints, tile: int, height: int, width: int, pack_panels: int, pack_strips: int,
 ) -> None:  # fmt: skip
     row_unit, row_parts, column_parts, slices = cuts[0], cuts[1], cuts[2], cuts[3]
-    panel, strips = stack_floats(PANEL), stack_floats(STRIPS)
+    panels, strips = stack_floats(PANELS), stack_floats(STRIPS)
     a_steps, b_steps = stack_ints(DEPTH), stack_ints(DEPTH)
     a_table, c_table = stack_ints(ROWS), stack_ints(ROWS)
     for item in range(lo, hi):
@@ -99,38 +109,43 @@ def _multiply(
         top, tall = _share(rows, rest % row_parts, row_parts, row_unit)
         batch, part = divmod(rest // row_parts, slices)
         front, reach = _share(depth, part, slices, 1)
-        blocks, layers = (tall + ROWS - 1) // ROWS, (reach + DEPTH - 1) // DEPTH
-        for job in range(blocks * layers):
-            i, m = _share(tall, job // layers, blocks, height)
+        layers = (reach + DEPTH - 1) // DEPTH
+        most = PANELS // (min(reach, DEPTH) + 1) // width * width
+        blocks = (breadth + most - 1) // most
+        for job in range(passes * blocks * layers):
+            turn, block = divmod(job // layers, blocks)
+            j, n = _share(breadth, block, blocks, width)
             k, deep = _share(reach, job % layers, layers, 1)
-            fill_offsets(a_rows, top + i, m, a_table)
-            fill_offsets(c_rows, top + i, m, c_table)
-            fill_offsets(a_depth, front + k, deep, a_steps)
-            fill_offsets(b_depth, front + k, deep, b_steps)
-            left = at(a, offset_of(a_batch, batch))
-            if pack_strips:
-                call(pack_strips, (left, a_table, m, a_steps, deep, strips, height))
-                left = strips
-            terms = address_of(bias) if front + k == 0 else 0
-            for turn in range(passes):
-                right = at(b, offset_of(b_batch, batch) + offset_of(b_pass, turn))
-                out = at(c, offset_of(c_batch, batch) + offset_of(c_pass, turn) + part * c_slice)
-                for j in range(first, first + breadth, width):
-                    n, source = min(width, columns - j), at(right, j * b_column)
-                    if pack_panel:
-                        call(pack_panel, (source, b_steps, deep, b_column, n, panel, width))
-                    packed = panel if pack_panel else at(source, b_steps[0])
-                    term = terms + 4 * (batch * columns + j) if terms else 0
-                    to, adds = at(out, j), add or k > 0
-                    call(
-                        tile, (left, a_table, m, a_steps, deep, packed, to, c_table, n, term, adds)
-                    )
+            j, k, adds = first + j, front + k, add or k > 0
+            fill_offsets(a_depth, k, deep, a_steps)
+            fill_offsets(b_depth, k, deep, b_steps)
+            right = at(b, offset_of(b_batch, batch) + offset_of(b_pass, turn) + j * b_column)
+            if pack_panels:
+                size = (deep | 1) * width  # an odd count of lines spreads them over the cache
+                call(pack_panels, (right, b_steps, deep, b_column, n, panels, width, size))
+                right = panels
+            else:
+                right, size = at(right, b_steps[0]), b_column * width
+            out = at(c, offset_of(c_batch, batch) + offset_of(c_pass, turn) + part * c_slice + j)
+            term = address_of(at(bias, batch * columns + j)) if address_of(bias) and k == 0 else 0
+            for i in range(top, top + tall, ROWS):
+                left, m = at(a, offset_of(a_batch, batch)), min(ROWS, top + tall - i)
+                fill_offsets(a_rows, i, m, a_table)
+                fill_offsets(c_rows, i, m, c_table)
+                if pack_strips:
+                    fill_offsets(a_depth, k, deep, a_steps)
+                    call(pack_strips, (left, a_table, m, a_steps, deep, strips, height))
+                    left = strips
+                call(
+                    tile,
+                    (left, a_table, m, a_steps, deep, right, size, out, c_table, n, term, adds),
+                )
 
 
 @task
 def _pack_all(
     lo: int, hi: int, b: Floats, b_batch: Ints, b_depth: Ints, depth: int, column: int,
-    columns: int, panels: Floats, width: int, pack_panel: int,
+    columns: int, panels: Floats, width: int, pack_panels: int,
 ) -> None:  # fmt: skip
     steps = stack_ints(DEPTH)
     for item in range(lo, hi):
@@ -140,7 +155,7 @@ def _pack_all(
             deep, n = min(DEPTH, depth - k), min(width, columns - number * width)
             fill_offsets(b_depth, k, deep, steps)
             panel = at(panels, (item * depth + k) * width)
-            call(pack_panel, (source, steps, deep, column, n, panel, width))
+            call(pack_panels, (source, steps, deep, column, n, panel, width, 0))
 
 
 class Left(NamedTuple):
@@ -213,7 +228,7 @@ def multiply(
         *(target, c.batch, c.rows, passes.result, batch * rows * columns),
         *(bias, accumulate and slices == 1, rows, depth, columns, passes.right.size),
         (passes.rows, row_parts, column_parts, slices),
-        *(tile.address, tile.rows, tile.width, 0 if b.is_packed else _pack_panel.address),
+        *(tile.address, tile.rows, tile.width, 0 if b.is_packed else _pack_panels.address),
         _pack_strips.address if is_transposed and reuse >= 3 else 0,
     )
     if slices > 1:
@@ -227,7 +242,7 @@ def packed_once(recipe: Recipe, b: Right) -> Right:
     panels = recipe.scratch(b.batch.size * count, depth, width)
     source = (b.start, b.batch, b.depth, depth, b.column_stride if b.columns > 1 else 1, b.columns)
     recipe.launch(
-        _pack_all, panels.shape[0], panels.size, *source, panels, width, _pack_panel.address
+        _pack_all, panels.shape[0], panels.size, *source, panels, width, _pack_panels.address
     )
     batch = Axis((b.batch.size, count * depth * width))
     return Right(panels, Axis((depth, width)), b.columns, depth, batch, is_packed=True)

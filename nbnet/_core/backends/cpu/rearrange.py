@@ -134,9 +134,13 @@ def copy(recipe: Recipe, source: Strided | None, target: Strided) -> None:
     recipe.launch(_transpose_blocks, items, 2 * size, *first, *second)
 
 
-def scratch_image(recipe: Recipe, shape: Sequence[int]) -> Strided:
-    """A channels-last image in scratch memory, of a shape given with the channels second."""
-    return as_image(recipe.scratch(shape[0], *shape[2:], shape[1]), channels_last=True)
+def scratch_image(recipe: Recipe, shape: Sequence[int], gap: int = 0) -> Strided:
+    """A channels-last image in scratch memory, of a shape given with the channels second.
+
+    Each pixel is followed by `gap` unused floats.
+    """
+    ref = recipe.scratch(shape[0], *shape[2:], shape[1] + gap)
+    return as_image(ref, channels_last=True).part(1, 0, shape[1])
 
 
 def interior(image: Strided, pad: Sequence[int], sizes: Sequence[int]) -> Strided:
@@ -145,11 +149,13 @@ def interior(image: Strided, pad: Sequence[int], sizes: Sequence[int]) -> Stride
     return image
 
 
-def padded(recipe: Recipe, image: Strided, pad: Sequence[int], sizes: Sequence[int]) -> Strided:
+def padded(
+    recipe: Recipe, image: Strided, pad: Sequence[int], sizes: Sequence[int], gap: int = 0
+) -> Strided:
     """`image` channels-last, starting at `pad` among zeros of spatial `sizes`. Itself if it is."""
     if has_channels_last(image) and tuple(sizes) == tuple(image.shape[2:]):
         return image
-    inner = result = scratch_image(recipe, (*image.shape[:2], *sizes))
+    inner = result = scratch_image(recipe, (*image.shape[:2], *sizes), gap)
     for axis, (before, size) in enumerate(zip(pad, image.shape[2:], strict=True), 2):
         copy(recipe, None, inner.part(axis, 0, before))
         copy(recipe, None, inner.part(axis, before + size, result.shape[axis]))

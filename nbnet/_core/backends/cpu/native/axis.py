@@ -1,5 +1,6 @@
 """An Axis maps a count to offsets in memory, so that one task serves many layouts."""
 
+import itertools
 import math
 from collections.abc import Iterable
 
@@ -27,6 +28,10 @@ class Axis:
     @property
     def is_contiguous(self) -> bool:
         return self.size == 1 or self.levels == [(self.size, 1)]
+
+    def offsets(self) -> list[int]:
+        steps = ([i * stride for i in range(size)] for size, stride in self.levels)
+        return [sum(each) for each in itertools.product(*steps)]
 
     def words(self) -> list[int]:
         return [len(self.levels), *(word for level in reversed(self.levels) for word in level)]

@@ -39,9 +39,27 @@ def load_masked(builder: ir.IRBuilder, pointer: ir.Value, mask: ir.Value) -> ir.
     return call_llvm(builder, name, kind, pointer, I32(4), mask, kind(None))
 
 
-def store_masked(builder: ir.IRBuilder, value: ir.Value, pointer: ir.Value, mask: ir.Value) -> None:
-    name = f"llvm.masked.store.v{mask.type.count}f32.p0"
-    call_llvm(builder, name, ir.VoidType(), value, pointer, I32(4), mask)
+def store_some(builder: ir.IRBuilder, value: ir.Value, pointer: ir.Value, count: ir.Value) -> None:
+    """Store the lanes below `count`, which is less than all and may be negative."""
+    width = value.type.count
+    if width >= 16:
+        name, mask = f"llvm.masked.store.v{width}f32.p0", first_lanes(builder, count, width)
+        call_llvm(builder, name, ir.VoidType(), value, pointer, I32(4), mask)
+        return
+    # Before AVX-512, a masked store is missing or, on AMD, slower than a store for each bit.
+    place = builder.bitcast(pointer, F32.as_pointer())
+    with builder.if_then(builder.icmp_signed(">", count, I64(0))):
+        while width > 1:
+            width //= 2
+            low, high = (
+                builder.shuffle_vector(value, value, ir.VectorType(I32, width)([*lanes]))
+                for lanes in (range(width), range(width, 2 * width))
+            )
+            bit = builder.and_(count, I64(width))
+            is_set = builder.icmp_signed("!=", bit, I64(0))
+            with builder.if_then(is_set):
+                builder.store(low, vector_at(builder, place, I64(0), width), align=4)
+            value, place = builder.select(is_set, high, low), builder.gep(place, [bit])
 
 
 def _arithmetic(instruction: str, swapped: bool = False) -> Callable[..., "Lanes"]:

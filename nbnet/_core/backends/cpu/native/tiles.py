@@ -1,5 +1,6 @@
 """The two pieces that live in registers: a tile of a matrix product, and a transposed square."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from llvmlite import ir
@@ -8,12 +9,12 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from .compile import compiler
-from .lanes import F32, I64, Lanes, first_lanes, load_masked, splat, store_masked, vector_at
+from .lanes import F32, I64, Lanes, first_lanes, load_masked, splat, vector_at
 from .machine import LANES, REGISTERS
-from .raw import emit_prefetch
 from .vector import FLOATS, emit_load, emit_store
 
-TILE_ARITY = 11
+TILE_ARITY = 12
+Sums = list[list[ir.Value]]  # a variable for each vector of each row
 
 
 class Tile(NamedTuple):
@@ -29,10 +30,11 @@ class Tile(NamedTuple):
 
     @property
     def address(self) -> int:
-        """That of `tile(a, a_rows, m, a_steps, depth, b, c, c_rows, n, bias, add)`.
+        """That of `tile(a, a_rows, m, a_steps, depth, b, panel, c, c_rows, n, bias, add)`.
 
         For i < m and j < n it sets, or adds to, `c[c_rows[i] + j]`: `bias[j]`, unless that is
-        null, plus the sum over k < depth of `a[a_rows[i] + a_steps[k]] * b[k * width + j]`.
+        null, plus the sum over k < depth of `a[a_rows[i] + a_steps[k]] * b[k, j]`, where `b` is
+        cut into panels of `width` columns, which start `panel` apart.
         The tables make one loop a product, a transposed product or a convolution.
         Rows of `c` may overlap when adding.
         """
@@ -64,7 +66,7 @@ def tile_intrinsic(tile: Tile) -> Any:
 
 def emit_tile(builder: ir.IRBuilder, tile: Tile, words: list[ir.Value]) -> None:
     """Whole tiles for as long as the rows last, and then one that is only as high as is needed."""
-    a, a_rows, m, a_steps, depth, b, c, c_rows, n, bias, add = words
+    a, a_rows, m, a_steps, depth, b, panel, c, c_rows, n, bias, add = words
     has_bias = builder.icmp_signed("!=", bias, I64(0))
     a, b, c, bias = (builder.inttoptr(word, F32.as_pointer()) for word in (a, b, c, bias))
     lanes, columns = tile.lanes, range(tile.vectors)
@@ -72,50 +74,47 @@ def emit_tile(builder: ir.IRBuilder, tile: Tile, words: list[ir.Value]) -> None:
     def entry(table: ir.Value, index: ir.Value) -> ir.Value:
         return builder.load(builder.gep(builder.inttoptr(table, I64.as_pointer()), [index]))
 
-    def vector(base: ir.Value, j: int) -> ir.Value:
-        return vector_at(builder, base, I64(j * lanes), lanes)
+    def vector(base: ir.Value, left: ir.Value, j: int) -> ir.Value:
+        return vector_at(builder, base, builder.add(left, I64(j * lanes)), lanes)
 
-    def mask(j: int) -> ir.Value:
-        return first_lanes(builder, builder.sub(n, I64(j * lanes)), lanes)
+    def mask(left: ir.Value, j: int) -> ir.Value:
+        return first_lanes(builder, builder.sub(builder.sub(n, left), I64(j * lanes)), lanes)
 
-    def deliver(sums: list[list[ir.Value]], top: ir.Value, masked: bool, adding: bool) -> None:
+    def deliver(sums: Sums, top: ir.Value, left: ir.Value, masked: bool, adding: bool) -> None:
         for i, row_sums in enumerate(sums):
             index = builder.add(top, I64(i))
             with builder.if_then(builder.icmp_signed("<", index, m), likely=True):
                 row = builder.gep(c, [entry(c_rows, index)])
                 for j, total in enumerate(row_sums):
-                    value, place = builder.load(total), vector(row, j)
+                    value, place = builder.load(total), vector(row, left, j)
                     if adding and masked:
-                        value = builder.fadd(value, load_masked(builder, place, mask(j)))
+                        value = builder.fadd(value, load_masked(builder, place, mask(left, j)))
                     elif adding:
                         value = builder.fadd(value, builder.load(place, align=4))
-                    if masked:
-                        store_masked(builder, value, place, mask(j))
-                    else:
-                        builder.store(value, place, align=4)
+                    count = builder.sub(n, builder.add(left, I64(j * lanes)))
+                    emit_store(builder, place, I64(0), count if masked else I64(lanes), value)
 
     def multiply(part: Tile, top: ir.Value) -> None:
-        sums = _zero_sums(builder, part)
-        with builder.if_then(has_bias):
-            for j in columns:
-                start = load_masked(builder, vector(bias, j), mask(j))
-                for row_sums in sums:
-                    builder.store(start, row_sums[j])
         # Rows that do not exist repeat the first, and are not stored.
         rows = [builder.add(top, I64(i)) for i in range(part.rows)]
         rows = [builder.select(builder.icmp_signed("<", row, m), row, top) for row in rows]
         starts = [builder.gep(a, [entry(a_rows, row)]) for row in rows]
-        for row in rows:
-            emit_prefetch(builder, builder.gep(c, [entry(c_rows, row)]))
-        with cgutils.for_range(builder, depth) as loop:
-            b_row = builder.gep(b, [builder.mul(loop.index, I64(tile.width))])
-            _add_products(builder, part, sums, starts, entry(a_steps, loop.index), b_row)
-        with builder.if_else(builder.icmp_signed("<", n, I64(tile.width))) as by_width:
-            for masked, branch in zip((True, False), by_width, strict=True):
-                with branch, builder.if_else(builder.icmp_signed("!=", add, I64(0))) as by_request:
-                    for adding, inner in zip((True, False), by_request, strict=True):
-                        with inner:
-                            deliver(sums, top, masked, adding)
+        panels = builder.sdiv(builder.add(n, I64(tile.width - 1)), I64(tile.width))
+        with cgutils.for_range(builder, panels) as across:
+            left, sums = builder.mul(across.index, I64(tile.width)), _zero_sums(builder, part)
+            with builder.if_then(has_bias):
+                for j in columns:
+                    start = load_masked(builder, vector(bias, left, j), mask(left, j))
+                    for row_sums in sums:
+                        builder.store(start, row_sums[j])
+            right = builder.gep(b, [builder.mul(across.index, panel)])
+            with cgutils.for_range(builder, depth) as loop:
+                b_row = builder.gep(right, [builder.mul(loop.index, I64(tile.width))])
+                _add_products(builder, part, sums, starts, entry(a_steps, loop.index), b_row)
+            is_narrow = builder.icmp_signed("<", builder.sub(n, left), I64(tile.width))
+            for masked in _both_ways(builder, is_narrow):
+                for adding in _both_ways(builder, builder.icmp_signed("!=", add, I64(0))):
+                    deliver(sums, top, left, masked, adding)
 
     low = tile._replace(rows=min(4, tile.rows // 2 + 1))
     count = builder.sdiv(builder.add(m, I64(tile.rows - low.rows - 1)), I64(tile.rows))
@@ -124,6 +123,14 @@ def emit_tile(builder: ir.IRBuilder, tile: Tile, words: list[ir.Value]) -> None:
     done = builder.mul(count, I64(tile.rows))
     with builder.if_then(builder.icmp_signed("<", done, m)):
         multiply(low, done)
+
+
+def _both_ways(builder: ir.IRBuilder, condition: ir.Value) -> Iterator[bool]:
+    """Gives True while the builder is in one branch, and then False while it is in the other."""
+    with builder.if_else(condition) as branches:
+        for holds, branch in zip((True, False), branches, strict=True):
+            with branch:
+                yield holds
 
 
 DENSE_TILE = next(tile for tile in TILES if tile.vectors == 2)
@@ -173,7 +180,7 @@ def _emit_dense_tile(builder: ir.IRBuilder, starts: list[ir.Value], *words: ir.V
         builder.store(builder.load(total), place, align=4)
 
 
-def _zero_sums(builder: ir.IRBuilder, tile: Tile) -> list[list[ir.Value]]:
+def _zero_sums(builder: ir.IRBuilder, tile: Tile) -> Sums:
     zero = ir.VectorType(F32, tile.lanes)(None)
     return [
         [cgutils.alloca_once_value(builder, zero) for _ in range(tile.vectors)]
@@ -184,7 +191,7 @@ def _zero_sums(builder: ir.IRBuilder, tile: Tile) -> list[list[ir.Value]]:
 def _add_products(
     builder: ir.IRBuilder,
     tile: Tile,
-    sums: list[list[ir.Value]],
+    sums: Sums,
     row_starts: list[ir.Value],
     offset: ir.Value,
     b_row: ir.Value,

@@ -22,7 +22,7 @@ from .lanes import (
     first_lanes,
     load_masked,
     splat,
-    store_masked,
+    store_some,
     vector_at,
 )
 from .machine import LANES
@@ -111,6 +111,12 @@ def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def times_plus(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c`, in one instruction where there is one."""
+    return VECTOR(a, b, c), _lowering(Lanes.times_plus)
+
+
+@intrinsic
 def first(_: Any, count: Any) -> Any:
     """The mask of the lanes below `count`."""
     return MASK(types.int64), lambda c, builder, s, values: first_lanes(builder, values[0], LANES)
@@ -132,12 +138,13 @@ def emit_load(builder: ir.IRBuilder, base: ir.Value, index: ir.Value, count: ir.
 def emit_store(
     builder: ir.IRBuilder, base: ir.Value, index: ir.Value, count: ir.Value, value: ir.Value
 ) -> None:
-    pointer = vector_at(builder, base, index, LANES)
-    with builder.if_else(builder.icmp_signed(">=", count, I64(LANES)), likely=True) as (full, part):
+    width = value.type.count
+    pointer = vector_at(builder, builder.bitcast(base, F32.as_pointer()), index, width)
+    with builder.if_else(builder.icmp_signed(">=", count, I64(width)), likely=True) as (full, part):
         with full:
             builder.store(value, pointer, align=4)
         with part:
-            store_masked(builder, value, pointer, first_lanes(builder, count, LANES))
+            store_some(builder, value, pointer, count)
 
 
 @intrinsic
