@@ -108,9 +108,10 @@ class Trainer:
             raise ArgumentError(f"batch_size must be positive, not {batch_size}.")
         work = self._due(ignore_stale_grad)
         self._optimizer.rescale_grad = self._scale / float(batch_size)
-        with changed(phase="update", recording=False):
+        is_local, optimizer = self._is_local, self._optimizer
+        with changed(phase="update", recording=False), optimizer._launching_together(is_local):
             for index, weights in work:
-                if len(weights) == 1 and self._is_local:
+                if len(weights) == 1 and is_local:
                     leaf = weights[0]._link
                     self._updaters[0](index, leaf.grad, weights[0])
                     leaf.fresh = False

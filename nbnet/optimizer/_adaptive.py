@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from .. import ndarray as nd
 from .._core.ir.op import make
 from ..ndarray import NDArray
-from .optimizer import Optimizer, lazy_and_not, register, zeros_like
+from .optimizer import Optimizer, _only_launches, lazy_and_not, register, zeros_like
 
 _ADAM, _SPARSE_ADAGRAD = lazy_and_not("adam_update"), make("_sparse_adagrad_update", lr=0)
 _RMSPROP, _RMSPROP_CENTRED = make("rmsprop_update", lr=0), make("rmspropalex_update", lr=0)
@@ -47,6 +47,7 @@ class Adam(_WithArrays):
         super().__init__(learning_rate=learning_rate, **kwargs)
         self.beta1, self.beta2, self.epsilon, self.lazy_update = beta1, beta2, epsilon, lazy_update
 
+    @_only_launches
     def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
         lr, wd, t = self._begin(index)
         lr *= math.sqrt(1 - self.beta2**t) / (1 - self.beta1**t)
@@ -207,6 +208,7 @@ class RMSProp(Optimizer):
     def create_state(self, index: Any, weight: NDArray) -> Any:
         return zeros_like(weight, 3 if self.centered else 1)
 
+    @_only_launches
     def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
         lr, wd, _ = self._begin(index)
         op = _RMSPROP_CENTRED if self.centered else _RMSPROP
@@ -227,6 +229,7 @@ class Ftrl(_WithArrays):
         super().__init__(learning_rate=learning_rate, **kwargs)
         self.lamda1, self.beta = lamda1, beta
 
+    @_only_launches
     def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
         lr, wd, _ = self._begin(index)
         self._launch(_FTRL, (lr, self.lamda1, self.beta, wd), (weight, grad, *state))
@@ -244,6 +247,7 @@ class FTML(_WithArrays):
         super().__init__(**kwargs)
         self.beta1, self.beta2, self.epsilon = beta1, beta2, epsilon
 
+    @_only_launches
     def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
         lr, wd, t = self._begin(index)
         scalars = (lr, self.beta1, self.beta2, self.epsilon, t, wd)

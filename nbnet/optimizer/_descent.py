@@ -6,7 +6,7 @@ from typing import Any
 from .. import ndarray as nd
 from .._core.ir.op import make
 from ..ndarray import NDArray
-from .optimizer import Optimizer, lazy_and_not, register, zeros_like
+from .optimizer import Optimizer, _only_launches, lazy_and_not, register, zeros_like
 
 _SGD, _SGD_MOMENTUM = lazy_and_not("sgd_update"), lazy_and_not("sgd_mom_update")
 _NESTEROV = dict.fromkeys((False, True), make("nag_mom_update", lr=0))
@@ -30,6 +30,7 @@ class SGD(Optimizer):
     def create_state(self, index: Any, weight: NDArray) -> Any:
         return zeros_like(weight, 1, self.lazy_update)[0] if self.momentum else None
 
+    @_only_launches
     def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
         lr, wd, _ = self._begin(index)
         self._descend(weight, grad, state, lr, wd, self.momentum)
@@ -82,6 +83,7 @@ class Signum(Optimizer):
     def create_state(self, index: Any, weight: NDArray) -> Any:
         return zeros_like(weight, 1)[0] if self.momentum else None
 
+    @_only_launches
     def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
         lr, wd, _ = self._begin(index)
         if state is None:

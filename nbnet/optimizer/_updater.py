@@ -25,8 +25,9 @@ class Updater:
             with changed(phase="update", recording=False):
                 return self(index, grad, weight)
         if isinstance(index, list | tuple):
-            for each in zip(index, grad, weight, strict=True):
-                self(*each)
+            with self.optimizer._launching_together():
+                for each in zip(index, grad, weight, strict=True):
+                    self(*each)
             return None
         optimizer, states = self.optimizer, self.states
         optimizer._set_current_context(self._copy_number)

@@ -1,8 +1,9 @@
 """Optimizer: the settings and bookkeeping that every update rule shares."""
 
+import contextlib
 import numbers
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -11,7 +12,10 @@ from .. import registry
 from .._core.ir.errors import ArgumentError, MXNetError
 from .._core.ir.op import Op, make
 from .._core.runtime.invoke import invoke
+from .._core.runtime.together import Call, invoke_together
 from ..ndarray import NDArray
+
+_Update = TypeVar("_Update", bound=Callable[..., None])
 
 
 class ScheduledRateError(MXNetError, UserWarning):
@@ -40,6 +44,7 @@ class Optimizer:
     opt_registry: ClassVar[dict[str, type]]
     aggregate_num = 0  # `update` is never given several weights at once
     _decaying: ClassVar[tuple[str, ...]] = ("_weight", "_gamma")
+    _deferred: list[Call] | None = None
 
     def __init__(
         self,
@@ -195,7 +200,25 @@ class Optimizer:
     ) -> None:
         """Run an update operator in place. Its scalars are `before`, two of ours, and `after`."""
         scalars = (*before, self.rescale_grad, self.clip_gradient or -1.0, *after)
-        invoke(op.with_scalars([float(each) for each in scalars]), arrays, NDArray, arrays[:1])
+        op = op.with_scalars(list(map(float, scalars)))
+        if self._deferred is None:
+            invoke(op, arrays, NDArray, arrays[:1])
+        else:
+            self._deferred.append((op, arrays))
+
+    @contextlib.contextmanager
+    def _launching_together(self, allowed: bool = True) -> Iterator[None]:
+        """Inside, updates wait, if nothing could tell, to be launched as one at the end."""
+        is_plain = allowed and type(self).update_multi_precision is Optimizer.update_multi_precision
+        if self.multi_precision or not (is_plain and hasattr(self.update, "only_launches")):
+            yield
+            return
+        calls = self._deferred = []
+        try:
+            yield
+        finally:
+            del self._deferred
+            invoke_together(calls)
 
     def _rescaled(self, grad: NDArray, decay: Any = None) -> NDArray:
         """The gradient, rescaled, with `decay` added, and then clipped."""
@@ -203,6 +226,12 @@ class Optimizer:
         grad = grad if decay is None else grad + decay
         bound = self.clip_gradient
         return grad if bound is None or bound < 0 else nd.clip(grad, -bound, bound)
+
+
+def _only_launches(update: _Update) -> _Update:
+    """Marks an `update` that touches its arrays through one `_launch`, and in no other way."""
+    update.only_launches = True  # type: ignore[attr-defined]
+    return update
 
 
 def zeros_like(weight: NDArray, count: int, lazy: bool = False) -> tuple[NDArray, ...]:

@@ -15,6 +15,7 @@ from .reference import NumpyKernel
 
 # Below this much work NumPy is as fast, and nobody has to wait for the compiler.
 _WORTH_COMPILING = 1 << 14
+_PYTHON_WORK = 1 << 9  # the least that a task counts for, since each costs NumPy a call
 _POLICIES = {"auto": _WORTH_COMPILING, "always": 0, "never": float("inf")}
 
 _policy = os.environ.get("NBNET_KERNELS") or "auto"
@@ -33,7 +34,7 @@ def can_overwrite_input(op: Op) -> bool:
 def is_worth_compiling(tasks: Sequence[Task]) -> bool:
     """Whether tasks that run in a row are, together, too much for NumPy and Python."""
     # Several small ones have to be well over the threshold, since each is compiled by itself.
-    total = sum(task.work for task in tasks) // 4
+    total = sum(max(task.work, _PYTHON_WORK) for task in tasks) // 4
     return max([total, *(task.work for task in tasks)]) >= _POLICIES[_policy]
 
 
