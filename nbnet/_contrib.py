@@ -30,6 +30,15 @@ class Composites:
         where = {"ctx": weight.context} if hasattr(weight, "context") else {}
         return self._F.full((1,), scale, **where)
 
+    def BatchNormWithReLU(self, *args: Any, **kwargs: Any) -> Any:  # noqa: N802
+        """`BatchNorm` with the same arguments, followed by `relu`."""
+        out = {"out": kwargs.pop("out")} if "out" in kwargs else {}
+        results = self._F.BatchNorm(*args, **kwargs)
+        if not kwargs.get("output_mean_var"):
+            return self._F.relu(results, **out)
+        results = [self._F.relu(results[0], **out), *results[1:]]
+        return self._F.Group(results) if hasattr(self._F, "Group") else results
+
     def rand_zipfian(
         self, true_classes: Any, num_sampled: int, range_max: int, ctx: Any = None
     ) -> tuple[Any, Any, Any]:

@@ -28,8 +28,8 @@ def outputs_and_states(returned: Any, who: str) -> tuple[Any, Any]:
     """What the body of a loop gave. None stands for no arrays."""
     if not isinstance(returned, list | tuple) or len(returned) != 2:
         raise ArgumentError(f"The body of {who} must give a pair: its outputs, and the new states.")
-    outputs, states = ([] if each is None else each for each in returned)
-    return outputs, states
+    outputs, states = returned
+    return [] if outputs is None else outputs, [] if states is None else states
 
 
 def iteration_limit(max_iterations: Any) -> int:

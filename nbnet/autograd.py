@@ -1,10 +1,12 @@
 """Recording imperative code, and computing its gradients."""
 
+import itertools
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
 from ._core.ir.errors import ArgumentError, AutogradError
+from ._core.ir.graph import Node, Value
 from ._core.ir.op import make
 from ._core.ir.spec import Req, Spec, as_grad_req
 from ._core.runtime import backward as _tape
@@ -14,6 +16,7 @@ from ._core.runtime.scopes import changed, thread
 from ._core.runtime.tape import Leaf, live_links
 from ._user_function import Function as Function
 from .ndarray import NDArray
+from .symbol import Symbol
 
 Arrays = NDArray | Sequence[NDArray]
 
@@ -145,6 +148,23 @@ def _tied(gradient: NDArray, variables: Sequence[NDArray]) -> NDArray:
     if not apart:
         return gradient
     return invoke(make("_after", num_args=1 + len(apart)), [gradient, *apart], type(gradient))[0]
+
+
+def get_symbol(x: NDArray) -> Symbol:
+    """The recorded computation of `x` as a Symbol, whose variables are `var0`, `var1` and so on."""
+    values: dict[Any, Value] = {}
+    numbers = itertools.count()
+
+    def value_of(link: Any) -> Value:
+        if link is None or link not in values:  # None: an input that wants no gradient
+            values[link] = Value(Node(None, f"var{next(numbers)}"))
+        return values[link]
+
+    for entry in _tape._reachable([x], [None])[0]:
+        graph = entry.derivative._graph
+        arguments = dict(zip(graph.inputs, map(value_of, entry.inputs), strict=True))
+        values.update(((entry, i), value) for i, value in enumerate(graph.applied(arguments)))
+    return Symbol([value_of(x._link)])
 
 
 def _arrays(value: Any, what: str) -> list[NDArray]:

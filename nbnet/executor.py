@@ -124,6 +124,10 @@ class Executor:
         weights = [out_grads] if isinstance(out_grads, NDArray) else list(out_grads or ())
         if len(weights) > len(self._heads):
             raise ArgumentError(f"Got {len(weights)} gradients for {len(self._heads)} outputs.")
+        weights = [
+            each.astype(output.dtype, copy=False) if isinstance(each, NDArray) else each
+            for each, output in zip(weights, self.outputs, strict=False)
+        ]
         weights += [None] * (len(self._heads) - len(weights))
         if any(req is not Req.NULL for req in self._reqs):
             backward(self._heads, weights, retain_graph=True, training=is_train)

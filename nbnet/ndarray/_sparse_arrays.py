@@ -62,6 +62,13 @@ class BaseSparseNDArray(NDArray):
     def _aux_types(self) -> list[type]:
         return [INDEX.type] * self._num_aux
 
+    def _aux_data(self, index: int) -> NDArray:
+        pattern = self._array.pattern
+        return self._index_array((pattern.indptr, pattern.indices)[-self._num_aux :][index])
+
+    def _data(self) -> NDArray:
+        return NDArray._wrap(self._array.values)
+
     def _aux_type(self, index: int) -> type:
         return self._aux_types[index]
 

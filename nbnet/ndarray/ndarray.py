@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError, ShapeError, UnsupportedError
+from .._core.ir.errors import ArgumentError, ShapeError
 from .._core.ir.op import Op, make
-from .._core.ir.spec import Device, Shape, as_dtype, as_grad_req
+from .._core.ir.spec import TYPE_CODES, Device, Shape, as_dtype, as_grad_req
 from .._core.runtime.array import Array, Handle
 from .._core.runtime.backward import backward
 from .._core.runtime.engine import engine
@@ -29,6 +29,8 @@ _COPY = make("_copy")
 
 # Private names of MXNet's that other packages import.
 _STORAGE_TYPE_STR_TO_ID = {"undefined": -1, **STORAGE_CODES}
+_DTYPE_NP_TO_MX = {None: -1} | {dtype.type: code for dtype, code in TYPE_CODES.items()}
+_DTYPE_MX_TO_NP = {code: kind for kind, code in _DTYPE_NP_TO_MX.items()}
 py_slice = slice
 
 
@@ -383,11 +385,6 @@ class NDArray(Handle):
 
 
 add_methods(NDArray, __package__)
-
-
-def _check_dense(stype: str | None) -> None:
-    if stype not in (None, "default"):
-        raise UnsupportedError(f"Only dense storage ('default') is supported, not {stype!r}.")
 
 
 def _unpickle(kind: type[NDArray], values: np.ndarray, device_type: str, number: int) -> NDArray:

@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._core.ir.errors import ArgumentError, ShapeError, UnsupportedError
 from .._core.ir.graph import Graph, Node, Value
+from .._core.ir.op import suggestion
 from .._core.ir.spec import PartialSpec, Req, Spec, as_dtype, as_grad_req
 from .._core.passes.infer import infer, infer_fully
 from .._core.runtime.sparse.pattern import DENSE, STORAGE_CODES, as_storage_type
 from .._core.runtime.sparse.rules import gradient_types
+from .._warnings import warn
 from ..context import Context
 from ..executor import Executor
 from ..ndarray import NDArray, zeros
@@ -105,6 +107,10 @@ def simple_bind(
     shared: Shared,
 ) -> Executor:
     graph = symbol._graph()
+    names = {node.name for node in graph.inputs}
+    for name in shapes.keys() - names:  # such as a label, given to a network cut short of its loss
+        warn(f"simple_bind got a shape for `{name}`, which is no input.{suggestion(name, names)}")
+    shapes = {name: shape for name, shape in shapes.items() if name in names}
     specs = infer_fully(graph, _described(graph, shapes, types, stypes))
     arguments, auxiliary = split_variables(graph)
     reqs = _requests(grad_req, arguments)

@@ -99,8 +99,10 @@ class Symbol:
         """One attribute or annotation of its node."""
         return self.list_attr().get(key)
 
-    def list_attr(self) -> dict[str, str]:
+    def list_attr(self, recursive: bool = False) -> dict[str, str]:
         """The attributes and annotations of its node, as strings."""
+        if recursive:
+            raise ArgumentError("For the attributes of every node, use attr_dict().")
         node = self._only_node()
         return _strings_of(node) if node else {}
 

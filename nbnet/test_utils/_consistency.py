@@ -52,7 +52,7 @@ def check_consistency(
         sample = np.random.standard_normal(like.shape) if sample is None else sample
         return np.array(sample * width, rand_type).astype(like.dtype)
 
-    values = {name: draw(array, scale) for name, array in roughest.arg_dict.items()}
+    values: dict[str, Any] = {name: draw(array, scale) for name, array in roughest.arg_dict.items()}
     values |= dict.fromkeys(roughest.aux_dict, 0) | {**(arg_params or {}), **(aux_params or {})}
     heads = [draw(output, 1) for output in roughest.outputs]
     for executor in executors:

@@ -48,7 +48,7 @@ _MODELS = {
 def download(
     url: str, fname: Any = None, dirname: Any = None, overwrite: bool = False, retries: int = 5
 ) -> str:
-    """Fetch `url` to `fname` (by default, the address's last part) in `dirname`. Returns the path."""
+    """Fetch `url` into `dirname`, as `fname` or under its own name, and return the path."""
     if dirname:
         os.makedirs(dirname, exist_ok=True)
     return utils.download(url, os.path.join(dirname or "", fname or ""), overwrite, retries=retries)
@@ -144,7 +144,11 @@ def get_mnist_iterator(
 ) -> tuple[Any, Any]:
     """Iterators over MNIST's training and test sets. Images are flat unless given three axes."""
     get_mnist_ubyte()
-    options = {"batch_size": batch_size, "num_parts": num_parts, "part_index": part_index}
+    options: dict[str, Any] = {
+        "batch_size": batch_size,
+        "num_parts": num_parts,
+        "part_index": part_index,
+    }
     training, test = (
         io.MNISTIter(image=images, label=labels, flat=len(input_shape) != 3, **options)
         for images, labels in map(_mnist_files, ("train", "t10k"))

@@ -73,7 +73,9 @@ def random_sample(population: Sequence[Any], k: int) -> list[Any]:
 
 def random_arrays(*shapes: Shape) -> Any:
     """A NumPy array of Gaussian values for each shape; not in a list, if there is only one."""
-    arrays = [np.array(np.random.standard_normal(shape), default_dtype()) for shape in shapes]
+    arrays: list[Any] = [
+        np.array(np.random.standard_normal(shape), default_dtype()) for shape in shapes
+    ]
     return arrays[0] if len(arrays) == 1 else arrays
 
 

@@ -32,6 +32,7 @@ DIFFERENT = {
         r"unravel_index\(A\(\[\[",
         r"x\[1, \[1, 0\], None\]",
         r"contrib\.allclose",
+        r'arange\(0, 1, dtype="float16"',
     ],
     "MXNet accepts shapes that do not fit": [
         r'graph\("(InstanceNorm", R\(3, .\)|S\w+Output", R\(3\)|Identity\w+", R\(3, 2, 2)',
@@ -41,9 +42,9 @@ DIFFERENT = {
         r"keep_highest=True",
     ],
     "more is inferred here": [
-        r"\(sym\.(flatten|stack|tile|repeat|softmax|Dropout|LeakyReLU|BatchNorm|split|where|flip"
-        r"|FullyConnected|broadcast_add|Embedding|LayerNorm|dot|shape_array|swapaxes|argmax|topk"
-        r"|one_hot|pick|SequenceMask|SoftmaxOutput|sum|reshape)\(.*infer_shape_partial",
+        r"\(sym\.(flatten|stack|tile|argmax|one_hot|where|broadcast_add)\(.*partial\(a=",
+        r"\(sym\.(FullyConnected|Embedding|shape_array)\([^+]*partial\(\)",
+        r"\(sym\.(stack|split|softmax|Dropout|LeakyReLU|BatchNorm|swapaxes|where)\(.* \+ V",
         r"lambda: sym\.(Embedding|where)\(.*infer_shape_partial",
         r"sym\.Deconvolution.*infer_shape_partial|stride=\(1, 2\).*infer_shape_partial",
         r"sym\.Pooling.*partial\(a=\(\)\)",
@@ -55,6 +56,7 @@ DIFFERENT = {
     "the form differs": [
         r'graph\("Convolution_v1"',
         r"FullyConnected.*attr_dict",
+        r'dtype="bool"\) \+ 1',
         r"None\)\.grad_arrays",
     ],
 }

@@ -1,6 +1,8 @@
 """Any cut or changed byte gives a clean error or a valid result, and never a vast allocation."""
 
 import gzip
+import io
+import re
 import struct
 import tracemalloc
 
@@ -11,6 +13,7 @@ from hypothesis import strategies as st
 
 import nbnet as mx
 from nbnet._core.formats.idx import idx_header, read_idx
+from nbnet._core.formats.records import write_record
 from nbnet._core.formats.tables import read_image_list
 from nbnet._core.ir.errors import FormatError
 from tests.files.conftest import encoded
@@ -58,6 +61,22 @@ def recorded(name):
     return (MODELS / name).read_bytes()
 
 
+def boxes_record():
+    record = mx.recordio.pack((0, [2, 5, 1, 0.1, 0.1, 0.9, 0.9], 0, 0), encoded(PIXELS))
+    file = io.BytesIO()
+    write_record(file, record)
+    return file.getvalue() * 2
+
+
+def control_flow():
+    sym, a = mx.sym, mx.sym.var("a")
+
+    def step(row, state):
+        return sym.contrib.while_loop(sym.sum, lambda x: (x, x - row), state, 2)
+
+    return sym.contrib.cond(a, lambda: sym.contrib.foreach(step, a, a)[1], lambda: a).tojson()
+
+
 READERS = {
     "dense arrays": (recorded("dict.params"), load_arrays),
     "sparse arrays": (recorded("sparse.params"), load_arrays),
@@ -65,11 +84,16 @@ READERS = {
     "the oldest arrays": (recorded("legacy_v0.params"), load_arrays),
     "symbol": (recorded("checkpoint-symbol.json"), load_symbol),
     "the oldest symbol": (recorded("legacy_checkpoint-symbol.json"), load_symbol),
+    "control flow": (control_flow().encode(), load_symbol),
     "records": (recorded("records.rec"), read_records),
     "index": (recorded("records.idx"), read_by_index),
     "records of images": (
         recorded("images.rec"),
         drain(mx.io.ImageRecordIter, path_imgrec=..., data_shape=(3, 4, 4)),
+    ),
+    "records of boxes": (
+        boxes_record(),
+        drain(mx.io.ImageDetRecordIter, path_imgrec=..., data_shape=(3, 4, 4)),
     ),
     "idx": (IDX, lambda path: read_idx(path, 3)),
     "compressed idx": (gzip.compress(IDX, mtime=0), lambda path: read_idx(path, 3)),
@@ -102,6 +126,18 @@ def test_a_cut_or_changed_file(name, tmp_path, data):
         read(path)
     except mx.MXNetError as error:
         assert str(path) in str(error) or "records.rec" in str(error)
+
+
+@pytest.mark.parametrize("number", ["-1", "0", "1", "7", "1000000000000"])
+def test_a_changed_number_in_the_json_of_control_flow(number):
+    text = control_flow()
+    for found in re.finditer(r"\d+", text):
+        try:
+            symbol = mx.sym.load_json(text[: found.start()] + number + text[found.end() :])
+            symbol.infer_shape_partial(a=(1,))
+        except mx.MXNetError:
+            continue
+        assert symbol.list_outputs()
 
 
 @pytest.mark.parametrize("name", READERS)

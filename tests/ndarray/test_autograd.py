@@ -163,3 +163,12 @@ def test_output_operators_ignore_the_head_gradient():
     assert share(nd.LinearRegressionOutput, [[3, 5]], [[1, 1]]) == [[1, 2]]
     assert share(nd.LogisticRegressionOutput, [[0]], [[1]]) == [[-0.5]]
     assert share(nd.MakeLoss, [2]) == share(nd.make_loss, [2]) == [1]
+
+
+def test_the_tape_as_a_symbol():
+    x = variable(3)
+    with autograd.record():
+        y = (x * x + nd.ones(1)).sqrt()
+    symbol = autograd.get_symbol(y)
+    assert symbol.list_arguments() == ["var0", "var1"]
+    assert symbol.eval(var0=nd.array([4]), var1=nd.array([9]))[0].item() == 5

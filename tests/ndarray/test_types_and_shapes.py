@@ -117,7 +117,7 @@ def test_reshape_in_reverse():
 
 
 def test_the_reshape_function_drops_elements_and_the_debugger_says_so():
-    with debug.record() as run:
+    with debug.record() as run, pytest.warns(UserWarning, match="drops 2 of 6"):
         assert values(nd.reshape(nd.arange(6), (2, 2))) == [[0, 1], [2, 3]]
     assert len(run.findings) == 1
     with pytest.raises(mx.ShapeError):

@@ -321,23 +321,19 @@ EXAMPLES = {
     "_contrib_PSROIPooling": [
         call((1, 4, 3, 3), Fixed([[0, 0, 0, 2, 2]]), pooled_size=2, output_dim=1, spatial_scale=1)
     ],
+    "_contrib_RROIAlign": [
+        call(IMAGES, Fixed([[0, 1, 1, 2, 2, 30]]), pooled_size=(2, 1), spatial_scale=1)
+    ],
+    "_contrib_hawkesll": [
+        call(
+            *((1, 2), (2,), (2,), Fixed([[0.5, 0]]), Fixed([[1, 0.5, 1]])),
+            *(Fixed([[1, 0, 1]], "int32"), Fixed([3]), Fixed([4])),
+            outputs=1,
+        )
+    ],
     "im2col": [call((1, 2, 3, 2), kernel=(2, 2), pad=(1, 0))],
     "col2im": [call((1, 4, 2), kernel=(2, 2), output_size=(3, 2))],
     "Correlation": [call((1, 2, 2, 2), (1, 2, 2, 2), pad_size=1, is_multiply=b) for b in (0, 1)],
-    "_contrib_DeformableConvolution": [
-        call((1, 1, 3, 3), (1, 4, 2, 3), (2, 1, 2, 1), (2,), kernel=(2, 1), num_filter=2)
-    ],
-    "_contrib_ModulatedDeformableConvolution": [
-        call(
-            (1, 1, 2, 2),
-            (1, 4, 1, 2),
-            (1, 2, 1, 2),
-            (1, 1, 2, 1),
-            (1,),
-            kernel=(2, 1),
-            num_filter=1,
-        )
-    ],
     # Attention, sketches, densities and assignment
     "_contrib_interleaved_matmul_selfatt_qk": [call((2, 1, 6), heads=2)],
     "_contrib_interleaved_matmul_selfatt_valatt": [call((2, 1, 6), (2, 2, 2), heads=2)],

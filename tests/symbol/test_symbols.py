@@ -83,3 +83,22 @@ def test_a_numpy_op():
     square, x = Square()(sym.var("x"), name="square"), np.array([1.0, 3.0])
     mx.test_utils.check_symbolic_forward(square, [x], [x * x])
     mx.test_utils.check_symbolic_backward(square, [x], [np.ones(2)], [2 * x])
+
+
+def test_json_has_the_attributes_for_which_mxnet_has_no_default():
+    a = sym.var("a")
+    for symbol, key in ((a.slice_axis(0, 1, None), "end"), (sym.multi_sum_sq(a), "num_arrays")):
+        assert key in json.loads(symbol.tojson())["nodes"][-1]["attrs"]
+
+
+def test_simple_bind_passes_over_a_shape_for_no_input():
+    with pytest.warns(UserWarning, match="`label`"):
+        executor = sym.var("a").exp().simple_bind(mx.cpu(), a=(2,), label=(2,))
+    assert list(executor.arg_dict) == ["a"]
+
+
+def test_a_saved_batch_norm_with_relu_loads():
+    text = sym.BatchNorm(sym.var("a"), eps=0, name="bn").tojson()
+    loaded = sym.load_json(text.replace('"BatchNorm"', '"_contrib_BatchNormWithReLU"'))
+    executor = loaded.simple_bind(mx.cpu(), a=(2, 1))
+    assert executor.forward(True, a=nd.array([[0], [4]]))[0].asnumpy().tolist() == [[0], [1]]

@@ -9,7 +9,7 @@ from typing import Any
 from ..ir.attributes import declare
 from ..ir.errors import ArgumentError, FormatError, UnsupportedError
 from ..ir.graph import Graph, Node, Value, ancestors
-from ..ir.op import OPERATORS, Op, lookup
+from ..ir.op import OPERATORS, Op, lookup, make
 from ..ir.spec import TYPES_BY_CODE, PartialSpec, Shape
 from ..ops.control_flow import ControlFlow
 from ..ops.subgraph import Subgraph
@@ -145,6 +145,9 @@ def read_graph(document: Any, np_shape: bool, version: int = MXNET_VERSION) -> l
 
 def _read_node(entry: Any, earlier: Sequence[Node], np_shape: bool, version: int) -> Node:
     kind, name = _field(entry, "op", str), _field(entry, "name", str)
+    if kind == "_contrib_BatchNormWithReLU":
+        norm = _read_node(entry | {"op": "BatchNorm"}, earlier, np_shape, version)
+        return Node(make("relu"), name, (Value(norm),))
     inputs = [_read_reference(each, earlier) for each in _field(entry, "inputs", list, [])]
     settings = _strings(entry, "param") | _strings(entry, "attr") | _strings(entry, "attrs")
     annotations = {

@@ -30,7 +30,7 @@ class _Density(OnFloats):
 
         class Elementwise(Pointwise):
             name, broadcasts = self.name, True
-            input_parameters = self.input_parameters  # type: ignore[assignment]
+            input_parameters = self.input_parameters
 
             def body(self, *inputs: Expr) -> Expr:
                 return log_density(*inputs) if is_log else p.exp(log_density(*inputs))

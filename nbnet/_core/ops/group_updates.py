@@ -146,7 +146,7 @@ class MixedLambDirection(LambDirection):
 
 @register("lamb_update_phase2")
 class LambStep(_Single):
-    """`weight - lr * r1 / r2 * g`, for the norm `r1` of `weight`, within bounds, and `r2` of `g`."""
+    """`weight - lr * r1 / r2 * g`, where `r1` (held within bounds) and `r2` are their norms."""
 
     lr: float
     lower_bound: float = -1.0

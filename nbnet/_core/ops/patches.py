@@ -156,5 +156,5 @@ class Correlation(HandDerived, OnFloats):
             sign = np.where(a[here] >= b[there], 1, -1)
             g_a[here] += head * (b[there] if self.is_multiply else sign)
             g_b[there] += head * (a[here] if self.is_multiply else -sign)
-        inside = (..., *(slice(self.pad_size, self.pad_size + n) for n in data1.shape[2:]))
+        inside: Any = (..., *(slice(self.pad_size, self.pad_size + n) for n in data1.shape[2:]))
         return g_a[inside], g_b[inside]

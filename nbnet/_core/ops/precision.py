@@ -84,5 +84,9 @@ class EachFinite(_AllFinite):
         fits = self.num_arrays in (None, self.num_args)
         self.require(fits, f"num_arrays is {self.num_arrays}, for {self.num_args} arrays")
 
+    def to_strings(self) -> dict[str, str]:
+        strings = super().to_strings()
+        return {"num_arrays": strings.pop("num_args"), **strings}  # MXNet knows only this name
+
     def infer(self, s: Equations, *data: Operand) -> Shape:
         return (1,)

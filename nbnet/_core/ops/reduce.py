@@ -241,6 +241,9 @@ class _OfMany(Op):
         count = self._hints.get("num_arrays", str(self.num_args))
         self.require(count == str(self.num_args), f"num_arrays is {count}, for {self.num_args}")
 
+    def to_strings(self) -> dict[str, str]:
+        return {"num_arrays": str(self.num_args)}
+
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
         s.set_type(s.out, np.float32)
 

@@ -196,3 +196,58 @@ class PositionSensitivePooling(HandDerived, OnFloats):
         for place, window in self._windows(rois, total.shape):
             total[window] += g[place][:, None, None] / max(total[window][0].size, 1)
         return total
+
+
+@register("_contrib_RROIAlign")
+class RotatedROIAlign(HandDerived, OnFloats):
+    """`ROIAlign` for turned regions, each `(image, centre x, centre y, width, height, degrees)`."""
+
+    pooled_size: Shape
+    spatial_scale: float
+    sampling_ratio: int = -1
+
+    def check(self) -> None:
+        valid = len(self.pooled_size) == 2 and min(self.pooled_size) > 0
+        self.require(valid, "pooled_size must be a positive height and width")
+
+    def infer(self, s: Equations, data: Operand, rois: Operand) -> tuple[Any, ...]:
+        regions, _ = s.match(rois, regions=None, numbers=6)
+        channels = s.axes(data, *IMAGE_AXES)[1]
+        s.require(data[2].value != 0 and data[3].value != 0, "needs images that are not empty")
+        return (regions, channels, *self.pooled_size)
+
+    def _offsets(self, length: float, bins: int) -> np.ndarray:
+        """How far each bin's samples are from the centre, along one side."""
+        length = max(length * self.spatial_scale, 1)
+        each = self.sampling_ratio if self.sampling_ratio > 0 else math.ceil(length / bins)
+        self.require((each * bins) ** 2 <= 64 * _MOST_SAMPLES, f"a region is {length:g} long")
+        return ((np.arange(bins * each) + 0.5) / (bins * each) - 0.5).reshape(bins, each) * length
+
+    def _mixtures(self, rois: np.ndarray, shape: Shape) -> Iterator[tuple[int, int, np.ndarray]]:
+        """Each region's number and image, and the share of every pixel in each of its bins."""
+        self.require(bool(np.isfinite(rois).all()), "the regions must be finite")
+        for index, (image, x, y, width, height, degrees) in enumerate(rois.astype(np.float64)):
+            self.require(0 <= image < shape[0], f"region {index} names no image")
+            down = self._offsets(height, self.pooled_size[0])[:, None, :, None]
+            across = self._offsets(width, self.pooled_size[1])[:, None, :]
+            cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+            places = down * cos - across * sin, across * cos + down * sin
+            sides = []
+            for offsets, centre, size in zip(places, (y, x), shape[2:], strict=True):
+                positions = offsets.ravel() + centre * self.spatial_scale
+                inside = (positions >= -1) & (positions <= size)
+                shares = interpolating(size, positions.clip(-1, size)) * inside[:, None]
+                sides.append(shares.reshape(*self.pooled_size, -1, size))
+            yield index, int(image), sides[0].mT @ sides[1] / sides[0].shape[2]
+
+    def numpy(self, data: np.ndarray, rois: np.ndarray) -> np.ndarray:
+        result = np.zeros((len(rois), data.shape[1], *self.pooled_size))
+        for index, image, mixture in self._mixtures(rois, data.shape):
+            result[index] = np.tensordot(data[image], mixture, ((1, 2), (2, 3)))
+        return result
+
+    def numpy_grad(self, g: np.ndarray, rois: np.ndarray, shapes: Sequence[Shape]) -> np.ndarray:
+        total = np.zeros(shapes[0])
+        for index, image, mixture in self._mixtures(rois, total.shape):
+            total[image] += np.tensordot(g[index], mixture, 2)
+        return total

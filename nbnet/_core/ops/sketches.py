@@ -68,7 +68,7 @@ class CountSketch(HandDerived, OnFloats):
 
     def numpy(self, data: np.ndarray, h: np.ndarray, s: np.ndarray) -> np.ndarray:
         result = np.zeros((*data.shape[:-1], self.out_dim), data.dtype)
-        np.add.at(result, (..., checked_indices(self, h.ravel(), self.out_dim)), data * s.ravel())
+        np.add.at(result.T, checked_indices(self, h.ravel(), self.out_dim), (data * s.ravel()).T)
         return result
 
     def numpy_grad(

@@ -64,6 +64,9 @@ class SliceAxis(Slicing):
     begin: int
     end: int | None = None
 
+    def to_strings(self) -> dict[str, str]:
+        return {"end": "None"} | super().to_strings()  # MXNet has no default for it
+
     def slices(self, *shapes: Shape) -> list[slice]:
         return [slice(None)] * (self.axis % len(shapes[0])) + [slice(self.begin, self.end)]
 
