@@ -18,7 +18,7 @@ INTRODUCTION = """\
 `tools/write_operator_reference.py` writes this page from the operators' definitions.
 
 Each operator is a function of both `nd` and `sym`: its inputs come first, and then its attributes.
-`nd` functions also take `out`, and `sym` functions take `name` and `attr`. An attribute may be given
+`nd` functions also take `out`, and `sym` functions `name` and `attr`. An attribute may be given
 as a string, as JSON holds it. *Hints* are MXNet's tuning options, which are kept in JSON and have
 no effect. Any other unknown attribute is an error.
 

@@ -282,7 +282,10 @@ EXAMPLES = {
     "SequenceLast": [call(CUBE, LENGTHS, use_sequence_length=True)],
     "SequenceReverse": [call(CUBE, LENGTHS, use_sequence_length=True)],
     # Images
-    "_image_to_tensor": [call(CUBE), call(IMAGES)],
+    "_image_to_tensor": [  # whose output is float32, too coarse for small steps
+        call(shape, objective=lambda y, x, g: (np.moveaxis(x[0], -1, -3) * g[0]).sum() / 255)
+        for shape in (CUBE, IMAGES)
+    ],
     "_image_normalize": [call(CUBE, mean=(1, 2), std=(2, 3))],
     "_image_crop": [call(IMAGES, x=1, y=0, width=2, height=1)],
     "_image_flip_left_right": [call(CUBE)],
@@ -329,6 +332,16 @@ EXAMPLES = {
             *((1, 2), (2,), (2,), Fixed([[0.5, 0]]), Fixed([[1, 0.5, 1]])),
             *(Fixed([[1, 0, 1]], "int32"), Fixed([3]), Fixed([4])),
             outputs=1,
+        )
+    ],
+    "_contrib_DeformablePSROIPooling": [
+        call(
+            *((1, 1, 4, 4), Fixed([[0, 1, 1, 2, 2]]), (1, 2, 2, 2)),
+            spatial_scale=1,
+            output_dim=1,
+            group_size=1,
+            pooled_size=2,
+            trans_std=0.2,
         )
     ],
     "im2col": [call((1, 2, 3, 2), kernel=(2, 2), pad=(1, 0))],

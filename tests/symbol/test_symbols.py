@@ -102,3 +102,11 @@ def test_a_saved_batch_norm_with_relu_loads():
     loaded = sym.load_json(text.replace('"BatchNorm"', '"_contrib_BatchNormWithReLU"'))
     executor = loaded.simple_bind(mx.cpu(), a=(2, 1))
     assert executor.forward(True, a=nd.array([[0], [4]]))[0].asnumpy().tolist() == [[0], [1]]
+
+
+@pytest.mark.parametrize(("shape", "other"), [((0, 2), (0, 2)), ((), ()), ((-1, 2), (3, 2))])
+def test_numpy_shapes_are_saved_as_mxnet_spells_them(shape, other):
+    with mx.np_shape():
+        text = (sym.ones(shape) + sym.var("a")).tojson()
+        assert json.loads(text)["nodes"][0]["attrs"] == {"dtype": "float32", "shape": str(shape)}
+        assert sym.load_json(text).eval(a=nd.ones(other))[0].shape == other

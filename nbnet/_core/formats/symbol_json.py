@@ -12,6 +12,7 @@ from ..ir.graph import Graph, Node, Value, ancestors
 from ..ir.op import OPERATORS, Op, lookup, make
 from ..ir.spec import TYPES_BY_CODE, PartialSpec, Shape
 from ..ops.control_flow import ControlFlow
+from ..ops.creation import Zeros
 from ..ops.subgraph import Subgraph
 
 MXNET_VERSION = 10901
@@ -33,20 +34,37 @@ def is_annotation(key: str) -> bool:
 # ---- Operators. One that stores more than its attributes, such as subgraphs, does so here.
 
 
-def _operator_fields(op: Op) -> Entry:
+def _operator_fields(op: Op, np_shape: bool) -> Entry:
     """The part of a node's entry that `_read_operator` makes `op` from."""
     if op.name not in OPERATORS:
         raise UnsupportedError(f"A graph that holds a {op.name} cannot be saved; use a CustomOp.")
     graphs: tuple[Graph, ...] = (op.graph,) if isinstance(op, Subgraph) else ()
     graphs = op.graphs if isinstance(op, ControlFlow) else graphs
-    nested = {"subgraphs": [write_graph(graph.outputs) for graph in graphs]} if graphs else {}
-    return {"attrs": op.to_strings(), **nested}
+    nested = (
+        {"subgraphs": [write_graph(graph.outputs, np_shape) for graph in graphs]} if graphs else {}
+    )
+    settings = op.to_strings()
+    if np_shape and isinstance(op, Zeros) and not settings.pop("_exact", None):
+        settings["shape"] = str(tuple(size or -1 for size in op.shape) or None)
+    return {"attrs": settings, **nested}
+
+
+def _as_numpy_shape(settings: Entry) -> Entry:
+    """The attributes of `zeros` or its like, from a file in which 0 is a size and -1 unknown."""
+    try:
+        sizes = _SHAPE.parse(settings.get("shape"))
+    except (ValueError, TypeError):
+        return settings  # for the operator to reject
+    if sizes is None or -1 in sizes:
+        return settings | {"shape": tuple(max(size, 0) for size in sizes or ())}
+    return settings | {"_exact": True} if not sizes or 0 in sizes else settings
 
 
 def _read_operator(entry: Entry, settings: dict[str, str], np_shape: bool) -> Op:
     kind = lookup(entry["op"])
     if not issubclass(kind, Subgraph | ControlFlow):
-        return kind.create(settings)
+        is_sized = np_shape and issubclass(kind, Zeros)
+        return kind.create(_as_numpy_shape(settings) if is_sized else settings)
     graphs = tuple(Graph(read_graph(each, np_shape)) for each in _field(entry, "subgraphs", list))
     if issubclass(kind, ControlFlow):
         settings.pop("num_args", None)  # it follows from the rest
@@ -61,7 +79,7 @@ def _read_operator(entry: Entry, settings: dict[str, str], np_shape: bool) -> Op
 
 def dumps(outputs: Sequence[Value], np_shape: bool) -> str:
     """The text of a file, with one line for each node."""
-    document = write_graph(outputs)
+    document = write_graph(outputs, np_shape)
     document["attrs"] = {"mxnet_version": ["int", MXNET_VERSION]}
     if np_shape:
         document["attrs"]["is_np_shape"] = ["int", 1]
@@ -74,7 +92,7 @@ def _text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)  # MXNet does not read \u escapes
 
 
-def write_graph(outputs: Sequence[Value]) -> Entry:
+def write_graph(outputs: Sequence[Value], np_shape: bool) -> Entry:
     nodes = ancestors(outputs)
     position = {node: index for index, node in enumerate(nodes)}
     versions: Counter[Node] = Counter()  # how often each variable has been changed so far
@@ -85,7 +103,7 @@ def write_graph(outputs: Sequence[Value]) -> Entry:
 
     entries = []
     for node in nodes:
-        fields = _operator_fields(node.op) if node.op else {}
+        fields = _operator_fields(node.op, np_shape) if node.op else {}
         attrs = dict(sorted((fields.pop("attrs", {}) | _annotations_to_write(node)).items()))
         mutated = (node.op.state_inputs() or node.op.mutated_inputs()) if node.op else ()
         inputs = [reference(value, i in mutated) for i, value in enumerate(node.inputs)]
