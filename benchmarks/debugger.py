@@ -46,7 +46,8 @@ def residual_symbol(operators):
 
 # From the click on Run to the frame after the one that has the graph.
 TIME_TO_SCREEN = """async () => {
-    const cell = jupyterapp.shell.currentWidget.content.activeCell.node, started = performance.now();
+    const cell = jupyterapp.shell.currentWidget.content.activeCell.node;
+    const started = performance.now();
     jupyterapp.commands.execute("notebook:run-cell");
     const frame = () => new Promise(requestAnimationFrame);
     while (!cell.querySelector(".nbnet-viewer")?.shadowRoot.querySelector(".row")) await frame();

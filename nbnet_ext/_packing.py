@@ -21,6 +21,16 @@ def pack(data: Any) -> dict[str, Any]:
     }
 
 
+def changes(old: Document, new: Document) -> Document:
+    """What turns `old` into `new`: of each list, only its length and the items that differ."""
+    lists = {
+        key: [len(items), {i: x for i, x in enumerate(items) if [x] != old[key][i : i + 1]}]
+        for key, items in new.items()
+        if isinstance(items, list) and isinstance(old.get(key), list)
+    }
+    return {"lists": lists, "rest": {key: new[key] for key in new.keys() - lists.keys()}}
+
+
 def page(document: Document) -> str:
     """The viewer as one HTML file, which loads nothing."""
     options = json.dumps({"css": _assets.styles("graph", "viewer"), "fill": True})

@@ -10,7 +10,7 @@ from nbnet import MXNetError
 from nbnet.debug._viewable import Viewable
 
 from . import _assets
-from ._packing import pack, page
+from ._packing import changes, pack, page
 
 
 class ViewerWidget(anywidget.AnyWidget):
@@ -23,6 +23,7 @@ class ViewerWidget(anywidget.AnyWidget):
         # Widgets live as long as the kernel does, and a run's snapshots must not.
         self._subject = weakref.ref(subject) if subject._holds_values else lambda: subject
         self._is_answering = False
+        self._revision, self._sent = 0, dict[str, Any]()
         self.on_msg(self._reply)
         subject._viewers.append(self._announce_change)
 
@@ -34,7 +35,13 @@ class ViewerWidget(anywidget.AnyWidget):
         reply: dict[str, Any] = {"id": request.get("id")}
         self._is_answering = True
         try:
-            reply["answer"] = pack(self._answer(request))
+            answer = self._answer(request)
+            if isinstance(answer, dict) and "live" in answer:  # which comes again at every step
+                reply["changesOnly"] = request.get("has") == self._revision > 0
+                earlier, self._sent = self._sent, answer
+                reply["revision"] = self._revision = self._revision + 1
+                answer = changes(earlier, answer) if reply["changesOnly"] else answer
+            reply["answer"] = pack(answer)
         except Exception as error:  # nobody would see it here, and the browser is waiting
             reply["error"] = str(error) or type(error).__name__
         finally:

@@ -1,5 +1,7 @@
 """A few words for an operator, a shape or a number of bytes."""
 
+import re
+
 from .._core.ir.graph import Node
 from .._core.ir.op import Op
 from .._core.ir.spec import PartialShape
@@ -59,7 +61,7 @@ def is_conversion(node: Node) -> bool:
     return stands_in and node.op_name in ("transpose", "_reshape")
 
 
-def kernel_line(node: Node, op: Op, shape: PartialShape) -> str:
+def kernel_line(node: Node, op: Op, shape: PartialShape, root: str) -> str:
     """Such as `block1: fused add+relu → 64×8×8×32`, for one kernel of an optimized step."""
     users = node.forward or node.recomputes or node
     what = summary(op if users is node or users.op is None else users.op)
@@ -71,7 +73,8 @@ def kernel_line(node: Node, op: Op, shape: PartialShape) -> str:
         what += ", recomputed"
     elif node.forward is not None:
         what = f"gradient of {what}"
-    return f"{users.site.block or users.name}: {what} → {times(shape)}"
+    place = re.sub(r"(?:^|\.)(\d+)\b", r"[\1]", users.site.block) or users.name
+    return f"{root * place.startswith('[')}{place}: {what} → {times(shape)}"
 
 
 def times(shape: PartialShape | None) -> str:

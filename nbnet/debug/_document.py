@@ -3,6 +3,7 @@
 Lists refer to each other by index. A reader must refuse a `version` that it does not know.
 """
 
+import functools
 import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ from ._diagram import Port, Vertex
 from ._ledger import Tensor
 from ._outline import Group
 from ._reasons import explain_wait
+from ._statistics import Histogram, Statistics
 from ._step import Step, Write
 from ._timeline import Clock
 
@@ -102,7 +104,7 @@ def run_document(run: "Run") -> Document:
     tensors = _numbered(transcript.ledger.tensors)
 
     def tensor_data(tensor: Tensor) -> dict[str, Any]:
-        statistics, histogram = tensor.summary or (None, None)
+        statistics, histogram = _encoded(*tensor.summary) if tensor.summary else (None, None)
         made_by = tensor.writer
         return {
             "name": tensor.name,
@@ -115,8 +117,8 @@ def run_document(run: "Run") -> Document:
             "buffer": tensor.buffer.number,
             "step": made_by and min(made_by.number, len(steps)) - 1,
             "span": usage.tensors.get(tensor),
-            "statistics": statistics and [_rounded(each) for each in statistics],
-            "histogram": histogram and [*map(_rounded, histogram[:2]), _bars(histogram.counts)],
+            "statistics": statistics,
+            "histogram": histogram,
             "missing": tensor.missing if tensor.snapshot is None else None,
         }
 
@@ -186,6 +188,12 @@ def _timing(step: Step, clock: Clock) -> dict[str, Any]:
         "pushed": clock.milliseconds(step._pushed),
         **{name: clock.milliseconds(at) if step._done else None for name, at in times.items()},
     }
+
+
+@functools.lru_cache(1 << 13)  # a live run sends them all again at every step
+def _encoded(statistics: Statistics, histogram: Histogram | None) -> tuple[Any, Any]:
+    bars = histogram and (*map(_rounded, histogram[:2]), _bars(histogram.counts))
+    return tuple(map(_rounded, statistics)), bars
 
 
 def _rounded(number: float) -> float | None:

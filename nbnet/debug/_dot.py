@@ -11,7 +11,7 @@ import graphviz
 from .. import _display
 from .._core.ir.errors import MXNetError
 from ..symbol import Symbol
-from ._show import show
+from ._show import show_shaped
 
 
 def literal(*lines: str) -> str:
@@ -69,4 +69,4 @@ class Drawing(graphviz.Digraph):
         if shutil.which("dot") or importlib.util.find_spec("pygraphviz") or not self._subject:
             return {"image/svg+xml": self.pipe("svg", encoding="utf-8")}
         symbol, shapes = self._subject
-        return _display.extension().bundle(show(symbol, **shapes))
+        return _display.extension().bundle(show_shaped(symbol, shapes))

@@ -77,16 +77,19 @@ def show(model: Any, /, *examples: Any, passes: bool = False, **shapes: Any) -> 
     if examples and shapes:
         raise ArgumentError("Give example arrays by position or shapes by name, not both.")
     if isinstance(model, Symbol):
-        graph = model._graph()
-        specs = by_variable(graph, examples, shapes)
-        given = {node: _partial_spec(each) for node, each in specs.items()}
+        graph, given = _with_specs(model, examples, shapes)
     elif callable(model):
         graph, given = _trace(model, examples, shapes), {}
     else:
         raise ArgumentError(f"show needs a Symbol, a Block or a function, not {model!r:.60}.")
     if passes:
         return _view_of_passes(GraphFunction(graph, getattr(model, "_mirror", None)), given)
-    return _view_of(inline_subgraphs(graph), given)
+    return _view_of(graph, given)
+
+
+def show_shaped(symbol: Symbol, shapes: Mapping[str, Any]) -> GraphView:
+    """As `show`, where an input may have any name, even `passes`."""
+    return _view_of(*_with_specs(symbol, (), shapes))
 
 
 def show_symbol(symbol: Symbol) -> GraphView:
@@ -109,10 +112,19 @@ def show_saved(symbol: Symbol, shapes: Sequence[str]) -> GraphView:
                 f"Write a shape without spaces, as in data=1,3,224,224, not {each!r}."
             )
         given[name or "data"] = tuple(map(int, re.findall(r"\d+", sizes)))
-    return show(symbol, **given) if given else show_symbol(symbol)
+    return show_shaped(symbol, given) if given else show_symbol(symbol)
+
+
+def _with_specs(
+    symbol: Symbol, examples: Sequence[Any], shapes: Mapping[str, Any]
+) -> tuple[Graph, dict[Node, PartialSpec]]:
+    graph = symbol._graph()
+    specs = by_variable(graph, examples, shapes)
+    return graph, {node: _partial_spec(each) for node, each in specs.items()}
 
 
 def _view_of(graph: Graph, given: Mapping[Node, PartialSpec]) -> GraphView:
+    graph = inline_subgraphs(graph)
     specs, diagram = infer(graph, given, FLOAT32), Diagram()
     diagram.add_graph(graph, specs)
     unknown = any(not specs[Value(node)].shape_known for node in graph.inputs)

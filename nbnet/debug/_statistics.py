@@ -25,7 +25,7 @@ class Statistics(NamedTuple):
 class Histogram(NamedTuple):
     low: float
     high: float
-    counts: list[int]
+    counts: tuple[int, ...]
 
 
 def summarise(values: np.ndarray) -> tuple[Statistics, Histogram | None]:
@@ -69,4 +69,4 @@ def _histogram(flat: np.ndarray, low: float, high: float, scale: float) -> Histo
     unit = np.divide(flat, scale, dtype=np.float64)
     position = (unit - low / scale) / (high / scale - low / scale) * _BINS
     bins = np.nan_to_num(position).clip(0, _BINS - 1).astype(np.intp)
-    return Histogram(low, high, np.bincount(bins, minlength=_BINS).tolist())
+    return Histogram(low, high, tuple(np.bincount(bins, minlength=_BINS).tolist()))

@@ -118,7 +118,7 @@ class Step:
         name: the node's name in a graph, and otherwise the operator's.
         recomputed: whether it repeats a forward operator during backward, to save memory.
         subgraph: the name of the subgraph that it belongs to, or None.
-        worker: the engine's thread that ran it, or None for the caller's.
+        worker: the engine's thread that ran it; None for the caller's, and -1 for the network.
         started, ended: in seconds since the recording began.
         error: what it raised, or the earlier error for which it was skipped.
     """
@@ -164,12 +164,13 @@ class Step:
     @property
     def kernels(self) -> list[str]:
         """Under `optimized=True`, a line for each kernel that this segment of a graph ran."""
-        return [kernel_line(*each) for each in self._kernels]
+        root = self._vertex.root if self._vertex else ""
+        return [kernel_line(*each, root) for each in self._kernels]
 
     @property
     def _title(self) -> str:
         if self.phase == "update":
-            target = next((w.name for w in self.writes if w._tensor.port), None)
+            target = next((w.name for w in self.writes if w._tensor.port and w._replaced), None)
             return target or self.name
         return self._vertex.title if self._vertex else self.name
 

@@ -222,6 +222,9 @@ class Transcript:
                 write._tensor.known_as = write._replaced.known_as
                 if port is not None and step._vertex is None:
                     step._vertex = self._first_reader.get(port)
+            elif access.gradient_of is not None:  # the sum over all ranks of what it read
+                source = step.reads[access.gradient_of]._tensor
+                write._tensor.port, write._tensor.is_gradient = source.port, source.is_gradient
 
     def _chore(self, operation: Operation, step: Step) -> None:
         for access in operation.writes:

@@ -66,7 +66,7 @@ export class Canvas {
     this.drawFrom(top, height);
     this.minimap.draw(top, height);
     replace(this.heading, gutterHeading(state));
-    const follow = toggleButton("follow", "plain", "Keep the current step in view", state.follow, () => state.update({ follow: !state.follow }), "Follow");
+    const follow = toggleButton("follow", "plain", "Follow the current step", state.follow, () => state.update({ follow: !state.follow }), icon("follow", 14));
     replace(this.controls,
       button("out", "plain", "Zoom out", () => this.zoomBy(1 / 1.25), icon("minus", 14)),
       button("in", "plain", "Zoom in", () => this.zoomBy(1.25), icon("plus", 14)),

@@ -96,6 +96,7 @@ const ICONS = {
   list: "M3 4.5h10M3 8h10M3 11.5h10",
   right: "M6 4l4 4-4 4",
   down: "M4 6l4 4 4-4",
+  follow: "M11.5 8a3.5 3.5 0 1 1-7 0a3.5 3.5 0 1 1 7 0M8 1.5v3M8 11.5v3M1.5 8h3M11.5 8h3",
   plus: "M3.5 8h9M8 3.5v9",
   minus: "M3.5 8h9",
 };

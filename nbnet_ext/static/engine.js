@@ -4,14 +4,17 @@ import { counted, duration, fit, milliseconds } from "./format.js";
 
 const WINDOW = 24; // steps on the timeline at once, unless the whole run is asked for
 const LANES = { left: 70, top: 17, height: 23 };
+const COMMUNICATION = -1; // in place of a worker's number, for exchanges with other ranks
+const laneName = (worker) => (worker == null ? "Python" : worker === COMMUNICATION ? "network" : `worker ${worker}`);
 
 export function drawEngine(state, width, height) {
-  const workers = [...new Set(state.steps.map((step) => step.worker))].filter((worker) => worker != null).sort();
+  const workers = [...new Set(state.steps.map((step) => step.worker))].filter((worker) => worker != null)
+    .sort((a, b) => (a === COMMUNICATION) - (b === COMMUNICATION) || a - b);
   const toggle = (name, text) => toggleButton(name, "plain", text, state[name], () => state.update({ [name]: !state[name] }), text);
   const note = state.doc.live ? "one at a time, so nothing overlaps; pauses left out" : "measured; time taken for snapshots is left out";
   return [
     html("div", { class: "pane-heading" }, html("h4", null, "Engine"),
-      html("span", { class: "muted ellipsis" }, `${counted(workers.length, "worker")} · ${note}`), spacer(),
+      html("span", { class: "muted ellipsis" }, `${counted(workers.filter((worker) => worker !== COMMUNICATION).length, "worker")} · ${note}`), spacer(),
       toggle("criticalPath", "Critical path"), toggle("wholeRun", "Whole run")),
     drawTimeline(state, workers, width, height - 32),
   ];
@@ -22,8 +25,9 @@ function timeWindow(state, done) {
   const endOf = (count) => done.slice(0, count).reduce((latest, step) => Math.max(latest, step.ended), 0);
   if (state.wholeRun) return [0, endOf(done.length)];
   const { first, last } = state.run, start = first + Math.floor((state.cursor - first) / WINDOW) * WINDOW;
-  const lead = Math.max(first, start - 3), from = lead ? endOf(lead) : done[0].pushed;
-  return [Math.min(from, state.step.started), endOf(Math.min(last + 1, start + WINDOW))];
+  const lead = Math.max(first, start - 3), end = Math.min(last + 1, start + WINDOW), to = endOf(end);
+  const from = Math.min(...done.slice(lead, end).map((step) => step.started));
+  return [lead ? from - (to - from) / 50 : Math.min(from, done[0].pushed), to];
 }
 
 /** From the step that ended last, back through whichever of its waits ended last. */
@@ -61,7 +65,7 @@ function drawTimeline(state, workers, width, height) {
   const pushes = state.steps.filter(({ pushed }) => pushed >= from && pushed <= to && isFirstAt("push", pushed));
   return svg("svg", { class: "timeline", width, height, role: "img", "aria-label": "Engine timeline" },
     gridTimes(from, to, perMs).map((ms) => [svg("path", { class: "grid", d: `M${x(ms)} 14V${height - 8}` }), label(x(ms), 9, "muted middle", `${Number(ms.toPrecision(8))} ms`)]),
-    [null, ...workers].map((worker) => label(14, y(worker) + tall / 2 + 3.6, "muted", worker == null ? "Python" : `worker ${worker}`)),
+    [null, ...workers].map((worker) => label(14, y(worker) + tall / 2 + 3.6, "muted", laneName(worker))),
     svg("path", { class: "idle", d: `M${LANES.left} ${LANES.top + tall / 2}H${x(to)}` }), blocks,
     svg("path", { class: "pushes", d: pushes.map((step) => `M${x(step.pushed)} ${LANES.top + tall / 2 - 5}v10`).join("") }, tooltip("Python pushes an operator")),
     doc.chores.filter(visible).map((chore) => bar(chore, "chore", tooltip("A fill or copy of the runtime's own"))), bars,

@@ -27,13 +27,24 @@ export async function unpack(packed) {
 }
 
 /** What a State needs of a kernel, given `send`, which resolves to the reply to a request. */
-export const kernelThrough = (send) => ({
-  async ask(request) {
-    const reply = await send(request);
-    if (reply.error) throw new Error(reply.error);
-    return unpack(reply.answer);
-  },
-});
+export function kernelThrough(send) {
+  let latest = {}; // the last document of a live run, against which the next comes as changes
+  return {
+    async ask(request) {
+      const { doc, revision } = latest, reply = await send({ ...request, has: revision });
+      if (reply.error) throw new Error(reply.error);
+      let answer = await unpack(reply.answer);
+      if (reply.changesOnly) answer = withChanges(doc, answer);
+      if (reply.revision) latest = { doc: answer, revision: reply.revision };
+      return answer;
+    },
+  };
+}
+
+function withChanges(doc, { lists, rest }) {
+  for (const [key, [length, items]] of Object.entries(lists)) rest[key] = Object.assign(doc[key].slice(0, length), items);
+  return rest;
+}
 
 export class Viewer {
   /** With `fill`, it takes the whole height of `container`. `shaper.ask(shapes)` gives the graph anew. */

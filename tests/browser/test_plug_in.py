@@ -21,12 +21,17 @@ def test_a_saved_notebook_replays_untrusted_and_without_a_kernel(notebook, theme
     Viewer(notebook.run(code), "Live")
     notebook.run("dbg.stop(); None")
     notebook.run("ready(Net(2))(randn(2, 3, 8, 8))", fails=True)
+    code = "recorded(ready(chain(*[nn.Dense(3, 'tanh') for _ in range(900)])), randn(2, 3))"
+    whole = Viewer(notebook.run(code), "Replay")
+    expect(whole.locator(".notes")).to_have_text("")
     saved = notebook.page.evaluate("jupyterapp.shell.currentWidget.content.model.toJSON()")
     name = f"saved-{theme}.ipynb"
     (notebook.server.root / name).write_text(json.dumps(saved))
 
     with notebook.document(name, kernelPreference={"shouldStart": False}) as document:
-        viewer = Viewer(document, "Saved")
+        summary = Viewer(document.locator(".jp-Cell").last, "Saved")
+        expect(summary.locator(".notes")).to_contain_text("a summary of each block")
+        viewer = Viewer(document.locator(".jp-Cell").nth(1), "Saved")
         expect(viewer.title).to_have_text("block2.conv1")
         expect(viewer.locator(".heat")).to_have_text(
             "Values were not saved, only their statistics."

@@ -50,6 +50,9 @@ def test_replay_by_key_and_mouse_while_the_kernel_is_busy(notebook):
         expect(viewer.locator(".announcer")).to_contain_text("backward of block1.conv2")
         viewer.row("block1.bn").hover()
         expect(viewer.locator(".line.hover")).to_contain_text("block1.bn")
+        viewer.row("block1.conv1").drag_to(viewer.row("block1.conv2"))
+        follow = viewer.root.get_by_label("Follow the current step")
+        expect(follow).to_have_attribute("aria-pressed", "false")
         viewer.press("?")
         expect(viewer.locator(".overlay")).to_contain_text("Next problem")
     finally:
@@ -89,6 +92,29 @@ def test_the_inspector_shows_true_values_and_why_they_were_added(notebook, theme
     check_colours(viewer.root, theme)
     viewer.locator(".reason .link").first.click()
     expect(viewer.locator(".reason").first).to_contain_text("Why write?")
+
+
+def test_tab_wheel_and_escape_get_along_with_the_notebook(notebook):
+    viewer = Viewer(notebook.run(RECORDED + "\n" * 20 + "    run"), "Replay")
+    page, scroller = notebook.page, notebook.page.locator(".jp-WindowedPanel-outer")
+    viewer.row("stem").hover()
+    before = scroller.evaluate("(element) => element.scrollTop")
+    page.mouse.wheel(0, 60)
+    expect(scroller).not_to_have_js_property("scrollTop", before)
+    width = viewer.locator(".graph svg").get_attribute("width")
+    viewer.row("stem").hover()
+    page.keyboard.down("Control")
+    page.mouse.wheel(0, 60)
+    page.keyboard.up("Control")
+    expect(viewer.locator(".graph svg")).not_to_have_attribute("width", width)
+
+    viewer.press("Tab", "Tab", "Tab", "Enter", "Enter")
+    expect(viewer.position).to_have_text("Step 3 of 28")
+    viewer.root.get_by_label("All operations").press("Space")
+    viewer.press("End")
+    expect(viewer.locator(".timing")).to_contain_text("update")
+    viewer.press("Escape")
+    expect(page.locator(".jp-Cell").last).to_be_focused()
 
 
 def test_a_dropped_snapshot_says_so(notebook):

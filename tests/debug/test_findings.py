@@ -94,6 +94,12 @@ def changed_before_backward(wrong):
     y.backward()
 
 
+@mistake("elements_dropped", "drops 2 of 6 elements")
+def reshaped_too_small(wrong):
+    with warnings.catch_warnings(action="ignore"):
+        nd.reshape(nd.arange(6), (2, 3 - wrong))
+
+
 @mistake("float64_batch", "astype('float32')")
 def float64_data(wrong):
     next(iter(gluon.data.DataLoader(np.ones((4, 2), "float64" if wrong else "float32"), 2)))

@@ -108,6 +108,8 @@ def describe_origin(origin: Origin) -> str:
         text = f"`{node.name}`" if node.name else "the array passed in"
     elif scope is not None and is_layer(node):
         text, source = f"{scope.expression()} = {scope.title}", scope.source
+    elif scope is None and node.name == node.op_name and not node.inputs:
+        text = "a new array"  # `_fill` or `_arange` is no name that the user wrote
     else:
         text = subject(node)
     if origin.formula:

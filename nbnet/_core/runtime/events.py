@@ -13,6 +13,8 @@ from .array import Array
 from .scopes import thread
 from .storage import Storage
 
+COMMUNICATION = -1  # as an operation's `worker`: exchanges with other ranks have their own lane
+
 
 class Access(NamedTuple):
     """An operation's read or write of one array.
@@ -25,7 +27,7 @@ class Access(NamedTuple):
     name: str  # what the operator calls it
     req: Req | None = None  # None for a read
     why: Why | None = None
-    gradient_of: int | None = None  # in backward: which input of the forward operator
+    gradient_of: int | None = None  # which input of the forward operator, or of an exchange
 
 
 class Hazard(Enum):

@@ -1,0 +1,32 @@
+"""Every tutorial runs, and reads well as it is stored."""
+
+import pytest
+
+nbformat = pytest.importorskip("nbformat")
+pytest.importorskip("nbclient")
+
+from tutorials.refresh import TUTORIALS, executed  # noqa: E402
+
+each_tutorial = pytest.mark.parametrize("path", TUTORIALS, ids=lambda path: path.stem)
+
+
+def check_outputs(notebook):
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    for cell in cells:
+        raised = any(output.output_type == "error" for output in cell.outputs)
+        assert raised == ("raises-exception" in cell.metadata.get("tags", ())), cell.source
+        assert all(output.get("name") != "stderr" for output in cell.outputs), cell.outputs
+    pages = [output.get("data", {}).get("text/html", "") for c in cells for output in c.outputs]
+    assert any("<img" in page for page in pages)
+    assert len(nbformat.writes(notebook).encode()) < 500_000
+
+
+@each_tutorial
+def test_it_is_stored_small_and_with_its_pictures(path):
+    check_outputs(nbformat.read(path, as_version=4))
+
+
+@pytest.mark.slow
+@each_tutorial
+def test_it_runs(path):
+    check_outputs(executed(path))
