@@ -1,43 +1,32 @@
 """nbnet: a notebook-first deep learning framework with the interface of MXNet 1.9."""
 
+import importlib as _importlib
+from typing import TYPE_CHECKING
+
 from . import (
     _display,
     attribute,
     autograd,
     base,
-    callback,
     context,
-    contrib,
-    debug,
     engine,
     error,
     executor,
-    gluon,
-    image,
     initializer,
-    io,
     kvstore,
     lr_scheduler,
-    metric,
-    model,
-    module,
-    monitor,
     name,
     ndarray,
     numpy,
     numpy_extension,
     operator,
     optimizer,
-    profiler,
     random,
-    recordio,
     registry,
-    rnn,
     runtime,
     subgraph,
     symbol,
     util,
-    visualization,
 )
 from ._core.ir.errors import DTypeError, MXNetError, ShapeError
 from .attribute import AttrScope
@@ -59,21 +48,65 @@ nd = ndarray
 np = numpy
 npx = numpy_extension
 sym = symbol
-img = image
 init = initializer
 kv = kvstore
-mod = module
-mon = monitor
 rnd = random
-viz = visualization
+
+# Loaded on first use, which keeps `import nbnet` quick. None of them registers an operator.
+_LAZY = {
+    name: name
+    for name in (
+        "callback",
+        "contrib",
+        "debug",
+        "distributed",
+        "gluon",
+        "image",
+        "io",
+        "metric",
+        "model",
+        "module",
+        "monitor",
+        "profiler",
+        "recordio",
+        "rnn",
+        "test_utils",
+        "visualization",
+    )
+}
+_LAZY |= {"img": "image", "mod": "module", "mon": "monitor", "viz": "visualization"}
+
+if TYPE_CHECKING:
+    from . import (
+        callback,
+        contrib,
+        debug,
+        distributed,
+        gluon,
+        image,
+        io,
+        metric,
+        model,
+        module,
+        monitor,
+        profiler,
+        recordio,
+        rnn,
+        test_utils,
+        visualization,
+    )
 
 
 def __getattr__(name: str) -> object:
-    if name != "test_utils":  # loaded on first use, since numpy.testing is slow to import
+    if name not in _LAZY:
         raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
-    import importlib
+    return globals().setdefault(name, _importlib.import_module(f".{_LAZY[name]}", __name__))
 
-    return importlib.import_module(f"{__name__}.{name}")
 
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LAZY})
+
+
+__all__ = [name for name in __dir__() if name[0] != "_" and name != "TYPE_CHECKING"]
 
 _display.join_notebook()
