@@ -16,9 +16,17 @@ from .terms import Builder, Term
 def positions(indices: np.ndarray, size: int, mode: str = "clip") -> np.ndarray:
     """`indices` truncated, and brought below `size`. NaN counts as 0."""
     if indices.dtype.kind == "f":
-        indices = np.nan_to_num(indices.astype(np.float64)).clip(-(2.0**62), 2.0**62)
+        finite = np.where(indices == indices, indices, np.float64(0))
+        indices = np.minimum(np.maximum(finite, -(2.0**62)), 2.0**62)
     whole = indices.astype(np.int64)
-    return whole % size if mode == "wrap" else whole.clip(0, size - 1)
+    return whole % size if mode == "wrap" else np.minimum(np.maximum(whole, 0), size - 1)
+
+
+def _picked(index: np.ndarray, shape: Shape, axis: int, mode: str) -> np.ndarray:
+    """The flat position of the item that `index` names in each row."""
+    before, size, after = around(shape, axis)
+    chosen = positions(index, size, mode).reshape(before, after)
+    return (np.arange(before)[:, None] * size + chosen) * after + np.arange(after)
 
 
 @register("Embedding")
@@ -104,9 +112,7 @@ class Pick(Op):
         return kept if self.keepdims else rows
 
     def numpy(self, data: np.ndarray, index: np.ndarray) -> np.ndarray:
-        before, size, after = around(data.shape, self.axis)
-        chosen = positions(index, size, self.mode).reshape(before, 1, after)
-        return np.take_along_axis(data.reshape(before, size, after), chosen, 1)
+        return data.take(_picked(index, data.shape, self.axis, self.mode))
 
     def grad(self, F: Builder, g: Term, data: Term, index: Term) -> Term:
         return F._pick_backward(g, index, axis=self.axis, mode=self.mode, shape=data.shape)
@@ -125,10 +131,8 @@ class PickBackward(Op):
         return self.shape
 
     def numpy(self, head: np.ndarray, index: np.ndarray) -> np.ndarray:
-        before, size, after = around(self.shape, self.axis)
-        total = np.zeros((before, size, after), head.dtype)
-        chosen = positions(index, size, self.mode).reshape(before, 1, after)
-        np.put_along_axis(total, chosen, head.reshape(chosen.shape), 1)
+        total = np.zeros(self.shape, head.dtype)
+        total.put(_picked(index, self.shape, self.axis, self.mode), head)
         return total
 
     def grad(self, F: Builder, g: Term, head: Term, index: Term) -> Term:
