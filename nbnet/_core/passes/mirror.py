@@ -61,14 +61,15 @@ def _stretches(graph: Graph, specs: Mapping[Value, Spec]) -> dict[Node, int]:
             change[position[value.node]] += specs[value].nbytes
             change[position[readers[-1]]] -= specs[value].nbytes
     crossing, made = list(itertools.accumulate(change)), list(itertools.accumulate(sizes))
-    share = made[-1] / math.sqrt(len(nodes))
+    share = made[-1] / math.sqrt(len(nodes) / 2)  # gradients read about every other value
     cuts, start, candidates = set[int](), 0, list[int]()
     for index in range(len(nodes) - 1):
         if made[index] - start >= 0.75 * share:
             candidates.append(index)
         if candidates and made[index] - start >= 1.25 * share:
             # An activation function's output is what both of its neighbours' gradients read.
-            cut = min(candidates, key=lambda i: (crossing[i], len(nodes[i].inputs) > 1))
+            distance = {i: abs(made[i] - start - share) for i in candidates}
+            cut = min(distance, key=lambda i: (crossing[i], len(nodes[i].inputs) > 1, distance[i]))
             cuts.add(cut)
             start, candidates = made[cut], []
     numbers = itertools.accumulate((index in cuts for index in range(len(nodes))), initial=0)

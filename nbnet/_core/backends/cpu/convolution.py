@@ -96,7 +96,7 @@ def _copied(recipe: Recipe, source: Strided, target: Strided) -> Strided:
 def _joinable(filters: Filters, w: Strided) -> int:
     """How many groups to treat as one, with zeros between them, so that they fill a tile."""
     groups = filters.groups
-    most = 1 if _is_depthwise(filters, w) else 2 * LANES // max(w.shape[0] // groups, w.shape[1])
+    most = 1 if _is_depthwise(filters, w) else LANES // max(w.shape[0] // groups, w.shape[1])
     return max(n for n in range(1, max(most, 1) + 1) if groups % n == 0)
 
 
@@ -173,6 +173,9 @@ def data_gradient(recipe: Recipe, filters: Filters, dy: Strided, w: Strided, dx:
         turned = w._replace(strides=(w.strides[1], w.strides[0], *w.strides[2:]))
         _by_winograd(recipe, dy, turned, dx, [2 - pad for pad in window.pad], None)
         return
+    if not _is_depthwise(filters, w) and _is_reversible(window, dy, dx):
+        _multiply_reversed_windows(recipe, filters, dy, channels_last(recipe, w), dx)
+        return
     shape = (*dx.shape[:2], *window.padded_sizes(dx.shape[2:], sizes))
     direct = has_channels_last(dx) and shape == tuple(dx.shape)
     total = dx if direct else scratch_image(recipe, shape)
@@ -188,6 +191,37 @@ def data_gradient(recipe: Recipe, filters: Filters, dy: Strided, w: Strided, dx:
         _add_to_windows(recipe, filters, dy, channels_last(recipe, w), total)
     if not direct:
         copy(recipe, interior(total, window.pad, dx.shape[2:]), dx)
+
+
+def _is_reversible(window: Window, dy: Strided, dx: Strided) -> bool:
+    """Whether each input pixel can read a window of the output, and few of those are padding."""
+    fits = all(pad < reach for pad, reach in zip(window.pad, window.reach, strict=True))
+    is_snug = math.prod(dx.shape[2:]) < 1.2 * math.prod(dy.shape[2:])
+    return set(window.stride) == {1} and fits and is_snug and dx.shape[1] >= LANES
+
+
+def _multiply_reversed_windows(
+    recipe: Recipe, filters: Filters, dy: Strided, w: Strided, dx: Strided
+) -> None:
+    """Rows are input pixels, the depth is a window of the output, and columns are channels."""
+    window, groups, sizes = filters.window, filters.groups, dx.shape[2:]
+    out = dx if has_channels_last(dx) else scratch_image(recipe, dx.shape)
+    _require_direct(recipe, out is dx)
+    margins = tuple(reach - 1 - pad for pad, reach in zip(window.pad, window.reach, strict=True))
+    dy, count = _padded_input(recipe, dy, dx, window._replace(pad=margins)), w.shape[0] // groups
+    taps = _taps(dy, window)
+    far_corner = dy.start.at(sum((size - 1) * step for size, step in taps))
+    backwards = Axis(*((size, -step) for size, step in taps), (count, dy.strides[1]))
+    depth = Axis(*zip(w.shape[2:], w.strides[2:], strict=True), (count, w.strides[0]))
+    multiply(
+        recipe,
+        Left(far_corner, _positions(dy, sizes), backwards, _groups(dy, groups)),
+        Right(w.start, depth, w.shape[1], 1, Axis((groups, count * w.strides[0]))),
+        Result(out.start, _positions(out, sizes), _groups(out, groups)),
+        accumulate=recipe.accumulate,
+    )
+    if out is not dx:
+        copy(recipe, out, dx)
 
 
 def _add_to_windows(

@@ -4,6 +4,7 @@ Sizes, strides and the request are run-time arguments, so one formula is compile
 """
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -23,6 +24,8 @@ _INFIX |= {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _CALLS = {"neg": "negate", "and": "both", "or": "either", "not": "invert", "where": "where"}
 _CALLS |= {name: f"{name}_" for name in FUNCTIONS}
 _COSTLY = {"exp", "expm1", "tanh", "sigmoid", "log", "log1p", "erf", "pow"}
+
+_READ = re.compile(r"read\((\w+), (\w+), .*\)")
 
 _HEADER = f"""\
 from math import inf, nan
@@ -44,6 +47,10 @@ _MAP = """\
     for _ in range(hi - lo):
         {offsets}
         lane, end = part * piece, min(length, part * piece + piece)
+        while plain and lane + LANES <= end:
+            {plain_body}
+            {plain_stores}
+            lane += LANES
         while lane < end:
             count = end - lane
             {body}
@@ -98,7 +105,11 @@ _REDUCE_COLUMNS = """\
             while lane < end:
                 count = end - lane
                 {clear}
-                for i2 in range(top, min(last2, top + 32)):
+                for i2 in range(top, min(last2, top + 32) if plain and count >= LANES else top):
+                    {offsets}
+                    {plain_body}
+                    {gather}
+                for i2 in range(top, top if plain and count >= LANES else min(last2, top + 32)):
                     {offsets}
                     {body}
                     {gather}
@@ -141,7 +152,10 @@ def map_elements(
         f"deliver(array{n}, offset{n} + lane, count, v{step}, add)"
         for n, step in enumerate(formula.results, len(inputs))
     ]
-    task = _generate(_MAP, formula, len(refs), len(refs), len(scalars), stores=stores)
+    plain = [line.replace("count", "LANES") for line in stores]
+    task = _generate(
+        _MAP, formula, len(refs), len(refs), len(scalars), stores=stores, plain_stores=plain
+    )
     pieces = -(-length // _BLOCK)
     header = (outer[1][0], outer[2][0], length, pieces, _BLOCK, accumulate)
     items = math.prod(size for size, _ in outer) * pieces
@@ -262,6 +276,9 @@ def _generate(
         f"offset{n} = i0 * stride{n}_0 + i1 * stride{n}_1 + i2 * stride{n}_2" for n in range(moving)
     ]
     lines["body"] = [f"v{i} = {_print(*step)}" for i, step in enumerate(formula.steps)]
+    # Most of the work is whole vectors of arrays that do not broadcast along the innermost axis.
+    setup.append("plain = " + " & ".join(f"step{n}" for n in range(moving)))
+    lines["plain_body"] = [_READ.sub(r"load(\1, \2 + lane, LANES)", each) for each in lines["body"]]
     source = [f"    {line}" for line in setup]
     for line in template.splitlines():
         text = line.lstrip()

@@ -65,11 +65,13 @@ def _transpose_blocks(
         fill_offsets(target_rows, left, columns, writes)
         origin = at(source, offset_of(source_batch, batch) + left)
         goal = at(target, offset_of(target_batch, batch) + top)
-        for i in range(0, rows, LANES):
+        for band in range(0, rows, 16):  # a cache line at a time, on both sides
             for j in range(0, columns, LANES):
-                transpose_square(
-                    at(origin, j), at(reads, i), rows - i, at(goal, i), at(writes, j), columns - j
-                )
+                for i in range(band, min(rows, band + 16), LANES):
+                    to, height_left = at(goal, i), rows - i
+                    transpose_square(
+                        at(origin, j), at(reads, i), height_left, to, at(writes, j), columns - j
+                    )
 
 
 class Strided(NamedTuple):

@@ -1,0 +1,61 @@
+"""The micro-kernel of other processors: it compiles for them, and its shapes work on this one."""
+
+import ctypes
+
+import numpy as np
+import pytest
+from llvmlite import binding, ir
+
+from nbnet._core.backends.cpu.native.tiles import TILE_ARITY, emit_tile, tiles_for
+
+PROCESSORS = {
+    "AVX-512": (16, "x86_64-unknown-linux-gnu", "skylake-avx512", r"vfmadd231ps"),
+    "NEON": (4, "aarch64-unknown-linux-gnu", "neoverse-n1", r"fmla"),
+}
+CASES = [
+    pytest.param(name, tile, id=f"{name}-{tile.rows}x{tile.width}")
+    for name, (lanes, *_) in PROCESSORS.items()
+    for tile in tiles_for(lanes, 32)
+]
+
+
+def assembly(tile, triple, cpu):
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    module = ir.Module()
+    signature = ir.FunctionType(ir.VoidType(), [ir.IntType(64)] * TILE_ARITY)
+    function = ir.Function(module, signature, "tile")
+    builder = ir.IRBuilder(function.append_basic_block())
+    emit_tile(builder, tile, list(function.args))
+    builder.ret_void()
+    module.triple = triple
+    machine = binding.Target.from_triple(triple).create_target_machine(cpu, opt=3)
+    parsed = binding.parse_assembly(str(module))
+    passes = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(2))
+    passes.getModulePassManager().run(parsed, passes)
+    return machine.emit_assembly(parsed)
+
+
+@pytest.mark.parametrize("name, tile", CASES)
+def test_it_cross_compiles_to_vector_multiply_adds(name, tile):
+    _, triple, cpu, instruction = PROCESSORS[name]
+    lines = [line for line in assembly(tile, triple, cpu).splitlines() if instruction in line]
+    assert len(lines) >= tile.rows * tile.vectors
+    assert all("zmm" in line or ".4s" in line for line in lines)
+
+
+@pytest.mark.parametrize("name, tile", CASES)
+def test_its_shapes_multiply_correctly_here(name, tile):
+    multiply = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * TILE_ARITY)(tile.address)
+    random, width = np.random.default_rng(0), tile.width
+    for m, depth, n, add in (1, 1, 1, 0), (tile.rows, 7, width, 1), (23, 31, 2 * width + 3, 1):
+        count = -(-n // width)
+        a, b = random.random((m, depth), "f4"), random.random((depth, count * width), "f4")
+        c, bias = random.random((m + 1, n + 5), "f4"), random.random(n, "f4")
+        expected = c.copy()
+        expected[:m, :n] = add * c[:m, :n] + a @ b[:, :n] + bias
+        panels = b.reshape(depth, count, width).swapaxes(0, 1).copy()
+        a_rows, c_rows, steps = np.arange(m) * depth, np.arange(m) * (n + 5), np.arange(depth)
+        words = (a, a_rows, m, steps, depth, panels, depth * width, c, c_rows, n, bias, add)
+        multiply(*(each.ctypes.data if isinstance(each, np.ndarray) else each for each in words))
+        np.testing.assert_allclose(c, expected, rtol=1e-5)

@@ -1,0 +1,135 @@
+"""What holds for compiled training steps as a whole."""
+
+import os
+
+import numpy as np
+import pytest
+
+import nbnet as mx
+from nbnet import autograd, gluon, nd
+from nbnet._core.backends.cpu.native.compile import compiler
+from nbnet._core.runtime.engine import engine
+from nbnet.gluon import nn
+from tests.support import run_script
+
+
+def model(hybrid):
+    mx.random.seed(0)
+    np.random.seed(0)
+    net = nn.HybridSequential()
+    net.add(nn.Conv2D(32, 3, padding=1), nn.BatchNorm(), nn.Activation("relu"))
+    net.add(nn.Conv2D(32, 3, padding=1), nn.MaxPool2D(), nn.Dropout(0.1), nn.Dense(10))
+    net.initialize(mx.init.Xavier())
+    net.hybridize(hybrid)
+    return net
+
+
+def train(net, batch, steps=1, trainer=None):
+    trainer = trainer or gluon.Trainer(net.collect_params(), "adam")
+    x = nd.array(np.random.default_rng(0).random((batch, 3, 16, 16)))
+    for _ in range(steps):
+        with autograd.record():
+            loss = net(x).square()
+        loss.backward()
+        trainer.step(batch)
+    return [each.data().asnumpy() for each in net.collect_params().values()]
+
+
+@pytest.mark.parametrize("hybrid", [False, True])
+def test_bits_do_not_depend_on_scheduling(hybrid, monkeypatch):
+    results = []
+    for inline_work in 1, 1 << 18, 1 << 62:
+        monkeypatch.setattr(engine, "inline_work", inline_work)
+        results.append(b"".join(each.tobytes() for each in train(model(hybrid), 24, 3)))
+    assert len(set(results)) == 1
+
+
+@pytest.mark.parametrize("hybrid", [False, True])
+def test_a_new_batch_size_compiles_nothing(hybrid):
+    net = model(hybrid)
+    train(net, 64)
+    before = set(compiler.functions)
+    for batch in 63, 17, 100:
+        train(net, batch)
+    assert set(compiler.functions) == before
+
+
+@pytest.mark.parametrize("name", ["sgd", "nag", "signum", "adam", "rmsprop", "ftrl", "ftml"])
+def test_one_launch_updates_as_many_do(name):
+    class OneByOne(type(mx.optimizer.create(name))):
+        def update(self, index, weight, grad, state):
+            before = weight.asnumpy()
+            super().update(index, weight, grad, state)
+            changed.append((weight.asnumpy() != before).any())
+
+    changed, results = [], []
+    for optimizer in mx.optimizer.create(name, wd=0.1), OneByOne(wd=0.1):
+        net = model(True)
+        results.append(train(net, 8, 1, gluon.Trainer(net.collect_params(), optimizer)))
+    assert any(changed)  # so a subclass sees its update at once
+    for together, alone in zip(*results, strict=True):
+        np.testing.assert_allclose(together, alone, 1e-6, 1e-8)
+
+
+@pytest.mark.parametrize("hybrid", [False, True])
+def test_an_empty_batch_gives_empty_results_and_zero_gradients(hybrid):
+    layers = [nn.Conv2D(40, 3, in_channels=40), nn.MaxPool2D(), nn.Dense(300, in_units=360)]
+    net = nn.HybridSequential()
+    net.add(*layers)
+    net.initialize()
+    net.hybridize(hybrid)
+    with mx.np_shape(), autograd.record():
+        y = net(nd.ones((0, 40, 8, 8)))
+    y.backward()
+    assert y.shape == (0, 300)
+    assert not any(each.grad().asnumpy().any() for each in net.collect_params().values())
+
+
+def test_small_arrays_never_load_the_compiler(tmp_path):
+    source = """
+        import sys
+        net = mx.gluon.nn.Dense(4, "relu")
+        net.initialize()
+        net.hybridize()
+        with mx.autograd.record():
+            y = net(mx.nd.ones((8, 16))).softmax()
+        y.backward()
+        mx.gluon.Trainer(net.collect_params(), "adam").step(8)
+        print(y.shape, "numba" in sys.modules)
+    """
+    assert run_script(source, tmp_path)[0].strip() == "(8, 4) False"
+
+
+THREADS = "from nbnet._core.backends.cpu.native.machine import THREADS; print(THREADS)"
+
+
+def test_the_pool_follows_omp_num_threads(tmp_path, monkeypatch):
+    monkeypatch.delenv("NBNET_NUM_THREADS", raising=False)
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    assert run_script(THREADS, tmp_path)[0].strip() == "3"
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
+def test_the_pool_follows_affinity(tmp_path, monkeypatch):
+    for variable in "NBNET_NUM_THREADS", "OMP_NUM_THREADS":
+        monkeypatch.delenv(variable, raising=False)
+    pin = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); "
+    assert run_script(pin + THREADS, tmp_path)[0].strip() == "1"
+
+
+@pytest.mark.parametrize(
+    "files, cores",
+    [
+        ({"cpu.max": "150000 100000\n"}, 2),
+        ({"cpu.max": "max 100000\n"}, float("inf")),
+        ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, float("inf")),
+    ],
+)
+def test_container_quotas(files, cores, tmp_path):
+    from nbnet._core.backends.cpu.native.machine import _container_quota
+
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert _container_quota(tmp_path) == cores
