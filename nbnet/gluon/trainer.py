@@ -13,8 +13,10 @@ from .._core.runtime.scopes import changed
 from ..kvstore._local import sum_across
 from ..ndarray import NDArray
 from ..optimizer import _saved
+from ._ranks import Ranks
 from .parameter import Parameter, ParameterDict
-from .parameter._parameter import ParameterMismatchError, living
+from .parameter._errors import ParameterMismatchError
+from .parameter._parameter import living
 
 __all__ = ["Trainer"]
 
@@ -30,7 +32,7 @@ class Trainer:
         params: usually `net.collect_params()`; or a list or dict of Parameters.
         optimizer: an Optimizer, or the name of one, which is then made with `optimizer_params`.
         kvstore: what sums the gradients of several contexts: `'local'`, `'device'` or a KVStore.
-            With None, each context trains by itself.
+            `'dist_sync'` sums over the ranks of an MPI job too. With None, each trains by itself.
         update_on_kvstore: if False, `step` leaves that sum in every context's gradient. Otherwise
             it leaves the gradients as they are.
     """
@@ -58,6 +60,9 @@ class Trainer:
         self._update_on_kvstore = update_on_kvstore
         self._stored: dict[int, Any] = {}  # the shape and type of each key in the store
         self._serial = next_serial()
+        self._ranks: Ranks | None = None
+        if getattr(self._kvstore, "_courier", None):
+            self._ranks = Ranks(self._kvstore, [self._params[index] for index in self._order])
 
     def _use(self, optimizer: optimizers.Optimizer) -> None:
         self._optimizer = optimizer
@@ -88,6 +93,10 @@ class Trainer:
         """Replace each context's gradients with their sum, to change them before `update`."""
         self._check_separable("allreduce_grads")
         with changed(phase="update", recording=False):
+            if self._ranks is not None:
+                for parameter, total in self._ranks.sums(some_may_be_stale=True).items():
+                    _spread(total, parameter._copies(), in_place=True)
+                return
             for index, parameter in enumerate(self._params):
                 if parameter.grad_req != "null" and self._kvstore is not None:
                     self._summed(index, list(parameter._arrays.values()), in_place=True)
@@ -110,13 +119,26 @@ class Trainer:
         self._optimizer.rescale_grad = self._scale / float(batch_size)
         is_local, optimizer = self._is_local, self._optimizer
         with changed(phase="update", recording=False), optimizer._launching_together(is_local):
+            if combine and self._ranks is not None:
+                self._update_from(self._ranks.sums(ignore_stale_grad))
+                return
             for index, weights in work:
                 if len(weights) == 1 and is_local:
                     leaf = weights[0]._link
                     self._updaters[0](index, leaf.grad, weights[0])
                     leaf.fresh = False
+                elif combine:
+                    in_place = self._update_on_kvstore is False
+                    self._update_copies(index, weights, self._summed(index, weights, in_place))
                 else:
-                    self._update_copies(index, weights, combine)
+                    self._update_copies(index, weights, [weight.grad for weight in weights])
+
+    def _update_from(self, totals: Mapping[Parameter, NDArray]) -> None:
+        indices = {parameter: index for index, parameter in enumerate(self._params)}
+        for parameter, total in totals.items():
+            weights = parameter._copies()
+            gradients = _spread(total, weights, in_place=self._update_on_kvstore is False)
+            self._update_copies(indices[parameter], weights, gradients)
 
     @property
     def _is_local(self) -> bool:
@@ -139,10 +161,9 @@ class Trainer:
             raise StaleGradientError(self._explain(stale, any_fresh=bool(work)))
         return work
 
-    def _update_copies(self, index: int, weights: Sequence[NDArray], combine: bool) -> None:
-        gradients = [weight.grad for weight in weights]
-        if combine:
-            gradients = self._summed(index, weights, in_place=self._update_on_kvstore is False)
+    def _update_copies(
+        self, index: int, weights: Sequence[NDArray], gradients: Sequence[NDArray]
+    ) -> None:
         while len(self._updaters) < len(weights):
             self._updaters.append(self._updaters[0]._for_copy(len(self._updaters)))
         for updater, weight, gradient in zip(self._updaters, weights, gradients, strict=False):
@@ -233,6 +254,13 @@ def _indexed(params: Any) -> tuple[list[Parameter], list[int]]:
     ordered = dict.fromkeys((params[name] for name in sorted(params)) if named else given)
     indices = {parameter: index for index, parameter in enumerate(ordered)}
     return list(ordered), [indices[parameter] for parameter in dict.fromkeys(given)]
+
+
+def _spread(total: NDArray, weights: Sequence[NDArray], in_place: bool) -> list[NDArray]:
+    """`total` as the new gradient of each of a parameter's copies."""
+    for weight in weights:
+        weight._fresh_grad = True
+    return [total.copyto(x.grad) if in_place else total.as_in_context(x.context) for x in weights]
 
 
 def _has_gradient(parameter: Parameter) -> bool:

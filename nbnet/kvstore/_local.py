@@ -67,22 +67,32 @@ class KVStore(KVStoreBase):
 
     def init(self, key: Any, value: Any) -> None:
         """Start each key off with a copy of its array."""
-        for name, arrays in _by_key(key, value):
-            if self._values and isinstance(name, str) != isinstance(next(iter(self._values)), str):
+        given = {name: arrays[0] for name, arrays in _by_key(key, value)}
+        for name in given:
+            if isinstance(name, str) != isinstance(next(iter(self._values or given)), str):
                 raise MXNetError(
                     f"A store's keys are all integers or all strings, unlike {name!r}."
                 )
             if name in self._values:
                 raise MXNetError(f"The key {name!r} has been initialised already.")
-            with changed(recording=False):
-                self._values[name] = arrays[0].copy()
+        with changed(recording=False):
+            self._values |= {name: each.copy() for name, each in self._agreed(given).items()}
+
+    def _agreed(self, values: dict[Any, NDArray]) -> dict[Any, NDArray]:
+        """The values with which all workers start."""
+        return values
+
+    def _totals(self, shares: dict[Any, NDArray]) -> dict[Any, NDArray]:
+        """The sums over all workers."""
+        return shares
 
     def push(self, key: Any, value: Any, priority: int = 0) -> None:
         """Sum each key's arrays. The sum goes to the updater, or else replaces what is stored."""
         with changed(phase="update", recording=False):
-            for name, arrays in self._checked(key, value):
+            shares = {name: sum_across(arrays) for name, arrays in self._checked(key, value)}
+            for name, total in self._totals(shares).items():
                 stored = self._values[name]
-                total = sum_across(arrays).as_in_context(stored.context)
+                total = total.as_in_context(stored.context)
                 if self._updater is None:
                     total.copyto(stored)
                 else:
@@ -127,6 +137,9 @@ class KVStore(KVStoreBase):
         """`init`, then `pull`."""
         self.init(key, value)
         self.pull(key, out, ignore_sparse=False)
+
+    def _barrier(self) -> None:
+        """Wait for the other workers, of which there are none."""
 
     def _checked(self, key: Any, value: Any) -> list[tuple[Any, list[NDArray]]]:
         groups = list(_by_key(key, value))
@@ -176,5 +189,5 @@ def _by_key(key: Any, value: Any) -> Iterator[tuple[Any, list[NDArray]]]:
             raise ArgumentError(f"A key is an integer or a string, not {name!r:.40}.")
         if not arrays or not all(isinstance(each, NDArray) for each in arrays):
             raise ArgumentError(f"The key {name!r} needs an NDArray, or a list of them.")
-        groups.setdefault(name, []).extend(arrays)
+        groups.setdefault(name if isinstance(name, str) else int(name), []).extend(arrays)
     return iter(groups.items())

@@ -6,12 +6,14 @@ from .._core.ir.errors import ArgumentError, UnsupportedError
 
 LOCAL_TYPES = ["local", "device", "nccl"]
 LOCAL_TYPES += ["local_update_cpu", "local_allreduce_cpu", "local_allreduce_device"]
+DISTRIBUTED_TYPES = ["dist", "dist_sync", "dist_device_sync", "dist_sync_device"]
 
 
 class KVStoreBase:
     """The base of stores. A subclass writes `broadcast` and `pushpull`."""
 
     OPTIMIZER = "optimizer"
+    _courier: Any = None  # what sends arrays to the other ranks, if there can be any
     kv_registry: ClassVar[dict[str, Any]] = {}
 
     @staticmethod
@@ -72,7 +74,11 @@ class TestStore(KVStoreBase):
 
 
 def create(name: str = "local") -> Any:
-    """A store: `'local'` or `'device'`, which are the same here, or a registered one."""
+    """A store by name.
+
+    `'local'` and `'device'` are the same here: they join the contexts of this process.
+    `'dist_sync'` also joins the ranks of an MPI job. Others may have been registered.
+    """
     from ._local import KVStore
 
     if not isinstance(name, str):
@@ -81,7 +87,16 @@ def create(name: str = "local") -> Any:
         return KVStoreBase.kv_registry[name.lower()]()
     if name.lower() in LOCAL_TYPES:
         return KVStore(name.lower())
-    if name.lower().startswith(("dist", "horovod", "byteps")):
-        raise UnsupportedError(f"The store `{name}` spans processes, which is not supported.")
-    known = ", ".join(["local", "device", *KVStoreBase.kv_registry])
+    if name.lower() in DISTRIBUTED_TYPES:
+        from ._distributed import DistributedStore
+
+        return DistributedStore(name.lower())
+    if name.lower().startswith("dist_async"):
+        raise UnsupportedError(
+            f"`{name}` needs a parameter server, on which each worker updates the weights in its "
+            "own time. nbnet has none: its ranks add up their gradients together. Use dist_sync."
+        )
+    if name.lower() in ("horovod", "byteps"):
+        raise UnsupportedError(f"`{name}` plugs into MXNet's own library. Use dist_sync.")
+    known = ", ".join(["local", "device", "dist_sync", *KVStoreBase.kv_registry])
     raise ArgumentError(f"There is no store `{name}`. There are: {known}.")

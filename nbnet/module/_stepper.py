@@ -10,6 +10,8 @@ from ..kvstore._local import sum_across
 from ..ndarray import NDArray
 from ..optimizer import Optimizer, Updater, _saved
 
+Copies = Mapping[str, Sequence[NDArray]]  # by name, an array on each context
+
 
 class Stepper:
     """Updates parameters by name, so that modules whose graphs order them differently can share it.
@@ -22,30 +24,50 @@ class Stepper:
         self.updaters = [Updater(optimizer)]  # one for each context that has states of its own
         self.indices = {name: index for index, name in enumerate(names)}
 
-    def share(self, name: str, weights: Sequence[NDArray]) -> None:
-        """Start a parameter off the same on every worker."""
-        if not self._is_local:
-            self.store.broadcast(name, weights[0], list(weights))
+    def share(self, weights: Copies) -> None:
+        """Start the parameters off the same on every worker."""
+        if getattr(self.store, "_courier", None):
+            self.store._share([(name, name, copies) for name, copies in weights.items()])
+        elif not self._is_local:
+            for name, copies in weights.items():
+                self.store.broadcast(name, copies[0], list(copies))
 
     @property
     def _is_local(self) -> bool:
         return self.store is None or type(self.store) is stores.KVStore
 
-    def step(self, name: str, weights: Sequence[NDArray], gradients: list[NDArray]) -> None:
-        index = self.indices.setdefault(name, len(self.indices))
+    def step(self, weights: Copies, gradients: Copies) -> None:
+        """Update the parameters that are in `gradients`."""
         with changed(phase="update", recording=False):
             if self.store is None:
-                while len(self.updaters) < len(weights):
-                    self.updaters.append(self.updaters[0]._for_copy(len(self.updaters)))
-                for updater, weight, grad in zip(self.updaters, weights, gradients, strict=False):
-                    updater(index, grad, weight)
+                for name, shares in gradients.items():
+                    self._update_each(self._index(name), weights[name], shares)
                 return
-            if not self._is_local:
-                self.store.pushpull(name, gradients, out=gradients)
-            total = sum_across(gradients) if self._is_local else gradients[0]
-            self.updaters[0](index, total, weights[0])
-            for other in weights[1:]:
-                weights[0].copyto(other)
+            for name, total in self._totals(gradients).items():
+                first, *others = weights[name]
+                self.updaters[0](self._index(name), total, first)
+                for other in others:
+                    first.copyto(other)
+
+    def _index(self, name: str) -> int:
+        return self.indices.setdefault(name, len(self.indices))
+
+    def _update_each(
+        self, index: int, weights: Sequence[NDArray], shares: Sequence[NDArray]
+    ) -> None:
+        while len(self.updaters) < len(weights):
+            self.updaters.append(self.updaters[0]._for_copy(len(self.updaters)))
+        for updater, weight, share in zip(self.updaters, weights, shares, strict=False):
+            updater(index, share, weight)
+
+    def _totals(self, gradients: Copies) -> dict[str, NDArray]:
+        if self._is_local:
+            return {name: sum_across(shares) for name, shares in gradients.items()}
+        if getattr(self.store, "_courier", None):
+            return self.store._sum_gradients([(name, name, x) for name, x in gradients.items()])
+        for name, shares in gradients.items():
+            self.store.pushpull(name, list(shares), out=list(shares))
+        return {name: shares[0] for name, shares in gradients.items()}
 
     def save(self, fname: Any) -> None:
         # Counts are saved too, or Adam and schedules would start again; settings are not restored.

@@ -309,8 +309,7 @@ class Module(BaseModule):
             )
         optimizer.idx2name = optimizer.idx2name or names
         stepper = Stepper(optimizer, self._param_names, store)
-        for name, weights in zip(self._param_names, group.param_arrays, strict=True):
-            stepper.share(name, weights)
+        stepper.share(dict(zip(self._param_names, group.param_arrays, strict=True)))
         if self._preload_opt_states is not None:
             stepper.load(self._preload_opt_states, self._shapes(), len(self._context))
         self._stepper, self._preload_opt_states, self.optimizer_initialized = stepper, None, True
@@ -364,11 +363,11 @@ class Module(BaseModule):
 
     def update(self) -> None:
         group = self._group("optimizer_initialized")
-        for name, weights, gradients in zip(
-            group.param_names, group.param_arrays, group.grad_arrays, strict=True
-        ):
-            if gradients[0] is not None:
-                self._stepper.step(name, weights, gradients)
+        gradients = zip(group.param_names, group.grad_arrays, strict=True)
+        self._stepper.step(
+            dict(zip(group.param_names, group.param_arrays, strict=True)),
+            {name: shares for name, shares in gradients if shares[0] is not None},
+        )
 
     def get_outputs(self, merge_multi_context: bool = True) -> list[Any]:
         """The outputs, which the next `forward` overwrites; or each one's parts, by context."""

@@ -49,6 +49,7 @@ class Kernel:
     scalar_count = 0
     work = 0  # in the unit of Op.work
     wide = False  # it keeps every core busy
+    communicates = False  # its time goes on exchanging arrays with other processes
     # Joins consecutive kernels of one backend, so that they run without returning to Python.
     merge: Callable[[Sequence["Part"], int], "Kernel"] | None = None
 

@@ -56,6 +56,7 @@ class Engine:
         # Jobs that use every core would only slow each other down, so one runs at a time.
         self._ready: dict[bool, list[tuple[int, Job]]] = {False: [], True: []}
         self._wide_running = False
+        self._communicating = 0  # workers that may be waiting for another process
         self._threads: list[threading.Thread] = []
         self._asleep: list[threading.Lock] = []
         self._failures: deque[Failure] = deque(maxlen=64)
@@ -266,13 +267,14 @@ class Engine:
             if not job.taken:  # an interrupted push may have listed it twice
                 job.taken = True
                 self._wide_running |= job.kernel.wide
+                self._communicating += job.kernel.communicates
                 return job
         return None
 
     def _wake_if_useful(self) -> None:
         if self._asleep and (heap := self._runnable()) is not None:
             job = heap[0][1]
-            all_asleep = len(self._asleep) >= len(self._threads)
+            all_asleep = len(self._asleep) + self._communicating >= len(self._threads)
             stepwise = job.observer is not None and job.observer.stepwise
             # A small job is better left to a worker that is up already.
             if all_asleep or stepwise or job.kernel.work >= self.inline_work:
@@ -282,6 +284,7 @@ class Engine:
 
     def _release(self, job: Job) -> None:
         self._wide_running &= not job.kernel.wide
+        self._communicating -= job.kernel.communicates
         self._queued_bytes -= job.nbytes
         del self._unfinished[job.serial]
         for storage in job.reads:

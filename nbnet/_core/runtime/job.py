@@ -11,7 +11,7 @@ from ..backends.kernel import Kernel, Memory
 from ..ir.errors import MXNetError
 from ..ir.graph import next_serial
 from ..ir.site import Site
-from .events import Observer, Operation
+from .events import COMMUNICATION, Observer, Operation
 from .storage import Storage
 
 
@@ -76,7 +76,8 @@ class Job:
     def _run_observed(self, worker: int | None, inherited: Failure | None) -> None:
         operation, observer = self.operation, self.observer
         assert operation is not None and observer is not None
-        operation.worker, operation.error = worker, inherited.error if inherited else None
+        operation.worker = COMMUNICATION if self.kernel.communicates else worker
+        operation.error = inherited.error if inherited else None
         observer.starting(operation)
         operation.started = time.perf_counter()
         try:

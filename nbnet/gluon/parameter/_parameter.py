@@ -1,7 +1,7 @@
 """Parameter: a named array on each context, whose shape may be left to the first call."""
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -104,6 +104,7 @@ class Parameter:
         self._arrays: dict[Device, NDArray] = {}  # empty until it is initialised
         self._array_type = _array_type()
         self._var: Symbol | None = None
+        self._on_first_values: Callable[[], None] | None = None
         self._grad_req = "null"
         self.grad_req = grad_req
         if shape is not None:
@@ -115,7 +116,7 @@ class Parameter:
         return f"{type(self).__name__} {self.name} (shape={self._shape}, dtype={dtype})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_var": None}
+        return {**vars(self), "_var": None, "_on_first_values": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -273,6 +274,10 @@ class Parameter:
             values = values if values.stype == self._stype else values.tostype(self._stype)
             self._adopt([nd.array(values, ctx, self._dtype or np.float32) for ctx in contexts])
         self._deferred_init = None
+        notify, self._on_first_values = self._on_first_values, None
+        if notify is not None:
+            with _unobserved():
+                notify()
 
     def _adopt(self, arrays: Sequence[NDArray]) -> None:
         """Make `arrays` its copies, each with a label and a new gradient."""

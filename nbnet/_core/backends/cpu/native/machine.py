@@ -19,9 +19,8 @@ def _vector_unit() -> tuple[int, int]:
     return 4, 16 if IS_X86 else 32
 
 
-def _container_quota() -> float:
+def _container_quota(root: Path = Path("/sys/fs/cgroup")) -> float:
     """The cores that a Linux control group allows, under either version of its interface."""
-    root = Path("/sys/fs/cgroup")
     for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
         try:
             quota, period = map(int, " ".join((root / each).read_text() for each in files).split())
@@ -32,6 +31,12 @@ def _container_quota() -> float:
     return math.inf
 
 
+def _ranks_here() -> int:
+    """How many ranks of an MPI job share this machine, as MPICH or Open MPI tells."""
+    text = os.environ.get("MPI_LOCALNRANKS") or os.environ.get("OMPI_COMM_WORLD_LOCAL_SIZE", "")
+    return max(int(text), 1) if text.isdecimal() else 1
+
+
 def _thread_count() -> int:
     for variable in ("NBNET_NUM_THREADS", "OMP_NUM_THREADS"):
         if text := os.environ.get(variable, "").split(",")[0].strip():
@@ -39,7 +44,8 @@ def _thread_count() -> int:
                 raise ArgumentError(f"{variable} must be 1 or more, not {text!r}.")
             return int(text)
     affinity = getattr(os, "sched_getaffinity", None)
-    return int(min(len(affinity(0)) if affinity else os.cpu_count() or 1, _container_quota()))
+    cores = min(os.cpu_count() or 1, _container_quota())
+    return int(min(len(affinity(0)) if affinity else cores, max(cores // _ranks_here(), 1)))
 
 
 IS_X86 = binding.get_process_triple().startswith("x86_64")
