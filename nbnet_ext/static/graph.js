@@ -19,8 +19,8 @@ export function drawGraph(state, layout, from = 0, to = Infinity) {
   return svg("svg", { class: "nbg", viewBox: `${-layout.left} 0 ${width} ${layout.height}`, width, height: layout.height, "aria-hidden": "true" },
     layout.frames.filter((frame) => shows(frame.top, frame.bottom)).map((frame) => drawFrame(state, layout, frame, width - 16)),
     layout.lanes.filter((lane) => shows(lane.from.y, lane.targets.at(-1).below)).map((lane) => drawLane(state, layout, lane, shows)),
-    rows.map((row) => drawLink(state, layout, row)),
-    rows.map((row) => [drawChips(state, row), drawRow(state, row, related.has(row.item))]));
+    rows.map((row) => [drawChips(state, row), drawRow(state, row, related.has(row.item))]),
+    rows.map((row) => drawLink(state, layout, row)));
 }
 
 function drawFrame(state, layout, { group, depth, top, bottom }, width) {
@@ -138,7 +138,7 @@ function drawRow(state, row, isRelated) {
   const { item, y } = row, steps = item.allSteps, marks = [...new Set(item.members.flatMap((node) => node.marks))];
   const operatorSteps = steps.filter((step) => step.phase !== "update");
   const inset = operatorSteps.length ? 33 : 13, end = ROW.width - (item.children ? 27 : 12);
-  const caption = fit(item.caption, end - inset - 36, 7), middle = y + ROW.height / 2;
+  const caption = fit(item.caption, end - inset - (item.children && item.repeats === 1 ? 52 : 36), 7), middle = y + ROW.height / 2;
   const box = (classes, shift = 0) =>
     svg("rect", { class: classes, x: shift, y: y + shift, width: ROW.width, height: ROW.height, rx: item.role ? 14 : 7 });
   const classes = ["row", item.role && "variable", steps.includes(state.step) && ["current", state.step.phase].join(" "),
