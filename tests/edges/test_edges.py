@@ -18,9 +18,10 @@ DIFFERENT = {
         r'grad\("Pooling".*count_include_pad=True, pooling_convention="full"',
         r'grad\("LeakyReLU".*"selu"',
         r'grad2\("arcsinh"',
+        r'grad\("SoftmaxActivation", R\(2, 3, 2\), mode="instance"',
         r'grad\("(nan)?prod", A\(',
         r'grad\("gather_nd".*-1\]',
-        r"Group\(\[V\(\"a\"\).exp\(\)\] \* 2\)",
+        r"bound\(sym.Group\(.* \* 2\)",  # an output that is there twice
     ],
     "MXNet gives a wrong or arbitrary value": [
         r'nd\.norm\(R\(2, 3, dtype="u?int',
@@ -28,7 +29,6 @@ DIFFERENT = {
         r"MultiBoxTarget.*minimum_negative_samples",
         r'grad\("Dropout", R\(2, 3\), p=1',
         r'grad\("(abs|sign|gamma|gammaln)", A\(.*nan',
-        r'SoftmaxActivation", R\(2, 3, 2\), mode="instance"',
         r"unravel_index\(A\(\[\[",
         r"x\[1, \[1, 0\], None\]",
         r"contrib\.allclose",

@@ -92,7 +92,7 @@ class Softmin(_WholeRows):
 
 @register("SoftmaxActivation")
 class SoftmaxActivation(Op):
-    """Softmax over all of each sample (`instance`), or over axis 1 (`channel`)."""
+    """Softmax over the last axis (`instance`), or over axis 1 (`channel`)."""
 
     mode: Literal["instance", "channel"] = "instance"
 
@@ -102,7 +102,7 @@ class SoftmaxActivation(Op):
         return shape
 
     def _rows(self, shape: tuple[int, ...]) -> tuple[int, ...]:
-        return shape if self.mode == "channel" else (shape[0], int(np.prod(shape[1:])))
+        return shape if self.mode == "channel" else (int(np.prod(shape[:-1])), shape[-1])
 
     def numpy(self, data: np.ndarray) -> np.ndarray:
         return softmax(data.reshape(self._rows(data.shape)), 1)
