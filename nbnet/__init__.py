@@ -57,6 +57,7 @@ _LAZY = {
     name: name
     for name in (
         "callback",
+        "compat",
         "contrib",
         "debug",
         "distributed",
@@ -79,6 +80,7 @@ _LAZY |= {"img": "image", "mod": "module", "mon": "monitor", "viz": "visualizati
 if TYPE_CHECKING:
     from . import (
         callback,
+        compat,
         contrib,
         debug,
         distributed,

@@ -1,5 +1,6 @@
 """Contexts: which device an array lives on."""
 
+import os
 import threading
 from typing import Any, ClassVar
 
@@ -16,6 +17,18 @@ class _Entered(threading.local):
 
 
 _entered = _Entered()
+
+_GPU_AS_CPU = "NBNET_GPU_AS_CPU"
+_kinds = {"gpu": "cpu"} if os.environ.get(_GPU_AS_CPU) == "1" else {}  # what stands in for what
+
+
+def _gpu_means_cpu() -> bool:
+    return "gpu" in _kinds
+
+
+def _let_gpu_mean_cpu() -> None:
+    os.environ[_GPU_AS_CPU] = "1"  # for worker processes
+    _kinds["gpu"] = "cpu"
 
 
 class _HasDefault(type):
@@ -41,8 +54,13 @@ class Context(metaclass=_HasDefault):
         if device_type not in self.devstr2type:
             known = ", ".join(self.devstr2type)
             raise ArgumentError(f"{device_type!r} is not a device type; use one of {known}.")
-        self.device_type: str = device_type
+        self._kind: str = device_type
         self.device_id: int = int(device_id)
+
+    @property
+    def device_type(self) -> str:
+        # Looked up each time, so that a notebook's `ctx = gpu()` from before the switch works too.
+        return _kinds.get(self._kind, self._kind)
 
     @property
     def device_typeid(self) -> int:
@@ -53,7 +71,9 @@ class Context(metaclass=_HasDefault):
         pool.clear()
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Context) and vars(self) == vars(other)
+        if not isinstance(other, Context):
+            return False
+        return self.device_type == other.device_type and self.device_id == other.device_id
 
     def __hash__(self) -> int:
         return hash((self.device_type, self.device_id))
@@ -100,5 +120,8 @@ def _device_of(ctx: Context | None) -> Device:
         raise ArgumentError(f"ctx must be a Context such as cpu(), not {ctx!r}.")
     device = _entered.stack[-1] if ctx is None else Device(ctx.device_type, ctx.device_id)
     if device.kind == "gpu":
-        raise MXNetError(f"{device} is not available: nbnet has only a CPU backend. Use cpu().")
+        raise MXNetError(
+            f"{device} is not available: nbnet has only a CPU backend. Use cpu(), or call "
+            "nbnet.compat.install(gpu_as_cpu=True) to let gpu() mean the CPU."
+        )
     return device

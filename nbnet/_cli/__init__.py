@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from .. import __version__
 from .._core.ir.errors import MXNetError
-from . import demo, view
+from . import demo, run, view
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -16,6 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=f"nbnet {__version__}")
     commands = parser.add_subparsers(title="commands")
     demo.add_to(commands)
+    run.add_to(commands)
     view.add_to(commands)
     arguments = parser.parse_args(argv)
     if "run" not in arguments:

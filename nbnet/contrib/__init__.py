@@ -2,6 +2,6 @@
 
 from ..ndarray import contrib as ndarray
 from ..symbol import contrib as symbol
-from . import autograd, io, text
+from . import amp, autograd, io, text
 
 nd, sym = ndarray, symbol

@@ -29,7 +29,7 @@ from ._creation import arange, array, empty, eye, full, linspace, ones, zeros
 from ._exchange import from_dlpack, from_numpy, to_dlpack_for_read, to_dlpack_for_write
 from ._files import load, load_frombuffer, save
 from ._operators import build as _build
-from .ndarray import NDArray
+from .ndarray import _STORAGE_TYPE_STR_TO_ID, NDArray
 
 
 def waitall() -> None:
