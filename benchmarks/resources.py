@@ -84,8 +84,8 @@ def memory():
     for name, batch in ("lenet", 128), ("resnet18_train", 16):
         small, large = (in_child(_steps, name, batch * factor, 5) for factor in (1, 10))
         print(
-            f"{name}: {small[1]:.0f} MB; ten times the batch takes "
-            f"{large[0] / small[0]:.1f} times as long and {large[1] / small[1]:.1f} times the memory"
+            f"{name}: {small[1]:.0f} MB; ten times the batch takes {large[0] / small[0]:.1f} "
+            f"times as long and {large[1] / small[1]:.1f} times the memory"
         )
 
 
@@ -138,12 +138,8 @@ def _chain(mx, mirror):
 def mirror():
     plain, mirrored = in_child(_chain, False), in_child(_chain, True)
     for name, (duration, activations, process) in ("plain", plain), ("mirrored", mirrored):
-        print(
-            f"{name}: {duration * 1e3:.0f} ms, activations {activations:.0f} MB, process {process:.0f} MB"
-        )
-    print(
-        f"{plain[1] / mirrored[1]:.1f} times less memory, {mirrored[0] / plain[0]:.2f} times the time"
-    )
+        print(f"{name}: {duration * 1e3:.0f} ms, activations {activations:.0f} of {process:.0f} MB")
+    print(f"{plain[1] / mirrored[1]:.1f} times less memory, {mirrored[0] / plain[0]:.2f} the time")
 
 
 if __name__ == "__main__" and sys.argv[1:2] == ["--child"]:

@@ -54,8 +54,8 @@ rnd = random
 
 # Loaded on first use, which keeps `import nbnet` quick. None of them registers an operator.
 _LAZY = {
-    name: name
-    for name in (
+    each: each
+    for each in (
         "callback",
         "compat",
         "contrib",
@@ -99,16 +99,16 @@ if TYPE_CHECKING:
     )
 
 
-def __getattr__(name: str) -> object:
-    if name not in _LAZY:
-        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
-    return globals().setdefault(name, _importlib.import_module(f".{_LAZY[name]}", __name__))
+def __getattr__(wanted: str) -> object:
+    if wanted not in _LAZY:
+        raise AttributeError(f"module '{__name__}' has no attribute '{wanted}'")
+    return globals().setdefault(wanted, _importlib.import_module(f".{_LAZY[wanted]}", __name__))
 
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *_LAZY})
 
 
-__all__ = [name for name in __dir__() if name[0] != "_" and name != "TYPE_CHECKING"]
+__all__ = [each for each in __dir__() if each[0] != "_" and each != "TYPE_CHECKING"]
 
 _display.join_notebook()

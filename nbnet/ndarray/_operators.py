@@ -23,8 +23,11 @@ def build(name: str, kind: type[Op]) -> Callable[..., Any]:
     known: BoundedCache[tuple, tuple[Op, int]] = BoundedCache(256)
 
     def function(*args: Any, out: Any = None, name: str | None = None, **kwargs: Any) -> Any:
-        key: Any = (*map(type, args), *kwargs.items(), *map(type, kwargs.values()))
-        if out is None and _PLAIN.issuperset(key[len(args) + len(kwargs) :]):
+        key: Any = tuple(map(type, args))
+        if kwargs:
+            kinds = tuple(map(type, kwargs.values()))
+            key = (*key, *kwargs.items(), *kinds) if _PLAIN.issuperset(kinds) else None
+        if out is None and key is not None:
             try:
                 op, count = known[key]
             except KeyError:

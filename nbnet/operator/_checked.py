@@ -52,7 +52,7 @@ class CheckedProp:
         return self._flattened("infer_type", "types", answer, lambda t: t and as_dtype(t))
 
     def _flattened(self, method: str, what: str, answer: Any, read: Any) -> list[Any]:
-        groups = list(answer) if isinstance(answer, list | tuple) else []
+        groups: list[Any] = list(answer) if isinstance(answer, list | tuple) else []
         if len(groups) not in (2, 3) or not all(isinstance(g, list | tuple) for g in groups):
             raise UserCodeError(
                 f"{self.who} must give three lists from {method}, the {what} of its inputs, "

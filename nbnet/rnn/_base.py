@@ -86,7 +86,7 @@ class BaseRNNCell:
         }
 
     def unpack_weights(self, args: Arrays) -> dict[str, NDArray]:
-        """`args` with an array for each gate, a form that fused and unfused cells have in common."""
+        """`args` with an array for each gate, a form that fused and unfused cells share."""
         found = dict(args)
         for whole, parts in self._by_gate().items():
             array, size = taken(found, whole), self._num_hidden

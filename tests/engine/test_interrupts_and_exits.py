@@ -37,7 +37,8 @@ TRAINING = """
     random.seed(0)
     for _ in range(ROUNDS):
         try:
-            threading.Timer(random.uniform(0.02, 0.1), os.kill, [os.getpid(), signal.SIGINT]).start()
+            delay = random.uniform(0.02, 0.1)
+            threading.Timer(delay, os.kill, [os.getpid(), signal.SIGINT]).start()
             while True:
                 step()
         except KeyboardInterrupt:

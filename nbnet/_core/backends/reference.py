@@ -31,8 +31,9 @@ def _blame(op: Op, error: Exception) -> NoReturn:
     raise MXNetError(f"{op.name} failed: {error}") from error
 
 
-# From an operator's inputs and scalars to a new array of its one output.
+# From an operator's inputs and scalars to a new array of its one output. Call it through `quietly`.
 Direct = Callable[[Sequence[np.ndarray], Sequence[Any]], np.ndarray]
+quietly = _QUIET.copy  # `quietly().run(function, *arguments)`
 
 
 def direct(task: Task) -> Direct | None:
@@ -46,17 +47,18 @@ def direct(task: Task) -> Direct | None:
     def run(inputs: Sequence[np.ndarray], scalars: Sequence[Any]) -> np.ndarray:
         try:
             if formula is not None:
-                [result] = _QUIET.copy().run(formula, inputs, scalars)
+                [result] = formula(inputs, scalars)
             else:
-                rule = (op.with_scalars(scalars) if scalars else op).numpy
-                result = _QUIET.copy().run(rule, *inputs)
+                result = (op.with_scalars(scalars) if scalars else op).numpy(*inputs)
         except Exception as error:
             _blame(op, error)
-        is_new = type(result) is np.ndarray and result.base is None
-        for each in inputs:
-            is_new &= each is not result
-        if is_new and result.dtype is dtype and result.shape == shape and result.flags.c_contiguous:
-            return result
+        if type(result) is np.ndarray and result.base is None and result.dtype is dtype:
+            for each in inputs:
+                if each is result:
+                    break
+            else:
+                if result.shape == shape and result.flags.c_contiguous:
+                    return result
         out = np.empty(shape, dtype)
         _convert_into(out, np.asarray(result[0] if type(result) is tuple else result), False)
         return out

@@ -17,9 +17,10 @@ PRODUCT_SPEEDUP = 16
 
 
 def matmul(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    if a.dtype == np.float16:  # NumPy has no fast routine for it
+    if a.dtype.char == "e":  # float16, for which NumPy has no fast routine
         return a.astype(np.float32) @ b.astype(np.float32)
-    return a @ b
+    # `dot` has less overhead, but takes one element for a factor, and at 0 would drop a NaN.
+    return a.dot(b) if a.ndim == b.ndim == 2 and a.size != 1 != b.size else a @ b
 
 
 class Product(Op):

@@ -95,8 +95,9 @@ def _groups(graph: Graph, specs: Mapping[Value, Spec], supports: Capability) -> 
             else:
                 close(value.node)
         changed = {node.inputs[index] for index in node.operator.mutated_inputs()}
-        for reader in [n for n in open_group if not changed.isdisjoint(n.inputs)] if changed else ():
-            close(reader)
+        for reader in list(open_group) if changed else ():
+            if not changed.isdisjoint(reader.inputs):
+                close(reader)
         if fits:
             group.sort(key=lambda member: member.serial)
             open_group.update(dict.fromkeys(group, group))

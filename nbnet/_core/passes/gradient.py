@@ -28,7 +28,7 @@ def walk_backward(
     """
     nothing: Any = itertools.repeat(None)
     for step in reversed(steps):
-        heads = list(map(totals.pop, outputs_of(step), nothing))
+        heads: list[Any] = list(map(totals.pop, outputs_of(step), nothing))
         if any(map(operator.is_not, heads, nothing)):
             yield step, heads
 

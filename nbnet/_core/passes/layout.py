@@ -5,6 +5,7 @@ Kernels put channels across a vector's lanes, and would otherwise convert on the
 
 import math
 from collections.abc import Callable, Mapping
+from typing import Any
 
 from ..ir.graph import Graph, Node, Value, stand_in
 from ..ir.op import Op, make
@@ -53,7 +54,7 @@ def _for_channels_last(node: Node, specs: Mapping[Value, Spec]) -> tuple[Op, int
     op, rank = node.operator, len(specs[Value(node)].shape)
     if rank not in _LAYOUTS:
         return None
-    given = {name: getattr(op, name, None) for name in op.attributes}
+    given: dict[str, Any] = {name: getattr(op, name, None) for name in op.attributes}
     if op.name in ("Convolution", "Deconvolution") and not is_channels_last(given["layout"]):
         return op.replace(layout=_LAYOUTS[rank], _weight_channels_first=True), 1
     if op.name == "Pooling" and not is_channels_last(given["layout"]):

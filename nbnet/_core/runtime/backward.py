@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..backends.reference import store
+from ..backends.reference import quietly, store
 from ..ir.cache import BoundedCache
 from ..ir.errors import ArgumentError, AutogradError, DTypeError, ShapeError
 from ..ir.graph import Graph, Node, Value, next_serial
@@ -24,6 +24,8 @@ from .sparse.gradients import Detour, dense_handle, involves_sparse
 from .tape import UNATTACHED, Entry, Leaf, live_links
 
 Destinations = Mapping[Leaf, tuple[Array, Req]]
+# A gradient so far. Small ones are plain values, which may be shared and so are never changed.
+Total = Array | np.ndarray
 
 
 def backward(
@@ -65,17 +67,21 @@ def backward(
 
 
 def _outputs_of(entry: Entry) -> Iterable[Any]:
-    return zip(itertools.repeat(entry), entry.derivative.output_numbers)
+    numbers = entry.derivative.output_numbers
+    return ((entry, 0),) if len(numbers) == 1 else zip(itertools.repeat(entry), numbers)
 
 
 def _awaited_values(arrays: Sequence[Array]) -> list[np.ndarray] | None:
     """It waits, so that the way that a gradient is computed does not depend on timing."""
-    if engine.promises:  # they are kept by what this thread pushes next, so it must not wait
-        return None
-    if (values := engine.ready_values(arrays)) is None:
-        for array in arrays:
-            engine.wait_for_writer(array.storage)
-    return values or engine.ready_values(arrays)
+    if (values := engine.ready_values(arrays)) is not None:
+        return values
+    for array in arrays:
+        engine.wait_for_writer(array.storage)
+    return engine.ready_values(arrays)
+
+
+def _as_array(total: Total, device: Device) -> Array:
+    return total if isinstance(total, Array) else Array.copy_of(total, total.dtype, device)
 
 
 class _Sweep:
@@ -84,11 +90,12 @@ class _Sweep:
     def __init__(self, destinations: Destinations, entries: Sequence[Entry]) -> None:
         self.destinations = destinations
         self.entries = set(entries)
-        self.totals: dict[Any, Array] = {}
+        self.totals: dict[Any, Total] = {}
         self.borrowed: set[Any] = set()  # totals that are the user's head gradients
         self.served: set[Leaf] = set()
         self.kept = {array.storage for array, _ in destinations.values()}
         observer = thread.scopes.observer
+        self.quiet = quietly()
         self.watched = observer is not None
         self.stepwise = observer is not None and observer.stepwise
 
@@ -105,18 +112,20 @@ class _Sweep:
         array, req = self._destination(link, spec, device)
         _deliver(given._array if given is not None else 1, array, req)
 
-    def step(self, entry: Entry, totals: Sequence[Array | None]) -> None:
+    def step(self, entry: Entry, totals: Sequence[Total | None]) -> None:
         assert entry.saved is not None
         if self.watched:
             _notice_stale(entry)
         derivative = entry.derivative
-        present = tuple(map(bool, totals))
-        backward, saved, reached, shortcut = derivative.route(present)
-        arguments = [*filter(None, totals), *map(entry.saved.__getitem__, saved)]
-        if shortcut and not self.watched and (values := _awaited_values(arguments)):
-            for index, share, spec in zip(reached, shortcut(values), shortcut.specs):  # noqa: B905
-                self._receive(entry.inputs[index], share, spec, derivative.device)
-            return
+        present = (True,) if len(totals) == 1 else tuple(each is not None for each in totals)
+        route = derivative.route(present)
+        # Promises are kept by what this thread pushes next, so it must not wait while there are any.
+        if route.shortcut and not (self.watched or engine.promises):
+            if self.quiet.run(self._take_shortcut, entry, route, totals):
+                return
+        backward, saved, reached, _ = route
+        arguments = [_as_array(each, derivative.device) for each in totals if each is not None]
+        arguments += map(entry.saved.__getitem__, saved)
         deliveries: list[Req | int | None] = []
         results: list[Array] = []
         first: dict[Any, int] = {}
@@ -139,17 +148,39 @@ class _Sweep:
             program = derivative.program(present, tuple(deliveries), self.stepwise)
             program(arguments, results, self.kept, entry.serial, entry.site)
 
-    def _receive(self, link: Any, share: np.ndarray, spec: Spec, device: Device) -> None:
-        """Take one share of a gradient that has been computed already."""
+    def _take_shortcut(self, entry: Any, route: Any, totals: Sequence[Total | None]) -> bool:
+        """Do a small step at once, unless a value that it needs has failed."""
+        values = []
+        for total in totals:
+            if isinstance(total, Array):
+                if (found := _awaited_values([total])) is None:
+                    return False
+                values.append(found[0].copy())
+            elif total is not None:
+                values.append(total)
+        if route.saved:
+            if (found := _awaited_values(list(map(entry.saved.__getitem__, route.saved)))) is None:
+                return False
+            values += found
+        sums = self.totals
+        for index, share in zip(route.reached, route.shortcut.run(values)):  # noqa: B905
+            link = entry.inputs[index]
+            if type(link) is not tuple or type(before := sums.get(link)) is Array:
+                self._receive(link, share, entry.derivative.device)
+            else:
+                sums[link] = (
+                    share if before is None else np.add(before, share, np.empty_like(share))
+                )
+        return True
+
+    def _receive(self, link: Any, share: np.ndarray, device: Device) -> None:
+        """Write or add one share of a gradient that has been computed already."""
         if not self._wants(link):
             return
-        if type(link) is tuple and link not in self.totals:
-            self.totals[link] = Array.adopt(share, spec, device)
-            return
-        array, req = self._destination(link, spec, device)
+        array, req = self._destination(link, Spec(share.shape, share.dtype), device)
         values = None if array.storage.readers else engine.ready_values([array])
         if values is None:
-            _deliver(Array.adopt(share, spec, device), array, req)
+            _deliver(_as_array(share, device), array, req)
         else:
             array.storage.version += 1
             store(values[0], share, req is Req.ADD)
@@ -174,10 +205,12 @@ class _Sweep:
         if link not in self.totals:
             array = self.totals[link] = Array.empty(spec, device)
             return array, Req.WRITE
+        array = _as_array(self.totals[link], device)
         if link in self.borrowed:
             self.borrowed.remove(link)
-            self.totals[link] = _copied(self.totals[link])
-        return self.totals[link], Req.ADD
+            array = _copied(array)
+        self.totals[link] = array
+        return array, Req.ADD
 
 
 _deliveries: BoundedCache[tuple, Program] = BoundedCache(256)

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from operator import attrgetter
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..backends.kernel import Kernel, Task
 from ..backends.lower import can_overwrite_input, is_worth_compiling, lower
-from ..backends.reference import Deliver, Idle, direct, evaluate
+from ..backends.reference import Deliver, Idle, direct, evaluate, quietly
 from ..ir.cache import BoundedCache
 from ..ir.errors import ArgumentError, AutogradError, DTypeError, InferenceError, ShapeError
 from ..ir.graph import Graph, Value, next_serial
@@ -45,7 +45,7 @@ class _Plan:
         self.mutated = task.op.mutated_inputs()
         self.seeded = task.op.is_seeded()
         plain = not (task.op.runs_python or task.op.dynamic_shape or is_worth_compiling([task]))
-        self.direct = direct(task) if plain else None
+        self.direct: Any = direct(task) if plain else None
         self.kernels: dict[bool, Kernel] = {}
         self.derivatives: BoundedCache[tuple, Derivative] = BoundedCache(32)
 
@@ -109,7 +109,8 @@ def invoke(
     if plan.direct and out is view_at is scopes.observer is scopes.dry_run is None:
         values = engine.ready_values(arrays)
     if values is not None:
-        results = [Array.adopt(plan.direct(values, op.scalars), plan.outputs[0][0], device)]
+        result = quietly().run(plan.direct, values, op.scalars)
+        results = [Array.adopt(result, plan.outputs[0][0], device)]
     elif view_at is not None:
         results = [Array(arrays[0].storage, arrays[0].offset + view_at, plan.outputs[0][0])]
     elif out is not None:

@@ -1,6 +1,7 @@
 """A small graph computed on the spot with NumPy, where a Program would cost more than the work."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -9,36 +10,51 @@ from ..backends.lower import is_worth_compiling
 from ..backends.reference import Direct, direct
 from ..ir.graph import Graph, Value
 from ..ir.spec import Spec
+from ..ops.plumbing import Copy
 from .optimize import task_of
 
-_Step = tuple[Direct, list[int], tuple[Any, ...]]
+_Picker = Callable[[list[np.ndarray]], Any]
+_Step = tuple[Direct, _Picker, tuple[Any, ...]]
 
 
 class Shortcut:
-    """Takes the values of a graph's inputs, and gives a new array for each of its outputs."""
+    """Takes the values of a graph's inputs, and gives those of its outputs, which may be the same."""
 
-    def __init__(self, steps: list[_Step], outputs: list[int], specs: list[Spec]) -> None:
-        self._steps, self._outputs, self.specs = steps, outputs, specs
+    def __init__(self, steps: list[_Step], outputs: _Picker) -> None:
+        self._steps, self._outputs = steps, outputs
 
     @classmethod
-    def of(cls, graph: Graph, specs: Mapping[Value, Spec]) -> "Shortcut | None":
-        """None unless the graph is small and has no side effects."""
+    def of(cls, graph: Graph, specs: Mapping[Value, Spec], heads: int) -> "Shortcut | None":
+        """None unless the graph is small and has no side effects.
+
+        Only the first `heads` inputs may be passed on as outputs, without a copy.
+        """
         tasks = [task_of(node, specs) for node in graph.nodes]
         if any(task.op.runs_python for task in tasks) or is_worth_compiling(tasks):
             return None
-        position = {Value(node): i for i, node in enumerate([*graph.inputs, *graph.nodes])}
-        steps = []
+        position = {Value(node): i for i, node in enumerate(graph.inputs)}
+        steps: list[_Step] = []
         for node, task in zip(graph.nodes, tasks, strict=True):
-            if (function := direct(task)) is None:
+            inputs = [position[value] for value in node.inputs]
+            if isinstance(task.op, Copy) and inputs[0] < heads:
+                position[Value(node)] = inputs[0]
+            elif (function := direct(task)) is not None:
+                position[Value(node)] = len(graph.inputs) + len(steps)
+                steps.append((function, _picker(inputs), task.op.scalars))
+            else:
                 return None
-            steps.append((function, [position[value] for value in node.inputs], task.op.scalars))
         outputs = [position[value] for value in graph.outputs]
-        if len(set(outputs) - set(range(len(graph.inputs)))) < len(outputs):
-            return None  # those would not be new arrays
-        return cls(steps, outputs, [specs[value] for value in graph.outputs])
+        if any(heads <= each < len(graph.inputs) for each in outputs):
+            return None
+        return cls(steps, _picker(outputs))
 
-    def __call__(self, values: list[np.ndarray]) -> list[np.ndarray]:
-        find = values.__getitem__
+    def run(self, values: list[np.ndarray]) -> Sequence[np.ndarray]:
         for function, inputs, scalars in self._steps:
-            values.append(function(list(map(find, inputs)), scalars))
-        return list(map(find, self._outputs))
+            values.append(function(inputs(values), scalars))
+        return self._outputs(values)
+
+
+def _picker(positions: list[int]) -> _Picker:
+    if len(positions) > 1:
+        return itemgetter(*positions)
+    return itemgetter(slice(positions[0], positions[0] + 1) if positions else slice(0))

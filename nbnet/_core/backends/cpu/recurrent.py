@@ -225,7 +225,7 @@ def rnn_gradient(recipe: Recipe, op: RNNGradient, *_: Ref) -> None:
                     map_elements(recipe, _same, [_item(of_last[index], sweep.number)], [each])
                 else:
                     fill_with(recipe, each, 0.0)
-            w_x, w_h, *_ = stack.weights(saved["parameters"], sweep)
+            w_x, w_h = stack.weights(saved["parameters"], sweep)[:2]
             dw_x, dw_h, db_x, db_h = stack.weights(of_parameters, sweep)
             with recipe.temporarily():
                 of_x, of_h = _unwind(stack, sweep, head, carried, w_h)

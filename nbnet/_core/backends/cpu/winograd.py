@@ -276,7 +276,7 @@ def convolve(
     With the weight's first two axes swapped, it computes a data gradient.
     """
     for slab in _slabs(recipe, x, pad, y):
-        items, work, parts = _items(*slab[-2:], y.shape[1])
+        items, work, parts = _items(slab[-2], x.shape[1], y.shape[1])
         result = (bias, y.start, _layout(y, (0, 0), y), accumulate)
         steps = (parts, _weight_panels.address, _multiply_planes.address)
         recipe.launch(
