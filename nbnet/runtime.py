@@ -1,6 +1,6 @@
 """Which of the features that MXNet can be built with are present in nbnet."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from ._core.ir.errors import MXNetError
 from ._core.ir.op import suggestion
@@ -31,7 +31,14 @@ def feature_list() -> list[Feature]:
 
 
 class Features(dict[str, Feature]):
-    """The features by name."""
+    """The features by name. There is one such object."""
+
+    instance: ClassVar["Features | None"] = None
+
+    def __new__(cls) -> "Features":
+        if Features.instance is None:
+            Features.instance = super().__new__(cls)
+        return Features.instance
 
     def __init__(self) -> None:
         super().__init__((each.name, each) for each in feature_list())

@@ -5,12 +5,16 @@ import os
 from collections.abc import Callable, MutableMapping, Sequence
 from typing import Any, Self
 
+import numpy as np
+
 from .. import ndarray as nd
 from .._core.ir.errors import ArgumentError, ShapeError
 from .._core.runtime.scopes import changed
 from .._warnings import warn
 from ..context import Context
 from ..ndarray import NDArray
+from ..numpy import array
+from ..util import is_np_array
 from ._download import _get_repo_file_url, _get_repo_url, check_sha1, download  # noqa: F401
 
 replace_file = os.replace
@@ -31,7 +35,8 @@ def split_data(
         )
     before = (slice(None),) * (batch_axis % data.ndim)
     edges = [part * each + min(part, left_over) for part in range(num_slice + 1)]
-    return [data[(*before, slice(*edges[part : part + 2]))] for part in range(num_slice)]
+    parts = [slice(*edges[part : part + 2]) for part in range(num_slice)]
+    return [data[(*before, part) if before else part] for part in parts]
 
 
 def split_and_load(
@@ -39,7 +44,7 @@ def split_and_load(
 ) -> list[NDArray]:
     """`data` cut into a part for each context, and each part copied to its context."""
     if not isinstance(data, NDArray):
-        data = nd.array(data, ctx_list[0])
+        data = (array if is_np_array() else nd.array)(data, ctx=ctx_list[0])
     if len(ctx_list) == 1:
         return [data.as_in_context(ctx_list[0])]
     parts = split_data(data, len(ctx_list), batch_axis, even_split)
@@ -57,14 +62,14 @@ def clip_global_norm(
     if not arrays:
         raise ArgumentError("clip_global_norm needs at least one array.")
     with changed(recording=False, phase="update"):
-        wide = "float64" if any(each.dtype.__name__ == "float64" for each in arrays) else "float32"
+        wide = "float64" if any(each.dtype == np.float64 for each in arrays) else "float32"
         stored: list[Any] = [each if each.stype == "default" else each.data for each in arrays]
         vectors = [each.reshape(-1).astype(wide, copy=False) for each in stored]
         squares = [nd.dot(each, each).as_in_context(arrays[0].context) for each in vectors]
         norm = nd.sqrt(nd.add_n(*squares))
         scale = nd.minimum(max_norm / (norm + 1e-8), 1)
-        for array in arrays:
-            array *= scale.as_in_context(array.context).astype(array.dtype, copy=False)
+        for each in arrays:
+            each *= scale.as_in_context(each.context).astype(each.dtype, copy=False)
     if not check_isfinite:
         return norm
     if not math.isfinite(length := float(norm)):

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -148,7 +148,27 @@ class _OfConfusion(Pooled):
         return Counter(zip(_integers(label).tolist(), _integers(classes).tolist(), strict=True))
 
 
+class BinaryCounts(NamedTuple):
+    true_positives: int
+    false_positives: int
+    false_negatives: int
+    true_negatives: int
+
+    @property
+    def precision(self) -> float:
+        return self.true_positives / max(self.true_positives + self.false_positives, 1)
+
+    @property
+    def recall(self) -> float:
+        return self.true_positives / max(self.true_positives + self.false_negatives, 1)
+
+
 class _Binary(_OfConfusion):
+    @property
+    def metrics(self) -> BinaryCounts:
+        """With `average='micro'`, the counts behind the score, and their precision and recall."""
+        return BinaryCounts(*(self._local[pair] for pair in ((1, 1), (0, 1), (1, 0), (0, 0))))
+
     def _tally(self, label: np.ndarray, pred: np.ndarray) -> Confusion:
         confusion = super()._tally(label, pred)
         if len({true for true, _ in confusion}) > 2:

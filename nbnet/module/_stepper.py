@@ -22,6 +22,8 @@ class Stepper:
     def __init__(self, optimizer: Optimizer, names: Sequence[str], store: Any) -> None:
         self.store = store
         self.updaters = [Updater(optimizer)]  # one for each context that has states of its own
+        if type(store) is stores.KVStore:  # so that the store, too, can save and load the states
+            store._set_updater(self.updaters[0])
         self.indices = {name: index for index, name in enumerate(names)}
 
     def share(self, weights: Copies) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import numbers
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
@@ -249,3 +250,10 @@ Optimizer.opt_registry = registry._classes(Optimizer)
 _register = registry.get_register_func(Optimizer, "optimizer")
 _create = registry.get_create_func(Optimizer, "optimizer")
 register, create = Optimizer.register, Optimizer.create_optimizer
+
+
+def __getattr__(name: str) -> Any:
+    """MXNet defines every optimizer in this module, and some programs import them from it."""
+    if name[0] == "_" or name not in vars(package := sys.modules[__package__]):
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    return getattr(package, name)

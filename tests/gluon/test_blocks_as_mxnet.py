@@ -304,6 +304,7 @@ def test_utils(see):
     utils, x = gluon.utils, nd.arange(14).reshape(7, 2)
     see(utils.split_data(x, 3, even_split=False), utils.split_data(x, 2, 1))
     see(lambda: utils.split_data(x, 2), utils.split_and_load(np.ones((2, 1), "int32"), TWO))
+    see(utils.split_data(x[:6].tostype("csr"), 2), nn.Dense(4 / 2).weight.shape)
     for most in (1, 100):
         arrays = [values(2, 2), values(3).as_in_context(TWO[1])]
         see(utils.clip_global_norm(arrays, most), arrays)

@@ -146,3 +146,19 @@ def test_loader_as_iterator(see):
     for _ in range(2):
         see([(batch.data, batch.label, batch.pad) for batch in batches])
         batches.reset()
+
+
+def test_numpy_arrays_from_loader_to_optimizer(see):
+    mx.npx.set_np()
+    try:
+        [(x, y)] = data.DataLoader(data.ArrayDataset(mx.np.ones((2, 3)), np.ones(2)), 2)
+        parts = mx.gluon.utils.split_and_load(np.ones((2, 1)), [mx.cpu(0), mx.cpu(1)])
+        layer = mx.gluon.nn.Dense(1)
+        layer.initialize("ones")
+        with mx.autograd.record():
+            layer(x).backward()
+        mx.gluon.Trainer(layer.collect_params(), "lamb").step(2)
+        found = [x, y, *parts, layer.weight.data()]
+        see([(type(each).__name__, each.asnumpy()) for each in found])
+    finally:
+        mx.npx.reset_np()

@@ -121,6 +121,14 @@ def test_dynamic_unroll(see, layout, lengths):
     see(more.rnn_cell.dynamic_unroll(cell, x, cell.begin_state(3), **options))
 
 
+def test_a_modified_cell_is_exported(see):
+    cell, x = filled(rnn.ResidualCell(rnn.GRUCell(2, input_size=2))), values(1, 2)
+    cell.hybridize()
+    see(cell(x, [x]))
+    cell.export("m")
+    see(mx.gluon.SymbolBlock.imports("m-symbol.json", ["data0", "data1"], "m-0000.params")(x, x))
+
+
 def test_misuse(see):
     inner = rnn.LSTMCell(2)
     outer = rnn.ZoneoutCell(inner)

@@ -82,6 +82,13 @@ def test_unusual_input(see):
     see(lambda: metric.Accuracy().update([nd.ones(1)] * 2, [nd.ones(1)]), str(metric.Loss()))
 
 
+def test_precision_and_recall(see):
+    measure = metric.F1(average="micro")
+    measure.update(*classified(2, 3))
+    counts = measure.metrics
+    see(counts.precision, counts.recall, counts.false_positives, counts.true_negatives)
+
+
 def test_choosing_outputs(see):
     both = metric.CompositeEvalMetric()
     both.add(metric.MSE(output_names=["b"], label_names=["y"]))

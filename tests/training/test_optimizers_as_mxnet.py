@@ -113,7 +113,7 @@ def test_rates_and_counts(see):
     see(optimizers.SGD(learning_rate=3, lr_scheduler=schedule).learning_rate)
     see(optimizers.Adam(lr_scheduler=schedulers.FactorScheduler(2, base_lr=1)).learning_rate)
     see(lambda: optimizers.create("unknown"), lambda: optimizers.SGD(unknown=1))
-    see(copy.deepcopy(optimizer).learning_rate)
+    see(copy.deepcopy(optimizer).learning_rate, optimizers.optimizer.SGD is optimizers.SGD)
     see(sorted(optimizers.Optimizer.opt_registry.keys() - {"halving"}))
 
 

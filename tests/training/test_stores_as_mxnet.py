@@ -1,4 +1,4 @@
-"""Key-value stores within one process."""
+"""Key-value stores within one process, and hints to the engine."""
 
 import pytest
 
@@ -85,3 +85,14 @@ def test_a_registered_store(see):
     store.pushpull("k", arrays)
     see(arrays, store.type, store.rank, store.num_workers)
     see(store.is_capable("optimizer"), lambda: store.set_optimizer(None))
+
+
+def test_engine_hints_and_features(see):
+    with mx.engine.bulk(5):
+        see(mx.engine.set_bulk_size(5), nd.ones(2) + 1)
+    features = mx.runtime.Features()
+    see(features is mx.runtime.Features(), features.is_enabled("tensorrt"))
+    see(
+        lambda: features.is_enabled("unknown"),
+        sorted(each.name for each in mx.runtime.feature_list()),
+    )

@@ -14,6 +14,7 @@ from ..._core.runtime.events import notice
 from ..._core.runtime.scopes import changed, here, thread
 from ...context import Context, cpu_pinned
 from ...ndarray import NDArray
+from ...util import is_np_array
 from .dataset import stacked_at_once
 from .sampler import BatchSampler, RandomSampler, SequentialSampler
 
@@ -48,6 +49,12 @@ def _as_in_context(data: Any, ctx: Context) -> Any:
     if isinstance(data, list | tuple):
         return [_as_in_context(each, ctx) for each in data]
     return data.as_in_context(ctx) if isinstance(data, NDArray) else data
+
+
+def _as_numpy_arrays(data: Any) -> Any:
+    if type(data) in (list, tuple):
+        return type(data)(map(_as_numpy_arrays, data))
+    return data.as_np_ndarray() if type(data) is NDArray else data
 
 
 def _load(dataset: Any, batchify: Callable[..., Any], indices: Sequence[int]) -> Any:
@@ -155,4 +162,6 @@ class DataLoader:
                     "float32. Convert the data with astype('float32')."
                 )
                 notice("float64_batch", here(), message=message)
+        if is_np_array():
+            batch = _as_numpy_arrays(batch)
         return batch if self._pinned is None else _as_in_context(batch, self._pinned)

@@ -77,7 +77,7 @@ def stacked_at_once(dataset: Any, indices: Sequence[int]) -> Any:
 
 def rows(source: Any, indices: Sequence[int]) -> NDArray | None:
     """Rows of a numeric array, stacked; None for any other source."""
-    if type(source) is NDArray and source.ndim > 1:
+    if isinstance(source, NDArray) and source.stype == "default" and source.ndim > 1:
         source.wait_to_read()
         values = source._array.view()
     elif isinstance(source, np.ndarray) and source.dtype.kind in "biuf":

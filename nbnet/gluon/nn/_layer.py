@@ -51,7 +51,8 @@ def parameter(
 
 def count(layer: Block, argument: str, value: Any, least: int = 1) -> int:
     """`value`, checked to be a whole number."""
-    if not hasattr(value, "__index__") or value < least:
+    is_whole = hasattr(value, "__index__") or (isinstance(value, float) and value.is_integer())
+    if not is_whole or value < least:
         raise ArgumentError(
             f"{type(layer).__name__}: {argument} must be an integer of at least {least}, "
             f"not {value!r:.40}."

@@ -61,6 +61,7 @@ class BatchNorm(_Normalization):
             "use_global_stats": use_global_stats,
         }
         channels = (count(self, "in_channels", in_channels, 0), "in_channels", in_channels)
+        self.in_channels = in_channels
         self._add_affine(channels, scale, center, gamma_initializer, beta_initializer)
         self.gamma._differentiable, self.beta._differentiable = scale, center
         self.running_mean = parameter(

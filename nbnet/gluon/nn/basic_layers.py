@@ -86,12 +86,13 @@ class Embedding(HybridBlock):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        sizes = {"input_dim": input_dim, "output_dim": output_dim}
+        given = {"input_dim": input_dim, "output_dim": output_dim}
+        sizes = {name: count(self, name, size) for name, size in given.items()}
         self._kwargs = {**sizes, "dtype": dtype, "sparse_grad": sparse_grad}
         self.weight = parameter(
             self,
             "weight",
-            [(count(self, name, size), name, size) for name, size in sizes.items()],
+            [(size, name, size) for name, size in sizes.items()],
             init=weight_initializer,
             dtype=dtype,
             grad_stype="row_sparse" if sparse_grad else "default",

@@ -1,7 +1,7 @@
 """RecurrentCell: one step of a recurrence, and unrolling it over a sequence."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from ... import ndarray as nd
 from ... import symbol as sym
@@ -151,10 +151,13 @@ class HybridRecurrentCell(RecurrentCell, HybridBlock):
 
 
 class Composite(HybridRecurrentCell):
-    """A cell that leaves making graphs to the cells in it, and so may remember earlier steps."""
+    """A cell around others. It has a graph of its own only if a step is all in its arguments."""
+
+    _is_stateless: ClassVar[bool] = False  # it remembers nothing of earlier steps
 
     def hybridize(self, active: bool = True, *args: Any, **kwargs: Any) -> None:
-        Block.hybridize(self, active, *args, **kwargs)
+        is_whole = all(getattr(block, "_is_stateless", True) for _, block in self._walk())
+        (HybridBlock if is_whole else Block).hybridize(self, active, *args, **kwargs)
 
 
 def masked(F: Any, sequence: Any, lengths: Any, axis: int) -> Any:

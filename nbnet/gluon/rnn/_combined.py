@@ -72,6 +72,8 @@ class SequentialRNNCell(_Stack):
 class HybridSequentialRNNCell(_Stack, Composite):
     """A SequentialRNNCell that can be part of a HybridBlock."""
 
+    _is_stateless = True
+
     def hybrid_forward(self, F: Any, inputs: Any, states: Any) -> Unrolled:
         return self._step(inputs, states)
 
@@ -113,6 +115,8 @@ class BidirectionalCell(_OfChildren, Composite):
 
 class DropoutCell(Composite):
     """Dropout as a cell without states, for between the cells of a stack."""
+
+    _is_stateless = True
 
     def __init__(
         self,
@@ -216,6 +220,8 @@ class ZoneoutCell(ModifierCell):
 
 class ResidualCell(ModifierCell):
     """Adds each input to the output of `base_cell`, which must have the same size."""
+
+    _is_stateless = True
 
     def hybrid_forward(self, F: Any, inputs: Any, states: Any) -> Unrolled:
         output, states = self.base_cell(inputs, states)
