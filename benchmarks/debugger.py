@@ -165,6 +165,13 @@ def time_graphs(lab: Any) -> None:
 
 
 def time_steps(lab: Any) -> None:
+    tools = lab.page.context.new_cdp_session(lab.page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def page_cpu_seconds() -> float:
+        metrics = tools.send("Performance.getMetrics")["metrics"]
+        return next(each["value"] for each in metrics if each["name"] == "TaskDuration")
+
     lab.run("step = trainer_of(resnet, 2, 3, 64, 64)")
     lab.run("executor = long.simple_bind(mx.cpu(), data=(1, 8))")
     recorded = "with debug.record() as run:\n    {}\nrun.goto({})"
@@ -180,8 +187,12 @@ def time_steps(lab: Any) -> None:
         lab.clear()
         viewer = lab.run(code).locator(".debugger")
         viewer.locator(".mode", has_text=mode).wait_for()
+        viewer.locator(".heat:not(.waiting)").wait_for()
+        before = page_cpu_seconds()
         times = sorted(viewer.evaluate(TIME_TO_STEP, 40))
-        report(f"{what}, painted", f"median {times[20]:.0f} ms, 95th percentile {times[37]:.0f} ms")
+        cpu = (page_cpu_seconds() - before) / 40
+        spread = f"median {times[20]:.0f} ms, 95th percentile {times[37]:.0f} ms"
+        report(f"{what}, painted", f"{spread}; {cpu * 1000:.0f} ms of the page's CPU time")
 
 
 if __name__ == "__main__":

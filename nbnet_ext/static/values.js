@@ -3,7 +3,7 @@ import { element, html, label, spacer, svg } from "./dom.js";
 import { bytesText, numberText, shapeText, statisticsOf } from "./format.js";
 
 const POSITIVE = "198 98 20", NEGATIVE = "108 120 138", NOT_FINITE = "#d6296b";
-const SETTLING_MS = 80;
+const SETTLING_MS = 120;
 
 export function drawValues(state, index, before) {
   const tensor = state.doc.tensors[index], statistics = statisticsOf(tensor);
