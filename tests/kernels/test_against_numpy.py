@@ -276,6 +276,14 @@ def test_softmax(shape, axis, name):
     agree_with_gradients(make(name, axis=axis, temperature=0.5), [values(*shape) * 5])
 
 
+@pytest.mark.parametrize("name", ["softmax", "log_softmax", "softmin"])
+def test_softmax_of_long_and_odd_rows(name):
+    agree_with_gradients(make(name), [values(2, 100_003)])
+    x = values(4, 11) * 1e4
+    x[:3, 9] = np.nan, np.inf, -np.inf
+    agree(make(name), [x])
+
+
 @seeded
 @given(
     st.lists(small | sizes, min_size=1, max_size=4).flatmap(

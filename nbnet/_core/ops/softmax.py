@@ -1,5 +1,6 @@
 """The softmax family, and its gradient."""
 
+from collections.abc import Sequence
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
+from ..ir.spec import Spec
 from .scalar import primitives as p
 from .terms import Builder, Term
 
@@ -16,6 +18,11 @@ def softmax(x: np.ndarray, axis: int, log: bool = False) -> np.ndarray:
     shifted = x - x.max(axis, keepdims=True, initial=-np.inf)
     total = np.exp(shifted).sum(axis, keepdims=True)
     return shifted - np.log(total) if log else np.exp(shifted) / total
+
+
+def _work(data: Spec, axis: int) -> int:
+    """An exponential for each element, and the start of two reductions for each row."""
+    return 4 * data.size + 128 * (data.size // max(data.shape[axis], 1))
 
 
 @register("softmax")
@@ -70,6 +77,9 @@ class Softmax(Op):
         settings = {"axis": self.axis, "log": self.log, "scale": self.scale}
         return F._softmax_backward(g, F.output, **settings).astype(data.dtype)
 
+    def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
+        return _work(inputs[0], self.axis)
+
 
 class _WholeRows(Softmax):
     def infer(self, s: Equations, data: Operand) -> tuple[Dim, ...]:  # type: ignore[override]
@@ -122,6 +132,9 @@ class SoftmaxBackward(Op):
 
     def infer(self, s: Equations, head: Operand, output: Operand) -> tuple[Dim, ...]:
         return s.same(head, output, s.out)
+
+    def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
+        return _work(inputs[0], self.axis)
 
     def numpy(self, head: np.ndarray, output: np.ndarray) -> np.ndarray:
         g, y = head.astype(np.float64), output.astype(np.float64)

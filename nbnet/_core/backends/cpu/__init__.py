@@ -11,6 +11,7 @@ from . import (
     rearrange,
     recurrent,
     slicing,
+    softmax,
 )
 from .loops import can_print
 from .recipe import kernel_for

@@ -1,16 +1,15 @@
-"""BatchNorm, LayerNorm and softmax with their gradients, as reductions and maps."""
+"""BatchNorm and LayerNorm with their gradients, as reductions and maps."""
 
 from typing import Any
 
 from ...ops.normalization import BatchNorm, BatchNormBackward, LayerNorm, around, normalize
 from ...ops.scalar import primitives as p
-from ...ops.softmax import Softmax, SoftmaxBackward
-from .elementwise import fill_with, sum_into
+from .elementwise import fill_with
 from .loops import map_elements, reduce_elements
-from .recipe import NoKernel, Recipe, Ref, implements
+from .recipe import Recipe, Ref, implements
 
 
-def _three_axes(axis: int, *refs: Ref) -> list[Ref]:
+def three_axes(axis: int, *refs: Ref) -> list[Ref]:
     return [ref.reshape(*around(ref.shape, axis)) for ref in refs]
 
 
@@ -24,7 +23,7 @@ def _deviation(x: Any, centre: Any) -> tuple[Any, Any]:
 
 @implements("BatchNorm")
 def batch_norm(recipe: Recipe, op: BatchNorm, data: Ref, *refs: Ref) -> None:
-    x, y = _three_axes(op.axis, data, refs[4])
+    x, y = three_axes(op.axis, data, refs[4])
     gamma, beta, moving_mean, moving_var, _, mean, inverse = _per_channel(*refs)
     eps, momentum = recipe.scalars
     if op.fix_gamma:
@@ -65,7 +64,7 @@ def _projections(g: Any, x: Any, mean: Any, inverse: Any) -> tuple[Any, Any]:
 
 @implements("_batch_norm_backward")
 def batch_norm_backward(recipe: Recipe, op: BatchNormBackward, *refs: Ref) -> None:
-    g, x, dx = _three_axes(op.axis, refs[0], refs[1], refs[5])
+    g, x, dx = three_axes(op.axis, refs[0], refs[1], refs[5])
     gamma, mean, inverse, dgamma, dbeta = _per_channel(*refs[2:5], *refs[6:])
     reduce_elements(recipe, _projections, [g, x, mean, inverse], [dgamma, dbeta])
 
@@ -85,7 +84,7 @@ def batch_norm_backward(recipe: Recipe, op: BatchNormBackward, *refs: Ref) -> No
 @implements("LayerNorm")
 def layer_norm(recipe: Recipe, op: LayerNorm, data: Ref, *refs: Ref) -> None:
     gamma, beta = _per_channel(*refs[:2])
-    x, y, mean, std = _three_axes(op.axis, data, *refs[2:])
+    x, y, mean, std = three_axes(op.axis, data, *refs[2:])
     share, inverse = 1 / gamma.size, recipe.scratch(*std.shape)
     reduce_elements(recipe, lambda x, scale: x * scale, [x], [mean], [share])
     reduce_elements(recipe, lambda x, mean: _deviation(x, mean)[1], [x, mean], [std])
@@ -100,7 +99,7 @@ def layer_norm(recipe: Recipe, op: LayerNorm, data: Ref, *refs: Ref) -> None:
 
 @implements("_layer_norm_backward")
 def layer_norm_backward(recipe: Recipe, op: Any, *refs: Ref) -> None:
-    g, x, mean, std, dx = _three_axes(op.axis, *refs[:2], *refs[3:6])
+    g, x, mean, std, dx = three_axes(op.axis, *refs[:2], *refs[3:6])
     gamma, dgamma, dbeta = _per_channel(refs[2], *refs[6:])
     inverse, along, total = (recipe.scratch(*std.shape) for _ in range(3))
     map_elements(recipe, lambda std: 1 / std, [std], [inverse])
@@ -116,39 +115,3 @@ def layer_norm_backward(recipe: Recipe, op: Any, *refs: Ref) -> None:
 
     reduce_elements(recipe, row_sums, [*inputs, gamma], [along, total])
     map_elements(recipe, slope, [*inputs, gamma, along, total], [dx], [1 / gamma.size])
-
-
-@implements("softmax", "log_softmax", "softmin")
-def softmax(recipe: Recipe, op: Softmax, *refs: Ref) -> None:
-    if op.use_length:
-        raise NoKernel
-    x, y = _three_axes(op.axis, *refs)
-    peak, total = (recipe.scratch(x.shape[0], 1, x.shape[2]) for _ in range(2))
-    reduce_elements(recipe, lambda x: x, [x], [peak], (), "max" if op.scale > 0 else "min")
-
-    def shifted(x: Any, peak: Any, scale: Any) -> Any:
-        return (x - peak) * scale
-
-    if op.log:
-        reduce_elements(recipe, lambda *a: p.exp(shifted(*a)), [x, peak], [total], [op.scale])
-        map_elements(recipe, p.log, [total], [total])
-        map_elements(recipe, lambda t, *a: shifted(*a) - t, [total, x, peak], [y], [op.scale])
-    else:
-        map_elements(recipe, lambda *a: p.exp(shifted(*a)), [x, peak], [y], [op.scale])
-        sum_into(recipe, y, total)
-        map_elements(recipe, lambda a, b: a / b, [y, total], [y])
-
-
-@implements("_softmax_backward", accumulates=True)
-def softmax_backward(recipe: Recipe, op: SoftmaxBackward, *refs: Ref) -> None:
-    g, y, dx = _three_axes(op.axis, *refs)
-    total = recipe.scratch(g.shape[0], 1, g.shape[2])
-
-    def slope(g: Any, y: Any, total: Any, scale: Any) -> Any:
-        return scale * (g - p.exp(y) * total if op.log else y * (g - total))
-
-    if op.log:
-        sum_into(recipe, g, total)
-    else:
-        reduce_elements(recipe, lambda a, b: a * b, [g, y], [total])
-    map_elements(recipe, slope, [g, y, total], [dx], [op.scale], recipe.accumulate)
