@@ -1,7 +1,9 @@
 """The ranks of an MPI job: exchanges that all must join, and ending the job if one does not."""
 
 import atexit
+import contextlib
 import faulthandler
+import glob
 import math
 import os
 import socket
@@ -62,6 +64,14 @@ def _wait_for_every_rank_to_make_its_store(seconds: float) -> Any:
     return MPI
 
 
+def _unlink_shared_memory() -> None:
+    """MPICH removes its file in /dev/shm only at a clean end. Once all have it open, it can go."""
+    for descriptor in glob.glob("/proc/self/fd/*"):
+        with contextlib.suppress(OSError):
+            if (path := os.readlink(descriptor)).startswith("/dev/shm/mpich_shm_"):
+                os.unlink(path)
+
+
 class World:
     """This process's place in the job. One thread at a time may use it."""
 
@@ -71,6 +81,8 @@ class World:
         if MPI.Query_thread() < MPI.THREAD_SERIALIZED:
             raise UnsupportedError("nbnet calls MPI from its engine's threads, which this forbids.")
         self._comm = MPI.COMM_WORLD.Dup()  # so that the user's own messages never meet ours
+        self._comm.Barrier()
+        _unlink_shared_memory()
         self.rank: int = self._comm.rank
         self.size: int = self._comm.size
         self.steps = 0  # of the optimizer, for those who show progress

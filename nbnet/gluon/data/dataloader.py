@@ -3,7 +3,6 @@
 import contextlib
 import functools
 from collections.abc import Callable, Generator, Iterator, Sequence
-from multiprocessing.reduction import ForkingPickler  # noqa: F401  (other libraries find it here)
 from typing import Any
 
 import numpy as np
@@ -165,3 +164,12 @@ class DataLoader:
         if is_np_array():
             batch = _as_numpy_arrays(batch)
         return batch if self._pinned is None else _as_in_context(batch, self._pinned)
+
+
+def __getattr__(name: str) -> Any:
+    """Other libraries take the pickler for their own workers from here."""
+    if name != "ForkingPickler":
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    from multiprocessing.reduction import ForkingPickler
+
+    return ForkingPickler

@@ -14,9 +14,9 @@ from ..._core.ir.errors import ArgumentError, FormatError
 from ..._core.ir.op import suggestion
 from ...context import Context
 from ...ndarray import NDArray
+from ._constant import Constant
 from ._errors import ParameterMismatchError
 from ._parameter import (
-    Constant,
     Contexts,
     Parameter,
     _as_callable,

@@ -77,6 +77,8 @@ class Parameter:
         stype, grad_stype: `'row_sparse'` stores only some rows of it, or of its gradient.
     """
 
+    _graphs_record_init = True
+
     def __init__(
         self,
         name: str,
@@ -212,7 +214,7 @@ class Parameter:
             lr_mult=self.lr_mult,
             wd_mult=self.wd_mult,
             dtype=self._dtype,
-            init=None if isinstance(self, Constant) else own_init,
+            init=own_init if self._graphs_record_init else None,
             stype=self._stype,
         )
         node_of(variable).label = self._label
@@ -463,20 +465,6 @@ class Parameter:
     @property
     def _grad(self) -> list[NDArray] | None:
         return self.list_grad() if self._arrays and self._grad_req != "null" else None
-
-
-class Constant(Parameter):
-    """A fixed array that a block can use even when hybridized, and that is saved with it."""
-
-    def __init__(self, name: str, value: Any) -> None:
-        self.value = value if isinstance(value, NDArray) else nd.array(value)
-        super().__init__(
-            name,
-            shape=self.value.shape,
-            dtype=self.value.dtype,
-            init=initializer.Constant(self.value),
-            differentiable=False,
-        )
 
 
 def _rows_of(array: NDArray, row_id: NDArray) -> NDArray:

@@ -31,10 +31,6 @@ class WikiText2(Dataset):
         segment: `'train'`, `'validation'` or `'test'`.
         vocab: the Vocabulary that numbers the words. By default it is made from this segment.
         seq_len: the number of words in a sample.
-
-    Attributes:
-        vocabulary: that Vocabulary.
-        frequencies: how often each word occurs.
     """
 
     _folder: ClassVar[str] = "wikitext-2"
@@ -52,14 +48,23 @@ class WikiText2(Dataset):
                 lines = [words for line in file if (words := line.decode("utf-8-sig").split())]
             except UnicodeDecodeError as error:
                 raise FormatError(f"{path} is not UTF-8 text: {error}") from None
-        self.frequencies = Counter(word for words in lines for word in words)
-        self.vocabulary = vocab or Vocabulary(self.frequencies, reserved_tokens=[_END_OF_LINE])
+        self._frequencies = Counter(word for words in lines for word in words)
+        self._vocabulary = vocab or Vocabulary(self.frequencies, reserved_tokens=[_END_OF_LINE])
         text = self.vocabulary.to_indices([w for words in lines for w in (*words, _END_OF_LINE)])
         size = max(len(text) - 1, 0) // seq_len * seq_len
         self._data, self._label = (
             nd.array(np.reshape(text[start : start + size], (-1, seq_len)), dtype=np.int32)
             for start in (0, 1)
         )
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self._vocabulary
+
+    @property
+    def frequencies(self) -> Counter[str]:
+        """How often each word occurs."""
+        return self._frequencies
 
     def __len__(self) -> int:
         return len(self._label)
