@@ -47,6 +47,7 @@ class Kernel:
 
     scratch = 0
     scalar_count = 0
+    launches: Sequence[Any] = ()  # if it was made from a recipe
     work = 0  # in the unit of Op.work
     wide = False  # it keeps every core busy
     communicates = False  # its time goes on exchanging arrays with other processes

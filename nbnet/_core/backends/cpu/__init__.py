@@ -1,17 +1,26 @@
 """Compiled kernels for the CPU: serial Numba tasks, launched on one pool of threads."""
 
-from . import (
-    convolution,
-    dropout,
-    elementwise,
-    gemm,
-    lookup,
-    normalization,
-    pooling,
-    rearrange,
-    recurrent,
-    slicing,
-    softmax,
-)
+from .. import composed
+from ..kernel import Kernel, Task
+from . import convolution, dropout, gemm, lookup, loops, pooling, rearrange, softmax
 from .loops import can_print
-from .recipe import kernel_for
+from .recipe import NativeKernel, Recipe, implements
+
+
+class _CpuRecipe(Recipe):
+    map = loops.map_elements
+    reduce = loops.reduce_elements
+    copy = rearrange.copy
+    multiply = gemm.multiply
+    packed = gemm.packed_once
+    keep_seed = dropout.keep_seed
+    drop = dropout.drop
+
+
+def kernel_for(task: Task) -> Kernel | None:
+    """The compiled kernel for `task`, if there is one."""
+    if (recipe := implements.recipe_for(task, _CpuRecipe)) is None:
+        return None
+    kernel = NativeKernel(recipe.launches, recipe.operands, task.scalar_count)
+    kernel.scratch, kernel.work = recipe.scratch_bytes, task.work
+    return kernel

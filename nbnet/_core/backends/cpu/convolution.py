@@ -4,53 +4,37 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from ...ops.convolution import Convolution, Deconvolution, Filters
+from ...ops.convolution import Filters
 from ...ops.window import Window
-from . import depthwise, winograd
-from .elementwise import fill_with
-from .gemm import Left, Overlap, Result, Right, multiply
-from .loops import map_elements
-from .native.axis import Axis
-from .native.machine import LANES
-from .native.tiles import TILES
-from .rearrange import (
-    Strided,
-    as_image,
+from ..composed.convolution import register_convolutions
+from ..composed.images import (
     channels_last,
-    copy,
+    groups_of,
     has_channels_last,
     interior,
     padded,
+    positions_of,
     scratch_image,
+    taps_of,
+)
+from ..layouts import (
+    Axis,
+    Left,
+    Ref,
+    Result,
+    Right,
+    Strided,
+    as_image,
     whole,
 )
-from .recipe import NoKernel, Recipe, Ref, implements
+from ..recipe import NoKernel
+from . import depthwise, winograd
+from .gemm import Overlap
+from .native.machine import LANES
+from .native.tiles import TILES
+from .recipe import Recipe, implements
 
 # Images and weights are Strided, with their axes in the order of NCHW and OIHW whatever the layout.
-Levels = list[tuple[int, int]]
-
-
-def _positions(
-    image: Strided, sizes: Sequence[int], window: Window | None = None, downwards: bool = False
-) -> Axis:
-    """The start of each window in each image; without a window, each pixel.
-
-    Going `downwards` keeps overlapping writes apart in time, which the processor is slow at.
-    """
-    steps = window.stride if window else [1] * len(sizes)
-    strides = (stride * step for stride, step in zip(image.strides[2:], steps, strict=True))
-    levels = list(zip(sizes, strides, strict=True))
-    return Axis((image.shape[0], image.strides[0]), *(levels[::-1] if downwards else levels))
-
-
-def _taps(image: Strided, window: Window) -> Levels:
-    """The offsets within a window."""
-    steps = zip(window.kernel, window.dilate, image.strides[2:], strict=True)
-    return [(size, gap * stride) for size, gap, stride in steps]
-
-
-def _groups(image: Strided, groups: int) -> Axis:
-    return Axis((groups, image.shape[1] // groups * image.strides[1]))
 
 
 def _padded_input(recipe: Recipe, x: Strided, y: Strided, window: Window) -> Strided:
@@ -65,7 +49,7 @@ def _by_winograd(
     _require_direct(recipe, out is y)
     winograd.convolve(recipe, channels_last(recipe, x), w, out, pad, bias, recipe.accumulate)
     if out is not y:
-        copy(recipe, out, y)
+        recipe.copy(out, y)
 
 
 def _require_direct(recipe: Recipe, is_direct: bool) -> None:
@@ -89,7 +73,7 @@ def _filters_last(recipe: Recipe, shape: Sequence[int]) -> Strided:
 
 
 def _copied(recipe: Recipe, source: Strided, target: Strided) -> Strided:
-    copy(recipe, source, target)
+    recipe.copy(source, target)
     return target
 
 
@@ -118,8 +102,8 @@ def _with_full_groups(recipe: Recipe, filters: Filters, w: Strided) -> tuple[Fil
     if _joinable(filters, w) == 1:
         return filters, w
     filters, wide, old, new = _joined(recipe, filters, w)
-    fill_with(recipe, wide.start, 0.0)
-    copy(recipe, old, new)
+    recipe.fill(wide.start, 0.0)
+    recipe.copy(old, new)
     return filters, wide
 
 
@@ -134,13 +118,13 @@ def forward(
     x = _padded_input(recipe, x, y, window)
     out = y if has_channels_last(y) else scratch_image(recipe, y.shape)
     if _is_depthwise(filters, w):
-        windows = (_positions(x, sizes, window), Axis(*_taps(x, window)))
+        windows = (positions_of(x, sizes, window), Axis(*taps_of(x, window)))
         w = _copied(recipe, w, _filters_last(recipe, w.shape))
         depthwise.convolve(recipe, x.start, *windows, w.start, bias, out.start)
     else:
         _multiply_windows(recipe, filters, x, w, out, bias)
     if out is not y:
-        copy(recipe, out, y)
+        recipe.copy(out, y)
 
 
 def _multiply_windows(
@@ -148,11 +132,10 @@ def _multiply_windows(
 ) -> None:
     """Rows are output pixels, the depth is a window, and columns are filters."""
     window, groups, sizes = filters.window, filters.groups, out.shape[2:]
-    channels, taps = [(w.shape[1], x.strides[1])], _taps(x, window)
+    channels, taps = [(w.shape[1], x.strides[1])], taps_of(x, window)
     depth = Axis(*(taps + channels if filters.weight_channels_last else channels + taps))
-    multiply(
-        recipe,
-        Left(x.start, _positions(x, sizes, window), depth, _groups(x, groups)),
+    recipe.multiply(
+        Left(x.start, positions_of(x, sizes, window), depth, groups_of(x, groups)),
         Right(
             w.start,
             Axis((depth.size, 1)),
@@ -160,7 +143,7 @@ def _multiply_windows(
             depth.size,
             Axis((groups, w.shape[0] // groups * depth.size)),
         ),
-        Result(out.start, _positions(out, sizes), _groups(out, groups)),
+        Result(out.start, positions_of(out, sizes), groups_of(out, groups)),
         bias,
     )
 
@@ -181,16 +164,16 @@ def data_gradient(recipe: Recipe, filters: Filters, dy: Strided, w: Strided, dx:
     total = dx if direct else scratch_image(recipe, shape)
     _require_direct(recipe, direct)
     if not recipe.accumulate:
-        fill_with(recipe, total.start, 0.0)
+        recipe.fill(total.start, 0.0)
     dy = channels_last(recipe, dy)
     if _is_depthwise(filters, w):
-        windows = (_positions(total, sizes, window), Axis(*_taps(total, window)))
+        windows = (positions_of(total, sizes, window), Axis(*taps_of(total, window)))
         w = _copied(recipe, w, _filters_last(recipe, w.shape))
         depthwise.scatter(recipe, total.start, *windows, w.start, dy.start, dy.shape[0])
     else:
         _add_to_windows(recipe, filters, dy, channels_last(recipe, w), total)
     if not direct:
-        copy(recipe, interior(total, window.pad, dx.shape[2:]), dx)
+        recipe.copy(interior(total, window.pad, dx.shape[2:]), dx)
 
 
 def _is_reversible(window: Window, dy: Strided, dx: Strided) -> bool:
@@ -209,19 +192,18 @@ def _multiply_reversed_windows(
     _require_direct(recipe, out is dx)
     margins = tuple(reach - 1 - pad for pad, reach in zip(window.pad, window.reach, strict=True))
     dy, count = _padded_input(recipe, dy, dx, window._replace(pad=margins)), w.shape[0] // groups
-    taps = _taps(dy, window)
+    taps = taps_of(dy, window)
     far_corner = dy.start.at(sum((size - 1) * step for size, step in taps))
     backwards = Axis(*((size, -step) for size, step in taps), (count, dy.strides[1]))
     depth = Axis(*zip(w.shape[2:], w.strides[2:], strict=True), (count, w.strides[0]))
-    multiply(
-        recipe,
-        Left(far_corner, _positions(dy, sizes), backwards, _groups(dy, groups)),
+    recipe.multiply(
+        Left(far_corner, positions_of(dy, sizes), backwards, groups_of(dy, groups)),
         Right(w.start, depth, w.shape[1], 1, Axis((groups, count * w.strides[0]))),
-        Result(out.start, _positions(out, sizes), _groups(out, groups)),
+        Result(out.start, positions_of(out, sizes), groups_of(out, groups)),
         accumulate=recipe.accumulate,
     )
     if out is not dx:
-        copy(recipe, out, dx)
+        recipe.copy(out, dx)
 
 
 def _add_to_windows(
@@ -232,25 +214,24 @@ def _add_to_windows(
     count, columns = w.shape[0] // groups, w.shape[1]
     weight_taps, data_taps = (
         list(zip(w.shape[2:], w.strides[2:], strict=True)),
-        _taps(total, window),
+        taps_of(total, window),
     )
     # With few channels, a whole row of the kernel is one run of columns.
     joined = groups == 1 and window.dilate[-1] == 1 and columns < TILES[0].width
     if joined:
         columns *= weight_taps.pop()[0]
         data_taps.pop()
-    multiply(
-        recipe,
+    recipe.multiply(
         Left(
             dy.start,
-            _positions(dy, sizes, None, joined),
+            positions_of(dy, sizes, None, joined),
             Axis((count, dy.strides[1])),
-            _groups(dy, groups),
+            groups_of(dy, groups),
         ),
         Right(
             w.start, Axis((count, w.strides[0])), columns, 1, Axis((groups, count * w.strides[0]))
         ),
-        Result(total.start, _positions(total, sizes, window, joined), _groups(total, groups)),
+        Result(total.start, positions_of(total, sizes, window, joined), groups_of(total, groups)),
         accumulate=True,
         overlap=Overlap(Axis(*weight_taps), Axis(*data_taps), math.prod(sizes), joined),
     )
@@ -262,65 +243,33 @@ def weight_gradient(recipe: Recipe, filters: Filters, dy: Strided, x: Strided, d
     if _joinable(filters, dw) > 1:
         filters, wide, old, new = _joined(recipe, filters, dw)
         weight_gradient(recipe, filters, dy, x, wide)
-        copy(recipe, new, old)
+        recipe.copy(new, old)
         return
     if winograd.suits(filters, x, dy):
         x, dy = channels_last(recipe, x), channels_last(recipe, dy)
         out = dw if dw.strides[-1] == 1 else whole(recipe.scratch(*dw.shape))
         winograd.correlate(recipe, x, dy, out.start, window.pad)
         if out is not dw:
-            copy(recipe, out, dw)
+            recipe.copy(out, dw)
         return
     x, dy = _padded_input(recipe, x, dy, window), channels_last(recipe, dy)
     if _is_depthwise(filters, dw):
-        windows = (_positions(x, sizes, window), Axis(*_taps(x, window)))
+        windows = (positions_of(x, sizes, window), Axis(*taps_of(x, window)))
         total = _filters_last(recipe, dw.shape)
         depthwise.correlate(recipe, x.start, *windows, dy.start, total.start)
-        copy(recipe, total, dw)
+        recipe.copy(total, dw)
         return
     count, channels = dw.shape[0] // groups, dw.shape[1]
-    rows = Axis(*_taps(x, window), (channels, x.strides[1]))
+    rows = Axis(*taps_of(x, window), (channels, x.strides[1]))
     total = as_image(recipe.scratch(groups, *window.kernel, channels, count), channels_last=True)
-    multiply(
-        recipe,
-        Left(x.start, rows, _positions(x, sizes, window), _groups(x, groups)),
-        Right(dy.start, _positions(dy, sizes), count, 1, _groups(dy, groups)),
+    recipe.multiply(
+        Left(x.start, rows, positions_of(x, sizes, window), groups_of(x, groups)),
+        Right(dy.start, positions_of(dy, sizes), count, 1, groups_of(dy, groups)),
         Result(total.start, Axis((rows.size, count)), Axis((groups, rows.size * count))),
     )
     # `total` reads as (groups, filters, *kernel, channels); give `dw` the same axes.
     strides = [count * dw.strides[0], dw.strides[0], *dw.strides[2:], dw.strides[1]]
-    copy(recipe, total, Strided(dw.start, total.shape, strides))
+    recipe.copy(total, Strided(dw.start, total.shape, strides))
 
 
-def _views(filters: Filters, first: Ref, weight: Ref, second: Ref) -> tuple[Strided, ...]:
-    last = filters.window.channels_last
-    w = as_image(weight, filters.weight_channels_last)
-    return as_image(first, last), w, as_image(second, last)
-
-
-@implements("Convolution", "_convolve")
-def convolution(recipe: Recipe, op: Convolution, data: Ref, weight: Ref, *rest: Ref) -> None:
-    x, w, y = _views(op.filters, data, weight, rest[-1])
-    forward(recipe, op.filters, x, w, y, rest[0] if len(rest) > 1 else None)
-
-
-@implements("_convolution_data_gradient", accumulates=True)
-def convolution_data_gradient(recipe: Recipe, op: Any, head: Ref, weight: Ref, out: Ref) -> None:
-    dy, w, dx = _views(op.filters, head, weight, out)
-    data_gradient(recipe, op.filters, dy, w, dx)
-
-
-@implements("_convolution_weight_gradient")
-def convolution_weight_gradient(recipe: Recipe, op: Any, head: Ref, data: Ref, out: Ref) -> None:
-    dy, dw, x = _views(op.filters, head, out, data)
-    weight_gradient(recipe, op.filters, dy, x, dw)
-
-
-@implements("Deconvolution")
-def deconvolution(recipe: Recipe, op: Deconvolution, data: Ref, weight: Ref, *rest: Ref) -> None:
-    filters, out = op.as_data_gradient(data.shape)[0], rest[-1]
-    dy, w, dx = _views(filters, data, weight, out)
-    data_gradient(recipe, filters, dy, w, dx)
-    if not op.no_bias:
-        bias = rest[0].reshape(*filters.bias_shape(op.num_filter))
-        map_elements(recipe, lambda a, b: a + b, [out, bias], [out])
+register_convolutions(implements, forward, data_gradient, weight_gradient)

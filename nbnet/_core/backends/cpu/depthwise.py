@@ -1,12 +1,12 @@
 """Convolution with one filter for each channel. It is no matrix product: channels are the lanes."""
 
-from .elementwise import sum_into
-from .native.axis import Axis, fill_offsets, offset_of
+from ..layouts import Axis, Ref
+from .native.axis import fill_offsets, offset_of
 from .native.compile import task
 from .native.machine import LANES, THREADS
 from .native.raw import Floats, Ints, address_of, at, stack_ints
 from .native.vector import deliver, fill, load, store, times_plus
-from .recipe import Recipe, Ref
+from .recipe import Recipe
 
 RUN = 64  # pixels whose offsets are worked out at a time
 
@@ -104,4 +104,4 @@ def correlate(recipe: Recipe, x: Ref, starts: Axis, taps: Axis, dy: Ref, dw: Ref
     sums, work = recipe.scratch(parts, dw.size), starts.size * dw.size // 4
     sizes = (dw.size // taps.size, starts.size, parts)
     recipe.launch(_correlate, parts, work, x, *_window(starts, taps), dy, sums, *sizes)
-    sum_into(recipe, sums, dw.reshape(1, dw.size))
+    recipe.sum(sums, dw.reshape(1, dw.size))

@@ -4,10 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ...ops.dropout import FIRST_MULTIPLIER, INCREMENT, RANDOM_BITS, SECOND_MULTIPLIER, Dropout
+from ...ops.dropout import FIRST_MULTIPLIER, INCREMENT, RANDOM_BITS, SECOND_MULTIPLIER
+from ..layouts import (
+    Ref,
+)
 from .native.compile import task
 from .native.raw import Floats, Ints, float_from_bits
-from .recipe import NoKernel, Recipe, Ref, implements, require_float32
+from .recipe import Recipe
 
 BLOCK = 4096
 
@@ -45,24 +48,9 @@ def keep_seed(recipe: Recipe, value: Any, seed: Ref) -> None:
 
 
 def drop(recipe: Recipe, p: float, data: Ref, seed: Ref, out: Ref, skip: int = 0) -> None:
-    """The mask starts `skip` numbers into the seed's sequence."""
     threshold = np.uint64(int(p * 2**RANDOM_BITS) << (64 - RANDOM_BITS))
     words = [
         each.view(np.int64) for each in (threshold, INCREMENT, FIRST_MULTIPLIER, SECOND_MULTIPLIER)
     ]
     arguments = (data, out, data.size, seed, skip, words[0], 1 / (1 - p), *words[1:])
     recipe.launch(_drop, -(-data.size // BLOCK), 4 * data.size, *arguments)
-
-
-@implements("_dropout_again", any_type=True)
-def dropout_again(recipe: Recipe, op: Any, data: Ref, seed: Ref, out: Ref) -> None:
-    require_float32(data)
-    if op.axes or op.p == 1:
-        raise NoKernel
-    drop(recipe, op.p, data, seed, out)
-
-
-@implements("Dropout", any_type=True)
-def dropout(recipe: Recipe, op: Dropout, data: Ref, out: Ref, seed: Ref) -> None:
-    keep_seed(recipe, recipe.scalars[-1], seed)
-    dropout_again(recipe, op, data, seed, out)

@@ -1,24 +1,30 @@
-"""Matrix products over any layouts, which convolutions are too, and the operators that are one."""
+"""Matrix products over any layouts, which convolutions are too."""
 
 import math
 from typing import NamedTuple
 
-from ...ops.dense import PRODUCT_SPEEDUP, BatchDot, Dot, FullyConnected
-from .elementwise import sum_into
-from .native.axis import Axis, fill_offsets, offset_of
+from ...ops.dense import PRODUCT_SPEEDUP
+from ..layouts import (
+    ONCE,
+    Axis,
+    Left,
+    Ref,
+    Result,
+    Right,
+)
+from .native.axis import fill_offsets, offset_of
 from .native.compile import helper, native, task
 from .native.machine import LANES, THREADS
 from .native.raw import Floats, Ints, address_of, at, call, prefetch, stack_floats, stack_ints
 from .native.tiles import TILES, Tile, transpose_square
 from .native.vector import load, store
-from .recipe import Recipe, Ref, implements
+from .recipe import Recipe
 
 # A block of B is packed into panels, which stay in the second cache. A tile's rows of A stay in the
 # first while those go past.
 DEPTH, COLUMNS = 256, 192
 ROWS = 96  # whose offsets are worked out at a time
 PANELS, STRIPS = (DEPTH + 1) * COLUMNS, (ROWS + 16) * (DEPTH + LANES)
-ONCE = Axis()
 
 
 @native
@@ -158,34 +164,6 @@ def _pack_all(
             call(pack_panels, (source, steps, deep, column, n, panel, width, 0))
 
 
-class Left(NamedTuple):
-    """Read one element at a time, so its axes may be anything."""
-
-    start: Ref
-    rows: Axis
-    depth: Axis
-    batch: Axis = ONCE
-
-
-class Right(NamedTuple):
-    """Packed panel by panel. Either `column_stride` is 1 or `depth` is contiguous."""
-
-    start: Ref
-    depth: Axis
-    columns: int
-    column_stride: int
-    batch: Axis = ONCE
-    is_packed: bool = False  # already
-
-
-class Result(NamedTuple):
-    """Its columns are contiguous."""
-
-    start: Ref
-    rows: Axis
-    batch: Axis = ONCE
-
-
 class Overlap(NamedTuple):
     """For a result that several products, or several rows of one, add to."""
 
@@ -232,7 +210,7 @@ def multiply(
         _pack_strips.address if is_transposed and reuse >= 3 else 0,
     )
     if slices > 1:
-        sum_into(recipe, target, c.start.reshape(1, batch * rows * columns), accumulate)
+        recipe.sum(target, c.start.reshape(1, batch * rows * columns), accumulate)
 
 
 def packed_once(recipe: Recipe, b: Right) -> Right:
@@ -268,29 +246,3 @@ def _divide(batch: int, rows: int, row_unit: int, panels: int) -> tuple[int, int
     counts = range(1, 4 * THREADS + 1)
     options = [(r, c) for r in counts[:units] for c in counts[:panels] if r * c <= counts[-1]]
     return min(options, key=time)
-
-
-def _matrices(
-    recipe: Recipe,
-    op: FullyConnected | Dot | BatchDot,
-    refs: tuple[Ref, Ref, Ref],
-    ta: bool,
-    tb: bool,
-    bias: Ref | None = None,
-) -> None:
-    a, b, c = refs
-    batch, m, k, n = op.extents(recipe.task.inputs)
-    left = Left(a, Axis((m, 1 if ta else k)), Axis((k, m if ta else 1)), Axis((batch, m * k)))
-    right = Right(b, Axis((k, 1 if tb else n)), n, k if tb else 1, Axis((batch, k * n)))
-    result = Result(c, Axis((m, n)), Axis((batch, m * n)))
-    multiply(recipe, left, right, result, bias, recipe.accumulate)
-
-
-@implements("dot", "batch_dot", accumulates=True)
-def dot(recipe: Recipe, op: Dot | BatchDot, lhs: Ref, rhs: Ref, out: Ref) -> None:
-    _matrices(recipe, op, (lhs, rhs, out), op.transpose_a, op.transpose_b)
-
-
-@implements("FullyConnected", accumulates=True)
-def fully_connected(recipe: Recipe, op: FullyConnected, data: Ref, weight: Ref, *rest: Ref) -> None:
-    _matrices(recipe, op, (data, weight, rest[-1]), False, True, None if op.no_bias else rest[0])

@@ -4,12 +4,15 @@ from typing import Any
 
 from ...ops.lookup import EmbeddingBackward, Pick
 from ...ops.normalization import around
-from .elementwise import fill_with
+from ..layouts import (
+    Ref,
+)
+from ..recipe import NoKernel, require_float32
 from .native.compile import helper, task
 from .native.machine import LANES
 from .native.raw import Floats, floats, int32s, ints
 from .native.vector import deliver, load, store
-from .recipe import NoKernel, Recipe, Ref, implements, require_float32
+from .recipe import Recipe, implements
 
 _INDEX_TYPES = ("float32", "int32", "int64")
 STRIPE = 64  # columns of an embedding's gradient that make one item
@@ -102,7 +105,7 @@ def embedding_backward(
 ) -> None:
     arguments = (*_indices(index, head), index.size, head, *out.shape, out)
     if not recipe.accumulate:
-        fill_with(recipe, out, 0.0)
+        recipe.fill(out, 0.0)
     recipe.launch(_scatter_rows, -(-out.shape[1] // STRIPE), head.size, *arguments)
 
 
@@ -121,5 +124,5 @@ def pick(recipe: Recipe, op: Pick, data: Ref, index: Ref, out: Ref) -> None:
 def pick_backward(recipe: Recipe, op: Pick, head: Ref, index: Ref, out: Ref) -> None:
     require_float32(out)
     if not recipe.accumulate:
-        fill_with(recipe, out, 0.0)
+        recipe.fill(out, 0.0)
     _pick(recipe, op, index, out, head, backward=True)

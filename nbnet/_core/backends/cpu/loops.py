@@ -5,18 +5,23 @@ Sizes, strides and the request are run-time arguments, so one formula is compile
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...ir.spec import Shape
-from ...ops.scalar.formula import LEAVES, Formula, trace_body
-from .native.axis import strides_of
+from ...ops.scalar.formula import LEAVES, Formula
+from ..layouts import (
+    Ref,
+    broadcast,
+    collapse,
+)
+from ..recipe import Body, NoKernel, as_formula
 from .native.compile import compiler
 from .native.machine import THREADS
 from .native.vector import FUNCTIONS
-from .recipe import NoKernel, Recipe, Ref
+from .recipe import Recipe
 
 _BLOCK = 4096  # elements of a long row that make one item
 _INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "eq": "==", "ne": "!="}
@@ -131,8 +136,6 @@ _COMBINERS = {
     "min": _Combiner("inf", "minimum({}, {})", "minimum_of(minimum({}, {}))"),
 }
 
-Body = Formula | Callable[..., Any]
-
 
 def map_elements(
     recipe: Recipe,
@@ -142,8 +145,7 @@ def map_elements(
     scalars: Sequence[Any] = (),
     accumulate: bool = False,
 ) -> None:
-    """`outputs = body(*inputs, *scalars)`. Inputs broadcast; an output may be one of them."""
-    formula, refs = _as_formula(body, len(inputs), len(scalars)), [*inputs, *outputs]
+    formula, refs = as_formula(body, len(inputs), len(scalars)), [*inputs, *outputs]
     *outer, (length, steps) = _collapse(outputs[0].shape, refs)
     if len(outer) > 3:
         raise NoKernel
@@ -172,11 +174,10 @@ def reduce_elements(
     how: str = "sum",
     accumulate: bool = False,
 ) -> None:
-    """Combine `body(*inputs, *scalars)` over the axes along which the outputs broadcast."""
-    formula, arity = _as_formula(body, len(inputs), len(scalars)), len(inputs)
+    formula, arity = as_formula(body, len(inputs), len(scalars)), len(inputs)
     shape, kept = np.broadcast_shapes(*(ref.shape for ref in inputs)), outputs[0].size
     if kept == math.prod(shape):
-        return map_elements(recipe, formula, inputs, outputs, scalars, accumulate)
+        return recipe.map(formula, inputs, outputs, scalars, accumulate)
     refs = [*inputs, *outputs]
     *outer, (length, steps) = _collapse(shape, refs)
     by_rows, absent = steps[-1] == 0, (1, [0] * len(refs))
@@ -197,7 +198,7 @@ def reduce_elements(
     operands = _operand_words([*inputs, *partial], [*(strides for _, strides in levels), steps])
     recipe.launch(task, items * pieces, work, *header, *operands, *scalars)
     for parts, out in zip(partial, outputs, strict=True) if pieces > 1 else ():
-        reduce_elements(recipe, lambda x: x, [parts], [out.reshape(1, kept)], (), how, accumulate)
+        recipe.reduce(lambda x: x, [parts], [out.reshape(1, kept)], (), how, accumulate)
     return None
 
 
@@ -229,32 +230,12 @@ def _reduction_task(
     return _generate(template, formula, arity + len(results), arity, scalars, **lines)
 
 
-def _as_formula(body: Body, inputs: int, scalars: int) -> Formula:
-    if isinstance(body, Formula):
-        return body
-    names = [f"scalar{i}" for i in range(scalars)]
-    return trace_body(lambda *values, **named: body(*values, *named.values()), inputs, names)
-
-
 def _cost(formula: Formula) -> int:
     return 1 + sum(step[0] in _COSTLY for step in formula.steps)
 
 
 def _collapse(shape: Shape, refs: Sequence[Ref]) -> list[tuple[int, list[int]]]:
-    """The fewest nested loops over `shape`, each as a size and a stride for every ref."""
-    padded = [(1,) * (len(shape) - len(ref.shape)) + ref.shape for ref in refs]
-    strides = [strides_of(sizes) for sizes in padded]
-    levels: list[tuple[int, list[int]]] = []
-    for axis, size in enumerate(shape):
-        if size == 1:
-            continue
-        steps = [
-            each[axis] * (sizes[axis] > 1) for each, sizes in zip(strides, padded, strict=True)
-        ]
-        if levels and levels[-1][1] == [step * size for step in steps]:
-            size *= levels.pop()[0]
-        levels.append((size, steps))
-    return levels or [(1, [1] * len(refs))]
+    return collapse(shape, [broadcast(ref, shape).strides for ref in refs])
 
 
 def _operand_words(refs: Sequence[Ref], strides: Sequence[Sequence[int]]) -> list[Any]:

@@ -4,14 +4,18 @@ import math
 from typing import Any
 
 from ...ops.pooling import Pool, Pooling, PoolingBackward
-from .elementwise import sum_into
-from .loops import map_elements
+from ..composed.images import channels_last, has_channels_last, scratch_image
+from ..layouts import (
+    Ref,
+    Strided,
+    as_image,
+)
+from ..recipe import NoKernel
 from .native.compile import helper, task
 from .native.machine import LANES
 from .native.raw import Floats, Ints
 from .native.vector import both, deliver, either, fill, first, invert, load, maximum, store, where
-from .rearrange import Strided, as_image, channels_last, copy, has_channels_last, scratch_image
-from .recipe import NoKernel, Recipe, Ref, implements
+from .recipe import Recipe, implements
 
 LOWEST = -3.4028234663852886e38
 MAX, SUM, AVERAGE_WITH_PADDING, AVERAGE = range(4)
@@ -133,7 +137,7 @@ def _sums_everything(pool: Pool, x: Strided) -> bool:
 
 def _scale(recipe: Recipe, pool: Pool, source: Ref, target: Ref) -> None:
     count: Any = float(math.prod(pool.window.kernel) if pool.kind == "avg" else 1)
-    map_elements(recipe, lambda x, count: x / count, [source], [target], [count])
+    recipe.map(lambda x, count: x / count, [source], [target], [count])
 
 
 @implements("Pooling")
@@ -141,7 +145,7 @@ def pooling(recipe: Recipe, op: Pooling, data: Ref, out: Ref) -> None:
     pool = op.pool(data.shape)
     x, y = _images(pool, data, out)
     if _sums_everything(pool, x):
-        sum_into(recipe, data, out)
+        recipe.sum(data, out)
         _scale(recipe, pool, out, out)
         return
     geometry, kind = _geometry(pool, x)
@@ -152,7 +156,7 @@ def pooling(recipe: Recipe, op: Pooling, data: Ref, out: Ref) -> None:
         _pool_rows, rows, recipe.task.work, source, result.start, geometry, x.shape[1], kind
     )
     if result is not y:
-        copy(recipe, result, y)
+        recipe.copy(result, y)
 
 
 @implements("_pooling_backward")
@@ -169,4 +173,4 @@ def pooling_backward(recipe: Recipe, op: PoolingBackward, *refs: Ref) -> None:
         _spread_images, dx.shape[0], 2 * refs[-1].size, *arrays, geometry, dx.shape[1], kind
     )
     if result is not dx:
-        copy(recipe, result, dx)
+        recipe.copy(result, dx)

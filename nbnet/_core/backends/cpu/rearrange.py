@@ -1,18 +1,18 @@
-"""Copying between layouts: transposes, and images to and from padded channels-last."""
+"""Copying between layouts."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
 
-from ...ops.transpose import Permutation
-from ...ops.window import first_shape
-from .native.axis import Axis, fill_offsets, offset_of, strides_of
+from ..layouts import (
+    Strided,
+)
+from ..recipe import NoKernel
+from .native.axis import fill_offsets, offset_of
 from .native.compile import task
 from .native.machine import LANES
 from .native.raw import Floats, Ints, at, stack_ints
 from .native.tiles import transpose_square
 from .native.vector import fill, load, store
-from .recipe import Recipe, Ref, implements
+from .recipe import Recipe
 
 SIDE = 64  # of the block that one item transposes
 
@@ -74,43 +74,10 @@ def _transpose_blocks(
                     )
 
 
-class Strided(NamedTuple):
-    """An array with any strides, in elements."""
-
-    start: Ref
-    shape: Sequence[int]
-    strides: Sequence[int]
-
-    def axis(self, axes: Sequence[int]) -> Axis:
-        return Axis(*((self.shape[axis], self.strides[axis]) for axis in axes))
-
-    def run(self, among: Sequence[int]) -> list[int]:
-        """As many of these axes as are contiguous together, outermost first."""
-        found, size = list[int](), 1
-        for axis in sorted(among, key=lambda axis: self.strides[axis]):
-            if self.strides[axis] != size:
-                break
-            found.insert(0, axis)
-            size *= self.shape[axis]
-        return found
-
-    def part(self, axis: int, start: int, stop: int) -> "Strided":
-        shape = [stop - start if each == axis else size for each, size in enumerate(self.shape)]
-        return Strided(self.start.at(start * self.strides[axis]), shape, self.strides)
-
-
-def whole(ref: Ref) -> Strided:
-    return Strided(ref, ref.shape, strides_of(ref.shape))
-
-
-def as_image(ref: Ref, channels_last: bool) -> Strided:
-    """`ref` with its axes in the order batch, channels, spatial."""
-    _, shape, strides = whole(ref)
-    return Strided(ref, first_shape(shape, channels_last), first_shape(strides, channels_last))
-
-
 def copy(recipe: Recipe, source: Strided | None, target: Strided) -> None:
     """Copy between two layouts of one shape. With no source, write zeros."""
+    if target.start.dtype.itemsize != 4 or (source and min(source.strides, default=0) < 0):
+        raise NoKernel
     size, origin = math.prod(target.shape), source or target
     axes = [axis for axis, length in enumerate(target.shape) if length > 1]
     axes.sort(key=lambda axis: -target.strides[axis])
@@ -134,48 +101,3 @@ def copy(recipe: Recipe, source: Strided | None, target: Strided) -> None:
     first = (origin.start, origin.axis(batch), reads, reads.size)
     second = (target.start, target.axis(batch), writes, writes.size)
     recipe.launch(_transpose_blocks, items, 2 * size, *first, *second)
-
-
-def scratch_image(recipe: Recipe, shape: Sequence[int], gap: int = 0) -> Strided:
-    """A channels-last image in scratch memory, of a shape given with the channels second.
-
-    Each pixel is followed by `gap` unused floats.
-    """
-    ref = recipe.scratch(shape[0], *shape[2:], shape[1] + gap)
-    return as_image(ref, channels_last=True).part(1, 0, shape[1])
-
-
-def interior(image: Strided, pad: Sequence[int], sizes: Sequence[int]) -> Strided:
-    for axis, (before, size) in enumerate(zip(pad, sizes, strict=True), 2):
-        image = image.part(axis, before, before + size)
-    return image
-
-
-def padded(
-    recipe: Recipe, image: Strided, pad: Sequence[int], sizes: Sequence[int], gap: int = 0
-) -> Strided:
-    """`image` channels-last, starting at `pad` among zeros of spatial `sizes`. Itself if it is."""
-    if has_channels_last(image) and tuple(sizes) == tuple(image.shape[2:]):
-        return image
-    inner = result = scratch_image(recipe, (*image.shape[:2], *sizes), gap)
-    for axis, (before, size) in enumerate(zip(pad, image.shape[2:], strict=True), 2):
-        copy(recipe, None, inner.part(axis, 0, before))
-        copy(recipe, None, inner.part(axis, before + size, result.shape[axis]))
-        inner = inner.part(axis, before, before + size)
-    copy(recipe, image, inner)
-    return result
-
-
-def has_channels_last(image: Strided) -> bool:
-    return image.strides[1] == 1 or image.shape[1] == 1
-
-
-def channels_last(recipe: Recipe, image: Strided) -> Strided:
-    return padded(recipe, image, [0] * len(image.shape[2:]), image.shape[2:])
-
-
-@implements(Permutation)
-def transpose(recipe: Recipe, op: Permutation, data: Ref, out: Ref) -> None:
-    strides = strides_of(data.shape)
-    source = Strided(data, out.shape, [strides[axis] for axis in op.order(len(data.shape))])
-    copy(recipe, source, whole(out))

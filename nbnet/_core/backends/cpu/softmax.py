@@ -1,12 +1,13 @@
-"""Softmax and its gradient. Along the last axis, a row stays in the cache for all of its passes."""
+"""Softmax along the last axis, where a row stays in the cache for all of its passes."""
 
 import math
-from typing import Any
 
-from ...ops.scalar import primitives as p
+from ...ops.normalization import around
 from ...ops.softmax import Softmax, SoftmaxBackward
-from .elementwise import sum_into
-from .loops import map_elements, reduce_elements
+from ..layouts import (
+    Ref,
+)
+from ..recipe import NoKernel
 from .native.compile import task
 from .native.machine import LANES
 from .native.raw import Floats, at
@@ -22,8 +23,7 @@ from .native.vector import (
     sum_of,
     where,
 )
-from .normalization import three_axes
-from .recipe import NoKernel, Recipe, Ref, implements
+from .recipe import Recipe, implements
 
 exp = FUNCTIONS["exp"]
 RUN = 256 * LANES  # summed in float32, before going into a float64 total
@@ -78,45 +78,17 @@ def _row_gradients(
 
 
 @implements("softmax", "log_softmax", "softmin")
-def softmax(recipe: Recipe, op: Softmax, *refs: Ref) -> None:
-    if op.use_length:
+def softmax(recipe: Recipe, op: Softmax, x: Ref, *others: Ref) -> None:
+    rows, size, after = around(x.shape, op.axis)
+    if op.use_length or after > 1:
         raise NoKernel
-    x, y = three_axes(op.axis, *refs)
-    if x.shape[2] == 1:
-        recipe.launch(
-            _rows, x.shape[0], recipe.task.work, x, y, x.shape[1], float(op.scale), op.log
-        )
-        return
-    peak, total = (recipe.scratch(x.shape[0], 1, x.shape[2]) for _ in range(2))
-    reduce_elements(recipe, lambda x: x, [x], [peak], (), "max" if op.scale > 0 else "min")
-
-    def shifted(x: Any, peak: Any, scale: Any) -> Any:
-        return (x - peak) * scale
-
-    if op.log:
-        reduce_elements(recipe, lambda *a: p.exp(shifted(*a)), [x, peak], [total], [op.scale])
-        map_elements(recipe, p.log, [total], [total])
-        map_elements(recipe, lambda t, *a: shifted(*a) - t, [total, x, peak], [y], [op.scale])
-    else:
-        map_elements(recipe, lambda *a: p.exp(shifted(*a)), [x, peak], [y], [op.scale])
-        sum_into(recipe, y, total)
-        map_elements(recipe, lambda a, b: a / b, [y, total], [y])
+    recipe.launch(_rows, rows, recipe.task.work, x, *others, size, float(op.scale), op.log)
 
 
 @implements("_softmax_backward", accumulates=True)
 def softmax_backward(recipe: Recipe, op: SoftmaxBackward, *refs: Ref) -> None:
-    g, y, dx = three_axes(op.axis, *refs)
-    if g.shape[2] == 1:
-        arguments = (g, y, dx, g.shape[1], float(op.scale), op.log, recipe.accumulate)
-        recipe.launch(_row_gradients, g.shape[0], recipe.task.work, *arguments)
-        return
-    total = recipe.scratch(g.shape[0], 1, g.shape[2])
-
-    def slope(g: Any, y: Any, total: Any, scale: Any) -> Any:
-        return scale * (g - p.exp(y) * total if op.log else y * (g - total))
-
-    if op.log:
-        sum_into(recipe, g, total)
-    else:
-        reduce_elements(recipe, lambda a, b: a * b, [g, y], [total])
-    map_elements(recipe, slope, [g, y, total], [dx], [op.scale], recipe.accumulate)
+    rows, size, after = around(refs[0].shape, op.axis)
+    if after > 1:
+        raise NoKernel
+    settings = (float(op.scale), op.log, recipe.accumulate)
+    recipe.launch(_row_gradients, rows, recipe.task.work, *refs, size, *settings)

@@ -11,14 +11,17 @@ from collections.abc import Iterator, Sequence
 from ...ir.errors import ArgumentError
 from ...ops.convolution import Filters
 from ...ops.dense import PRODUCT_SPEEDUP
+from ..layouts import (
+    Ref,
+    Strided,
+)
 from .native.compile import helper, native, task
 from .native.machine import LANES, THREADS
 from .native.raw import Floats, Ints, address_of, at, call, stack_floats, stack_ints
 from .native.tiles import DENSE_TILE, dense_rows, transpose_square
 from .native.transforms import evaluate_3x3, evaluate_4x4, gather_3x3, gather_4x4, spread_6x6
 from .native.vector import deliver, fill, load, store
-from .rearrange import Strided
-from .recipe import Recipe, Ref
+from .recipe import Recipe
 
 PLANES, TAPS = 36, 9
 WIDTH = DENSE_TILE.width  # of a panel

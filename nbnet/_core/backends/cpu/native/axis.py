@@ -1,46 +1,7 @@
-"""An Axis maps a count to offsets in memory, so that one task serves many layouts."""
-
-import itertools
-import math
-from collections.abc import Iterable
+"""Reading an Axis inside a task, so that one task serves many layouts."""
 
 from .compile import helper
 from .raw import Ints
-
-
-class Axis:
-    """Nested loops, given as (size, stride) from the outermost in. A task sees it as `Ints`."""
-
-    def __init__(self, *levels: tuple[int, int]) -> None:
-        merged: list[tuple[int, int]] = []
-        for size, stride in levels:
-            if merged and merged[-1][1] == size * stride:
-                merged[-1] = (merged[-1][0] * size, stride)
-            elif size != 1:
-                merged.append((size, stride))
-        self.levels = merged or [(1, 0)]
-        self.size = math.prod(size for size, _ in self.levels)
-
-    @classmethod
-    def of(cls, sizes: Iterable[int], strides: Iterable[int]) -> "Axis":
-        return cls(*zip(sizes, strides, strict=True))
-
-    @property
-    def is_contiguous(self) -> bool:
-        return self.size == 1 or self.levels == [(self.size, 1)]
-
-    def offsets(self) -> list[int]:
-        steps = ([i * stride for i in range(size)] for size, stride in self.levels)
-        return [sum(each) for each in itertools.product(*steps)]
-
-    def words(self) -> list[int]:
-        return [len(self.levels), *(word for level in reversed(self.levels) for word in level)]
-
-
-def strides_of(shape: Iterable[int]) -> list[int]:
-    """The strides, in elements, of a C-contiguous array."""
-    sizes = list(shape)
-    return [math.prod(sizes[axis + 1 :]) for axis in range(len(sizes))]
 
 
 @helper

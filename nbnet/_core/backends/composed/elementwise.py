@@ -5,8 +5,11 @@ from typing import Any
 from ...ops.plumbing import Fill, SumTo
 from ...ops.pointwise import Pointwise
 from ...ops.reduce import Reduction
-from .loops import map_elements, reduce_elements
-from .recipe import NoKernel, Recipe, Ref, implements
+from ..layouts import (
+    Ref,
+    broadcast,
+)
+from ..recipe import NoKernel, Recipe, implements
 
 
 @implements(Pointwise, accumulates=True)
@@ -15,7 +18,7 @@ def pointwise(recipe: Recipe, op: Pointwise, *refs: Ref) -> None:
     if updated and recipe.accumulate:
         raise NoKernel
     results = [*recipe.outputs, *updated]
-    map_elements(recipe, op.formula, recipe.inputs, results, recipe.scalars, recipe.accumulate)
+    recipe.map(op.formula, recipe.inputs, results, recipe.scalars, recipe.accumulate)
 
 
 @implements("_copy", accumulates=True, any_type=True)
@@ -25,21 +28,17 @@ def copy(recipe: Recipe, op: Any, data: Ref, *others: Ref) -> None:
         raise NoKernel
     # Moving a vector changes no bits, so any type can travel as float32.
     source, target = data.reshape(words), recipe.outputs[0].reshape(words)
-    map_elements(recipe, lambda x: x, [source], [target], (), recipe.accumulate)
+    recipe.map(lambda x: x, [source], [target], (), recipe.accumulate)
 
 
 @implements("_broadcast", "Cast", accumulates=True)
 def broadcast(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
-    map_elements(recipe, lambda x: x, [data], [out], (), recipe.accumulate)
+    recipe.map(lambda x: x, [data], [out], (), recipe.accumulate)
 
 
 @implements("_fill", accumulates=True)
 def fill(recipe: Recipe, op: Fill, out: Ref) -> None:
-    fill_with(recipe, out, recipe.scalars[0], recipe.accumulate)
-
-
-def fill_with(recipe: Recipe, out: Ref, value: Any, accumulate: bool = False) -> None:
-    map_elements(recipe, lambda value: value, [], [out], [value], accumulate)
+    recipe.fill(out, recipe.scalars[0], recipe.accumulate)
 
 
 def _kept(op: Reduction, data: Ref, out: Ref) -> Ref:
@@ -47,26 +46,22 @@ def _kept(op: Reduction, data: Ref, out: Ref) -> Ref:
     return out.reshape(*(1 if axis in axes else size for axis, size in enumerate(data.shape)))
 
 
-def sum_into(recipe: Recipe, data: Ref, out: Ref, accumulate: bool = False) -> None:
-    reduce_elements(recipe, lambda x: x, [data], [out], (), "sum", accumulate)
-
-
 @implements("sum", accumulates=True)
 def total(recipe: Recipe, op: Reduction, data: Ref, out: Ref) -> None:
-    sum_into(recipe, data, _kept(op, data, out), recipe.accumulate)
+    recipe.sum(data, _kept(op, data, out), recipe.accumulate)
 
 
 @implements("_sum_to", accumulates=True)
 def sum_to(recipe: Recipe, op: SumTo, data: Ref, out: Ref) -> None:
-    sum_into(recipe, data, out, recipe.accumulate)
+    recipe.sum(data, out, recipe.accumulate)
 
 
 @implements("mean")
 def mean(recipe: Recipe, op: Reduction, data: Ref, out: Ref) -> None:
-    sum_into(recipe, data, _kept(op, data, out))
-    map_elements(recipe, lambda x, count: x / count, [out], [out], [float(data.size // out.size)])
+    recipe.sum(data, _kept(op, data, out))
+    recipe.map(lambda x, count: x / count, [out], [out], [float(data.size // out.size)])
 
 
 @implements("max", "min")
 def extreme(recipe: Recipe, op: Reduction, data: Ref, out: Ref) -> None:
-    reduce_elements(recipe, lambda x: x, [data], [_kept(op, data, out)], (), op.name)
+    recipe.reduce(lambda x: x, [data], [_kept(op, data, out)], (), op.name)

@@ -5,13 +5,15 @@ from typing import Any, NamedTuple
 
 from ...ops.recurrent import RNN, RNNGradient
 from ...ops.scalar import primitives as p
-from .dropout import drop, keep_seed
-from .elementwise import fill_with, sum_into
-from .gemm import Left, Result, Right, multiply, packed_once
-from .loops import map_elements
-from .native.axis import Axis
-from .rearrange import copy, whole
-from .recipe import NoKernel, Recipe, Ref, implements, require_float32
+from ..layouts import (
+    Axis,
+    Left,
+    Ref,
+    Result,
+    Right,
+    whole,
+)
+from ..recipe import NoKernel, Recipe, implements, require_float32
 
 # A step takes the states, then each gate's input from x, then from h. It gives the new states and
 # the values that it keeps. Its gradient takes those of the new states, the old states, the new ones
@@ -127,7 +129,7 @@ class _Stack:
     def join(self, layer: int, out: Ref) -> None:
         for sweep in self.sweeps(layer):
             outputs = sweep.after(0)[0].reshape(self.steps, self.batch, self.size)
-            copy(self.recipe, whole(outputs), self.half(out, sweep))
+            self.recipe.copy(whole(outputs), self.half(out, sweep))
 
     def input_of(self, layer: int, room: Ref) -> Ref:
         if layer == 0:
@@ -138,14 +140,14 @@ class _Stack:
 
     def drop_between(self, layer: int, values: Ref) -> None:
         if self.op.is_seeded():
-            drop(self.recipe, self.op.p, values, self.seed, values, layer * values.size)
+            self.recipe.drop(self.op.p, values, self.seed, values, layer * values.size)
 
     def by_gate(self, x: Ref, w: Right, bias: Ref, out: Ref) -> None:
         """`out[gate] = x @ w[gate] + bias[gate]`."""
         rows, depth = x.size // x.shape[-1], x.shape[-1]
         left = Left(x, Axis((rows, depth)), Axis((depth, 1)), Axis((self.gates, 0)))
         result = Result(out, Axis((rows, self.size)), Axis((self.gates, rows * self.size)))
-        multiply(self.recipe, left, w, result, bias)
+        self.recipe.multiply(left, w, result, bias)
 
     def transposed(self, w: Ref) -> Right:
         depth = w.shape[1]
@@ -155,18 +157,17 @@ class _Stack:
         """`out = sum(shares[gate] @ w[gate])`, over the first `rows` of each gate's shares."""
         depth = Axis((self.gates, self.rows * self.size), (self.size, 1))
         left, result = Left(shares, Axis((rows, self.size)), depth), Axis((rows, w.columns))
-        multiply(self.recipe, left, w, Result(out, result), accumulate=accumulate)
+        self.recipe.multiply(left, w, Result(out, result), accumulate=accumulate)
 
     def weight_gradients(self, shares: Ref, x: Ref, weight: Ref, bias: Ref) -> None:
         gates, size, features = self.gates, self.size, weight.shape[1]
         gate = Axis((gates, self.rows * size))
-        multiply(
-            self.recipe,
+        self.recipe.multiply(
             Left(shares, Axis((size, 1)), Axis((self.rows, size)), gate),
             Right(x, Axis((self.rows, features)), features, 1, Axis((gates, 0))),
             Result(weight, Axis((size, features)), Axis((gates, size * features))),
         )
-        sum_into(self.recipe, shares.reshape(gates, self.rows, size), bias.reshape(gates, 1, size))
+        self.recipe.sum(shares.reshape(gates, self.rows, size), bias.reshape(gates, 1, size))
 
 
 def _plain(w: Ref) -> Right:
@@ -177,16 +178,16 @@ def _plain(w: Ref) -> Right:
 def rnn(recipe: Recipe, op: RNN, data: Ref, parameters: Ref, *_: Ref) -> None:
     output, *last_states, seed, trace = recipe.outputs
     stack = _Stack(recipe, op, data, seed, trace)
-    keep_seed(recipe, recipe.scalars[-1] if op.is_seeded() else 0.0, seed)
+    recipe.keep_seed(recipe.scalars[-1] if op.is_seeded() else 0.0, seed)
     for layer in range(op.num_layers):
         x = stack.input_of(layer, output)
         for sweep in stack.sweeps(layer):
             for given, state in zip(recipe.inputs[2:], sweep.before(sweep.time(0)), strict=True):
-                map_elements(recipe, _same, [_item(given, sweep.number)], [state])
+                recipe.map(_same, [_item(given, sweep.number)], [state])
             with recipe.temporarily():
                 _run(stack, sweep, x, *stack.weights(parameters, sweep))
             for state, last in zip(sweep.after(sweep.time(-1)), last_states, strict=False):
-                map_elements(recipe, _same, [state], [_item(last, sweep.number)])
+                recipe.map(_same, [state], [_item(last, sweep.number)])
     stack.join(op.num_layers - 1, output)
 
 
@@ -196,14 +197,14 @@ def _run(stack: _Stack, sweep: _Sweep, x: Ref, w_x: Ref, w_h: Ref, b_x: Ref, b_h
     from_x = sweep.kept.reshape(*shape) if sweep.kept.size else recipe.scratch(*shape)
     from_h = recipe.scratch(stack.gates, stack.batch, stack.size)
     stack.by_gate(x, stack.transposed(w_x), b_x, from_x)
-    hidden = packed_once(recipe, stack.transposed(w_h))
+    hidden = recipe.packed(stack.transposed(w_h))
 
     def advance(step: int) -> None:
         time = sweep.time(step)
         stack.by_gate(sweep.before(time)[0], hidden, b_h, from_h)
         inputs = [*sweep.before(time), *_at_time(from_x, time), *_items(from_h)]
         outputs = [*sweep.after(time), *_at_time(sweep.kept, time)]
-        map_elements(recipe, _CELLS[stack.op.mode][0], inputs, outputs)
+        recipe.map(_CELLS[stack.op.mode][0], inputs, outputs)
 
     recipe.repeat(stack.steps, advance)
 
@@ -222,9 +223,9 @@ def rnn_gradient(recipe: Recipe, op: RNNGradient, *_: Ref) -> None:
             carried = [_item(each, sweep.number) for each in of_states]
             for index, each in enumerate(carried):
                 if of_last:
-                    map_elements(recipe, _same, [_item(of_last[index], sweep.number)], [each])
+                    recipe.map(_same, [_item(of_last[index], sweep.number)], [each])
                 else:
-                    fill_with(recipe, each, 0.0)
+                    recipe.fill(each, 0.0)
             w_x, w_h = stack.weights(saved["parameters"], sweep)[:2]
             dw_x, dw_h, db_x, db_h = stack.weights(of_parameters, sweep)
             with recipe.temporarily():
@@ -243,8 +244,8 @@ def _unwind(stack: _Stack, sweep: _Sweep, head: Ref, carried: list[Ref], w_h: Re
     shares = [recipe.scratch(stack.gates, *shape) for _ in range(1 + (stack.op.mode == "gru"))]
     if stack.directions == 2:
         both, head = head, recipe.scratch(*shape)
-        copy(recipe, stack.half(both, sweep), whole(head))
-    hidden = packed_once(recipe, _plain(w_h))
+        recipe.copy(stack.half(both, sweep), whole(head))
+    hidden = recipe.packed(_plain(w_h))
 
     def body(g: Any, dh: Any, *others: Any) -> Any:
         return _CELLS[stack.op.mode][1](g + dh, *others)
@@ -254,7 +255,7 @@ def _unwind(stack: _Stack, sweep: _Sweep, head: Ref, carried: list[Ref], w_h: Re
         saved = [*sweep.before(time), *sweep.after(time), *_at_time(sweep.kept, time)]
         now = [_at_time(each, time) for each in shares]
         outputs = [*carried, *(ref for refs in now for ref in refs)]
-        map_elements(recipe, body, [_item(head, time), *carried, *saved], outputs)
+        recipe.map(body, [_item(head, time), *carried, *saved], outputs)
         stack.from_gates(now[-1][0], stack.batch, hidden, carried[0], accumulate=True)
 
     recipe.repeat(stack.steps, retreat)

@@ -4,9 +4,10 @@ from typing import Any
 
 from ...ops.normalization import BatchNorm, BatchNormBackward, LayerNorm, around, normalize
 from ...ops.scalar import primitives as p
-from .elementwise import fill_with
-from .loops import map_elements, reduce_elements
-from .recipe import Recipe, Ref, implements
+from ..layouts import (
+    Ref,
+)
+from ..recipe import Recipe, implements
 
 
 def three_axes(axis: int, *refs: Ref) -> list[Ref]:
@@ -27,24 +28,22 @@ def batch_norm(recipe: Recipe, op: BatchNorm, data: Ref, *refs: Ref) -> None:
     gamma, beta, moving_mean, moving_var, _, mean, inverse = _per_channel(*refs)
     eps, momentum = recipe.scalars
     if op.fix_gamma:
-        fill_with(recipe, gamma, 1.0)
+        recipe.fill(gamma, 1.0)
     if op.uses_batch:
         # One pass over the data. Measuring from a guess at the mean keeps the variance exact.
         guess, sums, squares = (recipe.scratch(*gamma.shape) for _ in range(3))
         sample = x.reshape(min(x.shape[0], -(-64 // x.shape[2])), *x.shape[1:])
         scale = gamma.size / sample.size
-        reduce_elements(recipe, lambda x, scale: x * scale, [sample], [guess], [scale])
-        reduce_elements(recipe, _deviation, [x, guess], [sums, squares])
+        recipe.reduce(lambda x, scale: x * scale, [sample], [guess], [scale])
+        recipe.reduce(_deviation, [x, guess], [sums, squares])
         states = [moving_mean, moving_var]
         scalars = [eps, momentum, float(x.size // gamma.size)]
         results = [mean, inverse, *states]
-        map_elements(recipe, _batch_statistics, [guess, sums, squares, *states], results, scalars)
+        recipe.map(_batch_statistics, [guess, sums, squares, *states], results, scalars)
     else:
         states = [moving_mean, moving_var]
-        map_elements(
-            recipe, lambda m, v, eps: (m, 1 / p.sqrt(v + eps)), states, [mean, inverse], [eps]
-        )
-    map_elements(recipe, normalize, [x, mean, inverse, gamma, beta], [y])
+        recipe.map(lambda m, v, eps: (m, 1 / p.sqrt(v + eps)), states, [mean, inverse], [eps])
+    recipe.map(normalize, [x, mean, inverse, gamma, beta], [y])
 
 
 def _batch_statistics(*values: Any) -> tuple[Any, ...]:
@@ -66,7 +65,7 @@ def _projections(g: Any, x: Any, mean: Any, inverse: Any) -> tuple[Any, Any]:
 def batch_norm_backward(recipe: Recipe, op: BatchNormBackward, *refs: Ref) -> None:
     g, x, dx = three_axes(op.axis, refs[0], refs[1], refs[5])
     gamma, mean, inverse, dgamma, dbeta = _per_channel(*refs[2:5], *refs[6:])
-    reduce_elements(recipe, _projections, [g, x, mean, inverse], [dgamma, dbeta])
+    recipe.reduce(_projections, [g, x, mean, inverse], [dgamma, dbeta])
 
     def slope(g: Any, x: Any, mean: Any, inverse: Any, gamma: Any, *rest: Any) -> Any:
         dgamma, dbeta, share = rest
@@ -74,11 +73,11 @@ def batch_norm_backward(recipe: Recipe, op: BatchNormBackward, *refs: Ref) -> No
 
     if op.uses_batch:
         inputs = [g, x, mean, inverse, gamma, dgamma, dbeta]
-        map_elements(recipe, slope, inputs, [dx], [gamma.size / x.size])
+        recipe.map(slope, inputs, [dx], [gamma.size / x.size])
     else:
-        map_elements(recipe, lambda g, a, b: g * (a * b), [g, inverse, gamma], [dx])
+        recipe.map(lambda g, a, b: g * (a * b), [g, inverse, gamma], [dx])
     if op.fix_gamma:
-        fill_with(recipe, dgamma, 0.0)
+        recipe.fill(dgamma, 0.0)
 
 
 @implements("LayerNorm")
@@ -86,15 +85,15 @@ def layer_norm(recipe: Recipe, op: LayerNorm, data: Ref, *refs: Ref) -> None:
     gamma, beta = _per_channel(*refs[:2])
     x, y, mean, std = three_axes(op.axis, data, *refs[2:])
     share, inverse = 1 / gamma.size, recipe.scratch(*std.shape)
-    reduce_elements(recipe, lambda x, scale: x * scale, [x], [mean], [share])
-    reduce_elements(recipe, lambda x, mean: _deviation(x, mean)[1], [x, mean], [std])
+    recipe.reduce(lambda x, scale: x * scale, [x], [mean], [share])
+    recipe.reduce(lambda x, mean: _deviation(x, mean)[1], [x, mean], [std])
 
     def spreads(squares: Any, share: Any, eps: Any) -> tuple[Any, Any]:
         std = p.sqrt(squares * share + eps)
         return std, 1 / std
 
-    map_elements(recipe, spreads, [std], [std, inverse], [share, *recipe.scalars])
-    map_elements(recipe, normalize, [x, mean, inverse, gamma, beta], [y])
+    recipe.map(spreads, [std], [std, inverse], [share, *recipe.scalars])
+    recipe.map(normalize, [x, mean, inverse, gamma, beta], [y])
 
 
 @implements("_layer_norm_backward")
@@ -102,9 +101,9 @@ def layer_norm_backward(recipe: Recipe, op: Any, *refs: Ref) -> None:
     g, x, mean, std, dx = three_axes(op.axis, *refs[:2], *refs[3:6])
     gamma, dgamma, dbeta = _per_channel(refs[2], *refs[6:])
     inverse, along, total = (recipe.scratch(*std.shape) for _ in range(3))
-    map_elements(recipe, lambda std: 1 / std, [std], [inverse])
+    recipe.map(lambda std: 1 / std, [std], [inverse])
     inputs = [g, x, mean, inverse]
-    reduce_elements(recipe, _projections, inputs, [dgamma, dbeta])
+    recipe.reduce(_projections, inputs, [dgamma, dbeta])
 
     def row_sums(g: Any, x: Any, mean: Any, inverse: Any, gamma: Any) -> tuple[Any, Any]:
         return _projections(g * gamma, x, mean, inverse)
@@ -113,5 +112,5 @@ def layer_norm_backward(recipe: Recipe, op: Any, *refs: Ref) -> None:
         along, total, share = rest
         return (g * gamma - share * (total + (x - mean) * inverse * along)) * inverse
 
-    reduce_elements(recipe, row_sums, [*inputs, gamma], [along, total])
-    map_elements(recipe, slope, [*inputs, gamma, along, total], [dx], [1 / gamma.size])
+    recipe.reduce(row_sums, [*inputs, gamma], [along, total])
+    recipe.map(slope, [*inputs, gamma, along, total], [dx], [1 / gamma.size])

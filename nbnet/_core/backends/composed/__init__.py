@@ -1,0 +1,3 @@
+"""Kernels that are written in a Recipe's primitives, and so serve every backend."""
+
+from . import dropout, elementwise, normalization, products, recurrent, slicing, softmax

@@ -1,0 +1,23 @@
+"""Dropout, which keeps its seed rather than its mask."""
+
+from typing import Any
+
+from ...ops.dropout import Dropout
+from ..layouts import (
+    Ref,
+)
+from ..recipe import NoKernel, Recipe, implements, require_float32
+
+
+@implements("_dropout_again", any_type=True)
+def dropout_again(recipe: Recipe, op: Any, data: Ref, seed: Ref, out: Ref) -> None:
+    require_float32(data)
+    if op.axes or op.p == 1:
+        raise NoKernel
+    recipe.drop(op.p, data, seed, out)
+
+
+@implements("Dropout", any_type=True)
+def dropout(recipe: Recipe, op: Dropout, data: Ref, out: Ref, seed: Ref) -> None:
+    recipe.keep_seed(recipe.scalars[-1], seed)
+    dropout_again(recipe, op, data, seed, out)

@@ -1,0 +1,183 @@
+"""A compiled kernel is a list of launches, which a Recipe collects.
+
+A backend's Recipe has a few primitives. What is written in those alone serves every backend.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from ..ir.op import Op, lookup
+from ..ir.spec import FLOAT32
+from ..ops.scalar.formula import Formula, trace_body
+from .kernel import SCRATCH, Part, Task, aligned
+from .layouts import Ref, Right
+
+Body = Formula | Callable[..., Any]
+
+
+class NoKernel(Exception):  # noqa: N818
+    """This case is left to the operator's NumPy version."""
+
+
+class ScalarRef(NamedTuple):
+    """One of the scalars that the kernel is given at each run."""
+
+    position: int
+
+
+class Recipe:
+    """The launches for one task, in order. Each finishes before the next begins."""
+
+    # `(body, inputs, outputs, scalars=(), accumulate=False)`: `outputs = body(*inputs, *scalars)`.
+    # Inputs broadcast, and an output may be one of them.
+    map: Callable[..., None]
+    # `(body, inputs, outputs, scalars=(), how="sum", accumulate=False)`: as `map`, combined over
+    # the axes along which the outputs broadcast.
+    reduce: Callable[..., None]
+    # `(source, target)`, both Strided and of one shape. With no source, it writes zeros.
+    copy: Callable[..., None]
+    # `(left, right, result, bias=None, accumulate=False)`, where `bias` is (batch, columns).
+    multiply: Callable[..., None]
+    # `(value, seed)` stores a scalar, and `(p, data, seed, out, skip=0)` is dropout with it, whose
+    # mask starts `skip` numbers into the seed's sequence.
+    keep_seed: Callable[..., None]
+    drop: Callable[..., None]
+
+    def __init__(self, task: Task) -> None:
+        refs = [Ref(i, 0, *spec) for i, spec in enumerate(task.inputs + task.outputs)]
+        self.inputs, self.outputs = refs[: len(task.inputs)], refs[len(task.inputs) :]
+        self.scalars = [ScalarRef(i) for i in range(task.scalar_count)]
+        self.task, self.accumulate = task, task.accumulate
+        self.launches: list[Any] = []  # named tuples, each with its `arguments`
+        self.scratch_bytes = self._scratch_in_use = 0
+
+    def scratch(self, *shape: int) -> Ref:
+        """Room for float32 values, for the length of the kernel."""
+        ref = Ref(SCRATCH, self._scratch_in_use, shape)
+        self._scratch_in_use += aligned(4 * ref.size)
+        self.scratch_bytes = max(self.scratch_bytes, self._scratch_in_use)
+        return ref
+
+    @contextlib.contextmanager
+    def temporarily(self) -> Iterator[None]:
+        """Scratch memory that is taken inside is free again afterwards."""
+        before = self._scratch_in_use
+        yield
+        self._scratch_in_use = before
+
+    def repeat(self, count: int, write: Callable[[int], None]) -> None:
+        """`write(step)` for each step, where a step only moves its arrays on by fixed amounts."""
+        start = len(self.launches)
+        for step in range(min(count, 2)):
+            with self.temporarily():
+                write(step)
+        length = (len(self.launches) - start) // 2
+        pairs = list(zip(self.launches[start:], self.launches[start + length :], strict=False))
+        for step in range(2, count):
+            for first, second in pairs[:length]:
+                arguments = [
+                    a._replace(offset=a.offset + step * (b.offset - a.offset))
+                    if type(a) is Ref
+                    else a
+                    for a, b in zip(first.arguments, second.arguments, strict=True)
+                ]
+                self.launches.append(first._replace(arguments=arguments))
+
+    def packed(self, b: Right, /) -> Right:
+        """`b` in the form that is quickest for many products."""
+        return b
+
+    def fill(self, out: Ref, value: Any, accumulate: bool = False) -> None:
+        self.map(lambda value: value, [], [out], [value], accumulate)
+
+    def sum(self, data: Ref, out: Ref, accumulate: bool = False) -> None:
+        self.reduce(lambda x: x, [data], [out], (), "sum", accumulate)
+
+    @property
+    def operands(self) -> int:
+        return len(self.inputs) + len(self.outputs) + bool(self.scratch_bytes)
+
+
+def as_formula(body: Body, inputs: int, scalars: int) -> Formula:
+    if isinstance(body, Formula):
+        return body
+    names = [f"scalar{i}" for i in range(scalars)]
+    return trace_body(lambda *values, **named: body(*values, *named.values()), inputs, names)
+
+
+def joined_launches(parts: Sequence[Part]) -> tuple[list[Any], int]:
+    """The launches of `parts` on the operands of their whole, and how many scalars they take."""
+    launches, scalars = [], 0
+    for kernel, places in parts:
+        for launch in kernel.launches:
+            arguments = list(launch.arguments)
+            for i, each in enumerate(arguments):
+                if isinstance(each, Ref):
+                    base, offset, _ = places[each.operand]
+                    arguments[i] = each._replace(operand=base, offset=each.offset + offset)
+                elif isinstance(each, ScalarRef):
+                    arguments[i] = ScalarRef(each.position + scalars)
+            launches.append(launch._replace(arguments=arguments))
+        scalars += kernel.scalar_count
+    return launches, scalars
+
+
+class _Implementation(NamedTuple):
+    write: Callable[..., None]
+    accumulates: bool
+    any_type: bool
+
+
+Writer = TypeVar("Writer", bound=Callable[..., None])
+R = TypeVar("R", bound=Recipe)
+
+
+class Registry:
+    """Functions that write recipes. Where it has none that will, those of `fallback` are tried."""
+
+    def __init__(self, fallback: "Registry | None" = None) -> None:
+        self._writers: dict[type[Op], _Implementation] = {}
+        self._fallback = fallback
+
+    def __call__(
+        self, *kinds: str | type[Op], accumulates: bool = False, any_type: bool = False
+    ) -> Callable[[Writer], Writer]:
+        """Register `write(recipe, op, *inputs, *outputs)` for operators, or for their base class.
+
+        It sees only float32 unless `any_type`, and honours `recipe.accumulate` if `accumulates`.
+        """
+
+        def add(write: Writer) -> Writer:
+            for kind in kinds:
+                implementation = _Implementation(write, accumulates, any_type)
+                self._writers[lookup(kind) if isinstance(kind, str) else kind] = implementation
+            return write
+
+        return add
+
+    def recipe_for(self, task: Task, blank: Callable[[Task], R]) -> R | None:
+        if (found := self._find(task)) is not None:
+            recipe = blank(task)
+            with contextlib.suppress(NoKernel):
+                found.write(recipe, task.op, *recipe.inputs, *recipe.outputs)
+                return recipe
+        return self._fallback.recipe_for(task, blank) if self._fallback else None
+
+    def _find(self, task: Task) -> _Implementation | None:
+        kind = lookup("_copy") if task.op.is_view() else type(task.op)
+        # An unregistered base class stands for its family, but a named operator only for itself.
+        family = [kind, *(base for base in kind.__mro__ if "name" not in vars(base))]
+        found = next((self._writers[each] for each in family if each in self._writers), None)
+        if found is None or (task.accumulate and not found.accumulates):
+            return None
+        is_float32 = all(spec.dtype == FLOAT32 for spec in task.inputs + task.outputs)
+        return found if found.any_type or is_float32 else None
+
+
+implements = Registry()
+
+
+def require_float32(*refs: Ref) -> None:
+    if any(ref.dtype != FLOAT32 for ref in refs):
+        raise NoKernel
