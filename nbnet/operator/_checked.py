@@ -58,7 +58,7 @@ class CheckedProp:
                 f"{self.who} must give three lists from {method}, the {what} of its inputs, "
                 f"outputs and auxiliary states, not {answer!r:.80}."
             )
-        inputs, outputs, states = [*groups, []][:3]
+        inputs, outputs, states = groups if len(groups) == 3 else (*groups, ())
         for found, names, noun in (
             (inputs, self.arguments, "arguments"),
             (outputs, self.outputs, "outputs"),

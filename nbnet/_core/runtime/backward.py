@@ -162,7 +162,7 @@ class _Sweep:
             if (found := _awaited_values(list(map(entry.saved.__getitem__, route.saved)))) is None:
                 return False
             values += found
-        sums = self.totals
+        sums: dict[Any, Any] = self.totals
         for index, share in zip(route.reached, route.shortcut.run(values)):  # noqa: B905
             link = entry.inputs[index]
             if type(link) is not tuple or type(before := sums.get(link)) is Array:

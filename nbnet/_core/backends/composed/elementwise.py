@@ -5,7 +5,7 @@ from typing import Any
 from ...ops.plumbing import Fill, SumTo
 from ...ops.pointwise import Pointwise
 from ...ops.reduce import Reduction
-from ..layouts import (
+from ..layouts import Ref
     Ref,
     broadcast,
 )
