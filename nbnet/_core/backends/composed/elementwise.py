@@ -6,9 +6,6 @@ from ...ops.plumbing import Fill, SumTo
 from ...ops.pointwise import Pointwise
 from ...ops.reduce import Reduction
 from ..layouts import Ref
-    Ref,
-    broadcast,
-)
 from ..recipe import NoKernel, Recipe, implements
 
 
