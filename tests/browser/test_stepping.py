@@ -154,25 +154,27 @@ def test_a_live_run_pauses_and_obeys_both_the_viewer_and_python(notebook):
 
 
 def test_the_engine_the_memory_plan_and_the_exports(notebook, page, tmp_path):
+    viewer = Viewer(notebook.run("a = randn(2000, 2000); recorded(lambda: a.sort().asnumpy())"))
+    expect(viewer.locator(".timeline .blocked")).to_contain_text(["a.sort().asnumpy()"])
+
+    # A live run holds its operators back, so what waits for what does not depend on timing.
     code = """
-        a = randn(700, 700)
-        with debug.record() as run:
+        def work(a):
             b = nd.dot(a, a)
             c = b + 1
             b[:] = 0
-            c.sum().asnumpy()
-        run.goto(2)
+            c.sum()
+        run = debug.start(work, randn(700, 700)).resume(); run.goto(2)
     """
     viewer = Viewer(notebook.run(code), "Replay")
-    expect(viewer.locator(".timeline .bar")).to_have_count(4)
-    expect(viewer.locator(".timeline")).to_contain_text("c.sum().asnumpy()")
     expect(viewer.locator(".waits text")).to_have_text(
         "2 waited for 1 (reads its result: dot output)"
     )
     viewer.press("Home")
     expect(viewer.locator(".entry.waiting").first).to_contain_text("would overwrite what it reads")
     viewer.click("Critical path")
-    expect(viewer.locator(".bar.critical")).to_have_count(3)
+    expect(viewer.locator(".bar.critical title").first).to_contain_text("1 dot")
+    expect(viewer.locator(".bar.critical", has_text="zeros")).to_have_count(0)
 
     viewer.click("Go to the peak")
     expect(viewer.locator(".memory")).to_contain_text("3.74 MiB peak")
