@@ -75,7 +75,9 @@ export async function plugins(shared) {
       panel.sessionContext.iopubMessage.connect((_, { content }) => {
         if (content.comm_id === commId && content.data?.content?.changed) this.viewer.refresh();
       }, this);
-      if (this.viewer.state.doc.live) this.viewer.refresh(); // later cells may have moved it
+      // Later cells may have moved a live run. If they have not, the reader keeps their place.
+      const { doc } = this.viewer.state, standing = ({ title, cursor, live }) => JSON.stringify([title, cursor, live]);
+      if (doc.live && standing(await kernel.ask({ ask: "document" })) !== standing(doc)) this.viewer.refresh();
     }
   }
 
