@@ -17,8 +17,6 @@ from . import (
     lr_scheduler,
     name,
     ndarray,
-    numpy,
-    numpy_extension,
     operator,
     optimizer,
     random,
@@ -45,8 +43,6 @@ from .util import (
 __version__ = "0.1.0"
 
 nd = ndarray
-np = numpy
-npx = numpy_extension
 sym = symbol
 init = initializer
 kv = kvstore
@@ -68,6 +64,9 @@ _LAZY = {
         "model",
         "module",
         "monitor",
+        "numpy",
+        "numpy_extension",
+        "onnx",
         "profiler",
         "recordio",
         "rnn",
@@ -76,6 +75,7 @@ _LAZY = {
     )
 }
 _LAZY |= {"img": "image", "mod": "module", "mon": "monitor", "viz": "visualization"}
+_LAZY |= {"np": "numpy", "npx": "numpy_extension"}
 
 if TYPE_CHECKING:
     from . import (
@@ -91,6 +91,9 @@ if TYPE_CHECKING:
         model,
         module,
         monitor,
+        numpy,
+        numpy_extension,
+        onnx,
         profiler,
         recordio,
         rnn,

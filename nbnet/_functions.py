@@ -10,9 +10,17 @@ from typing import Any
 from ._core import ops  # noqa: F401  (registers the operators)
 from ._core.ir.attributes import REQUIRED
 from ._core.ir.errors import ArgumentError
-from ._core.ir.op import OPERATORS, Op, suggestion
+from ._core.ir.op import OPERATORS, Op, is_registered, suggestion
 
 Function = Callable[..., Any]
+
+# What `nd` and `sym` offer for blocks that are written in `np`, and load on first use.
+NUMPY_MODULES = {
+    "np": "nbnet.numpy",
+    "numpy": "nbnet.numpy",
+    "npx": "nbnet.numpy_extension",
+    "numpy_extension": "nbnet.numpy_extension",
+}
 
 # The operators that are also methods of NDArray and Symbol.
 _METHODS = """
@@ -142,7 +150,7 @@ def namespace(
     def find(name: str) -> Any:
         if name == "__all__":
             return [each for each in names() if each[0] != "_"]
-        if prefix + name not in OPERATORS:
+        if not is_registered(prefix + name):
             hint = suggestion(name, names()) if name[:1] != "_" else ""
             raise AttributeError(f"module '{module}' has no attribute '{name}'.{hint}")
         function = build(name, OPERATORS[prefix + name])

@@ -34,6 +34,7 @@ Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 class _Switches(threading.local):
     shape = False
     array = False
+    suspended = False  # `array` is off only while one of nbnet's own layers runs
 
 
 _switches = _Switches()
@@ -144,6 +145,9 @@ def setenv(name: str, value: str | None) -> None:
 def _array_type() -> Any:
     """The class of the arrays that the framework hands to user code on this thread."""
     from .ndarray import NDArray
+
+    if not _switches.array:
+        return NDArray
     from .numpy import ndarray
 
-    return ndarray if _switches.array else NDArray
+    return ndarray

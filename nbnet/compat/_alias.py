@@ -35,7 +35,7 @@ class _Alias(MetaPathFinder, Loader):
         if fullname.partition(".")[0] != "mxnet":
             return None
         module = nbnet if fullname == "mxnet" else _counterpart(fullname)
-        return module and ModuleSpec(fullname, self, loader_state=module)
+        return None if module is None else ModuleSpec(fullname, self, loader_state=module)
 
     def exec_module(self, module: ModuleType) -> None:
         # Swapping it here, not in `create_module`, leaves the real module's own spec as it is.

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from .._core.backends.lower import can_overwrite_input
 from .._core.ir.graph import Graph, Node, Value
 from .._core.ir.spec import CPU, Req, Spec
+from .._core.ops.composite import Composite
+from .._core.passes.expand import expand_composites
 from .._core.passes.infer import infer_fully
 from .._core.passes.memory import plan_memory
 from .._core.passes.mirror import choose_dropped
@@ -37,6 +39,14 @@ def stages(
     graph = function.graph.rewritten(in_mode)
     specs: Specs = infer_fully(graph, given)
     yield Stage("infer", "The graph as it was written, with every shape.", graph, specs, {})
+    written, (graph, specs) = graph, expand_composites(graph, specs)
+    if graph is not written:
+        origins = {node.replaces for node in written.nodes if isinstance(node.op, Composite)}
+        steps = {node: "" for node in graph.nodes if node.replaces in origins}
+        note = (
+            f"{counted(len(origins), 'np operator')} become {counted(len(steps), 'classic one')}."
+        )
+        yield Stage("expand", note, graph, specs, steps)
     if regions := {node.region for node in graph.nodes} - {None}:
         note = f"The backend's operators are gathered into {counted(len(regions), 'subgraph')}."
         yield Stage("partition", note, graph, specs, {n: "" for n in graph.nodes if n.region})

@@ -1,6 +1,10 @@
 """Imperative arrays and every operator on them, as `nbnet.nd`."""
 
+from importlib import import_module as _import_module
+from typing import Any as _Any
+
 from .._core.runtime.engine import engine as _engine
+from .._functions import NUMPY_MODULES as _NUMPY_MODULES
 from .._functions import namespace as _namespace
 from . import _internal, contrib, image, linalg, op, random, sparse, utils
 from ._arithmetic import (
@@ -37,4 +41,10 @@ def waitall() -> None:
     _engine.wait_all()
 
 
-__getattr__, __dir__ = _namespace(__name__, _build)
+_find_operator, __dir__ = _namespace(__name__, _build)
+
+
+def __getattr__(name: str) -> _Any:
+    if name in _NUMPY_MODULES:  # for `F.np` in a block
+        return globals().setdefault(name, _import_module(_NUMPY_MODULES[name]))
+    return _find_operator(name)

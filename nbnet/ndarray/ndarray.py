@@ -68,6 +68,7 @@ class NDArray(Handle):
 
     __slots__ = ()
     writable = True
+    _follows_numpy = False
     __array_priority__ = 1000.0  # so that NumPy leaves mixed arithmetic to this class
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -4,50 +4,219 @@ from typing import Any
 
 import numpy as np
 
-from .. import ndarray as nd
-from .._core.ir.errors import UnsupportedError
-from ..context import Context
+from .._core.ir.errors import ArgumentError
+from .._core.ir.op import make
+from .._core.runtime.invoke import invoke
+from ..context import Context, _device_of
+from ..ndarray import NDArray
+from ..symbol import Symbol
+from ._call import (
+    Tensor,
+    apply,
+    constant,
+    from_host,
+    host_values,
+    is_number,
+    is_tensor,
+    mode,
+    only_c_order,
+    several,
+)
 from ._ndarray import ndarray
 
+Ctx = Context | None
 
-def array(object: Any, dtype: Any = None, ctx: Context | None = None) -> ndarray:
+
+def array(object: Any, dtype: Any = None, ctx: Ctx = None) -> Tensor:
     """A copy of anything array-like."""
-    if dtype is None and isinstance(object, np.ndarray):
-        dtype = object.dtype
-    return nd.array(object, ctx, dtype).as_np_ndarray()
+    if isinstance(object, Symbol):
+        return object.as_np_ndarray().astype(dtype) if dtype else copy(object)
+    if isinstance(object, NDArray):
+        cast = make("Cast", dtype=object.dtype if dtype is None else dtype)
+        return invoke(cast, [object], ndarray, device=_device_of(ctx))[0]
+    values = host_values(object, dtype)
+    return constant(values) if mode.symbolic else from_host(values, _device_of(ctx))
+
+
+def copy(a: Tensor, out: Any = None) -> Tensor:
+    """A new array with the same values."""
+    return apply("_np_copy", a, out=out)
+
+
+def zeros(shape: Any, dtype: Any = None, order: str = "C", ctx: Ctx = None) -> Tensor:
+    """An array of zeros."""
+    only_c_order(order)
+    return apply("_npi_zeros", shape=shape, dtype=dtype, ctx=ctx)
+
+
+def ones(shape: Any, dtype: Any = None, order: str = "C", ctx: Ctx = None) -> Tensor:
+    """An array of ones."""
+    only_c_order(order)
+    return apply("_npi_ones", shape=shape, dtype=dtype, ctx=ctx)
+
+
+def empty(shape: Any, dtype: Any = None, order: str = "C", ctx: Ctx = None) -> Tensor:
+    """An array whose values are yet to be written."""
+    return zeros(shape, dtype, order, ctx)
 
 
 def full(
     shape: Any,
+    fill_value: Any,
+    dtype: Any = None,
+    order: str = "C",
+    ctx: Ctx = None,
+    out: Any = None,
+) -> Tensor:
+    """An array with `fill_value`, a number or an array that broadcasts, in every element."""
+    only_c_order(order)
+    if not is_number(fill_value):
+        source = fill_value if is_tensor(fill_value) else array(fill_value, dtype, ctx)
+        source = source.astype(dtype) if dtype else source
+        return apply("_npi_broadcast_to", source, shape=shape, ctx=ctx, out=out)
+    if dtype is None:
+        dtype = bool if isinstance(fill_value, bool | np.bool_) else getattr(out, "dtype", None)
+    return apply("_npi_full", shape=shape, value=fill_value, dtype=dtype, ctx=ctx, out=out)
+
+
+def full_like(
+    a: Tensor,
     fill_value: float,
     dtype: Any = None,
     order: str = "C",
-    ctx: Context | None = None,
-    out: ndarray | None = None,
-) -> ndarray:
-    """An array with `fill_value` in every element."""
-    if order != "C":
-        raise UnsupportedError(f"Arrays are always in C order, not {order!r}.")
-    result = nd.full(shape, fill_value, ctx, dtype, out)
-    return result.as_np_ndarray() if out is None else out
+    ctx: Ctx = None,
+    out: Any = None,
+) -> Tensor:
+    """`fill_value` in the shape of `a`, and by default in its type."""
+    only_c_order(order)
+    return apply("_npi_full_like", a, fill_value=fill_value, dtype=dtype, ctx=ctx, out=out)
 
 
-def zeros(shape: Any, dtype: Any = None, order: str = "C", ctx: Context | None = None) -> ndarray:
-    """An array of zeros."""
-    return full(shape, 0, dtype, order, ctx)
+def zeros_like(
+    a: Tensor, dtype: Any = None, order: str = "C", ctx: Ctx = None, out: Any = None
+) -> Tensor:
+    """Zeros in the shape of `a`, and by default in its type."""
+    return full_like(a, 0, dtype, order, ctx, out)
 
 
-def ones(shape: Any, dtype: Any = None, order: str = "C", ctx: Context | None = None) -> ndarray:
-    """An array of ones."""
-    return full(shape, 1, dtype, order, ctx)
+def ones_like(
+    a: Tensor, dtype: Any = None, order: str = "C", ctx: Ctx = None, out: Any = None
+) -> Tensor:
+    """Ones in the shape of `a`, and by default in its type."""
+    return full_like(a, 1, dtype, order, ctx, out)
+
+
+def empty_like(
+    prototype: Tensor, dtype: Any = None, order: str = "C", subok: bool = False, shape: Any = None
+) -> Tensor:
+    """As `empty`, in the shape and type of `prototype` unless others are given.
+
+    Arrays have no subclasses, so the result is the same for either `subok`.
+    """
+    if shape is None:
+        return zeros_like(prototype, dtype, order)
+    return zeros_like(apply("_npx_resize", prototype, new_shape=shape), dtype, order)
 
 
 def arange(
-    start: float,
-    stop: float | None = None,
-    step: float = 1,
-    dtype: Any = None,
-    ctx: Context | None = None,
-) -> ndarray:
+    start: Any, stop: Any = None, step: Any = 1, dtype: Any = None, ctx: Ctx = None
+) -> Tensor:
     """From `start` up to `stop` in steps, or from 0 up to `start`."""
-    return nd.arange(start, stop, step, ctx=ctx, dtype=dtype).as_np_ndarray()
+    given = (0, start, step) if stop is None else (start, stop, step)
+    start, stop, step = (x.item() if isinstance(x, NDArray) else x for x in given)
+    return apply(
+        "_npi_arange",
+        start=start,
+        stop=stop,
+        step=1 if step is None else step,
+        dtype=dtype,
+        ctx=ctx,
+    )
+
+
+def _only_first_axis(axis: int) -> None:
+    if axis not in (0, -1):
+        raise ArgumentError(f"The result has one axis, so no axis {axis}.")
+
+
+def linspace(
+    start: float,
+    stop: float,
+    num: int = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    dtype: Any = None,
+    axis: int = 0,
+    ctx: Ctx = None,
+) -> Tensor:
+    """`num` evenly spaced values, and with `retstep` also the space between them."""
+    _only_first_axis(axis)
+    settings = {"num": num, "endpoint": endpoint, "dtype": dtype}
+    values = apply("_npi_linspace", start=float(start), stop=float(stop), ctx=ctx, **settings)
+    gaps = num - bool(endpoint)
+    return (values, (stop - start) / gaps if gaps > 0 else np.nan) if retstep else values
+
+
+def logspace(
+    start: float,
+    stop: float,
+    num: int = 50,
+    endpoint: bool = True,
+    base: float = 10.0,
+    dtype: Any = None,
+    axis: int = 0,
+    ctx: Ctx = None,
+) -> Tensor:
+    """`base` to the power of each value of `linspace`."""
+    _only_first_axis(axis)
+    settings = {"num": num, "endpoint": endpoint, "base": base, "dtype": dtype}
+    return apply("_npi_logspace", start=float(start), stop=float(stop), ctx=ctx, **settings)
+
+
+def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = None, ctx: Ctx = None) -> Tensor:
+    """An `N` by `M` matrix with ones on diagonal `k`, and zeros elsewhere."""
+    return apply("_npi_eye", N=N, M=M, k=k, dtype=dtype, ctx=ctx)
+
+
+def identity(n: int, dtype: Any = None, ctx: Ctx = None) -> Tensor:
+    """The `n` by `n` identity matrix."""
+    return apply("_npi_identity", shape=(n, n), dtype=dtype, ctx=ctx)
+
+
+def indices(dimensions: Any, dtype: Any = np.int32, ctx: Ctx = None) -> Tensor:
+    """For each axis of a grid, every cell's index along it."""
+    return apply("_npi_indices", dimensions=dimensions, dtype=dtype, ctx=ctx)
+
+
+def meshgrid(
+    *xi: Tensor, indexing: str = "xy", sparse: bool = False, copy: bool = True
+) -> list[Tensor]:
+    """Each vector spread over the grid that they span. `'xy'` swaps the first two axes.
+
+    With `sparse` they keep a size of 1 on the other axes. They are copies, whatever `copy` says.
+    """
+    if indexing not in ("xy", "ij"):
+        raise ArgumentError(f"indexing must be 'xy' or 'ij', not {indexing!r}.")
+    axes = list(range(len(xi)))
+    if indexing == "xy":
+        axes[:2] = reversed(axes[:2])
+    lines = [
+        apply("_np_reshape", x, newshape=[-1 if other == axis else 1 for other in range(len(xi))])
+        for x, axis in zip(xi, axes, strict=True)
+    ]
+    return lines if sparse or not lines else several(apply("_npx_broadcast_arrays", *lines))
+
+
+def blackman(M: int, dtype: Any = None, ctx: Ctx = None) -> Tensor:
+    """Blackman's window of `M` points."""
+    return apply("_npi_blackman", M=M, dtype=dtype, ctx=ctx)
+
+
+def hamming(M: int, dtype: Any = None, ctx: Ctx = None) -> Tensor:
+    """Hamming's window of `M` points."""
+    return apply("_npi_hamming", M=M, dtype=dtype, ctx=ctx)
+
+
+def hanning(M: int, dtype: Any = None, ctx: Ctx = None) -> Tensor:
+    """Hann's window of `M` points."""
+    return apply("_npi_hanning", M=M, dtype=dtype, ctx=ctx)

@@ -5,44 +5,49 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError, UnsupportedError
+from .._core.ir.errors import ArgumentError
 from .._core.ir.op import make
-from .._core.ir.spec import CPU, FLOAT32
-from .._functions import _METHODS
+from .._core.ir.spec import FLOAT32
 from ..context import Context
 from ..ndarray import NDArray, _indexing
+from ._methods import Methods
 
 
-def _common_type(first: np.dtype, second: np.dtype) -> np.dtype:
-    """As NumPy promotes, except that an integer does not widen the float that it meets."""
-    if (first.kind == "f") != (second.kind == "f"):
-        return first if first.kind == "f" else second
-    return np.promote_types(first, second)
+def _is_plain(array: NDArray, other: Any) -> bool:
+    """Whether the classic rules give the same, as they do for floats of one type."""
+    dtype = array._array.spec.dtype
+    if type(other) is ndarray:
+        return dtype.kind == "f" and other._array.spec.dtype == dtype
+    return dtype.kind == "f" and (type(other) is float or type(other) is int)
 
 
-def _promoting(
-    method: Callable[..., Any], floats: bool = False, result: Any = None
-) -> Callable[..., Any]:
-    """`method` of NDArray, applied once its operands have one type (a float, if `floats`)."""
-
-    def promoted(self: "ndarray", other: Any) -> Any:
-        dtype = self.dtype
-        if isinstance(other, NDArray):
-            dtype = _common_type(dtype, other._array.spec.dtype)
-        if floats and dtype.kind != "f":
-            dtype = FLOAT32
-        if isinstance(other, NDArray):
-            other = other.astype(dtype, copy=False)
-        value = method(self.astype(dtype, copy=False), other)
-        return value if result is None or value is NotImplemented else value.astype(result)
-
-    return promoted
+def _arithmetic(name: str) -> Callable[..., Any]:
+    quick, general = getattr(NDArray, name), getattr(Methods, name)
+    return lambda self, other: (quick if _is_plain(self, other) else general)(self, other)
 
 
-class ndarray(NDArray):  # noqa: N801
+def _in_place(name: str) -> Callable[..., Any]:
+    quick, general = getattr(NDArray, name.replace("__", "__i", 1), None), getattr(Methods, name)
+
+    def method(self: "ndarray", other: Any) -> Any:
+        from ._call import written
+
+        if quick and _is_plain(self, other):
+            return quick(self, other)
+        result = general(self, other)
+        return result if result is NotImplemented else written(result, self)
+
+    return method
+
+
+class ndarray(Methods, NDArray):  # type: ignore[misc]  # noqa: N801
     """An n-dimensional array, as in NumPy. Make one with `np.array`, `np.zeros` and the like."""
 
     __slots__ = ()
+    __module__ = "nbnet.numpy"
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        raise ArgumentError("Make an np array with np.array, np.zeros or another function.")
 
     @property
     def dtype(self) -> np.dtype:
@@ -56,7 +61,7 @@ class ndarray(NDArray):  # noqa: N801
             text += f", shape={values.shape}"
         if self.dtype not in (FLOAT32, np.bool_):
             text += f", dtype={self.dtype}"
-        return f"array({text}{f', ctx={self._device}' * (self._device != CPU)})"
+        return f"array({text}{f', ctx={self._device}' * (self._device.kind != 'cpu')})"
 
     def __str__(self) -> str:
         return str(self.asnumpy())
@@ -65,102 +70,60 @@ class ndarray(NDArray):  # noqa: N801
         """This array if it is on `ctx`, and otherwise a copy there."""
         return self.as_in_context(ctx)
 
+    def as_np_ndarray(self) -> Self:
+        """This array itself."""
+        return self
+
+    def item(self, *index: Any) -> int | float | bool:
+        """One element as a Python number: the only one, or that at a flat or full `index`."""
+        return self.asnumpy().item(*index) if index else super().item()
+
     def tolist(self) -> Any:
         """The values as nested lists of Python numbers."""
         return self.asnumpy().tolist()
 
-    # ---- Shapes
+    def reshape_view(self, *shape: Any) -> Self:
+        """As `reshape`, but on the same memory."""
+        sizes = np.broadcast_to(False, self.shape).reshape(*shape).shape
+        return self._apply(make("_reshape", shape=sizes), view_at=0)
 
     def __getitem__(self, key: Any) -> Self:
         """As in NumPy, but a view only if the selection is contiguous."""
+        if _is_truth_value(key):
+            return self[None][: int(bool(key))].copy()
         return _indexing.get(self, key, ndmin=0)
 
-    def reshape(self, *shape: Any) -> Self:  # type: ignore[override]
-        """A copy in another shape, in which one size may be -1."""
-        sizes = shape[0] if len(shape) == 1 else shape
-        try:
-            sizes = np.broadcast_to(False, self.shape).reshape(sizes).shape
-        except (ValueError, TypeError):
-            raise ArgumentError(f"An array of shape {self.shape} cannot become {sizes}.") from None
-        return self._apply(make("_reshape", shape=sizes))
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if not _is_truth_value(key):
+            _indexing.put(self, key, value)
+        elif key:
+            _indexing.put(self, ..., value)
 
-    def flatten(self) -> Self:  # type: ignore[override]
-        """A copy with one axis."""
-        return self.reshape(-1)
+    def __contains__(self, value: Any) -> bool:
+        return bool((self == value).any())
 
-    def transpose(self, *axes: Any) -> Self:
-        """A copy with the axes in the given order, or reversed."""
-        order = axes[0] if len(axes) == 1 and not isinstance(axes[0], int) else axes
-        return self._apply(make("transpose", axes=order or None)) if self.ndim else self.copy()
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+        from ._protocols import call_ufunc
 
-    # ---- Reductions
+        return call_ufunc(ufunc, method, inputs, kwargs)
 
-    def _reduce(self, name: str, axis: Any, dtype: Any, out: Any, keepdims: bool) -> Any:
-        source = self if dtype is None else self.astype(dtype, copy=False)
-        axes = tuple(range(self.ndim)) if axis is None else tuple(np.atleast_1d(axis).tolist())
-        result = source._apply(make(name, axis=axes, keepdims=True) if axes else make("_copy"))
-        if not keepdims:
-            gone = {axis % self.ndim for axis in axes}
-            shape = tuple(size for axis, size in enumerate(self.shape) if axis not in gone)
-            result = result._apply(make("_reshape", shape=shape), view_at=0)
-        return result if out is None else result.copyto(out)
+    def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        from ._protocols import call_function
 
-    def _counting_type(self, dtype: Any) -> Any:
-        return np.int64 if dtype is None and self.dtype == np.bool_ else dtype
+        return call_function(func, args, kwargs)
 
-    def sum(
-        self, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False
-    ) -> Self:
-        """The sum over `axis`, or over everything. Bools are counted in int64."""
-        return self._reduce("sum", axis, self._counting_type(dtype), out, keepdims)
-
-    def prod(
-        self, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False
-    ) -> Self:
-        """The product over `axis`, or over everything."""
-        return self._reduce("prod", axis, self._counting_type(dtype), out, keepdims)
-
-    def mean(
-        self, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False
-    ) -> Self:
-        """The mean over `axis`, or over everything. That of integers is float32."""
-        if dtype is None and self.dtype.kind != "f":
-            dtype = FLOAT32
-        return self._reduce("mean", axis, dtype, out, keepdims)
-
-    def max(self, axis: Any = None, out: Any = None, keepdims: bool = False) -> Self:
-        """The largest value over `axis`, or over everything."""
-        return self._reduce("max", axis, None, out, keepdims)
-
-    def min(self, axis: Any = None, out: Any = None, keepdims: bool = False) -> Self:
-        """The smallest value over `axis`, or over everything."""
-        return self._reduce("min", axis, None, out, keepdims)
-
-    # ---- Python's operators
-
-    __add__, __radd__ = _promoting(NDArray.__add__), _promoting(NDArray.__radd__)
-    __sub__, __rsub__ = _promoting(NDArray.__sub__), _promoting(NDArray.__rsub__)
-    __mul__, __rmul__ = _promoting(NDArray.__mul__), _promoting(NDArray.__rmul__)
-    __mod__, __rmod__ = _promoting(NDArray.__mod__), _promoting(NDArray.__rmod__)
-    __pow__, __rpow__ = _promoting(NDArray.__pow__), _promoting(NDArray.__rpow__)
-    __truediv__ = _promoting(NDArray.__truediv__, floats=True)
-    __rtruediv__ = _promoting(NDArray.__rtruediv__, floats=True)
-    __eq__ = _promoting(NDArray.__eq__, result=np.bool_)
-    __ne__ = _promoting(NDArray.__ne__, result=np.bool_)
-    __gt__ = _promoting(NDArray.__gt__, result=np.bool_)
-    __ge__ = _promoting(NDArray.__ge__, result=np.bool_)
-    __lt__ = _promoting(NDArray.__lt__, result=np.bool_)
-    __le__ = _promoting(NDArray.__le__, result=np.bool_)
+    __add__, __radd__ = _arithmetic("__add__"), _arithmetic("__radd__")
+    __sub__, __rsub__ = _arithmetic("__sub__"), _arithmetic("__rsub__")
+    __mul__, __rmul__ = _arithmetic("__mul__"), _arithmetic("__rmul__")
+    __truediv__, __rtruediv__ = _arithmetic("__truediv__"), _arithmetic("__rtruediv__")
+    __pow__ = _arithmetic("__pow__")
+    __iadd__, __isub__, __imul__ = map(_in_place, ("__add__", "__sub__", "__mul__"))
+    __itruediv__, __imod__ = map(_in_place, ("__truediv__", "__mod__"))
+    __iand__, __ior__, __ixor__ = map(_in_place, ("__and__", "__or__", "__xor__"))
     __hash__ = NDArray.__hash__
 
 
-def _classic_only(name: str) -> Callable[..., Any]:
-    def refuse(self: ndarray, *args: Any, **kwargs: Any) -> Any:
-        raise UnsupportedError(f"np.ndarray has no `{name}`. Try x.as_nd_ndarray().{name}(...).")
-
-    return refuse
-
-
-# Inherited, these would follow the classic rules without saying so.
-for _name in set(_METHODS.split()) - set(vars(ndarray)):
-    setattr(ndarray, _name, _classic_only(_name))
+def _is_truth_value(key: Any) -> bool:
+    if isinstance(key, ndarray | np.ndarray):
+        return key.dtype == bool and not key.ndim
+    return isinstance(key, bool | np.bool_)

@@ -1,5 +1,9 @@
 """Graphs, and every operator on them, as `nbnet.sym`."""
 
+from importlib import import_module as _import_module
+from typing import Any as _Any
+
+from .._functions import NUMPY_MODULES as _NUMPY_MODULES
 from .._functions import namespace as _namespace
 from . import _internal, contrib, image, linalg, op, random, sparse
 from ._arithmetic import hypot, maximum, minimum, power
@@ -11,4 +15,13 @@ from .symbol import Symbol
 Variable = var
 pow = power
 
-__getattr__, __dir__ = _namespace(__name__, _build)
+_find_operator, __dir__ = _namespace(__name__, _build)
+
+
+def __getattr__(name: str) -> _Any:
+    if name not in _NUMPY_MODULES:
+        return _find_operator(name)
+    from ..numpy._symbolic import SymbolicView
+
+    view = SymbolicView(f"{__name__}.{name}", _import_module(_NUMPY_MODULES[name]))
+    return globals().setdefault(name, view)

@@ -63,6 +63,7 @@ class Symbol:
     Unlike an NDArray's, its arithmetic does not broadcast: use `broadcast_add` and the like.
     """
 
+    _follows_numpy = False
     __array_ufunc__ = None  # so that NumPy leaves mixed arithmetic to this class
 
     def __init__(self, outputs: Iterable[Value]) -> None:
@@ -203,6 +204,12 @@ class Symbol:
 
         heading = f"Outputs: {', '.join(self.list_outputs())}"
         return "\n".join([heading, *map(line, ancestors(self._outputs))])
+
+    def as_np_ndarray(self) -> Any:
+        """The same outputs, as a Symbol that follows the rules of `np`."""
+        from ..numpy import _Symbol
+
+        return _Symbol(self._outputs)
 
     def as_nd_ndarray(self) -> "Symbol":
         """The same outputs, as a classic Symbol."""

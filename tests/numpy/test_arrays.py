@@ -47,7 +47,7 @@ def test_reshape_copies_and_takes_zero_as_a_size():
     x = np.zeros((2, 3))
     x.reshape(6)[:] = 1
     assert float(x.sum()) == 0
-    with pytest.raises(ValueError, match="cannot become"):
+    with pytest.raises(ValueError, match="cannot put 6 elements"):
         x.reshape(0, 3)
 
 

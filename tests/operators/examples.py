@@ -36,6 +36,10 @@ def call(*inputs, objective=None, build=None, outputs=None, **attributes):
     return Example(inputs, attributes, objective, build, outputs)
 
 
+def svd_without_signs(a):
+    return mx.sym.Group(abs(each) for each in mx.sym._internal._svd(a))
+
+
 def unchanged(outputs, inputs, heads):
     return (inputs[0] * heads[0]).sum()
 
@@ -224,6 +228,9 @@ EXAMPLES = {
     "_linalg_slogdet": [call(SQUARE)],
     "_linalg_det": [call(SQUARE)],
     "_linalg_inverse": [call(SQUARE)],
+    "_solve": [call(np.eye(2) + 0.3, (2, 3))],
+    "_pinv": [call(shape, Fixed(1e-6)) for shape in ((2, 3), (3, 2))],
+    "_svd": [call(shape, build=svd_without_signs) for shape in ((2, 3), (3, 2))],
     "_linalg_sumlogdiag": [call(SQUARE)],
     "_linalg_extractdiag": [call(SQUARE, offset=1)],
     "_linalg_extracttrian": [call(SQUARE, lower=False)],

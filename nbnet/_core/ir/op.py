@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from .equations import Equations, Operand
 
 OPERATORS: dict[str, type["Op"]] = {}
+# What registers the operators whose names start so. It is called when one of them is first needed.
+DEFERRED: dict[str, Callable[[], None]] = {}
 
 
 class Op:
@@ -254,8 +256,15 @@ def register(name: str, *aliases: str) -> Callable[[OpClass], OpClass]:
     return add
 
 
+def is_registered(name: str) -> bool:
+    for start, load in DEFERRED.items():
+        if name not in OPERATORS and name.startswith(start):
+            load()
+    return name in OPERATORS
+
+
 def lookup(name: str) -> type[Op]:
-    if name not in OPERATORS:
+    if name not in OPERATORS and not is_registered(name):
         raise ArgumentError(f"There is no operator `{name}`.{suggestion(name, OPERATORS)}")
     return OPERATORS[name]
 

@@ -12,6 +12,7 @@ from ..ir.errors import ArgumentError, DTypeError, MXNetError, ShapeError
 from ..ir.graph import Graph, Node, Value
 from ..ir.op import Op
 from ..ir.spec import FLOAT32, PartialSpec, Spec, format_shape
+from ..ops.composite import Composite
 
 Given = Mapping[Node, PartialSpec | Spec]
 
@@ -37,6 +38,23 @@ def infer(
         kind = ShapeError if conflict.kind == "shape" else DTypeError
         raise kind(conflict.describe(), conflict) from None
     return solver.specs()
+
+
+def infer_sizes(
+    graph: Graph, given: Given, ranks: Mapping[Value, int] | None = None
+) -> dict[Value, Unknowns]:
+    """As `infer`, but with the Dims themselves, which tell which unknown sizes are equal.
+
+    `ranks` holds numbers of axes that are known already.
+    """
+    infer(graph, given, FLOAT32)  # for its errors
+    solver = _Solver(graph, {node: _start(node, given.get(node)) for node in graph.inputs})
+    for value, rank in (ranks or {}).items():
+        if solver.known[value].dims is None:
+            solver.known[value].dims = tuple(Dim() for _ in range(rank))
+    solver.run()
+    solver.settle_types(FLOAT32)
+    return solver.known
 
 
 def infer_fully(graph: Graph, given: Given) -> dict[Value, Spec]:
@@ -82,6 +100,9 @@ def infer_outputs(op: Op, inputs: Sequence[Spec]) -> list[Spec]:
     graph = single_node_graph(op, len(inputs))
     specs = infer_fully(graph, dict(zip(graph.inputs, inputs, strict=True)))
     return _outputs.keep(key, [specs[value] for value in graph.outputs])
+
+
+Composite.infer_call = staticmethod(infer_outputs)
 
 
 def check_arity(op: Op, count: int) -> None:

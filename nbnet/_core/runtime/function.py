@@ -9,6 +9,7 @@ from ..ir.errors import ArgumentError, InferenceError
 from ..ir.graph import Graph, Node, Value, next_serial
 from ..ir.op import make
 from ..ir.spec import CPU, Device, Req, Spec
+from ..passes.expand import expand_composites
 from ..passes.infer import infer_fully
 from ..passes.mirror import choose_dropped
 from ..passes.partition import inline_subgraphs, partition
@@ -43,6 +44,7 @@ class _Variant:
 
         graph, in_place = function.graph.rewritten(in_mode), function.in_place
         specs: Specs = infer_fully(graph, dict(zip(graph.inputs, inputs, strict=True)))
+        graph, specs = expand_composites(graph, specs)
         if not stepwise:
             graph, specs = with_layout(graph, specs)
         self.derivative = None

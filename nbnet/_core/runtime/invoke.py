@@ -15,6 +15,7 @@ from ..ir.graph import Graph, Value, next_serial
 from ..ir.op import Op, make
 from ..ir.site import Site
 from ..ir.spec import CPU, Device, Req, Spec, format_shape
+from ..ops.composite import Composite
 from ..ops.control_flow import ControlFlow
 from ..passes.infer import infer, infer_outputs, single_node_graph
 from ..passes.memory import Why
@@ -98,6 +99,10 @@ def invoke(
             from .control_flow import invoke_control_flow  # which is built on `invoke`
 
             return invoke_control_flow(op, inputs, kind, device)
+        if isinstance(op, Composite):
+            from .composite import invoke_composite  # which is built on `invoke`
+
+            return invoke_composite(op, inputs, kind, out, device, site)
         # No plan is ever kept for a sparse call, so each one comes this way.
         if op.for_dense() is not op or any(array.is_sparse for array in arrays):
             return _invoke_sparse(op, inputs, kind, out, device)

@@ -17,12 +17,12 @@ from ..._watch import Watch
 from ...context import Context, _entered
 from ...ndarray import NDArray
 from ...symbol import Symbol
-from ...util import _switches
+from ...util import _switches, np_array
 from ..parameter import DeferredInitializationError, Parameter, ParameterDict
 from ..parameter._shapes import _with_gaps
 from ._block import Block
 from ._nesting import Fixed, Layout, describe, fixed_values, flatten, rebuild
-from ._numpy_mode import call_as_classic, check_numpy_arguments, is_built_in_layer
+from ._numpy_mode import as_classic, as_numpy, change_of_rules, check_numpy_arguments
 from ._trace import Trace
 
 _FIRST_CALL_ADVICE = "A layer keeps the size of its first input. For another size, make a new one."
@@ -149,12 +149,16 @@ class HybridBlock(Block):
     def forward(self, x: Any, *args: Any) -> Any:
         """Run `hybrid_forward`, or the graph made from it."""
         first = x if isinstance(x, NDArray) else self._first_array((x, *args))
+        if _switches.array or _switches.suspended:
+            if not _switches.suspended:
+                check_numpy_arguments(self._title, (x, *args))
+            if call := change_of_rules(self):
+                return call(functools.partial(HybridBlock.forward, self), (x, *args))
+        elif self._active and first._follows_numpy:
+            with np_array():
+                return HybridBlock.forward(self, x, *args)
         if isinstance(first, Symbol):
             return self._forward_symbols(x, *args)
-        if _switches.array:
-            check_numpy_arguments(self._title, (x, *args))
-            if self._active or is_built_in_layer(self.hybrid_forward):
-                return call_as_classic(functools.partial(HybridBlock.forward, self), (x, *args))
         device = first._array.storage.device
         if self._active:
             return self._forward_graph((x, *args), device)
@@ -165,6 +169,8 @@ class HybridBlock(Block):
                 params = dict(zip(self._reg_params, arrays, strict=True))
                 break
             params[name] = array
+        if _switches.suspended:
+            params = {name: as_classic(each) for name, each in params.items()}
         if device == _entered.stack[-1]:
             return self.hybrid_forward(nd, x, *args, **params)
         with Context(*device):  # so that the arrays that it makes are beside its input
@@ -183,6 +189,11 @@ class HybridBlock(Block):
 
     def _forward_symbols(self, *args: Any) -> Any:
         params = {name: each.var() for name, each in self._reg_params.items()}
+        if _switches.array or _switches.suspended:
+            if call := change_of_rules(self):
+                return call(self._forward_symbols, args)
+            convert = as_numpy if _switches.array else as_classic
+            args, params = convert(args), {name: convert(each) for name, each in params.items()}
         with self.name_scope():
             return self.hybrid_forward(sym, *args, **params)
 
@@ -203,8 +214,10 @@ class HybridBlock(Block):
             trace.notice_changed_settings()
         if self._op_hook is not None and thread.scopes.dry_run is None:
             watch = _watch_for(*self._op_hook)
-            return rebuild(trace.output_layout, iter(watch.forward(trace.graph, inputs, device)))
-        return rebuild(trace.output_layout, iter(function(inputs, NDArray, device)))
+            outputs = watch.forward(trace.graph, inputs, device)
+        else:
+            outputs = function(inputs, NDArray, device)
+        return rebuild(trace.output_layout, iter(as_numpy(outputs) if _switches.array else outputs))
 
     # ---- The first call
 

@@ -1,38 +1,60 @@
-"""Blocks after `npx.set_np()`: callers see `np` arrays, and nbnet's own layers classic ones."""
+"""Blocks after `npx.set_np()`: users' code sees `np` values, nbnet's own layers classic ones."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..._core.ir.errors import ArgumentError
 from ...ndarray import NDArray
-from ...numpy import ndarray
-from ...util import np_array
+from ...util import _switched, _switches
 from ._nesting import flatten, rebuild
 
 
 def check_numpy_arguments(title: str, args: Sequence[Any]) -> None:
     leaves: list[Any] = []
     flatten(args, leaves)
-    if not all(isinstance(each, ndarray) for each in leaves):
+    if any(type(each) is NDArray for each in leaves):
         raise ArgumentError(
             f"{title} takes mx.np arrays after npx.set_np(), but was given a classic NDArray. "
             "Convert it with as_np_ndarray()."
         )
 
 
-def is_built_in_layer(hybrid_forward: Callable[..., Any]) -> bool:
-    """Containers do not count, since what they call may be the user's."""
-    module = hybrid_forward.__module__
-    return module.startswith("nbnet.") and not module.endswith("._containers")
+def change_of_rules(block: Any) -> Callable[..., Any] | None:
+    """How to call `block`, if it is written for other rules than are in force."""
+    code = block.hybrid_forward
+    if code.__module__.endswith("._containers"):
+        code = getattr(block, "_function", None)  # of a HybridLambda; a stack suits both
+        if code is None:
+            return None
+    if isinstance(code, str) or (getattr(code, "__module__", None) or "").startswith("nbnet."):
+        return call_as_classic if _switches.array else None
+    return _call_as_numpy if _switches.suspended else None
 
 
 def call_as_classic(function: Callable[..., Any], args: Sequence[Any]) -> Any:
-    """`function(*args)` under the classic rules, with `np` arrays going in and coming out."""
-    with np_array(False):
-        return _converted(function(*_converted(args, NDArray)), ndarray)
+    """`function(*args)` under the classic rules, with `np` values going in and coming out."""
+    with _switched("array", False), _switched("suspended", True):
+        return as_numpy(function(*as_classic(args)))
 
 
-def _converted(nested: Any, kind: type[NDArray]) -> Any:
+def _call_as_numpy(function: Callable[..., Any], args: Sequence[Any]) -> Any:
+    with _switched("array", True), _switched("suspended", False):
+        return as_classic(function(*as_numpy(args)))
+
+
+def as_numpy(nested: Any) -> Any:
+    return _converted(nested, "as_np_ndarray")
+
+
+def as_classic(nested: Any) -> Any:
+    return _converted(nested, "as_nd_ndarray")
+
+
+def _converted(nested: Any, method: str) -> Any:
     leaves: list[Any] = []
     layout = flatten(nested, leaves)
-    return rebuild(layout, (kind._wrap(each._array, each._link) for each in leaves))
+    dense = (
+        x if getattr(x, "stype", "default") != "default" else getattr(x, method)() for x in leaves
+    )
+    result = rebuild(layout, dense)
+    return tuple(result) if type(nested) is tuple else result

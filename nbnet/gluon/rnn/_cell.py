@@ -112,7 +112,7 @@ class RecurrentCell(Block):
         """
         arguments = (inputs, begin_state, valid_length)
         axis, F = time_axis(layout), namespace_of(inputs)
-        if _array_type() is not nd.NDArray and F is nd:
+        if _array_type() is not nd.NDArray:
 
             def classic(x: Any, states: Any, lengths: Any) -> Any:
                 return self.unroll(length, x, states, layout, merge_outputs, lengths)

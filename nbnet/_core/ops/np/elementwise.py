@@ -1,0 +1,276 @@
+"""Elementwise `np` operators: the classic ones, after their operands have been given one type."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...ir.attributes import Scalar
+from ...ir.errors import ArgumentError
+from ...ir.spec import Spec
+from ..composite import Expander, Misfit, composite
+from ..scalar import primitives as p
+from ..scalar.formula import Expr
+from ..terms import Term
+from .common import BOOL, FLOAT64, counting, filled, floating, promoted, require_integers
+
+Convert = Callable[[Term], Term]
+Unary = Callable[[Expander, Term], Term]
+Binary = Callable[[Expander, Term, Term], Term]
+WithNumber = Callable[[Expander, Term, Scalar], Term]
+
+
+def _unchanged(term: Term) -> Term:
+    return term
+
+
+# ---- Of one array
+
+
+def _unary(name: str, rule: Unary) -> None:
+    composite(name, broadcasts=True)(lambda F, x: rule(F, x))
+
+
+def _classic(name: str, convert: Convert) -> Unary:
+    return lambda F, x: getattr(F, name)(convert(x))
+
+
+def _rounding(name: str) -> Unary:
+    return lambda F, x: getattr(F, name)(x) if x.dtype.kind == "f" else x
+
+
+def _test(function: Callable[..., Any]) -> Unary:
+    return lambda F, x: F.call(function, [x], Spec(x.shape, BOOL))
+
+
+def _half_to_even(x: Expr) -> Expr:
+    below = p.floor(x)
+    return below + ((x - below > 0.5) | ((x - below == 0.5) & (below % 2 == 1)))
+
+
+def _inverted(F: Expander, x: Term) -> Term:
+    require_integers(x)
+    return F.call(np.invert, [x], x.spec)
+
+
+_OF_FLOATS = """
+    arccos arccosh arcsin arcsinh arctan arctanh cbrt cos cosh degrees exp expm1 log log10 log1p
+    log2 radians sin sinh sqrt tan tanh
+"""
+for _name in _OF_FLOATS.split():
+    _unary(f"_npi_{_name}", _classic(_name, floating))
+for _name in ("negative", "reciprocal", "sign", "square"):
+    _unary(f"_npi_{_name}", _classic(_name, counting))
+for _name in ("ceil", "fix", "floor", "trunc"):
+    _unary(f"_npi_{_name}", _rounding(_name))
+for _name in ("isfinite", "isinf", "isnan", "isneginf", "isposinf", "logical_not"):
+    _unary(f"_npi_{_name}", _test(getattr(np, _name)))
+_unary("_npi_absolute", _classic("abs", _unchanged))
+_unary("_npi_bitwise_not", _inverted)
+_unary("_np_copy", lambda F, x: F._copy(x))
+_unary("_npx_relu", _classic("relu", _unchanged))
+_unary("_npx_sigmoid", _classic("sigmoid", floating))
+
+
+@composite("_npi_around", broadcasts=True)
+def around(F: Expander, x: Term, *, decimals: int = 0) -> Term:
+    if x.dtype.kind != "f" or decimals:
+        return F.call(np.round, [x], x.spec, decimals=decimals) if x.dtype != BOOL else x
+    return F.pointwise(_half_to_even, x)
+
+
+_unary("_npi_rint", around)
+
+
+@composite("_npi_clip", broadcasts=True, scalar_names=("a_min", "a_max"))
+def clip(F: Expander, a: Term, *, a_min: Scalar, a_max: Scalar) -> Term:
+    if a.dtype.kind in "iu":  # a bound that the type cannot hold would wrap around
+        limits = np.iinfo(a.dtype)
+        a_min, a_max = (min(max(each, limits.min), limits.max) for each in (a_min, a_max))
+    elif a.dtype == BOOL:
+        return clip(F, counting(a), a_min=a_min, a_max=a_max)
+    return F.clip(a, a_min=min(a_min, a_max), a_max=a_max)
+
+
+@composite("_npi_nan_to_num", broadcasts=True, hints=("copy",))
+def nan_to_num(
+    F: Expander,
+    x: Term,
+    *,
+    nan: float = 0,
+    posinf: float | None = None,
+    neginf: float | None = None,
+) -> Term:
+    if x.dtype.kind != "f":
+        return x
+    largest = float(np.finfo(x.dtype).max)
+
+    def finite(x: Expr, nan: Expr, high: Expr, low: Expr) -> Expr:
+        return p.where(x != x, nan, p.where(x == math.inf, high, p.where(x == -math.inf, low, x)))
+
+    high, low = largest if posinf is None else posinf, -largest if neginf is None else neginf
+    return F.pointwise(finite, x, nan=nan, high=high, low=low)
+
+
+# ---- Of two arrays, or of an array and a number
+
+
+def _family(
+    name: str, both: Binary, right: WithNumber | None = None, left: WithNumber | None = None
+) -> None:
+    """`_npi_name`, and the two in which the right or the left operand is a number."""
+    composite(f"_npi_{name}", broadcasts=True)(lambda F, lhs, rhs: both(F, lhs, rhs))
+
+    def add(title: str, rule: WithNumber) -> None:
+        @composite(title, broadcasts=True, scalar_names=("scalar",), hints=("is_int",))
+        def expand(F: Expander, data: Term, *, scalar: Scalar) -> Term:
+            return rule(F, data, scalar)
+
+    if right:
+        add(f"_npi_{name}_scalar", right)
+    if left:
+        add(f"_npi_r{name}_scalar", left)
+
+
+def _arithmetic(name: str, classic: str, *with_numbers: str, floats: bool = False) -> None:
+    """A number takes the array's type, as it does for a classic array."""
+
+    def both(F: Expander, lhs: Term, rhs: Term) -> Term:
+        operands = promoted(lhs, rhs)
+        return getattr(F, f"broadcast_{classic}")(
+            *map(floating if floats else _unchanged, operands)
+        )
+
+    def with_number(op: str) -> WithNumber:
+        convert = floating if floats else counting
+        return lambda F, x, scalar: getattr(F, f"_{op}_scalar")(convert(x), scalar=scalar)
+
+    _family(name, both, *map(with_number, with_numbers))
+
+
+_arithmetic("add", "add", "plus")
+_arithmetic("subtract", "sub", "minus", "rminus")
+_arithmetic("multiply", "mul", "mul")
+_arithmetic("true_divide", "div", "div", "rdiv", floats=True)
+_arithmetic("mod", "mod", "mod", "rmod")
+_arithmetic("power", "power", "power", "rpower")
+_arithmetic("maximum", "maximum", "maximum")
+_arithmetic("minimum", "minimum", "minimum")
+_arithmetic("hypot", "hypot", "hypot", floats=True)
+
+
+def _holds(dtype: np.dtype, number: Scalar) -> bool:
+    if dtype.kind == "f":
+        return True
+    least, most = (0, 1) if dtype == BOOL else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return least <= number <= most and number == int(number)
+
+
+def _comparison(name: str, classic: str) -> None:
+    def both(F: Expander, lhs: Term, rhs: Term) -> Term:
+        dtype = np.promote_types(lhs.dtype, rhs.dtype)
+        return getattr(F, f"broadcast_{classic}")(lhs.astype(dtype), rhs.astype(dtype)).astype(BOOL)
+
+    def right(F: Expander, x: Term, scalar: Scalar) -> Term:
+        exact = x if _holds(x.dtype, scalar) else x.astype(FLOAT64)
+        return getattr(F, f"_{classic}_scalar")(exact, scalar=scalar).astype(BOOL)
+
+    _family(name, both, right)
+
+
+for _name in ("equal", "not_equal", "greater", "greater_equal", "less", "less_equal"):
+    _comparison(_name, _name.replace("less", "lesser"))
+
+
+def _of_integers(function: np.ufunc) -> None:
+    def both(F: Expander, lhs: Term, rhs: Term) -> Term:
+        require_integers(lhs, rhs)
+        lhs, rhs = promoted(lhs, rhs)
+        spec = Spec(np.broadcast_shapes(lhs.shape, rhs.shape), lhs.dtype)
+        return F.call(function, [lhs, rhs], spec)
+
+    def right(F: Expander, x: Term, scalar: Scalar) -> Term:
+        if not float(scalar).is_integer():
+            raise Misfit(f"needs integers, not {scalar}", kind="type")
+        return both(F, x, filled(F, (), x.dtype, scalar))
+
+    _family(function.__name__, both, right)
+
+
+for _function in (np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.lcm):
+    _of_integers(_function)
+
+
+def _of_floats(name: str, rule: Binary) -> None:
+    def both(F: Expander, lhs: Term, rhs: Term) -> Term:
+        return rule(F, *map(floating, promoted(lhs, rhs)))
+
+    def number(F: Expander, x: Term, scalar: Scalar) -> Term:
+        return filled(F, (), floating(x).dtype, scalar)
+
+    _family(
+        name,
+        both,
+        lambda F, x, scalar: both(F, x, number(F, x, scalar)),
+        lambda F, x, scalar: both(F, number(F, x, scalar), x),
+    )
+
+
+def _signs(values: np.ndarray) -> np.ndarray:
+    return np.copysign(1, values)
+
+
+_of_floats("arctan2", lambda F, y, x: F._arctan2(y, x))
+_of_floats("copysign", lambda F, x, y: F.abs(x) * F.call(_signs, [y], y.spec))
+_of_floats("ldexp", lambda F, x, y: x * F._rpower_scalar(y, scalar=2))
+
+
+# ---- Choosing
+
+
+@composite("_npi_where", broadcasts=True)
+def where(F: Expander, condition: Term, x: Term, y: Term) -> Term:
+    x, y = promoted(x, y)
+    if condition.dtype not in (BOOL, x.dtype):
+        condition = condition.astype(BOOL)
+    return F.pointwise(p.where, condition.astype(x.dtype), x, y)
+
+
+@composite("_npi_where_lscalar", broadcasts=True)
+def where_left(F: Expander, condition: Term, y: Term, *, scalar: Scalar) -> Term:
+    return where(F, condition, filled(F, (), y.dtype, scalar), y)
+
+
+@composite("_npi_where_rscalar", broadcasts=True)
+def where_right(F: Expander, condition: Term, x: Term, *, scalar: Scalar) -> Term:
+    return where(F, condition, x, filled(F, (), x.dtype, scalar))
+
+
+@composite("_npi_where_scalar2", broadcasts=True)
+def where_numbers(F: Expander, condition: Term, *, x: Scalar, y: Scalar) -> Term:
+    return where_right(F, condition, filled(F, (), np.dtype(np.float32), x), scalar=y)
+
+
+@composite("_npi_polyval")
+def polyval(F: Expander, p: Term, x: Term) -> Term:
+    if p.ndim != 1:
+        raise Misfit("needs a vector of coefficients")
+    p, x = promoted(p, x)
+    total = F.zeros_like(x)
+    for index in range(p.size):
+        total = total * x + F._getitem(p, selection=(index,))
+    return total
+
+
+def _checked(condition: np.ndarray, *, message: str) -> bool:
+    if not condition.all():
+        raise ArgumentError(message)
+    return True
+
+
+@composite("_npx_constraint_check")
+def constraint_check(
+    F: Expander, condition: Term, *, msg: str = "A constraint was broken."
+) -> Term:
+    return F.call(_checked, [condition], Spec((), BOOL), message=msg)

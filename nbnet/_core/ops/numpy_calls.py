@@ -1,0 +1,64 @@
+"""Operators that run a NumPy function, for what expansions cannot make of other operators."""
+
+from typing import Any
+
+import numpy as np
+
+from ..ir.equations import Equations, Operand
+from ..ir.op import Op, no_gradient, register
+from ..ir.spec import Spec
+
+
+def from_bytes(*, content: bytes, dtype: np.dtype) -> np.ndarray:
+    return np.frombuffer(content, dtype)
+
+
+@register("_numpy_call")
+class NumpyCall(Op):
+    """`function(*inputs, **options)`, for results through which no gradient flows."""
+
+    num_args: int
+    function: object
+    options: object  # pairs of a name and a value
+    results: tuple[Spec, ...]
+    grad = no_gradient
+
+    def to_strings(self) -> dict[str, str]:
+        return {"function": getattr(self.function, "__name__", "").lstrip("_")}
+
+    def output_names(self) -> tuple[str, ...]:
+        count = len(self.results)
+        return ("output",) if count == 1 else tuple(f"output{index}" for index in range(count))
+
+    def infer(self, s: Equations, *inputs: Operand) -> Any:
+        return None if self.dynamic_shape else [spec.shape for spec in self.results]
+
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        for out, spec in zip(s.outs, self.results, strict=True):
+            s.set_type(out, spec.dtype)
+
+    def numpy(self, *inputs: Any, **more: Any) -> Any:
+        results = self.function(*inputs, **dict(self.options), **more)  # type: ignore[operator, call-overload]
+        return tuple(results) if isinstance(results, tuple) else results
+
+
+@register("_numpy_only")
+class UnderivedCall(NumpyCall):
+    """A NumpyCall whose results do vary smoothly, so that asking for a gradient is an error."""
+
+    grad = None  # type: ignore[assignment]
+
+
+@register("_numpy_unsized")
+class UnsizedCall(NumpyCall):
+    """A NumpyCall whose shapes depend on values. Only the types of `results` count."""
+
+    dynamic_shape = True
+
+
+@register("_numpy_draw")
+class SeededCall(NumpyCall):
+    """A NumpyCall whose function also takes a `seed`."""
+
+    def is_seeded(self) -> bool:
+        return True

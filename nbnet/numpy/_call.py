@@ -1,0 +1,160 @@
+"""How every `np` function reaches its operator, be it for arrays or for Symbols."""
+
+import contextlib
+import numbers
+import threading
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._core.ir.errors import ArgumentError, UnsupportedError
+from .._core.ir.op import lookup
+from .._core.ir.spec import FLOAT32, Device, as_dtype
+from .._core.runtime.array import Array
+from .._core.runtime.invoke import invoke
+from ..context import Context, _device_of
+from ..ndarray import NDArray
+from ..symbol import Symbol, _nodes
+from ._ndarray import ndarray
+from ._symbol import _Symbol
+
+Tensor = Any  # an array or a Symbol; as an argument, also a list or a number
+Axes = int | Sequence[int] | None
+
+
+class _Mode(threading.local):
+    symbolic = False
+
+
+mode = _Mode()
+
+
+@contextlib.contextmanager
+def making_symbols() -> Iterator[None]:
+    """Inside, functions without inputs give Symbols too."""
+    before, mode.symbolic = mode.symbolic, True
+    try:
+        yield
+    finally:
+        mode.symbolic = before
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real | np.bool_)
+
+
+def is_tensor(value: Any) -> bool:
+    return isinstance(value, NDArray | Symbol)
+
+
+def makes_symbol(*values: Any) -> bool:
+    return mode.symbolic or any(isinstance(value, Symbol) for value in values)
+
+
+def host_values(source: Any, dtype: Any = None) -> np.ndarray:
+    """`source` in NumPy. It is float32 unless it has a type already, or one is given."""
+    try:
+        values = np.asarray(source)
+        if values.dtype.kind not in "biuf":
+            if values.dtype.kind == "c" or None in values.flat:
+                raise TypeError("it holds something other than real numbers")
+            values = np.asarray(source, dtype or FLOAT32)
+    except (ValueError, TypeError) as error:
+        raise ArgumentError(f"Cannot make an array of {source!r:.60}: {error}") from None
+    if dtype is None:
+        dtype = values.dtype if isinstance(source, np.ndarray) else FLOAT32
+    with np.errstate(all="ignore"):
+        return values.astype(as_dtype(dtype), copy=False)
+
+
+def positions(value: Any) -> Tensor:
+    """Indices or a mask, with the type that NumPy would give them rather than float32."""
+    if is_tensor(value):
+        return value
+    is_mask = np.asarray(value).dtype == bool
+    return host_values(value, bool if is_mask else np.int64)
+
+
+def from_host(values: np.ndarray, device: Device) -> ndarray:
+    return ndarray._wrap(Array.copy_of(values, values.dtype, device))
+
+
+def constant(values: np.ndarray) -> Tensor:
+    flat = tuple((values.astype(int) if values.dtype == bool else values).ravel().tolist())
+    if not np.isfinite(values).all():
+        raise ArgumentError("A list in a graph cannot hold inf or NaN. Use np.full, or a Constant.")
+    with making_symbols():
+        return apply("_npx_constant", values=flat, shape=values.shape, dtype=values.dtype)
+
+
+def apply(
+    name: str, /, *inputs: Tensor, out: Any = None, ctx: Context | None = None, **attributes: Any
+) -> Any:
+    """The operator's output, or a list of them. Inputs that are None are left out."""
+    kind, given = lookup(name), [each for each in inputs if each is not None]
+    if kind.is_variadic():
+        attributes["num_args"] = len(given)
+    elif len(given) < len(inputs):
+        raise ArgumentError(f"{_title(name)} needs an array, not None.")
+    for key, value in attributes.items():
+        if value is None and key != "dtype":
+            attributes[key] = "None"  # spelt out, since MXNet's default may be another
+    op = kind.create(attributes)
+    results: Sequence[Any]
+    if makes_symbol(*given):
+        if out is not None:
+            raise UnsupportedError("A Symbol cannot be written into `out`. Use what is returned.")
+        values = [_as_symbol(each)._only_output() for each in given]
+        results = [_Symbol([value]) for value in _nodes.apply(op, values, _title(name))]
+    else:
+        first = next((each for each in (*given, out) if isinstance(each, NDArray)), None)
+        device = first._device if first is not None and ctx is None else _device_of(ctx)
+        arrays = [x if isinstance(x, NDArray) else from_host(host_values(x), device) for x in given]
+        results = invoke(op, arrays, ndarray, None, device)
+        if ctx is not None:
+            results = [each.as_in_context(ctx) for each in results]
+        if out is not None:
+            return written(results[0], out)
+    return results[0] if len(results) == 1 else list(results)
+
+
+def several(results: Any) -> list[Tensor]:
+    """What `apply` gave, as a list even if it is one."""
+    return results if isinstance(results, list) else [results]
+
+
+def written(result: Tensor, out: Any) -> Tensor:
+    """`out` once it holds `result`, or `result` itself if there is no `out`."""
+    if out is None:
+        return result
+    if isinstance(out, tuple) and len(out) == 1:
+        [out] = out
+    if not isinstance(out, NDArray) or isinstance(result, Symbol):
+        raise ArgumentError(
+            f"`out` must be an np array, for a result that is one, not {out!r:.60}."
+        )
+    if not np.can_cast(result.dtype, out.dtype, "same_kind"):
+        raise ArgumentError(
+            f"The result is {result.dtype}, which an array of {np.dtype(out.dtype)} cannot hold. "
+            "Convert one of them with astype."
+        )
+    return result.copyto(out)
+
+
+def _title(name: str) -> str:
+    return name.split("_", 2)[-1]
+
+
+def _as_symbol(value: Any) -> Symbol:
+    if isinstance(value, NDArray):
+        raise ArgumentError(
+            "A Symbol cannot be combined with an array. In a hybridized block, make arrays with "
+            "F.np, pass them in as inputs, or make them Constants with self.params.get_constant."
+        )
+    return value if isinstance(value, Symbol) else constant(host_values(value))
+
+
+def only_c_order(order: str) -> None:
+    if order not in ("C", "K", "A"):
+        raise UnsupportedError(f"Arrays are always in C order, not {order!r}.")

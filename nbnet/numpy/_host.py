@@ -1,0 +1,114 @@
+"""Functions that NumPy computes on copies of the values, so with no gradient and in no graph."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy
+
+from .._core.ir.errors import AutogradError, UnsupportedError
+from .._core.ir.spec import TYPE_CODES, Device
+from .._core.runtime.scopes import thread
+from .._core.runtime.tape import live_links
+from ..context import _device_of
+from ..ndarray import NDArray
+from ._call import from_host, makes_symbol
+
+# Their results are flat in their arguments, so that no gradient is lost.
+_FLAT = frozenset(
+    """
+    allclose alltrue argpartition argwhere array_equal array_equiv count_nonzero digitize
+    flatnonzero in1d isclose isin ix_ lexsort matrix_rank min_scalar_type nanargmax nanargmin ndim
+    result_type searchsorted shape signbit size tril_indices_from triu_indices_from array2string
+    array_repr array_str iscomplexobj isrealobj logical_and logical_or logical_xor can_cast
+    """.split()  # noqa: SIM905
+)
+# NumPy's functions that write into their first argument.
+_IN_PLACE = ("at", "copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask")
+
+
+def leaves(nested: Any) -> Iterator[Any]:
+    if isinstance(nested, list | tuple | dict):
+        for each in nested.values() if isinstance(nested, dict) else nested:
+            yield from leaves(each)
+    else:
+        yield nested
+
+
+def _mapped(convert: Callable[[Any], Any], nested: Any) -> Any:
+    if isinstance(nested, dict):
+        return {key: _mapped(convert, each) for key, each in nested.items()}
+    if isinstance(nested, list | tuple):
+        items = [_mapped(convert, each) for each in nested]
+        return items if isinstance(nested, list) else tuple(items)
+    return convert(nested)
+
+
+def on_host(function: Any, args: Sequence[Any], kwargs: dict[str, Any], name: str = "") -> Any:
+    """What NumPy's `function` returns when it is given the arrays' values."""
+    name, given = name or function.__name__, list(leaves((args, kwargs)))
+    if name == "__call__":
+        name = function.__self__.__name__
+    if makes_symbol(*given):
+        raise UnsupportedError(f"{name} needs values, so a hybridized block cannot use it.")
+    arrays = [each for each in given if isinstance(each, NDArray)]
+    if thread.scopes.recording and name not in _FLAT and any(live_links(arrays)):
+        raise AutogradError(
+            f"{name} is computed by NumPy here, so no gradient would flow through it. Call it on "
+            "x.detach(), or outside autograd.record()."
+        )
+    copies = {id(each): each.asnumpy() for each in arrays}
+    plain_args, plain_kwargs = _mapped(lambda x: copies.get(id(x), x), (args, kwargs))
+    result = function(*plain_args, **plain_kwargs)
+    for target in leaves((kwargs.get("out"), args[:1] if name in _IN_PLACE else ())):
+        if isinstance(target, NDArray):
+            target[...] = copies[id(target)]
+            result = target if result is copies[id(target)] else result
+    return result
+
+
+def hosted(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function`, with `np` arrays in place of the NumPy arrays that it returns."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        first = next((x for x in leaves((args, kwargs)) if isinstance(x, NDArray)), None)
+        device = _device_of(None) if first is None else first._device
+        return _mapped(lambda x: _as_array(x, device), on_host(function, args, kwargs, name))
+
+    call.__name__ = call.__qualname__ = name
+    call.__doc__ = f"NumPy's `{name}`, on a copy of the values. It has no gradient, and no Symbol."
+    call.on_host = True  # type: ignore[attr-defined]
+    return call
+
+
+def _as_array(value: Any, device: Device) -> Any:
+    if not isinstance(value, numpy.ndarray):
+        return value
+    if value.dtype not in TYPE_CODES:
+        if value.dtype.kind not in "iu":
+            raise UnsupportedError(f"The result is {value.dtype}, which an np array cannot hold.")
+        value = value.astype(numpy.int64)
+    return from_host(value, device)
+
+
+NAMES = """
+    allclose apply_along_axis apply_over_axes argpartition argwhere array_equal array_equiv choose
+    compress corrcoef correlate count_nonzero cov digitize divmod extract flatnonzero float_power
+    frexp genfromtxt heaviside histogram2d histogram_bin_edges histogramdd i0 interp intersect1d
+    isclose isin ix_ lexsort min_scalar_type modf nanargmax nanargmin nancumprod nancumsum nanmax
+    nanmedian nanmin nanpercentile nanprod nanquantile packbits partition piecewise poly polyadd
+    polydiv polyfit polyint polymul polysub positive ptp real result_type rollaxis roots
+    searchsorted select setdiff1d setxor1d signbit spacing take_along_axis tril_indices_from
+    trim_zeros triu_indices_from union1d unpackbits unwrap vander
+"""
+# Under names that NumPy has dropped.
+_RENAMED: dict[str, Callable[..., Any]] = {
+    "alltrue": numpy.all,
+    "in1d": lambda values, *args, **kwargs: numpy.isin(values, *args, **kwargs).ravel(),
+    "msort": lambda values: numpy.sort(values, axis=0),
+    "trapz": numpy.trapezoid,
+}
+
+
+def functions() -> dict[str, Callable[..., Any]]:
+    originals = {name: getattr(numpy, name) for name in NAMES.split()} | _RENAMED
+    return {name: hosted(name, function) for name, function in originals.items()}

@@ -1,0 +1,81 @@
+"""The Symbol that stands for an `np` array."""
+
+import numbers
+import operator
+from typing import Any
+
+from .. import numpy as np  # still being imported; its functions are looked up at each call
+from .._core.ir.errors import IndexRangeError
+from .._core.ir.graph import Value
+from .._core.ir.spec import FLOAT32
+from .._core.ops.subscript import ARRAY
+from .._core.passes.infer import infer
+from ..symbol import Symbol
+from ._methods import Methods
+
+
+class _Symbol(Methods, Symbol):  # type: ignore[misc]
+    """A Symbol whose operators broadcast, and whose indexing takes part of the array."""
+
+    def as_np_ndarray(self) -> "_Symbol":
+        """This Symbol itself."""
+        return self
+
+    def astype(self, dtype: Any, copy: bool = True) -> "_Symbol":  # type: ignore[override]
+        """Converted to another type. A graph copies only where it has to, whatever `copy` says."""
+        return _Symbol(super().astype(dtype)._outputs)
+
+    def copy(self) -> "_Symbol":  # type: ignore[override]
+        """See `np.copy`."""
+        return np.copy(self)
+
+    def __pos__(self) -> "_Symbol":
+        return self
+
+    def __getitem__(self, key: Any) -> "_Symbol":
+        """As in NumPy. Of a group, it chooses outputs instead."""
+        if len(self) != 1 or isinstance(key, str):
+            return _Symbol(super().__getitem__(key)._outputs)
+        items = [_converted(item) for item in (key if isinstance(key, tuple) else (key,))]
+        if all(item is None or type(item) in (int, tuple) for item in items):
+            return _by_slices(self, items)
+        arrays = [item for item in items if isinstance(item, Symbol)]
+        selection = tuple(ARRAY if isinstance(item, Symbol) else item for item in items)
+        masked = any(_is_mask(each._only_output()) for each in arrays)
+        name = "_npx_masked_index" if masked else "_npx_index"
+        return np._call.apply(name, self, *arrays, selection=repr(selection))
+
+
+def _converted(item: Any) -> Any:
+    """An int, None, `...`, a Symbol, or the three parts of a slice."""
+    if item is None or item is ... or isinstance(item, Symbol):
+        return item
+    if isinstance(item, numbers.Integral) and not isinstance(item, bool):
+        return int(item)
+    if isinstance(item, slice):
+        parts = (item.start, item.stop, item.step)
+        return tuple(None if each is None else operator.index(each) for each in parts)
+    if isinstance(item, str | numbers.Real):
+        raise IndexRangeError(f"An index is an integer, a slice or an array of them, not {item!r}.")
+    return np._call._as_symbol(np._call.positions(item))
+
+
+def _is_mask(value: Value) -> bool:
+    if value.node.op_name == "Cast" or value.node.op_name.endswith("_constant"):
+        return value.node.operator.given()["dtype"].kind == "b"
+    dtype = infer(Symbol([value])._graph(), {}, FLOAT32)[value].dtype
+    return dtype is not None and dtype.kind == "b"
+
+
+def _by_slices(x: _Symbol, items: list[Any]) -> _Symbol:
+    """In operators that MXNet has too, so that it can load the graph."""
+    taken = [item for item in items if item is not None]
+    spans = [(i, i + 1 or None, None) if type(i) is int else i for i in taken]
+    if spans:
+        begin, end, step = zip(*spans, strict=True)
+        x = np._call.apply("_npi_slice", x, begin=begin, end=end, step=step)
+    if single := tuple(axis for axis, item in enumerate(taken) if type(item) is int):
+        x = np.squeeze(x, single)
+    for axis, item in enumerate(item for item in items if type(item) is not int):
+        x = np.expand_dims(x, axis) if item is None else x
+    return x
