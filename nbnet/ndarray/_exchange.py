@@ -29,8 +29,15 @@ def from_numpy(ndarray: np.ndarray, zero_copy: bool = True) -> NDArray:
 
 
 def from_dlpack(dlpack: Any) -> NDArray:
-    """An NDArray on the memory of another library's array, or a copy of a DLPack capsule's."""
+    """An NDArray on the memory of another library's array, or of a DLPack capsule.
+
+    Memory that is read-only or not C-contiguous is copied.
+    """
+    # A capsule of the first kind has no read-only flag, and NumPy assumes the worst.
+    unflagged = not hasattr(dlpack, "__dlpack__") and '"dltensor"' in repr(dlpack)
     values = np.from_dlpack(dlpack if hasattr(dlpack, "__dlpack__") else _Capsule(dlpack))
+    if unflagged:
+        values = np.asarray(_Writable(values))
     if values.flags.writeable and values.flags.c_contiguous:
         return _sharing(values)
     return NDArray._wrap(Array.copy_of(values, as_dtype(values.dtype), CPU))
@@ -63,6 +70,14 @@ class _Owner:
     def __init__(self, array: Array) -> None:
         self.array = array
         self.__array_interface__ = array.view().__array_interface__
+
+
+class _Writable:
+    def __init__(self, values: np.ndarray) -> None:
+        self.values = values
+        self.__array_interface__ = values.__array_interface__ | {
+            "data": (values.ctypes.data, False)
+        }
 
 
 class _Capsule:

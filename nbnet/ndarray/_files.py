@@ -4,7 +4,7 @@ import io
 from collections.abc import Mapping
 from typing import IO, Any
 
-from .._core.formats import files, params
+from .._core.formats import files, params, safetensors
 from .._core.ir.errors import ArgumentError
 from .._core.runtime.sparse.array import wrapped
 from ..util import is_np_shape
@@ -16,6 +16,7 @@ Loaded = Any  # a list of arrays, or a dict of them by name
 def save(fname: Any, data: Any) -> None:
     """Save an array, a list of them, or a dict of them by name, in MXNet's format.
 
+    A name that ends in `.safetensors` gives that format, which takes a dict of dense arrays.
     The file is replaced only once all of it is written.
     """
     names = list(data) if isinstance(data, Mapping) else []
@@ -30,8 +31,24 @@ def save(fname: Any, data: Any) -> None:
         if not isinstance(array, NDArray):
             which = f"`{names[index]}`" if names else f"item {index}"
             raise ArgumentError(f"save needs NDArrays, but {which} is a {type(array).__name__}.")
+    if files.path_of(fname).endswith(safetensors.SUFFIX):
+        _save_safetensors(fname, data)
+        return
     with files.replacing(fname) as file:
         params.write(file, [array._array for array in arrays], names, is_np_shape())
+
+
+def _save_safetensors(fname: Any, data: Any) -> None:
+    if not isinstance(data, Mapping):
+        raise ArgumentError("A safetensors file needs a name for each array: pass a dict.")
+    for name, array in data.items():
+        if array.stype != "default":
+            raise ArgumentError(
+                f"A safetensors file holds only dense arrays, but `{name}` is {array.stype}. "
+                "Use tostype('default'), or a .params file."
+            )
+    with files.replacing(fname) as file:
+        safetensors.write(file, {name: array.asnumpy() for name, array in data.items()})
 
 
 def load(fname: Any) -> Loaded:
@@ -48,6 +65,9 @@ def load_frombuffer(buf: bytes) -> Loaded:
 
 
 def _read(file: IO[bytes], source: str) -> Loaded:
-    arrays, names = params.read(file, source)
+    file = file if file.seekable() else io.BytesIO(file.read())
+    is_safetensors = safetensors.starts_so(file.read(safetensors.START_BYTES))
+    file.seek(0)
+    arrays, names = (safetensors if is_safetensors else params).read(file, source)
     loaded = [wrapped(NDArray, array) for array in arrays]
-    return dict(zip(names, loaded, strict=True)) if names else loaded
+    return dict(zip(names, loaded, strict=True)) if names or is_safetensors else loaded

@@ -1,6 +1,7 @@
 """Opening files so that errors name them, and so that a failed save leaves the old file whole."""
 
 import contextlib
+import importlib
 import os
 import secrets
 import stat
@@ -16,6 +17,19 @@ class FileError(MXNetError, OSError):
 
 class MissingFileError(FileError, FileNotFoundError):
     """A file or folder that is not there."""
+
+
+class MissingPackageError(MXNetError, ImportError):
+    """A file format that needs a package which is not installed."""
+
+
+def interop_package(name: str) -> Any:
+    """A module of the `interop` extra."""
+    try:
+        return importlib.import_module(name)
+    except ImportError as error:
+        advice = "Install it with: pip install 'nbnet[interop]'"
+        raise MissingPackageError(f"This file format needs {name}. {advice}") from error
 
 
 def path_of(name: Any) -> str:

@@ -59,7 +59,7 @@ def _shape_bytes(shape: Shape) -> bytes:
 
 def read(file: IO[bytes], source: str) -> tuple[list[Array], list[str]]:
     """The arrays, on the CPU, and their names if they have any. `source` is for messages."""
-    return _Reader(file if file.seekable() else io.BytesIO(file.read()), source).contents()
+    return _Reader(file, source).contents()
 
 
 def _bytes_of(values: np.ndarray) -> Any:

@@ -60,8 +60,15 @@ def _as_numpy_shape(settings: Entry) -> Entry:
     return settings | {"_exact": True} if not sizes or 0 in sizes else settings
 
 
+def _np_counterpart(name: str, settings: dict[str, str]) -> str:
+    """MXNet saves a few `np` operators under the names of classic ones, whose rules differ."""
+    if name == "_split_v2" and settings.get("squeeze_axis") == "False":
+        return "_npi_split"
+    return {"_linalg_det": "_npi_det", "_linalg_slogdet": "_npi_slogdet"}.get(name, name)
+
+
 def _read_operator(entry: Entry, settings: dict[str, str], np_shape: bool) -> Op:
-    kind = lookup(entry["op"])
+    kind = lookup(_np_counterpart(entry["op"], settings) if np_shape else entry["op"])
     if not issubclass(kind, Subgraph | ControlFlow):
         is_sized = np_shape and issubclass(kind, Zeros)
         return kind.create(_as_numpy_shape(settings) if is_sized else settings)

@@ -1,0 +1,6 @@
+"""Exporting models to ONNX. It needs the `interop` extra."""
+
+from . import _arranging, _elementwise, _images, _indexing, _layers, _recurrent, _reducing
+from ._export import export_model, get_model_metadata, get_operator_support
+
+__all__ = ["export_model", "get_model_metadata", "get_operator_support"]

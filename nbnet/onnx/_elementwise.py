@@ -1,0 +1,162 @@
+"""Elementwise operators, which are all printed from their formulas, and casts."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._core.ir.errors import ArgumentError
+from .._core.ir.op import Op
+from .._core.ops.pointwise import Pointwise
+from .._core.ops.scalar.evaluate import cast_scalar
+from ._registry import converts
+from ._writer import NotExportableError, Tensor, Writer, where
+
+_DIRECT = {
+    **{name: name.title() for name in "add sub mul div pow neg abs and or not where".split()},
+    **{name: name.title() for name in "floor ceil sqrt exp log sigmoid erf".split()},
+    **{name: name.title() for name in "sin cos tan sinh cosh tanh".split()},
+    **{f"arc{name}": f"A{name}" for name in "sin cos tan sinh cosh tanh".split()},
+    **{"lt": "Less", "le": "LessOrEqual", "gt": "Greater", "ge": "GreaterOrEqual", "eq": "Equal"},
+    **{"maximum": "Max", "minimum": "Min"},
+}
+_KEEP_INTEGERS = set(
+    "input scalar const add sub mul div mod neg abs lt le gt ge eq ne and or not where "
+    "maximum minimum".split()
+)
+
+
+def _equal(a: Tensor, b: Any) -> Tensor:
+    return a.apply("Equal", b if isinstance(b, Tensor) else a.typed(b))
+
+
+def _modulo(a: Tensor, b: Tensor) -> Tensor:
+    by_zero = _equal(b, 0)
+    divisor = where(by_zero, b.typed(1), b)
+    if a.dtype.kind != "f":
+        return a.apply("Mod", divisor)
+    rest = a.apply("Mod", divisor, fmod=1)  # for floats there is only the kind with `a`'s sign
+    rest = where(rest.apply("Sign") * divisor < 0, rest + divisor, rest)
+    return where(by_zero, b.typed(0), rest)
+
+
+# The next two divide by the rounded argument, which keeps them accurate near 0.
+def _log1p(x: Tensor) -> Tensor:
+    rounded = x + 1
+    plain = rounded.apply("Log")
+    exact = where(_equal(rounded, 1), x, plain * (x / (rounded - 1)))
+    return where(x.apply("Abs") < 0.5, exact, plain)
+
+
+def _expm1(x: Tensor) -> Tensor:
+    rounded = x.apply("Exp")
+    plain = rounded - 1
+    exact = where(_equal(rounded, 1), x, plain * (x / rounded.apply("Log")))
+    return where(x.apply("Abs") < 0.5, exact, plain)
+
+
+_COMPOSED: dict[str, Callable[..., Tensor]] = {
+    "ne": lambda a, b: _equal(a, b).apply("Not"),
+    "mod": _modulo,
+    "hypot": lambda a, b: (a * a + b * b).apply("Sqrt"),
+    "trunc": lambda x: where(x < 0, x.apply("Ceil"), x.apply("Floor")),
+    "cbrt": lambda x: x.apply("Sign") * x.apply("Abs") ** (1 / 3),
+    "log2": lambda x: x.apply("Log") / math.log(2),
+    "log10": lambda x: x.apply("Log") / math.log(10),
+    "log1p": _log1p,
+    "expm1": _expm1,
+}
+
+
+def _is_printable(op: Pointwise) -> bool:
+    kinds = {step[0] for step in op.formula.steps}
+    return kinds <= {*_DIRECT, *_COMPOSED, *_KEEP_INTEGERS} and not op.mutated_inputs()
+
+
+def is_never_printable(kind: type[Op]) -> bool:
+    """Whether this is an elementwise operator that ONNX cannot express, whatever its numbers."""
+    if not issubclass(kind, Pointwise):
+        return False
+    try:
+        op = kind.create(dict.fromkeys(kind.scalar_names, 1))
+    except ArgumentError:  # its formula depends on further attributes
+        return False
+    return not _is_printable(op)
+
+
+def _working_type(op: Pointwise, dtype: np.dtype) -> np.dtype:
+    if dtype.kind == "f":
+        return dtype
+    steps = op.formula.steps
+    whole = all(float(step[1]).is_integer() for step in steps if step[0] == "const")
+    if whole and all(step[0] in _KEEP_INTEGERS for step in steps):
+        return np.promote_types(dtype, np.int32)
+    return np.dtype("float64")
+
+
+@converts(Pointwise)
+def formula(w: Writer, op: Pointwise, *inputs: Tensor) -> list[Tensor]:
+    if not _is_printable(op):
+        raise NotExportableError
+    dtype = np.dtype("int32") if inputs[0].dtype.kind == "b" else inputs[0].dtype
+    work = _working_type(op, dtype)
+    values: list[Tensor] = []
+    for kind, *arguments in op.formula.steps:
+        if kind == "input":
+            value = inputs[arguments[0]].cast(work)
+        elif kind == "scalar":
+            value = w.constant(np.array(cast_scalar(op.scalars[arguments[0]], dtype), work))
+        elif kind == "const":
+            value = w.constant(np.array(float(arguments[0]), work))
+        else:
+            value = _primitive(w, kind, [values[index] for index in arguments])
+        values.append(value)
+    results = [values[index] for index in op.formula.results]
+    if len(op.formula.uses("input")) < len(inputs):  # as in `zeros_like`
+        return [result.apply("Expand", w.result_sizes()) for result in results]
+    return results
+
+
+def _primitive(w: Writer, kind: str, operands: list[Tensor]) -> Tensor:
+    if kind in _COMPOSED:
+        return _COMPOSED[kind](*operands)
+    last = operands[-1]
+    is_zero = last.values is not None and last.values.shape == () and last.values == 0
+    if kind == "maximum" and is_zero and last.dtype.kind == "f":
+        return operands[0].apply("Relu")  # which runtimes fuse with a convolution
+    return w.node(_DIRECT[kind], *operands)
+
+
+@converts("clip")
+def clip(w: Writer, op: Any, data: Tensor) -> Any:
+    if data.dtype.kind != "f" or op.a_min > op.a_max:
+        return formula(w, op, data)
+    return data.apply("Clip", data.typed(op.a_min), data.typed(op.a_max))
+
+
+@converts("LeakyReLU")
+def leaky_relu(w: Writer, op: Any, data: Tensor, gamma: Tensor | None = None) -> Any:
+    if gamma is not None:
+        return data.apply("PRelu", gamma.reshape(op._lined_up(tuple(gamma.sizes()), data.ndim)))
+    if op.act_type == "rrelu":
+        no_slopes = w.node("Expand", data.typed(0), data.sizes())  # none are drawn in prediction
+        return [data.apply("LeakyRelu", alpha=op._middle()), no_slopes]
+    if op.act_type in ("leaky", "elu"):
+        return data.apply("Elu" if op.act_type == "elu" else "LeakyRelu", alpha=float(op.slope))
+    return formula(w, op, data)
+
+
+@converts("Cast", "amp_cast", "amp_multicast", "cast_storage")
+def cast(w: Writer, op: Any, *data: Tensor) -> list[Tensor]:
+    return list(data)  # every result is cast to its inferred type
+
+
+@converts("where")
+def choose(w: Writer, op: Any, condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    return where(condition.cast(bool).unsqueeze(range(condition.ndim, x.ndim)), x, y)
+
+
+@converts("_contrib_div_sqrt_dim")
+def divide_by_root_of_size(w: Writer, op: Any, data: Tensor) -> Tensor:
+    return data / w.number(data.size(-1), data.dtype).apply("Sqrt")
