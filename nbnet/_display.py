@@ -5,7 +5,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from ._core.ir.errors import InferenceError
+from ._core.ir.errors import InferenceError, MXNetError
 
 _RICH_TYPES = {
     ("nbnet.symbol.symbol", "Symbol"): "symbol",
@@ -28,7 +28,7 @@ def in_notebook() -> bool:
 
 
 def join_notebook() -> None:
-    """In a notebook's kernel, add the error card, the rich displays and `%%nbnet_debug`."""
+    """In a notebook's kernel, add short tracebacks, cards, rich displays and `%%nbnet_debug`."""
     if not in_notebook():
         return
     shell = _shell()
@@ -41,10 +41,10 @@ def join_notebook() -> None:
         """Record the cell and show the debugger. `%%nbnet_debug run` keeps the Run as `run`."""
         extension().debug_cell(shell, line, cell)
 
-    def short_traceback(error: InferenceError) -> list[str]:
+    def short_traceback(error: MXNetError) -> list[str]:
         return extension().short_traceback(shell, error)
 
-    InferenceError._render_traceback_ = short_traceback  # type: ignore[attr-defined]
+    MXNetError._render_traceback_ = short_traceback  # type: ignore[attr-defined]
     shell.events.register("post_run_cell", draw_card)
     shell.register_magic_function(nbnet_debug, "cell")
     for (module, name), kind in _RICH_TYPES.items():

@@ -4,7 +4,7 @@ import json
 from types import TracebackType
 from typing import Any
 
-from nbnet._core.ir.errors import ArgumentError, InferenceError
+from nbnet._core.ir.errors import ArgumentError, InferenceError, MXNetError
 from nbnet.debug import record
 from nbnet.debug._diagnosis import diagnose
 from nbnet.debug._viewable import Viewable
@@ -67,8 +67,8 @@ def show_card(error: InferenceError) -> None:
     display({"text/html": str(card(diagnosis)), "text/plain": plain}, raw=True)
 
 
-def short_traceback(shell: Any, error: InferenceError) -> list[str]:
-    """Only the user's frames, so that the card is in view. `%xmode Verbose` has all."""
+def short_traceback(shell: Any, error: MXNetError) -> list[str]:
+    """Only the user's frames, so that the message is in view. `%xmode Verbose` has all."""
     entries, entry = [], error.__traceback__
     while entry is not None:
         package = entry.tb_frame.f_globals.get("__name__", "").partition(".")[0]

@@ -42,7 +42,7 @@ def find(recorder: Recorder, steps: Sequence[Step], error: BaseException | None)
     pushed = recorder.transcript.steps
     has_trained = error is None and any(step.phase == "backward" for step in pushed)
     notices = [each for each in recorder.notices if each.next_step <= len(steps)]
-    found += (_from_notice(each, steps) for each in notices if _matters(each, has_trained))
+    found += (_from_notice(each, steps) for each in notices if _matters(each, has_trained, steps))
     if not recorder.is_full:
         found += (f for f in _without_gradient(recorder, pushed) if f.step and f.step._done)
     # A loop repeats its mistakes, and once is enough.
@@ -237,10 +237,25 @@ _CHECKED_KINDS = {check.__name__.lstrip("_") for check in _CHECKS}
 # ---- What the runtime pointed out
 
 
-def _matters(notice: Notice, has_trained: bool) -> bool:
+def _matters(notice: Notice, has_trained: bool, steps: Sequence[Step]) -> bool:
+    if notice.kind == "graph_freed":
+        return _leads_to_backward(steps[notice.next_step :])
     if notice.kind == "mask_as_index":
         return any(word in (notice.facts["maker"] or "") for word in _TESTS)
     return notice.kind != "float64_batch" or not has_trained
+
+
+def _leads_to_backward(steps: Sequence[Step]) -> bool:
+    """Whether the first of `steps`, or something computed from it, is differentiated."""
+    reached = {step._vertex for step in steps[:1]}
+    for step in steps:
+        if (vertex := step._vertex) is None:
+            continue
+        if step.phase == "backward" and vertex in reached:
+            return True
+        if step.phase == "forward" and any(port.vertex in reached for _, port in vertex.inputs):
+            reached.add(vertex)
+    return False
 
 
 def _from_notice(notice: Notice, steps: Sequence[Step]) -> Finding:
@@ -270,6 +285,12 @@ def _from_notice(notice: Notice, steps: Sequence[Step]) -> Finding:
             f"attach_grad() on {name} (at {notice.site.source}) cuts the graph, so nothing that it "
             "was computed from gets a gradient through it. The debugger shows every gradient "
             "without that."
+        )
+    elif notice.kind == "graph_freed":
+        message = (
+            f"An earlier backward freed the graph behind {name}, so no gradient flows back through "
+            f"its use at {notice.site.source}. If one should, give the earlier loss its detach(), "
+            "or that backward retain_graph=True. If none should, use its detach() here."
         )
     else:
         message = facts["message"]

@@ -81,3 +81,14 @@ def test_a_cause_and_a_comparison_explain_themselves(notebook):
     output = notebook.run(code)
     expect(output).to_contain_text("False")
     expect(Viewer(output).locator(".subtitle")).to_contain_text("_mul_scalar")
+
+
+def test_a_traceback_has_only_the_users_frames_unless_it_is_verbose(notebook):
+    code = "gluon.Trainer(nn.Dense(2).collect_params(), 'adam', {'lr': 1})"
+    output = notebook.run(code, fails=True)
+    expect(output).to_contain_text("----> 1 gluon.Trainer")
+    expect(output).not_to_contain_text("trainer.py")
+    notebook.run("%xmode Verbose")
+    output = notebook.run(code, fails=True)
+    notebook.run("%xmode Context")
+    expect(output).to_contain_text("trainer.py")

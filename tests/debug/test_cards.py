@@ -121,3 +121,24 @@ def test_an_error_with_no_graph_still_gets_a_card():
 
 def test_missing_information_is_no_mismatch():
     assert "give a shape for `data`" in debug.show(two_branches().get_children()[0])._notes[0]
+
+
+@pytest.mark.parametrize("hybridize", [False, True])
+def test_a_layer_is_placed_at_the_call_that_failed_and_not_at_the_first(hybridize):
+    net = ready(chain(nn.Dense(2)), hybridize)
+    net(randn(1, 3))
+    error, found = diagnosed(lambda: net(randn(1, 4)))
+    assert "net(randn(1, 4))" in error.source.text
+    assert found["call"]["text"] == error.source.text
+    with debug.record() as run:
+        with mx.autograd.record():
+            y = net(randn(5, 3))
+        y.backward()
+    assert [step.source.text for step in run.steps] == ["y = net(randn(5, 3))"] * 2
+
+
+@pytest.mark.parametrize("columns", [8, 45])
+def test_only_labels_shaped_like_the_scores_are_taken_for_one_hot(columns):
+    loss_of = mx.gluon.loss.SoftmaxCrossEntropyLoss()
+    error, _ = diagnosed(loss_of, randn(16, 45), randn(16, columns))
+    assert ("sparse_label=False" in str(error)) == (columns == 45)

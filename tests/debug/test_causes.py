@@ -77,3 +77,18 @@ def test_the_message_names_this_cause_and_no_other(cause):
     named = [each for each, words in CAUSES.items() if words in str(caught.value)]
     assert cause in named
     assert set(named) <= {cause, branch_while_tracing}
+
+
+def test_a_file_of_the_other_kind_or_size_says_how_to_load_it(tmp_path):
+    net, weights = ready(chain(nn.Dense(2)), True), tmp_path / "weights.params"
+    net(randn(1, 3))
+    graph, exported = net.export(str(tmp_path / "net"))
+    net.save_parameters(weights)
+    for load, advice in [
+        (lambda: chain(nn.Dense(2)).load_parameters(exported), "use SymbolBlock.imports"),
+        (lambda: gluon.SymbolBlock.imports(graph, "data", weights), "call its load_parameters"),
+        (lambda: chain(nn.Dense(5)).load_parameters(weights), "and then replace it"),
+    ]:
+        with pytest.raises(AssertionError, match=advice) as caught:
+            load()
+        assert "allow_missing" not in str(caught.value)

@@ -166,6 +166,28 @@ def attribute_changed_after_tracing(wrong):
     net(randn(1, 2))
 
 
+@mistake("graph_freed", "An earlier backward freed the graph behind")
+def fake_not_detached(wrong):
+    forger, critic = ready(nn.Dense(3), True), ready(nn.Dense(1))
+    with autograd.record():
+        fake = forger(randn(2, 3))
+        loss = critic(fake if wrong else fake.detach())
+    loss.backward()
+    with autograd.record():
+        loss = critic(fake * 2)
+    loss.backward()
+
+
+@mistake("graph_freed", "If none should, use its detach() here.")
+def state_carried_over(wrong):
+    cell, state = ready(nn.Dense(2)), randn(1, 2)
+    for _ in range(3):
+        with autograd.record():
+            state = cell(state if wrong else state.detach())
+            state.backward()
+            state.mean()  # only to report it
+
+
 @pytest.mark.parametrize(("kind", "words", "code"), MISTAKES)
 def test_the_mistake_is_found(kind, words, code):
     with warnings.catch_warnings(action="ignore", category=UserWarning):

@@ -26,6 +26,12 @@ class Source(NamedTuple):
         return f"{_cell_name(self.file) or os.path.basename(self.file)} line {self.line}"
 
 
+class CallingLine(Source):
+    """The line that called a block when its graph was made. Later calls have their own."""
+
+    __slots__ = ()
+
+
 def _cell_name(file: str) -> str | None:
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     found = shell and shell.compile.format_code_name(file)
@@ -106,6 +112,10 @@ class Site(NamedTuple):
     @property
     def block(self) -> str:
         return self.scope.path if self.scope else ""
+
+    def during(self, call: "Site") -> "Site":
+        """The site of a graph's node, in one call of that graph."""
+        return Site(call.source, self.scope) if type(self.source) is CallingLine else self
 
 
 NOWHERE = Site()

@@ -106,7 +106,8 @@ class Pick(Op):
         kept: tuple[Dim | int, ...] = (*data[:axis], 1, *data[axis + 1 :])
         wanted = kept if index.has_rank and index.ndim == data.ndim else rows
         rule = f"needs one index for each row of its input along axis {axis}"
-        advice = "For one-hot labels, give the loss sparse_label=False." if wanted is kept else ""
+        one_hot = wanted is kept and index[axis].value == data[axis].value
+        advice = "For one-hot labels, give the loss sparse_label=False." if one_hot else ""
         for size, needed in zip(s.rank(index, len(wanted)), wanted, strict=True):
             s.equal(size, needed, rule, advice)
         return kept if self.keepdims else rows

@@ -51,6 +51,7 @@ def describe_segment(
         operation = _describe_backward(program, forward, instructions, arrays, call, site)
     else:
         operation = _describe_forward(program, instructions, arrays, call)
+    operation.site = operation.site.during(site)
     operation.scratch = [arrays[w.value].storage for each in instructions for w in each.writes]
     return operation
 

@@ -76,8 +76,11 @@ def values_of(arrays: Sequence[Array]) -> list[Value]:
 
 
 def _apply(callee: Op | Graph, site: Site, inputs: Sequence[Value]) -> list[Value]:
+    def in_this_call(node: Node, inputs: tuple[Value, ...]) -> list[Value]:
+        return node.derive(inputs=inputs, site=node.site.during(site)).outputs
+
     if isinstance(callee, Graph):
-        return callee.applied(dict(zip(callee.inputs, inputs, strict=True)))
+        return callee.applied(dict(zip(callee.inputs, inputs, strict=True)), in_this_call)
     return Node(callee, callee.name, tuple(inputs), site).outputs
 
 

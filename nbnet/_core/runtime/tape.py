@@ -9,6 +9,8 @@ from ..ir.site import Site
 from ..ir.spec import Req
 from .array import Array, Handle
 from .derivative import Derivative
+from .events import notice
+from .scopes import here
 
 
 @dataclass(eq=False, slots=True)
@@ -73,7 +75,10 @@ def live_links(handles: Sequence[Handle]) -> list[Link | None]:
     for handle in handles:
         link = handle._link
         if type(link) is tuple:
-            links.append(link if link[0].saved is not None else None)
+            if link[0].saved is None:
+                notice("graph_freed", here(), array=handle._array)
+                link = None
+            links.append(link)
         else:
             links.append(link if type(link) is Leaf and link.req is not Req.NULL else None)
     return links

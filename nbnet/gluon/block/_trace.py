@@ -9,6 +9,7 @@ from ... import name as naming
 from ... import symbol as sym
 from ..._core.ir.errors import ArgumentError, InferenceError, MXNetError
 from ..._core.ir.graph import Graph, Node, Value
+from ..._core.ir.site import CallingLine, user_source
 from ..._core.ir.spec import PartialSpec
 from ..._core.passes.infer import infer
 from ..._core.runtime import history
@@ -54,6 +55,10 @@ class Trace:
         others = [node for node in reached if node not in arguments]
         self.parameters = _parameters_of(block, others)
         self.graph = Graph(self.symbol._outputs, [arguments[i] for i in self.used] + others)
+        if (caller := user_source()) is not None:
+            for node in self.graph.nodes:
+                if node.site.source == caller:  # a built-in layer, under no line of the user's own
+                    node.site = node.site._replace(source=CallingLine(*caller))
         self._settings = [(path, each, _settings_of(each)) for path, each in block._walk()]
 
     def infer(self, arrays: Sequence[NDArray], typed: bool = True) -> dict[Parameter, PartialSpec]:

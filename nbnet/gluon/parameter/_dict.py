@@ -10,7 +10,7 @@ import numpy as np
 
 from ... import initializer
 from ... import ndarray as nd
-from ..._core.ir.errors import ArgumentError, FormatError
+from ..._core.ir.errors import ArgumentError, FormatError, ShapeError
 from ..._core.ir.op import suggestion
 from ...context import Context
 from ...ndarray import NDArray
@@ -256,6 +256,8 @@ def load_into(
         problems.append(f"not saved: {_some(missing)} (allow_missing=True leaves them as they are)")
     if extra and (problems or not ignore_extra):
         problems.append(f"not in the model: {_some(extra)} (ignore_extra=True skips them)")
+    if problems and not found and (advice := _naming_advice(parameters, saved)):
+        problems = [f"it has {_some(extra)}", f"the model has {_some(missing)}", advice]
     if problems:
         raise ParameterMismatchError(
             "\n  ".join([f"The model does not match {origin}.", *problems])
@@ -263,9 +265,23 @@ def load_into(
     as_contexts(ctx)
     pairs = [(parameters[name], array) for name, array in saved.items() if name in parameters]
     for parameter, array in pairs:
-        parameter._check_saved(array, cast_dtype, dtype_source, origin)
+        try:
+            parameter._check_saved(array, cast_dtype, dtype_source, origin)
+        except ShapeError as error:
+            advice = "To resize a layer, load the model as it was saved, and then replace it."
+            raise ShapeError(f"{error}\n{advice}") from None
     for parameter, array in pairs:
         parameter._load_init(array, ctx, cast_dtype, dtype_source, origin)
+
+
+def _naming_advice(parameters: Mapping[str, Parameter], saved: Mapping[str, NDArray]) -> str:
+    """For a file that names its arrays the other way, where skipping would load nothing."""
+    by_path = [any("." in name for name in names) for names in (parameters, saved)]
+    if not by_path[1] and any(name != without_role(name) for name in saved):
+        return "It is from export, whose names fit only that graph: use SymbolBlock.imports."
+    if by_path == [False, True]:
+        return "It is from save_parameters: build that model, and call its load_parameters."
+    return ""
 
 
 def _some(names: list[str]) -> str:
