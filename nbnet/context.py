@@ -4,11 +4,12 @@ import os
 import threading
 from typing import Any, ClassVar
 
-from ._core.ir.errors import ArgumentError, MXNetError
+from ._core.backends import gpus
+from ._core.ir.errors import ArgumentError
 from ._core.ir.spec import Device
 from ._core.runtime.storage import pool
 
-__all__ = ["Context", "cpu", "cpu_pinned", "current_context", "gpu", "num_gpus"]
+__all__ = ["Context", "cpu", "cpu_pinned", "current_context", "gpu", "gpu_memory_info", "num_gpus"]
 
 
 class _Entered(threading.local):
@@ -68,7 +69,10 @@ class Context(metaclass=_HasDefault):
 
     def empty_cache(self) -> None:
         """Give the memory that is kept for reuse back to the system."""
-        pool.clear()
+        if self.device_type == "gpu":
+            gpus.gpu_for(_device_of(self)).release_idle()
+        else:
+            pool.clear()
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Context):
@@ -105,8 +109,13 @@ def gpu(device_id: int = 0) -> Context:
 
 
 def num_gpus() -> int:
-    """How many GPUs nbnet can use: none, as it has only a CPU backend."""
-    return 0
+    """How many GPUs nbnet can use."""
+    return gpus.survey()[0]
+
+
+def gpu_memory_info(device_id: int = 0) -> tuple[int, int]:
+    """The free and the total bytes of a GPU. Memory that is kept for reuse is not free."""
+    return gpus.gpu_for(Device("gpu", device_id)).memory_info()
 
 
 def current_context() -> Context:
@@ -120,8 +129,5 @@ def _device_of(ctx: Context | None) -> Device:
         raise ArgumentError(f"ctx must be a Context such as cpu(), not {ctx!r}.")
     device = _entered.stack[-1] if ctx is None else Device(ctx.device_type, ctx.device_id)
     if device.kind == "gpu":
-        raise MXNetError(
-            f"{device} is not available: nbnet has only a CPU backend. Use cpu(), or call "
-            "nbnet.compat.install(gpu_as_cpu=True) to let gpu() mean the CPU."
-        )
+        gpus.gpu_for(device)  # which says why, if it cannot be used
     return device

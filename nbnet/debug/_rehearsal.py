@@ -58,7 +58,7 @@ class _Undo(Silent):
     def restore(self) -> None:
         engine.drain()
         for array, values in reversed(self.replaced):
-            array.view()[...] = values
+            array.assign(values)
             array.storage.version += 1
 
 

@@ -51,7 +51,7 @@ def empty(
     if as_storage_type(stype) != DENSE:
         return zeros(shape, ctx, dtype, stype)
     result = Array.empty(_spec(shape, dtype), _device_of(ctx))
-    result.storage.memory()  # now, since several readers might otherwise race to do it
+    result.storage.address()  # now, since several readers might otherwise race to do it
     return NDArray._wrap(result)
 
 

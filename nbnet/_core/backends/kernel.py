@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ..ir.op import Op
-from ..ir.spec import Spec
+from ..ir.spec import CPU, Device, Spec
 
 ALIGNMENT = 64
 
@@ -31,6 +31,7 @@ class Task(NamedTuple):
     inputs: tuple[Spec, ...]
     outputs: tuple[Spec, ...]
     accumulate: bool = False  # add to the outputs; asked only of kernels that declare they can
+    device: Device = CPU
 
     @property
     def scalar_count(self) -> int:
@@ -49,6 +50,10 @@ class Kernel:
     scalar_count = 0
     launches: Sequence[Any] = ()  # if it was made from a recipe
     work = 0  # in the unit of Op.work
+    device: Device = CPU  # in whose memory its operands are
+    moves_itself = False  # it copies between devices, and takes its operands where they are
+    waits_for_gpu = False  # it brings values to the host
+    through_host: tuple[str, ...] = ()  # the operators in it that have no kernel for its GPU
     wide = False  # it keeps every core busy
     communicates = False  # its time goes on exchanging arrays with other processes
     # Joins consecutive kernels of one backend, so that they run without returning to Python.

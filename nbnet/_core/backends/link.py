@@ -34,6 +34,9 @@ def link(parts: Sequence[Part], bases: int, reserved: int = 0) -> Kernel:
     kernel.scratch = scratch
     kernel.scalar_count = sum(part.kernel.scalar_count for part in parts)
     kernel.work = sum(part.kernel.work for part in parts)
+    kernel.device = parts[0].kernel.device if parts else kernel.device
+    kernel.waits_for_gpu = any(part.kernel.waits_for_gpu for part in parts)
+    kernel.through_host = tuple(name for part in parts for name in part.kernel.through_host)
     kernel.wide = any(part.kernel.wide for part in parts)
     return kernel
 

@@ -1,17 +1,20 @@
 """From an operator and its requests to a kernel. No operator or kernel sees a request itself."""
 
 import os
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 
 from ..ir.errors import ArgumentError
 from ..ir.op import Op, make
-from ..ir.spec import FLOAT32, Req, Spec
+from ..ir.site import user_source
+from ..ir.spec import FLOAT32, Device, Req, Spec
 from ..ops.pointwise import Pointwise
 from ..ops.scalar.formula import Formula
 from .kernel import SCRATCH, Kernel, Part, Place, Task, aligned
 from .link import link
 from .reference import NumpyKernel
+from .staging import Staged, Visitor
 
 # Below this much work NumPy is as fast, and nobody has to wait for the compiler.
 _WORTH_COMPILING = 1 << 14
@@ -24,6 +27,7 @@ if _policy not in _POLICIES:
 
 # How often each operator was lowered to NumPy for want of a compiled kernel.
 fallbacks: Counter[str] = Counter()
+through_host: Counter[str] = Counter()  # the same for GPUs
 
 
 def can_overwrite_input(op: Op) -> bool:
@@ -33,12 +37,18 @@ def can_overwrite_input(op: Op) -> bool:
 
 def is_worth_compiling(tasks: Sequence[Task]) -> bool:
     """Whether tasks that run in a row are, together, too much for NumPy and Python."""
+    if tasks and tasks[0].device.kind == "gpu":
+        return True
     # Several small ones have to be well over the threshold, since each is compiled by itself.
     total = sum(max(task.work, _PYTHON_WORK) for task in tasks) // 4
     return max([total, *(task.work for task in tasks)]) >= _POLICIES[_policy]
 
 
-def has_fast_formula(formula: Formula, spec: Spec) -> bool:
+def has_fast_formula(device: Device, formula: Formula, spec: Spec) -> bool:
+    if device.kind == "gpu":
+        from . import cuda
+
+        return spec.dtype == FLOAT32 and spec.size > 0 and cuda.can_print(formula, spec.dtype)
     from . import cpu
 
     return spec.dtype == FLOAT32 and spec.size > 0 and cpu.can_print(formula)
@@ -66,7 +76,9 @@ def lower(
             places[index] = Place(SCRATCH, reserved, spec)
             reserved += aligned(spec.nbytes + 1)
             req = Req.ADD if add else Req.WRITE
-            copy = lower(Task(make("_copy"), (spec,), (spec,)), [req], compiled=compiled)
+            copy = lower(
+                Task(make("_copy"), (spec,), (spec,), device=task.device), [req], compiled=compiled
+            )
             deliveries.append(Part(copy, (places[index], Place(index))))
     compute = lower(task, [Req.WRITE] * len(reqs), compiled=compiled)
     return link([Part(compute, tuple(places)), *deliveries], len(places), reserved)
@@ -75,6 +87,8 @@ def lower(
 def _choose(task: Task, compiled: bool) -> Kernel | None:
     """The best kernel, or None if that one cannot accumulate and was asked to."""
     empty = any(spec.size == 0 for spec in (*task.inputs, *task.outputs))
+    if task.device.kind == "gpu":
+        return _choose_for_gpu(task, empty)
     if empty or not compiled:
         return NumpyKernel(task)
     from . import cpu  # imports Numba, which takes half a second
@@ -85,3 +99,27 @@ def _choose(task: Task, compiled: bool) -> Kernel | None:
         return None
     fallbacks[task.op.name] += 1
     return NumpyKernel(task)
+
+
+def _choose_for_gpu(task: Task, empty: bool) -> Kernel | None:
+    from . import cuda
+
+    if not empty and (found := cuda.kernel_for(task, task.device)) is not None:
+        return found
+    if task.accumulate:
+        return None
+    arity, changed = len(task.inputs), task.op.mutated_inputs()
+    visitors = [
+        Visitor(i, spec, task.device, i < arity, i >= arity or i in changed)
+        for i, spec in enumerate(task.inputs + task.outputs)
+    ]
+    kernel = Staged(NumpyKernel(task), visitors, task.device)
+    # A gradient that is written in NumPy goes by its operator's name.
+    name = getattr(task.op, "forward", task.op).name
+    if not empty and task.inputs:  # with no input, the host only makes values and sends them
+        kernel.through_host = (name,)
+        through_host[name] += 1
+        if through_host[name] == 1:
+            message = f"{name} has no GPU kernel for this case, so its arrays go through the host."
+            warnings.warn_explicit(message, UserWarning, *(user_source() or (__file__, 0)))
+    return kernel

@@ -14,6 +14,10 @@ class MXNetError(RuntimeError):
     __module__ = "nbnet"
 
 
+class OutOfMemoryError(MXNetError, MemoryError):
+    """An array that the machine has no room for."""
+
+
 class ArgumentError(MXNetError, ValueError, TypeError, AssertionError):
     """An argument or attribute that is missing, unknown or not allowed.
 

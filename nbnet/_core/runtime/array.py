@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from ..backends.gpus import gpu_for
 from ..ir.site import Label
 from ..ir.spec import Device, Spec
 from .storage import Storage, new_storage
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 class Array:
     """A storage, an offset in bytes and a spec. Always C-contiguous.
 
-    `view` and `address` do not wait: they are for kernels, and for callers that have waited.
+    `view`, `assign` and `address` do not wait: they are for kernels, and for callers that have waited.
     """
 
     __slots__ = ("__weakref__", "_view", "label", "offset", "origin", "spec", "storage")
@@ -38,8 +39,7 @@ class Array:
     @staticmethod
     def copy_of(values: np.ndarray, dtype: np.dtype, device: Device) -> "Array":
         array = Array.empty(Spec(values.shape, dtype), device)
-        with np.errstate(all="ignore"):
-            array.view()[...] = values
+        array.assign(values)
         return array
 
     @staticmethod
@@ -52,12 +52,27 @@ class Array:
         return self.storage.address() + self.offset
 
     def view(self) -> np.ndarray:
-        """The values. The result must not outlive this array, whose memory is then reused."""
+        """The values. The result must not outlive this array, whose memory is then reused.
+
+        Of an array on a GPU, it is a copy that cannot be written to.
+        """
         view = self._view
         if view is None:
+            if self.storage.on_gpu:
+                view = gpu_for(self.storage.device).download(self.address, self.spec)
+                view.flags.writeable = False
+                return view
             shape, dtype = self.spec
             view = self._view = np.ndarray(shape, dtype, self.storage.memory(), self.offset)
         return view
+
+    def assign(self, values: np.ndarray) -> None:
+        """Overwrite it at once, with values that broadcast."""
+        on_host = np.empty(*self.spec) if self.storage.on_gpu else self.view()
+        with np.errstate(all="ignore"):
+            on_host[...] = values
+        if self.storage.on_gpu and on_host.size:
+            gpu_for(self.storage.device).upload(self.address, on_host)
 
     def overlaps(self, other: "Array") -> bool:
         return (

@@ -81,7 +81,9 @@ class Derivative:
             saved = [self._saved[value] for value in backward.saved]
             position = {node: index for index, node in enumerate(self._graph.inputs)}
             reached = [position[node] for node in backward.reached]
-            shortcut = Shortcut.of(backward.graph, backward.specs, len(heads))
+            shortcut = None
+            if self.device.kind != "gpu":
+                shortcut = Shortcut.of(backward.graph, backward.specs, len(heads))
             route = self._routes[present] = Route(backward, saved, reached, shortcut)
         return route
 

@@ -11,11 +11,14 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from ..backends.gpus import gpu_for
+from ..backends.gpus import opened as gpus
 from ..backends.kernel import Kernel, Memory
 from ..ir.errors import ArgumentError
 from ..ir.graph import postorder
 from ..ir.site import Site
 from .array import Array
+from .devices import with_copies
 from .events import Dependency, Hazard, Operation
 from .job import Failure, Job
 from .scopes import here, thread
@@ -86,6 +89,9 @@ class Engine:
         for storage in writes:
             storage.version += 1
         inline = kernel.work < self.inline_work and _is_ready(reads, writes)
+        if gpus:
+            kernel = with_copies(kernel, operands, reads, writes)
+            inline = inline and not kernel.waits_for_gpu
         if inline and operation is None:
             kernel.run(operands, scalars)
             return
@@ -174,7 +180,7 @@ class Engine:
         values = []
         for array in arrays:
             storage = array.storage
-            if storage.writer is not None or storage.failure is not None:
+            if storage.writer is not None or storage.failure is not None or storage.on_gpu:
                 return None
             values.append(array.view())
         return values if self.inline_work and not self.gates else None
@@ -191,6 +197,8 @@ class Engine:
             self._wait_for([writer], storage)
         if storage.failure is not None:
             raise storage.failure.exception()
+        if storage.on_gpu:
+            gpu_for(storage.device).synchronize()
 
     def wait_to_write(self, storage: Storage) -> None:
         """Return once every pushed read and write is done."""
@@ -205,6 +213,8 @@ class Engine:
         for failure in failures:
             if not failure.reported:
                 raise failure.exception()
+        for gpu in list(gpus.values()):
+            gpu.synchronize()
 
     def drain(self) -> None:
         self._open_gate()

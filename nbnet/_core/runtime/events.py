@@ -14,6 +14,7 @@ from .scopes import thread
 from .storage import Storage
 
 COMMUNICATION = -1  # as an operation's `worker`: exchanges with other ranks have their own lane
+FIRST_STREAM = -2  # and so has the stream of each GPU, counting down from here
 
 
 class Access(NamedTuple):
@@ -78,6 +79,7 @@ class Operation:
     started: float = 0.0
     ended: float = 0.0
     worker: int | None = None  # None on the caller's thread
+    through_host: tuple[str, ...] = ()  # its operators that had no GPU kernel
     waited_for: list[Dependency] = field(default_factory=list)
     error: BaseException | None = None  # its own, or the one for which it was skipped
 

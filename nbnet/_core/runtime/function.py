@@ -4,6 +4,7 @@ import copy
 import os
 from collections.abc import Sequence
 
+from ..backends.gpus import opened as gpus
 from ..ir.cache import BoundedCache
 from ..ir.errors import ArgumentError, InferenceError
 from ..ir.graph import Graph, Node, Value, next_serial
@@ -17,6 +18,7 @@ from ..passes.sizes import is_unsized, with_sizes
 from . import history
 from .array import Array, Handle
 from .derivative import Derivative
+from .devices import check_together
 from .invoke import H, interpret, invoke
 from .optimize import Specs, with_layout
 from .program import Program
@@ -46,7 +48,7 @@ class _Variant:
         specs: Specs = infer_fully(graph, dict(zip(graph.inputs, inputs, strict=True)))
         graph, specs = expand_composites(graph, specs)
         if not stepwise:
-            graph, specs = with_layout(graph, specs)
+            graph, specs = with_layout(graph, specs, device)
         self.derivative = None
         if any(wanted):
             dropped, visible = choose_dropped(graph, specs, function.mirror), len(graph.outputs)
@@ -94,6 +96,8 @@ class GraphFunction:
             if any(array.is_sparse for array in arrays):
                 return self._call_by_call(inputs, kind, device)
             return list(map(kind._wrap, history.rehearse(self.graph, site, arrays, device)))
+        if gpus:
+            check_together("The graph", [node.name for node in self.graph.inputs], arrays, device)
         links = live_links(inputs) if scopes.recording else []
         wanted = tuple([link is not None for link in links]) if any(links) else ()
         stepwise = scopes.observer is not None and scopes.observer.stepwise

@@ -6,9 +6,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..backends.gpus import opened as gpus
 from ..backends.kernel import Kernel, Task
 from ..backends.lower import can_overwrite_input, is_worth_compiling, lower
 from ..backends.reference import Deliver, Idle, direct, evaluate, quietly
+from ..backends.staging import Transfer, memory_of
 from ..ir.cache import BoundedCache
 from ..ir.errors import ArgumentError, AutogradError, DTypeError, InferenceError, ShapeError
 from ..ir.graph import Graph, Value, next_serial
@@ -23,6 +25,7 @@ from . import history
 from .array import Array, Handle
 from .derivative import Derivative
 from .describe import describe_call
+from .devices import check_together
 from .engine import engine
 from .launch import launch, run_python
 from .scopes import here, thread
@@ -34,6 +37,7 @@ H = TypeVar("H", bound=Handle)
 
 # With `map`, these cost less than a comprehension, which counts on this path.
 _array_of, _spec_of = attrgetter("_array"), attrgetter("spec")
+_MOVERS = ("_copy", "Cast")  # whose result may be on another device
 
 
 class _Plan:
@@ -108,6 +112,9 @@ def invoke(
             return _invoke_sparse(op, inputs, kind, out, device)
         op = op.settled(arrays)
         plan, computed = _make_plan(key, op, arrays, device, site)
+    if gpus and op.name not in _MOVERS:
+        everything = arrays + [handle._array for handle in out or ()]
+        check_together(op.name, [*op.input_names(), *op.output_names()], everything, device)
     links = live_links(inputs) if scopes.recording else None
 
     values = None
@@ -166,8 +173,8 @@ def _make_plan(
         if op.dynamic_shape:
             computed = _compute_now(op, arrays)
             outputs = tuple(Spec(each.shape, each.dtype) for each in computed)
-            return _Plan(Task(op, specs, outputs), device), computed
-        plan = _Plan(Task(op, specs, tuple(infer_outputs(op, specs))), device)
+            return _Plan(Task(op, specs, outputs, device=device), device), computed
+        plan = _Plan(Task(op, specs, tuple(infer_outputs(op, specs)), device=device), device)
     except InferenceError as error:
         raise history.explained(error, op, site, arrays) from None
     return (plan if op.runs_python else _plans.keep(key, plan)), None
@@ -265,6 +272,9 @@ def _run(
         kernel = Deliver(computed)
     else:
         kernel = plan.kernels.get(overlapping) or plan.kernel(overlapping)
+        if gpus and op.name == "_copy":
+            origin, goal = memory_of(reads[0].device), memory_of(writes[0].device)
+            kernel = kernel if origin == goal else Transfer(results[0].spec, origin, goal)
     scalars = (*op.scalars, draw_seed()) if plan.seeded and computed is None else op.scalars
     return launch(kernel, arrays + results, scalars, reads, writes, kept, site, operation)
 

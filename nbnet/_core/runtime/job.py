@@ -7,11 +7,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..backends.gpus import gpu_for
 from ..backends.kernel import Kernel, Memory
 from ..ir.errors import MXNetError
 from ..ir.graph import next_serial
 from ..ir.site import Site
-from .events import COMMUNICATION, Observer, Operation
+from .events import COMMUNICATION, FIRST_STREAM, Observer, Operation
 from .storage import Storage
 
 
@@ -76,16 +77,24 @@ class Job:
     def _run_observed(self, worker: int | None, inherited: Failure | None) -> None:
         operation, observer = self.operation, self.observer
         assert operation is not None and observer is not None
-        operation.worker = COMMUNICATION if self.kernel.communicates else worker
+        kernel, on_device = self.kernel, None
+        gpu = gpu_for(kernel.device) if kernel.device.kind == "gpu" else None
+        operation.worker = FIRST_STREAM - gpu.number if gpu else worker
+        operation.worker = COMMUNICATION if kernel.communicates else operation.worker
+        operation.through_host = kernel.through_host
         operation.error = inherited.error if inherited else None
         observer.starting(operation)
         operation.started = time.perf_counter()
         try:
-            if inherited is None:
-                self.kernel.run(self.operands, self.scalars)
+            if inherited is None and gpu:
+                on_device = gpu.timed(lambda: kernel.run(self.operands, self.scalars))
+            elif inherited is None:
+                kernel.run(self.operands, self.scalars)
         except Exception as error:
             operation.error = error
             raise
         finally:
             operation.ended = time.perf_counter()
+            if on_device is not None:
+                operation.started = max(operation.started, operation.ended - on_device)
             observer.finished(operation)

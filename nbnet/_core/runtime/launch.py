@@ -28,7 +28,7 @@ def launch(
 ) -> None:
     """Push `kernel`, with the scratch memory that it asks for."""
     if kernel.scratch:
-        operands = [*operands, Array.empty(Spec.of_bytes(kernel.scratch), writes[0].device)]
+        operands = [*operands, Array.empty(Spec.of_bytes(kernel.scratch), kernel.device)]
     engine.push(kernel, operands, scalars, reads, writes, kept, site, operation)
 
 

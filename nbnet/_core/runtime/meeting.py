@@ -8,6 +8,8 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ..backends.kernel import Kernel, Memory
 from ..ir.errors import MXNetError, UnsupportedError
 from ..ir.spec import Device
@@ -57,8 +59,7 @@ class _Meeting(Kernel):
                 f"{', '.join(map(str, self.shares))} had come. Run every context before reading "
                 "any result, and set num_devices to their number."
             )
-        *shares, total = (each.view() for each in operands)
-        total[...] = sum(shares)
+        self.total.assign(np.sum([each.view() for each in operands[:-1]], axis=0))
 
 
 def sum_over_contexts(name: str, size: int, share: Array) -> Array:

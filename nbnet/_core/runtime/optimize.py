@@ -1,11 +1,12 @@
 """The passes that only make a graph faster, set up with what the backend can do."""
 
+import functools
 from collections.abc import Mapping
 
 from ..backends.kernel import Task
 from ..backends.lower import has_fast_formula, is_worth_compiling
 from ..ir.graph import Graph, Node, Value
-from ..ir.spec import FLOAT32, Spec
+from ..ir.spec import CPU, FLOAT32, Device, Spec
 from ..passes.fuse import fuse
 from ..passes.infer import infer_fully
 from ..passes.layout import channels_last
@@ -23,9 +24,9 @@ def is_compiled(graph: Graph, specs: Specs) -> bool:
     return is_worth_compiling([task_of(n, specs) for n in graph.nodes if not n.operator.is_view()])
 
 
-def with_layout(graph: Graph, specs: Specs) -> tuple[Graph, Specs]:
+def with_layout(graph: Graph, specs: Specs, device: Device = CPU) -> tuple[Graph, Specs]:
     """Before the gradient is taken, so that backward has the same layout."""
-    if not is_compiled(graph, specs):
+    if device.kind == "gpu" or not is_compiled(graph, specs):
         return graph, specs
     new = channels_last(graph, specs, lambda node: specs[Value(node)].dtype == FLOAT32)
     if new is graph:
@@ -33,6 +34,8 @@ def with_layout(graph: Graph, specs: Specs) -> tuple[Graph, Specs]:
     return new, infer_fully(new, {node: specs[Value(node)] for node in graph.inputs})
 
 
-def with_fusion(graph: Graph, specs: Specs) -> tuple[Graph, Specs]:
+def with_fusion(graph: Graph, specs: Specs, device: Device = CPU) -> tuple[Graph, Specs]:
     """After the gradient is taken, for forward and backward alike."""
-    return fuse(graph, specs, has_fast_formula) if is_compiled(graph, specs) else (graph, specs)
+    if device.kind != "gpu" and not is_compiled(graph, specs):
+        return graph, specs
+    return fuse(graph, specs, functools.partial(has_fast_formula, device))

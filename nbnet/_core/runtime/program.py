@@ -42,7 +42,7 @@ class Program:
     ) -> None:
         self.active = active  # in a backward pass: the forward nodes that want a gradient
         if not stepwise:
-            graph, specs = with_fusion(graph, specs)
+            graph, specs = with_fusion(graph, specs, device)
         self.graph, self.device, self.stepwise = graph, device, stepwise
         self.plan = plan = plan_memory(
             graph, specs, reqs, lambda op: in_place and can_overwrite_input(op)
@@ -74,7 +74,8 @@ class Program:
     def task(self, instruction: Instruction) -> Task:
         specs = self.plan.specs
         inputs = tuple(specs[value] for value in instruction.reads)
-        return Task(instruction.op, inputs, tuple(specs[w.value] for w in instruction.writes))
+        outputs = tuple(specs[write.value] for write in instruction.writes)
+        return Task(instruction.op, inputs, outputs, device=self.device)
 
     def _cut(self, instructions: Sequence[Instruction]) -> Iterator[list[Instruction]]:
         def step(instruction: Instruction) -> object:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..backends.gpus import gpu_for
 from ..backends.kernel import ALIGNMENT
-from ..ir.errors import MXNetError
+from ..ir.errors import OutOfMemoryError
 from ..ir.spec import BYTE, Device
 
 if TYPE_CHECKING:
@@ -14,10 +15,6 @@ if TYPE_CHECKING:
 
 _POOLED_FROM = 1 << 12  # malloc is as quick for less
 _IDLE_LIMIT = 1 << 30
-
-
-class OutOfMemoryError(MXNetError, MemoryError):
-    """An array that the machine has no room for."""
 
 
 class _Pool:
@@ -101,6 +98,7 @@ class Storage:
     failure: "Failure | None" = None  # why it has no value
     saved_by: Any = None  # a weak reference to the last tape entry that needs its value
     attachment: Any = None  # a Python object that lives as long as it does
+    on_gpu = False
     _address = 0
 
     def __init__(self, nbytes: int, device: Device, memory: np.ndarray | None = None) -> None:
@@ -135,5 +133,16 @@ class _PooledStorage(Storage):
             pool.returned.append((self._memory, self._address))  # type: ignore[arg-type]
 
 
+class _GpuStorage(Storage):
+    on_gpu = True
+
+    def address(self) -> int:
+        if not self._address:
+            self._block, self._address = gpu_for(self.device).allocate(self.nbytes)
+        return self._address
+
+
 def new_storage(nbytes: int, device: Device) -> Storage:
+    if device.kind == "gpu":
+        return _GpuStorage(nbytes, device)
     return (Storage if nbytes < _POOLED_FROM else _PooledStorage)(nbytes, device)

@@ -25,9 +25,11 @@ _kernels: BoundedCache[tuple, tuple[Kernel, list[int]]] = BoundedCache(64)
 
 def invoke_together(calls: Sequence[Call]) -> None:
     """The same as invoking each call in turn, and does just that where they have to be seen."""
+    if not calls:
+        return
     scopes = thread.scopes
     arrays = [handle._array for _, inputs in calls for handle in inputs]
-    key = (*(op.key for op, _ in calls), *map(_spec_of, arrays))
+    key = (arrays[0].storage.device, *(op.key for op, _ in calls), *map(_spec_of, arrays))
     planned = None
     if len(calls) > 1 and scopes.observer is scopes.dry_run is None and not scopes.recording:
         planned = _kernels.get(key) or _plan(key, calls)
@@ -50,7 +52,7 @@ def _plan(key: tuple, calls: Sequence[Call]) -> tuple[Kernel, list[int]] | None:
             return None
         specs = tuple(handle._array.spec for handle in inputs)
         try:
-            tasks.append(Task(op, specs, tuple(infer_outputs(op, specs))))
+            tasks.append(Task(op, specs, tuple(infer_outputs(op, specs)), device=key[0]))
         except InferenceError:
             return None
     if any(task.outputs != task.inputs[:1] for task in tasks):

@@ -38,14 +38,14 @@ def fill(recipe: Recipe, op: Fill, out: Ref) -> None:
     recipe.fill(out, recipe.scalars[0], recipe.accumulate)
 
 
-def _kept(op: Reduction, data: Ref, out: Ref) -> Ref:
+def kept(op: Reduction, data: Ref, out: Ref) -> Ref:
     axes = op.axes(len(data.shape))
     return out.reshape(*(1 if axis in axes else size for axis, size in enumerate(data.shape)))
 
 
 @implements("sum", accumulates=True)
 def total(recipe: Recipe, op: Reduction, data: Ref, out: Ref) -> None:
-    recipe.sum(data, _kept(op, data, out), recipe.accumulate)
+    recipe.sum(data, kept(op, data, out), recipe.accumulate)
 
 
 @implements("_sum_to", accumulates=True)
@@ -55,10 +55,10 @@ def sum_to(recipe: Recipe, op: SumTo, data: Ref, out: Ref) -> None:
 
 @implements("mean")
 def mean(recipe: Recipe, op: Reduction, data: Ref, out: Ref) -> None:
-    recipe.sum(data, _kept(op, data, out))
+    recipe.sum(data, kept(op, data, out))
     recipe.map(lambda x, count: x / count, [out], [out], [float(data.size // out.size)])
 
 
 @implements("max", "min")
 def extreme(recipe: Recipe, op: Reduction, data: Ref, out: Ref) -> None:
-    recipe.reduce(lambda x: x, [data], [_kept(op, data, out)], (), op.name)
+    recipe.reduce(lambda x: x, [data], [kept(op, data, out)], (), op.name)

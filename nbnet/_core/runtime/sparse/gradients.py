@@ -94,4 +94,4 @@ def _store(destination: Array, shares: Sequence[Array]) -> None:
     if isinstance(destination, SparseArray):
         destination.hold(pattern, total.values)
     else:  # `autograd.grad` made it, so nothing else is using it
-        destination.view()[...] = total.view()
+        destination.assign(total.view())

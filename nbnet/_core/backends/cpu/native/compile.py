@@ -22,6 +22,7 @@ from typing import Any
 import numba
 from llvmlite import binding
 
+from ...cache import cache_folder
 from .machine import LANES
 from .raw import Floats, Ints
 
@@ -95,16 +96,6 @@ def _fingerprint(file: Path | None) -> bytes:
     own = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     machine = f"{numba.__version__} {binding.get_host_cpu_name()} {LANES}"
     return hashlib.sha256(own + machine.encode()).digest()
-
-
-def cache_folder() -> Path:
-    if chosen := os.environ.get("NBNET_CACHE_DIR"):
-        return Path(chosen)
-    try:
-        from platformdirs import user_cache_path
-    except ImportError:
-        return Path.home() / ".cache" / "nbnet"
-    return user_cache_path("nbnet")
 
 
 def _store(name: str, source: str) -> Path | None:

@@ -1,0 +1,26 @@
+"""Kernels for NVIDIA GPUs: written in Numba CUDA, with CuPy for memory, launches and cuBLAS."""
+
+from ...ir.spec import Device
+from .. import composed
+from ..kernel import Kernel, Task
+from . import elementwise, gemm, indexing, loops, random, reductions, windows
+from .printing import can_print
+from .recipe import CudaKernel, Recipe, implements
+
+
+class CudaRecipe(Recipe):
+    map = loops.map_elements
+    reduce = loops.reduce_elements
+    copy = loops.copy
+    multiply = gemm.multiply
+    keep_seed = random.keep_seed
+    drop = random.drop
+
+
+def kernel_for(task: Task, device: Device) -> Kernel | None:
+    """The kernel for `task`, if there is one. Nothing is compiled until it runs."""
+    if (recipe := implements.recipe_for(task, CudaRecipe)) is None:
+        return None
+    kernel = CudaKernel(recipe.launches, task.scalar_count, device)
+    kernel.scratch = recipe.scratch_bytes
+    return kernel

@@ -1,0 +1,229 @@
+"""Generated kernels that map or reduce a formula over arrays with any strides."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...ops.scalar.formula import Formula
+from ..layouts import Ref, Strided, broadcast, collapse
+from ..recipe import Body, as_formula
+from .language import THREADS
+from .printing import converted, fill_in, function_from, lines_of, working_type
+from .recipe import Recipe, Typed
+
+_MAP = """\
+    for item in range(cuda.grid(1), count, cuda.gridsize(1)):
+        {start}
+        {walk}
+        {body}
+        {stores}
+"""
+
+# A block makes `THREADS // width` results at a time, each with `width` of its threads, which stand
+# `apart`. That is chosen so that neighbouring threads read neighbouring elements.
+_REDUCE = """\
+    {shared}
+    me, together = cuda.threadIdx.x, THREADS // width
+    lane = me // apart % width
+    own = me // width if apart == 1 else me % together
+    for first in range(cuda.blockIdx.x * together, count * pieces, cuda.gridDim.x * together):
+        piece, item = (first + own) // count, (first + own) % count
+        {start}
+        {walk}
+        {remember}
+        end = length * (piece + 1) // pieces if piece < pieces else 0
+        for step in range(length * piece // pieces + lane, end, width):
+            {recall}
+            {walk_folded}
+            {body}
+            {gather}
+        {share}
+        half = width // 2
+        while half > 0:
+            cuda.syncthreads()
+            if lane < half:
+                {fold}
+            half //= 2
+        if lane == 0 and piece < pieces:
+            {stores}
+        cuda.syncthreads()
+"""
+
+_COMBINERS = {
+    "sum": ("0", "{0} + {1}"),
+    "prod": ("1", "{0} * {1}"),
+    "max": ("{lowest}", "{0} if {0} >= {1} or {0} != {0} else {1}"),
+    "min": ("{highest}", "{0} if {0} <= {1} or {0} != {0} else {1}"),
+}
+_STEPS_PER_THREAD = 32  # beyond this a few results are made in pieces, for speed and for accuracy
+
+Levels = list[tuple[int, list[int]]]
+
+
+def _table(levels: Levels) -> tuple[int, ...]:
+    """How many levels there are, and then from the innermost out each one's size and strides."""
+    return len(levels), *(word for size, steps in reversed(levels) for word in (size, *steps))
+
+
+def _walk(table: str, index: str, arrays: int, words: int) -> list[str]:
+    """Lines that move each offset on to element `index`. The outermost level needs no division."""
+    moves = [f"    offset{n} += within * {table}[at + {n + 1}]" for n in range(arrays)]
+    return [
+        f"rest = {index}",
+        f"for level in range({table}[0]):",
+        f"    at = 1 + level * {words + 1}",
+        f"    outer = rest // {table}[at] if level + 1 < {table}[0] else 0",
+        f"    within, rest = rest - outer * {table}[at], outer",
+        *moves,
+    ]
+
+
+def _store(n: int, place: str, value: str, dtype: np.dtype) -> str:
+    target = f"array{n}[{place}]"
+    return f"{target} = {converted(f'(T({target}) + {value} if add else {value})', dtype)}"
+
+
+def _type_of(refs: Sequence[Ref]) -> np.dtype:
+    return working_type(refs[0].dtype)
+
+
+def map_strided(
+    recipe: Recipe,
+    formula: Formula,
+    inputs: Sequence[Strided],
+    outputs: Sequence[Strided],
+    scalars: Sequence[Any] = (),
+    accumulate: bool = False,
+    dtype: np.dtype | None = None,
+) -> None:
+    """All have one shape. It computes in `dtype`, or else as the first array's type asks."""
+    arrays = [*inputs, *outputs]
+    numbers, dtype = range(len(arrays)), dtype or _type_of([arrays[0].start])
+    # A pointer is at its array's lowest address, even if a stride is negative.
+    behind = [-sum(min(0, (n - 1) * step) for n, step in zip(*x[1:], strict=True)) for x in arrays]
+    stores = [
+        _store(n, f"offset{n}", f"v{step}", arrays[n].start.dtype)
+        for n, step in enumerate(formula.results, len(inputs))
+    ]
+    names = [*(f"array{n}" for n in numbers), *(f"scalar{n}" for n in range(len(scalars)))]
+    source = fill_in(
+        _MAP,
+        ["count", "levels", "starts", "add", *names],
+        start=[f"offset{n} = starts[{n}]" for n in numbers],
+        walk=_walk("levels", "item", len(arrays), len(arrays)),
+        body=lines_of(formula, dtype),
+        stores=stores,
+    )
+    count, levels = (
+        math.prod(arrays[-1].shape),
+        collapse(arrays[-1].shape, [x.strides for x in arrays]),
+    )
+    pointers = (x.start.at(-back) for x, back in zip(arrays, behind, strict=True))
+    typed = (Typed(each, dtype) for each in scalars)
+    header = (count, _table(levels), tuple(behind), accumulate)
+    recipe.launch(function_from(source, dtype), count, *header, *pointers, *typed)
+
+
+def map_elements(
+    recipe: Any,
+    body: Body,
+    inputs: Sequence[Ref],
+    outputs: Sequence[Ref],
+    scalars: Sequence[Any] = (),
+    accumulate: bool = False,
+    dtype: np.dtype | None = None,
+) -> None:
+    formula, shape = as_formula(body, len(inputs), len(scalars)), outputs[0].shape
+    sides = ([broadcast(ref, shape) for ref in refs] for refs in (inputs, outputs))
+    map_strided(recipe, formula, next(sides), next(sides), scalars, accumulate, dtype)
+
+
+def copy(recipe: Any, source: Strided | None, target: Strided, accumulate: bool = False) -> None:
+    """Neighbouring threads write neighbouring elements."""
+    order = sorted(range(len(target.shape)), key=lambda axis: -target.strides[axis])
+
+    def ordered(x: Strided) -> Strided:
+        return Strided(x.start, [x.shape[a] for a in order], [x.strides[a] for a in order])
+
+    formula = as_formula(lambda x: x, 1, 0) if source else as_formula(lambda: 0, 0, 0)
+    inputs = [ordered(source)] if source else []
+    map_strided(recipe, formula, inputs, [ordered(target)], (), accumulate)
+
+
+def reduce_elements(
+    recipe: Any,
+    body: Body,
+    inputs: Sequence[Ref],
+    outputs: Sequence[Ref],
+    scalars: Sequence[Any] = (),
+    how: str = "sum",
+    accumulate: bool = False,
+) -> None:
+    formula = as_formula(body, len(inputs), len(scalars))
+    shape, count = np.broadcast_shapes(*(ref.shape for ref in inputs)), outputs[0].size
+    length, dtype = math.prod(shape) // count, _type_of(inputs)
+    if length == 1:
+        return map_elements(recipe, formula, inputs, outputs, scalars, accumulate)
+    levels = collapse(shape, [broadcast(ref, shape).strides for ref in (*inputs, outputs[0])])
+    kept = [(size, steps[:-1]) for size, steps in levels if steps[-1]]
+    folded = [(size, steps[:-1]) for size, steps in levels if not steps[-1]]
+    by_rows = not levels[-1][1][-1]
+    across = 1 if by_rows else min(_power_of_two(levels[-1][0]), max(THREADS // 8, 2))
+    width = min(THREADS // across, _power_of_two(length))
+    pieces = max(1, min(length // (width * _STEPS_PER_THREAD), (1 << 18) // (count * width)))
+    partial = [recipe.scratch_of(dtype, pieces, count) for _ in outputs] if pieces > 1 else outputs
+    source = _reduction(formula, how, dtype, len(inputs), len(scalars), partial)
+    layout = (count, length, pieces, width, 1 if by_rows else THREADS // width)
+    arguments = (
+        *layout,
+        _table(kept),
+        _table(folded),
+        accumulate and pieces == 1,
+        *inputs,
+        *partial,
+    )
+    typed = (Typed(each, dtype) for each in scalars)
+    recipe.launch(function_from(source, dtype), count * pieces * width, *arguments, *typed)
+    for parts, out in zip(partial, outputs, strict=True) if pieces > 1 else ():
+        reduce_elements(recipe, lambda x: x, [parts], [out.reshape(1, count)], (), how, accumulate)
+    return None
+
+
+def _power_of_two(least: int) -> int:
+    return 1 << (least - 1).bit_length()
+
+
+def _reduction(
+    formula: Formula, how: str, dtype: np.dtype, arity: int, scalars: int, outputs: Sequence[Ref]
+) -> str:
+    limits = np.iinfo(dtype) if dtype.kind != "f" else None
+    start, pair = _COMBINERS[how]
+    start = start.format(
+        lowest=limits.min if limits else "-inf", highest=limits.max if limits else "inf"
+    )
+    inputs, results = range(arity), list(enumerate(formula.results, arity))
+    names = [f"array{n}" for n in range(arity + len(results))] + [
+        f"scalar{n}" for n in range(scalars)
+    ]
+    return fill_in(
+        _REDUCE,
+        ["count", "length", "pieces", "width", "apart", "kept", "folded", "add", *names],
+        shared=[f"shared{n} = cuda.shared.array(THREADS, T)" for n, _ in results],
+        start=[f"offset{n} = 0" for n in inputs] + [f"total{n} = T({start})" for n, _ in results],
+        walk=_walk("kept", "item", arity, arity),
+        remember=[f"base{n} = offset{n}" for n in inputs],
+        recall=[f"offset{n} = base{n}" for n in inputs],
+        walk_folded=_walk("folded", "step", arity, arity),
+        body=lines_of(formula, dtype),
+        gather=[f"total{n} = T({pair.format(f'total{n}', f'v{v}')})" for n, v in results],
+        share=[f"shared{n}[me] = total{n}" for n, _ in results],
+        fold=[
+            f"shared{n}[me] = " + pair.format(f"shared{n}[me]", f"shared{n}[me + half * apart]")
+            for n, _ in results
+        ],
+        stores=[
+            _store(n, "first + own", f"shared{n}[me]", outputs[n - arity].dtype) for n, _ in results
+        ],
+    )

@@ -1,0 +1,128 @@
+"""A formula printed as lines of a CUDA kernel, and the function that such lines make."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...ops.scalar.formula import LEAVES, Formula
+from ..recipe import NoKernel
+from . import language
+
+_COMMON = {"add": "{0} + {1}", "sub": "{0} - {1}", "mul": "{0} * {1}", "neg": "-{0}"}
+_COMMON |= {
+    "where": "{1} if {0} else {2}",
+    "maximum": "{0} if {0} >= {1} or {0} != {0} else {1}",
+    "minimum": "{0} if {0} <= {1} or {0} != {0} else {1}",
+}
+_CONDITIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_CONDITIONS = {name: f"{{0}} {sign} {{1}}" for name, sign in _CONDITIONS.items()}
+_CONDITIONS |= {"and": "{0} and {1}", "or": "{0} or {1}", "not": "not {0}"}
+_FLOATS = _COMMON | {name: f"{name}_({{all}})" for name in language.LIBRARY}
+_FLOATS |= {name: f"{name}({{all}})" for name in ("mod", "digamma", "trigamma")}
+_FLOATS |= {"div": "{0} / {1}", "sigmoid": "T(1) / (T(1) + exp_(-{0}))"}
+_INTEGERS = _COMMON | dict.fromkeys(("floor", "ceil", "trunc"), "{0}")
+_INTEGERS |= {
+    "abs": "-{0} if {0} < 0 else {0}",
+    "div": "0 if {1} == 0 else abs({0}) // abs({1}) * (1 if ({0} < 0) == ({1} < 0) else -1)",
+    "mod": "0 if {1} == 0 else {0} % {1}",
+}
+
+# The two polygamma functions reflect, step up to 8, and then use their asymptotic series.
+_HELPERS = """
+@helper
+def mod(a, b):
+    rest = T(0) if b == T(0) else fmod_(a, b)
+    return rest + b if rest != T(0) and (rest < T(0)) != (b < T(0)) else rest
+
+@helper
+def digamma(x):
+    total, z = T(0), x
+    if x <= T(0):
+        total, z = -T(pi) / tan_(T(pi) * (x - floor_(x))), T(1) - x
+    while z < T(8):
+        total, z = total - T(1) / z, z + T(1)
+    r = T(1) / (z * z)
+    series = r * (T(1 / 12) - r * (T(1 / 120) - r * (T(1 / 252) - r * (T(1 / 240) - r / T(132)))))
+    return total + log_(z) - T(0.5) / z - series
+
+@helper
+def trigamma(x):
+    total, z = T(0), T(1) - x if x <= T(0) else x
+    while z < T(8):
+        total, z = total + T(1) / (z * z), z + T(1)
+    r = T(1) / (z * z)
+    series = r * (T(1 / 6) - r * (T(1 / 30) - r * (T(1 / 42) - r * (T(1 / 30) - r * T(5 / 66)))))
+    total += (T(1) + T(0.5) / z + series) / z
+    sine = sin_(T(pi) * (x - floor_(x)))
+    return T(pi * pi) / (sine * sine) - total if x <= T(0) else total
+"""
+
+
+def working_type(dtype: np.dtype) -> np.dtype:
+    """The type in which arrays of `dtype` are computed with."""
+    return np.dtype({"float16": "float32", "bool": "int32"}.get(dtype.name, dtype))
+
+
+def can_print(formula: Formula, dtype: np.dtype) -> bool:
+    known = _FLOATS if dtype.kind == "f" else _INTEGERS
+    for kind, *arguments in formula.steps:
+        if kind == "const" and dtype.kind != "f" and not float(arguments[0]).is_integer():
+            return False
+        if not (kind in LEAVES or kind in _CONDITIONS or kind in known):
+            return False
+    return True
+
+
+def lines_of(formula: Formula, dtype: np.dtype) -> list[str]:
+    """They set `v0`, `v1`... from `array0[offset0]`... and `scalar0`..., in the type `T`."""
+    if not can_print(formula, dtype):
+        raise NoKernel
+    lines = []
+    for index, (kind, *arguments) in enumerate(formula.steps):
+        names = [f"v{each}" for each in arguments]
+        if kind == "const":
+            value = float(arguments[0])
+            text = f"T({value if dtype.kind == 'f' else int(value)})"
+        elif kind in LEAVES:
+            text = ("T(array{0}[offset{0}])" if kind == "input" else "scalar{0}").format(*arguments)
+        elif kind in _CONDITIONS:
+            text = _CONDITIONS[kind].format(*names)
+        else:
+            known = _FLOATS if dtype.kind == "f" else _INTEGERS
+            text = f"T({known[kind].format(*names, all=', '.join(names))})"
+        lines.append(f"v{index} = {text}")
+    return lines
+
+
+def converted(value: str, dtype: np.dtype) -> str:
+    """`value` as an element of an array of `dtype`."""
+    return f"{value} != T(0)" if dtype == bool else f"{dtype.name}({value})"
+
+
+@functools.cache
+def function_from(source: str, dtype: np.dtype) -> Callable[..., None]:
+    """The function `kernel` that `source` defines."""
+    scope: dict[str, Any] = {"T": dtype.type, "__name__": "nbnet_cuda"}
+    scope |= {name: getattr(math, name) for name in ("inf", "nan", "pi")}
+    scope |= {name: getattr(language, name) for name in ("cuda", "helper", "float16", "THREADS")}
+    for name in ("float32", "float64", "int8", "uint8", "int32", "int64"):
+        scope[name] = getattr(np, name)
+    if dtype.kind == "f":
+        scope |= {f"{name}_": language.library(name, dtype) for name in language.LIBRARY}
+        exec(_HELPERS, scope)
+    exec(source, scope)
+    scope["kernel"].source = f"{dtype}\n{source}"
+    return scope["kernel"]
+
+
+def fill_in(template: str, parameters: Sequence[str], **lines: Sequence[str]) -> str:
+    """`template`, with the lines of each name in place of a line that has only `{name}`."""
+    source = [f"def kernel({', '.join(parameters)}):"]
+    for line in template.splitlines():
+        text = line.lstrip()
+        indent = line[: len(line) - len(text)]
+        source += [indent + each for each in lines[text[1:-1]]] if text[0] == "{" else [line]
+    return "\n".join(source) + "\n"

@@ -1,0 +1,138 @@
+"""A GPU's launches, and the kernel that puts them on its stream."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...ir.spec import FLOAT32, Device
+from ...ops.scalar.evaluate import cast_scalar
+from .. import recipe
+from ..gpus import gpu_for
+from ..kernel import Kernel, Memory, Part
+from ..layouts import Axis, Ref
+from ..recipe import ScalarRef, joined_launches
+from .language import MOST_BLOCKS, THREADS
+
+INT64 = np.dtype("int64")
+FAULT = object()  # as an argument: the word in which kernels report an index that is out of range
+
+implements = recipe.Registry(recipe.implements)
+
+
+class Parameter(NamedTuple):
+    dtype: np.dtype
+    is_pointer: bool = False
+
+
+class Typed(NamedTuple):
+    """A number or a ScalarRef, as an argument of this type."""
+
+    value: Any
+    dtype: np.dtype
+
+
+class Launch(NamedTuple):
+    function: Callable[..., None] | None  # None for cuBLAS, whose arguments `Gpu.gemm` lists
+    blocks: int
+    parameters: tuple[Parameter, ...]
+    arguments: Sequence[Any]
+
+
+def _parameter(argument: Any) -> Parameter:
+    if isinstance(argument, Ref | Typed):
+        return Parameter(argument.dtype, isinstance(argument, Ref))
+    if isinstance(argument, float | ScalarRef):
+        return Parameter(FLOAT32)
+    return Parameter(INT64, isinstance(argument, Axis | tuple) or argument is FAULT)
+
+
+class Recipe(recipe.Recipe):
+    def launch(self, function: Callable[..., None] | None, threads: int, *arguments: Any) -> None:
+        """Run `function` on up to `threads` threads. An Axis or a tuple arrives as a pointer."""
+        values = [each.value if isinstance(each, Typed) else each for each in arguments]
+        blocks = min(-(-threads // THREADS), MOST_BLOCKS)
+        if blocks:
+            self.launches.append(
+                Launch(function, blocks, tuple(map(_parameter, arguments)), values)
+            )
+
+    def scratch_of(self, dtype: np.dtype, *shape: int) -> Ref:
+        size = Ref(0, 0, shape).size
+        return self.scratch(-(-size * dtype.itemsize // 4))._replace(shape=shape, dtype=dtype)
+
+
+class _Bound(NamedTuple):
+    """A launch with its constant arguments in place, and where the others go."""
+
+    start: Callable[[list[Any]], None]
+    values: list[Any]
+    pointers: list[tuple[int, int, int]]  # position, operand and offset
+    scalars: list[tuple[int, int, np.dtype]]
+
+
+class CudaKernel(Kernel):
+    """It only queues its launches, so the engine counts it as no work."""
+
+    def __init__(self, launches: Sequence[Launch], scalar_count: int, device: Device) -> None:
+        self.launches, self.scalar_count, self.device = launches, scalar_count, device
+
+    @functools.cached_property
+    def _bound(self) -> list[_Bound]:
+        gpu, words, starts = gpu_for(self.device), [0], dict[tuple[int, ...], int]()
+        for launch in self.launches:
+            for table in filter(None, map(_words_of, launch.arguments)):
+                if starts.setdefault(table, len(words)) == len(words):
+                    words += table
+        self._tables, address = gpu.allocate(8 * len(words))
+        gpu.upload(address, np.array(words, INT64))
+        found = []
+        for function, blocks, parameters, arguments in self.launches:
+            start = gpu.launcher(function, parameters, blocks) if function else gpu.gemm
+            bound = _Bound(start, list(arguments), [], [])
+            for i, (each, parameter) in enumerate(zip(arguments, parameters, strict=True)):
+                if isinstance(each, Ref):
+                    bound.pointers.append((i, each.operand, each.offset))
+                elif isinstance(each, ScalarRef):
+                    bound.scalars.append((i, each.position, parameter.dtype))
+                elif each is FAULT:
+                    bound.values[i], self._may_fault = gpu.fault_address, True
+                elif table := _words_of(each):
+                    bound.values[i] = address + 8 * starts[table]
+                else:
+                    bound.values[i] = _number(each, parameter.dtype)
+            found.append(bound)
+        return found
+
+    _may_fault = False
+
+    def run(self, operands: Sequence[Memory], scalars: Sequence[Any]) -> None:
+        launches, gpu = self._bound, gpu_for(self.device)
+        addresses = [each.address for each in operands]
+        with gpu:
+            for start, constants, pointers, numbers in launches:
+                values = constants.copy()
+                for position, operand, offset in pointers:
+                    values[position] = addresses[operand] + offset
+                for position, index, dtype in numbers:
+                    values[position] = _number(scalars[index], dtype)
+                start(values)
+        gpu.may_have_faulted |= self._may_fault
+
+    @staticmethod
+    def merge(parts: Sequence[Part], operands: int) -> Kernel:
+        return CudaKernel(*joined_launches(parts), parts[0].kernel.device)
+
+
+def _words_of(argument: Any) -> tuple[int, ...]:
+    if isinstance(argument, Axis):
+        return tuple(argument.words())
+    return argument if type(argument) is tuple else ()
+
+
+def _number(value: Any, dtype: np.dtype) -> Any:
+    if dtype.kind == "f" and abs(value) > 3e38:
+        with np.errstate(over="ignore"):
+            return dtype.type(value)
+    return cast_scalar(value, dtype)

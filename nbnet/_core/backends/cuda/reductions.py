@@ -1,0 +1,97 @@
+"""Reductions of every kind and type, and the cross-entropy that is one."""
+
+from typing import Any
+
+from ...ir.op import make
+from ...ops.normalization import around
+from ...ops.scalar import primitives as p
+from ..composed import elementwise as composed
+from ..composed.softmax import softmax
+from ..layouts import Ref
+from ..recipe import NoKernel
+from .indexing import CHECK, pick_into
+from .language import cuda
+from .printing import working_type
+from .recipe import INT64, Recipe, implements
+
+implements("_sum_to", accumulates=True, any_type=True)(composed.sum_to)
+
+_KINDS: dict[str, tuple[str, Any]] = {
+    **{name: (name, lambda x: x) for name in ("sum", "prod", "max", "min")},
+    "nansum": ("sum", lambda x: p.where(x == x, x, 0)),
+    "nanprod": ("prod", lambda x: p.where(x == x, x, 1)),
+}
+
+
+def _wide(recipe: Recipe, data: Ref) -> Ref:
+    """Narrow integers are summed as int64."""
+    if data.dtype.kind == "f" or data.dtype == INT64:
+        return data
+    wide = recipe.scratch_of(INT64, *data.shape)
+    recipe.map(lambda x: x, [data], [wide])
+    return wide
+
+
+@implements(*_KINDS, any_type=True)
+def reduction(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
+    how, body = _KINDS[op.name]
+    recipe.reduce(body, [_wide(recipe, data)], [composed.kept(op, data, out)], (), how)
+
+
+def _finished(recipe: Recipe, body: Any, finish: Any, data: Ref, out: Ref) -> None:
+    """`finish(sum(body(x)), count)`, rounded to the type of `out` only at the end."""
+    data = _wide(recipe, data)
+    totals = recipe.scratch_of(working_type(data.dtype), *out.shape)
+    recipe.reduce(body, [data], [totals])
+    recipe.map(finish, [totals], [out], [data.size // out.size])
+
+
+@implements("mean", any_type=True)
+def mean(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
+    _finished(recipe, lambda x: x, lambda x, n: x / n, data, composed.kept(op, data, out))
+
+
+@implements("norm", any_type=True)
+def norm(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
+    out = composed.kept(make("sum", axis=op.axis), data, out)
+    if op.ord == 1:
+        _finished(recipe, abs, lambda x, _: x, data, out)
+    else:
+        _finished(recipe, lambda x: x * x, lambda x, _: p.sqrt(x), data, out)
+
+
+@implements("moments")
+def moments(recipe: Recipe, op: Any, data: Ref, *outputs: Ref) -> None:
+    centre, spread = (composed.kept(make("sum", axis=op.axes), data, out) for out in outputs)
+    share = centre.size / data.size
+    recipe.reduce(lambda x, share: x * share, [data], [centre], [share])
+    recipe.reduce(lambda x, m, share: (x - m) * (x - m) * share, [data, centre], [spread], [share])
+
+
+def _find(count: int, data: Any, size: int, after: int, largest: int, out: Any) -> None:
+    """The first NaN wins, as in NumPy."""
+    for i in range(cuda.grid(1), count, cuda.gridsize(1)):
+        start, found = i // after * size * after + i % after, 0
+        best = data[start]
+        for k in range(1, size):
+            value = data[start + k * after]
+            if best == best and (value != value or (value > best if largest else value < best)):
+                found, best = k, value
+        out[i] = found
+
+
+@implements("argmax", "argmin", "argmax_channel", any_type=True)
+def find_extreme(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
+    if data.dtype.itemsize == 2:  # comparing float16 needs code that would have to be linked in
+        raise NoKernel
+    axis = getattr(op, "axis", 1)
+    size, after = (data.size, 1) if axis is None else around(data.shape, axis)[1:]
+    recipe.launch(_find, out.size, out.size, data, size, after, op.name != "argmin", out)
+
+
+@implements("softmax_cross_entropy")
+def cross_entropy(recipe: Recipe, op: Any, data: Ref, label: Ref, out: Ref) -> None:
+    shares, chosen = recipe.scratch(*data.shape), recipe.scratch(label.size)
+    softmax(recipe, make("softmax"), data, shares)  # type: ignore[arg-type]
+    pick_into(recipe, shares, CHECK, label, chosen)
+    recipe.reduce(lambda x: -p.log(p.maximum(x, 1e-8)), [chosen], [out])
