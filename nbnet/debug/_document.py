@@ -185,6 +185,7 @@ def _timing(step: Step, clock: Clock) -> dict[str, Any]:
     times = {"started": step.started, "ended": step.ended}
     return {
         "worker": step.worker,
+        **({"throughHost": step.through_host} if step.through_host else {}),
         "pushed": clock.milliseconds(step._pushed),
         **{name: clock.milliseconds(at) if step._done else None for name, at in times.items()},
     }

@@ -86,6 +86,7 @@ class Recorder:
     def finished(self, operation: Operation) -> None:
         if (step := self._steps.get(operation)) is not None:
             step.worker, step.error = operation.worker, operation.error
+            step.through_host = operation.through_host
             step.started, step.ended = operation.started - self.epoch, operation.ended - self.epoch
             after = self._captures.pop(step).after
             if operation.error is None:

@@ -118,7 +118,9 @@ class Step:
         name: the node's name in a graph, and otherwise the operator's.
         recomputed: whether it repeats a forward operator during backward, to save memory.
         subgraph: the name of the subgraph that it belongs to, or None.
-        worker: the engine's thread that ran it; None for the caller's, and -1 for the network.
+        worker: the engine's thread that ran it; None for the caller's, -1 for the network, and
+            -2 - i for the stream of `gpu(i)`, where times are the device's.
+        through_host: its operators that had no GPU kernel, and so ran on the CPU.
         started, ended: in seconds since the recording began.
         error: what it raised, or the earlier error for which it was skipped.
     """
@@ -134,6 +136,7 @@ class Step:
     reads: list[Read] = field(default_factory=list)
     writes: list[Write] = field(default_factory=list)
     worker: int | None = None
+    through_host: tuple[str, ...] = ()
     started: float = 0.0
     ended: float = 0.0
     error: BaseException | None = None

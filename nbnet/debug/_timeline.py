@@ -4,7 +4,7 @@ import bisect
 from collections.abc import Sequence
 from typing import Any
 
-from .._core.runtime.events import COMMUNICATION
+from .._core.runtime.events import COMMUNICATION, FIRST_STREAM
 from ._recorder import Recorder
 from ._step import Step
 
@@ -40,11 +40,13 @@ class Clock:
 
 
 def lane(worker: int | None) -> dict[str, int]:
-    return {"pid": 1, "tid": {None: 0, COMMUNICATION: 1000}.get(worker, (worker or 0) + 1)}
+    return {"pid": 1, "tid": 0 if worker is None else worker + 1 if worker >= 0 else 999 - worker}
 
 
 def lane_name(worker: int | None) -> dict[str, Any]:
     name = {None: "Python", COMMUNICATION: "network"}.get(worker, f"worker {worker}")
+    if worker is not None and worker <= FIRST_STREAM:
+        name = f"gpu({FIRST_STREAM - worker})"
     return {"name": "thread_name", "ph": "M", "args": {"name": name}, **lane(worker)}
 
 

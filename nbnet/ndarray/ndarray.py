@@ -294,9 +294,15 @@ class NDArray(Handle):
         return exported(self).__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        from ._exchange import DLPACK_CPU
+        from ._exchange import DLPACK_CPU, DLPACK_CUDA
 
-        return DLPACK_CPU
+        return (DLPACK_CUDA, self._device.number) if self._device.kind == "gpu" else DLPACK_CPU
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        from ._exchange import cuda_interface
+
+        return cuda_interface(self)
 
     # ---- Gradients
 

@@ -5,16 +5,24 @@ import { counted, duration, fit, milliseconds } from "./format.js";
 const WINDOW = 24; // steps on the timeline at once, unless the whole run is asked for
 const LANES = { left: 70, top: 17, height: 23 };
 const COMMUNICATION = -1; // in place of a worker's number, for exchanges with other ranks
-const laneName = (worker) => (worker == null ? "Python" : worker === COMMUNICATION ? "network" : `worker ${worker}`);
+const FIRST_STREAM = -2; // and from here down, for the stream of each GPU
+
+function laneName(worker) {
+  if (worker == null) return "Python";
+  if (worker <= FIRST_STREAM) return `gpu(${FIRST_STREAM - worker})`;
+  return worker === COMMUNICATION ? "network" : `worker ${worker}`;
+}
 
 export function drawEngine(state, width, height) {
   const workers = [...new Set(state.steps.map((step) => step.worker))].filter((worker) => worker != null)
-    .sort((a, b) => (a === COMMUNICATION) - (b === COMMUNICATION) || a - b);
+    .sort((a, b) => (a < 0) - (b < 0) || Math.abs(a) - Math.abs(b));
   const toggle = (name, text) => toggleButton(name, "plain", text, state[name], () => state.update({ [name]: !state[name] }), text);
   const note = state.doc.live ? "one at a time, so nothing overlaps; pauses left out" : "measured; time taken for snapshots is left out";
+  const streams = workers.filter((worker) => worker <= FIRST_STREAM).length, threads = workers.filter((worker) => worker >= 0).length;
+  const lanes = [(threads > 0 || !streams) && counted(threads, "worker"), streams > 0 && counted(streams, "stream")].filter(Boolean);
   return [
     html("div", { class: "pane-heading" }, html("h4", null, "Engine"),
-      html("span", { class: "muted ellipsis" }, `${counted(workers.filter((worker) => worker !== COMMUNICATION).length, "worker")} · ${note}`), spacer(),
+      html("span", { class: "muted ellipsis" }, [...lanes, note].join(" · ")), spacer(),
       toggle("criticalPath", "Critical path"), toggle("wholeRun", "Whole run")),
     drawTimeline(state, workers, width, height - 32),
   ];

@@ -61,6 +61,7 @@ function drawStep(state, step) {
     drawHeading(step.title, timing, node ? describeNode(node) : step.op, sources[step.source]),
     [step.error, ...step.findings.map((finding) => finding.message)].filter(Boolean).map((message) =>
       html("div", { class: "section finding" }, html("b", { class: "error" }, "! "), linked(state, message))),
+    step.throughHost && section(html("p", { class: "reason" }, `No GPU kernel for ${step.throughHost.join(", ")}: its arrays went to the host and back.`)),
     step.kernels?.length > 0 && section(html("h4", null, counted(step.kernels.length, "kernel")), step.kernels.map((line) => html("p", { class: "kernel" }, line))),
     section(
       step.reads.length > 0 && html("h4", null, "Reads"),

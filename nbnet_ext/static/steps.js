@@ -30,7 +30,8 @@ function drawStepLine(state, step) {
   },
     html("i", { class: ["dot", state.hasBreakpoint(step) && "set"], title: "Breakpoint", onclick: toggle }),
     html("span", { class: "mono muted number" }, step.index + 1),
-    step.recomputed && html("span", { title: "Recomputed" }, "↺"), longName(step.title),
+    step.recomputed && html("span", { title: "Recomputed" }, "↺"),
+    step.throughHost && html("span", { title: "Went through the host" }, "⇄"), longName(step.title),
     state.isProblem(step) && html("b", { class: "error" }, "!"), spacer(),
     html("span", { class: "mono muted" }, step.index <= state.latest ? milliseconds(duration(step)) : step.index === state.latest + 1 && "next"));
 }

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class Array:
     """A storage, an offset in bytes and a spec. Always C-contiguous.
 
-    `view`, `assign` and `address` do not wait: they are for kernels, and for callers that have waited.
+    Its methods do not wait: they are for kernels, and for callers that have waited.
     """
 
     __slots__ = ("__weakref__", "_view", "label", "offset", "origin", "spec", "storage")

@@ -119,10 +119,10 @@ class _Sweep:
         derivative = entry.derivative
         present = (True,) if len(totals) == 1 else tuple(each is not None for each in totals)
         route = derivative.route(present)
-        # Promises are kept by what this thread pushes next, so it must not wait while there are any.
-        if route.shortcut and not (self.watched or engine.promises):
-            if self.quiet.run(self._take_shortcut, entry, route, totals):
-                return
+        # Promises are kept by what this thread pushes next, so until then it must not wait.
+        is_free = route.shortcut and not (self.watched or engine.promises)
+        if is_free and self.quiet.run(self._take_shortcut, entry, route, totals):
+            return
         backward, saved, reached, _ = route
         arguments = [_as_array(each, derivative.device) for each in totals if each is not None]
         arguments += map(entry.saved.__getitem__, saved)

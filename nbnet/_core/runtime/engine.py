@@ -206,6 +206,13 @@ class Engine:
         self._wait_for(list(storage.readers or ()), storage)
         self.wait_to_read(storage)
 
+    def wait_until_queued(self, storage: Storage) -> None:
+        """As `wait_to_write`, but the work may still be on its GPU's stream."""
+        self._open_gate()
+        self._wait_for([*filter(None, [storage.writer, *(storage.readers or ())])], storage)
+        if storage.failure is not None:
+            raise storage.failure.exception()
+
     def wait_all(self) -> None:
         """Wait for everything, then raise the first failure that nobody has been told of."""
         self.drain()

@@ -18,7 +18,7 @@ _Step = tuple[Direct, _Picker, tuple[Any, ...]]
 
 
 class Shortcut:
-    """Takes the values of a graph's inputs, and gives those of its outputs, which may be the same."""
+    """Takes the values of a graph's inputs, and gives those of its outputs."""
 
     def __init__(self, steps: list[_Step], outputs: _Picker) -> None:
         self._steps, self._outputs = steps, outputs

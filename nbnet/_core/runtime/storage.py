@@ -142,6 +142,13 @@ class _GpuStorage(Storage):
         return self._address
 
 
+def on_borrowed_memory(owner: Any, address: int, nbytes: int, device: Device) -> Storage:
+    """A storage on another library's GPU memory, which `owner` keeps."""
+    storage = _GpuStorage(nbytes, device)
+    storage._block, storage._address = owner, address
+    return storage
+
+
 def new_storage(nbytes: int, device: Device) -> Storage:
     if device.kind == "gpu":
         return _GpuStorage(nbytes, device)

@@ -29,8 +29,8 @@ def copy(recipe: Recipe, op: Any, data: Ref, *others: Ref) -> None:
 
 
 @implements("_broadcast", "Cast", accumulates=True)
-def broadcast(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
-    recipe.map(lambda x: x, [data], [out], (), recipe.accumulate)
+def broadcast(recipe: Recipe, op: Any, data: Ref, *others: Ref) -> None:
+    recipe.map(lambda x: x, [data], recipe.outputs, (), recipe.accumulate)
 
 
 @implements("_fill", accumulates=True)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from ...ops.expand import Broadcasting
 from ...ops.pointwise import Pointwise
 from ...ops.scalar.primitives import where
@@ -26,14 +28,7 @@ def convert(recipe: Recipe, op: Any, data: Ref, *others: Ref) -> None:
 
 @implements("_zeros", "_ones", "_full", any_type=True)
 def constant(recipe: Recipe, op: Any, out: Ref) -> None:
-    recipe.fill(
-        out,
-        recipe.scalars[0]
-        if recipe.scalars
-        else op.numpy().item()
-        if op.name == "_full"
-        else op.numpy(),
-    )
+    recipe.fill(out, recipe.scalars[0] if recipe.scalars else np.asarray(op.numpy()).item())
 
 
 @implements("where", any_type=True)

@@ -41,7 +41,7 @@ class RealGpu(Gpu):
             runtime.setDevice(before)
 
     def _allocate(self, nbytes: int) -> tuple[Any, int]:
-        # The pool may hand a block on while kernels still use it, as those come first in the stream.
+        # The pool may hand a block on while kernels still use it, which is safe on one stream.
         with self:
             block = cupy.get_default_memory_pool().malloc(max(nbytes, 1))
         return block, block.ptr

@@ -14,7 +14,7 @@ from ..gpus import SIMULATED
 if not hasattr(np, "row_stack"):  # numba-cuda needs this name, which NumPy 2.5 dropped
     np.row_stack = np.vstack  # type: ignore[attr-defined]
 
-from numba import cuda  # noqa: E402
+from numba import cuda
 
 F = np.float32
 # Few threads in the simulator, where each is a Python thread. Kernels stride over the grid.

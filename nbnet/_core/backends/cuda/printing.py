@@ -99,7 +99,7 @@ def lines_of(formula: Formula, dtype: np.dtype) -> list[str]:
 
 def converted(value: str, dtype: np.dtype) -> str:
     """`value` as an element of an array of `dtype`."""
-    return f"{value} != T(0)" if dtype == bool else f"{dtype.name}({value})"
+    return f"{value} != T(0)" if dtype.kind == "b" else f"{dtype.name}({value})"
 
 
 @functools.cache

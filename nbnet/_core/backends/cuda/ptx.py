@@ -21,7 +21,9 @@ def compile_to_ptx(
     from numba.cuda import types
 
     def numba_type(parameter: Parameter) -> Any:
-        element = types.uint8 if parameter.dtype == bool else getattr(types, parameter.dtype.name)
+        element = (
+            types.uint8 if parameter.dtype.kind == "b" else getattr(types, parameter.dtype.name)
+        )
         return types.CPointer(element) if parameter.is_pointer else element
 
     return cuda.compile_ptx(function, tuple(map(numba_type, parameters)), cc=capability)[0]

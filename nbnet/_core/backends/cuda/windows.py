@@ -175,8 +175,10 @@ def _pool(
                         total += power(value, exponent) if kind == POWER else value
                     elif value > total or value != value:
                         total = value
-        total = power(total, F(1) / exponent) if kind == POWER else total / F(deep * tall * wide)
-        y[_place(y_steps, n, c, od, oh, ow)] = total
+        if kind == POWER:
+            root = power(abs(total), F(1) / exponent)
+            total = -root if total < F(0) else root
+        y[_place(y_steps, n, c, od, oh, ow)] = total / F(deep * tall * wide)
 
 
 @helper

@@ -1,0 +1,144 @@
+"""Operators and inputs that between them reach every GPU kernel."""
+
+import numpy as np
+
+from nbnet._core.backends.kernel import Task
+from nbnet._core.ir.graph import Value
+from nbnet._core.ir.op import OPERATORS, make
+from nbnet._core.ir.spec import Spec
+from nbnet._core.ops.pointwise import Pointwise
+from nbnet._core.passes.gradient import differentiate
+from nbnet._core.passes.infer import infer_fully, infer_outputs, single_node_graph
+
+
+def values(*shape, dtype="f4", seed=0):
+    scale = 1 if np.dtype(dtype).kind == "f" else 9
+    return (np.random.default_rng([seed, *shape]).standard_normal(shape) * scale).astype(dtype)
+
+
+def indices(*shape, below, dtype="f4"):
+    return np.random.default_rng(shape).integers(0, below, shape).astype(dtype)
+
+
+def _elementwise():
+    needs = {"scalar": 1.5, "a_min": -0.5, "a_max": 0.5, "act_type": "softrelu", "lr": 0.1, "t": 2}
+    for name, kind in sorted(OPERATORS.items()):
+        if issubclass(kind, Pointwise) and name == kind.name and name[:3] not in ("_np", "_fo"):
+            given = {key: value for key, value in needs.items() if key in kind.attributes}
+            op = make(name, **given, **({"num_args": 3} if "num_args" in kind.attributes else {}))
+            arrays = [values(2, 7, seed=seed) for seed in range(len(op.input_names()))]
+            yield op, [abs(each) for each in arrays] if op.mutated_inputs() else arrays
+
+
+def _recurrent(mode, layers, **settings):
+    op = make("RNN", mode=mode, state_size=3, num_layers=layers, state_outputs=True, **settings)
+    start, (last,) = op.pieces(2)[-1][-1]
+    states = values(1 + (mode == "lstm"), layers * op.directions(), 2, 3)
+    return op.in_mode(True), [values(3, 2, 2), values(start + last) / 2, *states]
+
+
+def _convolution(name, x, w, **settings):
+    filters = w[1] * settings.get("num_group", 1) if name == "Deconvolution" else w[0]
+    kernel = w[1:-1] if settings.get("layout") == "NHWC" else w[2:]
+    op = make(name, kernel=kernel, num_filter=filters, no_bias=False, **settings)
+    return op, [values(*x), values(*w, seed=1), values(filters)]
+
+
+def all_cases(scale=1):
+    """`scale` lengthens the cases that have to fill many blocks of a real GPU."""
+    x, image, row = values(3, 5, 4), values(2, 3, 6, 5), values(5)
+    yield from _elementwise()
+    for dtype in "f2", "f8", "i4", "i8", "u1":
+        a, b = values(3, 5, dtype=dtype), values(1, 5, dtype=dtype, seed=1)
+        yield from ((make(f"broadcast_{name}"), [a, b]) for name in ("mul", "mod", "maximum"))
+        yield from ((make(name, axis=1), [a]) for name in ("sum", "max"))
+        yield make("Cast", dtype=dtype), [abs(x) * 9]
+        yield make("transpose"), [a]
+        yield make("take"), [a, indices(4, below=3, dtype=dtype)]
+    yield make("broadcast_div"), [values(3, 5, dtype="i4"), values(5, dtype="i4") | 1]
+    yield make("_fill", shape=(3, 5), dtype="bool", value=1), []
+    for name in "sum", "mean", "prod", "max", "min", "nansum", "nanprod", "norm":
+        yield from ((make(name, axis=axis), [x]) for axis in (None, 1, (0, 2)))
+    for shape, axis in ((700 * scale,), 0), ((300 * scale, 3), 0), ((5 * scale, 67), 1):
+        yield make("sum", axis=axis), [values(*shape)]
+    yield make("tanh"), [values(301 * scale)]
+    yield from ((make(name, axis=1), [x.round()]) for name in ("argmax", "argmin"))
+    yield make("moments", axes=(0, 2)), [x]
+    yield from (
+        (make(name, axis=axis), [x]) for name in ("softmax", "log_softmax") for axis in (1, 2)
+    )
+    yield make("softmax_cross_entropy"), [x[0], indices(5, below=4)]
+    yield make("BatchNorm", fix_gamma=False).in_mode(True), [x, row, -row, row, row**2]
+    yield make("BatchNorm"), [x, row, -row, row, row**2]
+    yield make("LayerNorm", axis=1), [x, row, -row]
+    yield make("Dropout", p=0.3).in_mode(True), [x]
+    for a, b in (False, False), (True, False), (False, True), (True, True):
+        lhs, rhs = (x.mT.copy() if a else x), values(3, *((2, 4) if b else (4, 2)))
+        yield make("batch_dot", transpose_a=a, transpose_b=b), [lhs, rhs]
+    yield make("dot"), [row, row]
+    yield make("FullyConnected", num_hidden=5), [x, values(5, 20), row]
+    yield _convolution("Convolution", (2, 3, 5, 4), (2, 3, 3, 2), pad=(1, 0), stride=(2, 1))
+    yield _convolution("Convolution", (2, 4, 7), (4, 2, 2), num_group=2, dilate=(3,))
+    yield _convolution("Convolution", (2, 4, 4, 3), (2, 2, 2, 3), layout="NHWC")
+    yield _convolution("Convolution", (1, 2, 3, 3, 3), (2, 1, 2, 2, 2), num_group=2)
+    yield _convolution("Convolution", (1, 3, 2, 2), (2, 3, 1, 1))
+    yield _convolution("Deconvolution", (2, 2, 3, 3), (2, 3, 2, 2), stride=(2, 2))
+    for kind in "max", "avg", "sum", "lp":
+        window = {"kernel": (3, 2), "stride": (2, 1), "pad": (1, 0), "p_value": 2}
+        yield make("Pooling", pool_type=kind, **window), [image.round()]
+    yield make("Pooling", pool_type="avg", global_pool=True, layout="NHWC"), [image]
+    yield _recurrent("lstm", 2, p=0.3)
+    yield _recurrent("gru", 1, bidirectional=True)
+    yield from (_recurrent(mode, 1) for mode in ("rnn_tanh", "rnn_relu"))
+    yield make("Embedding", input_dim=5, output_dim=4), [indices(2, 6, below=7) - 1, x[0]]
+    yield make("take", axis=1, mode="wrap"), [x, indices(6, below=12) - 3]
+    yield make("pick", axis=1), [x, indices(3, 4, below=5)]
+    yield make("batch_take"), [x[0], indices(5, below=4)]
+    yield make("gather_nd"), [x, indices(2, 6, below=3)]
+    yield make("scatter_nd", shape=(7, 4)), [x[0], np.array([[6, 0, 2, 3, 1]], "f4")]
+    yield make("one_hot", depth=4, on_value=3, off_value=-1), [indices(2, 3, below=6)]
+    yield make("where"), [indices(3, below=2, dtype="i4"), x, -x]
+    pair = [indices(2, 1, below=3, dtype="i8"), indices(3, below=4, dtype="i8")]
+    yield make("_getitem", selection=((None, None, -2), None, -1)), [x]
+    yield make("_getitem", selection=((1, None, None), "array", "array"), arrays=2), [x, *pair]
+    yield make("_getitem", selection=("array", (0, 3, None), "array"), arrays=2), [x, *pair]
+    yield make("_setitem", selection=(1, (None, None, 2))), [x, values(4)]
+    yield make("_setitem", selection=("array",), arrays=1), [x, values(4), np.array([2, 0])]
+    yield make("slice", begin=(None, 3), end=(None, 0), step=(2, -1)), [x]
+    yield make("Concat", num_args=2, dim=1), [x, x[:, :2].copy()]
+    yield make("tile", reps=(2, 1, 1, 2)), [x]
+    yield make("repeat", repeats=2, axis=1), [x]
+    yield make("broadcast_to", shape=(4, 5)), [row[None]]
+    yield make("mp_sgd_mom_update", lr=0.1, momentum=0.9), [*values(2, 5, dtype="f2"), row, -row]
+
+
+RANDOM = [
+    make("_random_uniform", low=-1, high=3, shape=(4000,)),
+    make("_random_normal", loc=1, scale=2, shape=(4000,)),
+    make("_random_randint", low=-2, high=5, shape=(4000,)),
+]
+
+
+def task_of(op, inputs):
+    specs = tuple(Spec(array.shape, array.dtype) for array in inputs)
+    return Task(op, specs, tuple(infer_outputs(op, specs)))
+
+
+def with_gradients(op, inputs, run):
+    """Call `run(op, inputs)`, which gives the outputs, for `op` and for each step of its gradient."""
+    outputs = run(op, inputs)
+    if not (op.grad and inputs and outputs) or any(each.dtype != "f4" for each in outputs[:1]):
+        return
+    graph = single_node_graph(op, len(inputs))
+    specs = infer_fully(graph, dict(zip(graph.inputs, task_of(op, inputs).inputs, strict=True)))
+    heads = graph.outputs[: op.visible_outputs()]
+    backward = differentiate(graph, specs, heads, graph.inputs)
+    forward = dict(
+        zip([*map(Value, graph.inputs), *graph.outputs], [*inputs, *outputs], strict=True)
+    )
+    given = [values(*each.shape, seed=5) for each in outputs[: len(heads)]]
+    given += [forward[value] for value in backward.saved]
+    known = dict(zip(map(Value, backward.graph.inputs), given, strict=True))
+    for node in backward.graph.nodes:
+        results = run(node.op, [known[value] for value in node.inputs])
+        known.update(zip(node.outputs, results, strict=True))

@@ -1,0 +1,183 @@
+"""Whole programs on a GPU: training, copies, errors and the debugger."""
+
+import json
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import nbnet as mx
+from nbnet import autograd, debug, gluon, nd
+from nbnet._core.backends import gpus, lower
+from nbnet.gluon import nn
+
+pytestmark = pytest.mark.gpu
+on_hardware = pytest.mark.skipif(gpus.SIMULATED, reason="needs a real GPU")
+
+
+def trained(contexts, hybrid, norm=True):
+    mx.random.seed(0)
+    np.random.seed(0)
+    net = nn.HybridSequential()
+    net.add(nn.Conv2D(3, 3, padding=1, use_bias=False, in_channels=1))
+    net.add(*[nn.BatchNorm(in_channels=3)] * norm, nn.Activation("relu"), nn.MaxPool2D())
+    net.add(*[nn.Dropout(0.2)] * norm, nn.Dense(4, in_units=12))
+    net.initialize(mx.init.Xavier())
+    net.collect_params().reset_ctx(contexts)
+    net.hybridize(hybrid)
+    trainer = gluon.Trainer(net.collect_params(), "adam", {"learning_rate": 0.01})
+    batch = nd.array(np.random.rand(4, 1, 4, 4)), nd.array([0, 3, 1, 2])
+    parts = [gluon.utils.split_and_load(each, contexts) for each in batch]
+    for _ in range(3):
+        with autograd.record():
+            losses = [gluon.loss.SoftmaxCELoss()(net(x), y) for x, y in zip(*parts, strict=True)]
+        autograd.backward(losses)
+        trainer.step(4)
+    return [each.data(contexts[-1]).asnumpy() for each in net.collect_params().values()]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("hybrid", [False, True])
+def test_training_gives_the_results_of_the_cpu(hybrid):
+    for got, want in zip(trained([mx.gpu()], hybrid), trained([mx.cpu()], hybrid), strict=True):
+        np.testing.assert_allclose(got, want, 1e-4, 1e-5)
+
+
+def test_training_on_several_devices():
+    contexts = [mx.gpu(0), mx.gpu(1) if mx.context.num_gpus() > 1 else mx.cpu()]
+    for got, want in zip(
+        trained(contexts, True, False), trained([mx.cpu()], True, False), strict=True
+    ):
+        np.testing.assert_allclose(got, want, 1e-4, 1e-5)
+
+
+def test_copies_and_their_gradients():
+    last = mx.gpu(mx.context.num_gpus() - 1)
+    x = nd.array([1, 2, 3])
+    x.attach_grad()
+    with autograd.record():
+        there = (x * x).as_in_context(mx.gpu())
+        y = (2 * there.copyto(last)).as_in_context(mx.cpu())
+    y.backward()
+    assert (there.context, y.context) == (mx.gpu(), mx.cpu())
+    assert y.asnumpy().tolist() == [2, 8, 18] and x.grad.asnumpy().tolist() == [4, 8, 12]
+    target = nd.zeros((2, 3), mx.gpu(), "int32")
+    x.copyto(target[1])
+    target[0] = np.array([7, 8, 9])
+    assert target.asnumpy().tolist() == [[7, 8, 9], [1, 2, 3]]
+
+
+def test_saving_and_loading(tmp_path):
+    nd.save(tmp_path / "x", {"x": nd.arange(3, ctx=mx.gpu())})
+    assert nd.load(tmp_path / "x")["x"].asnumpy().tolist() == [0, 1, 2]
+
+
+def test_mixing_devices_names_both_arrays():
+    with pytest.raises(
+        mx.MXNetError, match=r"`rhs` \(3,\) on cpu\(0\) and `lhs` \(3,\) on gpu\(0\)"
+    ):
+        nd.ones(3, mx.gpu()) + nd.ones(3)
+    layer = nn.Dense(2, in_units=3)
+    layer.initialize()
+    with pytest.raises(mx.MXNetError, match=r"gpu\(0\)"):
+        layer(nd.ones((1, 3), mx.gpu()))
+
+
+def test_a_gpu_that_is_not_there():
+    with pytest.raises(mx.MXNetError, match="there are only"):
+        nd.ones(1, mx.gpu(mx.context.num_gpus()))
+
+
+def test_work_goes_on_after_running_out_of_memory():
+    free, total = mx.context.gpu_memory_info()
+    assert 0 < free <= total
+    with pytest.raises(MemoryError, match=r"gpu\(0\) has no room"):
+        nd.ones(total, mx.gpu()).wait_to_read()
+    assert nd.ones(3, mx.gpu()).sum().asscalar() == 3
+
+
+def test_an_index_out_of_range_is_reported_at_the_next_read():
+    x = nd.ones((2, 2), mx.gpu())
+    with pytest.raises(IndexError, match="out of range"):
+        nd.gather_nd(x, nd.array([[5]], mx.gpu())).asnumpy()
+    assert x.sum().asscalar() == 4
+
+
+def test_a_rare_operator_goes_through_the_host_and_warns_once():
+    lower.through_host.pop("sort", None)
+    with warnings.catch_warnings(record=True) as caught, debug.record() as run:
+        warnings.simplefilter("always")
+        results = [nd.sort(nd.array(each, mx.gpu())) + 1 for each in ([3, 1], [2, 0, 1])]
+    assert [each.asnumpy().tolist() for each in results] == [[2, 4], [1, 2, 3]]
+    assert [str(each.message).split()[0] for each in caught] == ["sort"]
+    assert [step.through_host for step in run.steps] == [("sort",), ()] * 2
+
+
+def test_a_python_operator():
+    @mx.operator.define
+    def cube(x):
+        return x**3
+
+    cube.gradient(lambda g, x, y: 3 * g * x * x)
+    x = nd.array([1, 2], mx.gpu())
+    x.attach_grad()
+    with autograd.record():
+        y = cube(x)
+    y.backward()
+    assert y.asnumpy().tolist() == [1, 8] and x.grad.asnumpy().tolist() == [3, 12]
+
+
+def test_the_debugger_has_a_lane_for_the_stream(tmp_path):
+    x = nd.array([1, 2])
+    with debug.record() as run:
+        (x.as_in_context(mx.gpu()) * 3).as_in_context(mx.cpu()).wait_to_read()
+    assert [(step.op, step.worker) for step in run.steps] == [
+        ("_copy", -2),
+        ("_mul_scalar", -2),
+        ("_copy", -2),
+    ]
+    assert run.steps[1].writes[0].asnumpy().tolist() == [3, 6]
+    assert all(
+        a.started < a.ended <= b.started for a, b in zip(run.steps, run.steps[1:], strict=False)
+    )
+    run.save(tmp_path / "run.json")
+    assert "gpu(0)" in json.dumps(json.loads((tmp_path / "run.json").read_text()))
+
+
+def test_no_workload_goes_through_the_host(monkeypatch):
+    """Only the choice of kernels matters here, so they are not launched."""
+    from nbnet._core.backends.cuda.recipe import CudaKernel
+
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    monkeypatch.setattr(CudaKernel, "run", lambda *_: None)
+    monkeypatch.setattr(lower, "through_host", type(lower.through_host)())
+    import compare
+    import workloads_gluon
+
+    for name in compare.WORKLOADS:
+        for hybrid in 0, 1:
+            with mx.gpu():
+                getattr(workloads_gluon, name)(mx, hybrid)()
+    assert not lower.through_host
+
+
+@on_hardware
+def test_sharing_memory_with_cupy():
+    import cupy
+
+    x = nd.arange(4, ctx=mx.gpu())
+    for shared in cupy.asarray(x), cupy.from_dlpack(x):
+        shared += 1
+    assert x.asnumpy().tolist() == [2, 3, 4, 5]
+    theirs = cupy.zeros(2, "f4")
+    nd.from_dlpack(theirs)[:] = 7
+    nd.waitall()
+    assert theirs.get().tolist() == [7, 7]
+
+
+def test_only_arrays_on_a_gpu_have_its_interface():
+    x = nd.ones((2, 3), mx.gpu())
+    assert x.__cuda_array_interface__["shape"] == (2, 3) and x.__dlpack_device__() == (2, 0)
+    assert x[1].__cuda_array_interface__["data"][0] == x.__cuda_array_interface__["data"][0] + 12
+    assert not hasattr(nd.ones(1), "__cuda_array_interface__")
