@@ -4,6 +4,7 @@ import functools
 import importlib.util
 import os
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,14 +18,8 @@ _SIMULATED_COUNT = 2
 _NO_DRIVER, _NO_DEVICE = (34, 35), 100  # the CUDA runtime's codes
 
 
-class Gpu:
+class Gpu(ABC):
     """One device with one stream. Launches go to it inside `with gpu:`."""
-
-    __enter__: Callable[[], None]
-    __exit__: Callable[..., None]
-    _allocate: Callable[[int], tuple[Any, int]]
-    _download: Callable[[int, np.ndarray], None]
-    _synchronize: Callable[[], None]
 
     def __init__(self, number: int) -> None:
         self.number = number
@@ -41,9 +36,9 @@ class Gpu:
                 f"gpu({self.number}) has no room for an array of {nbytes:,} bytes."
             ) from None
 
+    @abstractmethod
     def upload(self, address: int, values: np.ndarray) -> None:
         """`values` are C-contiguous, and may be changed as soon as this returns."""
-        raise NotImplementedError
 
     def download(self, address: int, spec: Spec) -> np.ndarray:
         values = np.empty(*spec)
@@ -67,33 +62,48 @@ class Gpu:
                     "nearest one was used. Run the same code on cpu() to see where."
                 )
 
-    def copy_from(self, other: Any, source: int, target: int, nbytes: int) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def __enter__(self) -> None: ...
 
+    @abstractmethod
+    def __exit__(self, *exception: Any) -> None: ...
+
+    @abstractmethod
+    def _allocate(self, nbytes: int) -> tuple[Any, int]: ...
+
+    @abstractmethod
+    def _download(self, address: int, into: np.ndarray) -> None: ...
+
+    @abstractmethod
+    def _synchronize(self) -> None: ...
+
+    @abstractmethod
+    def copy_from(self, other: Any, source: int, target: int, nbytes: int) -> None: ...
+
+    @abstractmethod
     def launcher(
         self, function: Callable[..., None], parameters: Sequence[Any], blocks: int
     ) -> Callable[[list[Any]], None]:
         """What launches `function` on a list of addresses and typed numbers."""
-        raise NotImplementedError
 
+    @abstractmethod
     def gemm(self, values: list[Any]) -> None:
         """Products of column-major matrices, as cuBLAS takes them.
 
         `values` are batch, m, n, k and whether to add; for each factor whether it is transposed,
         its address, its leading dimension and its step; and the last three for the result.
         """
-        raise NotImplementedError
 
+    @abstractmethod
     def timed(self, work: Callable[[], None]) -> float:
         """The seconds that the device spends on what `work` launches. It waits for that."""
-        raise NotImplementedError
 
+    @abstractmethod
     def memory_info(self) -> tuple[int, int]:
         """The free and the total bytes."""
-        raise NotImplementedError
 
-    def release_idle(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def release_idle(self) -> None: ...
 
 
 @functools.cache

@@ -38,7 +38,8 @@ def fill(recipe: Recipe, op: Fill, out: Ref) -> None:
     recipe.fill(out, recipe.scalars[0], recipe.accumulate)
 
 
-def kept(op: Reduction, data: Ref, out: Ref) -> Ref:
+def kept(op: Any, data: Ref, out: Ref) -> Ref:
+    """`out`, with a size of 1 for each axis that the Reduction `op` takes away."""
     axes = op.axes(len(data.shape))
     return out.reshape(*(1 if axis in axes else size for axis, size in enumerate(data.shape)))
 

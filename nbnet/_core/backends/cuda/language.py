@@ -12,7 +12,7 @@ import numpy as np
 from ..gpus import SIMULATED
 
 if not hasattr(np, "row_stack"):  # numba-cuda needs this name, which NumPy 2.5 dropped
-    np.row_stack = np.vstack  # type: ignore[attr-defined]
+    np.row_stack = np.vstack
 
 from numba import cuda
 
@@ -41,7 +41,7 @@ else:
     float16 = types.float16
 
     @intrinsic
-    def atomic_add(_: Any, pointer: Any, index: Any, value: Any) -> Any:  # type: ignore[misc]
+    def atomic_add(_: Any, pointer: Any, index: Any, value: Any) -> Any:
         """For float32. Numba's own takes an array, not a pointer."""
 
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:

@@ -25,9 +25,9 @@ _FLOATS |= {name: f"{name}({{all}})" for name in ("mod", "digamma", "trigamma")}
 _FLOATS |= {"div": "{0} / {1}", "sigmoid": "T(1) / (T(1) + exp_(-{0}))"}
 _INTEGERS = _COMMON | dict.fromkeys(("floor", "ceil", "trunc"), "{0}")
 _INTEGERS |= {
-    "abs": "-{0} if {0} < 0 else {0}",
-    "div": "0 if {1} == 0 else abs({0}) // abs({1}) * (1 if ({0} < 0) == ({1} < 0) else -1)",
-    "mod": "0 if {1} == 0 else {0} % {1}",
+    "abs": "abs(int64({0}))",
+    "div": "abs(int64({0})) // max(abs(int64({1})), 1) * sign({0}) * sign({1})",
+    "mod": "0 if {1} == 0 else int64({0}) % int64({1})",
 }
 
 # The two polygamma functions reflect, step up to 8, and then use their asymptotic series.
@@ -59,6 +59,11 @@ def trigamma(x):
     sine = sin_(T(pi) * (x - floor_(x)))
     return T(pi * pi) / (sine * sine) - total if x <= T(0) else total
 """
+
+
+@language.helper
+def _sign(x: int) -> int:
+    return 1 if x > 0 else -1 if x < 0 else 0
 
 
 def working_type(dtype: np.dtype) -> np.dtype:
@@ -113,6 +118,8 @@ def function_from(source: str, dtype: np.dtype) -> Callable[..., None]:
     if dtype.kind == "f":
         scope |= {f"{name}_": language.library(name, dtype) for name in language.LIBRARY}
         exec(_HELPERS, scope)
+    else:
+        scope["sign"] = _sign
     exec(source, scope)
     scope["kernel"].source = f"{dtype}\n{source}"
     return scope["kernel"]

@@ -88,15 +88,16 @@ class SimulatedGpu(Gpu):
     def gemm(self, values: list[Any]) -> None:
         batch, m, n, k, add, a_turned, *a, b_turned = values[:10]
 
-        def matrices(address: int, pitch: int, step: int, rows: int, columns: int) -> np.ndarray:
+        def matrices(where: Sequence[int], rows: int, columns: int) -> np.ndarray:
+            address, pitch, step = where
             if pitch < rows:
                 raise ValueError("cuBLAS would refuse a leading dimension below the rows.")
             strides = (4 * step, 4, 4 * pitch)
             return np.ndarray((batch, rows, columns), FLOAT32, self._from(address), 0, strides)
 
-        left = matrices(*a, k, m).mT if a_turned else matrices(*a, m, k)
-        right = matrices(*values[10:13], n, k).mT if b_turned else matrices(*values[10:13], k, n)
-        out = matrices(*values[13:], m, n)
+        left = matrices(a, k, m).mT if a_turned else matrices(a, m, k)
+        right = matrices(values[10:13], n, k).mT if b_turned else matrices(values[10:13], k, n)
+        out = matrices(values[13:], m, n)
         with np.errstate(all="ignore"):
             out[...] = left @ right + out if add else left @ right
 
