@@ -1,4 +1,4 @@
-"""Automatic mixed precision is for GPUs, and nbnet has none. Libraries import this all the same."""
+"""Automatic mixed precision is not supported. Libraries import this all the same."""
 
 from typing import Any, NoReturn
 

@@ -81,7 +81,7 @@ class RealGpu(Gpu):
                 self._functions[function, parameters] = module, module.get_function(name)
         kernel, stream = self._functions[function, parameters][1], self._stream
         grid, block = (blocks,), (THREADS,)
-        return lambda values: kernel(grid, block, tuple(values), 0, stream)
+        return lambda values: kernel(grid, block, tuple(values), stream=stream)
 
     def gemm(self, values: list[Any]) -> None:
         batch, m, n, k, add, a_turned, *a, b_turned = map(int, values[:10])
