@@ -1,6 +1,6 @@
 """A graph after each of the passes that lie between what was written and what runs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from .._core.backends.lower import can_overwrite_input
@@ -8,7 +8,6 @@ from .._core.ir.graph import Graph, Node, Value
 from .._core.ir.spec import CPU, Req, Spec
 from .._core.ops.composite import Composite
 from .._core.passes.expand import expand_composites
-from .._core.passes.infer import infer_fully
 from .._core.passes.memory import plan_memory
 from .._core.passes.mirror import choose_dropped
 from .._core.runtime.derivative import Derivative
@@ -28,16 +27,9 @@ class Stage(NamedTuple):
     changed: Mapping[Node, str]  # with a word or two for what the pass did to each
 
 
-def stages(
-    function: GraphFunction, given: Mapping[Node, Spec], wanted: set[Node]
-) -> Iterator[Stage]:
+def stages(function: GraphFunction, inputs: Sequence[Spec], wanted: set[Node]) -> Iterator[Stage]:
     """In the order of a real call, which wants the gradients of `wanted`. No kernel is made."""
-
-    def in_mode(node: Node, inputs: tuple[Value, ...]) -> list[Value]:
-        return node.derive(op=node.operator.in_mode(thread.scopes.training), inputs=inputs).outputs
-
-    graph = function.graph.rewritten(in_mode)
-    specs: Specs = infer_fully(graph, given)
+    graph, specs = function.specialised(inputs, thread.scopes.training)
     yield Stage("infer", "The graph as it was written, with every shape.", graph, specs, {})
     written, (graph, specs) = graph, expand_composites(graph, specs)
     if graph is not written:

@@ -137,7 +137,7 @@ def _view_of_passes(function: GraphFunction, given: Mapping[Node, PartialSpec]) 
     if any(node.operator.dynamic_shape for node in graph.nodes):
         raise ArgumentError("A shape here depends on values, so the graph runs with no passes.")
     specs = infer_fully(graph, given)
-    inputs = {node: specs[Value(node)] for node in graph.inputs}
+    inputs = [specs[Value(node)] for node in graph.inputs]
     ports = Diagram().add_graph(graph, {})
     trained = {value.node for value, port in ports.items() if port.vertex.role == "parameter"}
     views: dict[str, GraphView] = {}

@@ -102,3 +102,22 @@ def test_a_long_graph_without_blocks_folds_where_every_path_crosses():
     document = debug.show(x, data=(1, 2))._document()
     groups = [item for item in document["outline"] if isinstance(item, dict)]
     assert {document["nodes"][group["children"][-1]]["op"] for group in groups} == {"elemwise_add"}
+
+
+class Standardise(nn.HybridBlock):
+    def hybrid_forward(self, F, x):
+        return F.np.tanh(x / F.np.std(x, axis=1, keepdims=True))
+
+
+@pytest.mark.parametrize("make", [Net, Standardise])
+@pytest.mark.parametrize("mirror", [False, True])
+@pytest.mark.parametrize("training", [False, True])
+def test_the_last_stage_is_the_graph_that_a_real_call_runs(make, mirror, training):
+    net, x = ready(make(), True, mirror=mirror), randn(*SHAPE)
+    x = x.as_np_ndarray() if make is Standardise else x
+    with autograd.record() if training else autograd.pause():
+        net(x)
+        shown = debug.show(net, x, passes=True).passes["memory"]
+    [variant] = net._compiled.function._variants.values()
+    ran = [node.op_name for node in variant.program.graph.nodes]
+    assert sorted(row["op"] or "_formula" for row in operators(shown).values()) == sorted(ran)

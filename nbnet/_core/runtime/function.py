@@ -41,12 +41,8 @@ class _Variant:
         wanted: Sequence[bool],
         stepwise: bool,
     ) -> None:
-        def in_mode(node: Node, inputs: tuple[Value, ...]) -> list[Value]:
-            return node.derive(op=node.operator.in_mode(training), inputs=inputs).outputs
-
-        graph, in_place = function.graph.rewritten(in_mode), function.in_place
-        specs: Specs = infer_fully(graph, dict(zip(graph.inputs, inputs, strict=True)))
-        graph, specs = expand_composites(graph, specs)
+        graph, specs = function.specialised(inputs, training)
+        in_place = function.in_place
         if not stepwise:
             graph, specs = with_layout(graph, specs, device)
         self.derivative = None
@@ -78,6 +74,16 @@ class GraphFunction:
         operators = [node.operator for node in graph.nodes]
         self._dynamic = any(op.dynamic_shape or op.for_dense() is not op for op in operators)
         self._variants: BoundedCache[tuple, _Variant] = BoundedCache(_VARIANTS)
+
+    def specialised(self, inputs: Sequence[Spec], training: bool) -> tuple[Graph, Specs]:
+        """The graph for one mode and these inputs, before any pass that makes it faster."""
+
+        def in_mode(node: Node, inputs: tuple[Value, ...]) -> list[Value]:
+            return node.derive(op=node.operator.in_mode(training), inputs=inputs).outputs
+
+        graph = self.graph.rewritten(in_mode)
+        specs = infer_fully(graph, dict(zip(graph.inputs, inputs, strict=True)))
+        return expand_composites(graph, specs)
 
     def __call__(
         self,
