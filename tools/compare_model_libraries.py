@@ -19,7 +19,7 @@ densenet121 diracnet18v2 dla34 dpn68 drnc26 efficientnet_b0 espnetv2_wd2 fbnet_c
 ghostnet hardnet39ds hrnet_w18_small_v1 igcv3_wd2 menet108_8x1_g3 mixnet_s mnasnet_a1
 mobilenetv3_small_w1 nasnet_4a1056 peleenet proxylessnas_mobile regnetx002 resnesta18
 resnext14_16x4d selecsls42 seresnet10 shufflenetv2_wd2 sknet50 sqnxt23_w1 vovnet27s
-""".split()
+""".split()  # noqa: SIM905
 GLUONCV = {
     "resnet18_v1b": {},
     "ssd_512_mobilenet1.0_voc": {"pretrained_base": False},
@@ -52,14 +52,14 @@ def record(mx, name, folder):
     for key, parameter in net.collect_params().items():
         if key.endswith("weight"):  # large enough for the input to reach the output
             parameter.init = mx.init.Xavier(factor_type="in", magnitude=MAGNITUDES.get(name, 3))
-        elif key.endswith(("gamma", "beta", "running_mean", "running_var", "bias")):
+        elif key.endswith(("gamma", "beta", "_mean", "_var", "bias")):
             parameter.init = mx.init.One()
     net.initialize(force_reinit=True)
     outputs(mx, net)
     for key, parameter in net.collect_params().items():
-        if key.endswith(("gamma", "running_var")):  # their defaults would hide mistakes
+        if key.endswith(("gamma", "_var")):  # their defaults would hide mistakes
             parameter.set_data(mx.nd.random.uniform(0.8, 1.2, parameter.shape))
-        elif key.endswith(("beta", "running_mean", "bias")):
+        elif key.endswith(("beta", "_mean", "bias")):
             parameter.set_data(mx.nd.random.uniform(-0.01, 0.01, parameter.shape))
     net.save_parameters(str(folder / f"{name}.params"))
     net.hybridize()
@@ -86,6 +86,7 @@ def check(mx, name, folder):
 
 def _distance(found, expected):
     assert found.shape == expected.shape, f"shape {found.shape}, not {expected.shape}"
+    assert np.isfinite(found).all() and np.isfinite(expected).all(), "not finite"
     return float(np.abs(found - expected).max() / np.abs(expected).max())
 
 

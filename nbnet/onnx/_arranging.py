@@ -122,7 +122,7 @@ def sequence(w: Writer, op: Any) -> Tensor:
 @converts("_contrib_arange_like")
 def arange_like(w: Writer, op: Any, data: Tensor) -> Tensor:
     sizes = data.sizes() if op.axis is None else [data.size(op.axis)]
-    return _counted(w, op, math.prod(sizes)).reshape(sizes)  # type: ignore[arg-type]
+    return _counted(w, op, math.prod(sizes)).reshape(sizes)
 
 
 def _counted(w: Writer, op: Any, count: Size) -> Tensor:

@@ -10,21 +10,25 @@ from .._core.ir.errors import ArgumentError
 from .._core.ir.op import Op
 from .._core.ops.pointwise import Pointwise
 from .._core.ops.scalar.evaluate import cast_scalar
+from .._core.ops.scalar.formula import LEAVES
 from ._registry import converts
 from ._writer import NotExportableError, Tensor, Writer, where
 
-_DIRECT = {
-    **{name: name.title() for name in "add sub mul div pow neg abs and or not where".split()},
-    **{name: name.title() for name in "floor ceil sqrt exp log sigmoid erf".split()},
-    **{name: name.title() for name in "sin cos tan sinh cosh tanh".split()},
-    **{f"arc{name}": f"A{name}" for name in "sin cos tan sinh cosh tanh".split()},
-    **{"lt": "Less", "le": "LessOrEqual", "gt": "Greater", "ge": "GreaterOrEqual", "eq": "Equal"},
-    **{"maximum": "Max", "minimum": "Min"},
+_TRIGONOMETRY = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+_ARITHMETIC = ("add", "sub", "mul", "div", "neg", "abs", "and", "or", "not", "where")
+_FUNCTIONS = ("pow", "floor", "ceil", "sqrt", "exp", "log", "sigmoid", "erf", *_TRIGONOMETRY)
+_ORDER = {
+    "lt": "Less",
+    "le": "LessOrEqual",
+    "gt": "Greater",
+    "ge": "GreaterOrEqual",
+    "eq": "Equal",
+    "maximum": "Max",
+    "minimum": "Min",
 }
-_KEEP_INTEGERS = set(
-    "input scalar const add sub mul div mod neg abs lt le gt ge eq ne and or not where "
-    "maximum minimum".split()
-)
+_DIRECT = {name: name.title() for name in (*_ARITHMETIC, *_FUNCTIONS)} | _ORDER
+_DIRECT |= {f"arc{name}": f"A{name}" for name in _TRIGONOMETRY}
+_KEEP_INTEGERS = {*LEAVES, *_ARITHMETIC, *_ORDER, "ne", "mod"}
 
 
 def _equal(a: Tensor, b: Any) -> Tensor:

@@ -36,7 +36,18 @@ MORE_EXAMPLES = {
     "Dropout": [call((2, 3), p=0.5)],
     "LRN": [call((1, 5, 2, 2), nsize=3, alpha=0.5)],
 }
-ON_EITHER_SIDE_OF_ZERO = "round rint fix trunc sign cbrt log1p expm1 relu logical_not".split()
+ON_EITHER_SIDE_OF_ZERO = {"round", "rint", "fix", "trunc", "sign", "cbrt", "expm1", "relu"}
+    "round",
+    "rint",
+    "fix",
+    "trunc",
+    "sign",
+    "cbrt",
+    "log1p",
+    "expm1",
+    "relu",
+    "logical_not",
+]
 # Their examples need what the exporter refuses, which is tested by itself.
 LEFT_OUT = {"RNN", "Dropout", "LRN", "topk", "_formula"}
 

@@ -21,8 +21,8 @@ from ...util import _switches, np_array
 from ..parameter import DeferredInitializationError, Parameter, ParameterDict
 from ..parameter._shapes import _with_gaps
 from ._block import Block
-from ._nesting import Fixed, Layout, describe, fixed_values, flatten, rebuild
-from ._numpy_mode import as_classic, as_numpy, change_of_rules, check_numpy_arguments
+from ._nesting import Fixed, Layout, as_format, describe, fixed_values, flatten, rebuild
+from ._numpy_mode import as_classic, as_numpy, change_of_rules, check_numpy_arguments, is_classic
 from ._trace import Trace
 
 _FIRST_CALL_ADVICE = "A layer keeps the size of its first input. For another size, make a new one."
@@ -154,7 +154,7 @@ class HybridBlock(Block):
                 check_numpy_arguments(self._title, (x, *args))
             if call := change_of_rules(self):
                 return call(functools.partial(HybridBlock.forward, self), (x, *args))
-        elif self._active and first._follows_numpy:
+        elif first._follows_numpy and (self._active or is_classic(self)):
             with np_array():
                 return HybridBlock.forward(self, x, *args)
         if isinstance(first, Symbol):
@@ -329,6 +329,15 @@ class HybridBlock(Block):
                 f"{purpose} needs the graph: call hybridize(), and then run the block on a batch."
             )
         return self._compiled.trace
+
+    @property
+    def _in_format(self) -> Any:
+        """How the graph's arguments are nested, which its exported files do not tell."""
+        return self._compiled and as_format(self._compiled.trace.layout)
+
+    @property
+    def _out_format(self) -> Any:
+        return self._compiled and as_format(self._compiled.trace.output_layout)
 
     @property
     def _cached_graph(self) -> tuple[Any, ...]:

@@ -55,13 +55,29 @@ def describe(layout: Layout) -> str:
     return f"({words(layout)[1:-1]})"
 
 
+def as_format(layout: Layout) -> Any:
+    """A layout as other libraries keep it in their files: 0 for an array, and -1 for None."""
+    if isinstance(layout, list):
+        return [as_format(each) for each in layout]
+    return 0 if layout == ARRAY else -1 if layout.value is None else layout
+
+
+def from_format(form: Any) -> Layout:
+    """The reverse of `as_format`. MXNet also writes a list of n arrays as n."""
+    if isinstance(form, list):
+        return [from_format(each) for each in form]
+    if isinstance(form, Fixed):
+        return form
+    return Fixed(None) if form < 0 else [ARRAY] * form if form else ARRAY
+
+
 def _flatten(args: Any, inout_str: str = "input") -> tuple[list[Any], Layout]:
     """`flatten` as other libraries call it."""
     leaves: list[Any] = []
     layout = flatten(args, leaves)
-    return leaves, layout
+    return leaves, as_format(layout)
 
 
 def _regroup(args: Sequence[Any], fmt: Layout) -> Any:
     """`rebuild` as other libraries call it."""
-    return rebuild(fmt, iter(args))
+    return rebuild(from_format(fmt), iter(args))

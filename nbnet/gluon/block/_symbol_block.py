@@ -17,7 +17,7 @@ from ...symbol import Symbol
 from ..parameter import ParameterDict
 from ..parameter._parameter import Contexts, node_of
 from ._hybrid import HybridBlock
-from ._nesting import ARRAY, describe, flatten, rebuild
+from ._nesting import ARRAY, as_format, describe, flatten, from_format, rebuild
 
 
 class SymbolBlock(HybridBlock):
@@ -111,6 +111,24 @@ class SymbolBlock(HybridBlock):
     def reset_ctx(self, ctx: Contexts) -> None:
         """Move the parameters to other contexts."""
         self.params.reset_ctx(ctx)
+
+    @property
+    def _in_format(self) -> Any:
+        return as_format(self._input_layout)
+
+    @_in_format.setter
+    def _in_format(self, form: Any) -> None:
+        self._input_layout = from_format(form)
+        self._clear_cached_op()
+
+    @property
+    def _out_format(self) -> Any:
+        return as_format(self._output_layout)
+
+    @_out_format.setter
+    def _out_format(self, form: Any) -> None:
+        self._output_layout = from_format(form)
+        self._clear_cached_op()
 
     def _input_names(self, count: int) -> list[str]:
         return self._inputs if count == len(self._inputs) else super()._input_names(count)

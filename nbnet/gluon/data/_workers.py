@@ -1,6 +1,7 @@
 """The processes or threads that load a DataLoader's batches during one pass."""
 
 import contextlib
+import functools
 import itertools
 import multiprocessing
 import pickle
@@ -21,6 +22,7 @@ import numpy as np
 from ... import random as our_random
 from ..._core.ir.errors import MXNetError
 from ..._core.runtime.seeds import draw_seed
+from ...util import is_np_array, is_np_shape, np_array, np_shape
 
 Load = Callable[[Sequence[int]], Any]
 
@@ -29,9 +31,16 @@ class WorkerError(MXNetError):
     """A worker died, or took too long."""
 
 
+def _with_switches(shape: bool, array: bool, load: Load, indices: Sequence[int]) -> Any:
+    with np_shape(shape), np_array(array):
+        return load(indices)
+
+
 class _Workers(contextlib.AbstractContextManager):
     def __init__(self, load: Load, count: int, timeout: float) -> None:
-        self.load, self.count, self.timeout = load, count, timeout
+        # The switches of `npx.set_np` belong to a thread, and a worker's would be off.
+        self.load = functools.partial(_with_switches, is_np_shape(), is_np_array(), load)
+        self.count, self.timeout = count, timeout
 
     def submit(self, indices: Sequence[int]) -> Callable[[], Any]:
         """Start on a batch, and return a function that waits for it."""

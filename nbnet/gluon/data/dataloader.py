@@ -11,9 +11,10 @@ from ... import ndarray as nd
 from ..._core.ir.errors import ArgumentError, ShapeError
 from ..._core.runtime.events import notice
 from ..._core.runtime.scopes import changed, here, thread
-from ...context import Context, cpu_pinned
+from ...context import cpu_pinned
 from ...ndarray import NDArray
 from ...util import is_np_array
+from ._pool_iterator import _as_in_context, _MultiWorkerIter  # noqa: F401
 from .dataset import stacked_at_once
 from .sampler import BatchSampler, RandomSampler, SequentialSampler
 
@@ -42,12 +43,6 @@ def default_batchify_fn(data: Sequence[Any]) -> Any:
 
 
 default_mp_batchify_fn = default_batchify_fn
-
-
-def _as_in_context(data: Any, ctx: Context) -> Any:
-    if isinstance(data, list | tuple):
-        return [_as_in_context(each, ctx) for each in data]
-    return data.as_in_context(ctx) if isinstance(data, NDArray) else data
 
 
 def _as_numpy_arrays(data: Any) -> Any:
@@ -115,7 +110,7 @@ class DataLoader:
         self._batchify_fn = batchify_fn or default_batchify_fn
         self._num_workers, self._thread_pool = max(num_workers, 0), thread_pool
         self._prefetch = max(2 * self._num_workers if prefetch is None else prefetch, 0)
-        self._pinned = cpu_pinned(pin_device_id) if pin_memory else None
+        self._pin_memory, self._pin_device_id = pin_memory, pin_device_id
         self._timeout, self._auto_reload = timeout, auto_reload and self._num_workers > 0
         self._started: Generator[Any, None, None] | None = None  # the next pass
         if self._auto_reload:
@@ -163,7 +158,7 @@ class DataLoader:
                 notice("float64_batch", here(), message=message)
         if is_np_array():
             batch = _as_numpy_arrays(batch)
-        return batch if self._pinned is None else _as_in_context(batch, self._pinned)
+        return _as_in_context(batch, cpu_pinned(self._pin_device_id)) if self._pin_memory else batch
 
 
 def __getattr__(name: str) -> Any:

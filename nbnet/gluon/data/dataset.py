@@ -10,6 +10,7 @@ from ... import ndarray as nd
 from ... import recordio
 from ..._core.ir.errors import ArgumentError
 from ...ndarray import NDArray
+from ...util import _array_type
 from .sampler import FilterSampler, Sampler
 
 __all__ = ["ArrayDataset", "Dataset", "RecordFileDataset", "SimpleDataset"]
@@ -85,7 +86,7 @@ def rows(source: Any, indices: Sequence[int]) -> NDArray | None:
     else:
         return None
     ctx = source.context if isinstance(source, NDArray) else None
-    return nd.array(values[list(indices)], ctx, values.dtype)
+    return _array_type()._wrap(nd.array(values[list(indices)], ctx, values.dtype)._array)
 
 
 class SimpleDataset(Dataset):

@@ -1,0 +1,51 @@
+"""Private parts of MXNet's interface that gluoncv and gluonts rely on."""
+
+import json
+import pickle
+from multiprocessing.pool import ThreadPool
+
+import pytest
+
+import nbnet as mx
+from nbnet import gluon, nd
+from nbnet.gluon.block import _flatten, _regroup
+from nbnet.gluon.data.dataloader import DataLoader, _MultiWorkerIter
+
+
+class Nested(gluon.HybridBlock):
+    def hybrid_forward(self, F, a, pair, nothing):
+        return a + pair[0], [pair[1] * 2, a * 3]
+
+
+def test_an_imported_block_can_be_told_its_nesting(tmp_path):
+    net, x = Nested(), nd.ones(1)
+    assert net._in_format is None
+    net.hybridize()
+    net(x, [x, x], None)
+    formats = json.dumps([net._in_format, net._out_format])
+    assert formats == "[[0, [0, 0], -1], [0, [0, 0]]]"  # as MXNet gives them
+    block = gluon.SymbolBlock.imports(net.export(tmp_path / "net")[0], ["data0", "data1", "data2"])
+    assert len(block(x, x, x)) == 3
+    block._in_format, block._out_format = json.loads(formats)
+    first, [second, third] = block(x, [x, x], None)
+    assert (first.item(), second.item(), third.item()) == (2, 2, 3)
+
+
+def test_formats_of_flatten_and_regroup():
+    x = nd.ones(1)
+    assert _flatten([x, [None, x]], "input")[1] == [0, [-1, 0]]
+    assert _regroup("abc", [2, -1, 0]) == [["a", "b"], None, "c"]
+
+
+@pytest.mark.parametrize("prefetch", [0, 5])
+@pytest.mark.parametrize("dataset", [None, "given"])
+def test_batches_from_a_pool_come_in_order(prefetch, dataset):
+    def work(indices, batchify, dataset):
+        return batchify(indices) if dataset else pickle.dumps(batchify(indices))
+
+    loader = DataLoader(range(5), batch_size=2, pin_memory=True)
+    with ThreadPool(2) as pool:
+        parts = (pool, loader._batchify_fn, loader._batch_sampler, loader._pin_memory)
+        batches = list(_MultiWorkerIter(*parts, worker_fn=work, prefetch=prefetch, dataset=dataset))
+    assert [each.asnumpy().tolist() for each in batches] == [[0, 1], [2, 3], [4]]
+    assert batches[0].context == mx.cpu_pinned(0)
