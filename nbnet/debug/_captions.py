@@ -44,7 +44,7 @@ def summary(op: Op) -> str:
         return f"{short_name(op)} {op.scalars[0]:.4g}"
     if op.name == "Activation":
         return short_name(op).replace("relu", "ReLU")
-    return "CustomOp" if op.name == "Custom" else op.name
+    return "CustomOp" if op.name == "Custom" else op.name.lstrip("_")
 
 
 def fused_operators(node: Node) -> list[str]:

@@ -56,12 +56,15 @@ class GraphWriter:
         marks = [vertex.region] if vertex.region else []
         marks += ["recomputed"] * vertex.recomputed + ["Python"] * bool(op and op.runs_python)
         words = summary(op) if op else vertex.role or "run as one"
+        caption, attributes = vertex.caption or vertex.title, op.to_strings() if op else {}
+        if op and words == caption.partition("#")[0]:
+            words = ""
         return {
             "title": vertex.title,
-            "caption": vertex.caption or vertex.title,
+            "caption": caption,
             "op": op.name if op and not vertex.fused else None,
             "summary": "fused" if vertex.fused else words,
-            "attributes": op.to_strings() if op and not vertex.fused else {},
+            "attributes": {k: v for k, v in attributes.items() if k[0] != "_" and not vertex.fused},
             "role": vertex.role,
             "chip": vertex.is_chip,
             "marks": [*marks, *vertex.marks],

@@ -75,6 +75,7 @@ export class Canvas {
 
   drawFrom(top, height) {
     const { state, layout, scale } = this, from = (top - MARGIN) / scale, to = (top + (height || 700) + MARGIN) / scale;
+    state.fontFamily ||= getComputedStyle(this.graph).fontFamily; // empty until it is on the page
     const picture = drawGraph(state, layout, from, to), gutter = drawGutter(state, layout, scale, from, to);
     Object.assign(picture.attributes, { width: graphWidth(layout) * scale, height: layout.height * scale, class: scale < 0.4 ? "nbg far" : "nbg" });
     replace(this.graph, picture);

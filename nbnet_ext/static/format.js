@@ -35,6 +35,15 @@ export function fit(text, width, each = 6.6) {
   return room < 4 ? "" : `${text.slice(0, room - 1 - tail)}…${text.slice(-tail)}`;
 }
 
+const ruler = new OffscreenCanvas(1, 1).getContext("2d");
+
+/** As `fit`, but measured in `font`, for texts that share a line. Gives the text and its width. */
+export function fitMeasured(text, width, font) {
+  ruler.font = font;
+  const fitted = fit(text, width, ruler.measureText(text).width / text.length || 1);
+  return [fitted, ruler.measureText(fitted).width];
+}
+
 export function statisticsOf(tensor) {
   if (!tensor?.statistics) return null;
   const [min, max, mean, std, norm, nans, infs] = tensor.statistics;

@@ -1,6 +1,6 @@
 // The graph: values flow down, and gradients flow up beside them.
 import { label, svg, tooltip } from "./dom.js";
-import { REQUESTS, counted, countText, fit, numberText, shapeText, sizeOf, statisticsOf } from "./format.js";
+import { REQUESTS, counted, countText, fit, fitMeasured, numberText, shapeText, sizeOf, statisticsOf } from "./format.js";
 import { ROW } from "./layout.js";
 
 const VALUE_X = 106, GRADIENT_X = 126;
@@ -131,14 +131,15 @@ function summaryOf(state, { item, port }, steps, room) {
   }
   const tensor = state.doc.tensors?.[port?.tensors.find((index) => !state.doc.tensors[index].gradient)];
   const isResult = tensor && !port.readers.length && sizeOf(port.shape) === 1 && tensor.step <= state.cursor;
-  return isResult && statisticsOf(tensor)?.mean != null ? numberText(statisticsOf(tensor).mean, 4) : fit(item.summary, room, 6);
+  return isResult && statisticsOf(tensor)?.mean != null ? numberText(statisticsOf(tensor).mean, 4) : fitMeasured(item.summary, room, `11px ${state.fontFamily}`)[0];
 }
 
 function drawRow(state, row, isRelated) {
   const { item, y } = row, steps = item.allSteps, marks = [...new Set(item.members.flatMap((node) => node.marks))];
   const operatorSteps = steps.filter((step) => step.phase !== "update");
   const inset = operatorSteps.length ? 33 : 13, end = ROW.width - (item.children ? 27 : 12);
-  const caption = fit(item.caption, end - inset - (item.children && item.repeats === 1 ? 52 : 36), 7), middle = y + ROW.height / 2;
+  const room = end - inset - (item.children && item.repeats === 1 ? 52 : 36), middle = y + ROW.height / 2;
+  const [caption, captionWidth] = fitMeasured(item.caption, room, `600 12px ${state.fontFamily}`);
   const box = (classes, shift = 0) =>
     svg("rect", { class: classes, x: shift, y: y + shift, width: ROW.width, height: ROW.height, rx: item.role ? 14 : 7 });
   const classes = ["row", item.role && "variable", steps.includes(state.step) && ["current", state.step.phase].join(" "),
@@ -152,7 +153,7 @@ function drawRow(state, row, isRelated) {
     item.children && box("stack", 3), box("glow"), box("box"),
     drawDisc(state, operatorSteps, 19, middle),
     label(inset, middle + 4.2, "name", caption),
-    label(end, middle + 4, "muted end", summaryOf(state, row, steps, end - inset - caption.length * 7 - 8)),
+    label(end, middle + 4, "muted end", summaryOf(state, row, steps, end - inset - captionWidth - 8)),
     marks.length > 1 && label(9, y + 3, "mark", fit(marks[0], 95, 5)),
     marks.length > 0 && label(ROW.width - 9, y + 3, "mark end", fit(marks.slice(marks.length > 1).join(" · "), 95, 5)),
     item.children && svg("g", { class: "handle", onclick: stop(() => state.toggleFold(item)) }, tooltip(`Unfold ${item.title}`),

@@ -18,6 +18,7 @@ export class State {
   breakpoints = new Set();
   conditions = new Set(["nonfinite"]);
   follow = true;
+  fontFamily = ""; // of the graph, to measure its text in
   zoom = null; // null fits the width
   query = "";
   allOperations = false; // the optimizer's updates are steps too

@@ -148,3 +148,23 @@ def test_names_stay_text(notebook):
         .querySelectorAll(".row")].map((row) => row.dataset.title)"""
     titles = notebook.page.evaluate(read, viewer.export("This picture, as SVG"))
     assert titles == [HOSTILE[0], *(f"{name}!" for name in HOSTILE)]
+
+
+def test_a_rows_name_and_summary_never_meet(notebook):
+    code = """
+        out = sym.var("data")
+        for length in range(4, 24, 2):
+            out = sym.L2Normalization(out, name=("mownd" * 5)[:length])
+        debug.show(out, data=(2, 3))
+    """
+    gaps = (
+        Viewer(notebook.run(code))
+        .locator(".row")
+        .evaluate_all(
+            """(rows) => rows.map((row) => {
+            const [name, summary] = [...row.querySelectorAll("text")].map((text) => text.getBBox());
+            return summary.width ? summary.x - name.x - name.width : 99;
+        })"""
+        )
+    )
+    assert len(gaps) > 8 and min(gaps) > 0

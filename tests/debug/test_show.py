@@ -198,3 +198,11 @@ def test_sparse_and_numpy_arrays_are_recorded():
     run = recorded(lambda: mx.np.ones((2, 3)).sum() * 2)
     assert run.steps[-1].writes[0].asnumpy() == 12
     assert run._document()["tensors"][-1]["shape"] == ()
+
+
+def test_a_row_neither_repeats_its_name_nor_shows_private_attributes():
+    with debug.record() as run:
+        mx.nd.random.normal(shape=(2,))
+    [row] = run._document()["nodes"]
+    assert (row["caption"], row["summary"]) == ("random_normal", "")
+    assert "shape" in row["attributes"] and "_exact" not in row["attributes"]
