@@ -37,17 +37,6 @@ MORE_EXAMPLES = {
     "LRN": [call((1, 5, 2, 2), nsize=3, alpha=0.5)],
 }
 ON_EITHER_SIDE_OF_ZERO = {"round", "rint", "fix", "trunc", "sign", "cbrt", "expm1", "relu"}
-    "round",
-    "rint",
-    "fix",
-    "trunc",
-    "sign",
-    "cbrt",
-    "log1p",
-    "expm1",
-    "relu",
-    "logical_not",
-]
 # Their examples need what the exporter refuses, which is tested by itself.
 LEFT_OUT = {"RNN", "Dropout", "LRN", "topk", "_formula"}
 
