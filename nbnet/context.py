@@ -85,12 +85,20 @@ class Context(metaclass=_HasDefault):
     def __repr__(self) -> str:
         return f"{self.device_type}({self.device_id})"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Not through the class, whose name under the `mxnet` alias another process may not know.
+        return _unpickle, (self._kind, self.device_id)
+
     def __enter__(self) -> "Context":
         _entered.stack.append(Device(self.device_type, self.device_id))
         return self
 
     def __exit__(self, *exception: Any) -> None:
         _entered.stack.pop()
+
+
+def _unpickle(kind: str, device_id: int) -> Context:
+    return Context(kind, device_id)
 
 
 def cpu(device_id: int = 0) -> Context:

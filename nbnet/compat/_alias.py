@@ -58,3 +58,5 @@ def install() -> None:
         sys.path.insert(min(1, len(sys.path)), _FOR_WORKERS)  # the first is the script's folder
     sys.modules["mxnet"] = nbnet
     nbnet.__version__ = MXNET_VERSION
+    # gluonts writes this class's full name into its files, and reads back only MXNet's.
+    nbnet.Context.__module__ = "mxnet.context"

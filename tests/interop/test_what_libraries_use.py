@@ -10,6 +10,7 @@ import nbnet as mx
 from nbnet import gluon, nd
 from nbnet.gluon.block import _flatten, _regroup
 from nbnet.gluon.data.dataloader import DataLoader, _MultiWorkerIter
+from tests.support import run_script
 
 
 class Nested(gluon.HybridBlock):
@@ -49,3 +50,15 @@ def test_batches_from_a_pool_come_in_order(prefetch, dataset):
         batches = list(_MultiWorkerIter(*parts, worker_fn=work, prefetch=prefetch, dataset=dataset))
     assert [each.asnumpy().tolist() for each in batches] == [[0, 1], [2, 3], [4]]
     assert batches[0].context == mx.cpu_pinned(0)
+
+
+def test_a_context_has_mxnets_name_under_the_alias_but_its_pickle_does_not(tmp_path):
+    source = """
+import pickle, pydoc, nbnet
+nbnet.compat.install()
+assert nbnet.Context.__module__ == "mxnet.context"
+assert pydoc.locate("mxnet.context.Context") is nbnet.Context
+print(pickle.dumps(nbnet.cpu(1)).hex())
+"""
+    pickled = bytes.fromhex(run_script(source, tmp_path)[0])
+    assert b"mxnet" not in pickled and pickle.loads(pickled) == mx.cpu(1)
