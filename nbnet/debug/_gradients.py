@@ -12,6 +12,7 @@ from .._core.passes.memory import Why
 from .._core.runtime.array import Array
 from .._core.runtime.invoke import invoke
 from ..ndarray import NDArray
+from ..util import _array_type
 from ._captions import counted, short_name
 from ._recorder import Recorder
 from ._rehearsal import Outcome, holding, is_float, rehearse, require_arrays
@@ -113,7 +114,9 @@ def _first_wrong(
         assert op is not None and vertex is not None
         asked = {w._tensor.port for w in backward.writes if w._why is not Why.NOT_WANTED}
         inputs = [
-            NDArray._wrap(Array.copy_of(read.asnumpy(), read.dtype, read._tensor.buffer.device))
+            _array_type()._wrap(
+                Array.copy_of(read.asnumpy(), read.dtype, read._tensor.buffer.device)
+            )
             for read in forward.reads
         ]
         wanted = [

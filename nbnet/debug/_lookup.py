@@ -8,6 +8,7 @@ from .._core.ir.errors import MXNetError
 from .._core.ir.op import suggestion
 from .._core.runtime.array import Array
 from ..ndarray import NDArray
+from ..util import _array_type
 from ._captions import times
 from ._diagram import Port, Vertex
 from ._ledger import Tensor
@@ -78,7 +79,8 @@ def _pending(tensor: Tensor, step: Step) -> MXNetError:
 
 
 def _as_array(tensor: Tensor) -> NDArray:
-    return NDArray._wrap(Array.copy_of(tensor.values(), tensor.spec.dtype, tensor.buffer.device))
+    array = Array.copy_of(tensor.values(), tensor.spec.dtype, tensor.buffer.device)
+    return _array_type()._wrap(array)
 
 
 def is_inside(vertex: Vertex, name: str) -> bool:

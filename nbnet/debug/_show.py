@@ -18,9 +18,9 @@ from .._core.runtime import history
 from .._core.runtime.array import Array, Handle
 from .._core.runtime.function import GraphFunction
 from .._core.runtime.scopes import thread
-from ..ndarray import NDArray
 from ..symbol import Symbol
 from ..symbol._inference import by_variable, partial_shape
+from ..util import _array_type
 from ._captions import counted
 from ._diagram import Diagram
 from ._document import Document, GraphWriter
@@ -195,4 +195,4 @@ def _shape_only(example: Any, spec: Spec, name: str) -> Handle:
     is_handle = isinstance(example, Handle)
     array = Array.empty(spec, example._array.storage.device if is_handle else CPU)
     array.label = Label(name)
-    return (type(example) if is_handle else NDArray)._wrap(history.without_values(array))
+    return (type(example) if is_handle else _array_type())._wrap(history.without_values(array))

@@ -130,6 +130,8 @@ def _select(array: Array, key: Any) -> _Selection:
 def _expand(key: tuple[Any, ...], shape: Shape) -> list[Any]:
     """One integer, slice or integer array for each axis, and None for each new axis."""
     items = [_convert(item) for item in key]
+    if not shape and len(items) == 1 and type(items[0]) is slice and items[0] == slice(None):
+        return []  # `x[:]` is how initializers and optimizers say "all of it"
     ellipses = [position for position, item in enumerate(items) if item is ...]
     used = sum(_axes_taken(item) for item in items)
     if used > len(shape) or len(ellipses) > 1:

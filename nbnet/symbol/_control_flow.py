@@ -10,6 +10,7 @@ from .._core.ir.op import Op, make
 from .._core.ops.control_flow import UNUSED, Cond, Foreach, WhileLoop
 from .._core.runtime.scopes import here
 from .._nested import iteration_limit, leaves_of, outputs_and_states, shaped_like
+from ..util import is_np_array
 from . import _nodes
 from .symbol import Symbol
 
@@ -131,7 +132,8 @@ def _flat(nested: Any, what: str) -> tuple[Any, list[Value]]:
 
 
 def _symbols(layout: Any, values: Iterable[Value]) -> Any:
-    return shaped_like(layout, (Symbol([value]) for value in values))
+    symbols = (Symbol([value]) for value in values)
+    return shaped_like(layout, (x.as_np_ndarray() if is_np_array() else x for x in symbols))
 
 
 def _placeholders(values: Sequence[Value], stem: str) -> list[Value]:

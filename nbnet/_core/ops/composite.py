@@ -49,7 +49,7 @@ class Expander(Builder):
         **options: Any,
     ) -> Any:
         """`function(*inputs, **options)` on NumPy arrays. `kind` tells about its gradient."""
-        given = {"function": function, "options": tuple(options.items()), "results": results}
+        given = {"routine": function, "options": tuple(options.items()), "results": results}
         outputs = self.apply(kind.create(given | {"num_args": len(inputs)}), *inputs)
         return outputs[0] if len(outputs) == 1 else outputs
 

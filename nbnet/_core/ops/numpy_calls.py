@@ -15,16 +15,16 @@ def from_bytes(*, content: bytes, dtype: np.dtype) -> np.ndarray:
 
 @register("_numpy_call")
 class NumpyCall(Op):
-    """`function(*inputs, **options)`, for results through which no gradient flows."""
+    """`routine(*inputs, **options)`, for results through which no gradient flows."""
 
     num_args: int
-    function: object
+    routine: object
     options: object  # pairs of a name and a value
     results: tuple[Spec, ...]
     grad = no_gradient
 
     def to_strings(self) -> dict[str, str]:
-        return {"function": getattr(self.function, "__name__", "").lstrip("_")}
+        return {"function": getattr(self.routine, "__name__", "").lstrip("_")}
 
     def output_names(self) -> tuple[str, ...]:
         count = len(self.results)
@@ -38,7 +38,7 @@ class NumpyCall(Op):
             s.set_type(out, spec.dtype)
 
     def numpy(self, *inputs: Any, **more: Any) -> Any:
-        results = self.function(*inputs, **dict(self.options), **more)  # type: ignore[operator, call-overload]
+        results = self.routine(*inputs, **dict(self.options), **more)  # type: ignore[operator, call-overload]
         return tuple(results) if isinstance(results, tuple) else results
 
 
@@ -58,7 +58,7 @@ class UnsizedCall(NumpyCall):
 
 @register("_numpy_draw")
 class SeededCall(NumpyCall):
-    """A NumpyCall whose function also takes a `seed`."""
+    """A NumpyCall whose routine also takes a `seed`."""
 
     def is_seeded(self) -> bool:
         return True

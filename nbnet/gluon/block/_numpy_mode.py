@@ -19,16 +19,21 @@ def check_numpy_arguments(title: str, args: Sequence[Any]) -> None:
         )
 
 
-def change_of_rules(block: Any) -> Callable[..., Any] | None:
-    """How to call `block`, if it is written for other rules than are in force."""
+def is_classic(block: Any) -> bool | None:
+    """Whether the code of `block` is nbnet's own. None for a stack, which suits either rules."""
     code = block.hybrid_forward
     if code.__module__.endswith("._containers"):
-        code = getattr(block, "_function", None)  # of a HybridLambda; a stack suits both
+        code = getattr(block, "_function", None)  # of a HybridLambda
         if code is None:
             return None
-    if isinstance(code, str) or (getattr(code, "__module__", None) or "").startswith("nbnet."):
-        return call_as_classic if _switches.array else None
-    return _call_as_numpy if _switches.suspended else None
+    return isinstance(code, str) or (getattr(code, "__module__", None) or "").startswith("nbnet.")
+
+
+def change_of_rules(block: Any) -> Callable[..., Any] | None:
+    """How to call `block`, if it is written for other rules than are in force."""
+    if (classic := is_classic(block)) and _switches.array:
+        return call_as_classic
+    return _call_as_numpy if classic is False and _switches.suspended else None
 
 
 def call_as_classic(function: Callable[..., Any], args: Sequence[Any]) -> Any:

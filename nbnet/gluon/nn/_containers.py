@@ -7,7 +7,9 @@ from ... import ndarray as nd
 from ... import symbol as sym
 from ..._core.ir.errors import ArgumentError
 from ..._warnings import warn
+from ...util import is_np_array
 from ..block import Block, HybridBlock
+from ..block._numpy_mode import as_numpy
 
 
 class _Stack(Block):
@@ -77,7 +79,10 @@ class Lambda(Block):
 
     def forward(self, *args: Any) -> Any:
         function = self._function
-        return (getattr(nd, function) if isinstance(function, str) else function)(*args)
+        if not isinstance(function, str):
+            return function(*args)
+        result = getattr(nd, function)(*args)
+        return as_numpy(result) if is_np_array() else result
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._func_name})"

@@ -115,7 +115,7 @@ class Parameter:
 
     def __repr__(self) -> str:
         dtype = np.dtype(self._dtype or np.float32)
-        return f"{type(self).__name__} {self.name} (shape={self._shape}, dtype={dtype})"
+        return f"{type(self).__name__} {self.name} (shape={self.shape}, dtype={dtype})"
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_var": None, "_on_first_values": None}
@@ -129,17 +129,21 @@ class Parameter:
 
     @property
     def shape(self) -> Any:
-        """Its sizes, with 0 for each that is not known yet. Setting it can only fill those in."""
-        dry_run = thread.scopes.dry_run
-        return dry_run[self].shape if dry_run and self in dry_run else self._shape
+        """Its sizes, 0 (-1 under `np_shape`) where unknown. Setting it can only fill those in."""
+        return self._sizes and user_shape(open_sizes(self._sizes))
 
     @shape.setter
     def shape(self, shape: Any) -> None:
         self._learn_shape(shape, f"shape={shape}")
 
+    @property
+    def _sizes(self) -> Any:
+        dry_run = thread.scopes.dry_run
+        return dry_run[self].shape if dry_run and self in dry_run else self._shape
+
     def _learn_shape(self, shape: Any, why: str, advice: str = "") -> None:
         """Fill in unknown sizes, and remember for error messages `why` they are so."""
-        old, new = self.shape, self._merged_shape(shape, why)
+        old, new = self._sizes, self._merged_shape(shape, why)
         if new == old:
             return
         dry_run = thread.scopes.dry_run
@@ -156,15 +160,14 @@ class Parameter:
 
     def _merged_shape(self, shape: Any, why: str) -> Shape:
         sizes = (shape,) if isinstance(shape, int | np.integer) else shape
-        new, old = tuple(max(int(size or 0), 0) for size in sizes), self.shape
+        new, old = tuple(max(int(size or 0), 0) for size in sizes), self._sizes
         if not old:
             return new
         pairs = list(zip(old, new, strict=False))
         wrong = [axis for axis, (a, b) in enumerate(pairs) if a and b and a != b]
         if wrong or len(old) != len(new):
-            message = (
-                f"`{self.name}` has shape {_with_gaps(old)}, but {why} needs {_with_gaps(new)}."
-            )
+            has, needs = _with_gaps(old), _with_gaps(new)
+            message = f"`{self.name}` has shape {has}, but {why} needs {needs}."
             for axis in wrong:
                 text, source = self._label.causes.get(axis, ("an earlier call", None))
                 message += f"\n  {old[axis]} comes from {text}{f', {source}' if source else ''}"
@@ -173,7 +176,7 @@ class Parameter:
 
     @property
     def _shape_known(self) -> bool:
-        return self.shape is not None and all(self.shape)
+        return self._sizes is not None and all(self._sizes)
 
     @property
     def dtype(self) -> Any:

@@ -9,6 +9,7 @@ from ..._core.ir.spec import CPU, PartialShape, Shape, Spec, format_shape
 from ..._core.runtime import history
 from ..._core.runtime.array import Array
 from ...ndarray import NDArray
+from ...util import _array_type
 
 
 class StandIn:
@@ -27,13 +28,13 @@ class StandIn:
         if self._array is None:
             array = Array.empty(Spec(self._shape, np.dtype(dtype or np.float32)), CPU)
             array.label = self._label
-            self._array = NDArray._wrap(history.without_values(array))
+            self._array = _array_type()._wrap(history.without_values(array))
         return self._array
 
 
 def open_sizes(shape: Shape | None) -> PartialShape | None:
     """A parameter's shape as the core writes it, with None for what is unknown."""
-    return None if shape is None else tuple(size or None for size in shape)
+    return None if shape is None else tuple(size if size > 0 else None for size in shape)
 
 
 def _with_gaps(shape: Shape | None) -> str:

@@ -215,7 +215,7 @@ def percentile(
         require(q_scalar is not None, "needs a percentile")
         q = filled(F, (), FLOAT64, float(_percent(np.array(q_scalar))))
     else:
-        q = F.call(_percent, [q], Spec(q.shape, FLOAT64))
+        q = F._after(q, F.call(_percent, [q], q.spec)).astype(FLOAT64)
     axes = axes_of(a, axis)
     others = [each for each in range(a.ndim) if each not in axes]
     count, rest = math.prod(a.shape[i] for i in axes), [a.shape[i] for i in others]

@@ -38,6 +38,8 @@ def take(
     mode: Literal["raise", "wrap", "clip"] = "clip",
 ) -> Term:
     a, axis = along(a, axis)
+    if 0 in (shape := resized(a.shape, axis, *indices.shape)):
+        return filled(F, shape, a.dtype, 0)
     if mode == "raise":
         indices = F.call(_in_range, [indices], Spec(indices.shape, INT64), size=a.shape[axis])
     return F.take(a, indices, axis=axis, mode="clip" if mode == "raise" else mode)
