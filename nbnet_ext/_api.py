@@ -31,6 +31,7 @@ __all__ = [
 MIME = "application/vnd.nbnet.debugger+json"
 _WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
 _OUTPUT_BYTES = 195_000
+_NOT_THE_USERS = ("nbnet", "nbnet_ext", "IPython", "contextlib")
 
 
 def bundle(subject: Viewable) -> dict[str, Any]:
@@ -72,11 +73,7 @@ def short_traceback(shell: Any, error: MXNetError) -> list[str]:
     entries, entry = [], error.__traceback__
     while entry is not None:
         package = entry.tb_frame.f_globals.get("__name__", "").partition(".")[0]
-        if shell.InteractiveTB.mode == "Verbose" or package not in (
-            "nbnet",
-            "nbnet_ext",
-            "IPython",
-        ):
+        if shell.InteractiveTB.mode == "Verbose" or package not in _NOT_THE_USERS:
             entries.append(entry)
         entry = entry.tb_next
     for each in reversed(entries):

@@ -12,6 +12,7 @@ _SHORT = {
     "Convolution": "conv",
     "Deconvolution": "deconv",
     "Pooling": "pool",
+    "SliceChannel": "split",
     "plus": "add",
     "minus": "sub",
     "rminus": "rsub",

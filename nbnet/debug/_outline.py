@@ -72,7 +72,7 @@ def outline(vertices: Sequence[Vertex]) -> Group:
             vertex.caption = vertex.title
             top.children.append(vertex)
     _tidy(top)
-    _name_parameters(operators)
+    _name_parameters(operators, main)
     _open_what_fits(top)
     return top
 
@@ -227,8 +227,8 @@ def _range_of(first: str, last: str) -> str:
     return f"{head}[{low[:-1]}…{high}" if is_indexed else f"{first} … {last}"
 
 
-def _name_parameters(operators: Sequence[Vertex]) -> None:
-    """A layer's parameter is `conv1.weight`, after the first operator that reads it."""
+def _name_parameters(operators: Sequence[Vertex], main: str | None) -> None:
+    """A layer's parameter is `conv1.weight`, after the block that holds it or its first reader."""
     for vertex in reversed(operators):
         for name, port in vertex.inputs:
             variable = port.vertex
@@ -238,9 +238,20 @@ def _name_parameters(operators: Sequence[Vertex]) -> None:
                 and vertex.op
                 and vertex.site.scope
             ):
-                own = variable.name.rpartition("_")[2]
-                name = name if variable.role == "state" or name == own else own
-                variable.title = f"{vertex.title}.{name}"
+                holder = _holder(variable, vertex, main)
+                block, own = holder or (vertex.title, variable.name.rpartition("_")[2])
+                variable.title = f"{block}.{name if variable.role == 'state' else own}".lstrip(".")
+
+
+def _holder(variable: Vertex, reader: Vertex, main: str | None) -> tuple[str, str] | None:
+    """The title of the block around `reader` that has `variable`, and its attribute there."""
+    scopes = reader.site.scope.chain if reader.site.scope else []
+    for depth, scope in enumerate(reversed(scopes), 1):
+        for attribute, parameter in getattr(scope.owner(), "_reg_params", {}).items():
+            if parameter._label is variable.label and attribute != variable.name:
+                titles = ["", *(level.title for level in _block_levels(reader, main))]
+                return titles[-depth], attribute
+    return None
 
 
 def _open_what_fits(top: Group) -> None:

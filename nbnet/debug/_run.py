@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from .._core.ir.errors import ArgumentError
 from .._core.runtime.engine import engine
 from .._core.runtime.scopes import changed
@@ -176,10 +178,9 @@ class Run(Viewable):
         return super()._answer(request)
 
 
-@contextlib.contextmanager
 def record(
     optimized: bool = False, snapshot_bytes: int = SNAPSHOT_BYTES, max_steps: int = MAX_STEPS
-) -> Iterator[Run]:
+) -> contextlib.AbstractContextManager[Run]:
     """Record every operator that this thread runs inside `with`.
 
     Operators go through the engine's queue one by one, unfused. With `optimized`, they run as they
@@ -187,9 +188,19 @@ def record(
     fill `snapshot_bytes`; after that only their statistics are kept. Recording stops after
     `max_steps`, and the code runs on.
     """
+    if not isinstance(optimized, bool | numbers.Integral | np.bool_):
+        raise ArgumentError(
+            "record takes no function or model. Write `with debug.record() as run:`, and the code "
+            "under it."
+        )
     check_limits(snapshot_bytes, max_steps)
+    return _recording(not optimized, snapshot_bytes, max_steps)
+
+
+@contextlib.contextmanager
+def _recording(stepwise: bool, snapshot_bytes: int, max_steps: int) -> Iterator[Run]:
     engine.drain()
-    run = Run(Recorder(not optimized, snapshot_bytes, max_steps))
+    run = Run(Recorder(stepwise, snapshot_bytes, max_steps))
     try:
         with changed(observer=run._recorder):
             yield run

@@ -195,7 +195,7 @@ def start(
     if not callable(function):
         raise ArgumentError(
             f"start needs a function and then its arguments, as in start(train_step, x, y), not "
-            f"{function!r:.60}."
+            f"an object of type {type(function).__name__}."
         )
     check_limits(snapshot_bytes, max_steps)
     breaks = Breaks()

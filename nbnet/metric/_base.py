@@ -139,11 +139,11 @@ class Summed(EvalMetric):
             )
         return zip(map(np.asarray, labels), map(np.asarray, preds), strict=True)
 
-    def _misfit(self, label: np.ndarray, pred: np.ndarray) -> ShapeError:
+    def _misfit(self, label: np.ndarray, pred: np.ndarray, advice: str = "") -> ShapeError:
         swapped = " They go in the order (labels, preds)." * (label.size > pred.size)
         return ShapeError(
             f"{type(self).__name__} cannot compare labels of shape {label.shape} with predictions "
-            f"of shape {pred.shape}.{swapped}"
+            f"of shape {pred.shape}.{swapped}{advice}"
         )
 
     def _add(self, total: Any, count: Any) -> None:

@@ -36,7 +36,8 @@ class Accuracy(Summed):
         has_scores = pred.shape != label.shape and -pred.ndim <= self.axis < pred.ndim
         classes = pred.argmax(self.axis) if has_scores else pred
         if classes.size != label.size:
-            raise self._misfit(label, pred)
+            advice = " For scores along the last axis, pass axis=-1."
+            raise self._misfit(label, pred, advice * (pred.shape[:-1] == label.shape))
         return np.count_nonzero(_integers(classes) == _integers(label)), label.size
 
 

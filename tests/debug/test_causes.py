@@ -2,7 +2,7 @@
 
 import pytest
 
-from nbnet import autograd, gluon, nd
+from nbnet import ShapeError, autograd, gluon, metric, nd
 from nbnet.gluon import nn
 from tests.debug.models import chain, forward_backward, randn, ready
 
@@ -92,3 +92,8 @@ def test_a_file_of_the_other_kind_or_size_says_how_to_load_it(tmp_path):
         with pytest.raises(AssertionError, match=advice) as caught:
             load()
         assert "allow_missing" not in str(caught.value)
+
+
+def test_accuracy_of_sequences_names_the_axis():
+    with pytest.raises(ShapeError, match="axis=-1"):
+        metric.Accuracy().update(nd.zeros((4, 2)), randn(4, 2, 5))

@@ -1,5 +1,6 @@
 """What a recording says is what happened."""
 
+import functools
 import gc
 import json
 import weakref
@@ -295,3 +296,19 @@ def test_bad_arguments_explain_themselves(tmp_path):
         with pytest.raises(mx.MXNetError, match=words):
             call()
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("hybridize", [False, True])
+def test_a_parameter_has_its_own_path_whatever_reads_it_and_however_often(hybridize):
+    net = nn.HybridSequential()
+    net.lstm, net.head = mx.gluon.rnn.LSTM(3), nn.Dense(2)
+    ready(net, hybridize)
+    run = recorded(lambda: [forward_backward(net, randn(4, 2, 5)) for _ in range(2)])
+    for path in ("lstm.l0_i2h_weight", "lstm.l0_h2h_weight", "lstm.l0_h2h_bias", "head.bias"):
+        parameter = functools.reduce(getattr, path.split("."), net)
+        assert (run[path].grad == parameter.grad()).asnumpy().all(), path
+
+
+def test_record_says_that_it_takes_no_function():
+    with pytest.raises(mx.MXNetError, match="with debug.record"):
+        debug.record(forward_backward)
