@@ -102,9 +102,14 @@ class LiveOutput:
         from IPython import get_ipython
         from IPython.display import display
 
-        self._subject, self._events = subject, get_ipython().events
+        self._subject, self._shell = subject, get_ipython()
+        self._events, self._cell = self._shell.events, self._shell.execution_count
         self._handle = display(plot_bundle(subject), raw=True, display_id=True)
         self._is_waiting = False
+
+    @property
+    def is_in_this_cell(self) -> bool:
+        return self._cell == self._shell.execution_count
 
     def draw(self) -> None:
         self._handle.update(plot_bundle(self._subject), raw=True)

@@ -74,6 +74,8 @@ class LivePlot:
         return f"<LivePlot: {latest or 'empty'}>"
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, Any]:
+        if self._output is not None and self._output.is_in_this_cell:
+            return {}  # it is on the screen already
         return _display.extension().plot_bundle(self)
 
 

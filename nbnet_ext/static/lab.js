@@ -75,6 +75,9 @@ export async function plugins(shared) {
       panel.sessionContext.iopubMessage.connect((_, { content }) => {
         if (content.comm_id === commId && content.data?.content?.changed) this.viewer.refresh();
       }, this);
+      panel.sessionContext.statusChanged.connect((_, status) => {
+        if (["restarting", "autorestarting", "terminating", "dead"].includes(status)) this.viewer.state.update({ kernel: null });
+      }, this);
       // Later cells may have moved a live run. If they have not, the reader keeps their place.
       const { doc } = this.viewer.state, standing = ({ title, cursor, live }) => JSON.stringify([title, cursor, live]);
       if (doc.live && standing(await kernel.ask({ ask: "document" })) !== standing(doc)) this.viewer.refresh();

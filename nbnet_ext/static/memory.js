@@ -1,6 +1,6 @@
 // The memory plan: a row for each buffer, as high as it is large, and a bar for each tensor in it.
 import { button, html, label, spacer, svg, tooltip } from "./dom.js";
-import { bytesText, fit } from "./format.js";
+import { bytesText, fitMeasured } from "./format.js";
 
 const packings = new WeakMap();
 
@@ -70,8 +70,9 @@ export function drawMemory(state, width, height) {
   }
   if (caption) {
     const { chain, current, y } = caption, tall = Math.max(chain.place.bytes * perByte, 3), onLeft = x(chain.first) > width - x(chain.last + 1);
-    const words = fit(nameOf(doc.tensors[current]), (onLeft ? x(chain.first) : width - x(chain.last + 1)) - 12, 6.2);
-    bars.push(drawBar(chain, y - 3.5 - tall / 2, tall, "current"), label(onLeft ? x(chain.first) - 5 : x(chain.last + 1) + 5, y, ["caption", onLeft && "end"], words));
+    const [words, wide] = fitMeasured(nameOf(doc.tensors[current]), width - 28, `600 10.5px ${state.fontFamily}`);
+    const beside = onLeft ? x(chain.first) - 5 - wide : x(chain.last + 1) + 5; // or over a bar that leaves no room
+    bars.push(drawBar(chain, y - 3.5 - tall / 2, tall, "current"), label(Math.max(8, Math.min(beside, width - wide - 8)), y, "caption", words));
   }
   const at = x(cursor + 0.5);
   const showPeak = () => {

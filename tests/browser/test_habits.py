@@ -76,3 +76,10 @@ def test_nbnet_view_writes_a_page_that_needs_nothing_else(page, tmp_path, scheme
     expect(viewer.locator(".graph")).to_contain_text("2×5")
     background = {"light": "rgb(255, 255, 255)", "dark": "rgb(22, 26, 32)"}[scheme]
     expect(viewer.root).to_have_css("background-color", background)
+
+
+def test_a_plot_is_drawn_once_in_the_cell_that_makes_it_and_again_in_another(notebook):
+    output = notebook.run("plot = debug.LivePlot(); plot.add(loss=1); plot")
+    expect(output).to_contain_text("<LivePlot: loss 1>")
+    expect(output.locator(".nbnet-plot")).to_have_count(1)
+    expect(notebook.run("plot").locator(".latest")).to_have_text("1")

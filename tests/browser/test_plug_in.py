@@ -84,3 +84,12 @@ def test_the_endpoint_needs_the_login_and_keeps_inside_the_root(server):
     assert status("in-symbol.json", token="") == status("in-symbol.json", token="wrong") == 403
     for path in "../out-symbol.json", str(server.home / "out-symbol.json"), ".hidden-symbol.json":
         assert status(path) == 404
+
+
+def test_a_live_run_is_a_saved_one_after_a_restart(lab):
+    lab.new_notebook()
+    output = lab.run("from nbnet import debug, nd\ndebug.start(lambda: nd.ones(2).exp().sum())")
+    viewer = Viewer(output, "Live")
+    lab.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(viewer.locator(".mode")).to_have_text("Saved")
+    lab.wait_until_idle()

@@ -202,3 +202,23 @@ def test_front_ends_without_the_plug_in_get_the_same_viewer_as_a_widget(notebook
     """
     viewer = Viewer(notebook.run(code), "Replay")
     expect(viewer.locator(".maps canvas")).to_have_count(1)
+
+
+def test_a_long_runs_toolbar_and_memory_caption_fit(notebook):
+    code = """
+        def count(x):
+            kept = x.softmax()
+            for _ in range(1200):
+                x = x + 1
+            return x + kept
+        dbg = debug.start(count, randn(900)).goto(1100)
+        dbg
+    """
+    viewer = Viewer(notebook.run(code), "Live")
+    assert viewer.locator(".toolbar").bounding_box()["height"] < 60
+    viewer.press("Home")
+    caption = viewer.locator(".memory .caption")
+    expect(caption).to_have_text("softmax output")
+    words, pane = caption.bounding_box(), viewer.locator(".memory").bounding_box()
+    assert pane["x"] < words["x"] < pane["x"] + pane["width"] - words["width"]
+    notebook.run("dbg.stop();")
