@@ -73,7 +73,7 @@ def split(w: Writer, op: _Split, data: Tensor) -> list[Tensor]:
     return [part.apply("Squeeze", [axis]) for part in parts] if drops_axis else parts
 
 
-@converts(Broadcasting)
+@converts(Broadcasting, "_broadcast")
 def broadcast(w: Writer, op: Any, data: Tensor, *others: Tensor) -> Tensor:
     return data.apply("Expand", w.result_sizes())
 

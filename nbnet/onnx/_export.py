@@ -14,6 +14,7 @@ from .._core.ir.errors import ArgumentError
 from .._core.ir.graph import Graph, Node, Value, postorder
 from .._core.ir.op import OPERATORS
 from .._core.ir.spec import PartialShape, PartialSpec, as_dtype
+from .._core.passes.expand import expand_composites
 from .._core.passes.infer import infer_sizes
 from .._core.passes.partition import inline_subgraphs
 from .._warnings import warn
@@ -76,6 +77,10 @@ def export_model(
     if in_shapes is not None or not dynamic:
         specs = given(in_shapes, "in_shapes")
         known = infer_sizes(graph, specs)
+        whole = {value: spec for value, each in known.items() if (spec := each.spec().complete())}
+        if not dynamic and len(whole) == len(known):  # `np` operators expand for given shapes
+            graph, _ = expand_composites(graph, whole)
+            known = infer_sizes(graph, specs)
     if dynamic:
         ranks = {value: len(each.dims) for value, each in known.items() if each.dims is not None}
         specs = given(dynamic_input_shapes, "dynamic_input_shapes")

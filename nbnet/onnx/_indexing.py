@@ -35,6 +35,23 @@ def pick(w: Writer, op: Any, data: Tensor, index: Tensor) -> Tensor:
     return data.apply("GatherElements", chosen, axis=axis).reshape(w.result_sizes(open_sizes=1))
 
 
+@converts("_take_along")
+def take_along(w: Writer, op: Any, data: Tensor, indices: Tensor) -> Tensor:
+    return data.apply("GatherElements", indices.cast(INT64), axis=op.axis)
+
+
+@converts("_getitem")
+def subscript(w: Writer, op: Any, data: Tensor, *indices: Tensor) -> Tensor:
+    if indices:
+        raise NotExportableError("with arrays as indices")
+    key = [item for item in op._key([]) if item is not None]
+    if Ellipsis in key:
+        at = key.index(Ellipsis)
+        key[at : at + 1] = [slice(None)] * (data.ndim - len(key) + 1)
+    ranges = [item if isinstance(item, slice) else slice(item, item + 1 or None) for item in key]
+    return sliced(data, ranges).reshape(w.result_sizes(open_sizes=1))
+
+
 @converts("gather_nd")
 def gather_nd(w: Writer, op: Any, data: Tensor, indices: Tensor) -> Tensor:
     return data.apply("GatherND", indices.cast(INT64).transpose([*range(1, indices.ndim), 0]))

@@ -14,6 +14,11 @@ def reduction(w: Writer, op: Any, data: Tensor) -> Tensor:
     return wide.reduce(op.name.title(), op.axes(data.ndim), op.keepdims)
 
 
+@converts("_sum_to")
+def sum_to(w: Writer, op: Any, data: Tensor) -> Tensor:
+    return data.reduce("Sum", op.summed_axes(data.shape)).reshape(op.shape)
+
+
 @converts("norm")
 def norm(w: Writer, op: Any, data: Tensor) -> Tensor:
     return data.reduce(f"L{op.ord}", op._sum().axes(data.ndim), op.keepdims)

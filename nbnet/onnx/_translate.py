@@ -10,6 +10,7 @@ from .._core.ir.errors import UnsupportedError
 from .._core.ir.graph import Graph, Node, Value
 from .._core.ir.op import Op
 from .._core.ir.spec import FLOAT32
+from .._core.ops.composite import Composite
 from ._registry import converter_of
 from ._writer import NotExportableError, OnnxNode, Tensor, Writer
 
@@ -74,13 +75,16 @@ class Translation:
         try:
             names = [result.name for result in self._converted(node, inputs)]
         except NotExportableError as refusal:
-            self._refused.setdefault(f"{op.name} {refusal}".strip(), []).append(node)
+            written = node.replaces[0] if node.replaces else node  # before any expansion
+            self._refused.setdefault(f"{written.op_name} {refusal}".strip(), []).append(node)
             names = [""] * len(outputs)  # go on, so as to report all that is refused at once
         for value, name in zip(outputs, names, strict=True):
             self._keep(value, name)
 
     def _converted(self, node: Node, inputs: Sequence[Tensor]) -> list[Tensor]:
         op, converter = node.operator, converter_of(type(node.operator))
+        if isinstance(op, Composite):
+            raise NotExportableError("unless every size is fixed")
         if converter is None:
             raise NotExportableError
         if any(self._known[value].dims is None for value in node.inputs):

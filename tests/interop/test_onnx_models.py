@@ -213,3 +213,38 @@ def test_missing_package_and_bad_file(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(ImportError, match=r"nbnet\[interop\]"):
         mx.onnx.export_model(sym.var("x"), {}, [(1,)])
+
+
+class InNumpyStyle(gluon.HybridBlock):
+    def __init__(self, last):
+        super().__init__()
+        self.dense, self.last = nn.Dense(4, flatten=False), last
+
+    def hybrid_forward(self, F, x):
+        h = F.npx.relu(self.dense(x))
+        shares = F.npx.softmax(F.np.matmul(h, h.swapaxes(1, 2)) / 2)
+        mixed = F.np.concatenate([F.np.einsum("bij,bjk->bik", shares, h), x], axis=-1)
+        centred = F.np.where(mixed > 0, mixed, 0.5) - mixed.mean(axis=1, keepdims=True)
+        return self.last(F, centred[:, -1, ::-2].reshape(2, -1))
+
+
+def test_np_operators(tmp_path):
+    x = normal(2, 3, 4)
+
+    def export(last, **options):
+        net = InNumpyStyle(last)
+        net.initialize(mx.init.Xavier())
+        net.hybridize()
+        expected = net(mx.np.array(x)).asnumpy()
+        files = net.export(tmp_path / "net")
+        return mx.onnx.export_model(
+            *files, [x.shape], "float32", tmp_path / "m", **options
+        ), expected
+
+    with mx.np_shape(True), mx.np_array(True):
+        path, expected = export(lambda F, y: F.np.tanh(y).sum())
+        assert_same(runner(path)({"data": x}), [expected])
+        with pytest.raises(NotImplementedError, match="_npi_det: node"):
+            export(lambda F, y: F.np.linalg.det(y[:, :2]))
+        with pytest.raises(NotImplementedError, match="matmul unless every size is fixed"):
+            export(lambda F, y: y, dynamic=True, dynamic_input_shapes=[(None, 3, 4)])

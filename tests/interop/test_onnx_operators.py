@@ -37,20 +37,17 @@ MORE_EXAMPLES = {
     "LRN": [call((1, 5, 2, 2), nsize=3, alpha=0.5)],
 }
 ON_EITHER_SIDE_OF_ZERO = {"round", "rint", "fix", "trunc", "sign", "cbrt", "expm1", "relu"}
-# Their examples need what the exporter refuses, which is tested by itself.
-LEFT_OUT = {"RNN", "Dropout", "LRN", "topk", "_formula"}
+SOME_EXAMPLES_REFUSED = {"Dropout", "LRN", "topk"}  # by the exporter or by onnxruntime
+SUPPORTED = {OPERATORS[name].name for name in mx.onnx.get_operator_support()}
 
 
 def examples_of(name):
-    found = [] if name in LEFT_OUT else EXAMPLES.get(name, [])
-    found = [*found, *MORE_EXAMPLES.get(name, [])]
-    signed = [call(SIGNED)] if name in ON_EITHER_SIDE_OF_ZERO else []
-    return (found or ([] if name in LEFT_OUT else [default_example(name)])) + signed
+    found = [] if name in SOME_EXAMPLES_REFUSED else EXAMPLES.get(name, [])
+    found = [*found, *MORE_EXAMPLES.get(name, [])] or [default_example(name)]
+    return found + [call(SIGNED)] * (name in ON_EITHER_SIDE_OF_ZERO)
 
 
-@pytest.mark.parametrize(
-    "name", sorted({OPERATORS[name].name for name in mx.onnx.get_operator_support()})
-)
+@pytest.mark.parametrize("name", sorted(SUPPORTED - {"RNN"}))  # which is among the models
 def test_every_supported_operator_gives_the_same(name, tmp_path):
     for example in examples_of(name):
         subject = Subject(name, example)
