@@ -8,11 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from .._core.ir.cache import BoundedCache
 from .._core.ir.errors import ArgumentError, UnsupportedError
-from .._core.ir.op import lookup
+from .._core.ir.op import Op, lookup
 from .._core.ir.spec import FLOAT32, Device, as_dtype
+from .._core.ops.composite import Composite
 from .._core.runtime.array import Array
+from .._core.runtime.composite import invoke_composite
 from .._core.runtime.invoke import invoke
+from .._core.runtime.scopes import here
 from ..context import Context, _device_of
 from ..ndarray import NDArray
 from ..symbol import Symbol, _nodes
@@ -21,6 +25,10 @@ from ._symbol import _Symbol
 
 Tensor = Any  # an array or a Symbol; as an argument, also a list or a number
 Axes = int | Sequence[int] | None
+
+_NUMBERS = (float, int, numbers.Real, np.bool_)  # the quick tests first
+_ARRAYS = frozenset({ndarray})
+_operators: BoundedCache[tuple, Op] = BoundedCache(1024)
 
 
 class _Mode(threading.local):
@@ -41,7 +49,7 @@ def making_symbols() -> Iterator[None]:
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, numbers.Real | np.bool_)
+    return type(value) is not ndarray and isinstance(value, _NUMBERS)
 
 
 def is_tensor(value: Any) -> bool:
@@ -92,31 +100,52 @@ def apply(
     name: str, /, *inputs: Tensor, out: Any = None, ctx: Context | None = None, **attributes: Any
 ) -> Any:
     """The operator's output, or a list of them. Inputs that are None are left out."""
-    kind, given = lookup(name), [each for each in inputs if each is not None]
-    if kind.is_variadic():
-        attributes["num_args"] = len(given)
-    elif len(given) < len(inputs):
-        raise ArgumentError(f"{_title(name)} needs an array, not None.")
-    for key, value in attributes.items():
-        if value is None and key != "dtype":
-            attributes[key] = "None"  # spelt out, since MXNet's default may be another
-    op = kind.create(attributes)
     results: Sequence[Any]
-    if makes_symbol(*given):
-        if out is not None:
-            raise UnsupportedError("A Symbol cannot be written into `out`. Use what is returned.")
-        values = [_as_symbol(each)._only_output() for each in given]
-        results = [_Symbol([value]) for value in _nodes.apply(op, values, _title(name))]
+    if inputs and _ARRAYS.issuperset(map(type, inputs)) and ctx is None and not mode.symbolic:
+        op = _operator(name, len(inputs), attributes)
+        results = _run(op, inputs, inputs[0]._array.storage.device)
     else:
-        first = next((each for each in (*given, out) if isinstance(each, NDArray)), None)
-        device = first._device if first is not None and ctx is None else _device_of(ctx)
-        arrays = [x if isinstance(x, NDArray) else from_host(host_values(x), device) for x in given]
-        results = invoke(op, arrays, ndarray, None, device)
-        if ctx is not None:
-            results = [each.as_in_context(ctx) for each in results]
-        if out is not None:
-            return written(results[0], out)
+        given = [each for each in inputs if each is not None]
+        if len(given) < len(inputs) and not lookup(name).is_variadic():
+            raise ArgumentError(f"{_title(name)} needs an array, not None.")
+        op = _operator(name, len(given), attributes)
+        if makes_symbol(*given):
+            values = [_as_symbol(each)._only_output() for each in given]
+            results = [_Symbol([value]) for value in _nodes.apply(op, values, _title(name))]
+        else:
+            results = _run_on_anything(op, given, out, ctx)
+    if out is not None:
+        return written(results[0], out)
     return results[0] if len(results) == 1 else list(results)
+
+
+def _operator(name: str, count: int, attributes: dict[str, Any]) -> Op:
+    key: Any = (name, count, *attributes.items())
+    try:
+        return _operators[key]
+    except (KeyError, TypeError):  # the latter for a list among the attributes
+        kind = lookup(name)
+    # None is spelt out, since MXNet's default may be another.
+    settings = {k: "None" if v is None and k != "dtype" else v for k, v in attributes.items()}
+    op = kind.create(settings | {"num_args": count} if kind.is_variadic() else settings)
+    if not op.scalars:  # as keys, 0.0 and -0.0 would be the same
+        with contextlib.suppress(TypeError):
+            _operators.keep(key, op)
+    return op
+
+
+def _run(op: Op, arrays: Sequence[NDArray], device: Device) -> Sequence[ndarray]:
+    if isinstance(op, Composite):
+        return invoke_composite(op, arrays, ndarray, None, device, here())
+    return invoke(op, arrays, ndarray, None, device)
+
+
+def _run_on_anything(op: Op, given: Sequence[Any], out: Any, ctx: Context | None) -> Sequence[Any]:
+    first = next((each for each in (*given, out) if isinstance(each, NDArray)), None)
+    device = first._device if first is not None and ctx is None else _device_of(ctx)
+    arrays = [x if isinstance(x, NDArray) else from_host(host_values(x), device) for x in given]
+    results = _run(op, arrays, device)
+    return results if ctx is None else [each.as_in_context(ctx) for each in results]
 
 
 def several(results: Any) -> list[Tensor]:
@@ -130,10 +159,10 @@ def written(result: Tensor, out: Any) -> Tensor:
         return result
     if isinstance(out, tuple) and len(out) == 1:
         [out] = out
-    if not isinstance(out, NDArray) or isinstance(result, Symbol):
-        raise ArgumentError(
-            f"`out` must be an np array, for a result that is one, not {out!r:.60}."
-        )
+    if isinstance(result, Symbol):
+        raise UnsupportedError("A Symbol cannot be written into `out`. Use what is returned.")
+    if not isinstance(out, NDArray):
+        raise ArgumentError(f"`out` must be an np array, not {out!r:.60}.")
     if not np.can_cast(result.dtype, out.dtype, "same_kind"):
         raise ArgumentError(
             f"The result is {result.dtype}, which an array of {np.dtype(out.dtype)} cannot hold. "

@@ -99,6 +99,11 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]  # noqa: N801
         elif key:
             _indexing.put(self, ..., value)
 
+    def __index__(self) -> int:
+        if self.ndim or self.dtype.kind not in "iu":
+            raise TypeError("Only an integer array without axes can stand for an index.")
+        return int(self)
+
     def __contains__(self, value: Any) -> bool:
         return bool((self == value).any())
 

@@ -106,7 +106,8 @@ def check_fit(saved: Saved, shapes: Mapping[Any, tuple[str, Any]], source: str) 
             raise ShapeError(f"{source} is for another model: there is no parameter {index!r}.")
         name, shape = shapes[index]
         found = [array.shape for array in _arrays_in(state)]
-        if found and shape and all(shape) and not any(np.prod(x) == 1 or x == shape for x in found):
+        is_known = shape and min(shape) > 0
+        if found and is_known and not any(np.prod(x) == 1 or x == shape for x in found):
             raise ShapeError(
                 f"{source} is for another model: `{name}` is {shape}, but its state {found[0]}."
             )

@@ -5,7 +5,6 @@ from typing import Any
 from .._core.runtime.scopes import changed, thread
 from ..context import Context
 from ..ndarray import NDArray
-from ..numpy import ndarray
 from . import _saved
 from .optimizer import Optimizer
 
@@ -30,7 +29,7 @@ class Updater:
                 for each in zip(index, grad, weight, strict=True):
                     self(*each)
             return None
-        if type(weight) is ndarray:  # rules are written for classic arrays
+        if weight._follows_numpy:  # rules are written for classic arrays
             weight, grad = weight.as_nd_ndarray(), grad.as_nd_ndarray()
         optimizer, states = self.optimizer, self.states
         optimizer._set_current_context(self._copy_number)

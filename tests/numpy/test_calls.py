@@ -68,7 +68,7 @@ def has_gradient(call):
     return "flat" not in call.marks and set(call.names) - set("ijkwz")
 
 
-@pytest.mark.parametrize("call", filter(has_gradient, lines()), ids=lambda call: call.text[:50])
+@pytest.mark.parametrize("call", [*filter(has_gradient, lines())], ids=lambda c: c.text[:50])
 def test_gradient_agrees_with_finite_differences(call):
     """Of a random sum of the results, along a random direction for each input."""
     source, rng, step = variables(0, "float64"), numpy.random.default_rng(0), 1e-6

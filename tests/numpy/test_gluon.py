@@ -113,14 +113,45 @@ def test_optimizers(name):
     same_in_both_modes(compute)
 
 
-@pytest.mark.parametrize("init", ["Orthogonal()", "MSRAPrelu()", "Bilinear()", "Constant(2)"])
+INITIALIZERS = "Orthogonal() MSRAPrelu() Bilinear() Constant(2) Uniform() Normal() One() LSTMBias()"
+
+
+@pytest.mark.parametrize("init", [*INITIALIZERS.split(), "Constant([1,2,3,4])"])
 def test_initializers(init):
     def compute(array):
-        parameter = gluon.Parameter("weight", shape=(2, 1, 4, 4), init=eval(init, vars(mx.init)))
+        shape = (8,) if "LSTM" in init else (2, 1, 4, 4)
+        parameter = gluon.Parameter("weight", shape=shape, init=eval(init, vars(mx.init)))
         parameter.initialize()
         return parameter.data()
 
     same_in_both_modes(compute)
+
+
+def test_a_users_initializer_sees_an_np_array(numpy_mode):
+    class Sparse(mx.init.Initializer):
+        def _init_weight(self, name, data):
+            data[:] = np.arange(3)
+            data *= data > 1
+
+    net = nn.Dense(1)
+    net.initialize(Sparse())
+    assert float(net(np.ones((1, 3)))) == 2
+
+
+def test_a_trainer_resumes_before_the_first_batch(numpy_mode, tmp_path):
+    def step(resume):
+        net = nn.Dense(1)
+        net.initialize("ones")
+        trainer = gluon.Trainer(net.collect_params(), "sgd", {"momentum": 1, "learning_rate": 1})
+        if resume:
+            trainer.load_states(tmp_path / "states")
+        with autograd.record():
+            net(np.ones((1, 2))).backward()
+        trainer.step(1)
+        trainer.save_states(tmp_path / "states")
+        return net.weight.data().tolist()
+
+    assert (step(False), step(True)) == ([[0, 0]], [[-1, -1]])
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import pytest
 import nbnet as mx
 from nbnet import autograd, debug, np, npx
 from nbnet.gluon import nn
+from tests.support import run_script
 
 
 def test_arrays_are_float32_unless_their_source_has_a_type():
@@ -23,6 +24,7 @@ def test_arrays_without_axes_or_elements_exist():
     assert (repr(item), f"{item:.2f}", item.item()) == ("array(5.)", "5.00", 5)
     assert repr(np.zeros((2, 0))) == "array([], shape=(2, 0))" and np.ones((2, 0)).sum() == 0
     assert (np.shape(item), np.ndim(item), np.size(np.ones((2, 3)), 1)) == ((), 0, 3)
+    assert "abc"[np.arange(3).argmax()] == "c"
     with pytest.raises(TypeError):
         len(item)
 
@@ -160,6 +162,26 @@ def test_second_derivatives():
         )
     slope.backward()
     assert slope.tolist() == [4, 13] and x.grad.tolist() == [6, 14]
+
+
+def test_large_gradients_add_up_in_a_type_without_compiled_kernels():
+    x = np.ones((600, 600), "float64")
+    x.attach_grad("add")
+    for _ in range(2):
+        with autograd.record():
+            np.sin(x).T.backward()
+    numpy.testing.assert_allclose(x.grad.asnumpy(), 2 * numpy.cos(1))
+
+
+def test_the_sign_of_zero_is_not_lost_between_calls():
+    assert [float(np.copysign(np.ones(()), zero)) for zero in (0.0, -0.0, 0.0)] == [1, -1, 1]
+
+
+def test_importing_nbnet_leaves_np_for_later(tmp_path):
+    script = (
+        "import sys, nbnet; print([m for m in sys.modules if '.np.' in m or 'nbnet.numpy' in m])"
+    )
+    assert run_script(script, tmp_path)[0] == "[]\n"
 
 
 def test_npx_has_the_layers_operators():

@@ -95,7 +95,7 @@ def _choose(task: Task, compiled: bool) -> Kernel | None:
 
     if (kernel := cpu.kernel_for(task)) is not None:
         return kernel
-    if task.accumulate:
+    if task.accumulate and task.op.name != "_copy":  # which is how the others are added
         return None
     fallbacks[task.op.name] += 1
     return NumpyKernel(task)

@@ -270,7 +270,7 @@ class Parameter:
         if init is None and isinstance(default, initializer.Initializer):
             init = default  # so that it fills this parameter whatever its name ends with
         with _unobserved():
-            values = nd.zeros(self._shape, contexts[0], self._dtype)
+            values = self._array_type._wrap(nd.zeros(self._shape, contexts[0], self._dtype)._array)
             default(initializer.InitDesc(self.name, {"__init__": init}), values)
         self._place(values, contexts)
 
