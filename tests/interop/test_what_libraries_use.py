@@ -62,3 +62,20 @@ print(pickle.dumps(nbnet.cpu(1)).hex())
 """
     pickled = bytes.fromhex(run_script(source, tmp_path)[0])
     assert b"mxnet" not in pickled and pickle.loads(pickled) == mx.cpu(1)
+
+
+@pytest.mark.parametrize("recorded", [mx.init.Xavier(), "<mxnet.initializer.One object at 0x7f>"])
+def test_an_initializer_that_a_graph_only_describes_gives_way_to_the_default(recorded):
+    x = mx.sym.var("x")
+    dense = mx.sym.FullyConnected(x, num_hidden=1, no_bias=True, attr={"__init__": recorded})
+    block = gluon.SymbolBlock(dense, x)
+    block.initialize(mx.init.Constant(2))
+    assert block(nd.ones((1, 3))).item() == 6
+
+
+@pytest.mark.parametrize(("name", "value"), [("zeros_like", 0), ("ones_like", 1)])
+def test_filling_like_an_array_keeps_its_type_as_in_mxnet(name, value):
+    x = nd.full(1, 5)
+    [bound] = getattr(mx.sym, name)(mx.sym.var("x"), dtype="int64").eval(x=x)
+    for result in (bound, getattr(nd, name)(x, dtype="int64")):
+        assert (result.item(), result.dtype) == (value, x.dtype)

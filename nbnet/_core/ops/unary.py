@@ -125,13 +125,13 @@ def clip(data: Expr, *, a_min: Expr, a_max: Expr) -> Expr:
     return p.clip(data, a_min, a_max)
 
 
-@elementwise()
+@elementwise(hints=("dtype", "ctx"))
 def zeros_like(data: Expr) -> int:
-    """Zeros of the same shape and type."""
+    """Zeros of the same shape and type. As in MXNet, `dtype` and `ctx` change nothing."""
     return 0
 
 
-@elementwise()
+@elementwise(hints=("dtype", "ctx"))
 def ones_like(data: Expr) -> int:
-    """Ones of the same shape and type."""
+    """Ones of the same shape and type. As in MXNet, `dtype` and `ctx` change nothing."""
     return 1

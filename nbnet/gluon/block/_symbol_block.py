@@ -172,6 +172,8 @@ def _common_start(names: Sequence[str]) -> str:
 def _own_initializer(node: Node, is_state: bool) -> str | None:
     """What the graph says to fill a variable with, if anything."""
     recorded = node.annotations.get("__init__", "")
-    if recorded and not recorded.startswith("Constant_"):  # MXNet's name for one process's object
+    # Others describe an object of the process that made the graph: `Constant_3f2a`, or a repr.
+    is_name = recorded.isidentifier() and not recorded.startswith("Constant_")
+    if is_name or recorded.startswith(("[", "{")):
         return recorded
     return ("ones" if node.name.endswith("_var") else "zeros") if is_state else None
