@@ -5,6 +5,7 @@ import re
 from .._core.ir.graph import Node
 from .._core.ir.op import Op
 from .._core.ir.spec import PartialShape
+from .._core.ops.numpy_calls import NumpyCall
 from .._core.ops.window import is_channels_last
 
 _SHORT = {
@@ -26,7 +27,9 @@ def short_name(op: Op) -> str:
             return name
     if op.name == "_fill":
         return {0: "zeros", 1: "ones"}.get(op.scalars[0], "full")
-    name = op.name.lstrip("_").removesuffix("_scalar")
+    if isinstance(op, NumpyCall):
+        return op.to_strings()["function"]
+    name = re.sub(r"^_(np[ix]?_)?", "", op.name).lstrip("_").removesuffix("_scalar")
     if not name.startswith(("broadcast_to", "broadcast_like", "broadcast_ax")):
         name = name.removeprefix("broadcast_").removeprefix("elemwise_")
     return _SHORT.get(name, name.lower())

@@ -29,7 +29,7 @@ class Stage(NamedTuple):
 
 def stages(function: GraphFunction, inputs: Sequence[Spec], wanted: set[Node]) -> Iterator[Stage]:
     """In the order of a real call, which wants the gradients of `wanted`. No kernel is made."""
-    graph, specs = function.specialised(inputs, thread.scopes.training)
+    graph, specs = function.inferred(inputs, thread.scopes.training)
     yield Stage("infer", "The graph as it was written, with every shape.", graph, specs, {})
     written, (graph, specs) = graph, expand_composites(graph, specs)
     if graph is not written:

@@ -5,7 +5,7 @@ from typing import Any as _Any
 from .. import ndarray as _nd
 from .. import symbol as _sym
 from .._core.ir.op import suggestion as _suggestion
-from ..context import Context, cpu, cpu_pinned, current_context, gpu, num_gpus
+from ..context import Context, cpu, cpu_pinned, current_context, gpu, gpu_memory_info, num_gpus
 from ..ndarray import waitall
 from ..numpy import _call
 from ..util import is_np_array, is_np_shape, reset_np, set_np, use_np, use_np_array, use_np_shape

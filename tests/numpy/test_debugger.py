@@ -45,6 +45,15 @@ def test_show_and_the_checks(net, tmp_path):
     assert debug.check_gradients(lambda x: np.linalg.norm(x[:, ::-1] @ x.T), x).ok
 
 
+def test_the_passes_expand_and_then_fuse(numpy_mode):
+    net = nn.HybridLambda(lambda F, x: F.np.where(x > 0, F.np.exp(x) * 2, x).std(0))
+    net.hybridize()
+    passes = debug.show(net, data=(600, 600), passes=True).passes
+    assert list(passes) == ["infer", "expand", "layout", "fuse", "memory"]
+    sizes = [len(passes[name]._document()["nodes"]) for name in ("infer", "expand", "fuse")]
+    assert sizes[0] < sizes[1] > sizes[2]
+
+
 def test_a_live_run_has_the_switch(net):
     live = debug.start(lambda: net(np.ones((2, 3))), break_after="dense")
     assert repr(live["dense"].value[0, 0]) == "array(3.)"

@@ -240,6 +240,31 @@ def test_a_block_in_np_is_the_same_hybridized_exported_and_pickled(numpy_mode, t
 
 
 @pytest.mark.parametrize("hybridized", [False, True])
+def test_recurrent_states_start_by_themselves(hybridized, tmp_path):
+    def compute(array):
+        net = stacked(nn.HybridSequential(), rnn.GRU(2), Unrolled())
+        net.initialize()
+        net.hybridize(hybridized)
+        x = array(values(4, 2, 3))
+        output = net(x)
+        if not hybridized:
+            return output
+        graph, weights = net.export(tmp_path / "net")
+        return output, gluon.SymbolBlock.imports(graph, "data", weights)(x)
+
+    same_in_both_modes(compute)
+
+
+class Unrolled(nn.HybridBlock):
+    def __init__(self):
+        super().__init__()
+        self.cell = rnn.LSTMCell(2, input_size=2)
+
+    def hybrid_forward(self, F, x):
+        return self.cell.unroll(4, x, layout="TNC", merge_outputs=True)[0]
+
+
+@pytest.mark.parametrize("hybridized", [False, True])
 def test_a_users_block_inside_a_built_in_one_sees_np(numpy_mode, hybridized):
     net = gluon.contrib.nn.HybridConcurrent(axis=0)
     net.add(nn.HybridLambda(lambda F, x: x.flatten()), nn.HybridLambda(lambda F, x: x[0]))

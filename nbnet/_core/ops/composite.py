@@ -15,7 +15,7 @@ from ..ir.equations import Equations, Operand
 from ..ir.errors import InferenceError, MXNetError
 from ..ir.op import Op, register
 from ..ir.spec import FLOAT32, Shape, Spec
-from .numpy_calls import NumpyCall, UnsizedCall, from_bytes
+from .numpy_calls import NumpyCall, UnsizedCall, constant
 from .terms import Builder, Term
 
 Rule = TypeVar("Rule", bound=Callable[..., Any])
@@ -60,7 +60,7 @@ class Expander(Builder):
 
     def constant(self, values: np.ndarray) -> Term:
         spec = Spec(values.shape, values.dtype)
-        return self.call(from_bytes, (), spec, content=values.tobytes(), dtype=values.dtype)
+        return self.call(constant, (), spec, content=values.tobytes(), dtype=values.dtype)
 
 
 class _SpecsOnly(Expander):

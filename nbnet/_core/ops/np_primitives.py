@@ -10,7 +10,23 @@ from ..ir.op import register
 from .derived import OnFloats
 from .factorization import _Factoring
 from .linalg import matrices, squares
+from .pointwise import elementwise
+from .scalar import primitives as p
+from .scalar.formula import Expr
 from .terms import Builder, Term
+
+
+@elementwise("_where", broadcasts=True)
+def where(condition: Expr, x: Expr, y: Expr) -> Expr:
+    """`x` where `condition` is not zero, and `y` elsewhere. The shapes broadcast."""
+    return p.where(condition, x, y)
+
+
+@elementwise("_round_even", grad=lambda g, x, y: None)
+def round_even(data: Expr) -> Expr:
+    """Round to the nearest integer, halves to the even one."""
+    below = p.floor(data)
+    return below + ((data - below > 0.5) | ((data - below == 0.5) & (below % 2 == 1)))
 
 
 @register("_arctan2")

@@ -9,7 +9,7 @@ from ..ir.op import Op, no_gradient, register
 from ..ir.spec import Spec
 
 
-def from_bytes(*, content: bytes, dtype: np.dtype) -> np.ndarray:
+def constant(*, content: bytes, dtype: np.dtype) -> np.ndarray:
     return np.frombuffer(content, dtype)
 
 

@@ -77,13 +77,16 @@ class GraphFunction:
 
     def specialised(self, inputs: Sequence[Spec], training: bool) -> tuple[Graph, Specs]:
         """The graph for one mode and these inputs, before any pass that makes it faster."""
+        return expand_composites(*self.inferred(inputs, training))
+
+    def inferred(self, inputs: Sequence[Spec], training: bool) -> tuple[Graph, Specs]:
+        """As `specialised`, but with `np` operators as they were written."""
 
         def in_mode(node: Node, inputs: tuple[Value, ...]) -> list[Value]:
             return node.derive(op=node.operator.in_mode(training), inputs=inputs).outputs
 
         graph = self.graph.rewritten(in_mode)
-        specs = infer_fully(graph, dict(zip(graph.inputs, inputs, strict=True)))
-        return expand_composites(graph, specs)
+        return graph, infer_fully(graph, dict(zip(graph.inputs, inputs, strict=True)))
 
     def __call__(
         self,

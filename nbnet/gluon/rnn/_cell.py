@@ -15,7 +15,7 @@ from ..._recurrence import (
     namespace_of,
     time_axis,
 )
-from ...util import _array_type
+from ...util import _array_type, np_shape
 from ..block import Block, HybridBlock
 from ..block._numpy_mode import call_as_classic
 from ..parameter import ParameterDict
@@ -36,7 +36,8 @@ def make_states(
     states = []
     for info, name in zip(infos, names, strict=False):
         settings = {k: v for k, v in (info or {}).items() if makes_symbols or k != "__layout__"}
-        state = func(name=name, **{**settings, **kwargs})
+        with np_shape(False):  # a batch size of 0 is one that a graph has yet to infer
+            state = func(name=name, **{**settings, **kwargs})
         states.append(_array_type()._wrap(state._array) if type(state) is nd.NDArray else state)
     return states
 

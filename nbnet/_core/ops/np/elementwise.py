@@ -44,11 +44,6 @@ def _test(function: Callable[..., Any]) -> Unary:
     return lambda F, x: F.call(function, [x], Spec(x.shape, BOOL))
 
 
-def _half_to_even(x: Expr) -> Expr:
-    below = p.floor(x)
-    return below + ((x - below > 0.5) | ((x - below == 0.5) & (below % 2 == 1)))
-
-
 def _inverted(F: Expander, x: Term) -> Term:
     require_integers(x)
     return F.call(np.invert, [x], x.spec)
@@ -77,7 +72,7 @@ _unary("_npx_sigmoid", _classic("sigmoid", floating))
 def around(F: Expander, x: Term, *, decimals: int = 0) -> Term:
     if x.dtype.kind != "f" or decimals:
         return F.call(np.round, [x], x.spec, decimals=decimals) if x.dtype != BOOL else x
-    return F.pointwise(_half_to_even, x)
+    return F._round_even(x)
 
 
 _unary("_npi_rint", around)
@@ -234,7 +229,7 @@ def where(F: Expander, condition: Term, x: Term, y: Term) -> Term:
     x, y = promoted(x, y)
     if condition.dtype not in (BOOL, x.dtype):
         condition = condition.astype(BOOL)
-    return F.pointwise(p.where, condition.astype(x.dtype), x, y)
+    return F._where(condition.astype(x.dtype), x, y)
 
 
 @composite("_npi_where_lscalar", broadcasts=True)
