@@ -143,9 +143,23 @@ def _run(op: Op, arrays: Sequence[NDArray], device: Device) -> Sequence[ndarray]
 def _run_on_anything(op: Op, given: Sequence[Any], out: Any, ctx: Context | None) -> Sequence[Any]:
     first = next((each for each in (*given, out) if isinstance(each, NDArray)), None)
     device = first._device if first is not None and ctx is None else _device_of(ctx)
-    arrays = [x if isinstance(x, NDArray) else from_host(host_values(x), device) for x in given]
+    arrays = [_as_array(each, device) for each in given]
     results = _run(op, arrays, device)
     return results if ctx is None else [each.as_in_context(ctx) for each in results]
+
+
+def _as_array(value: Any, device: Device) -> NDArray:
+    if isinstance(value, NDArray):
+        return value
+    if isinstance(value, list | tuple) and any(map(_holds_array, value)):
+        return apply("_npi_stack", *(_as_array(each, device) for each in value))  # keeps gradients
+    return from_host(host_values(value), device)
+
+
+def _holds_array(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(_holds_array, value))
+    return isinstance(value, NDArray)
 
 
 def several(results: Any) -> list[Tensor]:

@@ -153,6 +153,14 @@ def test_results_stay_on_their_context():
     assert np.zeros_like(x, ctx=mx.cpu(2)).ctx == mx.cpu(2)
 
 
+def test_a_list_of_arrays_as_an_argument_keeps_their_gradients():
+    x = np.array([1, 2])
+    x.attach_grad()
+    with autograd.record():
+        np.sum([[x[0] * 3, 1], [x[1], x[1]]]).backward()
+    assert x.grad.tolist() == [3, 2]
+
+
 def test_second_derivatives():
     x = np.array([1, 2])
     x.attach_grad()

@@ -39,7 +39,7 @@ def constant(F: Expander, *, values: tuple[Scalar, ...], shape: Shape, dtype: np
     return F.constant(np.array(values, dtype).reshape(shape))
 
 
-@composite("_npi_arange", hints=("ctx", "repeat", "infer_range"))
+@composite("_npi_arange", **SOURCE)
 def arange(
     F: Expander,
     *,

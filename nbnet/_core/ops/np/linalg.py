@@ -82,7 +82,7 @@ def slogdet(F: Expander, a: Term) -> list[Term]:
     return [each.reshape(a.shape[:-2]) for each in F._linalg_slogdet(_square(a))]
 
 
-@composite("_npi_cholesky", hints=("lower",))
+@composite("_npi_cholesky")
 def cholesky(F: Expander, a: Term) -> Term:
     return F._linalg_potrf(_square(a))
 
