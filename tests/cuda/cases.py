@@ -69,6 +69,19 @@ def all_cases(scale=1):
         (make(name, axis=axis), [x]) for name in ("softmax", "log_softmax") for axis in (1, 2)
     )
     yield make("softmax_cross_entropy"), [x[0], indices(5, below=4)]
+    yield make("softmax", axis=1, use_length=True), [x, indices(3, 4, below=6, dtype="i4")]
+    yield make("SoftmaxActivation", mode="channel"), [x]
+    for settings in {"smooth_alpha": 0.1}, {"use_ignore": True, "normalization": "valid"}:
+        yield make("SoftmaxOutput", ignore_label=1, **settings), [x[0], indices(5, below=4)]
+    yield make("SoftmaxOutput", multi_output=True, out_grad=True), [x, indices(3, 4, below=5)]
+    yield make("SoftmaxOutput", grad_scale=2), [x[0], x[1]]
+    yield from ((make(f"{n}RegressionOutput"), [x, -x]) for n in ("Linear", "Logistic", "MAE"))
+    yield make("LeakyReLU", act_type="prelu"), [x, row]
+    yield make("LeakyReLU", act_type="rrelu"), [x]
+    yield make("L2Normalization", mode="channel"), [x]
+    yield make("SequenceMask", use_sequence_length=True, axis=1, value=7), [x, indices(3, below=5)]
+    yield make("depth_to_space", block_size=2), [values(2, 8, 2, 3)]
+    yield make("_contrib_AdaptiveAvgPooling2D", output_size=(4, 7)), [image]
     yield make("BatchNorm", fix_gamma=False).in_mode(True), [x, row, -row, row, row**2]
     yield make("BatchNorm"), [x, row, -row, row, row**2]
     yield make("LayerNorm", axis=1), [x, row, -row]

@@ -215,6 +215,15 @@ def test_winograd(extent, widths, pad, last):
         agree_with_gradients(op, [x, weight, values(filters)], 5e-5)
 
 
+def test_small_layers():
+    x, label = values(3, 8, 2, 17), np.arange(3, dtype="f4")
+    agree_with_gradients(make("LeakyReLU", act_type="prelu"), [x, values(8)])
+    agree_with_gradients(make("depth_to_space", block_size=2), [x])
+    agree(make("L2Normalization", mode="spatial"), [x])
+    agree(make("SoftmaxOutput"), [x, label])
+    agree(make("LogisticRegressionOutput"), [x, x])
+
+
 def test_winograd_in_several_slabs():
     op = make("Convolution", kernel=(3, 3), num_filter=33, pad=(1, 1), no_bias=True)
     agree_with_gradients(op, [values(5, 140, 41, 37), values(33, 140, 3, 3)], 5e-5)

@@ -1,3 +1,3 @@
 """Kernels that are written in a Recipe's primitives, and so serve every backend."""
 
-from . import dropout, elementwise, normalization, products, recurrent, slicing, softmax
+from . import dropout, elementwise, layers, normalization, products, recurrent, slicing, softmax

@@ -3,7 +3,7 @@
 from ...ir.spec import Device
 from .. import composed
 from ..kernel import Kernel, Task
-from . import elementwise, gemm, indexing, loops, random, reductions, windows
+from . import elementwise, gemm, indexing, layers, loops, random, reductions, windows
 from .printing import can_print
 from .recipe import CudaKernel, Recipe, implements
 

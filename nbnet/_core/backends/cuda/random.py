@@ -76,10 +76,13 @@ def sample(recipe: Recipe, op: Any, *refs: Ref) -> None:
     if out.dtype.itemsize > 4:  # float64 needs more bits than these have
         raise NoKernel
     first, second = map(float, op.numbers())
+    draw(recipe, out, first, second if is_normal else second - first, is_normal)
+
+
+def draw(recipe: Recipe, out: Ref, start: float, scale: float, is_normal: bool = False) -> None:
     unit = recipe.scratch(*out.shape)
     recipe.launch(_draw, out.size, out.size, Typed(recipe.scalars[-1], INT64), is_normal, unit)
-    scale = second if is_normal else second - first
-    recipe.map(lambda x, start, scale: start + scale * x, [unit], [out], [first, scale])
+    recipe.map(lambda x, start, scale: start + scale * x, [unit], [out], [start, scale])
 
 
 @implements("_random_randint", any_type=True)

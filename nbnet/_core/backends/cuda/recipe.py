@@ -24,6 +24,7 @@ implements = recipe.Registry(recipe.implements)
 class Parameter(NamedTuple):
     dtype: np.dtype
     is_pointer: bool = False
+    is_table: bool = False  # it points at constants
 
 
 class Typed(NamedTuple):
@@ -45,7 +46,8 @@ def _parameter(argument: Any) -> Parameter:
         return Parameter(argument.dtype, isinstance(argument, Ref))
     if isinstance(argument, float | ScalarRef):
         return Parameter(FLOAT32)
-    return Parameter(INT64, isinstance(argument, Axis | tuple) or argument is FAULT)
+    is_table = isinstance(argument, Axis | tuple)
+    return Parameter(INT64, is_table or argument is FAULT, is_table)
 
 
 class Recipe(recipe.Recipe):

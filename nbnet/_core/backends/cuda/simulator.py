@@ -65,7 +65,7 @@ class SimulatedGpu(Gpu):
     def launcher(
         self, function: Callable[..., None], parameters: Sequence[Parameter], blocks: int
     ) -> Callable[[list[Any]], None]:
-        def quietly(*arguments: Any) -> None:
+        def quietly(arguments: list[Any]) -> None:
             set_errors(all="ignore")
             function(*arguments)
 
@@ -78,12 +78,18 @@ class SimulatedGpu(Gpu):
 
         def start(values: list[Any]) -> None:
             arguments = [
-                _Pointer(self._from(value, kind.dtype)) if kind.is_pointer else value
-                for value, kind in zip(values, parameters, strict=True)
+                self._argument(value, kind) for value, kind in zip(values, parameters, strict=True)
             ]
-            kernel[blocks, THREADS](*arguments)
+            kernel[blocks, THREADS](arguments)  # in a list, or it would copy each array
 
         return start
+
+    def _argument(self, value: Any, kind: Parameter) -> Any:
+        """Working out offsets takes most of the time, and Python's own integers are quicker."""
+        if not kind.is_pointer:
+            return int(value) if kind.dtype == np.int64 else value
+        elements = self._from(value, kind.dtype)
+        return elements.data if kind.is_table else elements
 
     def gemm(self, values: list[Any]) -> None:
         batch, m, n, k, add, a_turned, *a, b_turned = values[:10]
@@ -114,18 +120,3 @@ class SimulatedGpu(Gpu):
 
     def release_idle(self) -> None:
         """It keeps no memory for reuse."""
-
-
-class _Pointer:
-    """Unlike an array, it has no elements at negative indices."""
-
-    __slots__ = ("elements",)
-
-    def __init__(self, elements: np.ndarray) -> None:
-        self.elements = elements
-
-    def __getitem__(self, index: int) -> Any:
-        return self.elements[index if index >= 0 else len(self.elements)]
-
-    def __setitem__(self, index: int, value: Any) -> None:
-        self.elements[index if index >= 0 else len(self.elements)] = value
