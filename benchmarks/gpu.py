@@ -1,4 +1,4 @@
-"""The workloads on a GPU, beside PyTorch's eager mode: `python benchmarks/gpu.py [WORKLOAD ...]`."""
+"""The workloads on a GPU, beside eager PyTorch: `python benchmarks/gpu.py [WORKLOAD ...]`."""
 
 import statistics
 import sys

@@ -139,7 +139,7 @@ def task_of(op, inputs):
 
 
 def with_gradients(op, inputs, run):
-    """Call `run(op, inputs)`, which gives the outputs, for `op` and for each step of its gradient."""
+    """Call `run(op, inputs)`, which gives the outputs, for `op` and each step of its gradient."""
     outputs = run(op, inputs)
     if not (op.grad and inputs and outputs) or any(each.dtype != "f4" for each in outputs[:1]):
         return
