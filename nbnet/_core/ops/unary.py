@@ -1,7 +1,11 @@
 """Elementwise functions of one array."""
 
 import math
+import warnings
 
+from ..ir.equations import Equations, Operand
+from ..ir.op import Op
+from ..ir.site import user_source
 from .pointwise import define, elementwise
 from .scalar import primitives as p
 from .scalar.formula import Expr, apply
@@ -125,13 +129,22 @@ def clip(data: Expr, *, a_min: Expr, a_max: Expr) -> Expr:
     return p.clip(data, a_min, a_max)
 
 
-@elementwise(hints=("dtype", "ctx"))
+def _keep_type(op: Op, s: Equations, data: Operand) -> None:
+    """MXNet passes over a `dtype`, and libraries rely on that, so another one only warns."""
+    s.same_type(data, s.out)
+    asked = op.to_strings().get("dtype")
+    if asked and data.dtype is not None and asked != data.dtype.name:
+        message = f"{op.name} gives its input's type, {data.dtype}, not {asked}. Use astype."
+        warnings.warn_explicit(message, UserWarning, *(user_source() or (__file__, 0)))
+
+
+@elementwise(hints=("dtype", "ctx"), infer_type=_keep_type)
 def zeros_like(data: Expr) -> int:
-    """Zeros of the same shape and type. As in MXNet, `dtype` and `ctx` change nothing."""
+    """Zeros of the shape, type and context of `data`, whatever `dtype` and `ctx` say."""
     return 0
 
 
-@elementwise(hints=("dtype", "ctx"))
+@elementwise(hints=("dtype", "ctx"), infer_type=_keep_type)
 def ones_like(data: Expr) -> int:
-    """Ones of the same shape and type. As in MXNet, `dtype` and `ctx` change nothing."""
+    """Ones of the shape, type and context of `data`, whatever `dtype` and `ctx` say."""
     return 1

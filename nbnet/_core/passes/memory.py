@@ -221,7 +221,7 @@ def _assign_buffers(planner: _Planner, first: int) -> MemoryPlan:
     ]
     last_use = {chain: position for position, chains in enumerate(touched) for chain in chains}
     temporaries: list[Temporary] = []
-    free: list[int] = []
+    free: dict[int, list[int]] = {}  # by size
     for position, chains in enumerate(touched):
         for chain in chains:
             if chain.buffer is None:
@@ -229,7 +229,8 @@ def _assign_buffers(planner: _Planner, first: int) -> MemoryPlan:
         for chain in chains:
             assert chain.buffer is not None
             if last_use[chain] == position and chain.buffer >= first and not chain.private:
-                free.append(chain.buffer - first)
+                index = chain.buffer - first
+                free.setdefault(temporaries[index].nbytes, []).append(index)
     buffer_of = {v: c.buffer for v, c in planner.chain.items() if c.buffer is not None}
     starts = planner.first_share
     external = planner.given | {starts.get(v, v): b for v, b in planner.results.items()}
@@ -237,15 +238,13 @@ def _assign_buffers(planner: _Planner, first: int) -> MemoryPlan:
     return MemoryPlan(instructions, specs, buffer_of, temporaries, starts, external, deliveries)
 
 
-def _take(chain: _Chain, temporaries: list[Temporary], free: list[int]) -> int:
-    def misfit(index: int) -> tuple[bool, int]:
-        spare = temporaries[index].nbytes - chain.nbytes
-        return spare < 0, abs(spare)
-
+def _take(chain: _Chain, temporaries: list[Temporary], free: dict[int, list[int]]) -> int:
     if chain.private or not free:
         temporaries.append(Temporary(chain.nbytes, chain.private))
         return len(temporaries) - 1
-    index = min(reversed(free), key=misfit)  # of equals, the one still in the cache
-    free.remove(index)
-    temporaries[index] = Temporary(max(temporaries[index].nbytes, chain.nbytes), False)
+    size = min(free, key=lambda size: (size < chain.nbytes, abs(size - chain.nbytes)))
+    index = free[size].pop()  # of equals, the one still in the cache
+    if not free[size]:
+        del free[size]
+    temporaries[index] = Temporary(max(size, chain.nbytes), False)
     return index

@@ -63,6 +63,7 @@ class Program:
         self._temporaries = self.frame_specs[len(graph.inputs) + len(graph.outputs) :]
         tasks = [self.task(each) for each in plan.instructions if each.computes]
         self.compiled = is_worth_compiling(tasks)
+        self._kernels: dict[tuple, Kernel] = {}
         self._segments = [_Segment(self, run) for run in self._cut(plan.instructions)]
 
     def place(self, value: Value) -> Place:
@@ -76,6 +77,14 @@ class Program:
         inputs = tuple(specs[value] for value in instruction.reads)
         outputs = tuple(specs[write.value] for write in instruction.writes)
         return Task(instruction.op, inputs, outputs, device=self.device)
+
+    def kernel(self, instruction: Instruction) -> Kernel:
+        """An unrolled loop asks for the same few again and again."""
+        task, reqs = self.task(instruction), [write.req for write in instruction.writes]
+        key = (task.op.key, task.inputs, task.outputs, *reqs)
+        if key not in self._kernels:
+            self._kernels[key] = lower(task, reqs, compiled=self.compiled)
+        return self._kernels[key]
 
     def _cut(self, instructions: Sequence[Instruction]) -> Iterator[list[Instruction]]:
         def step(instruction: Instruction) -> object:
@@ -172,8 +181,7 @@ class _Segment:
         if op.is_seeded():
             self.seeds.append(len(self.scalars))
             self.scalars.append(0)
-        reqs = [write.req for write in instruction.writes]
-        kernel = lower(program.task(instruction), reqs, compiled=program.compiled)
+        kernel = program.kernel(instruction)
         places = [
             place._replace(base=self.bases.setdefault(place.base, len(self.bases)))
             for place in (*inputs, *outputs)
