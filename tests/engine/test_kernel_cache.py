@@ -26,9 +26,12 @@ def cache(tmp_path, monkeypatch):
 def test_damaged_files_are_replaced(suffix, cache, tmp_path):
     assert run_script(SCRIPT, tmp_path)[0] == COMPILED
     assert run_script(SCRIPT, tmp_path)[0] == CACHED
+    sources = {file: file.read_bytes() for file in cache.rglob("*.py")}
     for file in cache.rglob(f"*{suffix}"):
         file.write_bytes(file.read_bytes()[:-40])
-    assert run_script(SCRIPT, tmp_path)[0] == COMPILED
+    # Once a source is restored, some versions of Numba accept its old entry.
+    assert run_script(SCRIPT, tmp_path)[0] in (COMPILED, *[CACHED] * (suffix == ".py"))
+    assert all(file.read_bytes() == source for file, source in sources.items())
     run_script(SCRIPT, tmp_path)
     assert run_script(SCRIPT, tmp_path)[0] == CACHED
 
