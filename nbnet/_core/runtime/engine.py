@@ -26,6 +26,7 @@ from .storage import Storage, pool
 
 # A hand-off costs 15 µs, and then the worker and the caller take turns at the GIL and the cores.
 _INLINE_WORK = 1 << 22  # about a millisecond
+_WIDE_FACTOR = 8  # a kernel that has every core leaves none for the caller to run ahead on
 _QUEUE_BYTES = 256 << 20
 _QUEUE_JOBS = 4096
 _ENGINE_TYPES = ("NaiveEngine", "ThreadedEngine", "ThreadedEnginePerDevice")
@@ -88,7 +89,8 @@ class Engine:
             self._open_gate()
         for storage in writes:
             storage.version += 1
-        inline = kernel.work < self.inline_work and _is_ready(reads, writes)
+        limit = self.inline_work * (_WIDE_FACTOR if kernel.wide else 1)
+        inline = kernel.work < limit and _is_ready(reads, writes)
         if gpus:
             kernel = with_copies(kernel, operands, reads, writes)
             inline = inline and not kernel.waits_for_gpu
