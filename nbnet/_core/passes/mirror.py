@@ -23,14 +23,13 @@ def choose_dropped(graph: Graph, specs: Mapping[Value, Spec], automatic: bool) -
     dropped = {value for node in repeatable if _is_forced(node) for value in _visible(node)}
     if automatic and repeatable:
         stretch = _stretches(graph, specs)
-        readers, last = graph.consumers(), stretch[graph.nodes[-1]]
+        readers = graph.consumers()
         dropped |= {
             value
             for node in repeatable
             for value in _visible(node)
-            # Backward begins with the last stretch, so dropping that one would save nothing.
-            if stretch[node] != last
-            and all(stretch[n] == stretch[node] for n in readers.get(value, ()))
+            # The last stretch too, since what is saved is held until backward ends.
+            if all(stretch[n] == stretch[node] for n in readers.get(value, ()))
         }
     return dropped - set(graph.outputs)
 
