@@ -133,3 +133,13 @@ def test_container_quotas(files, cores, tmp_path):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     assert _container_quota(tmp_path) == cores
+
+
+def test_equal_formulas_with_unread_scalars_do_not_share_a_kernel():
+    # The gradients of both subtractions are `-g`, but one of them carries a scalar.
+    x = mx.sym.var("x")
+    symbol = (0.37 - (-x).transpose()).transpose() * 2
+    executor = symbol.simple_bind(mx.cpu(), x=(300, 300), type_dict={"x": "float64"})
+    executor.forward(is_train=True)
+    executor.backward(nd.ones((300, 300), dtype="float64"))
+    assert (executor.grad_arrays[0].asnumpy() == 2).all()

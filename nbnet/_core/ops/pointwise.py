@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -116,6 +116,13 @@ class Anonymous(Pointwise):
     @property
     def formula(self) -> Formula:
         return self.expression
+
+    def with_scalars(self, values: Sequence[Any]) -> Self:
+        """A formula need not read all of its scalars, but its kernel takes a fixed number."""
+        op = super().with_scalars(values)
+        if len(values) != len(self.scalars):
+            op.key = (self.key, len(values))
+        return op
 
     def output_names(self) -> tuple[str, ...]:
         count = len(self.expression.results)
