@@ -348,13 +348,19 @@ class Mixed:
     def __init__(self, patterns: Sequence[str], initializers: Sequence[Any]) -> None:
         if len(patterns) != len(initializers):
             raise ArgumentError("Mixed needs one initializer for each pattern.")
-        self.map = list(zip(map(re.compile, patterns), initializers, strict=True))
+        made = [create(each) if isinstance(each, str) else each for each in initializers]
+        self.map = list(zip(map(re.compile, patterns), made, strict=True))
 
     def __call__(self, name: str, arr: NDArray) -> None:
         chosen = next((each for pattern, each in self.map if pattern.match(name)), None)
         if chosen is None:
             raise ArgumentError(f"No pattern matches `{name}`. End the patterns with '.*'.")
         chosen(name, arr)
+
+
+def _without_role(name: str) -> str:
+    """A saved name, less the `arg:` or `aux:` that checkpoints put before it."""
+    return re.sub("^(arg|aux):", "", name)
 
 
 class Load:
@@ -364,7 +370,7 @@ class Load:
         arrays = nd.load(param) if isinstance(param, str | os.PathLike) else param
         if not isinstance(arrays, Mapping):
             raise ArgumentError("Load needs arrays with names.")
-        self.param = {re.sub("^(arg|aux):", "", name): each for name, each in arrays.items()}
+        self.param = {_without_role(name): each for name, each in arrays.items()}
         self.default_init, self.verbose = default_init, verbose
 
     def __call__(self, name: str, arr: NDArray) -> None:

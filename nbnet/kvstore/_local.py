@@ -31,6 +31,15 @@ def sum_across(arrays: Sequence[NDArray]) -> NDArray:
     return nd.add_n(first, *(each.as_in_context(first.context) for each in others))
 
 
+def mean_across(copies: Sequence[NDArray]) -> NDArray:
+    """The mean of an array's copies. Integers and sparse arrays are the same on every context."""
+    first, *others = copies
+    if not others or np.dtype(first.dtype).kind != "f" or first.stype != "default":
+        return first
+    mean = np.mean([each.asnumpy() for each in copies], axis=0, dtype=np.float64)
+    return nd.array(mean, first.context, first.dtype)
+
+
 def retained(array: NDArray, row_ids: Any) -> NDArray:
     """A row_sparse copy of the rows `row_ids`, which may repeat and have any shape."""
     if not isinstance(row_ids, NDArray):

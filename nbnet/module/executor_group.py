@@ -15,6 +15,7 @@ from .._core.runtime.scopes import changed
 from ..context import Context
 from ..executor import Executor, _copy_by_name
 from ..io import DataDesc
+from ..kvstore._local import mean_across
 from ..ndarray import NDArray
 from ..symbol import Symbol
 
@@ -187,7 +188,7 @@ class DataParallelExecutorGroup:
         ):
             with changed(recording=False, observer=None):
                 for name, copies in zip(names, arrays, strict=True):
-                    _mean(copies).copyto(target[name])
+                    mean_across(copies).copyto(target[name])
 
     def get_states(self, merge_multi_context: bool = True) -> list[Any]:
         return _merged(self.state_arrays, None) if merge_multi_context else self.state_arrays
@@ -309,11 +310,3 @@ def _merged(groups: Sequence[Sequence[NDArray]], axes: Sequence[int] | None) -> 
         else nd.concat(*(each.as_in_context(parts[0].context) for each in parts), dim=axis)
         for parts, axis in zip(groups, axes or [0] * len(groups), strict=True)
     ]
-
-
-def _mean(copies: Sequence[NDArray]) -> NDArray:
-    first, *others = copies
-    if not others or np.dtype(first.dtype).kind != "f":
-        return first
-    mean = np.mean([each.asnumpy() for each in copies], axis=0, dtype=np.float64)
-    return nd.array(mean, first.context, first.dtype)

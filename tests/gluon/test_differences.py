@@ -93,3 +93,19 @@ def test_what_is_not_supported_says_so():
     ):
         with pytest.raises(NotImplementedError, match="not supported"):
             action()
+
+
+def test_a_function_as_initializer_leaves_a_parameter_its_own():
+    def threes(name, array):
+        array[:] = 3
+
+    layer = nn.Dense(1, in_units=1)
+    layer.initialize(threes)
+    close(layer.weight.data(), [[3]])
+    close(layer.bias.data(), [0])
+
+
+def test_mixed_takes_initializers_by_name():
+    array = nd([5])
+    mx.init.Mixed(["a", ".*"], ["zeros", "ones"])("b_weight", array)
+    close(array, [1])

@@ -6,7 +6,7 @@ import re
 import textwrap
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Self
 
 from ... import ndarray as nd
@@ -16,8 +16,9 @@ from ..._core.ir.site import Scope, Source, user_source
 from ..._core.runtime.events import notice
 from ..._core.runtime.scopes import here, thread
 from ..._warnings import warn
+from ...initializer import _without_role
 from ..parameter import Parameter, ParameterDict
-from ..parameter._dict import load_into, read_named, without_role
+from ..parameter._loading import load_into, read_named
 from ..parameter._parameter import Contexts
 from ..utils import HookHandle
 from ._naming import NameScope, new_scope, title_of
@@ -264,6 +265,19 @@ class Block:
             found.update(child._collect_params_with_prefix(start + key))
         return found
 
+    def _paths(self) -> dict[Parameter, list[str]]:
+        """The attributes that lead to each parameter. Files may know it by another key."""
+        found: dict[Parameter, list[str]] = {}
+        for path, block in self._walk():
+            for name, parameter in block._reg_params.items():
+                found.setdefault(parameter, []).append(path + name)
+        return found
+
+    def _require_values(self, parameters: Iterable[Parameter]) -> None:
+        for parameter in parameters:
+            if not parameter._arrays:
+                raise parameter._no_values(*self._paths().get(parameter, [])[:1])
+
     def initialize(
         self,
         init: Any = None,
@@ -302,6 +316,7 @@ class Block:
         With `deduplicate`, a parameter that is shared is saved under only one of its paths.
         """
         parameters = self._collect_params_with_prefix()
+        self._require_values(parameters.values())
         if deduplicate:
             paths = {parameter: path for path, parameter in parameters.items()}
             parameters = {path: parameter for parameter, path in paths.items()}
@@ -329,12 +344,12 @@ class Block:
         saved, parameters = read_named(filename), self._collect_params_with_prefix()
         if not any("." in name for name in saved):  # it may have been saved by name
             full = self.collect_params()._params
-            named = {without_role(name): array for name, array in saved.items()}
+            named = {_without_role(name): array for name, array in saved.items()}
             prefixed = {self.prefix + name: array for name, array in named.items()}
             readings = [(saved, parameters), (named, full), (prefixed, full)]
             saved, parameters = max(readings, key=lambda pair: len(pair[0].keys() & pair[1]))
         options = (allow_missing, ignore_extra, cast_dtype, dtype_source)
-        load_into(parameters, saved, filename, ctx, *options)
+        load_into(parameters, saved, filename, ctx, *options, self._paths())
 
     def save(self, prefix: Any) -> None:
         """Write `prefix-model.params`, and `prefix-model.json` to say what is hybridized."""
@@ -361,7 +376,9 @@ class Block:
 
     def save_params(self, filename: Any) -> None:
         """Save by name, less this block's prefix. `save_parameters` does not depend on names."""
-        self.collect_params().save(filename, strip_prefix=self.prefix)
+        parameters = self.collect_params()
+        self._require_values(parameters.values())
+        parameters.save(filename, strip_prefix=self.prefix)
 
     def load_params(
         self,

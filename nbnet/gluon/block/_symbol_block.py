@@ -14,8 +14,9 @@ from ..._core.ir.spec import FLOAT32, PartialSpec
 from ..._core.passes.infer import infer
 from ..._core.runtime.scopes import thread
 from ...symbol import Symbol
-from ..parameter import ParameterDict
-from ..parameter._parameter import Contexts, node_of
+from ..parameter import Parameter, ParameterDict
+from ..parameter._declaration import node_of
+from ..parameter._parameter import Contexts
 from ._hybrid import HybridBlock
 from ._nesting import ARRAY, as_format, describe, flatten, from_format, rebuild
 
@@ -129,6 +130,9 @@ class SymbolBlock(HybridBlock):
     def _out_format(self, form: Any) -> None:
         self._output_layout = from_format(form)
         self._clear_cached_op()
+
+    def _paths(self) -> dict[Parameter, list[str]]:
+        return {each: [name] for name, each in self.params.items()}  # they are not attributes
 
     def _input_names(self, count: int) -> list[str]:
         return self._inputs if count == len(self._inputs) else super()._input_names(count)

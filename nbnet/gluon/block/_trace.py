@@ -18,7 +18,7 @@ from ..._core.runtime.scopes import here, thread
 from ...ndarray import NDArray
 from ...symbol import Symbol
 from ..parameter import Parameter
-from ..parameter._parameter import node_of
+from ..parameter._declaration import node_of
 from ..parameter._shapes import open_sizes
 from ._nesting import Layout, flatten, rebuild
 

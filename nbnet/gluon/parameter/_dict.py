@@ -1,8 +1,6 @@
-"""ParameterDict: parameters by name, and loading saved arrays into them."""
+"""ParameterDict: parameters by name."""
 
 import copy
-import os
-import re
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
 from typing import Any
 
@@ -10,19 +8,15 @@ import numpy as np
 
 from ... import initializer
 from ... import ndarray as nd
-from ..._core.ir.errors import ArgumentError, FormatError, ShapeError
+from ..._core.ir.errors import ArgumentError
 from ..._core.ir.op import suggestion
 from ...context import Context
+from ...initializer import _without_role
 from ...ndarray import NDArray
 from ._constant import Constant
 from ._errors import ParameterMismatchError
-from ._parameter import (
-    Contexts,
-    Parameter,
-    _as_callable,
-    as_contexts,
-    warn_initialized,
-)
+from ._loading import load_into, read_named
+from ._parameter import Contexts, Parameter, _as_callable, warn_initialized
 
 
 class ParameterDict:
@@ -206,7 +200,7 @@ class ParameterDict:
     ) -> None:
         """As `load`, from arrays by name. Messages say that they came from `filename`."""
         self._check_prefix(restore_prefix)
-        saved = {restore_prefix + without_role(name): each for name, each in param_dict.items()}
+        saved = {restore_prefix + _without_role(name): each for name, each in param_dict.items()}
         options = (allow_missing, ignore_extra, cast_dtype, dtype_source)
         load_into(self._params, saved, filename, ctx, *options)
 
@@ -222,68 +216,3 @@ def _agree(key: str, found: Any, wanted: Any) -> bool:
     if key == "init":
         return _as_callable(found) == _as_callable(wanted)
     return found == wanted
-
-
-def without_role(name: str) -> str:
-    """A saved name, less the `arg:` or `aux:` that checkpoints put before it."""
-    return re.sub("^(arg|aux):", "", name)
-
-
-def read_named(filename: Any) -> dict[str, NDArray]:
-    saved = nd.load(filename)
-    if saved and not isinstance(saved, dict):
-        raise FormatError(f"{os.fspath(filename)} holds arrays without names, not parameters.")
-    return saved or {}
-
-
-def load_into(
-    parameters: Mapping[str, Parameter],
-    saved: Mapping[str, NDArray],
-    filename: Any,
-    ctx: Contexts,
-    allow_missing: bool,
-    ignore_extra: bool,
-    cast_dtype: bool,
-    dtype_source: str,
-) -> None:
-    """Load `saved` by name. Everything is checked first, so that a failure changes nothing."""
-    origin = "the saved arrays" if filename is None else f"the file {os.fspath(filename)}"
-    found = {parameter for name, parameter in parameters.items() if name in saved}
-    missing = [name for name, parameter in parameters.items() if parameter not in found]
-    extra = [name for name in saved if name not in parameters]
-    problems = []
-    if missing and not allow_missing:
-        problems.append(f"not saved: {_some(missing)} (allow_missing=True leaves them as they are)")
-    if extra and (problems or not ignore_extra):
-        problems.append(f"not in the model: {_some(extra)} (ignore_extra=True skips them)")
-    if problems and not found and (advice := _naming_advice(parameters, saved)):
-        problems = [f"it has {_some(extra)}", f"the model has {_some(missing)}", advice]
-    if problems:
-        raise ParameterMismatchError(
-            "\n  ".join([f"The model does not match {origin}.", *problems])
-        )
-    as_contexts(ctx)
-    pairs = [(parameters[name], array) for name, array in saved.items() if name in parameters]
-    for parameter, array in pairs:
-        try:
-            parameter._check_saved(array, cast_dtype, dtype_source, origin)
-        except ShapeError as error:
-            advice = "To resize a layer, load the model as it was saved, and then replace it."
-            raise ShapeError(f"{error}\n{advice}") from None
-    for parameter, array in pairs:
-        parameter._load_init(array, ctx, cast_dtype, dtype_source, origin)
-
-
-def _naming_advice(parameters: Mapping[str, Parameter], saved: Mapping[str, NDArray]) -> str:
-    """For a file that names its arrays the other way, where skipping would load nothing."""
-    by_path = [any("." in name for name in names) for names in (parameters, saved)]
-    if not by_path[1] and any(name != without_role(name) for name in saved):
-        return "It is from export, whose names fit only that graph: use SymbolBlock.imports."
-    if by_path == [False, True]:
-        return "It is from save_parameters: build that model, and call its load_parameters."
-    return ""
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - 4} more" if len(names) > 4 else ""
-    return ", ".join(f"`{name}`" for name in names[:4]) + more

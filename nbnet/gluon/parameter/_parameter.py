@@ -1,4 +1,4 @@
-"""Parameter: a named array on each context, whose shape may be left to the first call."""
+"""Parameter: an array and its gradient on each context."""
 
 import weakref
 from collections.abc import Callable, Sequence
@@ -8,18 +8,10 @@ import numpy as np
 
 from ... import initializer
 from ... import ndarray as nd
-from ... import symbol as sym
 from ..._core.ir.errors import ArgumentError, MXNetError, ShapeError, UnsupportedError
-from ..._core.ir.graph import Node, next_serial
-from ..._core.ir.site import Cause, Label, user_source
-from ..._core.ir.spec import (
-    CPU,
-    Device,
-    Req,
-    Shape,
-    as_dtype,
-    as_grad_req,
-)
+from ..._core.ir.graph import next_serial
+from ..._core.ir.site import Label, user_source
+from ..._core.ir.spec import CPU, Device, Req, as_dtype, as_grad_req
 from ..._core.runtime.events import notice
 from ..._core.runtime.scopes import changed, here, thread
 from ..._core.runtime.sparse.array import wrapped
@@ -27,21 +19,19 @@ from ..._core.runtime.sparse.pattern import CSR, DENSE, as_storage_type
 from ..._core.runtime.tape import Leaf
 from ..._warnings import warn
 from ...context import Context, _device_of, current_context
-from ...kvstore._local import retained
+from ...kvstore._local import mean_across, retained
 from ...ndarray import NDArray
 from ...symbol import Symbol
-from ...symbol._inference import user_shape
 from ...util import _array_type
-from ._errors import (
-    DeferredInitializationError,
-    ParameterMismatchError,
-    UninitializedError,
-)
-from ._shapes import StandIn, _with_gaps, open_sizes
+from ._declaration import Declaration
+from ._errors import DeferredInitializationError, UninitializedError
+from ._loading import check_fit
+from ._shapes import StandIn, _with_gaps
 
 Contexts = Context | Sequence[Context] | None
 
 tensor_types = (Symbol, NDArray)
+_INITIALIZERS = (initializer.Initializer, initializer.Mixed, initializer.Load)
 
 # Lets a Trainer that got no gradients find out which parameters got them instead.
 living: "weakref.WeakSet[Parameter]" = weakref.WeakSet()
@@ -64,7 +54,7 @@ def as_contexts(ctx: Contexts) -> list[Context]:
     return list(dict.fromkeys(contexts))
 
 
-class Parameter:
+class Parameter(Declaration):
     """An array that a block owns, with its gradient. There is one copy for each context.
 
     Args:
@@ -76,8 +66,6 @@ class Parameter:
         differentiable: False for a state, such as a running mean, which never has a gradient.
         stype, grad_stype: `'row_sparse'` stores only some rows of it, or of its gradient.
     """
-
-    _graphs_record_init = True
 
     def __init__(
         self,
@@ -101,11 +89,9 @@ class Parameter:
         self._allow_deferred_init, self._differentiable = allow_deferred_init, differentiable
         self._label = Label(name, "parameter" if differentiable else "state")
         self._source, self._serial = user_source(), next_serial()
-        self._shape: Shape | None = None
         self._deferred_init: _Pending | None = None
         self._arrays: dict[Device, NDArray] = {}  # empty until it is initialised
         self._array_type = _array_type()
-        self._var: Symbol | None = None
         self._on_first_values: Callable[[], None] | None = None
         self._grad_req = "null"
         self.grad_req = grad_req
@@ -124,59 +110,6 @@ class Parameter:
         vars(self).update(state)
         self._adopt(list(self._arrays.values()))  # a copied array has no label and no gradient
         living.add(self)
-
-    # ---- What it is
-
-    @property
-    def shape(self) -> Any:
-        """Its sizes, 0 (-1 under `np_shape`) where unknown. Setting it can only fill those in."""
-        return self._sizes and user_shape(open_sizes(self._sizes))
-
-    @shape.setter
-    def shape(self, shape: Any) -> None:
-        self._learn_shape(shape, f"shape={shape}")
-
-    @property
-    def _sizes(self) -> Any:
-        dry_run = thread.scopes.dry_run
-        return dry_run[self].shape if dry_run and self in dry_run else self._shape
-
-    def _learn_shape(self, shape: Any, why: str, advice: str = "") -> None:
-        """Fill in unknown sizes, and remember for error messages `why` they are so."""
-        old, new = self._sizes, self._merged_shape(shape, why)
-        if new == old:
-            return
-        dry_run = thread.scopes.dry_run
-        owner = (
-            self if dry_run is None else dry_run.setdefault(self, StandIn(self._label, self._shape))
-        )
-        for axis, size in enumerate(new):
-            if size and not (old and old[axis]):
-                owner._label.causes[axis] = Cause(why, user_source())
-                owner._label.advice[axis] = advice
-        owner._shape = new
-        if owner is self:
-            self._refresh_variable()
-
-    def _merged_shape(self, shape: Any, why: str) -> Shape:
-        sizes = (shape,) if isinstance(shape, int | np.integer) else shape
-        new, old = tuple(max(int(size or 0), 0) for size in sizes), self._sizes
-        if not old:
-            return new
-        pairs = list(zip(old, new, strict=False))
-        wrong = [axis for axis, (a, b) in enumerate(pairs) if a and b and a != b]
-        if wrong or len(old) != len(new):
-            has, needs = _with_gaps(old), _with_gaps(new)
-            message = f"`{self.name}` has shape {has}, but {why} needs {needs}."
-            for axis in wrong:
-                text, source = self._label.causes.get(axis, ("an earlier call", None))
-                message += f"\n  {old[axis]} comes from {text}{f', {source}' if source else ''}"
-            raise ShapeError(message)
-        return tuple(a or b for a, b in pairs)
-
-    @property
-    def _shape_known(self) -> bool:
-        return self._sizes is not None and all(self._sizes)
 
     @property
     def dtype(self) -> Any:
@@ -198,37 +131,6 @@ class Parameter:
         if self._differentiable and req != self._grad_req:
             self._grad_req = req
             self._adopt(list(self._arrays.values()))
-
-    def var(self) -> Symbol:
-        """The variable that stands for it in graphs."""
-        if self._var is not None:
-            return self._var
-        variable = self._new_variable()
-        if thread.scopes.dry_run is None:
-            self._var = variable
-            return variable
-        return thread.scopes.dry_run.setdefault((self, "variable"), variable)
-
-    def _new_variable(self) -> Symbol:
-        own_init = self.init if isinstance(self.init, str | initializer.Initializer) else None
-        variable = sym.var(
-            self.name,
-            shape=self._shape and user_shape(open_sizes(self._shape)),
-            lr_mult=self.lr_mult,
-            wd_mult=self.wd_mult,
-            dtype=self._dtype,
-            init=own_init if self._graphs_record_init else None,
-            stype=self._stype,
-        )
-        node_of(variable).label = self._label
-        return variable
-
-    def _refresh_variable(self) -> None:
-        """Graphs that hold the variable already must see the new shape or type too."""
-        if self._var is not None:
-            old, new = node_of(self._var), node_of(self._new_variable())
-            kept = {k: v for k, v in new.annotations.items() if k in ("__shape__", "__dtype__")}
-            old.declared, old.annotations = new.declared, old.annotations | kept
 
     # ---- Giving it values
 
@@ -267,6 +169,8 @@ class Parameter:
         default = default or initializer.Uniform()
         if init is not None and not isinstance(init, initializer.Initializer):
             init, default = None, init
+        elif init is not None and not isinstance(default, _INITIALIZERS):
+            default = init  # a plain function would not look for the parameter's own
         if init is None and isinstance(default, initializer.Initializer):
             init = default  # so that it fills this parameter whatever its name ends with
         with _unobserved():
@@ -321,33 +225,20 @@ class Parameter:
         origin: str = "the saved array",
     ) -> None:
         """Take saved values, whether or not it has been initialised."""
-        self._check_saved(data, cast_dtype, dtype_source, origin)
-        contexts = as_contexts(ctx)
-        if ctx is None and (self._arrays or self._deferred_init):
-            contexts = self.list_ctx()
+        check_fit(self, data, f"`{self.name}`", origin, cast_dtype, dtype_source)
+        self._take_saved(data, ctx, origin, cast_dtype and dtype_source == "saved")
+
+    def _take_saved(self, data: NDArray, ctx: Contexts, origin: str, with_type: bool) -> None:
+        is_placed = self._arrays or self._deferred_init
+        contexts = self.list_ctx() if ctx is None and is_placed else as_contexts(ctx)
         self._learn_shape(data.shape, origin)
-        if self._dtype is None or (cast_dtype and dtype_source == "saved"):
+        if with_type or self._dtype is None:
             self.cast(data.dtype)
         self._assign(data, contexts)
 
-    def _check_saved(self, data: NDArray, cast_dtype: bool, dtype_source: str, origin: str) -> None:
-        if dtype_source not in ("current", "saved"):
-            raise ArgumentError(f"dtype_source is 'current' or 'saved', not {dtype_source!r}.")
-        self._merged_shape(data.shape, origin)
-        if not cast_dtype and self._dtype is not None and np.dtype(self._dtype) != data.dtype:
-            raise ParameterMismatchError(
-                f"`{self.name}` is {np.dtype(self._dtype)}, but {origin} has "
-                f"{np.dtype(data.dtype)}. Pass cast_dtype=True to convert the saved values, and "
-                "also dtype_source='saved' to convert the parameter instead."
-            )
-
     def _reduce(self) -> NDArray:
         """What is saved: the mean of its copies, which differ only for running statistics."""
-        first, *others = self._copies()
-        if not others or first._array.spec.dtype.kind != "f" or self._stype != DENSE:
-            return first
-        mean = np.mean([each.asnumpy() for each in (first, *others)], axis=0, dtype=np.float64)
-        return nd.array(mean, first.context, first.dtype)
+        return mean_across(self._copies())
 
     def reset_ctx(self, ctx: Contexts) -> None:
         """Move it to other contexts."""
@@ -403,16 +294,16 @@ class Parameter:
             "Move the input with as_in_context, or the parameters with reset_ctx."
         )
 
-    def _no_values(self) -> MXNetError:
-        made = f" (made at {self._source})" if self._source else ""
+    def _no_values(self, path: str | None = None) -> MXNetError:
+        title = f"`{path or self.name}`" + (f" (made at {self._source})" if self._source else "")
         if self._deferred_init or thread.scopes.dry_run is not None:
             return DeferredInitializationError(
-                f"`{self.name}`{made} has no values yet: its shape {_with_gaps(self._shape)} is "
+                f"{title} has no values yet: its shape {_with_gaps(self._shape)} is "
                 "completed by the first call of its block. Pass a batch through the model first, "
                 "or give the layer its input size (in_units or in_channels)."
             )
         return UninitializedError(
-            f"`{self.name}`{made} has no values: call initialize() or load_parameters() on the "
+            f"{title} has no values: call initialize() or load_parameters() on the "
             "model first. If you did, its block was added afterwards, or is kept in a plain list "
             "or dict, where it is not found: use nn.Sequential or register_child."
         )
@@ -474,10 +365,6 @@ def _rows_of(array: NDArray, row_id: NDArray) -> NDArray:
     """They stand for the whole on the tape, so that their gradient is the parameter's."""
     rows = retained(array, row_id)
     return rows._wrap(rows._array, array._link)
-
-
-def node_of(variable: Symbol) -> Node:
-    return variable._only_output().node
 
 
 def warn_initialized(parameters: Sequence[Parameter]) -> None:
