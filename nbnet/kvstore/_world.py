@@ -2,7 +2,6 @@
 
 import atexit
 import contextlib
-import faulthandler
 import glob
 import math
 import os
@@ -17,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from .._core.ir.errors import ArgumentError, MXNetError, ShapeError, UnsupportedError
+from ._joining import wait_for_every_rank_to_make_its_store
 
 _TIMEOUT = 300.0
 _ROLL_CALL = 1.0  # seconds for which answers are awaited
@@ -50,20 +50,6 @@ def patience() -> float:
     return seconds
 
 
-def _wait_for_every_rank_to_make_its_store(seconds: float) -> Any:
-    """MPI holds the GIL while it starts, so only a watchdog written in C can end the wait."""
-    try:
-        faulthandler.dump_traceback_later(seconds, exit=True, file=2)
-        from mpi4py import MPI
-    except (ImportError, RuntimeError) as error:
-        raise UnsupportedError(
-            f"Training across processes needs MPI: pip install 'nbnet[mpi]'. ({error})"
-        ) from None
-    finally:
-        faulthandler.cancel_dump_traceback_later()
-    return MPI
-
-
 def _unlink_shared_memory() -> None:
     """MPICH removes its file in /dev/shm only at a clean end. Once all have it open, it can go."""
     for descriptor in glob.glob("/proc/self/fd/*"):
@@ -77,7 +63,7 @@ class World:
 
     def __init__(self) -> None:
         self._patience, self._pid = patience(), os.getpid()
-        self._mpi = MPI = _wait_for_every_rank_to_make_its_store(self._patience)
+        self._mpi = MPI = wait_for_every_rank_to_make_its_store(self._patience)
         if MPI.Query_thread() < MPI.THREAD_SERIALIZED:
             raise UnsupportedError("nbnet calls MPI from its engine's threads, which this forbids.")
         self._comm = MPI.COMM_WORLD.Dup()  # so that the user's own messages never meet ours

@@ -108,7 +108,7 @@ def test_what_cannot_be_run_is_refused():
         distributed.run(int, workers=0)
 
 
-def start(source, folder, launcher=()):
+def start(source, folder, launcher=(), python_options=()):
     script = folder / "script.py"
     script.write_text(
         "import nbnet as mx\nfrom tests.distributed import jobs\n" + textwrap.dedent(source)
@@ -116,7 +116,7 @@ def start(source, folder, launcher=()):
     environment = {**os.environ, "PYTHONPATH": ROOT, "UCX_TLS": "self,sm"}
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "stdin": subprocess.DEVNULL}
     return subprocess.Popen(
-        [*launcher, sys.executable, script], env=environment, text=True, **streams
+        [*launcher, sys.executable, *python_options, script], env=environment, text=True, **streams
     )
 
 
@@ -147,10 +147,10 @@ def test_the_ranks_end_with_their_launcher(survivors, tmp_path, ending, monkeypa
 # ---- Under mpiexec
 
 
-def under_mpiexec(source, folder, survivors, ranks=2):
+def under_mpiexec(source, folder, survivors, *python_options, placing=()):
     path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
-    launcher = [shutil.which("mpiexec", path=path), "-localhost", "127.0.0.1", "-n", str(ranks)]
-    with start(source, folder, launcher) as job:
+    launcher = [shutil.which("mpiexec", path=path), "-localhost", "127.0.0.1", *placing, "-n", "2"]
+    with start(source, folder, launcher, python_options) as job:
         try:
             said = job.communicate(timeout=120)[0]
         finally:
@@ -183,9 +183,41 @@ def test_faults_under_mpiexec(tmp_path, survivors, action, report):
     assert status != 0 and re.search(report, said), said
 
 
+def before_joining(action):
+    joining = "print('size', mx.kv.create('dist_sync').num_workers)"
+    return f"import os, time\nif os.environ['PMI_RANK'] == '1': {action}\n{joining}"
+
+
 @pytest.mark.slow
-def test_a_rank_that_never_joins_under_mpiexec(tmp_path, survivors, monkeypatch):
+@pytest.mark.parametrize("action", ["1 / 0", "os._exit(0)"])
+def test_a_rank_that_exits_before_joining(tmp_path, survivors, action):
+    pytest.importorskip("psutil")
+    status, said = under_mpiexec(before_joining(action), tmp_path, survivors)
+    assert status != 0 and "Rank 1 exited before it joined the job" in said, said
+
+
+@pytest.mark.slow
+def test_a_rank_that_joins_late_is_waited_for(tmp_path, survivors):
+    status, said = under_mpiexec(before_joining("time.sleep(4)"), tmp_path, survivors)
+    assert status == 0 and said.count("size") == 2, said
+
+
+@pytest.mark.slow
+def test_a_rank_that_is_stuck_before_joining(tmp_path, survivors, monkeypatch):
     monkeypatch.setenv("NBNET_RANK_TIMEOUT", "3")
-    source = "import os\nif os.environ['PMI_RANK'] == '0': mx.kv.create('dist_sync')"
-    status, said = under_mpiexec(source, tmp_path, survivors)
+    status, said = under_mpiexec(before_joining("time.sleep(600)"), tmp_path, survivors)
     assert status != 0 and "wait_for_every_rank" in said, said
+
+
+@pytest.mark.slow
+def test_the_module_joins_before_the_script_starts(tmp_path, survivors):
+    module = ("-m", "nbnet.distributed")
+    (tmp_path / "beside.py").write_text("WORD = 'found'")
+    source = "import beside, sys\nprint(f'{beside.WORD} {__name__} {len(sys.argv)}\\n', end='')"
+    status, said = under_mpiexec(source, tmp_path, survivors, *module)
+    assert status == 0 and said.count("found __main__ 1") == 2, said
+    # Each rank gets a launcher of its own, as it would on two machines.
+    apart = ("-launcher", "fork", "-hosts", "127.0.0.1,localhost", "-ppn", "1")
+    source = before_joining("1 / 0") + "\nmx.distributed.barrier()"
+    status, said = under_mpiexec(source, tmp_path, survivors, *module, placing=apart)
+    assert status != 0 and re.search("(?s)Rank 1 of 2 failed.*ZeroDivisionError", said), said
