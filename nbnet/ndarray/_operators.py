@@ -23,7 +23,9 @@ def build(name: str, kind: type[Op]) -> Callable[..., Any]:
     known: BoundedCache[tuple, tuple[Op, int]] = BoundedCache(256)
 
     def function(*args: Any, out: Any = None, name: str | None = None, **kwargs: Any) -> Any:
-        key: Any = tuple(map(type, args))
+        key: Any = ()
+        for each in args:
+            key += (type(each),)
         if kwargs:
             kinds = tuple(map(type, kwargs.values()))
             key = (*key, *kwargs.items(), *kinds) if _PLAIN.issuperset(kinds) else None

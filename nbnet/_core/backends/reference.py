@@ -2,14 +2,12 @@
 
 import contextvars
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn, TypeGuard
+from typing import Any, NoReturn
 
 import numpy as np
 
 from ..ir.errors import MXNetError
 from ..ir.op import Op
-from ..ops.pointwise import Pointwise
-from ..ops.scalar.evaluate import numpy_function
 from .kernel import Kernel, Memory, Task
 
 # NaN and Inf are results like any other. Entering a context is ten times quicker than `errstate`.
@@ -42,14 +40,12 @@ def direct(task: Task) -> Direct | None:
     if len(task.outputs) > 1 or op.mutated_inputs() or op.is_seeded() or op.sized_by_graph:
         return None
     [(shape, dtype)] = task.outputs
-    formula = numpy_function(op.formula, task.inputs[0].dtype) if _is_plain_formula(op) else None
+    if (exact := op.exact_numpy(task.inputs, task.outputs[0])) is not None:
+        return exact
 
     def run(inputs: Sequence[np.ndarray], scalars: Sequence[Any]) -> np.ndarray:
         try:
-            if formula is not None:
-                [result] = formula(inputs, scalars)
-            else:
-                result = (op.with_scalars(scalars) if scalars else op).numpy(*inputs)
+            result = (op.with_scalars(scalars) if scalars else op).numpy(*inputs)
         except Exception as error:
             _blame(op, error)
         if type(result) is np.ndarray and result.base is None and result.dtype is dtype:
@@ -64,10 +60,6 @@ def direct(task: Task) -> Direct | None:
         return out
 
     return run
-
-
-def _is_plain_formula(op: Op) -> TypeGuard[Pointwise]:
-    return isinstance(op, Pointwise) and type(op).numpy is Pointwise.numpy
 
 
 class NumpyKernel(Kernel):

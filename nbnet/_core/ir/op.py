@@ -209,6 +209,13 @@ class Op:
         """The operator to run on dense arrays, if this one asks for a sparse result or gradient."""
         return self
 
+    def exact_numpy(self, inputs: Sequence[Spec], output: Spec) -> Callable[..., Any] | None:
+        """For tiny arrays: `numpy` as `f(inputs, scalars)`, with no decision left to make.
+
+        It must give a new C-contiguous array of exactly this spec, since nothing checks it.
+        """
+        return None
+
     def is_seeded(self) -> bool:
         """Whether `numpy` takes a keyword `seed`, drawn afresh for each call."""
         return False

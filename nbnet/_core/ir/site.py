@@ -9,6 +9,8 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple
 
+from .cache import BoundedCache
+
 _PACKAGE = str(Path(__file__).parents[2]) + os.sep
 
 
@@ -47,16 +49,7 @@ def user_frame() -> FrameType | None:
 
 
 def user_source() -> Source | None:
-    return source_above(sys._getframe(1))
-
-
-def source_above(frame: FrameType | None) -> Source | None:
-    """The line of the first frame, from this one outwards, that is not nbnet's own."""
-    while frame is not None:
-        if not (file := frame.f_code.co_filename).startswith(_PACKAGE):
-            return tuple.__new__(Source, (file, frame.f_lineno))
-        frame = frame.f_back
-    return None
+    return site_above(sys._getframe(1), None).source
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +112,26 @@ class Site(NamedTuple):
 
 
 NOWHERE = Site()
+
+# By file: the last Site of each line, to be used again in a loop; or None for nbnet's own files.
+_sites: BoundedCache[str, dict[int, Site] | None] = BoundedCache(2048)
+
+
+def site_above(frame: FrameType | None, scope: Scope | None) -> Site:
+    """The site of the first frame, from this one outwards, that is not nbnet's own."""
+    while frame is not None:
+        file = frame.f_code.co_filename
+        try:
+            lines = _sites[file]
+        except KeyError:
+            lines = _sites.keep(file, None if file.startswith(_PACKAGE) else {})
+        if lines is not None:
+            line = frame.f_lineno
+            if (site := lines.get(line)) is None or site.scope is not scope:
+                site = lines[line] = Site(site.source if site else Source(file, line), scope)
+            return site
+        frame = frame.f_back
+    return Site(None, scope)
 
 
 class Cause(NamedTuple):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -140,6 +140,12 @@ class Dot(_Transposable):
             a, b = self._matrix_shapes(lhs.shape, rhs.shape)
             lhs, rhs = lhs.reshape(a), rhs.reshape(b)
         return matmul(lhs.T if self.transpose_a else lhs, rhs.T if self.transpose_b else rhs)
+
+    def exact_numpy(self, inputs: Sequence[Spec], output: Spec) -> Callable[..., Any] | None:
+        if output.dtype.char not in "fd" or any(len(x.shape) != 2 or x.size < 2 for x in inputs):
+            return None
+        ta, tb = self.transpose_a, self.transpose_b
+        return lambda x, _: (x[0].T if ta else x[0]).dot(x[1].T if tb else x[1])
 
 
 @register("batch_dot")

@@ -10,9 +10,10 @@ from ..ir.attributes import Scalar
 from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
+from ..ir.spec import Spec
 from .scalar.derivative import differentiate
 from .scalar.evaluate import numpy_function
-from .scalar.formula import Formula, Trace, trace_body
+from .scalar.formula import LEAVES, Formula, Trace, trace_body
 from .terms import Builder, Term
 
 Body = Callable[..., Any]
@@ -77,6 +78,16 @@ class Pointwise(Op):
         for index, value in zip(mutated, results[-len(mutated) :], strict=True):
             inputs[index][...] = value
         return results[: -len(mutated)]
+
+    def exact_numpy(self, inputs: Sequence[Spec], output: Spec) -> Callable[..., Any] | None:
+        (shape, dtype), formula = output, self.formula
+        computes = formula.steps[formula.results[0]][0] not in LEAVES
+        keeps_type = dtype.char in "fd" and all(spec.dtype == dtype for spec in inputs)
+        read = np.broadcast_shapes(*(inputs[index].shape for index in formula.uses("input")))
+        is_plain = type(self).numpy is Pointwise.numpy and len(formula.results) == 1
+        if is_plain and computes and keeps_type and read == shape != ():
+            return numpy_function(formula, dtype)
+        return None
 
     def grad(self, F: Builder, g: Term, *inputs: Term) -> list[Term | None]:
         gradients: list[Term | None] = []

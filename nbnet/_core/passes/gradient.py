@@ -1,10 +1,8 @@
 """The gradient pass: from a forward graph to the graph of its backward pass."""
 
-import itertools
-import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from ..ir.errors import AutogradError
 from ..ir.graph import Graph, Node, Value, stand_in
@@ -26,10 +24,11 @@ def walk_backward(
     The caller adds each step's shares to `totals`, so a gradient is complete when its step comes
     up. Steps that no gradient reaches are passed over. Both graphs and the tape go through here.
     """
-    nothing: Any = itertools.repeat(None)
     for step in reversed(steps):
-        heads: list[Any] = list(map(totals.pop, outputs_of(step), nothing))
-        if any(map(operator.is_not, heads, nothing)):
+        heads, waiting = [], len(totals)
+        for key in outputs_of(step):
+            heads.append(totals.pop(key, None))
+        if len(totals) < waiting:
             yield step, heads
 
 

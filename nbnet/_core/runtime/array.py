@@ -12,6 +12,8 @@ from .storage import Storage, new_storage
 if TYPE_CHECKING:
     from .tape import Link
 
+_new = object.__new__
+
 
 class Array:
     """A storage, an offset in bytes and a spec. Always C-contiguous.
@@ -92,7 +94,7 @@ class Handle:
 
     @classmethod
     def _wrap(cls, array: Array, link: "Link | None" = None) -> Self:
-        handle = object.__new__(cls)
+        handle = _new(cls)
         handle._array = array
         handle._link = link
         return handle

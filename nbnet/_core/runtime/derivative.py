@@ -49,7 +49,6 @@ class Derivative:
         inputs = [Value(node) for node in graph.inputs]
         at_hand = {*inputs, *graph.outputs}
         self.outputs = [*graph.outputs, *(value for value in self._saved if value not in at_hand)]
-        self.output_numbers = range(len(self.outputs))
         position = {value: i for i, value in reversed([*enumerate(inputs + self.outputs)])}
         self.sources = [position[value] for value in self._saved]
 

@@ -182,9 +182,13 @@ class Engine:
         values = []
         for array in arrays:
             storage = array.storage
-            if storage.writer is not None or storage.failure is not None or storage.on_gpu:
+            if storage.writer is not None or storage.failure is not None:
                 return None
-            values.append(array.view())
+            if (view := array._view) is None:
+                if storage.on_gpu:
+                    return None
+                view = array.view()
+            values.append(view)
         return values if self.inline_work and not self.gates else None
 
     def wait_for_writer(self, storage: Storage) -> None:

@@ -24,6 +24,7 @@ from .optimize import Specs, with_layout
 from .program import Program
 from .scopes import here, thread
 from .sparse.array import wrapped
+from .storage import new_storage
 from .tape import UNATTACHED, Entry, live_links
 
 _VARIANTS = 16
@@ -50,7 +51,7 @@ class _Variant:
             dropped, visible = choose_dropped(graph, specs, function.mirror), len(graph.outputs)
             self.derivative = Derivative(graph, specs, wanted, device, visible, dropped, in_place)
             graph = Graph(self.derivative.outputs, graph.inputs)
-        self.results = [specs[value] for value in graph.outputs]
+        self.results = [(specs[value], specs[value].nbytes) for value in graph.outputs]
         self.program = Program(
             graph, specs, [Req.WRITE] * len(graph.outputs), device, stepwise, in_place
         )
@@ -120,7 +121,7 @@ class GraphFunction:
             except InferenceError as error:
                 raise history.explained(error, self.graph, site, arrays) from None
 
-        results = [Array.empty(spec, device) for spec in variant.results]
+        results = [Array(new_storage(nbytes, device), 0, spec) for spec, nbytes in variant.results]
         in_use = {array.storage for array in arrays} if out else ()
         for index, array in enumerate(out):
             if array.spec == results[index].spec and array.storage not in in_use:

@@ -6,7 +6,6 @@ That graph explains a shape error in imperative code, and is what a dry run prod
 import contextlib
 from collections import deque
 from collections.abc import Iterator, Sequence
-from operator import attrgetter
 from typing import NamedTuple
 
 from ..ir.errors import InferenceError, MXNetError
@@ -30,15 +29,19 @@ class Mention(NamedTuple):
 
 # The serial number, what was called, where, and a plain tuple for each input's Mention.
 Call = tuple[int, Op | Graph, Site, list[tuple]]
-_mention = attrgetter(*Mention._fields)
 
 
 def remember(
     serial: int, callee: Op | Graph, site: Site, inputs: Sequence[Array], outputs: Sequence[Array]
 ) -> None:
-    thread.scopes.history.append((serial, callee, site, list(map(_mention, inputs))))
-    for index, array in enumerate(outputs):
+    mentions = []
+    for array in inputs:
+        mentions.append((array.spec, array.origin, array.label))
+    thread.scopes.history.append((serial, callee, site, mentions))
+    index = 0  # `enumerate` would double the cost of this loop
+    for array in outputs:
         array.origin = (serial, index)
+        index += 1  # noqa: SIM113
 
 
 def maker_of(array: Array) -> str | None:

@@ -1,7 +1,7 @@
 """`invoke`: the one way in for an imperative call."""
 
+import sys
 from collections.abc import Sequence
-from operator import attrgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,7 +15,7 @@ from ..ir.cache import BoundedCache
 from ..ir.errors import ArgumentError, AutogradError, DTypeError, InferenceError, ShapeError
 from ..ir.graph import Graph, Value, next_serial
 from ..ir.op import Op, make
-from ..ir.site import Site
+from ..ir.site import Site, site_above
 from ..ir.spec import CPU, Device, Req, Spec, format_shape
 from ..ops.composite import Composite
 from ..ops.control_flow import ControlFlow
@@ -30,13 +30,11 @@ from .engine import engine
 from .launch import launch, run_python
 from .scopes import here, thread
 from .seeds import draw_seed
-from .storage import new_storage
+from .storage import Storage, new_storage
 from .tape import UNATTACHED, Entry, Link, check_overwrite, live_links
 
 H = TypeVar("H", bound=Handle)
 
-# With `map`, these cost less than a comprehension, which counts on this path.
-_array_of, _spec_of = attrgetter("_array"), attrgetter("spec")
 _MOVERS = ("_copy", "Cast")  # whose result may be on another device
 
 
@@ -61,9 +59,11 @@ class _Plan:
         return self.kernels[overlapping]
 
     def derivative(self, op: Op, links: Sequence[Link | None]) -> Derivative:
-        key = (*map(bool, links), *op.scalars)
+        key = op.scalars
+        for link in links:
+            key += (link is None,)
         if (derivative := self.derivatives.get(key)) is None:
-            wanted = key[: len(links)]
+            wanted = [link is not None for link in links]
             graph = single_node_graph(op, len(wanted))
             values = [*map(Value, graph.inputs), *graph.outputs]
             specs = dict(zip(values, self.task.inputs + self.task.outputs, strict=True))
@@ -90,13 +90,17 @@ def invoke(
     output is a run of the first input's bytes from that offset, and gets a view of them.
     """
     scopes = thread.scopes
-    site = site or here()
+    site = site or site_above(sys._getframe(1), scopes.block)
     if op.mode_dependent:
         op = op.in_mode(scopes.training)
-    arrays = list(map(_array_of, inputs))
+    # Plain loops cost a third of what a comprehension or `map` does, which counts on this path.
+    arrays, specs = [], []
+    for handle in inputs:
+        arrays.append(handle._array)
+        specs.append(handle._array.spec)
     if device is None:
         device = arrays[0].storage.device if arrays else CPU
-    key = (op.key, device, *map(_spec_of, arrays))
+    key = (op.key, device, tuple(specs))
     computed = None
     if (plan := _plans.get(key)) is None:
         if isinstance(op, ControlFlow):
@@ -122,7 +126,8 @@ def invoke(
         values = engine.ready_values(arrays)
     if values is not None:
         result = quietly().run(plan.direct, values, op.scalars)
-        results = [Array.adopt(result, plan.outputs[0][0], device)]
+        spec, nbytes = plan.outputs[0]
+        results = [Array(Storage(nbytes, device, result), 0, spec, result)]
     elif view_at is not None:
         results = [Array(arrays[0].storage, arrays[0].offset + view_at, plan.outputs[0][0])]
     elif out is not None:
@@ -143,17 +148,18 @@ def invoke(
         _run(op, plan, arrays, results, out is not None, view_at, computed, serial, site)
     history.remember(serial, op, site, arrays, results)
 
-    handles = out or list(map(kind._wrap, results[: plan.visible]))
-    if links is not None:
-        if any(links):
-            derivative = plan.derivative(op, links)
-            entry = Entry(derivative, serial, site, links, arrays + results)
-            for index, handle in enumerate(handles):
-                handle._link = (entry, index)
-        elif out is None:
-            for handle in handles:
-                handle._link = UNATTACHED
-    return handles
+    if links is not None and any(links):
+        entry = Entry(plan.derivative(op, links), serial, site, links, arrays + results)
+        if out is None and plan.visible == 1:
+            return [kind._wrap(results[0], (entry, 0))]
+        handles = out or list(map(kind._wrap, results[: plan.visible]))
+        for index, handle in enumerate(handles):
+            handle._link = (entry, index)
+        return handles
+    link = None if links is None else UNATTACHED
+    if out is None and plan.visible == 1:
+        return [kind._wrap(results[0], link)]
+    return out or [kind._wrap(array, link) for array in results[: plan.visible]]
 
 
 def _invoke_sparse(

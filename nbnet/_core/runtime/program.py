@@ -60,6 +60,7 @@ class Program:
             offset = aligned(self.frame_specs[base].nbytes)
             self._homes.append((base, offset))
             self.frame_specs[base] = Spec.of_bytes(offset + nbytes)
+        self._frame_bytes = [spec.nbytes for spec in self.frame_specs]
         self._temporaries = self.frame_specs[len(graph.inputs) + len(graph.outputs) :]
         tasks = [self.task(each) for each in plan.instructions if each.computes]
         self.compiled = is_worth_compiling(tasks)
@@ -133,11 +134,11 @@ class Program:
                 outputs = [find(write.value) for write in each.writes]
                 run_python(each.op, list(map(find, each.reads)), outputs, operation)
                 continue
-            reads = [frame[base].storage for base in segment.reads]
-            writes = [frame[base].storage for base in segment.writes]
+            reads, writes = [frame[base].storage for base in segment.reads], []
             for base in segment.writes:
-                if frame[base].spec.nbytes < frame[base].storage.nbytes:
-                    reads.append(frame[base].storage)
+                writes.append(storage := frame[base].storage)
+                if self._frame_bytes[base] < storage.nbytes:
+                    reads.append(storage)
             held = kept
             if segment.mutates:
                 held = [*kept, *(frame[base].storage for base in segment.mutates)]

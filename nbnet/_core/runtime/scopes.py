@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from ..ir.site import Scope, Site, source_above
+from ..ir.site import Scope, Site, site_above
 
 if TYPE_CHECKING:
     from .events import Observer
@@ -54,4 +54,4 @@ def changed(**settings: Any) -> Iterator[Scopes]:
 
 def here() -> Site:
     """The user's current line and block, for a function of nbnet's own to call."""
-    return tuple.__new__(Site, (source_above(sys._getframe(2)), thread.scopes.block))
+    return site_above(sys._getframe(2), thread.scopes.block)

@@ -92,19 +92,22 @@ pool = _Pool()
 class Storage:
     """Bytes on a device. They are allocated when first touched, so queued work takes no room."""
 
-    version = 0  # how many writes have been pushed
-    writer: "Job | None" = None  # the last unfinished job that writes it
-    readers: "set[Job] | None" = None  # the unfinished jobs that read it after that
-    failure: "Failure | None" = None  # why it has no value
-    saved_by: Any = None  # a weak reference to the last tape entry that needs its value
-    attachment: Any = None  # a Python object that lives as long as it does
+    __slots__ = (
+        *("__weakref__", "_address", "_memory", "attachment", "device", "failure", "nbytes"),
+        *("readers", "saved_by", "version", "writer"),
+    )
     on_gpu = False
-    _address = 0
+    attachment: Any  # a Python object that lives as long as it does
 
     def __init__(self, nbytes: int, device: Device, memory: np.ndarray | None = None) -> None:
         self.nbytes = nbytes
         self.device = device
-        self._memory = memory
+        self.version = 0  # how many writes have been pushed
+        self.writer: Job | None = None  # the last unfinished job that writes it
+        self.readers: set[Job] | None = None  # the unfinished jobs that read it after that
+        self.failure: Failure | None = None  # why it has no value
+        self.saved_by: Any = None  # a weak reference to the last tape entry that needs its value
+        self._memory, self._address = memory, 0
 
     def memory(self) -> np.ndarray:
         if self._memory is None:
@@ -118,6 +121,8 @@ class Storage:
 
 
 class _PooledStorage(Storage):
+    __slots__ = ()
+
     def memory(self) -> np.ndarray:
         if self._memory is None:
             self._memory, self._address = pool.take(self.nbytes)
@@ -129,11 +134,12 @@ class _PooledStorage(Storage):
         return self._address
 
     def __del__(self, pool: _Pool = pool) -> None:  # globals may be gone at exit
-        if self._address:
-            pool.returned.append((self._memory, self._address))  # type: ignore[arg-type]
+        if address := getattr(self, "_address", 0):  # Ctrl-C may have cut `__init__` short
+            pool.returned.append((self._memory, address))  # type: ignore[arg-type]
 
 
 class _GpuStorage(Storage):
+    __slots__ = ("_block",)
     on_gpu = True
 
     def address(self) -> int:

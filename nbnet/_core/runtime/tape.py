@@ -47,13 +47,14 @@ class Entry:
         self.serial = serial
         self.site = site
         self.inputs = inputs
-        self.saved: list[Array] | None = []  # None once backward has freed it
-        self.versions: list[int] = []
+        saved, versions = [], []
         for position in derivative.sources:
             array = arrays[position]
-            self.saved.append(array)
-            self.versions.append(array.storage.version)
+            saved.append(array)
+            versions.append(array.storage.version)
             array.storage.saved_by = weakref.ref(self)
+        self.saved: list[Array] | None = saved  # None once backward has freed it
+        self.versions: list[int] = versions
 
     def release(self) -> None:
         self.saved, self.inputs = None, []
@@ -64,6 +65,7 @@ class Unattached:
 
 
 UNATTACHED = Unattached()
+_NULL = Req.NULL  # looking a member up costs as much as a call
 
 # Where an array stands on the tape. A tuple is an entry and the number of one of its outputs.
 Link = Leaf | tuple[Entry, int] | Unattached
@@ -80,7 +82,7 @@ def live_links(handles: Sequence[Handle]) -> list[Link | None]:
                 link = None
             links.append(link)
         else:
-            links.append(link if type(link) is Leaf and link.req is not Req.NULL else None)
+            links.append(link if type(link) is Leaf and link.req is not _NULL else None)
     return links
 
 

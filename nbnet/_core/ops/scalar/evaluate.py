@@ -19,8 +19,8 @@ def cast_scalar(value: int | float, dtype: np.dtype) -> Any:
 
 
 @functools.lru_cache(maxsize=2048)
-def numpy_function(formula: Formula, dtype: np.dtype) -> Callable[..., tuple[Any, ...]]:
-    """`f(inputs, scalars) -> results` for arrays of one type."""
+def numpy_function(formula: Formula, dtype: np.dtype) -> Callable[..., Any]:
+    """`f(inputs, scalars)` for arrays of one type. Several results come as a tuple."""
     work = _WIDENED.get(dtype, dtype)
     scope: dict[str, Any] = {"work": work, "cast_scalar": cast_scalar}
     lines = ["def evaluate(inputs, scalars):"]
@@ -28,7 +28,9 @@ def numpy_function(formula: Formula, dtype: np.dtype) -> Callable[..., tuple[Any
         if kind == "const":
             value = float(arguments[0])
             exact = work.kind == "f" or value.is_integer()
-            scope[f"v{index}"] = cast_scalar(value, work) if exact else np.float64(value)
+            number = cast_scalar(value, work) if exact else np.float64(value)
+            # A ufunc takes an array sooner than a number, and this one cannot be written to.
+            scope[f"v{index}"] = np.broadcast_to(number, ())
             continue
         if kind == "input":
             text = f"inputs[{arguments[0]}]" + ("" if work == dtype else ".astype(work)")
@@ -38,6 +40,6 @@ def numpy_function(formula: Formula, dtype: np.dtype) -> Callable[..., tuple[Any
             scope[f"{kind}_"] = PRIMITIVES[kind].numpy
             text = f"{kind}_({', '.join(f'v{i}' for i in arguments)})"
         lines.append(f"    v{index} = {text}")
-    lines.append(f"    return {''.join(f'v{i}, ' for i in formula.results)}")
+    lines.append(f"    return {', '.join(f'v{i}' for i in formula.results)}")
     exec("\n".join(lines), scope)
     return scope["evaluate"]

@@ -1,0 +1,209 @@
+"""One backward pass over the tape: each entry's step, and where its shares of gradients go."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..backends.reference import quietly, store
+from ..ir.cache import BoundedCache
+from ..ir.graph import Graph, Node, Value, next_serial
+from ..ir.op import make
+from ..ir.spec import Device, Req, Spec
+from .array import Array, Handle
+from .engine import engine
+from .events import notice
+from .program import Program
+from .scopes import here, thread
+from .tape import Entry, Leaf, live_links
+
+Destinations = Mapping[Leaf, tuple[Array, Req]]
+# A gradient so far. Small ones are plain values, which may be shared and so are never changed.
+Total = Array | np.ndarray
+
+_SMALL = 1 << 12  # elements of a head whose gradient of ones is kept for the next pass
+
+
+@functools.lru_cache(maxsize=16)
+def _ones(spec: Spec, device: Device) -> Array:
+    return Array.copy_of(np.ones(*spec), spec.dtype, device)
+
+
+def _awaited_values(arrays: Sequence[Array]) -> list[np.ndarray] | None:
+    """It waits, so that the way that a gradient is computed does not depend on timing."""
+    for array in arrays:
+        engine.wait_for_writer(array.storage)
+    return engine.ready_values(arrays)
+
+
+def _as_array(total: Total, device: Device) -> Array:
+    return total if isinstance(total, Array) else Array.copy_of(total, total.dtype, device)
+
+
+class Sweep:
+    """One backward pass. The first share of a gradient is written, and later ones are added."""
+
+    def __init__(self, destinations: Destinations, entries: Sequence[Entry]) -> None:
+        self.destinations = destinations
+        self.entries = set(entries)
+        self.totals: dict[Any, Total] = {}
+        self.borrowed: set[Any] = set()  # totals that are head gradients, and not ours to change
+        self.served: set[Leaf] = set()
+        self.kept = {array.storage for array, _ in destinations.values()}
+        observer = thread.scopes.observer
+        self.quiet = quietly()
+        self.watched = observer is not None
+        self.stepwise = observer is not None and observer.stepwise
+
+    def seed(self, head: Handle, given: Handle | None) -> None:
+        [link] = live_links([head])
+        spec, device = head._array.spec, head._array.storage.device
+        if link is None or not self._wants(link):
+            return
+        start = given._array if given is not None else None
+        if start is None and spec.size <= _SMALL and device.kind != "gpu" and not self.watched:
+            start = _ones(spec, device)
+        is_first = type(link) is tuple and link not in self.totals
+        if is_first and start is not None and start.storage not in self.kept:
+            self.totals[link] = start
+            self.borrowed.add(link)
+        else:
+            _deliver(start or 1, *self._destination(link, spec, device))
+
+    def step(self, entry: Entry, totals: Sequence[Total | None]) -> None:
+        assert entry.saved is not None
+        if self.watched:
+            _notice_stale(entry)
+        derivative = entry.derivative
+        present = (True,) if len(totals) == 1 else tuple([each is not None for each in totals])
+        route = derivative.route(present)
+        # Promises are kept by what this thread pushes next, so until then it must not wait.
+        is_free = route.shortcut and not (self.watched or engine.promises)
+        if is_free and self.quiet.run(self._take_shortcut, entry, route, totals):
+            return
+        backward, saved, reached, _ = route
+        arguments = [_as_array(each, derivative.device) for each in totals if each is not None]
+        arguments += map(entry.saved.__getitem__, saved)
+        deliveries: list[Req | int | None] = []
+        results: list[Array] = []
+        first: dict[Any, int] = {}
+        for position, index in enumerate(reached):
+            link = entry.inputs[index]
+            if link in first:
+                deliveries.append(first[link])
+            elif self._wants(link):
+                first[link] = position
+                spec = backward.specs[backward.graph.outputs[position]]
+                array, req = self._destination(link, spec, derivative.device)
+                deliveries.append(req)
+                results.append(array)
+            else:
+                deliveries.append(None)
+        if results:
+            for index, array in enumerate(arguments):
+                if array.storage in self.kept:
+                    arguments[index] = _copied(array)
+            program = derivative.program(present, tuple(deliveries), self.stepwise)
+            program(arguments, results, self.kept, entry.serial, entry.site)
+
+    def _take_shortcut(self, entry: Any, route: Any, totals: Sequence[Total | None]) -> bool:
+        """Do a small step at once, unless a value that it needs has failed."""
+        values = []
+        for total in totals:
+            if type(total) is np.ndarray:
+                values.append(total)
+            elif total is not None:
+                if (found := _awaited_values([total])) is None:
+                    return False
+                values.append(found[0].copy())
+        if route.saved:
+            saved = []
+            for index in route.saved:
+                saved.append(entry.saved[index])
+            if (found := engine.ready_values(saved) or _awaited_values(saved)) is None:
+                return False
+            values += found
+        sums: dict[Any, Any] = self.totals
+        for index, share in zip(route.reached, route.shortcut.run(values)):  # noqa: B905
+            link = entry.inputs[index]
+            if (before := sums.get(link)) is None:
+                sums[link] = share
+            elif type(before) is np.ndarray:
+                sums[link] = np.asarray(before + share)
+            else:
+                self._receive(link, share, entry.derivative.device)
+        return True
+
+    def _receive(self, link: Any, share: np.ndarray, device: Device) -> None:
+        """Write or add a gradient that has been computed already."""
+        array, req = self._destination(link, Spec(share.shape, share.dtype), device)
+        values = None if array.storage.readers else engine.ready_values([array])
+        if values is None:
+            _deliver(_as_array(share, device), array, req)
+        else:
+            array.storage.version += 1
+            store(values[0], share, req is Req.ADD)
+
+    def finish(self) -> None:
+        """Hand the leaves what was summed for them as plain values, or zeros if nothing came."""
+        for leaf, (array, req) in self.destinations.items():
+            total = self.totals.get(leaf)
+            if isinstance(total, np.ndarray):
+                self._receive(leaf, total, array.storage.device)
+            elif leaf not in self.served:
+                notice("no_gradient", here(), array=array)
+                if req is Req.WRITE:
+                    _deliver(0, array, req)
+
+    def _wants(self, link: Any) -> bool:
+        return link[0] in self.entries if type(link) is tuple else link in self.destinations
+
+    def _destination(self, link: Any, spec: Spec, device: Device) -> tuple[Array, Req]:
+        if type(link) is Leaf:
+            array, req = self.destinations[link]
+            if link in self.served:
+                return array, Req.ADD
+            self.served.add(link)
+            return array, req
+        if link not in self.totals:
+            array = self.totals[link] = Array.empty(spec, device)
+            return array, Req.WRITE
+        array = _as_array(self.totals[link], device)
+        if link in self.borrowed:
+            self.borrowed.remove(link)
+            array = _copied(array)
+        self.totals[link] = array
+        return array, Req.ADD
+
+
+_deliveries: BoundedCache[tuple, Program] = BoundedCache(256)
+
+
+def _deliver(source: Array | int, destination: Array, req: Req) -> None:
+    """Copy or add an array or a constant, as work of the runtime's own."""
+    spec, device = destination.spec, destination.storage.device
+    observer = thread.scopes.observer
+    stepwise = observer is not None and observer.stepwise
+    arguments = [source] if isinstance(source, Array) else []
+    key = (spec, device, req, stepwise, None if arguments else source)
+    if (program := _deliveries.get(key)) is None:
+        node = variable = Node(None, "gradient")
+        if not arguments:
+            fill = make("_fill", shape=spec.shape, dtype=spec.dtype, value=source)
+            node = Node(fill, "ones" if source else "zeros", forward=variable)
+        program = Program(Graph([Value(node)]), {Value(node): spec}, [req], device, stepwise)
+        _deliveries.keep(key, program)
+    program(arguments, [destination], (), next_serial(), here())
+
+
+def _copied(array: Array) -> Array:
+    copy = Array.empty(array.spec, array.storage.device)
+    _deliver(array, copy, Req.WRITE)
+    return copy
+
+
+def _notice_stale(entry: Entry) -> None:
+    for array, version in zip(entry.saved or (), entry.versions, strict=True):
+        if array.storage.version != version:
+            notice("stale_value", entry.site, array=array, call=entry.serial)
