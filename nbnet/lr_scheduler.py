@@ -17,8 +17,8 @@ class LRScheduler:
     """A rate for each update. A subclass writes `__call__(num_update)`.
 
     Over the first `warmup_steps` the rate climbs from `warmup_begin_lr` to `base_lr`, or stays at
-    the former if `warmup_mode` is `'constant'`. An optimizer that is given a `learning_rate` puts
-    it in `base_lr`.
+    the former if `warmup_mode` is `'constant'`. An optimizer that has a `learning_rate` puts it
+    in `base_lr`, but the warm-up, PolyScheduler and CosineScheduler keep the one given here.
     """
 
     def __init__(
@@ -123,10 +123,9 @@ class _Annealing(LRScheduler):
     def __call__(self, num_update: int) -> float:
         if num_update < self.warmup_steps:
             return self.get_warmup_lr(num_update)
-        if num_update <= self.max_update:
-            progress = (num_update - self.warmup_steps) / (self.max_update - self.warmup_steps)
-            span = self.base_lr_orig - self.final_lr
-            self.base_lr = self.final_lr + span * self._height(progress)
+        progress = (num_update - self.warmup_steps) / (self.max_update - self.warmup_steps)
+        span = self.base_lr_orig - self.final_lr
+        self.base_lr = self.final_lr + span * self._height(min(progress, 1))
         return self.base_lr
 
 

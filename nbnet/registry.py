@@ -80,7 +80,7 @@ def get_create_func(base_class: type, nickname: str) -> Callable[..., Any]:
         if isinstance(wanted, type) and issubclass(wanted, base_class):
             raise ArgumentError(f"Give an instance, {wanted.__name__}(), rather than the class.")
         if not isinstance(wanted, str):
-            raise ArgumentError(f"{wanted!r:.60} is neither an {nickname} nor the name of one.")
+            raise ArgumentError(f"{wanted!r:.60} is no {nickname}, nor the name of one.")
         if wanted.lower() not in classes:
             raise ArgumentError(
                 f"There is no {nickname} `{wanted}`.{suggestion(wanted.lower(), classes)} "
@@ -99,4 +99,4 @@ def _parse(text: str, nickname: str) -> dict[str, Any]:
         name, arguments = found
         return {**arguments, nickname: name}
     except (ValueError, TypeError, RecursionError):
-        raise ArgumentError(f"{text!r:.80} does not describe an {nickname}.") from None
+        raise ArgumentError(f"{text!r:.80} describes no {nickname}.") from None

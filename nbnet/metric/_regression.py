@@ -20,6 +20,8 @@ class _OfErrors(Summed):
         super().__init__(name or self._default_name, output_names, label_names)
 
     def _errors(self, label: np.ndarray, pred: np.ndarray) -> np.ndarray:
+        if label.squeeze().shape == pred.squeeze().shape:  # or each would meet all of the other
+            label = label.reshape(pred.shape)
         a, b = (each[:, None] if each.ndim == 1 else each for each in (label, pred))
         try:
             return np.subtract(a, b, dtype=np.float64)

@@ -1,6 +1,7 @@
 """Optimizer: the settings and bookkeeping that every update rule shares."""
 
 import contextlib
+import inspect
 import numbers
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -14,8 +15,11 @@ from .._core.ir.errors import ArgumentError, MXNetError
 from .._core.ir.op import Op, make
 from .._core.runtime.invoke import invoke
 from .._core.runtime.together import Call, invoke_together
+from .._warnings import warn
+from ..lr_scheduler import LRScheduler, _Annealing
 from ..ndarray import NDArray
 
+_USUAL_RATE = 0.01  # of schedulers too
 _Update = TypeVar("_Update", bound=Callable[..., None])
 
 
@@ -69,9 +73,14 @@ class Optimizer:
             )
         if learning_rate is not None and not isinstance(learning_rate, numbers.Real):
             raise ArgumentError(f"learning_rate must be a number, not {learning_rate!r:.40}.")
+        if lr_scheduler is not None and not callable(lr_scheduler):
+            raise ArgumentError(
+                f"lr_scheduler must be a scheduler or a function, not {lr_scheduler!r:.40}."
+            )
         if lr_scheduler is not None and learning_rate is not None:
-            lr_scheduler.base_lr = learning_rate
-        self.lr: Any = 0.01 if learning_rate is None and lr_scheduler is None else learning_rate
+            self._impose_rate(learning_rate, lr_scheduler)
+        is_unset = learning_rate is None and lr_scheduler is None
+        self.lr: Any = _USUAL_RATE if is_unset else learning_rate
         self.lr_scheduler = lr_scheduler
         self.rescale_grad, self.wd, self.clip_gradient = rescale_grad, wd, clip_gradient
         self.multi_precision = multi_precision
@@ -132,6 +141,27 @@ class Optimizer:
         return master, state
 
     # ---- Rates
+
+    def _impose_rate(self, rate: float, scheduler: Any) -> None:
+        """Make `rate` the scheduler's `base_lr`, and warn if one that was chosen goes unused."""
+        if isinstance(scheduler, LRScheduler) and hasattr(scheduler, "warmup_final_lr"):
+            # A rate that equals its default is taken to have been left out.
+            usual = inspect.signature(type(self)).parameters.get("learning_rate")
+            is_ours_chosen = usual is None or usual.default != rate
+            theirs, name = scheduler.warmup_final_lr, type(scheduler).__name__
+            if theirs != rate and isinstance(scheduler, _Annealing):
+                if is_ours_chosen:
+                    warn(
+                        f"learning_rate={rate:g} has no effect: {name} starts from its own "
+                        f"base_lr={theirs:g}. Give it base_lr={rate:g}."
+                    )
+            elif theirs not in (rate, _USUAL_RATE) and not is_ours_chosen:
+                warn(
+                    f"{type(self).__name__}'s default learning_rate={rate:g} replaces {name}'s "
+                    f"base_lr={theirs:g}. To keep that, pass learning_rate={theirs:g}."
+                )
+        with contextlib.suppress(AttributeError):  # a bound method takes no attributes
+            scheduler.base_lr = rate
 
     @property
     def learning_rate(self) -> float:
