@@ -46,7 +46,7 @@ def module_checkpoint(
 
     def save(epoch: int, *_: Any) -> None:
         if _ends_period(epoch, period):
-            mod.save_checkpoint(prefix, epoch + 1, save_optimizer_states)
+            mod.save_checkpoint(prefix, epoch + 1, save_optimizer_states=save_optimizer_states)
 
     return save
 

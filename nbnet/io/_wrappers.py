@@ -53,7 +53,8 @@ class PrefetchingIter(WholeBatches):
         if not self.iters:
             raise ArgumentError("PrefetchingIter needs at least one iterator.")
         self.rename_data, self.rename_label = rename_data, rename_label
-        super().__init__(self.provide_data[0][1][0])
+        first = self.provide_data[0]
+        super().__init__(first.shape[max(DataDesc.get_batch_axis(first.layout), 0)])
         self._threads = futures.ThreadPoolExecutor(len(self.iters), "nbnet-prefetch")
         self._work_ahead()
 

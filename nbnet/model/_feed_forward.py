@@ -55,6 +55,7 @@ class FeedForward:
             return x
         if y is None and training:
             raise ArgumentError("Training on an array needs the labels y.")
+        y = np.asarray(y) if isinstance(y, list | tuple) else y
         if y is not None and y.ndim == 2 and y.shape[1] == 1:
             y = y.reshape(-1)
         name = next(iter(self._label_names(self.symbol)), "softmax_label")

@@ -3,7 +3,7 @@
 import itertools
 import logging
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,14 @@ def _call_each(callbacks: Any, *args: Any) -> None:
     for callback in callbacks if isinstance(callbacks, list | tuple) else [callbacks]:
         if callback is not None:
             callback(*args)
+
+
+def _without_padding(array: NDArray, axis: int, pad: int) -> NDArray:
+    """A copy, since the next batch overwrites `array`."""
+    if not pad:
+        return array.copy()
+    kept = slice(array.shape[axis] - pad)
+    return array[(*[slice(None)] * axis, kept) if axis else kept].copy()
 
 
 def _abstract(doc: str) -> Any:
@@ -195,8 +203,12 @@ class BaseModule:
         """For each batch: its outputs without the padding, its number, and the batch."""
         for number, batch in self._batches(eval_data, num_batch, reset, sparse_row_id_fn):
             pad = getattr(batch, "pad", None) or 0
-            outputs = [each[: len(each) - pad] if pad else each for each in self.get_outputs()]
-            yield [each.copy() for each in outputs], number, batch
+            pairs = zip(self.get_outputs(), self._output_axes(), strict=False)
+            yield [_without_padding(each, axis, pad) for each, axis in pairs], number, batch
+
+    def _output_axes(self) -> Iterable[int]:
+        """The batch axis of each output."""
+        return itertools.repeat(0)
 
     def predict(
         self,
@@ -221,7 +233,8 @@ class BaseModule:
             raise MXNetError(
                 "The batches have different numbers of outputs: pass merge_batches=False."
             )
-        merged = [nd.concat(*parts, dim=0) for parts in zip(*batches, strict=True)]
+        pairs = zip(zip(*batches, strict=True), self._output_axes(), strict=False)
+        merged = [nd.concat(*parts, dim=axis) for parts, axis in pairs]
         return merged if always_output_list or len(merged) > 1 else merged[0]
 
     def fit(

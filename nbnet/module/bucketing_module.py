@@ -64,6 +64,9 @@ class BucketingModule(BaseModule):
     data_shapes, label_shapes = _of_current("data_shapes"), _of_current("label_shapes")
     output_shapes, symbol = _of_current("output_shapes"), _of_current("symbol")
 
+    def _output_axes(self) -> Any:
+        return self._curr_module._output_axes()
+
     # ---- Getting ready
 
     def bind(
@@ -176,11 +179,31 @@ class BucketingModule(BaseModule):
 
     # ---- Files
 
-    def save_checkpoint(self, prefix: Any, epoch: int, remove_amp_cast: bool = False) -> None:
-        """Write the parameters, the graph of each bucket so far, and the list of those buckets."""
+    def save_optimizer_states(self, fname: Any) -> None:
+        """Save the states of the one optimizer that all buckets share."""
+        self._default.save_optimizer_states(fname)
+
+    def load_optimizer_states(self, fname: Any) -> None:
+        """Go on from `save_optimizer_states`."""
+        self._default.load_optimizer_states(fname)
+
+    def save_checkpoint(
+        self,
+        prefix: Any,
+        epoch: int,
+        remove_amp_cast: bool = False,
+        *,
+        save_optimizer_states: bool = False,
+    ) -> None:
+        """Write the parameters, the graph of each bucket so far, and the list of those buckets.
+
+        If asked, the optimizer's states go to `prefix-0001.states`, for `load_optimizer_states`.
+        """
         if not all(isinstance(key, int | np.integer) for key in self._buckets):
             raise ArgumentError("Only buckets whose keys are integers can be saved.")
         stem = os.fspath(prefix)
+        if save_optimizer_states:
+            self.save_optimizer_states(checkpoint_name(prefix, epoch, "states"))
         self.save_params(checkpoint_name(prefix, epoch))
         for key, module in self._buckets.items():
             module.symbol.save(f"{stem}-{key}-symbol.json", remove_amp_cast=remove_amp_cast)

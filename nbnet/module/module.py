@@ -1,8 +1,9 @@
 """Module: one Symbol, run on one or more contexts."""
 
+import itertools
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 from .. import initializer as initializers
@@ -136,6 +137,10 @@ class Module(BaseModule):
     @property
     def output_shapes(self) -> list[tuple[str, Any]]:
         return self._group("binded").get_output_shapes()
+
+    def _output_axes(self) -> Iterable[int]:
+        known = (max(axis, 0) for axis in self._group("binded").output_layouts)
+        return itertools.chain(known, super()._output_axes())  # a subclass may give more outputs
 
     def _group(self, stage: str = "params_initialized") -> DataParallelExecutorGroup:
         self._require(stage)

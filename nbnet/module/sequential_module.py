@@ -57,6 +57,9 @@ class SequentialModule(BaseModule):
         self._require("binded")
         return self._modules[-1].output_shapes
 
+    def _output_axes(self) -> Any:
+        return self._modules[-1]._output_axes()
+
     def bind(
         self,
         data_shapes: Any,
