@@ -88,7 +88,7 @@ class MXRecordIO:
         if self.pid != os.getpid():  # a fork shares the parent's position
             if writing:
                 raise ArgumentError(f"Only the process that opened {self.uri} can write to it.")
-            self._inherited = self._file
+            self._inherited = self._file  # closing it could move the parent's position
             self._connect()
         return self._file
 
@@ -127,6 +127,8 @@ class MXIndexedRecordIO(MXRecordIO):
         self.idx = {} if self.writable else tables.read_record_index(self.idx_path, self.key_type)
         self.keys = list(self.idx)
         if self.writable:
+            with files.explaining("write", self.uri):
+                open(self.uri, "ab").close()  # neither is emptied unless both can be written
             with files.explaining("write", self.idx_path):
                 self._index = open(self.idx_path, "wb", buffering=0)  # noqa: SIM115
         self._connect()

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError
+from .._core.ir.errors import ArgumentError, ShapeError
 from .._core.ops import colours
 from .._core.ops.resampling import CUBIC
 from ..ndarray import NDArray
@@ -31,6 +31,7 @@ class Described:
         }
 
     def __getattr__(self, name: str) -> Any:
+        """Tells type checkers that there are attributes which they cannot see."""
         raise AttributeError(f"{type(self).__name__} has no attribute `{name}`.")
 
     def dumps(self) -> Any:
@@ -122,8 +123,20 @@ def _factor(most: float) -> dict[str, float]:
     return dict.fromkeys(("min_factor", "max_factor"), 1 + random.uniform(-most, most))
 
 
+def _as_floats(src: Any) -> Any:
+    """Integer pixels would wrap around, or lose their fractions."""
+    return src if np.dtype(src.dtype).kind == "f" else src.astype("float32")
+
+
+def _in_colour(src: Any) -> Any:
+    if src.shape[-1] != 3:
+        raise ShapeError(f"Changing colours needs (height, width, 3), not shape {src.shape}.")
+    return _as_floats(src)
+
+
 def _mixed(src: Any, matrix: np.ndarray) -> Any:
     """Each pixel multiplied by `matrix`."""
+    src = _in_colour(src)
     return like(src, src.asnumpy() @ matrix.T.astype(np.float32))
 
 
@@ -185,7 +198,7 @@ class LightingAug(Augmenter):
         super().__init__(alphastd=alphastd, eigval=eigval, eigvec=eigvec)
 
     def __call__(self, src: Any) -> Any:
-        amounts = np.random.normal(0, self.alphastd, 3)
+        src, amounts = _in_colour(src), np.random.normal(0, self.alphastd, 3)
         return src + like(src, (np.asarray(self.eigvec) * amounts) @ np.asarray(self.eigval))
 
 
@@ -196,6 +209,7 @@ class ColorNormalizeAug(Augmenter):
         super().__init__(mean=mean, std=std)
 
     def __call__(self, src: Any) -> Any:
+        src = _as_floats(src)
         mean, std = (None if each is None else like(src, each) for each in (self.mean, self.std))
         return functions.color_normalize(src, mean, std)
 
@@ -207,6 +221,7 @@ class RandomGrayAug(Augmenter):
         super().__init__(p=p)
 
     def __call__(self, src: Any) -> Any:
+        src = _as_floats(src)  # so that the type does not depend on chance
         return _mixed(src, np.array([[0.21, 0.72, 0.07]] * 3)) if random.random() < self.p else src
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from .._core.formats.records import objects_in
 from .._core.ir.errors import ArgumentError, FormatError
 from ..io import DataDesc
-from ._augmenters import IMAGENET_MEAN, IMAGENET_STD, _per_channel
+from ._augmenters import IMAGENET_MEAN, IMAGENET_STD, ForceResizeAug, _per_channel
 from ._box_augmenters import CreateDetAugmenter, Labelled, areas
 from ._iterator import ImageIter
 
@@ -88,8 +88,8 @@ class ImageDetIter(ImageIter):
                 DataDesc(self.provide_data[0].name, (self.batch_size, *data_shape))
             ]
             for each in self.auglist:
-                if type(inner := getattr(each, "augmenter", None)).__name__ == "ForceResizeAug":
-                    inner.size = data_shape[2], data_shape[1]  # type: ignore[union-attr]
+                if isinstance(inner := getattr(each, "augmenter", None), ForceResizeAug):
+                    vars(inner)["size"] = inner._kwargs["size"] = data_shape[2], data_shape[1]
         if label_shape is not None:
             self.check_label_shape(label_shape)
             self.label_shape = tuple(label_shape)

@@ -126,13 +126,15 @@ def scale_down(src_size: Size, size: Size) -> Size:
         width, height = width * src_size[1] / height, src_size[1]
     if width > src_size[0]:
         width, height = src_size[0], height * src_size[0] / width
-    return int(width), int(height)
+    return max(int(width), 1), max(int(height), 1)
 
 
 def fixed_crop(
     src: Any, x0: int, y0: int, w: int, h: int, size: Size | None = None, interp: int = CUBIC
 ) -> Any:
     """The `w` by `h` pixels from `x0`, `y0` on, resized if `size` is given."""
+    if min(x0, y0) < 0:  # which a slice would count from the end
+        raise ArgumentError(f"A crop cannot start outside the image, at x0={x0}, y0={y0}.")
     window = apply("slice", src, begin=(y0, x0), end=(y0 + h, x0 + w))
     return window if size is None or tuple(size) == (w, h) else imresize(window, *size, interp)
 

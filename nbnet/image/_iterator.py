@@ -10,6 +10,7 @@ import numpy as np
 from .. import ndarray as nd
 from .._core.formats import files, records, tables
 from .._core.ir.errors import ArgumentError, FormatError, ShapeError
+from .._warnings import warn
 from ..context import cpu
 from ..io import DataBatch, DataDesc, DataIter
 from ..util import is_np_array
@@ -196,6 +197,8 @@ class ImageIter(DataIter):
 
 def _image_list(path: Any, entries: Sequence[Any] | None) -> dict[int, tuple[Any, str]] | None:
     if path:
+        if entries:
+            warn("imglist is not used, since there is a path_imglist too.")
         return tables.read_image_list(path)
     if entries is None:
         return None

@@ -1,8 +1,8 @@
 """What ImageRecordIter does to each image. It is all NumPy, so that threads can share the work."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -16,6 +16,9 @@ _CROP_ATTEMPTS = 10
 @dataclass
 class Preparation:
     """The options that the iterators for classes and for boxes share."""
+
+    _CENTRED_KINDS: ClassVar[str] = "f"
+    _NEEDING_FRACTIONS: ClassVar[tuple[str, ...]] = ("std_", "scale")
 
     resize: int = -1  # the shorter side, before anything else
     inter_method: int = LINEAR  # as in `image.imresize`
@@ -33,6 +36,17 @@ class Preparation:
     def __post_init__(self) -> None:
         if self.inter_method not in (*range(LANCZOS + 1), 9, 10):
             raise ArgumentError(f"inter_method must be {METHODS}; 9 chooses by size, 10 at random.")
+
+    def centres(self, dtype: np.dtype) -> bool:
+        """Whether images of this type have their mean taken off."""
+        return dtype.kind in self._CENTRED_KINDS
+
+    def unused_for(self, dtype: np.dtype) -> list[str]:
+        """The options that were set, but that pixels of this type have no room for."""
+        starts: tuple[str, ...] = () if dtype.kind == "f" else self._NEEDING_FRACTIONS
+        starts += () if self.centres(dtype) else ("mean_",)
+        fitting = (field for field in fields(self) if field.name.startswith(starts))
+        return [field.name for field in fitting if getattr(self, field.name) != field.default]
 
     def resized(self, image: np.ndarray, width: int, height: int, rng: Any) -> np.ndarray:
         method = self.inter_method
@@ -62,6 +76,9 @@ class Preparation:
 @dataclass
 class Augmentation(Preparation):
     """The options of ImageRecordIter, in the order in which they act."""
+
+    _CENTRED_KINDS = "fi"
+    _NEEDING_FRACTIONS = ("std_", "scale", "max_random_contrast", "max_random_illumination")
 
     rotate: int = -1  # degrees, if positive
     max_rotate_angle: int = 0

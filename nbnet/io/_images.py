@@ -12,6 +12,7 @@ from .._core.ir.errors import ArgumentError, FormatError, ShapeError
 from .._core.ir.spec import FLOAT32, as_dtype
 from .._core.ops.resampling import saturated
 from .._core.runtime.seeds import draw_seed
+from .._warnings import warn
 from ._augmentation import Augmentation
 from ._files import MXDataIter, part_of, sample_shape
 
@@ -25,7 +26,7 @@ class ImageRecordIter(MXDataIter):
         shuffle: a new order for each epoch, by `seed`. So does a `shuffle_chunk_size`.
         seed_aug: makes each epoch's augmentation the same. Otherwise it follows `random.seed`.
         mean_img: a file with an image to subtract. If it is not there, it is computed and saved.
-        dtype: integers are not scaled.
+        dtype: integers are not scaled, and unsigned ones keep their mean too.
         preprocess_threads: how many images are decoded at once.
 
     docs/files.md lists the keywords for augmentation, such as `resize`, `rand_crop`, `rand_mirror`
@@ -68,6 +69,7 @@ class ImageRecordIter(MXDataIter):
             **{name: kwargs.pop(name) for name in names if name in kwargs}
         )
         self._dtype = self._usual_type if dtype is None else as_dtype(dtype)
+        self._warn_of_unused(mean_img)
         self._path, self._label_width = files.path_of(path_imgrec), label_width
         self._threads = max(min(preprocess_threads, os.cpu_count() or 1), 1)
         self._list = tables.read_image_list(path_imglist) if path_imglist else None
@@ -84,6 +86,13 @@ class ImageRecordIter(MXDataIter):
         super().__init__(part, batch_size, round_batch, **kwargs)
         self._describe(self._shape, (self._label_size(),), self._dtype, FLOAT32)
         self._mean_image = self._find_mean_image(mean_img) if mean_img else None
+
+    def _warn_of_unused(self, mean_img: Any) -> None:
+        unused = self._options.unused_for(self._dtype)
+        if mean_img and not self._options.centres(self._dtype):
+            unused.append("mean_img")
+        if unused:
+            warn(f"Images of {self._dtype} are not changed by {', '.join(unused)}. Use float32.")
 
     def _option_names(self) -> list[str]:
         own = ImageRecordIter.__init__.__code__.co_varnames
@@ -127,7 +136,7 @@ class ImageRecordIter(MXDataIter):
     def _finished(self, image: np.ndarray, rng: Any) -> np.ndarray:
         if self._dtype.kind == "f":
             image = self._options.normalized(image, self._mean_image, rng)
-        elif self._dtype.kind == "i":
+        elif self._options.centres(self._dtype):
             image = saturated(np.rint(self._options.centred(image, self._mean_image)), self._dtype)
         return self._options.mirrored(image, rng)
 

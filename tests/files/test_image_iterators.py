@@ -144,3 +144,15 @@ def test_the_record_iterator_for_boxes(write_records):
     )[:, 7:]
     assert len(np.unique(boxes, axis=0)) > 5
     assert ((boxes[:, :2] >= 0) & (boxes[:, :2] < boxes[:, 2:]) & (boxes[:, 2:] <= 1)).all()
+
+
+@pytest.mark.parametrize(("dtype", "unused"), [("uint8", "mean_r, std_g"), ("int8", "std_g")])
+def test_options_that_integers_cannot_take_are_pointed_out(first_image, dtype, unused):
+    with pytest.warns(UserWarning, match=f"not changed by {unused}\\."):
+        first_image(4, 4, dtype=dtype, mean_r=100, std_g=2)
+
+
+def test_a_second_list_of_images_is_pointed_out(tmp_path):
+    (tmp_path / "set.lst").write_text("0\t1\ta.png\n")
+    with pytest.warns(UserWarning, match="imglist is not used"):
+        mx.image.ImageIter(1, (3, 4, 4), path_imglist=tmp_path / "set.lst", imglist=[[0, "b.png"]])

@@ -171,3 +171,33 @@ def test_a_box_stays_on_its_object(augmenter):
         edges = columns.min(), rows.min(), columns.max() + 1, rows.max() + 1
         assert edges != (5, 10, 20, 30) or moved.shape != x.shape
         assert_allclose([kind, *(box * np.tile(moved.shape[1::-1], 2))], [7, *edges], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "augmenter",
+    [
+        image.ColorNormalizeAug(np.array([123.7, 116.3, 103.5]), np.array([58.4, 57.1, 57.4])),
+        image.HueJitterAug(1),
+        image.LightingAug(50, np.ones(3), -np.eye(3)),
+        image.RandomGrayAug(1),
+    ],
+    ids=lambda each: type(each).__name__,
+)
+def test_integer_pixels_are_recoloured_as_floats(augmenter):
+    def applied(dtype):
+        random.seed(1)
+        np.random.seed(1)
+        return augmenter(nd.array(PIXELS, dtype=dtype)).asnumpy()
+
+    assert_array_equal(applied("uint8"), applied("float32"), strict=True)
+
+
+def test_colours_need_three_channels():
+    with pytest.raises(mx.ShapeError, match=r"\(height, width, 3\)"):
+        image.HueJitterAug(1)(nd.ones((2, 2, 1)))
+
+
+def test_a_crop_has_pixels_and_starts_inside():
+    assert image.center_crop(nd.ones((1, 50, 3)), (2, 8))[0].shape == (8, 2, 3)
+    with pytest.raises(ValueError, match="x0=-1"):
+        image.fixed_crop(nd.ones((4, 4, 3)), -1, 0, 2, 2)

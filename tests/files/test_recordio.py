@@ -79,3 +79,13 @@ def test_packed_images_have_blue_first(pictures):
     grey = recordio.pack_img((0, 1, 0, 0), np.full((4, 6), 90, "uint8"))
     assert_array_equal(recordio.unpack_img(grey)[1], np.full((4, 6), 90))
     assert recordio.unpack_img(grey, iscolor=1)[1].shape == (4, 6, 3)
+
+
+@pytest.mark.parametrize("unwritable", [0, 1])
+def test_a_writer_that_cannot_open_one_file_leaves_the_other(tmp_path, unwritable):
+    (kept := tmp_path / "kept").write_bytes(b"old")
+    paths = [kept]
+    paths.insert(unwritable, tmp_path / "absent" / "file")
+    with pytest.raises(OSError):
+        recordio.MXIndexedRecordIO(*paths, "w")
+    assert kept.read_bytes() == b"old"
