@@ -81,6 +81,8 @@ class HuberLoss(Loss):
     def __init__(
         self, rho: float = 1, weight: float | None = None, batch_axis: int = 0, **kwargs: Any
     ) -> None:
+        if not rho > 0:
+            raise ArgumentError(f"HuberLoss: rho must be positive, not {rho}. For 0, use L1Loss.")
         super().__init__(weight, batch_axis, **kwargs)
         self._rho = rho
 

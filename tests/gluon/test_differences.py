@@ -109,3 +109,42 @@ def test_mixed_takes_initializers_by_name():
     array = nd([5])
     mx.init.Mixed(["a", ".*"], ["zeros", "ones"])("b_weight", array)
     close(array, [1])
+
+
+@pytest.mark.parametrize("kind", ["Concurrent", "HybridConcurrent"])
+def test_a_slice_of_branches_keeps_their_axis(kind):
+    branches = getattr(gluon.contrib.nn, kind)(axis=0)
+    branches.add(*(gluon.contrib.nn.Identity() for _ in range(3)))
+    close(branches[:2](nd([[1, 2]])), [[1, 2], [1, 2]])
+
+
+def test_settings_that_could_give_only_nonsense_are_refused():
+    transforms, image = gluon.data.vision.transforms, mx.nd.ones((3, 1, 1), dtype="uint8")
+    fails_naming(lambda: gluon.loss.HuberLoss(0), "rho")
+    fails_naming(lambda: nn.PReLU(in_channels=-2), "in_channels")
+    fails_naming(lambda: gluon.contrib.rnn.Conv2DLSTMCell((1, 2, 2), 2, 5, 3), "i2h_kernel")
+    fails_naming(lambda: transforms.Normalize(0.5, 0.2)(image), "uint8", "ToTensor")
+
+
+def test_random_apply_takes_a_tuple():
+    close(gluon.data.vision.transforms.RandomApply((mx.nd.negative,), 1)(nd([2])), [-2])
+
+
+def test_resuming_keeps_the_best_checkpoint(tmp_path):
+    estimators = gluon.contrib.estimator
+
+    def best_after(epochs, label):
+        net = nn.Dense(1, in_units=1, use_bias=False)
+        net.initialize("zeros")
+        trainer = gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.5})
+        model = estimators.Estimator(net, gluon.loss.L2Loss(), trainer=trainer)
+        saver = estimators.CheckpointHandler(
+            tmp_path, monitor=model.train_metrics[0], save_best=True, resume_from_checkpoint=True
+        )
+        model.train_metrics[0].name = "loss"
+        data = gluon.data.DataLoader(gluon.data.ArrayDataset(nd([[1]]), nd([[label]])), 1)
+        model.fit(data, epochs=epochs, event_handlers=saver)
+        return mx.nd.load(tmp_path / "model-best.params")["weight"]
+
+    close(best_after(2, label=1), [[0.75]])
+    close(best_after(3, label=100), [[0.75]])

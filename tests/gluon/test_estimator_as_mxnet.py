@@ -73,7 +73,7 @@ def test_checkpoints(see, options):
     model = estimator()
     best = {"monitor": model.train_metrics[1], "save_best": True, "mode": "min"}
     model.fit(loader(), epochs=2, event_handlers=handlers.CheckpointHandler("d", **best, **options))
-    see(sorted(os.listdir("d")), mx.nd.load("d/model-best.params"))
+    see(sorted(set(os.listdir("d")) - {"model-best.json"}), mx.nd.load("d/model-best.params"))
     model = estimator()
     resuming = handlers.CheckpointHandler("d", resume_from_checkpoint=True)
     model.fit(loader(), epochs=4, event_handlers=[resuming])

@@ -31,9 +31,12 @@ class _Stack(Block):
         chosen = list(self._children.values())[key]
         if not isinstance(chosen, list):
             return chosen
-        part = type(self)(prefix=self._prefix)
+        part = self._empty_like()
         part.add(*chosen)
         return part
+
+    def _empty_like(self) -> "_Stack":
+        return type(self)(prefix=self._prefix)
 
 
 class Sequential(_Stack):

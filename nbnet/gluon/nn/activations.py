@@ -6,7 +6,7 @@ from ... import initializer
 from ..._core.ir.errors import ArgumentError
 from ..._core.ir.op import make
 from ..block import HybridBlock
-from ._layer import call, parameter
+from ._layer import call, count, parameter
 
 __all__ = ["ELU", "GELU", "SELU", "Activation", "LeakyReLU", "PReLU", "Swish"]
 
@@ -47,7 +47,7 @@ class PReLU(HybridBlock):
 
     def __init__(self, alpha_initializer: Any = None, in_channels: int = 1, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        axes = [(in_channels, "in_channels", in_channels)]
+        axes = [(count(self, "in_channels", in_channels, 0), "in_channels", in_channels)]
         self.alpha = parameter(
             self, "alpha", axes, init=alpha_initializer or initializer.Constant(0.25)
         )

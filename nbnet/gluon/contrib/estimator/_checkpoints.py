@@ -1,10 +1,12 @@
 """Saving a model while it trains, and going on from what was saved."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any
 
-from ...._core.ir.errors import ArgumentError
+from ...._core.formats.files import reading, replacing
+from ...._core.ir.errors import ArgumentError, FormatError
 from ._events import BatchEnd, EpochEnd, Record, TrainBegin
 
 
@@ -15,7 +17,7 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
 
     Args:
         monitor, mode: with `save_best`, `prefix-best` is kept at the checkpoint where this metric
-            was highest (`'max'`) or lowest (`'min'`).
+            was highest (`'max'`) or lowest (`'min'`). Its value is in `prefix-best.json`.
         verbose: above 0, each save is logged.
         epoch_period, batch_period: it saves after every so many of either.
         max_checkpoints: it removes its oldest ones, to keep this many.
@@ -76,6 +78,18 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
                 self._path(f"{oldest}.{kind}").unlink(missing_ok=True)
         if self._record is not None and self._record.is_beaten():
             self._write(estimator, "best")
+            with replacing(self._path("best.json")) as file:
+                file.write(json.dumps({self.monitor.name: float(self._record.best)}).encode())
+
+    def _best_so_far(self) -> float | None:
+        if not (path := self._path("best.json")).exists():
+            return None
+        with reading(path) as file:
+            try:
+                best = json.load(file).get(self.monitor.name)
+                return None if best is None else float(best)
+            except (ValueError, TypeError, AttributeError) as error:
+                raise FormatError(f"{path} does not hold a metric's best value: {error}") from None
 
     def _write(self, estimator: Any, label: str) -> None:
         estimator.trainer.save_states(self._path(f"{label}.states"))
@@ -97,6 +111,8 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
         limit, done = ("max_epoch", epoch + 1) if estimator.max_epoch else ("max_batch", batch + 1)
         if done >= getattr(estimator, limit):
             raise ArgumentError(f"The checkpoint {label} is as far as fit was asked to train.")
+        if self._record is not None:  # or the next checkpoint would replace a better one
+            self._record.reset(self._best_so_far())
         estimator.net.load_parameters(self._path(f"{label}.params"), estimator.context)
         estimator.trainer.load_states(self._path(f"{label}.states"))
         setattr(estimator, limit, getattr(estimator, limit) - done)

@@ -6,32 +6,34 @@ from .... import ndarray as nd
 from ....util import is_np_array
 from ...block import Block, HybridBlock
 from ...nn import BatchNorm, Embedding, HybridSequential, Sequential
+from ...nn._containers import _Stack
 from ...nn._layer import per_axis
 from ...parameter import ParameterDict
 
 
-class Concurrent(Sequential):
-    """Gives its input to every child, and joins their results along `axis`."""
-
+class _Branches(_Stack):
     def __init__(
         self, axis: int = -1, prefix: str | None = None, params: ParameterDict | None = None
     ) -> None:
         super().__init__(prefix, params)
         self.axis = axis
+
+    def _empty_like(self) -> Any:
+        part: Any = super()._empty_like()
+        part.axis = self.axis
+        return part
+
+
+class Concurrent(_Branches, Sequential):
+    """Gives its input to every child, and joins their results along `axis`."""
 
     def forward(self, x: Any) -> Any:
         joined = nd.concat(*(block(x) for block in self), dim=self.axis)
         return joined.as_np_ndarray() if is_np_array() else joined
 
 
-class HybridConcurrent(HybridSequential):
+class HybridConcurrent(_Branches, HybridSequential):
     """A Concurrent of HybridBlocks, which can be hybridized as a whole."""
-
-    def __init__(
-        self, axis: int = -1, prefix: str | None = None, params: ParameterDict | None = None
-    ) -> None:
-        super().__init__(prefix, params)
-        self.axis = axis
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         return F.concat(*(block(x) for block in self), dim=self.axis)

@@ -51,6 +51,8 @@ class _Convolutional(_Weighted):
         self._in_channels = sizes.pop(self._gate_axis - 1)
         each_axis = zip(sizes, i2h["pad"], _reach(i2h), strict=True)
         self._state_shape = [size and size + 2 * pad - reach for size, pad, reach in each_axis]
+        if any(size and left < 1 for size, left in zip(sizes, self._state_shape, strict=True)):
+            raise ArgumentError(f"i2h_kernel {i2h_kernel} is larger than inputs of {input_shape}.")
         self._state_shape.insert(self._gate_axis - 1, hidden_channels)
 
         rows = (self._gates * hidden_channels, "hidden_channels", hidden_channels)

@@ -12,7 +12,7 @@ import numpy as np
 
 from .... import image
 from .... import ndarray as nd
-from ...._core.ir.errors import ArgumentError, ShapeError
+from ...._core.ir.errors import ArgumentError, DTypeError, ShapeError
 from ...block import Block, HybridBlock
 from ...nn import Lambda, Sequential
 from ...nn._layer import per_axis
@@ -91,6 +91,10 @@ class Normalize(_Fixed):
         self._check_image(x, "channels, height, width")
         if F is not nd:
             return F.image.normalize(x, mean=self._mean, std=self._std)
+        if np.dtype(x.dtype).kind != "f":
+            raise DTypeError(
+                f"Normalize needs a float image, not {np.dtype(x.dtype)}. Put it after ToTensor."
+            )
         counts = {len(self._mean), len(self._std)} - {1}
         if not counts:
             return (x - self._mean[0]) / self._std[0]
@@ -217,7 +221,8 @@ class RandomApply(Sequential):
 
     def __init__(self, transforms: Any, p: float = 0.5) -> None:
         super().__init__()
-        self.transforms = Compose(transforms) if isinstance(transforms, list) else transforms
+        is_several = isinstance(transforms, list | tuple)
+        self.transforms = Compose(transforms) if is_several else transforms
         self.p = _probability("p", p)
 
     def forward(self, x: Any) -> Any:
