@@ -44,6 +44,11 @@ def join_notebook() -> None:
     def short_traceback(error: MXNetError) -> list[str]:
         return extension().short_traceback(shell, error)
 
+    def show_interrupt(shell: Any, kind: type, error: BaseException, *_: Any, **__: Any) -> None:
+        extension().show_interrupt(shell, error)
+
+    if not shell.custom_exceptions:  # IPython has room for one handler, and the user's comes first
+        shell.set_custom_exc((KeyboardInterrupt,), show_interrupt)
     MXNetError._render_traceback_ = short_traceback  # type: ignore[attr-defined]
     shell.events.register("post_run_cell", draw_card)
     shell.register_magic_function(nbnet_debug, "cell")

@@ -5,10 +5,12 @@ from typing import Any
 
 from ._core.ir.graph import Graph, Node, Value, next_serial
 from ._core.ir.op import make
-from ._core.ir.spec import Device
+from ._core.ir.spec import Device, Spec
+from ._core.passes.sizes import is_unsized, with_sizes
 from ._core.runtime.array import Handle
 from ._core.runtime.invoke import invoke
 from ._core.runtime.scopes import changed
+from ._core.runtime.sparse.array import wrapped
 from .ndarray import NDArray, zeros
 
 Report = Callable[[str, Node, NDArray], Any]
@@ -28,8 +30,10 @@ class Watch:
     def forward(
         self, graph: Graph, inputs: Sequence[Handle], device: Device, kind: Any = NDArray
     ) -> list[Any]:
+        if any(is_unsized(node.operator) for node in graph.nodes if not node.inputs):
+            graph = with_sizes(graph, [Spec(*each._array.spec) for each in inputs])
         values = {
-            Value(node): kind._wrap(each._array, each._link)
+            Value(node): wrapped(kind, each._array, each._link)
             for node, each in zip(graph.inputs, inputs, strict=True)
         }
         for node in graph.nodes:

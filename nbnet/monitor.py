@@ -1,6 +1,7 @@
 """Monitor, as `nbnet.mon`: a statistic of every array in a graph, every so many batches."""
 
 import logging
+import numbers
 import re
 import weakref
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from . import ndarray as nd
+from ._core.ir.errors import ArgumentError
 from ._core.runtime.scopes import changed
 from .ndarray import NDArray
 
@@ -38,6 +40,12 @@ class Monitor:
         sort: bool = False,
         monitor_all: bool = False,
     ) -> None:
+        if not isinstance(interval, numbers.Real) or not interval >= 1:
+            raise ArgumentError(
+                f"`interval` is a number of steps, 1 or more, not {interval!r:.60}."
+            )
+        if stat_func is not None and not callable(stat_func):
+            raise ArgumentError(f"`stat_func` must be a function, not {stat_func!r:.60}.")
         self.interval, self.stat_func = interval, stat_func or _root_mean_square
         self.re_prog, self.sort, self.monitor_all = re.compile(pattern), sort, monitor_all
         self.activated, self.step = False, 0

@@ -1,10 +1,9 @@
 """All that `nbnet` asks of this package."""
 
 import json
-from types import TracebackType
 from typing import Any
 
-from nbnet._core.ir.errors import ArgumentError, InferenceError, MXNetError
+from nbnet._core.ir.errors import ArgumentError, InferenceError
 from nbnet.debug import record
 from nbnet.debug._diagnosis import diagnose
 from nbnet.debug._viewable import Viewable
@@ -14,6 +13,7 @@ from ._card import card
 from ._packing import pack, page
 from ._picture import image, picture
 from ._plot import LiveOutput, plot, plot_bundle
+from ._traceback import short_traceback, show_interrupt
 
 __all__ = [
     "LiveOutput",
@@ -26,12 +26,12 @@ __all__ = [
     "rich_bundle",
     "short_traceback",
     "show_card",
+    "show_interrupt",
 ]
 
 MIME = "application/vnd.nbnet.debugger+json"
 _WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
 _OUTPUT_BYTES = 195_000
-_NOT_THE_USERS = ("nbnet", "nbnet_ext", "IPython", "contextlib")
 
 
 def bundle(subject: Viewable) -> dict[str, Any]:
@@ -63,22 +63,10 @@ def _variable_holding(subject: Viewable) -> str | None:
 def show_card(error: InferenceError) -> None:
     from IPython.display import display
 
-    diagnosis = diagnose(error)
+    if (diagnosis := diagnose(error)) is None:
+        return
     plain = f"{diagnosis['kind']}: {diagnosis['headline']}"
     display({"text/html": str(card(diagnosis)), "text/plain": plain}, raw=True)
-
-
-def short_traceback(shell: Any, error: MXNetError) -> list[str]:
-    """Only the user's frames, so that the message is in view. `%xmode Verbose` has all."""
-    entries, entry = [], error.__traceback__
-    while entry is not None:
-        package = entry.tb_frame.f_globals.get("__name__", "").partition(".")[0]
-        if shell.InteractiveTB.mode == "Verbose" or package not in _NOT_THE_USERS:
-            entries.append(entry)
-        entry = entry.tb_next
-    for each in reversed(entries):
-        entry = TracebackType(entry, each.tb_frame, each.tb_lasti, each.tb_lineno)
-    return shell.InteractiveTB.structured_traceback(type(error), error, entry, tb_offset=0)
 
 
 def rich_bundle(kind: str, value: Any) -> dict[str, Any]:
@@ -98,9 +86,11 @@ def debug_cell(shell: Any, line: str, cell: str) -> None:
     # The blank line stands for the magic's own, so that line numbers are the cell's.
     file = shell.compile.cache(f"\n{source}", shell.execution_count - 1, raw_code=f"\n{cell}")
     code = shell.compile(f"\n{source}", file, "exec")
+    run = None
     try:
         with record() as run:
             shell.user_ns[name] = run
             exec(code, shell.user_global_ns, shell.user_ns)
     finally:
-        display(shell.user_ns[name])
+        if run is not None:
+            display(run)

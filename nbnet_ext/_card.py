@@ -13,7 +13,7 @@ from ._picture import inline_or_image, picture
 
 
 def card(diagnosis: Document) -> Markup:
-    graph, arguments = diagnosis["graph"], diagnosis.get("arguments", [])
+    graph, arguments = diagnosis["graph"], diagnosis["arguments"]
     shown = [each["line"] for each in diagnosis["origins"]]
     origins = [
         [
@@ -33,13 +33,13 @@ def card(diagnosis: Document) -> Markup:
         bool(diagnosis["advice"]) and tag("p", "nbnet-advice", _with_code(diagnosis["advice"])),
     ]
     described = "The graph up to the error"
-    drawing = graph and inline_or_image(picture(graph, False), picture(graph), described)
+    drawing = inline_or_image(picture(graph, False), picture(graph), described)
     return join(
         tag("style", "", Markup(_assets.styles("graph", "card"))),
         tag(
             "div",
             "nbnet-card",
-            drawing and tag("div", "nbnet-drawing", drawing),
+            tag("div", "nbnet-drawing", drawing),
             tag("div", "nbnet-words", words),
         ),
     )

@@ -7,11 +7,14 @@ on the left. So layout takes no search, and a row's place never depends on what 
 from dataclasses import dataclass, field
 from typing import Any
 
+from nbnet.debug._captions import times
+
 Document = dict[str, Any]
 Item = int | dict[str, Any]  # of an outline: the index of a node, or a group
 
 ROW_WIDTH, ROW_HEIGHT = 232, 28
 _FRAME_HEADER, _FRAME_FOOTER = 22, 9
+SHAPE_X = 95  # where the shape under a row ends
 _LANES_WIDTH = 170
 
 
@@ -60,11 +63,21 @@ class Layout:
         numbers = _lane_numbers(self.lanes)
         count = max(numbers, default=-1) + 1
         self.pitch = min(44 if paired else 20, _LANES_WIDTH / max(count, 1))
+        shapes = [document["ports"][row.port]["shape"] for row in self.rows if row.port is not None]
+        overhang = max(map(shape_width, shapes), default=0) - SHAPE_X + 8
+        innermost = max(52, overhang + 18) if paired else max(30, overhang)
         for lane, number in zip(self.lanes, numbers, strict=True):
-            lane.x = -(52 if paired else 30) - number * self.pitch
+            lane.x = -innermost - number * self.pitch
         self.depth = max((frame.depth + 1 for frame in self.frames), default=0)
         lanes_left = 14 - min((lane.x for lane in self.lanes), default=0)
-        self.left = max(lanes_left, 70 if self.depth else 0) + self.depth * 8
+        self.left = max(lanes_left, overhang, 70 if self.depth else 0) + self.depth * 8
+
+    def room_beside(self, lane: Lane, target: Row) -> float | None:
+        """A height on its way to `target` at which no other lane runs on its left."""
+        outer = [each.span for each in self.lanes if each.x < lane.x]
+        passed = self.rows[lane.source.index : target.index]
+        free = [row for row in passed if not any(a <= row.index < b for a, b in outer)]
+        return free[len(free) // 2].below + self.gap / 2 if free else None
 
     def _place(self, items: list[Item], depth: int) -> None:
         for item in items:
@@ -96,6 +109,11 @@ class Layout:
             choices = row.down, leaving.get(row), *nodes[row.members[-1]]["outputs"]
             row.port = next((port for port in choices if port is not None), None)
         return list(lanes.values())
+
+
+def shape_width(shape: Any) -> float:
+    """In pixels, as the graph writes it."""
+    return 6.4 * len(times(shape))
 
 
 def _members(item: Item) -> list[int]:

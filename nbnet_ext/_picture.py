@@ -7,7 +7,7 @@ from typing import Any
 from nbnet.debug._captions import counted, times
 
 from . import _assets
-from ._layout import ROW_HEIGHT, ROW_WIDTH, Document, Lane, Layout, Row
+from ._layout import ROW_HEIGHT, ROW_WIDTH, SHAPE_X, Document, Lane, Layout, Row, shape_width
 from ._markup import Markup, fit, join, tag, text
 
 _VALUE_X, _GRADIENT_X = 106, 126
@@ -57,7 +57,9 @@ class _Picture:
 
     def svg(self, standalone: bool) -> Markup:
         layout = self.layout
-        left = layout.left + (96 if self.culprit and layout.lanes else 0)
+        labelled = self._labelled_lanes()
+        widths = (16 - lane.x + shape_width(self.ports[lane.port]["shape"]) for lane, _ in labelled)
+        left = max([layout.left + 48 * bool(labelled), *widths])  # 48 is room for a type's name
         right = _CHIP_GAP + _CHIP_WIDTH if any(map(self._chips, layout.rows)) else 76
         width, height = round(left + ROW_WIDTH + right + layout.depth * 8 + 16), layout.height
         content = [
@@ -65,6 +67,10 @@ class _Picture:
             standalone and tag("rect", "paper", x=-left, width=width, height=height, rx=10),
             self._frames(8 - left, width - 16),
             map(self._lane, layout.lanes),
+            (
+                text(lane.x - 8, y + 3.6, "shape end", self._shape(lane.port))
+                for lane, y in labelled
+            ),
             map(self._link, layout.rows),
             ([self._draw_chips(row), self._row(row)] for row in layout.rows),
         ]
@@ -77,6 +83,14 @@ class _Picture:
             height=height,
             viewBox=f"{-left:g} 0 {width} {height:g}",
         )
+
+    def _labelled_lanes(self) -> list[tuple[Lane, float]]:
+        """Those into the operator at fault that have room for their shape, and its height."""
+        layout, culprit = self.layout, self.culprit
+        if culprit is None:
+            return []
+        lanes = (lane for lane in layout.lanes if culprit in lane.targets)
+        return [(lane, y) for lane in lanes if (y := layout.room_beside(lane, culprit)) is not None]
 
     def _frames(self, left: float, width: float) -> Iterator[Markup]:
         for frame in self.layout.frames:
@@ -109,7 +123,7 @@ class _Picture:
         above = rows[row.index - 1].port if row.index else None
         same = above is not None and self.ports[above]["shape"] == self.ports[row.port]["shape"]
         weight = "" if same or self.culprit else "changed"
-        yield text(_VALUE_X - 11, middle + 3.6, f"shape end {weight}", self._shape(row.port))
+        yield text(SHAPE_X, middle + 3.6, f"shape end {weight}", self._shape(row.port))
         if row.down is None:
             return
         below = rows[row.index + 1]
@@ -128,8 +142,6 @@ class _Picture:
             leaves, arrives = source.y + 18 - 2 * self.paired, row.y + 10 + 2 * self.paired
             classes = "value pending" if self._is_unreached(row) else "value"
             yield _arrow(classes, _bracket(lane.x, leaves, arrives, 12), -1, arrives, "right")
-            if row is self.culprit:
-                yield text(lane.x - 8, (leaves + arrives) / 2, "shape end", self._shape(lane.port))
             if (req := self.requests.get((lane.port, row), "null")) != "null":
                 line = _bracket(inner, row.y + 5, source.y + 23, 9)
                 yield _arrow("gradient", line, -1, source.y + 23, "right")

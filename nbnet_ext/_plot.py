@@ -16,6 +16,7 @@ _PANEL_WIDTH, _PANEL_HEIGHT = 380, 190
 _LEFT, _RIGHT, _TOP, _BOTTOM = 52, 364, 36, 164
 _MOST_POINTS = 156  # one for every two pixels
 _COLUMNS = 3
+_LARGEST = 1e300  # so that the spans and sums of a diverging curve neither overflow nor vanish
 
 
 def plot(subject: LivePlot, standalone: bool = True) -> Markup:
@@ -45,6 +46,7 @@ def plot(subject: LivePlot, standalone: bool = True) -> Markup:
 def _panel(name: str, points: Sequence[tuple[float, float]]) -> Iterator[Markup]:
     yield text(14, 22, "name", fit(name, 200))
     finite = np.array([point for point in points if math.isfinite(point[1])])
+    finite = np.where(np.abs(finite) < 1 / _LARGEST, 0, finite.clip(-_LARGEST, _LARGEST))
     if bad := [step for step, value in points if not math.isfinite(value)]:
         yield text(_RIGHT, 22, "warning end", f"! NaN or Inf from step {bad[0]:g}")
     elif points:

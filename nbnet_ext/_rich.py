@@ -80,7 +80,7 @@ def _parameters(parameters: Any) -> dict[str, Any]:
 
 
 def _array(array: Any) -> dict[str, Any]:
-    if array.size < _PICTURED_FROM:
+    if array.size < _PICTURED_FROM or array._array.is_sparse:  # it may have no room to be dense
         return {}
     try:
         values = array.asnumpy()

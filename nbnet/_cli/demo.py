@@ -13,7 +13,7 @@ from ..gluon import nn
 from ..gluon.data.vision import FashionMNISTSample, transforms
 
 _BATCH_SIZE = 64
-_RECORDED_IMAGES = 8  # few, since the page holds every value of the step
+_RECORDED_IMAGES = 8
 
 
 def add_to(commands: Any) -> None:

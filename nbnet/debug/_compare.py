@@ -1,6 +1,7 @@
 """`compare`: a block call by call against the same block as a graph."""
 
 import contextlib
+import numbers
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from .._core.ir.errors import ArgumentError
 from ..gluon import Block, HybridBlock
 from ._captions import counted, short_name, times
 from ._recorder import Recorder
-from ._rehearsal import Outcome, rehearse, require_arrays
+from ._rehearsal import Outcome, flattened, rehearse, require_arrays
 from ._run import Run
 from ._step import Step
 
@@ -53,13 +54,16 @@ def compare(net: Block, /, *inputs: Any, train_mode: bool = True, rtol: float = 
     if not blocks:
         raise ArgumentError(f"compare needs a HybridBlock or a Block of them, not {net!r:.60}.")
     require_arrays("compare", net, inputs)
+    if not isinstance(rtol, numbers.Real) or not float(rtol) >= 0:
+        raise ArgumentError(f"`rtol` must be a number, 0 or more, not {rtol!r:.60}.")
+    call, arrays = flattened(net, inputs)
     first, second = Run(Recorder()), Run(Recorder())
     with _hybridized(blocks, False):
-        rehearse(net, inputs, train_mode, differentiate=False)  # ends any deferred initialisation
-        expected = rehearse(net, inputs, train_mode, recorder=first._recorder)
+        rehearse(call, arrays, train_mode, differentiate=False)  # ends any deferred initialisation
+        expected = rehearse(call, arrays, train_mode, recorder=first._recorder)
     with _hybridized(blocks, True):
-        found = rehearse(net, inputs, train_mode)  # unwatched, with every optimisation
-        rehearse(net, inputs, train_mode, recorder=second._recorder)
+        found = rehearse(call, arrays, train_mode)  # unwatched, with every optimisation
+        rehearse(call, arrays, train_mode, recorder=second._recorder)
     first._finish()
     second._finish()
     difference = next(_differences(expected, found, rtol), None)

@@ -18,24 +18,14 @@ from ._fixes import fixes
 from ._outline import Group, outline
 
 
-def diagnose(error: InferenceError) -> Document:
-    """Text has code between backquotes. `graph` is None if the error has no graph around it."""
-    kind = "Type error" if isinstance(error, DTypeError) else "Shape error"
+def diagnose(error: InferenceError) -> Document | None:
+    """Text has code between backquotes. None with no graph: the error's own text says it all."""
     conflict = error._conflict
     # The operator at fault may be inside a subgraph, which has no picture.
-    if conflict is not None and conflict.graph and conflict.node in conflict.graph.nodes:
-        return {"kind": kind, **_Diagnosis(conflict, _variables(error)).data()}
-    headline, _, rest = str(error).partition("\n")
-    return {
-        "kind": kind,
-        "headline": headline,
-        "advice": rest,
-        "call": _line(error.source),
-        "operands": [],
-        "origins": [],
-        "fixes": [],
-        "graph": None,
-    }
+    if conflict is None or not conflict.graph or conflict.node not in conflict.graph.nodes:
+        return None
+    kind = "Type error" if isinstance(error, DTypeError) else "Shape error"
+    return {"kind": kind, **_Diagnosis(conflict, _variables(error)).data()}
 
 
 def _variables(error: BaseException) -> Iterator[tuple[str, object]]:

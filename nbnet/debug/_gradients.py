@@ -15,7 +15,7 @@ from ..ndarray import NDArray
 from ..util import _array_type
 from ._captions import counted, short_name
 from ._recorder import Recorder
-from ._rehearsal import Outcome, holding, is_float, rehearse, require_arrays
+from ._rehearsal import Outcome, flattened, holding, is_float, rehearse, require_arrays
 from ._run import Run
 from ._step import Step
 
@@ -64,28 +64,30 @@ def check_gradients(
 ) -> GradientCheck:
     """Compare what backward gives for `function(*inputs)` with finite differences.
 
-    It checks the gradient of each floating-point input, and each operator written in Python by
-    itself. If something is wrong, it names the first wrong operator that backward meets. States,
-    gradients and random numbers are left as they were.
+    It checks the gradient of each floating-point array among the inputs, also inside lists, and
+    each operator written in Python by itself. If something is wrong, it names the first wrong
+    operator that backward meets. States, gradients and random numbers are left as they were.
     """
     require_arrays("check_gradients", function, inputs)
-    rehearse(function, inputs, train_mode, differentiate=False)  # ends any deferred initialisation
+    function, arrays = flattened(function, inputs)
+    rehearse(function, arrays, train_mode, differentiate=False)  # ends any deferred initialisation
     run = Run(Recorder(budget=float("inf")))
-    rehearse(function, inputs, train_mode, recorder=run._recorder)
+    rehearse(function, arrays, train_mode, recorder=run._recorder)
     run._finish()
     pairs = list(_forward_and_backward(run.steps))
     in_python = [pair for pair in pairs if pair[0]._operator and pair[0]._operator.runs_python]
-    if found := _first_wrong(in_python, train_mode, run):
-        return found[0]
-    floats = [index for index, each in enumerate(inputs) if is_float(each)]
-    whole = _check(function, inputs, floats, train_mode)
+    if (found := _first_wrong(in_python, train_mode, run)) is not None:
+        return found
+    floats = [index for index, each in enumerate(arrays) if is_float(each)]
+    whole = _check(function, arrays, floats, train_mode)
     if whole is None:
         checked = (
             f"{counted(len(floats), 'input')} and {counted(len(in_python), 'Python operator')}"
         )
         return GradientCheck(True, f"The gradients of {checked} match finite differences.", run)
-    if found := _first_wrong([pair for pair in pairs if pair not in in_python], train_mode, run):
-        return found[0]
+    built_in = [pair for pair in pairs if pair not in in_python]
+    if (found := _first_wrong(built_in, train_mode, run)) is not None:
+        return found
     message = (
         f"The gradient of input {whole.input} is wrong: {whole}. Each operator is right by itself, "
         "so part of the function is off the tape. Look for detach, pause, attach_grad or asnumpy."
@@ -107,7 +109,7 @@ def _forward_and_backward(steps: Sequence[Step]) -> Iterator[tuple[Step, Step]]:
 
 def _first_wrong(
     pairs: Sequence[tuple[Step, Step]], training: bool, run: Run
-) -> list[GradientCheck]:
+) -> GradientCheck | None:
     """The report on the first operator that is wrong by itself, if there is one."""
     for forward, backward in pairs:
         op, vertex = forward._operator, forward._vertex
@@ -128,8 +130,8 @@ def _first_wrong(
         if (mismatch := _check(call, inputs, wanted, training)) is not None:
             name = short_name(op) if op.runs_python else op.name
             message = _describe(name, forward, mismatch)
-            return [GradientCheck(False, message, run.goto(backward), name, backward)]
-    return []
+            return GradientCheck(False, message, run.goto(backward), name, backward)
+    return None
 
 
 def _describe(name: str, step: Step, mismatch: _Mismatch) -> str:

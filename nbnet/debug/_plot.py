@@ -3,13 +3,14 @@
 import numbers
 import os
 import time
+from collections import deque
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .. import _display
-from .._core.ir.errors import ArgumentError
+from .._core.ir.errors import ArgumentError, MXNetError
 from .._core.runtime.scopes import changed
 from ..ndarray import NDArray
 
@@ -19,16 +20,17 @@ _SECONDS_BETWEEN_DRAWS = 0.4
 class LivePlot:
     """A curve for each name given to `add`. In a notebook it appears at once, and redraws itself.
 
-    plot = debug.LivePlot()
-    for x, y in batches:
-        plot.add(loss=train_step(x, y))
+    Example:
+        plot = debug.LivePlot()
+        for x, y in batches:
+            plot.add(loss=train_step(x, y))
     """
 
     def __init__(self, title: str = "") -> None:
         self.title = str(title)
         self._points: dict[str, list[tuple[float, float]]] = {}
         # Reading an array waits for the engine, so that is left until the next drawing.
-        self._unread: list[tuple[str, float, Any]] = []
+        self._unread: deque[tuple[str, float, Any]] = deque()
         self._calls, self._drawn = 0, 0.0
         self._output = _display.extension().LiveOutput(self) if _display.in_notebook() else None
 
@@ -58,9 +60,15 @@ class LivePlot:
         return {name: list(points) for name, points in self._points.items()}
 
     def _read(self) -> None:
-        unread, self._unread = self._unread, []
-        for name, position, value in unread:
-            number = value.asnumpy().item() if isinstance(value, NDArray) else value
+        """An interrupt in the wait loses no point, and an array with no values only its own."""
+        while self._unread:
+            name, position, value = self._unread[0]
+            try:
+                number = value.asnumpy().item() if isinstance(value, NDArray) else value
+            except MXNetError:
+                self._unread.popleft()
+                raise
+            self._unread.popleft()
             self._points.setdefault(name, []).append((position, float(number)))
 
     def save(self, path: str | os.PathLike) -> None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.ir.errors import ArgumentError
-from .._core.ir.spec import Req
+from .._core.ir.spec import Req, Spec
 from .._core.passes.memory import Why
 from .._core.runtime import backward as tape
 from .._core.runtime.array import Array, Handle
@@ -79,7 +79,7 @@ def undone(training: bool, recorder: Recorder | None = None) -> Iterator[None]:
 
 def rehearse(
     function: Callable[..., Any],
-    inputs: Sequence[Any],
+    inputs: Sequence[NDArray],
     training: bool,
     differentiate: bool = True,
     recorder: Recorder | None = None,
@@ -88,8 +88,6 @@ def rehearse(
     copies = [_copy_wanting_gradient(each) for each in inputs]
     with undone(training, recorder):
         heads = list(arrays_in(function(*copies)))
-        if not heads:
-            raise ArgumentError(f"{function!r:.60} returned no arrays.")
         outputs = [_values(head._array) for head in heads]
         if not differentiate:
             return Outcome(outputs, [], [], {})
@@ -112,17 +110,18 @@ def _gradients(
     if not live:
         return {}
     heads, weights = [heads[i] for i in live], [weights[i] for i in live]
+    # The rows that a sparse lookup took stand on the tape for the array that they came from.
+    leaves = [getattr(leaf.grad._array, "owner", leaf) for leaf in tape.leaves_behind(heads)]
+    own = {leaf: leaf.grad._array for leaf in leaves}
     destinations = {
-        leaf: (Array.empty(leaf.grad._array.spec, leaf.grad._array.storage.device), Req.WRITE)
-        for leaf in tape.leaves_behind(heads)
+        leaf: (Array.empty(Spec(*array.spec), array.storage.device), Req.WRITE)
+        for leaf, array in own.items()
     }
     tape.backward(heads, weights, True, training, destinations)
     return {leaf: _values(array) for leaf, (array, _) in destinations.items()}
 
 
-def _copy_wanting_gradient(value: Any) -> Any:
-    if not isinstance(value, NDArray):
-        return value
+def _copy_wanting_gradient(value: NDArray) -> NDArray:
     copy = holding(value.asnumpy(), value)
     if is_float(copy):
         copy._link = Leaf(Handle._wrap(Array.empty(copy._array.spec, copy._device)), Req.WRITE)
@@ -150,6 +149,30 @@ def arrays_in(result: Any) -> Iterator[NDArray]:
     elif isinstance(result, list | tuple | dict):
         for each in result.values() if isinstance(result, dict) else result:
             yield from arrays_in(each)
+
+
+def flattened(
+    function: Callable[..., Any], inputs: Sequence[Any]
+) -> tuple[Callable[..., Any], list[NDArray]]:
+    """The same call as a function of its arrays alone, also of those in lists, such as states."""
+
+    def rebuilt(nested: Any, arrays: Iterator[NDArray]) -> Any:
+        if isinstance(nested, NDArray):
+            return next(arrays)
+        if next(arrays_in(nested), None) is None:
+            return nested
+        if isinstance(nested, dict):
+            return {key: rebuilt(each, arrays) for key, each in nested.items()}
+        items = [rebuilt(each, arrays) for each in nested]
+        return getattr(nested, "_make", type(nested))(items)  # a named tuple has `_make`
+
+    def call(*arrays: NDArray) -> Any:
+        result = function(*rebuilt(inputs, iter(arrays)))
+        if next(arrays_in(result), None) is None:
+            raise ArgumentError(f"{function!r:.60} returned no arrays.")
+        return result
+
+    return call, list(arrays_in(inputs))
 
 
 def require_arrays(caller: str, function: Any, inputs: Sequence[Any]) -> None:

@@ -85,6 +85,10 @@ class Run(Viewable):
     def goto(self, step: Step | int) -> Self:
         """Move the debugger to a step, given as a Step or by its number."""
         steps = self.steps
+        if not steps:
+            raise ArgumentError("This run has no steps to go to.")
+        if isinstance(step, Step) and step not in steps:
+            raise ArgumentError(f"{step!r} is not of this run. Give its `number` to go to that.")
         number = step.number if isinstance(step, Step) else step
         if not isinstance(number, numbers.Integral) or not 1 <= number <= len(steps):
             raise ArgumentError(f"The steps are numbered from 1 to {len(steps)}, not {step!r}.")

@@ -77,6 +77,7 @@ class Session(Run):
         return self._changed()
 
     def clear_breaks(self) -> Self:
+        """Remove every breakpoint and break condition."""
         self._driver.breaks = Breaks()
         return self._changed()
 

@@ -115,11 +115,18 @@ def _values(step: Step) -> list[np.ndarray] | None:
     return kept if len(kept) == len(snapshots) else None
 
 
+def _remainder_by_zero(step: Step) -> str | None:
+    op = step._operator
+    assert op is not None
+    divisor = op.scalars if step.op == "_mod_scalar" else step.reads[-1]._tensor.snapshot
+    if divisor is None or np.all(np.trunc(divisor)):
+        return None
+    return f"{step._title} takes a remainder by 0, which silently gives 0."
+
+
 def _integer_division(step: Step) -> str | None:
-    if step.op in ("broadcast_mod", "_mod", "_mod_scalar") and _is_integer(step):
-        divisor = step.reads[1]._tensor.snapshot if step.reads[1:] else step._operator.scalars  # type: ignore[union-attr]
-        by_zero = divisor is not None and not np.all(np.trunc(divisor))
-        return f"{step._title} takes a remainder by 0, which silently gives 0." if by_zero else None
+    if step.op in ("broadcast_mod", "_mod", "_mod_scalar", "_rmod_scalar") and _is_integer(step):
+        return _remainder_by_zero(step)
     divides = step.op in ("broadcast_div", "elemwise_div", "_div_scalar", "_rdiv_scalar")
     if not divides or not _is_integer(step) or (values := _values(step)) is None:
         return None

@@ -59,6 +59,7 @@ def pause(profile_process: str = "worker") -> None:
 
 
 def resume(profile_process: str = "worker") -> None:
+    """Listen again after `pause`."""
     _check_process(profile_process)
     _listen(log.is_running, is_paused=False)
 

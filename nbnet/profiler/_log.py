@@ -54,6 +54,7 @@ class Log(Silent):
         self.events: deque[dict[str, Any]] = deque(maxlen=_MOST_EVENTS)
         # By kind ("Time" in ms, "Memory" in kB, or "Counter"), category and name.
         self.totals: dict[tuple[str, str, str], Totals] = {}
+        self._workers: set[int | None] = {None}  # those that have a lane in the trace
         self._lock = threading.Lock()
 
     @property
@@ -87,8 +88,15 @@ class Log(Silent):
             self.span("Python", name, started, ended, None)
 
     def span(
-        self, category: str, name: str, started: float, ended: float, worker: Any, **more: Any
+        self,
+        category: str,
+        name: str,
+        started: float,
+        ended: float,
+        worker: int | None,
+        **more: Any,
     ) -> None:
+        self._workers.add(worker)
         event = bar(name, started - self.epoch, ended - self.epoch, worker, cat=category, **more)
         self._add(event, "Time", (ended - started) * 1000)
 
@@ -112,7 +120,7 @@ class Log(Silent):
     def write(self) -> None:
         with self._lock:
             events = list(self.events)
-        lanes = [lane_name(tid - 1 if tid else None) for tid in {each["tid"] for each in events}]
+        lanes = [lane_name(worker) for worker in list(self._workers)]
         Path(self.settings.filename).write_text(json.dumps(trace_file(lanes + events)), "utf-8")
         self._dumped = time.perf_counter()
 

@@ -1,7 +1,7 @@
 // The graph: values flow down, and gradients flow up beside them.
 import { label, svg, tooltip } from "./dom.js";
 import { REQUESTS, counted, countText, fit, fitMeasured, numberText, shapeText, sizeOf, statisticsOf } from "./format.js";
-import { ROW } from "./layout.js";
+import { ROW, SHAPE_X } from "./layout.js";
 
 const VALUE_X = 106, GRADIENT_X = 126;
 const CHIP = { gap: 14, width: 186, height: 21 };
@@ -78,7 +78,7 @@ function drawLink(state, layout, row) {
   if (!port || (!next && state.steps.length && sizeOf(port.shape) === 1)) return null; // a loss shows its value instead
   const shape = shapeText(port.shape);
   const repeated = row.index > 0 && shapeText(layout.rows[row.index - 1].port?.shape) === shape;
-  const parts = [label(VALUE_X - 11, middle + 3.6, ["shape", "end", !repeated && "changed"], shape)];
+  const parts = [label(SHAPE_X, middle + 3.6, ["shape", "end", !repeated && "changed"], shape)];
   if (!row.down) return parts;
   const top = row.y + ROW.height + 1, bottom = next.y - 1;
   parts.push(arrow(["value", valueProgress(state, port)], `M${VALUE_X} ${top}V${bottom - 4}`, VALUE_X, bottom, "down"));

@@ -1,7 +1,9 @@
 // One row for each operator or folded block, in program order. A value that skips rows takes a
 // lane on the left. `_layout.py` does the same for the static picture.
+import { shapeText } from "./format.js";
 
 export const ROW = { width: 232, height: 28, gap: 25 };
+export const SHAPE_X = 95; // where the shape under a row ends
 const FRAME = { header: 22, footer: 9 };
 const LANES_WIDTH = 170;
 
@@ -29,9 +31,11 @@ export function layOut(state) {
   const lanes = connect(state, rows, rowOf);
   const count = assignLanes(lanes);
   const pitch = Math.min(state.hasBackward ? 44 : 20, LANES_WIDTH / Math.max(count, 1));
-  for (const lane of lanes) lane.x = -(state.hasBackward ? 52 : 30) - lane.number * pitch;
+  const overhang = 6.4 * rows.reduce((most, row) => Math.max(most, shapeText(row.port?.shape).length), 0) - SHAPE_X + 8;
+  const innermost = state.hasBackward ? Math.max(52, overhang + 18) : Math.max(30, overhang);
+  for (const lane of lanes) lane.x = -innermost - lane.number * pitch;
   const depth = Math.max(0, ...frames.map((frame) => frame.depth + 1));
-  const left = Math.max(count ? 52 + (count - 1) * pitch + 14 : 14, depth ? 70 : 0) + depth * 8;
+  const left = Math.max(count ? Math.max(52, innermost) + (count - 1) * pitch + 14 : 14, overhang, depth ? 70 : 0) + depth * 8;
   return { rows, frames, rowOf, lanes, pitch, left, depth, height: y };
 }
 

@@ -277,7 +277,7 @@ export class State {
     }
     const shapes = node.outputs.map((port) => shapeText(this.ports[port].shape).replaceAll("×", "x"));
     const asShape = query.replace(/[()\s]/g, "").replace(/[,×]/g, "x");
-    return `${node.title} ${node.op}`.toLowerCase().includes(query) || shapes.some((shape) => asShape && shape.includes(asShape));
+    return `${node.title} ${node.op ?? ""}`.toLowerCase().includes(query) || shapes.some((shape) => asShape && shape.includes(asShape));
   }
 
   findNext() {

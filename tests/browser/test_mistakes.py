@@ -92,3 +92,61 @@ def test_a_traceback_has_only_the_users_frames_unless_it_is_verbose(notebook):
     output = notebook.run(code, fails=True)
     notebook.run("%xmode Context")
     expect(output).to_contain_text("trainer.py")
+
+
+def test_an_interrupt_shows_the_users_line(notebook):
+    code = """
+        x = randn(600, 600)
+        print("started", flush=True)
+        while True:
+            nd.dot(x, x).wait_to_read()
+    """
+    cell = notebook.add_cell(code)
+    notebook.page.evaluate("void jupyterapp.commands.execute('notebook:run-cell')")
+    output = cell.locator(".jp-OutputArea")
+    expect(output).to_contain_text("started")
+    notebook.page.wait_for_timeout(200)  # so that it is in the loop
+    notebook.command("notebook:interrupt-kernel")
+    expect(output).to_contain_text("KeyboardInterrupt")
+    expect(output).to_contain_text("Cell In[")
+    expect(output).not_to_contain_text("File ")
+    expect(notebook.run("print(nd.ones(1).asscalar())")).to_have_text("1.0")
+
+
+def test_an_error_with_no_graph_is_said_once(notebook):
+    output = notebook.run("nd.exp(randn(2), out=randn(3))", fails=True)
+    expect(output).to_contain_text("does not fit a destination")
+    expect(output.locator(".nbnet-card")).to_have_count(0)
+
+
+def test_a_recorded_cell_may_reuse_the_name_of_its_run(notebook):
+    viewer = Viewer(notebook.run("%%nbnet_debug run\nrun = randn(2).exp()"))
+    expect(viewer.title).to_have_text("exp")
+
+
+CONVOLVE = """
+x = sym.var("data")
+def c(x, s=1): return sym.Convolution(x, kernel=(3, 3), pad=(1, 1), stride=(s, s), num_filter=64)
+"""
+CROWDED = [
+    "a = c(x); b = c(a); (c(c(b, 2)) + b + a).infer_shape(data=(128, 3, 224, 224))",
+    "sym.concat(c(x), c(x, 2), c(x), c(x)).infer_shape(data=(128, 3, 224, 224))",
+    "a = x.relu(); (a.slice_axis(5, 0, 9).exp() + a).infer_shape(data=(1024,) * 3 + (128,) * 3)",
+]
+# The labels that an edge passes through, or that the picture cuts off.
+SPOILED_LABELS = """(svg) => {
+    const points = [...svg.querySelectorAll(".edge .line")].flatMap((line) =>
+        Array.from({ length: line.getTotalLength() }, (_, at) => line.getPointAtLength(at)));
+    return [...svg.querySelectorAll("text")].filter((label) => {
+        const { x, y, width, height } = label.getBBox();
+        const isInside = (p) => p.x > x && p.x < x + width && p.y > y && p.y < y + height;
+        return x < svg.viewBox.baseVal.x || points.some(isInside);
+    }).map((label) => label.textContent);
+}"""
+
+
+def test_no_label_of_a_card_crosses_an_edge(notebook):
+    for code in CROWDED:
+        picture = notebook.run(CONVOLVE + code, fails=True).locator(".nbnet-card svg")
+        expect(picture.locator(".conflict").first).to_be_visible()
+        assert picture.evaluate(SPOILED_LABELS) == []

@@ -113,10 +113,10 @@ def test_a_type_error_gets_the_same(hybridize):
     assert ".astype('float32')" in found["fixes"][0]
 
 
-def test_an_error_with_no_graph_still_gets_a_card():
-    _, found = diagnosed(lambda: nd.exp(randn(2), out=randn(3)))
-    assert found["graph"] is None
-    assert "does not fit a destination" in found["text"]
+def test_an_error_with_no_graph_gets_no_card_to_repeat_its_text():
+    with pytest.raises(mx.ShapeError, match="does not fit a destination") as caught:
+        nd.exp(randn(2), out=randn(3))
+    assert diagnose(caught.value) is None
 
 
 def test_missing_information_is_no_mismatch():

@@ -142,3 +142,34 @@ def test_bad_arguments_explain_themselves():
     ]:
         with pytest.raises(mx.MXNetError, match=words):
             call()
+
+
+@pytest.mark.parametrize("pack", [lambda s: [s], lambda s: ("mode", {"state": (s,)})])
+def test_arrays_in_lists_are_checked_too(pack):
+    def state_in(packed):
+        return packed[0] if len(packed) == 1 else packed[1]["state"][0]
+
+    def half_detached(x, packed):
+        return x + state_in(packed) * state_in(packed).detach()
+
+    x, states = randn(2), pack(randn(2, seed=1))
+    assert not debug.check_gradients(half_detached, x, states).ok
+    right = debug.check_gradients(lambda x, packed: x * state_in(packed), x, states)
+    assert right.ok and "2 inputs" in right.message
+
+
+def test_compare_covers_the_gradients_of_a_cells_states():
+    cell = ready(gluon.rnn.LSTMCell(3))
+    result = debug.compare(cell, randn(2, 4), [randn(2, 3), randn(2, 3, seed=1)])
+    assert result.ok and "3 outputs and 7 gradients" in result.message
+
+
+def test_a_sparse_gradient_is_compared():
+    result = debug.compare(ready(nn.Embedding(10, 4, sparse_grad=True)), nd.array([1, 2]))
+    assert result.ok and "2 gradients" in result.message
+
+
+@pytest.mark.parametrize("rtol", ["a", -1, np.nan])
+def test_a_bad_tolerance_is_refused(rtol):
+    with pytest.raises(mx.MXNetError, match="`rtol` must be"):
+        debug.compare(ready(nn.Dense(2)), randn(1, 2), rtol=rtol)

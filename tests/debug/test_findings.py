@@ -233,3 +233,8 @@ def test_the_manual_lists_every_kind():
     manual = (Path(__file__).parents[2] / "docs" / "debugger.md").read_text()
     section = manual.partition("## Mistakes that raise nothing")[2].partition("\n## ")[0]
     assert set(re.findall(r"^\| `(\w+)`", section, re.M)) == {each.values[0] for each in MISTAKES}
+
+
+def test_a_number_modulo_an_array_with_a_zero_is_found():
+    [finding] = recorded(lambda: 5 % nd.array([0, 2], dtype="int32")).findings
+    assert finding.kind == "integer_division" and "remainder by 0" in finding.message

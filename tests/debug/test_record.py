@@ -312,3 +312,23 @@ def test_a_parameter_has_its_own_path_whatever_reads_it_and_however_often(hybrid
 def test_record_says_that_it_takes_no_function():
     with pytest.raises(mx.MXNetError, match="with debug.record"):
         debug.record(forward_backward)
+
+
+def test_a_run_goes_only_to_its_own_steps():
+    first, second = (recorded(lambda: randn(2).exp().sin()) for _ in range(2))
+    with pytest.raises(mx.MXNetError, match="not of this run"):
+        first.goto(second.steps[1])
+    with pytest.raises(mx.MXNetError, match="has no steps"):
+        recorded(lambda: None).step()
+
+
+@pytest.mark.parametrize("hybridize", [False, True])
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_the_zero_states_of_a_recurrent_layer_are_made_inside_it(hybridize, is_nested):
+    lstm = mx.gluon.rnn.LSTM(4)
+    net, x = ready(chain(lstm) if is_nested else lstm, hybridize), randn(2, 3, 5)
+    net(x)
+    run = recorded(net, x)
+    assert [step.writes[0].shape for step in run.steps[:2]] == [(1, 3, 4)] * 2
+    [frame] = [each for each in run._document()["outline"] if isinstance(each, dict)]
+    assert len(frame["children"]) == len(run.steps)

@@ -206,3 +206,9 @@ def test_a_row_neither_repeats_its_name_nor_shows_private_attributes():
     [row] = run._document()["nodes"]
     assert (row["caption"], row["summary"]) == ("random_normal", "")
     assert "shape" in row["attributes"] and "_exact" not in row["attributes"]
+
+
+def test_a_deferred_parameter_is_named_after_its_attribute():
+    view = debug.show(ready(chain(mx.gluon.rnn.GRU(4))), data=(2, 3, 5))
+    [name] = [name for name, shape in view.shapes.items() if shape == (12, 5)]
+    assert name.endswith("[0].l0_i2h_weight")

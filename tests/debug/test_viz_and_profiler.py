@@ -6,6 +6,8 @@ import pytest
 
 import nbnet as mx
 from nbnet import debug, nd, profiler, sym
+from nbnet._core.runtime.events import COMMUNICATION, FIRST_STREAM
+from nbnet.profiler._log import log
 from tests.debug.models import Net, forward_backward, randn, ready
 
 SHAPE = {"data": (2, 3, 8, 8)}
@@ -130,3 +132,14 @@ def test_the_profiler_explains_bad_arguments(trace):
         profiler.set_state("start")
     with pytest.raises(mx.MXNetError, match="inside debug.record"), debug.record():
         profiler.set_state("run")
+
+
+def test_the_trace_names_the_lanes_of_gpus_and_the_network(trace):
+    profiler.set_state("run")
+    for worker in 0, COMMUNICATION, FIRST_STREAM - 1:
+        log.span("operator", f"on {worker}", 0, 1, worker)
+    profiler.dump()
+    events = json.loads(trace.read_text())["traceEvents"]
+    lanes = {each["tid"]: each["args"]["name"] for each in events if each["ph"] == "M"}
+    found = [lanes[each["tid"]] for each in events if each["name"].startswith("on ")]
+    assert found == ["worker 0", "network", "gpu(1)"]

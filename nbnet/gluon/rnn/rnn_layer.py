@@ -8,6 +8,7 @@ import numpy as np
 
 from ... import symbol as sym
 from ..._core.ir.errors import ArgumentError, ShapeError
+from ..._core.runtime.scopes import changed, thread
 from ...ndarray import NDArray
 from ..block import HybridBlock
 from ..nn._layer import count, parameter
@@ -131,10 +132,13 @@ class _RNNLayer(HybridBlock):
         return output if states is None else (output, last)
 
     def _zero_states(self, inputs: Any) -> list[Any]:
-        if not isinstance(inputs, NDArray):
-            return self.begin_state(0, sym.zeros)
-        size = inputs.shape[self._layout.index("N")]
-        return self.begin_state(size, ctx=inputs.context, dtype=inputs.dtype)
+        caller = thread.scopes.block
+        # They are made before the call begins, but the debugger should show them as part of it.
+        with changed(block=self._call_scopes.get(caller) or self._scope_below(caller)):
+            if not isinstance(inputs, NDArray):
+                return self.begin_state(0, sym.zeros)
+            size = inputs.shape[self._layout.index("N")]
+            return self.begin_state(size, ctx=inputs.context, dtype=inputs.dtype)
 
     def hybrid_forward(
         self, F: Any, inputs: Any, states: Any, sequence_length: Any = None, **params: Any

@@ -1,0 +1,84 @@
+"""What a notebook shows of interrupts, curves and sparse arrays, without a browser."""
+
+import re
+from xml.etree import ElementTree
+
+import pytest
+from IPython.core.interactiveshell import InteractiveShell
+
+import nbnet as mx
+from nbnet import _display, debug, nd
+from nbnet.gluon import nn
+from nbnet_ext._api import rich_bundle
+
+
+@pytest.fixture
+def shell(monkeypatch, tmp_path):
+    shell = InteractiveShell(ipython_dir=str(tmp_path))
+    shell.shown = []
+    shell._showtraceback = lambda kind, error, lines: shell.shown.append("".join(lines))
+    monkeypatch.setattr(_display, "_shell", lambda: shell)
+    monkeypatch.setattr(_display, "in_notebook", lambda: True)
+    monkeypatch.setattr(mx.MXNetError, "_render_traceback_", None, raising=False)
+    yield shell
+    shell.restore_sys_module_state()
+    shell.cleanup()
+
+
+def traceback_of(shell, code):
+    assert isinstance(shell.run_cell(code).error_in_exec, KeyboardInterrupt)
+    return re.sub(r"\x1b\[[\d;]*m", "", shell.shown[-1])
+
+
+def interrupt(*args):
+    raise KeyboardInterrupt
+
+
+def test_an_interrupt_shows_the_users_frames_alone(shell):
+    _display.join_notebook()
+    shell.user_ns["net"] = net = nn.Sequential()
+    net.register_forward_pre_hook(interrupt)
+    text = traceback_of(shell, "for epoch in range(3):\n    net(epoch)")
+    assert "----> 2     net(epoch)" in text and "raise KeyboardInterrupt" in text
+    assert "_block.py" not in text
+    shell.run_line_magic("xmode", "Verbose")
+    assert "_block.py" in traceback_of(shell, "net(0)")
+
+
+def test_an_interrupt_in_a_library_shows_that_only_if_the_user_called_it(shell):
+    _display.join_notebook()
+    library = {"__name__": "threading"}
+    exec("def wait_in_library(*args): raise KeyboardInterrupt", library)
+    shell.user_ns.update(net=nn.Sequential(), wait=library["wait_in_library"])
+    assert "wait_in_library" in traceback_of(shell, "wait()")
+    text = traceback_of(shell, "net.register_forward_pre_hook(wait); net(0)")
+    assert "net(0)" in text and "wait_in_library" not in text
+
+
+def test_the_users_own_exception_handler_is_kept(shell):
+    shell.set_custom_exc((ValueError,), lambda *args, **options: None)
+    _display.join_notebook()
+    assert shell.custom_exceptions == (ValueError,)
+
+
+def test_an_interrupt_loses_no_point_of_a_plot(monkeypatch):
+    plot = debug.LivePlot()
+    with monkeypatch.context() as patch:
+        patch.setattr(nd.NDArray, "asnumpy", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            plot.add(loss=nd.array([2]), accuracy=0.5)
+    assert plot.curves == {"loss": [(1, 2)], "accuracy": [(1, 0.5)]}
+
+
+@pytest.mark.parametrize("values", [(-1e308, 1e308), (0, 5e-324), (1.7e308, 1.7e308)])
+def test_a_curve_may_reach_the_ends_of_float64(values, tmp_path):
+    plot = debug.LivePlot()
+    for value in values:
+        plot.add(loss=value)
+    plot.save(tmp_path / "plot.svg")
+    points = ElementTree.parse(tmp_path / "plot.svg").find(".//{*}polyline").get("points")
+    assert re.fullmatch(r"[\d.]+,[\d.]+ [\d.]+,[\d.]+", points)
+
+
+def test_showing_a_sparse_array_does_not_make_it_dense():
+    assert rich_bundle("array", nd.sparse.zeros("row_sparse", (10**7, 10**6))) == {}
