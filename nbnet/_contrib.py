@@ -5,6 +5,8 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ._core.ir.errors import ArgumentError
+
 
 class Composites:
     """Each method becomes a function of the two modules. `package` is `nd`'s or `sym`'s name."""
@@ -172,8 +174,12 @@ class Composites:
 
 def _named(args: Sequence[Any]) -> dict[str, Any]:
     names = ("lr", "eta", "beta1", "beta2", "epsilon", "wd", "clip_gradient", "out", "name")
-    return dict(zip(names[: len(args)], args, strict=True))
+    if len(args) > len(names):
+        raise ArgumentError(f"After `rescale_grad` come only {', '.join(names)}.")
+    return dict(zip(names, args, strict=False))
 
 
 def _in_turn(*lists: Sequence[Any]) -> list[Any]:
+    if len(lengths := {len(each) for each in lists}) > 1:
+        raise ArgumentError(f"The lists of arrays must be equally long, not {sorted(lengths)}.")
     return [array for run in zip(*lists, strict=True) for array in run]

@@ -23,7 +23,7 @@ NUMPY_MODULES = {
 }
 
 # The operators that are also methods of NDArray and Symbol.
-_METHODS = """
+METHODS = """
     abs arccos arccosh arcsin arcsinh arctan arctanh argmax argmax_channel argmin argsort
     broadcast_axes broadcast_like broadcast_to cbrt ceil clip cos cosh degrees depth_to_space diag
     exp expand_dims expm1 fix flatten flip floor log log10 log1p log2 log_softmax max mean min
@@ -31,7 +31,7 @@ _METHODS = """
     reshape reshape_like rint round rsqrt shape_array sigmoid sign sin sinh size_array slice
     slice_axis slice_like softmax softmin sort space_to_depth split split_v2 sqrt square squeeze
     sum swapaxes take tan tanh tile topk transpose trunc zeros_like
-"""
+""".split()  # noqa: SIM905
 
 
 def split_arguments(
@@ -55,12 +55,14 @@ def split_arguments(
             named[name] = kwargs.pop(name)
         elif name in kind.declared_inputs() and value is not None:
             raise _not_an_input(kind, f"`{name}`", value, array_type)
+    # None among the arrays of `concat` or `add_n` is a mistake, which would change the result.
+    is_counted = "num_args" in kind.attributes
     for position, value in enumerate(positional):
-        if not isinstance(value, array_type) and value is not None:
+        if not isinstance(value, array_type) and (value is not None or is_counted):
             raise _not_an_input(kind, f"argument {position + 1}", value, array_type)
     if kind.is_variadic():
         positional = [value for value in positional if value is not None]
-        if "num_args" in kind.attributes and kwargs.get("num_args") is None:
+        if is_counted and kwargs.get("num_args") is None:
             kwargs["num_args"] = len(positional) + len(named)
     return positional, named
 
@@ -187,6 +189,6 @@ def add_methods(cls: type, module: str) -> None:
         call.__doc__ = inspect.getdoc(OPERATORS[name]) if name in OPERATORS else None
         return call
 
-    for name in _METHODS.split():
+    for name in METHODS:
         if name not in vars(cls):
             setattr(cls, name, method(name))

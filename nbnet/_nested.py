@@ -35,4 +35,6 @@ def outputs_and_states(returned: Any, who: str) -> tuple[Any, Any]:
 def iteration_limit(max_iterations: Any) -> int:
     if max_iterations is None:
         raise ArgumentError("while_loop needs max_iterations, the number of rows in its outputs.")
-    return int(max_iterations)
+    if (limit := int(max_iterations)) < 0:
+        raise ArgumentError(f"max_iterations cannot be negative, but is {limit}.")
+    return limit

@@ -8,6 +8,7 @@ from ._core.ir.equations import Equations, Operand
 from ._core.ir.errors import ArgumentError, UserCodeError
 from ._core.ir.op import Op
 from ._core.ir.spec import Spec
+from ._core.ops.outputs import numbered_outputs
 from ._core.ops.terms import Builder, Term
 from ._core.runtime.array import Array
 from ._core.runtime.invoke import invoke
@@ -45,7 +46,8 @@ class Function:
         if inputs and all(isinstance(each, Symbol) for each in inputs):
             values = [each._only_output() for each in inputs]
             op = _Deferred(self, len(inputs))
-            outputs = [Symbol([v]) for v in _nodes.apply(op, values, type(self).__name__.lower())]
+            made = _nodes.apply(op, values, type(self).__name__.lower())
+            outputs = [type(inputs[0])([value]) for value in made]
             return outputs[0] if len(outputs) == 1 else tuple(outputs)
         for position, each in enumerate(inputs, 1):
             if not isinstance(each, NDArray):
@@ -77,7 +79,7 @@ class _Python(Op):
         return tuple(f"input{i}" for i in range(self.arity))
 
     def output_names(self) -> tuple[str, ...]:
-        return tuple(f"output{i}" for i in range(len(self.specs)))
+        return numbered_outputs(len(self.specs))
 
     def infer(self, s: Equations, *inputs: Operand) -> Any:
         return [spec.shape for spec in self.specs]
@@ -155,7 +157,7 @@ class _Deferred(_Python):
         self.outputs = max(1, len(inspect.signature(function.backward).parameters))
 
     def output_names(self) -> tuple[str, ...]:
-        return tuple(f"output{i}" for i in range(self.outputs))
+        return numbered_outputs(self.outputs)
 
     def infer(self, s: Equations, *inputs: Operand) -> None:
         """Nothing is known until it runs."""

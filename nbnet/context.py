@@ -60,11 +60,13 @@ class Context(metaclass=_HasDefault):
 
     @property
     def device_type(self) -> str:
+        """`'cpu'`, `'gpu'`, `'cpu_pinned'` or `'cpu_shared'`."""
         # Looked up each time, so that a notebook's `ctx = gpu()` from before the switch works too.
         return _kinds.get(self._kind, self._kind)
 
     @property
     def device_typeid(self) -> int:
+        """MXNet's number for `device_type`."""
         return self.devstr2type[self.device_type]
 
     def empty_cache(self) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._core.ir.errors import ArgumentError, AutogradError, ShapeError
+from ._core.ir.errors import ArgumentError, AutogradError, ShapeError, UnsupportedError
 from ._core.ir.graph import Value
 from ._core.ir.op import suggestion
 from ._core.ir.spec import FLOAT32, PartialSpec, Req, Spec
@@ -20,6 +20,7 @@ from ._core.runtime.tape import Leaf
 from ._watch import Watch
 from .context import Context, _device_of
 from .ndarray import NDArray, zeros
+from .ndarray._creation import as_shape
 
 if TYPE_CHECKING:
     from .symbol import Symbol
@@ -68,18 +69,22 @@ class Executor:
 
     @property
     def arg_dict(self) -> dict[str, NDArray]:
+        """The arguments by name."""
         return dict(zip((node.name for node in self._arguments), self.arg_arrays, strict=True))
 
     @property
     def grad_dict(self) -> dict[str, NDArray | None]:
+        """The arguments' gradients by name; None for one that has none."""
         return dict(zip((node.name for node in self._arguments), self.grad_arrays, strict=True))
 
     @property
     def aux_dict(self) -> dict[str, NDArray]:
+        """The auxiliary states by name."""
         return dict(zip((node.name for node in self._states), self.aux_arrays, strict=True))
 
     @property
     def output_dict(self) -> dict[str, NDArray]:
+        """`outputs` by name."""
         return dict(zip(self._symbol.list_outputs(), self.outputs, strict=True))
 
     def forward(self, /, is_train: bool = False, **kwargs: Any) -> list[NDArray]:
@@ -120,8 +125,12 @@ class Executor:
         if not self._heads:
             raise AutogradError("Executor.backward needs a forward first.")
         if isinstance(out_grads, Mapping):
-            out_grads = [out_grads[name] for name in self._symbol.list_outputs()]
-        weights = [out_grads] if isinstance(out_grads, NDArray) else list(out_grads or ())
+            names = self._symbol.list_outputs()
+            if missing := [name for name in names if name not in out_grads]:
+                raise ArgumentError(f"out_grads has no gradient for the output `{missing[0]}`.")
+            out_grads = [out_grads[name] for name in names]
+        is_one = out_grads is None or isinstance(out_grads, NDArray | np.ndarray)
+        weights = [out_grads] if is_one else list(out_grads)
         if len(weights) > len(self._heads):
             raise ArgumentError(f"Got {len(weights)} gradients for {len(self._heads)} outputs.")
         weights = [
@@ -189,14 +198,12 @@ class Executor:
         unknown = [name for name in kwargs if name not in self.arg_dict]
         if unknown:
             raise ArgumentError(f"There is no argument `{unknown[0]}`.")
+        shapes = {name: as_shape(shape) for name, shape in kwargs.items()}
         old = dict(
             zip(self._arguments + self._states, self.arg_arrays + self.aux_arrays, strict=True)
         )
         given = {
-            node: PartialSpec(
-                kwargs.get(node.name) and tuple(kwargs[node.name]), x._array.spec.dtype
-            )
-            for node, x in old.items()
+            node: PartialSpec(shapes.get(node.name), x._array.spec.dtype) for node, x in old.items()
         }
         specs = infer_fully(graph, given)
 
@@ -207,6 +214,8 @@ class Executor:
             change = f"`{node.name}` would change from {array.shape} to {spec.shape}"
             if node.name not in kwargs and not partial_shaping:
                 raise ShapeError(f"{change}; pass partial_shaping=True if that is meant.")
+            if array.stype != "default":
+                raise UnsupportedError(f"{change}, but it is {array.stype}. Bind anew instead.")
             if spec.size <= array.size:
                 return array._wrap(Array(array._array.storage, array._array.offset, spec))
             if not allow_up_sizing:

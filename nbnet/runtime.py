@@ -17,6 +17,8 @@ _NAMES = """
 
 
 class Feature(NamedTuple):
+    """One feature, and whether it is present."""
+
     name: str
     enabled: bool
 
@@ -47,6 +49,7 @@ class Features(dict[str, Feature]):
         return repr(list(self.values()))
 
     def is_enabled(self, feature_name: str) -> bool:
+        """Whether the feature of this name, in any case, is present."""
         if (name := feature_name.upper()) not in self:
             raise MXNetError(f"There is no feature `{feature_name}`.{suggestion(name, self)}")
         return self[name].enabled

@@ -18,8 +18,8 @@ def register(name: str, ops: Iterable[str]) -> None:
         raise ArgumentError(f"{name!r} cannot be the name of a new subgraph backend.")
     if isinstance(ops, str):
         raise ArgumentError(f"ops is a list of operators' names, such as [{ops!r}].")
-    kinds = {lookup(each) for each in ops}
-    BACKENDS[name] = lambda op: type(op) in kinds
+    names = {lookup(each).name for each in ops}  # not classes, of which `LeakyReLU` has several
+    BACKENDS[name] = lambda op: op.name in names
 
 
 def backends() -> list[str]:

@@ -1,6 +1,8 @@
 """Train and export models in nbnet and in MXNet, and run each one's files in the other.
 
-python tools/exchange_with_mxnet.py PYTHON_THAT_HAS_MXNET
+It also passes on the graphs whose attributes nbnet has to spell specially for MXNet.
+
+    python tools/exchange_with_mxnet.py PYTHON_THAT_HAS_MXNET
 """
 
 import importlib
@@ -46,7 +48,39 @@ def models(mx):
     }
 
 
+def graphs(mx):
+    """Each graph of the variable `a`, the shape to give that, and whether it is under np_shape."""
+    sym, a = mx.sym, mx.sym.var("a")
+    found = {
+        "slice_axis": (a.slice_axis(axis=1, begin=1, end=None), (2, 3), False),
+        "multi_sum_sq": (sym.multi_sum_sq(a, a * 2, num_arrays=2), (2, 3), False),
+        "multi_all_finite": (sym.multi_all_finite(a, a / 0, num_arrays=2), (2, 3), False),
+        "zeros of unknown rows": (sym.zeros((0, 3)) + a, (2, 3), False),
+    }
+    makers = {
+        "zeros": sym.zeros,
+        "full": lambda shape: sym.full(shape, 2),
+        "uniform": lambda shape: sym.random.uniform(1, 1, shape),
+    }
+    with mx.np_shape():
+        for name, make in makers.items():
+            for given, shape in (((), ()), ((-1, 3), (2, 3)), ((2, 3), (2, 3))):
+                found[f"{name}{given}"] = (make(given) + a, shape, True)
+            # MXNet cannot add empty arrays, even in a graph of its own.
+            found[f"{name}(0, 3)"] = (sym.concat(make((0, 3)), a, dim=0), (2, 3), True)
+    return found
+
+
+def run_graph(mx, graph, shape):
+    a = mx.nd.arange(6).reshape(shape) if shape else mx.nd.ones(shape)
+    return graph.eval(a=a)[0].asnumpy()
+
+
 def write(mx):
+    for name, (graph, shape, np_shape) in graphs(mx).items():
+        with mx.np_shape(np_shape):
+            graph.save(f"{name}.json")
+            np.save(f"{name}.npy", run_graph(mx, graph, shape))
     for name, (net, shape) in models(mx).items():
         x = mx.nd.array(np.random.uniform(-1, 1, shape))
         net.initialize(mx.init.Normal(0.1))
@@ -63,6 +97,11 @@ def write(mx):
 
 
 def read(mx):
+    for name, (_, shape, np_shape) in graphs(mx).items():
+        with mx.np_shape(np_shape):
+            found = run_graph(mx, mx.sym.load(f"{name}.json"), shape)
+        assert np.array_equal(found, np.load(f"{name}.npy")), name
+        print(f"{name} in {mx.__name__}: the same")
     for name, (net, _) in models(mx).items():
         x, expected = mx.nd.load(f"{name}.arrays")
         net.load_parameters(f"{name}.params")

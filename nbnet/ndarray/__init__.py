@@ -30,6 +30,7 @@ from ._arithmetic import (
 from ._arranging import concatenate, histogram, moveaxis, onehot_encode, reshape, split_v2
 from ._cached import CachedOp
 from ._creation import arange, array, empty, eye, full, linspace, ones, zeros
+from ._destinations import all_finite, multi_all_finite, ones_like, zeros_like
 from ._exchange import from_dlpack, from_numpy, to_dlpack_for_read, to_dlpack_for_write
 from ._files import load, load_frombuffer, save
 from ._operators import build as _build

@@ -4,8 +4,21 @@ from collections.abc import Iterable
 from typing import Any
 
 from .._core.ir.errors import ArgumentError
+from .._core.ir.op import suggestion
 from .._core.runtime.function import GraphFunction
 from .ndarray import NDArray
+
+_FLAGS = {
+    "backward_bulk_size",
+    "data_indices",
+    "forward_bulk_size",
+    "inline_limit",
+    "is_dynamic",
+    "param_indices",
+    "static_alloc",
+    "static_shape",
+    "subgraph",
+}
 
 
 class CachedOp:
@@ -15,6 +28,8 @@ class CachedOp:
     """
 
     def __init__(self, sym: Any, flags: Iterable[tuple[str, Any]] = ()) -> None:
+        for name in dict(flags).keys() - _FLAGS:
+            raise ArgumentError(f"CachedOp has no flag `{name}`.{suggestion(name, _FLAGS)}")
         self._function = GraphFunction(sym._graph())
 
     def __call__(self, *args: NDArray, out: Any = None) -> Any:

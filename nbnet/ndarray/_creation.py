@@ -33,15 +33,20 @@ def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> N
         cast = make("Cast", dtype=source_array.dtype if dtype is None else dtype)
         return invoke(cast, [source_array], NDArray, device=device)[0]
     dtype = FLOAT32 if dtype is None else as_dtype(dtype)
+    return NDArray._wrap(Array.copy_of(real_values(source_array, dtype), dtype, device))
+
+
+def real_values(source: Any, dtype: Any) -> np.ndarray:
+    """`source` in NumPy. It has its own type if that is a numeric one, and otherwise `dtype`."""
     try:
-        values = np.asarray(source_array)
-        if values.dtype.kind not in "biuf":
-            if None in values.flat:
-                raise TypeError("it holds None")
-            values = np.asarray(source_array, dtype)
-    except (ValueError, TypeError) as error:
-        raise ArgumentError(f"Cannot make an array of {source_array!r:.60}: {error}") from None
-    return NDArray._wrap(Array.copy_of(values, dtype, device))
+        values = np.asarray(source)
+        if values.dtype.kind in "biuf":
+            return values
+        if values.dtype.kind == "c" or None in values.flat:
+            raise TypeError("it holds something other than real numbers")
+        return np.asarray(source, dtype)
+    except (ValueError, TypeError, OverflowError) as error:
+        raise ArgumentError(f"Cannot make an array of {source!r:.60}: {error}") from None
 
 
 def empty(
@@ -136,11 +141,16 @@ def eye(
     return _internal._eye(N, M, k, dtype, ctx=ctx, **kwargs)
 
 
-def _spec(shape: Any, dtype: Any) -> Spec:
+def as_shape(shape: Any) -> Shape:
+    """A user's shape, in which every size is known."""
     try:
         sizes = _SHAPE.parse(shape)
     except (ValueError, TypeError):
         sizes = (-1,)
     if min(sizes, default=0) < 0:
         raise ArgumentError(f"A shape is a tuple of sizes, none of them negative, not {shape!r}.")
-    return Spec(sizes, FLOAT32 if dtype is None else as_dtype(dtype))
+    return sizes
+
+
+def _spec(shape: Any, dtype: Any) -> Spec:
+    return Spec(as_shape(shape), FLOAT32 if dtype is None else as_dtype(dtype))

@@ -21,6 +21,8 @@ def from_numpy(ndarray: np.ndarray, zero_copy: bool = True) -> NDArray:
 
     That must be C-contiguous, and becomes read-only, since queued work may be using it.
     """
+    if not isinstance(ndarray, np.ndarray):
+        raise ArgumentError(f"from_numpy needs a NumPy array, not {type(ndarray).__name__}.")
     dtype = as_dtype(ndarray.dtype)
     if not zero_copy or not ndarray.flags.writeable:
         return NDArray._wrap(Array.copy_of(ndarray, dtype, CPU))

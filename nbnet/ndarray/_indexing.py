@@ -9,6 +9,7 @@ import numpy as np
 from .._core.ir.errors import ArgumentError, AutogradError, IndexRangeError, ShapeError
 from .._core.ir.op import make
 from .._core.ir.spec import Shape, Spec
+from .._core.ops.indices import as_indices
 from .._core.ops.subscript import ARRAY, Key, is_assignable
 from .._core.runtime.array import Array, Handle
 from .._core.runtime.events import notice
@@ -26,6 +27,7 @@ class _Selection(NamedTuple):
 
 
 def get(x: H, key: Any, ndmin: int) -> H:
+    """`x[key]`, with at least `ndmin` axes."""
     scopes, array = thread.scopes, x._array
     selection = _select(array, key)
     offset = None
@@ -39,6 +41,7 @@ def get(x: H, key: Any, ndmin: int) -> H:
 
 
 def put(x: Handle, key: Any, value: Any) -> None:
+    """`x[key] = value`."""
     array = x._array
     dtype, device = array.spec.dtype, array.storage.device
     selection = _select(array, key)
@@ -169,7 +172,7 @@ def _convert(item: Any) -> Any:
         if isinstance(item, Handle) and values.dtype != bool and thread.scopes.observer:
             notice("mask_as_index", here(), array=item._array)
         if values.dtype.kind in "biuf" and np.isfinite(values).all():
-            return values if values.dtype == bool else values.astype(_INDEX)
+            return values if values.dtype == bool else as_indices(values)
     raise IndexRangeError(f"An index is an integer, a slice or an array of them, not {item!r:.60}.")
 
 

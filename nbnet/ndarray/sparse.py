@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from .._core.ir.errors import ArgumentError, ShapeError
-from .._core.ir.spec import FLOAT32, Shape, as_dtype
+from .._core.ir.spec import FLOAT32, as_dtype
 from .._core.runtime.sparse.array import SparseArray
 from .._core.runtime.sparse.pattern import CSR, INDEX, ROW_SPARSE, Pattern
 from .._functions import sparse_namespace as _namespace
 from ..context import Context, _device_of
 from . import _creation
 from ._arithmetic import add, divide, multiply, subtract  # noqa: F401
+from ._destinations import all_finite, multi_all_finite, ones_like, zeros_like  # noqa: F401
 from ._operators import build as _build
 from ._sparse_arrays import BaseSparseNDArray, CSRNDArray, RowSparseNDArray  # noqa: F401
 from .ndarray import NDArray
@@ -42,7 +43,7 @@ def csr_matrix(arg1: Any, shape: Any = None, ctx: Context | None = None, dtype: 
             "csr_matrix needs (data, indices, indptr), (data, (rows, columns)) or a shape."
         )
     values, indices, indptr = _values(arg1[0], dtype), _indices(arg1[1]), _indices(arg1[2])
-    shape = (len(indptr) - 1, _extent(indices)) if shape is None else _shape(shape)
+    shape = (len(indptr) - 1, _extent(indices)) if shape is None else _creation.as_shape(shape)
     return _from_parts(Pattern(shape, indices, indptr), values, ctx)
 
 
@@ -60,7 +61,7 @@ def row_sparse_array(
     if len(arg1) != 2:
         raise ArgumentError("row_sparse_array needs (data, indices), a shape or an array.")
     values, indices = _values(arg1[0], dtype), _indices(arg1[1])
-    shape = (_extent(indices), *values.shape[1:]) if shape is None else _shape(shape)
+    shape = (_extent(indices), *values.shape[1:]) if shape is None else _creation.as_shape(shape)
     return _from_parts(Pattern(shape, indices), values, ctx)
 
 
@@ -104,7 +105,7 @@ def _from_whole(stype: str, source: Any, shape: Any, ctx: Context | None, dtype:
 def _from_coordinates(values: np.ndarray, rows: Any, columns: Any, shape: Any, ctx: Any) -> Any:
     if not values.shape == rows.shape == columns.shape:
         raise ShapeError("csr_matrix needs a row and a column for each value.")
-    shape = (_extent(rows), _extent(columns)) if shape is None else _shape(shape)
+    shape = (_extent(rows), _extent(columns)) if shape is None else _creation.as_shape(shape)
     try:
         keys, places = np.unique(np.ravel_multi_index((rows, columns), shape), return_inverse=True)
     except ValueError:
@@ -121,13 +122,9 @@ def _from_parts(pattern: Pattern, values: np.ndarray, ctx: Context | None) -> An
 
 
 def _of_shape(result: NDArray, shape: Any) -> NDArray:
-    if shape is not None and _shape(shape) != result.shape:
+    if shape is not None and _creation.as_shape(shape) != result.shape:
         raise ShapeError(f"The array has shape {result.shape}, but shape={shape} was asked for.")
     return result
-
-
-def _shape(shape: Any) -> Shape:
-    return _creation._spec(shape, None).shape
 
 
 def _values(source: Any, dtype: Any) -> np.ndarray:

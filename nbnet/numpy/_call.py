@@ -19,6 +19,7 @@ from .._core.runtime.invoke import invoke
 from .._core.runtime.scopes import here
 from ..context import Context, _device_of
 from ..ndarray import NDArray
+from ..ndarray._creation import real_values
 from ..symbol import Symbol, _nodes
 from ._ndarray import ndarray
 from ._symbol import _Symbol
@@ -62,14 +63,7 @@ def makes_symbol(*values: Any) -> bool:
 
 def host_values(source: Any, dtype: Any = None) -> np.ndarray:
     """`source` in NumPy. It is float32 unless it has a type already, or one is given."""
-    try:
-        values = np.asarray(source)
-        if values.dtype.kind not in "biuf":
-            if values.dtype.kind == "c" or None in values.flat:
-                raise TypeError("it holds something other than real numbers")
-            values = np.asarray(source, dtype or FLOAT32)
-    except (ValueError, TypeError) as error:
-        raise ArgumentError(f"Cannot make an array of {source!r:.60}: {error}") from None
+    values = real_values(source, dtype or FLOAT32)
     if dtype is None:
         dtype = values.dtype if isinstance(source, np.ndarray) else FLOAT32
     with np.errstate(all="ignore"):
@@ -89,6 +83,7 @@ def from_host(values: np.ndarray, device: Device) -> ndarray:
 
 
 def constant(values: np.ndarray) -> Tensor:
+    """A Symbol that holds `values`."""
     flat = tuple((values.astype(int) if values.dtype == bool else values).ravel().tolist())
     if not np.isfinite(values).all():
         raise ArgumentError("A list in a graph cannot hold inf or NaN. Use np.full, or a Constant.")
@@ -99,14 +94,14 @@ def constant(values: np.ndarray) -> Tensor:
 def apply(
     name: str, /, *inputs: Tensor, out: Any = None, ctx: Context | None = None, **attributes: Any
 ) -> Any:
-    """The operator's output, or a list of them. Inputs that are None are left out."""
+    """The operator's output, or a list of them. Optional inputs that are None are left out."""
     results: Sequence[Any]
     if inputs and _ARRAYS.issuperset(map(type, inputs)) and ctx is None and not mode.symbolic:
         op = _operator(name, len(inputs), attributes)
         results = _run(op, inputs, inputs[0]._array.storage.device)
     else:
         given = [each for each in inputs if each is not None]
-        if len(given) < len(inputs) and not lookup(name).is_variadic():
+        if len(given) < len(inputs) and not _may_lack(lookup(name), inputs):
             raise ArgumentError(f"{_title(name)} needs an array, not None.")
         op = _operator(name, len(given), attributes)
         if makes_symbol(*given):
@@ -117,6 +112,13 @@ def apply(
     if out is not None:
         return written(results[0], out)
     return results[0] if len(results) == 1 else list(results)
+
+
+def _may_lack(kind: type[Op], inputs: Sequence[Any]) -> bool:
+    """Whether each input that is None is one that the operator can do without."""
+    optional = [each.default is None for each in kind.input_parameters()]
+    missing = (index for index, each in enumerate(inputs) if each is None)
+    return all(index < len(optional) and optional[index] for index in missing)
 
 
 def _operator(name: str, count: int, attributes: dict[str, Any]) -> Op:
@@ -143,22 +145,24 @@ def _run(op: Op, arrays: Sequence[NDArray], device: Device) -> Sequence[ndarray]
 def _run_on_anything(op: Op, given: Sequence[Any], out: Any, ctx: Context | None) -> Sequence[Any]:
     first = next((each for each in (*given, out) if isinstance(each, NDArray)), None)
     device = first._device if first is not None and ctx is None else _device_of(ctx)
-    arrays = [_as_array(each, device) for each in given]
+    arrays = [as_array(each, device) for each in given]
     results = _run(op, arrays, device)
     return results if ctx is None else [each.as_in_context(ctx) for each in results]
 
 
-def _as_array(value: Any, device: Device) -> NDArray:
+def as_array(value: Any, device: Device) -> NDArray:
+    """`value` as an array. One made of a list of arrays is recorded, as `stack` is."""
     if isinstance(value, NDArray):
         return value
-    if isinstance(value, list | tuple) and any(map(_holds_array, value)):
-        return apply("_npi_stack", *(_as_array(each, device) for each in value))  # keeps gradients
+    if isinstance(value, list | tuple) and any(map(holds_array, value)):
+        return apply("_npi_stack", *(as_array(each, device) for each in value))
     return from_host(host_values(value), device)
 
 
-def _holds_array(value: Any) -> bool:
+def holds_array(value: Any) -> bool:
+    """Whether `value` is an array, or nested lists with one in them."""
     if isinstance(value, list | tuple):
-        return any(map(_holds_array, value))
+        return any(map(holds_array, value))
     return isinstance(value, NDArray)
 
 

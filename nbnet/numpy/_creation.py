@@ -7,14 +7,17 @@ import numpy as np
 from .._core.ir.errors import ArgumentError
 from .._core.ir.op import make
 from .._core.runtime.invoke import invoke
+from .._core.runtime.scopes import thread
 from ..context import Context, _device_of
 from ..ndarray import NDArray
 from ..symbol import Symbol
 from ._call import (
     Tensor,
     apply,
+    as_array,
     constant,
     from_host,
+    holds_array,
     host_values,
     is_number,
     is_tensor,
@@ -34,6 +37,8 @@ def array(object: Any, dtype: Any = None, ctx: Ctx = None) -> Tensor:
     if isinstance(object, NDArray):
         cast = make("Cast", dtype=object.dtype if dtype is None else dtype)
         return invoke(cast, [object], ndarray, device=_device_of(ctx))[0]
+    if thread.scopes.recording and holds_array(object):  # a copy by NumPy would drop the gradient
+        return array(as_array(object, _device_of(ctx)), dtype or np.float32, ctx)
     values = host_values(object, dtype)
     return constant(values) if mode.symbolic else from_host(values, _device_of(ctx))
 

@@ -111,9 +111,9 @@ def delete(arr: Tensor, obj: Any, axis: int | None = None) -> Tensor:
 
 def insert(arr: Tensor, obj: Any, values: Tensor, axis: int | None = None) -> Tensor:
     """With `values` put in along `axis` before `obj`: an index, a slice or indices."""
-    array, number = (None, {"val": values}) if is_number(values) else (values, {})
+    array, number = ((), {"val": values}) if is_number(values) else ((values,), {})
     if is_number(obj):
-        return apply("_npi_insert_scalar", arr, array, int_ind=obj, axis=axis, **number)
+        return apply("_npi_insert_scalar", arr, *array, int_ind=obj, axis=axis, **number)
     if isinstance(obj, slice):
-        return apply("_npi_insert_slice", arr, array, axis=axis, **_span(obj), **number)
-    return apply("_npi_insert_tensor", arr, array, positions(obj), axis=axis, **number)
+        return apply("_npi_insert_slice", arr, *array, axis=axis, **_span(obj), **number)
+    return apply("_npi_insert_tensor", arr, *array, positions(obj), axis=axis, **number)

@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import numpy as np  # still being imported; its functions are looked up at each call
 from .._core.ir.errors import ArgumentError, UnsupportedError
-from .._functions import _METHODS
+from .._functions import METHODS
 
 
 def _operator(name: str, reflected: bool = False) -> Callable[..., Any]:
@@ -40,6 +40,8 @@ class ClassicOnlyError(UnsupportedError, AttributeError):
 
 
 class Methods:
+    """Comes before NDArray or Symbol among the bases, and so replaces their classic rules."""
+
     __slots__ = ()
     _follows_numpy = True
 
@@ -121,5 +123,5 @@ def _classic_only(name: str) -> Callable[..., Any]:
 
 
 # Inherited, these would follow the classic rules without saying so.
-for _name in set(_METHODS.split()) - set(vars(Methods)):
+for _name in set(METHODS) - set(vars(Methods)):
     setattr(Methods, _name, _classic_only(_name))

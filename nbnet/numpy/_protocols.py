@@ -15,6 +15,7 @@ _DIFFERENT = ("svd",)  # MXNet's is the reduced one
 
 
 def call_ufunc(ufunc: numpy.ufunc, method: str, inputs: Sequence[Any], kwargs: Any) -> Any:
+    """nbnet's function of that name for a plain call, and otherwise NumPy's."""
     ours = getattr(np, ufunc.__name__, None) if method == "__call__" else None
     outs = kwargs.get("out", ())
     if ours is None or set(kwargs) - {"out"} or any(type(x) is numpy.ndarray for x in outs):
@@ -43,8 +44,8 @@ def _signature(function: Callable[..., Any]) -> inspect.Signature:
 
 
 def _by_name(theirs: Any, ours: Any, args: Sequence[Any], kwargs: Any) -> tuple[Any, Any]:
-    """A few reductions have `out` and `keepdims` in another order."""
-    if "keepdims" not in _signature(ours).parameters:
+    """`take` and a few reductions have their later arguments in another order."""
+    if ours is not np.take and "keepdims" not in _signature(ours).parameters:
         return args, kwargs
     names = list(_signature(theirs).parameters)
     named = dict(zip(names[1:], args[1:], strict=False)) | kwargs

@@ -147,15 +147,15 @@ def diff(
 ) -> Tensor:
     """Each element less the one before it, `n` times over, after extending `a` at either end."""
     if prepend is not None or append is not None:
-        ends = [_as_edge(a, end, axis) for end in (prepend, append)]
-        a = apply("_npi_concatenate", ends[0], a, ends[1], axis=axis)
+        parts = (_as_edge(a, prepend, axis), a, _as_edge(a, append, axis))
+        a = apply("_npi_concatenate", *(x for x in parts if x is not None), axis=axis)
     return apply("_npi_diff", a, n=n, axis=axis)
 
 
 def _as_edge(a: Tensor, end: Tensor, axis: int) -> Tensor:
     if not is_number(end):
         return end
-    return apply("_npi_full_like", max(a, axis, keepdims=True), fill_value=end)
+    return apply("_npi_full_like", sum(a, axis, keepdims=True), fill_value=end)
 
 
 def ediff1d(ary: Tensor, to_end: Tensor = None, to_begin: Tensor = None) -> Tensor:

@@ -9,6 +9,8 @@ from ._call import making_symbols
 
 
 class SymbolicView(ModuleType):
+    """`module`, with each of its functions and submodules made to give Symbols."""
+
     def __init__(self, name: str, module: ModuleType) -> None:
         super().__init__(name, module.__doc__)
         self._module = module

@@ -20,7 +20,7 @@ def norm(x: _Tensor, ord: _Any = None, axis: _Axes = None, keepdims: bool = Fals
     """
     # The flags are those of MXNet's JSON.
     flags = {None: -2 if axis is None else 1, "fro": 1, "f": 1, "nuc": 2}
-    if not _is_number(ord) and ord not in flags:
+    if not _is_number(ord) and ord not in list(flags):
         raise _ArgumentError(f"ord must be a number, 'fro', 'nuc' or None, not {ord!r}.")
     flag = flags.get(ord, 0 if ord in (2, -2) and _numpy.size(axis) == 2 else -1)  # type: ignore[arg-type]
     order = 2 if ord in flags else ord

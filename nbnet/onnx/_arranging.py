@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core.ops.expand import Broadcasting
-from .._core.ops.join import _Split
+from .._core.ops.join import Splitting
 from .._core.ops.plumbing import View
 from .._core.ops.slicing import Slicing
 from .._core.ops.transpose import Permutation
@@ -61,8 +61,8 @@ def stack(w: Writer, op: Any, *data: Tensor) -> Tensor:
     return w.node("Concat", *(x.unsqueeze([op.axis]) for x in data), axis=op.axis)
 
 
-@converts(_Split)
-def split(w: Writer, op: _Split, data: Tensor) -> list[Tensor]:
+@converts(Splitting)
+def split(w: Writer, op: Splitting, data: Tensor) -> list[Tensor]:
     axis, cuts, drops_axis = op.cut()
     if isinstance(cuts, int):
         parts = w.node_with_outputs("Split", [None] * cuts, data, axis=axis)

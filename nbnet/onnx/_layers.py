@@ -74,8 +74,9 @@ def l2_normalization(w: Writer, op: Any, data: Tensor) -> Tensor:
 
 @converts("LRN")
 def local_response_norm(w: Writer, op: Any, data: Tensor) -> Tensor:
-    numbers = {"alpha": float(op.alpha), "beta": float(op.beta), "bias": float(op.knorm)}
-    return data.apply("LRN", size=op.nsize, **numbers)
+    size = op.nsize - 1 + op.nsize % 2  # an even `nsize` sums one channel fewer than it divides by
+    numbers = {"alpha": op.alpha * size / op.nsize, "beta": float(op.beta), "bias": float(op.knorm)}
+    return data.apply("LRN", size=size, **numbers)
 
 
 @converts("softmax", "log_softmax", "softmin")

@@ -1,6 +1,5 @@
 """`Custom`: the operator that runs a CustomOp, and the one that runs its backward."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -13,9 +12,10 @@ from .._core.ir.spec import BYTE, Spec
 from .._core.ops.terms import Builder, Term
 from .._core.runtime.array import Array
 from .._user_code import call_user
+from .._warnings import warn
 from ..context import Context
 from ..ndarray import NDArray
-from ..util import _array_type
+from ..util import _array_type, is_np_shape, np_shape
 from ._checked import CheckedProp
 from ._interface import CustomOp
 
@@ -34,7 +34,7 @@ class Custom(Op):
         self.keywords = {name: to_text(value) for name, value in given.items() if name != "op_type"}
         super().__init__(**{name: value for name, value in given.items() if name == "op_type"})
         self.prop = CheckedProp(self.op_type, self.keywords)
-        self._answers: dict[str, list[Any]] = {}
+        self._answers: dict[tuple, list[Any]] = {}
         self._idle: dict[tuple, list[CustomOp]] = {}
 
     @classmethod
@@ -74,7 +74,10 @@ class Custom(Op):
         arguments = inputs[: len(self.prop.arguments)]
         shapes = [[size or 0 for size in x.unknowns.spec().shape or ()] for x in arguments]
         known = [x.unknowns.spec().shape_known for x in arguments]
-        found = self._ask("infer_shape", shapes, arguments, known, self.prop.shapes)
+        # The user is told of what is unknown as 0 and [], so those are real only if nothing is.
+        is_empty_or_0d = any(not shape or 0 in shape for shape in shapes)
+        with np_shape(all(known) and (is_empty_or_0d or is_np_shape())):
+            found = self._ask("infer_shape", shapes, arguments, known, self.prop.shapes)
         for operand, shape in zip((*inputs, *s.outs), found, strict=False):
             if shape is not None:
                 s.match(operand, *shape)
@@ -98,9 +101,9 @@ class Custom(Op):
         read: Any,
     ) -> list[Any]:
         """The user's answer, asked for once. An early question may fail and be asked again."""
-        if arguments and not any(question):
+        if arguments and not any(question) and not any(known):
             raise Undecided
-        key = f"{method}{question}"
+        key = (method, str(question), is_np_shape())
         if key not in self._answers:
             try:
                 answer = self.prop.call(method, question)
@@ -235,8 +238,7 @@ def _run(who: str, instance: CustomOp, method: str, arguments: tuple, **filled: 
     for name, arrays in filled.items():
         for index, (old, new) in enumerate(zip(before[name], arrays, strict=False)):
             if new is not old:
-                warnings.warn(
+                warn(
                     f"{who} replaced {name}[{index}] in {method}, which has no effect. "
-                    f"Write into it instead: {name}[{index}][:] = ...",
-                    stacklevel=2,
+                    f"Write into it instead: {name}[{index}][:] = ..."
                 )

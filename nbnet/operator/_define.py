@@ -10,9 +10,13 @@ import numpy as np
 
 from .. import ndarray, symbol
 from .._core.ir.errors import ArgumentError
+from .._core.ops.outputs import plain_outputs
+from ..symbol._nodes import is_annotation
+from ..util import is_np_shape
 from ._interface import Arrays, CustomOp, CustomOpProp, register
 
 Function = Callable[..., Any]
+_TAKEN = ("attr", "ctx", "name", "op_type", "out")  # keywords of every call of `Custom`
 
 
 def define(
@@ -61,6 +65,9 @@ class DefinedOperator:
         ]
         if not self._inputs or outputs < 1:
             raise ArgumentError(f"`{name}` needs at least one input array and one output.")
+        for setting in self._signature.parameters.keys() - self._inputs:
+            if setting in _TAKEN or is_annotation(setting):
+                raise ArgumentError(f"`{name}` cannot have a setting `{setting}`: rename it.")
         register(name)(type(name, (_Prop,), {"definition": self}))
 
     def gradient(self, backward: Function) -> Function:
@@ -79,7 +86,12 @@ class DefinedOperator:
         arrays = [given.pop(each) for each in self._inputs]
         F: Any = symbol if isinstance(arrays[0], symbol.Symbol) else ndarray
         settings = {key: _as_text(self._name, key, value) for key, value in given.items()}
-        return F.Custom(*arrays, op_type=self._name, name=name, **settings)
+        results = F.Custom(*arrays, op_type=self._name, name=name, **settings)
+        if not getattr(arrays[0], "_follows_numpy", False):
+            return results
+        return (
+            results.as_np_ndarray() if self._outputs == 1 else [y.as_np_ndarray() for y in results]
+        )
 
     def _apply(self, function: Function, arrays: Sequence[Any], settings: dict[str, Any]) -> Any:
         # By position where possible, since Numba's ufuncs take no keywords.
@@ -119,17 +131,17 @@ class _Prop(CustomOpProp):
         return self.definition._inputs
 
     def list_outputs(self) -> list[str]:
-        count = self.definition._outputs
-        return ["output"] if count == 1 else [f"output{i}" for i in range(count)]
+        return list(plain_outputs(self.definition._outputs))
 
     def infer_shape(self, in_shape: list[list[int]]) -> tuple[Sequence[Any], ...]:
         definition, shapes = self.definition, [tuple(shape) for shape in in_shape]
-        if not all(shape and all(shape) for shape in shapes):
+        if not is_np_shape() and not all(shape and all(shape) for shape in shapes):
             return in_shape, [()] * definition._outputs
         if definition._shape is None:
             return in_shape, [np.broadcast_shapes(*shapes)] * definition._outputs
         found = definition._apply(definition._shape, shapes, self.settings)
-        return in_shape, [found or (1,)] if definition._outputs == 1 else found
+        results = [found] if definition._outputs == 1 else found
+        return in_shape, results if is_np_shape() else [shape or (1,) for shape in results]
 
     def create_operator(self, ctx: Any, in_shapes: Any, in_dtypes: Any) -> CustomOp:
         return _Computation(self.definition, self.settings)

@@ -62,6 +62,7 @@ class CustomOpProp:
         return ["data"]
 
     def list_outputs(self) -> list[str]:
+        """The names of the output arrays."""
         return ["output"]
 
     def list_auxiliary_states(self) -> list[str]:
@@ -94,6 +95,7 @@ class CustomOpProp:
     def create_operator(
         self, ctx: Context, in_shapes: list[list[int]], in_dtypes: list[Any]
     ) -> CustomOp:
+        """The CustomOp for inputs of these shapes and types. It may serve many calls."""
         return CustomOp()
 
 

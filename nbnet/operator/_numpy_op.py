@@ -22,11 +22,13 @@ class NumpyOp:
         self.need_top_grad_ = need_top_grad
 
     def forward(self, in_data: list[Any], out_data: list[Any]) -> None:
+        """Fill `out_data` from `in_data`."""
         raise NotImplementedError("a NumpyOp needs a forward method")
 
     def backward(
         self, out_grad: list[Any], in_data: list[Any], out_data: list[Any], in_grad: list[Any]
     ) -> None:
+        """Fill `in_grad` from `out_grad`."""
         raise NotImplementedError("a NumpyOp needs a backward method to have a gradient")
 
     def infer_shape(self, in_shape: list[list[int]]) -> tuple[Sequence[Any], Sequence[Any]]:
@@ -34,12 +36,15 @@ class NumpyOp:
         return in_shape, [in_shape[0]]
 
     def list_arguments(self) -> list[str]:
+        """The names of the input arrays."""
         return ["data"]
 
     def list_outputs(self) -> list[str]:
+        """The names of the output arrays."""
         return ["output"]
 
     def need_top_grad(self) -> bool:
+        """Whether `backward` reads `out_grad`, which a loss does not."""
         return self.need_top_grad_
 
     def get_symbol(self, *args: Any, **kwargs: Any) -> Any:

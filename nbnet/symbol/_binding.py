@@ -31,6 +31,7 @@ class Shared(NamedTuple):
 def bind(
     symbol: "Symbol", ctx: Context, args: Any, grads: Any, reqs: Any, states: Any, group2ctx: Any
 ) -> Executor:
+    """See `Symbol.bind`."""
     if group2ctx:
         raise UnsupportedError("group2ctx is not supported: one executor runs on one context.")
     arguments, auxiliary = split_variables(symbol._graph())
@@ -108,8 +109,10 @@ def simple_bind(
 ) -> Executor:
     graph = symbol._graph()
     names = {node.name for node in graph.inputs}
-    for name in shapes.keys() - names:  # such as a label, given to a network cut short of its loss
-        warn(f"simple_bind got a shape for `{name}`, which is no input.{suggestion(name, names)}")
+    requested = grad_req if isinstance(grad_req, Mapping) else {}
+    # Not an error, since a network that is cut short of its loss is often still given a label.
+    for name in sorted({*shapes, *types, *stypes, *requested} - names):
+        warn(f"simple_bind was told of `{name}`, which is no input.{suggestion(name, names)}")
     shapes = {name: shape for name, shape in shapes.items() if name in names}
     specs = infer_fully(graph, _described(graph, shapes, types, stypes))
     arguments, auxiliary = split_variables(graph)

@@ -9,7 +9,6 @@ from .._core.ir.spec import TYPE_CODES, PartialSpec, as_dtype
 from .._core.runtime.scopes import here
 from .._core.runtime.sparse.pattern import STORAGE_CODES, as_storage_type
 from .._functions import split_attributes
-from ..util import is_np_shape
 from . import _internal
 from ._inference import partial_shape, user_shape
 from ._nodes import annotations_of, is_annotation
@@ -61,27 +60,17 @@ def Group(symbols: Iterable[Symbol]) -> Symbol:  # noqa: N802
 
 def zeros(shape: Any, dtype: Any = None, **kwargs: Any) -> Symbol:
     """Zeros. A size of 0 is left for inference to find."""
-    return _internal._zeros(**_filling(shape, dtype), **kwargs)
+    return _internal._zeros(shape=shape, dtype=_or_float32(dtype), **kwargs)
 
 
 def ones(shape: Any, dtype: Any = None, **kwargs: Any) -> Symbol:
     """Ones. A size of 0 is left for inference to find."""
-    return _internal._ones(**_filling(shape, dtype), **kwargs)
+    return _internal._ones(shape=shape, dtype=_or_float32(dtype), **kwargs)
 
 
 def full(shape: Any, val: float, dtype: Any = None, **kwargs: Any) -> Symbol:
     """`val` in every element. A size of 0 is left for inference to find."""
-    return _internal._full(**_filling(shape, dtype), value=val, **kwargs)
-
-
-def _filling(shape: Any, dtype: Any) -> dict[str, Any]:
-    attributes = {"shape": shape, "dtype": _or_float32(dtype)}
-    if is_np_shape():
-        sizes = partial_shape(shape)
-        attributes["shape"] = tuple(size or 0 for size in sizes or ())
-        if sizes is not None and (not sizes or 0 in sizes):
-            attributes["_exact"] = True
-    return attributes
+    return _internal._full(shape=shape, dtype=_or_float32(dtype), value=val, **kwargs)
 
 
 def _or_float32(dtype: Any) -> Any:

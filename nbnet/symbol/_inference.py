@@ -69,6 +69,7 @@ def _groups(graph: Graph, specs: Mapping[Value, PartialSpec]) -> list[list[Parti
 
 
 def shapes(graph: Graph, given: Mapping[Node, Any], partial: bool) -> Triple:
+    """See `Symbol.infer_shape`."""
     known = {node: PartialSpec(partial_shape(shape)) for node, shape in given.items()}
     specs = infer(graph, known)
     groups = _groups(graph, specs)
@@ -80,6 +81,7 @@ def shapes(graph: Graph, given: Mapping[Node, Any], partial: bool) -> Triple:
 
 
 def types(graph: Graph, given: Mapping[Node, Any], partial: bool) -> Triple:
+    """See `Symbol.infer_type`."""
     known = {
         n: PartialSpec(None, as_dtype(dtype)) for n, dtype in given.items() if dtype is not None
     }

@@ -4,12 +4,16 @@ from collections.abc import Callable
 from typing import Any
 
 from .._core.ir.op import Op
+from .._core.ops.creation import Shaped
 from .._functions import arrange_inputs, documented, split_arguments
+from ..util import is_np_shape
 from . import _nodes
+from ._inference import partial_shape
 from .symbol import Symbol
 
 
 def build(name: str, kind: type[Op]) -> Callable[..., Any]:
+    """The function that makes a node of `kind`. `name` begins the names of its nodes."""
     hint = name.lower()
 
     def function(*args: Any, name: str | None = None, attr: Any = None, **kwargs: Any) -> Symbol:
@@ -18,6 +22,8 @@ def build(name: str, kind: type[Op]) -> Callable[..., Any]:
         if len(args) == 1 and kind.is_variadic() and isinstance(args[0], Symbol):
             args = tuple(args[0])
         positional, named = split_arguments(kind, args, kwargs, Symbol)
+        if issubclass(kind, Shaped) and is_np_shape() and kwargs.get("shape") is not None:
+            kwargs |= kind.attributes_for(partial_shape(kwargs["shape"]))
         op = kind.create(kwargs)
         inputs = arrange_inputs(op, positional, named)
         values = [None if each is None else each._only_output() for each in inputs]

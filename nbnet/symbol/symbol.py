@@ -129,6 +129,7 @@ class Symbol:
         return [node.name for node in self._graph().inputs]
 
     def list_outputs(self) -> list[str]:
+        """The names of its outputs, such as `fc1_output`."""
         return [_nodes.output_name(value) for value in self._outputs]
 
     # ---- Taking apart and putting together
@@ -394,4 +395,5 @@ add_methods(Symbol, __package__)
 def _strings_of(node: Node) -> dict[str, str]:
     notes = node.annotations
     bare = {key: notes[f"__{key}__"] for key in _nodes.ANNOTATION_KEYWORDS if f"__{key}__" in notes}
-    return (node.op.to_strings() if node.op else {}) | notes | bare
+    settings = node.op.to_strings() if node.op else {}
+    return {key: text for key, text in settings.items() if key != "_exact"} | notes | bare

@@ -41,6 +41,7 @@ def _by_type(*for_floats: float, exact: Sequence[str] = _EXACT) -> dict[np.dtype
 
 
 def default_dtype() -> type:
+    """The type of random test arrays: float32."""
     return np.float32
 
 
@@ -81,14 +82,17 @@ def get_tols(x: Any, y: Any, rtol: Any, atol: Any) -> tuple[float, float]:
 
 
 def get_rtol(rtol: float | None = None, dtype: Any = np.float64) -> float:
+    """`rtol`, or the default for `dtype`."""
     return default_rtols()[np.dtype(dtype)] if rtol is None else rtol
 
 
 def get_atol(atol: float | None = None, dtype: Any = np.float64) -> float:
+    """`atol`, or the default for `dtype`."""
     return default_atols()[np.dtype(dtype)] if atol is None else atol
 
 
 def get_etol(etol: float | None = None) -> float:
+    """The share of items that may differ: `etol`, or 0."""
     return etol or 0
 
 

@@ -2,7 +2,6 @@
 
 import bz2
 import os
-import shutil
 import zipfile
 from collections.abc import Mapping
 from typing import Any
@@ -95,8 +94,16 @@ def get_bz2_data(data_dir: Any, data_name: str, url: str, data_origin_name: str)
     if not os.path.exists(target):
         path = download(url, data_origin_name, data_dir)
         with bz2.open(path) as packed, replacing(target) as file:
-            shutil.copyfileobj(packed, file)
+            while piece := _unpacked(packed, path):
+                file.write(piece)
         os.remove(path)
+
+
+def _unpacked(packed: Any, path: str) -> bytes:
+    try:
+        return packed.read(1 << 20)
+    except (OSError, EOFError) as error:
+        raise FormatError(f"Cannot unpack {path}: {error}. Remove it and try again.") from None
 
 
 def get_cifar10() -> None:

@@ -63,6 +63,7 @@ def rand_shape_nd(num_dim: int, dim: int = 10, allow_zero_size: bool = False) ->
 
 
 def rand_coord_2d(x_low: int, x_high: int, y_low: int, y_high: int) -> tuple[int, int]:
+    """An x and a y, each from its low bound up to its high one."""
     return int(np.random.randint(x_low, x_high)), int(np.random.randint(y_low, y_high))
 
 
@@ -229,6 +230,7 @@ def create_2d_tensor(rows: int, columns: int, dtype: Any = np.int64) -> nd.NDArr
 
 
 def get_identity_mat(size: int) -> nd.NDArray:
+    """The `size` by `size` identity matrix."""
     return nd.eye(size)
 
 
@@ -238,6 +240,7 @@ def get_identity_mat_batch(size: int) -> nd.NDArray:
 
 
 def new_orthonormal_matrix_2d(n: int) -> np.ndarray:
+    """A random `n` by `n` matrix whose transpose is its inverse."""
     return np.linalg.qr(np.random.standard_normal((n, n)))[0]
 
 
@@ -262,8 +265,10 @@ def _batch_of(matrix: Callable[[int], np.ndarray], shape: Shape) -> np.ndarray:
 
 
 def new_sym_matrix_with_real_eigvals_nd(shape: Shape) -> np.ndarray:
+    """`new_sym_matrix_with_real_eigvals_2d` in the last two axes of `shape`."""
     return _batch_of(new_sym_matrix_with_real_eigvals_2d, shape)
 
 
 def new_matrix_with_real_eigvals_nd(shape: Shape) -> np.ndarray:
+    """`new_matrix_with_real_eigvals_2d` in the last two axes of `shape`."""
     return _batch_of(new_matrix_with_real_eigvals_2d, shape)

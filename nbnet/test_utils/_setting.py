@@ -31,6 +31,7 @@ __all__ = [
 
 
 def default_context() -> Context:
+    """The context of new arrays on this thread."""
     return current_context()
 
 
@@ -55,6 +56,7 @@ def is_op_runnable() -> bool:
 
 
 def is_aarch64_run() -> bool:
+    """Whether this is a 64-bit ARM machine."""
     return platform.machine() in ("aarch64", "arm64")
 
 

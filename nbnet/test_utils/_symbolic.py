@@ -38,8 +38,11 @@ def _by_name(names: Sequence[str], given: Any, what: str, partial: bool = False)
 def _as_array(value: Any, ctx: Context | None, dtype: Any) -> nd.NDArray:
     if isinstance(value, nd.NDArray):
         return value
-    keep = isinstance(dtype, str) and dtype == "asnumpy"
-    return nd.array(value, ctx, np.asarray(value).dtype if keep else dtype)
+    return nd.array(value, ctx, np.asarray(value).dtype if _keeps_types(dtype) else dtype)
+
+
+def _keeps_types(dtype: Any) -> bool:
+    return isinstance(dtype, str) and dtype == "asnumpy"
 
 
 def _inputs(
@@ -99,6 +102,10 @@ def check_symbolic_forward(
     outputs = sym.bind(ctx or current_context(), arguments, aux_states=states).forward()
     names = sym.list_outputs()
     wanted = [expected[name] for name in names] if isinstance(expected, Mapping) else expected
+    if isinstance(wanted, nd.NDArray | np.ndarray) and len(outputs) == 1:
+        wanted = [wanted]  # or only its first row would be compared
+    if not len(wanted):
+        raise ArgumentError("`expected` is empty, so nothing would be checked.")
     for name, value, output in zip(names, wanted, outputs, strict=False):
         assert_almost_equal(value, output, rtol, atol, (f"expected {name}", "found"), equal_nan)
     return outputs
@@ -224,6 +231,9 @@ def check_numeric_gradient(
     heads = [nd.array(np.random.uniform(0.1, 1.1, y.shape), ctx, y.dtype) for y in outputs]
     executor.backward(heads)
 
+    if _keeps_types(dtype):  # the roughest decides
+        floats = (np.dtype(x.dtype) for x in arguments.values() if np.dtype(x.dtype).kind == "f")
+        dtype = min(floats, default=np.float32)
     eps = numeric_eps or default_numeric_eps()[np.dtype(dtype)]
     moved = [name for name in gradients if reqs[name] != "null"]
     weights = [head.asnumpy() for head in heads]

@@ -181,3 +181,10 @@ def test_only_arrays_on_a_gpu_have_its_interface():
     assert x.__cuda_array_interface__["shape"] == (2, 3) and x.__dlpack_device__() == (2, 0)
     assert x[1].__cuda_array_interface__["data"][0] == x.__cuda_array_interface__["data"][0] + 12
     assert not hasattr(nd.ones(1), "__cuda_array_interface__")
+
+
+def test_zeros_like_crosses_to_the_ctx_that_it_is_given():
+    there = nd.ones_like(nd.zeros(2), ctx=mx.gpu())
+    back = nd.zeros_like(there, ctx=mx.cpu())
+    assert (there.context, there.asnumpy().tolist()) == (mx.gpu(), [1, 1])
+    assert (back.context, back.asnumpy().tolist()) == (mx.cpu(), [0, 0])

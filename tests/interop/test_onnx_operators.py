@@ -34,7 +34,7 @@ MORE_EXAMPLES = {
     "sgd_update": [call((2, 3), (2, 3), lr=0.1)],
     "signsgd_update": [call((2, 3), SIGNED, lr=0.1)],
     "Dropout": [call((2, 3), p=0.5)],
-    "LRN": [call((1, 5, 2, 2), nsize=3, alpha=0.5)],
+    "LRN": [call((1, 5, 2, 2), nsize=size, alpha=0.5) for size in (3, 4)],
 }
 ON_EITHER_SIDE_OF_ZERO = {"round", "rint", "fix", "trunc", "sign", "cbrt", "expm1", "relu"}
 SOME_EXAMPLES_REFUSED = {"Dropout", "LRN", "topk"}  # by the exporter or by onnxruntime

@@ -240,3 +240,41 @@ def test_npx_has_the_layers_operators():
 def test_mistakes_are_explained(source, message):
     with pytest.raises(mx.MXNetError, match=message):
         eval(source, {"mx": mx, "np": np, "x": np.ones((2, 3))})
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: np.concatenate([x, None]),
+        lambda x: np.append(x, None),
+        lambda x: np.average(None, weights=x),
+    ],
+)
+def test_none_is_not_passed_over_as_an_array(call):
+    with pytest.raises(mx.error.ArgumentError, match="not None"):
+        call(np.ones(2))
+
+
+def test_an_array_of_recorded_arrays_keeps_their_gradients():
+    x = np.ones(2)
+    x.attach_grad()
+    with mx.autograd.record():
+        y = np.array([x, 2 * x]).sum() + x.sum()
+    y.backward()
+    assert x.grad.tolist() == [4, 4]
+
+
+def test_a_function_on_np_symbols_gives_one():
+    class Same(mx.autograd.Function):
+        def backward(self, g):
+            return g
+
+    assert type(Same()(mx.sym.var("a").as_np_ndarray())) is np._Symbol
+
+
+def test_corners_agree_with_numpy():
+    whole = np.array([1, 2], dtype="int32")
+    assert np.pad(whole, 1, "mean").tolist() == numpy.pad([1, 2], 1, "mean").tolist()
+    assert numpy.take(whole, [5], 0, None, "clip").tolist() == [2]
+    assert np.diff(np.ones(0), prepend=1, append=3).tolist() == [2]
+    assert np.diff(whole, prepend=0).dtype == numpy.int32

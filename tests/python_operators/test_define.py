@@ -80,3 +80,29 @@ def test_annotated_keywords_are_converted():
     assert seen[0] == (0.1 + 0.2, 3, False, "3")
     with pytest.raises(mx.MXNetError, match=r"(?s)annotated.*count"):
         mx.nd.Custom(nd([1]), op_type="annotated", rate=1, count="many", flag=False, plain=3)
+
+
+@pytest.mark.parametrize("shape", [(0, 2), (), (2,)])
+@pytest.mark.parametrize("np_shape", [False, True])
+def test_it_takes_empty_0d_and_np_arrays(shape, np_shape):
+    double = mx.operator.define(lambda x: 2 * x, name="double_anything")
+    with mx.np_shape(np_shape):
+        for x in (mx.nd.ones(shape), mx.np.ones(shape)):
+            y = double(x)
+            assert type(y) is type(x) and np.array_equal(y.asnumpy(), np.full(shape, 2))
+        assert type(double(mx.sym.var("a").as_np_ndarray())) is mx.np._Symbol
+
+
+def test_an_unknown_size_stays_unknown_under_np_shape():
+    double = mx.operator.define(lambda x: 2 * x, name="double_later")
+    with mx.np_shape():
+        y = double(mx.sym.var("a", shape=(-1, 3)))
+        assert y.infer_shape_partial()[0] == [(-1, 3)]
+
+
+@pytest.mark.parametrize(
+    "function", [lambda x, name=1: x, lambda x, out=1: x, lambda x, *, lr_mult=1: x]
+)
+def test_a_setting_that_would_never_arrive_is_refused(function):
+    with pytest.raises(mx.error.ArgumentError, match="cannot have a setting"):
+        mx.operator.define(function, name="shadowed")

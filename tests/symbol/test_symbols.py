@@ -110,3 +110,53 @@ def test_numpy_shapes_are_saved_as_mxnet_spells_them(shape, other):
         text = (sym.ones(shape) + sym.var("a")).tojson()
         assert json.loads(text)["nodes"][0]["attrs"] == {"dtype": "float32", "shape": str(shape)}
         assert sym.load_json(text).eval(a=nd.ones(other))[0].shape == other
+
+
+@pytest.mark.parametrize("make", [sym.ones, lambda shape: sym.random.uniform(1, 1, shape)])
+@pytest.mark.parametrize(("shape", "other"), [((0, 2), (0, 2)), ((), ()), ((-1, 2), (3, 2))])
+def test_numpy_shapes_survive_being_saved_outside_np_shape(make, shape, other):
+    with mx.np_shape():
+        symbol = make(shape) + sym.var("a")
+    text = symbol.tojson()
+    assert "_exact" not in text + str(symbol.attr_dict())
+    assert sym.load_json(text).eval(a=nd.ones(other))[0].shape == other
+
+
+@pytest.mark.parametrize("shape", [(0, 3), ()])
+def test_a_variable_keeps_its_shape_in_the_other_kind_of_file(shape):
+    unknown = sym.var("a", shape=shape)
+    with mx.np_shape():
+        known = sym.var("a", shape=shape)
+        assert sym.load_json(unknown.tojson()).infer_shape(a=(2, 3))[1] == [(2, 3)]
+    text = known.tojson()
+    with mx.np_shape():
+        assert sym.load_json(text).infer_shape()[1] == [shape]
+
+
+@pytest.mark.parametrize(
+    "option",
+    [{"type_dict": {"b": "int32"}}, {"stype_dict": {"b": "csr"}}, {"grad_req": {"b": "add"}}],
+)
+def test_simple_bind_warns_of_a_name_that_is_no_input(option):
+    with pytest.warns(UserWarning, match="`b`"):
+        sym.var("a").exp().simple_bind(mx.cpu(), a=(2,), **option)
+
+
+def test_an_executor_explains_bad_arguments():
+    executor = sym.exp(sym.var("a"), name="y").simple_bind(mx.cpu(), a=(2,))
+    executor.forward(True)
+    with pytest.raises(mx.error.ArgumentError, match="`y_output`"):
+        executor.backward({"y": nd.ones(2)})
+    with pytest.raises(mx.error.ArgumentError, match="must be an NDArray"):
+        executor.backward(np.ones(2))
+    assert executor.reshape(a=1).arg_dict["a"].shape == (1,)
+    sparse = sym.var("a").exp().bind(mx.cpu(), [nd.eye(2).tostype("csr")])
+    with pytest.raises(mx.error.UnsupportedError, match="it is csr"):
+        sparse.reshape(a=(1, 2))
+
+
+def test_a_backend_takes_every_kind_of_leaky_relu():
+    mx.subgraph.register("leaky", ["LeakyReLU"])
+    chain = sym.LeakyReLU(sym.LeakyReLU(sym.var("a")), act_type="prelu")
+    nodes = json.loads(chain.get_backend_symbol("leaky").tojson())["nodes"]
+    assert [node["op"] for node in nodes if node["op"] != "null"] == ["_CachedOp"]

@@ -168,3 +168,27 @@ def test_mnist_from_the_working_folder(tmp_path, monkeypatch):
     )
     endless = tu.DummyIter(tu.get_mnist_iterator(2, (784,))[0])
     assert [next(endless).data[0].shape for _ in range(5)] == [(2, 784)] * 5
+
+
+def test_a_forward_check_cannot_pass_without_comparing_everything():
+    check, y = mx.test_utils.check_symbolic_forward, mx.sym.var("a") + 1
+    check(y, [np.ones(2)], np.array([2, 2]))
+    with pytest.raises(AssertionError, match="1 of 2"):
+        check(y, [np.ones(2)], np.array([2, 7]))
+    with pytest.raises(mx.error.ArgumentError, match="empty"):
+        check(y, [np.ones(2)], [])
+
+
+def test_a_numeric_check_may_keep_the_types_of_its_arrays():
+    check, a = mx.test_utils.check_numeric_gradient, mx.sym.var("a")
+    check(a.exp(), [np.ones(2)], dtype="asnumpy")
+    with pytest.raises(AssertionError, match="differ"):
+        check(a * mx.sym.BlockGrad(a), [np.ones(2)], dtype="asnumpy")
+
+
+@pytest.mark.parametrize("content", [b"not bz2", bz2.compress(b"words")[:-8]])
+def test_a_damaged_bz2_file_is_named(content, tmp_path):
+    (tmp_path / "a.bz2").write_bytes(content)  # being there, it is not fetched
+    with pytest.raises(mx.error.FormatError, match=r"Cannot unpack .*a\.bz2"):
+        mx.test_utils.get_bz2_data(tmp_path, "a", "http://127.0.0.1:9/a.bz2", "a.bz2")
+    assert [each.name for each in tmp_path.iterdir()] == ["a.bz2"]

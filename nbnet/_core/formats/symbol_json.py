@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from ..ir.attributes import declare
 from ..ir.errors import ArgumentError, FormatError, UnsupportedError
 from ..ir.graph import Graph, Node, Value, ancestors
 from ..ir.op import OPERATORS, Op, lookup, make
-from ..ir.spec import TYPES_BY_CODE, PartialSpec, Shape
+from ..ir.spec import TYPES_BY_CODE, PartialSpec
 from ..ops.control_flow import ControlFlow
-from ..ops.creation import Zeros
+from ..ops.creation import Shaped
 from ..ops.subgraph import Subgraph
+from . import json_shapes
 
 MXNET_VERSION = 10901
 _UNVERSIONED = 800
@@ -24,7 +24,6 @@ _ARGMAX_AXIS_SINCE = 905
 ANNOTATION_KEYWORDS = ("lr_mult", "wd_mult", "ctx_group", "force_mirroring", "mirror_stage")
 
 Entry = dict[str, Any]
-_SHAPE = declare(Shape | None)
 
 
 def is_annotation(key: str) -> bool:
@@ -38,26 +37,14 @@ def _operator_fields(op: Op, np_shape: bool) -> Entry:
     """The part of a node's entry that `_read_operator` makes `op` from."""
     if op.name not in OPERATORS:
         raise UnsupportedError(f"A graph that holds a {op.name} cannot be saved; use a CustomOp.")
-    graphs: tuple[Graph, ...] = (op.graph,) if isinstance(op, Subgraph) else ()
-    graphs = op.graphs if isinstance(op, ControlFlow) else graphs
-    nested = (
-        {"subgraphs": [write_graph(graph.outputs, np_shape) for graph in graphs]} if graphs else {}
-    )
-    settings = op.to_strings()
-    if np_shape and isinstance(op, Zeros) and not settings.pop("_exact", None):
-        settings["shape"] = str(tuple(size or -1 for size in op.shape) or None)
-    return {"attrs": settings, **nested}
+    nested = [write_graph(graph.outputs, np_shape) for graph in _graphs_in(op)]
+    return {"attrs": op.to_strings()} | ({"subgraphs": nested} if nested else {})
 
 
-def _as_numpy_shape(settings: Entry) -> Entry:
-    """The attributes of `zeros` or its like, from a file in which 0 is a size and -1 unknown."""
-    try:
-        sizes = _SHAPE.parse(settings.get("shape"))
-    except (ValueError, TypeError):
-        return settings  # for the operator to reject
-    if sizes is None or -1 in sizes:
-        return settings | {"shape": tuple(max(size, 0) for size in sizes or ())}
-    return settings | {"_exact": True} if not sizes or 0 in sizes else settings
+def _graphs_in(op: Op | None) -> tuple[Graph, ...]:
+    if isinstance(op, Subgraph):
+        return (op.graph,)
+    return op.graphs if isinstance(op, ControlFlow) else ()
 
 
 def _np_counterpart(name: str, settings: dict[str, str]) -> str:
@@ -70,8 +57,8 @@ def _np_counterpart(name: str, settings: dict[str, str]) -> str:
 def _read_operator(entry: Entry, settings: dict[str, str], np_shape: bool) -> Op:
     kind = lookup(_np_counterpart(entry["op"], settings) if np_shape else entry["op"])
     if not issubclass(kind, Subgraph | ControlFlow):
-        is_sized = np_shape and issubclass(kind, Zeros)
-        return kind.create(_as_numpy_shape(settings) if is_sized else settings)
+        is_sized = np_shape and issubclass(kind, Shaped)
+        return kind.create(json_shapes.read_np_attributes(settings) if is_sized else settings)
     graphs = tuple(Graph(read_graph(each, np_shape)) for each in _field(entry, "subgraphs", list))
     if issubclass(kind, ControlFlow):
         settings.pop("num_args", None)  # it follows from the rest
@@ -86,6 +73,7 @@ def _read_operator(entry: Entry, settings: dict[str, str], np_shape: bool) -> Op
 
 def dumps(outputs: Sequence[Value], np_shape: bool) -> str:
     """The text of a file, with one line for each node."""
+    np_shape = np_shape or _needs_np_shape(outputs)
     document = write_graph(outputs, np_shape)
     document["attrs"] = {"mxnet_version": ["int", MXNET_VERSION]}
     if np_shape:
@@ -93,6 +81,14 @@ def dumps(outputs: Sequence[Value], np_shape: bool) -> str:
     nodes = ",\n".join(f"    {_text(node)}" for node in document.pop("nodes"))
     rest = ",\n".join(f"  {_text(key)}: {_text(value)}" for key, value in document.items())
     return f'{{\n  "nodes": [\n{nodes}\n  ],\n{rest}\n}}'
+
+
+def _needs_np_shape(outputs: Sequence[Value]) -> bool:
+    return any(
+        json_shapes.needs_np_shape(node)
+        or any(_needs_np_shape(graph.outputs) for graph in _graphs_in(node.op))
+        for node in ancestors(outputs)
+    )
 
 
 def _text(value: Any) -> str:
@@ -111,7 +107,8 @@ def write_graph(outputs: Sequence[Value], np_shape: bool) -> Entry:
     entries = []
     for node in nodes:
         fields = _operator_fields(node.op, np_shape) if node.op else {}
-        attrs = dict(sorted((fields.pop("attrs", {}) | _annotations_to_write(node)).items()))
+        attrs = fields.pop("attrs", {}) | _annotations_to_write(node)
+        attrs = dict(sorted(json_shapes.respelt(node, attrs, np_shape).items()))
         mutated = (node.op.state_inputs() or node.op.mutated_inputs()) if node.op else ()
         inputs = [reference(value, i in mutated) for i, value in enumerate(node.inputs)]
         entry = {"op": node.op_name, "name": node.name, "attrs": attrs, "inputs": inputs, **fields}
@@ -221,15 +218,12 @@ def _is_note(entry: Entry, key: str) -> bool:
 
 def _declared(annotations: dict[str, str], np_shape: bool) -> PartialSpec:
     try:
-        sizes = _SHAPE.parse(annotations.get("__shape__"))
+        shape = json_shapes.read_shape(annotations.get("__shape__"), np_shape)
         code = int(annotations.get("__dtype__", -1))
         dtype = None if code == -1 else TYPES_BY_CODE[code]
     except (ValueError, TypeError, KeyError, OverflowError):
         raise _MalformedError("its __shape__ or __dtype__ makes no sense") from None
-    if sizes is None or not (sizes or np_shape):
-        return PartialSpec(None, dtype)
-    smallest = 0 if np_shape else 1
-    return PartialSpec(tuple(size if size >= smallest else None for size in sizes), dtype)
+    return PartialSpec(shape, dtype)
 
 
 def _read_reference(item: Any, nodes: Sequence[Node]) -> Value:

@@ -9,6 +9,7 @@ from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Shape
+from .indices import coordinates
 from .scalar.evaluate import cast_scalar
 from .slicing import Bounds, Slice
 from .terms import Builder, Term
@@ -88,7 +89,7 @@ class ScatterSet(Op):
 
     def numpy(self, lhs: np.ndarray, rhs: np.ndarray, indices: np.ndarray) -> np.ndarray:
         result = lhs.copy()
-        result[tuple(indices.astype(np.int64))] = rhs
+        result[coordinates(self, indices, self.shape)] = rhs
         return result
 
 

@@ -12,7 +12,8 @@ import numpy as np
 from ..ir.dim import Dim, Size
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
-from .derived import HandDerived, OnFloats
+from .derived import HandDerived
+from .floats import OnFloats
 
 
 class _Attention(HandDerived, OnFloats):

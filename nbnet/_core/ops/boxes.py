@@ -10,8 +10,9 @@ from ..ir.dim import Size
 from ..ir.equations import Equations, Operand
 from ..ir.op import no_gradient, register
 from ..ir.spec import Shape
-from .derived import HandDerived, OnFloats
-from .gather import checked_indices
+from .derived import HandDerived
+from .floats import OnFloats
+from .indices import checked_indices
 from .ordering import sorted_order
 
 Format = Literal["corner", "center"]

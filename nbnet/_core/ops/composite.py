@@ -16,6 +16,7 @@ from ..ir.errors import InferenceError, MXNetError
 from ..ir.op import Op, register
 from ..ir.spec import FLOAT32, Shape, Spec
 from .numpy_calls import NumpyCall, UnsizedCall, constant
+from .outputs import plain_outputs
 from .terms import Builder, Term
 
 Rule = TypeVar("Rule", bound=Callable[..., Any])
@@ -119,8 +120,7 @@ class Composite(Op):
         return self.declared_inputs()[: getattr(self, "num_args", None)]
 
     def output_names(self) -> tuple[str, ...]:
-        count = self.count()
-        return ("output",) if count == 1 else tuple(f"output{index}" for index in range(count))
+        return plain_outputs(self.count())
 
     def to_strings(self) -> dict[str, str]:
         hidden = () if self._takes_a_list() else ("num_args",)

@@ -10,8 +10,9 @@ from ..ir.dim import Dim, Size
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, no_gradient, register
 from ..ir.spec import Shape
-from .derived import HandDerived, OnFloats
-from .gather import checked_indices
+from .derived import HandDerived
+from .floats import OnFloats
+from .indices import checked_indices
 from .pointwise import elementwise
 from .scalar import primitives as p
 from .scalar.formula import Expr
@@ -161,73 +162,3 @@ def isinf(data: Expr) -> Expr:
 def isfinite(data: Expr) -> Expr:
     """1 where `data` is neither infinite nor NaN, and 0 elsewhere."""
     return data - data == 0
-
-
-@register("IdentityAttachKLSparseReg")
-class SparsenessPenalty(HandDerived, OnFloats):
-    """`data` itself, with a gradient that also draws each unit's mean to `sparseness_target`.
-
-    The mean is the state `moving_avg`, which each training pass moves towards the batch's.
-    """
-
-    sparseness_target: float = 0.1
-    penalty: float = 1e-3
-    momentum: float = 0.9
-    states = ("moving_avg",)
-    mode_dependent = True
-
-    def output_names(self) -> tuple[str, ...]:
-        return ("output", "mean")
-
-    def visible_outputs(self) -> int:
-        return 1
-
-    def infer(self, s: Equations, data: Operand, moving_avg: Operand) -> list[tuple[Dim, ...]]:
-        return [data.shape, s.match(moving_avg, units=s.axes(data, "batch", "units")[1])]
-
-    def numpy(self, data: np.ndarray, moving_avg: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if self.training:
-            moving_avg += (1 - self.momentum) * (data.mean(0) - moving_avg)
-        return data, moving_avg
-
-    def numpy_grad(self, g: np.ndarray, mean: np.ndarray) -> np.ndarray:
-        target = self.sparseness_target
-        return g + self.penalty * ((1 - target) / (1 - mean) - target / mean)
-
-
-@register("_sample_unique_zipfian")
-class UniqueZipfian(Op):
-    """Rows of distinct log-uniform classes below `range_max`, and the draws that each row took."""
-
-    range_max: int
-    shape: Shape
-    grad = no_gradient
-
-    def check(self) -> None:
-        fits = len(self.shape) == 2 and 0 < self.shape[1] <= self.range_max and self.shape[0] > 0
-        self.require(fits, "shape must be (rows, classes), with at most range_max classes")
-
-    def is_seeded(self) -> bool:
-        return True
-
-    def output_names(self) -> tuple[str, ...]:
-        return ("output0", "output1")
-
-    def infer(self, s: Equations) -> list[Shape]:
-        return [self.shape, self.shape[:1]]
-
-    def infer_type(self, s: Equations, *inputs: Operand) -> None:
-        for out in s.outs:
-            s.set_type(out, np.int64)
-
-    def numpy(self, *, seed: int) -> tuple[np.ndarray, np.ndarray]:
-        generator, (count, wanted) = np.random.default_rng(seed), self.shape
-        rows, tries = np.empty(self.shape, np.int64), np.empty(count, np.int64)
-        for row in range(count):
-            draws = firsts = np.empty(0, np.int64)
-            while len(firsts) < wanted:
-                more = np.expm1(generator.random(len(draws) + wanted) * np.log1p(self.range_max))
-                draws = np.append(draws, more.astype(np.int64) % self.range_max)
-                firsts = np.sort(np.unique(draws, return_index=True)[1])
-            rows[row], tries[row] = draws[firsts[:wanted]], firsts[wanted - 1] + 1
-        return rows, tries

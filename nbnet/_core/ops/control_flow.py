@@ -11,6 +11,7 @@ from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand, Unknowns
 from ..ir.graph import Graph
 from ..ir.op import Op, register
+from .outputs import plain_outputs
 
 UNUSED = -1  # the place, among a body's inputs, of something that it does not read
 
@@ -47,8 +48,7 @@ class ControlFlow(Op):
         return tuple(f"input{index}" for index in range(self.arity()))
 
     def output_names(self) -> tuple[str, ...]:
-        count = self.num_outputs
-        return ("output",) if count == 1 else tuple(f"output{index}" for index in range(count))
+        return plain_outputs(self.num_outputs)
 
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
         """`infer` has solved the types too."""

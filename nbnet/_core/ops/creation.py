@@ -39,9 +39,20 @@ class Shaped(Source):
         shape = self.output_shape()
         self.require(min(shape, default=0) >= 0, f"{shape} has a negative size")
 
-    def infer(self, s: Equations) -> PartialShape | None:
+    def given_shape(self) -> PartialShape | None:
+        """`shape`, with None for what inference has to find."""
         shape = self.output_shape()
         return shape if self._exact else tuple(size or None for size in shape) or None
+
+    @staticmethod
+    def attributes_for(shape: PartialShape | None) -> dict[str, Any]:
+        """The inverse of `given_shape`. Beside an unknown size, a 0 becomes unknown too."""
+        sizes = tuple(size or 0 for size in shape or ())
+        is_exact = shape is not None and None not in shape and (not shape or 0 in shape)
+        return {"shape": sizes, "_exact": True} if is_exact else {"shape": sizes}
+
+    def infer(self, s: Equations) -> PartialShape | None:
+        return self.given_shape()
 
 
 @register("_zeros")

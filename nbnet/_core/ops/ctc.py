@@ -7,8 +7,8 @@ import numpy as np
 from ..ir.equations import Equations, Operand
 from ..ir.errors import ArgumentError
 from ..ir.op import register
-from .derived import OnFloats
-from .gather import as_indices, checked_indices
+from .floats import OnFloats
+from .indices import as_indices, checked_indices
 from .softmax import softmax
 from .terms import Builder, Term
 

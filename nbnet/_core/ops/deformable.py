@@ -10,7 +10,8 @@ from ..ir.dim import Size
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
 from ..ir.spec import Shape
-from .derived import HandDerived, OnFloats
+from .derived import HandDerived
+from .floats import OnFloats
 from .window import Window, split_axes
 
 

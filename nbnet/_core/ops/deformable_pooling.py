@@ -8,7 +8,8 @@ import numpy as np
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
 from ..ir.spec import Shape
-from .derived import HandDerived, OnFloats
+from .derived import HandDerived
+from .floats import OnFloats
 from .upsampling import IMAGE_AXES
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
-from .derived import HandDerived, OnFloats
+from .derived import HandDerived
+from .floats import OnFloats
 from .pointwise import Body, Pointwise
 from .scalar import primitives as p
 from .scalar.formula import Expr

@@ -73,30 +73,3 @@ class NumpyGradient(Op):
         if self.shapes is not None:
             arguments["shapes"] = self.shapes
         return self.forward.numpy_grad(**arguments)
-
-
-class OnFloats(Op):
-    """An operator whose inputs, those in `any_type` aside, are of one floating-point type."""
-
-    def infer_type(self, s: Equations, *inputs: Operand) -> None:
-        super().infer_type(s, *inputs)
-        s.floating(inputs[0])
-
-
-@register("_after")
-class After(Op):
-    """A copy of the first input, which counts as computed from the others too."""
-
-    num_args: int
-
-    def infer(self, s: Equations, *inputs: Operand) -> Any:
-        return inputs[0].shape
-
-    def infer_type(self, s: Equations, *inputs: Operand) -> None:
-        s.same_type(inputs[0], s.out)
-
-    def numpy(self, *inputs: np.ndarray) -> np.ndarray:
-        return inputs[0]
-
-    def grad(self, F: Builder, g: Term, *inputs: Term) -> Term:
-        return g

@@ -8,7 +8,7 @@ from ..ir.dim import Size
 from ..ir.equations import Equations, Operand
 from ..ir.op import no_gradient, register
 from .boxes import greedy_pairs, moved_by, offsets_between, overlap, survivors, to_centres
-from .derived import OnFloats
+from .floats import OnFloats
 from .ordering import sorted_order
 from .softmax import softmax
 from .upsampling import IMAGE_AXES

@@ -7,11 +7,14 @@ import numpy as np
 from ..ir.dim import Dim, Size
 from ..ir.equations import Equations, Operand
 from ..ir.errors import ArgumentError
-from .derived import HandDerived, OnFloats
+from .derived import HandDerived
+from .floats import OnFloats
 from .linalg import linalg, matrices, solve_triangular, squares
 
 
-class _Factoring(HandDerived, OnFloats):
+class Factoring(HandDerived, OnFloats):
+    """An operator that LAPACK computes, by default on square matrices and in their shape."""
+
     differentiable = ("A",)
 
     def infer(self, s: Equations, A: Operand) -> Any:
@@ -31,7 +34,7 @@ def _mirrored(a: np.ndarray) -> np.ndarray:
 
 
 @linalg("potrf")
-class Cholesky(_Factoring):
+class Cholesky(Factoring):
     """The lower triangular L for which `L @ L.T` is the symmetric, positive definite A."""
 
     def numpy(self, a: np.ndarray) -> np.ndarray:
@@ -43,7 +46,7 @@ class Cholesky(_Factoring):
 
 
 @linalg("potri")
-class CholeskyInverse(_Factoring):
+class CholeskyInverse(Factoring):
     """The inverse of `A @ A.T`, for a lower triangular A such as `potrf` gives."""
 
     def numpy(self, a: np.ndarray) -> np.ndarray:
@@ -56,7 +59,7 @@ class CholeskyInverse(_Factoring):
 
 
 @linalg("inverse")
-class Inverse(_Factoring):
+class Inverse(Factoring):
     """The inverse of each square matrix."""
 
     def numpy(self, a: np.ndarray) -> np.ndarray:
@@ -73,7 +76,7 @@ def _inverse_transposed(a: np.ndarray) -> np.ndarray:
 
 
 @linalg("det")
-class Determinant(_Factoring):
+class Determinant(Factoring):
     """The determinant of each square matrix. A singular one gets no gradient."""
 
     def output_names(self) -> tuple[str, ...]:
@@ -104,7 +107,7 @@ class LogDeterminant(Determinant):
 
 
 @linalg("gelqf")
-class LQ(_Factoring):
+class LQ(Factoring):
     """Q with orthonormal rows, and the lower triangular L, for which `L @ Q` is A."""
 
     def output_names(self) -> tuple[str, ...]:
@@ -126,7 +129,7 @@ class LQ(_Factoring):
 
 
 @linalg("syevd")
-class Eigen(_Factoring):
+class Eigen(Factoring):
     """The eigenvectors of the symmetric A, as rows, and its eigenvalues in rising order.
 
     Each vector's largest element is positive.

@@ -11,27 +11,12 @@ import numpy as np
 from ..ir.attributes import Scalar
 from ..ir.dim import Dim, Size
 from ..ir.equations import Equations, Operand
-from ..ir.errors import IndexRangeError
 from ..ir.op import Op, no_gradient, register
 from ..ir.spec import FLOAT32, Shape
+from .indices import as_indices, checked_indices, coordinates, positions
 from .scalar import primitives as p
 from .scalar.evaluate import cast_scalar
 from .terms import Builder, Term
-
-
-def as_indices(values: np.ndarray) -> np.ndarray:
-    """`values` as int64. A float beyond that range stays beyond any array's end."""
-    if values.dtype.kind == "f":
-        values = np.clip(values.astype(np.float64), -(2.0**62), 2.0**62)
-    return values.astype(np.int64, copy=False)
-
-
-def checked_indices(op: Op, values: np.ndarray, size: int, lowest: int = 0) -> np.ndarray:
-    indices = as_indices(values)
-    wrong = values[(indices < lowest) | (indices >= size)]
-    if wrong.size:
-        raise IndexRangeError(f"{op.name}: index {wrong[0]:g} is out of range for size {size}.")
-    return indices
 
 
 def _require_items(s: Equations, size: Dim, indices: Operand) -> None:
@@ -58,8 +43,7 @@ class Take(Op):
     def positions(self, indices: np.ndarray, size: int) -> np.ndarray:
         if self.mode == "raise":
             return checked_indices(self, indices, size)
-        whole = as_indices(indices)
-        return whole % size if self.mode == "wrap" else whole.clip(0, size - 1)
+        return positions(indices, size, self.mode)
 
     def numpy(self, a: np.ndarray, indices: np.ndarray) -> np.ndarray:
         return a.take(self.positions(indices, a.shape[self.axis]), self.axis)
@@ -101,12 +85,11 @@ class BatchTake(Op):
 
     def numpy(self, a: np.ndarray, indices: np.ndarray) -> np.ndarray:
         rows = a.reshape(indices.size, a.shape[-1])
-        return rows[np.arange(indices.size), as_indices(indices).ravel().clip(0, a.shape[-1] - 1)]
+        return rows[np.arange(indices.size), positions(indices, a.shape[-1]).ravel()]
 
     def grad(self, F: Builder, g: Term, a: Term, indices: Term) -> Term:
-        columns = F.clip(indices, a_min=0, a_max=a.shape[-1] - 1).reshape((-1, 1))
-        total = F._add_along(g.reshape((-1, 1)), columns, axis=1, size=a.shape[-1])
-        return total.reshape(a.shape)
+        rows = {"axis": 1, "mode": "clip", "shape": (g.size, a.shape[-1])}
+        return F._pick_backward(g.reshape((-1,)), indices.reshape((-1,)), **rows).reshape(a.shape)
 
 
 @register("fill_element_0index")
@@ -165,10 +148,6 @@ class AddAlong(TakeAlong):
         return F._take_along(g, indices, axis=self.axis)
 
 
-def _coordinates(op: Op, indices: np.ndarray, shape: Shape) -> tuple[np.ndarray, ...]:
-    return tuple(checked_indices(op, row, n, -n) for row, n in zip(indices, shape, strict=False))
-
-
 def _indexed_axes(s: Equations, indices: Operand, ndim: int) -> int:
     s.require(indices.ndim >= 2, "needs indices with at least two axes, the first for coordinates")
     rule = f"has {indices[0]} coordinates in its indices, for an array with {ndim} axes"
@@ -186,7 +165,7 @@ class GatherNd(Op):
         return (*indices[1:], *data[_indexed_axes(s, indices, data.ndim) :])
 
     def numpy(self, data: np.ndarray, indices: np.ndarray) -> np.ndarray:
-        return data[_coordinates(self, indices, data.shape)]
+        return data[coordinates(self, indices, data.shape)]
 
     def grad(self, F: Builder, g: Term, data: Term, indices: Term) -> Term:
         return F._backward_gather_nd(g, indices, shape=data.shape)
@@ -209,7 +188,7 @@ class ScatterNd(Op):
 
     def numpy(self, data: np.ndarray, indices: np.ndarray) -> np.ndarray:
         result = np.zeros(self.shape, data.dtype)
-        result[_coordinates(self, indices, self.shape)] = data
+        result[coordinates(self, indices, self.shape)] = data
         return result
 
     def grad(self, F: Builder, g: Term, data: Term, indices: Term) -> Term:
@@ -222,7 +201,7 @@ class ScatterAdd(ScatterNd):
 
     def numpy(self, data: np.ndarray, indices: np.ndarray) -> np.ndarray:
         total = np.zeros(self.shape, data.dtype)
-        np.add.at(total, _coordinates(self, indices, self.shape), data)
+        np.add.at(total, coordinates(self, indices, self.shape), data)
         return total
 
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
-from .derived import HandDerived, OnFloats
-from .gather import checked_indices
+from .derived import HandDerived
+from .floats import OnFloats
+from .indices import checked_indices
 
 
 @register("_contrib_hawkesll")

@@ -1,6 +1,5 @@
 """Joining arrays along an axis, and cutting one into several."""
 
-import functools
 import itertools
 from collections.abc import Sequence
 
@@ -10,14 +9,8 @@ from ..ir.dim import Dim, Size
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Shape
+from .outputs import MAX_OUTPUTS, numbered_outputs
 from .terms import Builder, Term
-
-MAX_PARTS = 100_000  # so that a damaged file cannot ask for billions of outputs
-
-
-@functools.lru_cache(maxsize=64)
-def numbered_outputs(count: int) -> tuple[str, ...]:
-    return tuple(f"output{index}" for index in range(count))
 
 
 class _Join(Op):
@@ -100,7 +93,9 @@ class Stack(_Join):
         ]
 
 
-class _Split(Op):
+class Splitting(Op):
+    """Parts of `data` along one axis. A subclass says in `cut` where they start."""
+
     def cut(self) -> tuple[int, Shape | int, bool]:
         """The axis; where each part starts, or how many equal ones; whether the axis goes."""
         raise NotImplementedError
@@ -155,7 +150,7 @@ class _Split(Op):
 
 
 @register("SliceChannel", "split")
-class Split(_Split):
+class Split(Splitting):
     """`num_outputs` equal parts along `axis`, which is 1 unless given.
 
     `squeeze_axis` drops that axis from parts of size 1.
@@ -166,14 +161,16 @@ class Split(_Split):
     squeeze_axis: bool = False
 
     def check(self) -> None:
-        self.require(0 < self.num_outputs <= MAX_PARTS, f"num_outputs must be 1 to {MAX_PARTS:,}")
+        self.require(
+            0 < self.num_outputs <= MAX_OUTPUTS, f"num_outputs must be 1 to {MAX_OUTPUTS:,}"
+        )
 
     def cut(self) -> tuple[int, int, bool]:
         return self.axis, self.num_outputs, self.squeeze_axis
 
 
 @register("_split_v2")
-class SplitAt(_Split):
+class SplitAt(Splitting):
     """`sections` equal parts along `axis`, or else parts that start at `indices`."""
 
     indices: Shape
@@ -182,7 +179,9 @@ class SplitAt(_Split):
     sections: int = 0
 
     def check(self) -> None:
-        self.require(0 <= self.sections <= MAX_PARTS, f"there can be 1 to {MAX_PARTS:,} sections")
+        self.require(
+            0 <= self.sections <= MAX_OUTPUTS, f"there can be 1 to {MAX_OUTPUTS:,} sections"
+        )
         rising = self.indices[:1] == (0,) and sorted(self.indices) == list(self.indices)
         self.require(self.sections > 0 or rising, "the places to cut at must rise from 0")
 

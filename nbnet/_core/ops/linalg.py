@@ -11,7 +11,8 @@ from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Spec
 from .dense import PRODUCT_SPEEDUP, matmul
-from .derived import HandDerived, OnFloats
+from .derived import HandDerived
+from .floats import OnFloats
 from .terms import Builder, Term
 
 

@@ -9,17 +9,9 @@ from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Shape, Spec
+from .indices import positions
 from .normalization import around
 from .terms import Builder, Term
-
-
-def positions(indices: np.ndarray, size: int, mode: str = "clip") -> np.ndarray:
-    """`indices` truncated, and brought below `size`. NaN counts as 0."""
-    if indices.dtype.kind == "f":
-        finite = np.where(indices == indices, indices, np.float64(0))
-        indices = np.minimum(np.maximum(finite, -(2.0**62)), 2.0**62)
-    whole = indices.astype(np.int64)
-    return whole % size if mode == "wrap" else np.minimum(np.maximum(whole, 0), size - 1)
 
 
 def _picked(index: np.ndarray, shape: Shape, axis: int, mode: str) -> np.ndarray:

@@ -9,8 +9,9 @@ from ..ir.dim import Dim, Size, product
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
 from ..ir.spec import Shape
-from .derived import HandDerived, OnFloats
-from .gather import as_indices, checked_indices
+from .derived import HandDerived
+from .floats import OnFloats
+from .indices import as_indices, checked_indices
 from .plumbing import Copy
 from .scalar import primitives as p
 from .softmax import softmax
@@ -222,3 +223,35 @@ class SoftmaxCrossEntropy(OnFloats):
 
     def grad(self, F: Builder, g: Term, data: Term, label: Term) -> Term:
         return (F.softmax(data) - F.one_hot(label, depth=data.shape[1], dtype=data.dtype)) * g
+
+
+@register("IdentityAttachKLSparseReg")
+class SparsenessPenalty(HandDerived, OnFloats):
+    """`data` itself, with a gradient that also draws each unit's mean to `sparseness_target`.
+
+    The mean is the state `moving_avg`, which each training pass moves towards the batch's.
+    """
+
+    sparseness_target: float = 0.1
+    penalty: float = 1e-3
+    momentum: float = 0.9
+    states = ("moving_avg",)
+    mode_dependent = True
+
+    def output_names(self) -> tuple[str, ...]:
+        return ("output", "mean")
+
+    def visible_outputs(self) -> int:
+        return 1
+
+    def infer(self, s: Equations, data: Operand, moving_avg: Operand) -> list[tuple[Dim, ...]]:
+        return [data.shape, s.match(moving_avg, units=s.axes(data, "batch", "units")[1])]
+
+    def numpy(self, data: np.ndarray, moving_avg: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if self.training:
+            moving_avg += (1 - self.momentum) * (data.mean(0) - moving_avg)
+        return data, moving_avg
+
+    def numpy_grad(self, g: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        target = self.sparseness_target
+        return g + self.penalty * ((1 - target) / (1 - mean) - target / mean)

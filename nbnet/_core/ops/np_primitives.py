@@ -6,9 +6,9 @@ import numpy as np
 
 from ..ir.dim import Dim, Size
 from ..ir.equations import Equations, Operand
-from ..ir.op import register
-from .derived import OnFloats
-from .factorization import _Factoring
+from ..ir.op import Op, register
+from .factorization import Factoring
+from .floats import OnFloats
 from .linalg import matrices, squares
 from .pointwise import elementwise
 from .scalar import primitives as p
@@ -45,7 +45,7 @@ class Arctan2(OnFloats):
 
 
 @register("_solve")
-class Solve(_Factoring):
+class Solve(Factoring):
     """X for which `A @ X` is B, for each square A. The leading axes must be the same."""
 
     differentiable = ("A", "B")  # type: ignore[assignment]
@@ -63,7 +63,7 @@ class Solve(_Factoring):
 
 
 @register("_svd")
-class SingularValues(_Factoring):
+class SingularValues(Factoring):
     """U, the singular values S and V, with `(U * S) @ V` equal to A and no more of them needed."""
 
     def output_names(self) -> tuple[str, ...]:
@@ -95,7 +95,7 @@ def _quotient(above: np.ndarray, below: np.ndarray) -> np.ndarray:
 
 
 @register("_pinv")
-class PseudoInverse(_Factoring):
+class PseudoInverse(Factoring):
     """The pseudo-inverse. Singular values up to `rcond` times the largest count as 0."""
 
     hermitian: bool = False
@@ -113,3 +113,22 @@ class PseudoInverse(_Factoring):
         left = g.mT - A @ (output @ g.mT)
         right = g.mT - (g.mT @ output) @ A
         return -output.mT @ g @ output.mT + left @ output @ output.mT + output.mT @ output @ right
+
+
+@register("_after")
+class After(Op):
+    """A copy of the first input, which counts as computed from the others too."""
+
+    num_args: int
+
+    def infer(self, s: Equations, *inputs: Operand) -> Any:
+        return inputs[0].shape
+
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        s.same_type(inputs[0], s.out)
+
+    def numpy(self, *inputs: np.ndarray) -> np.ndarray:
+        return inputs[0]
+
+    def grad(self, F: Builder, g: Term, *inputs: Term) -> Term:
+        return g

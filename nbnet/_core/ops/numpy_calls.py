@@ -7,6 +7,7 @@ import numpy as np
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, no_gradient, register
 from ..ir.spec import Spec
+from .outputs import plain_outputs
 
 
 def constant(*, content: bytes, dtype: np.dtype) -> np.ndarray:
@@ -27,8 +28,7 @@ class NumpyCall(Op):
         return {"function": getattr(self.routine, "__name__", "").lstrip("_")}
 
     def output_names(self) -> tuple[str, ...]:
-        count = len(self.results)
-        return ("output",) if count == 1 else tuple(f"output{index}" for index in range(count))
+        return plain_outputs(len(self.results))
 
     def infer(self, s: Equations, *inputs: Operand) -> Any:
         return None if self.dynamic_shape else [spec.shape for spec in self.results]

@@ -10,7 +10,8 @@ from ..ir.dim import Dim, Size, product
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Shape
-from .derived import HandDerived, OnFloats
+from .derived import HandDerived
+from .floats import OnFloats
 from .terms import Builder, Term
 from .window import Window, split_axes
 

@@ -8,8 +8,9 @@ from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, no_gradient, register
 from ..ir.spec import Shape
-from .join import MAX_PARTS, numbered_outputs
+from .outputs import MAX_OUTPUTS, numbered_outputs
 from .plumbing import Cast
+from .reduce import OfMany
 from .terms import Builder, Term
 
 
@@ -26,7 +27,9 @@ class AmpMulticast(Op):
     cast_narrow: bool = False
 
     def check(self) -> None:
-        self.require(0 < self.num_outputs <= MAX_PARTS, f"num_outputs must be 1 to {MAX_PARTS:,}")
+        self.require(
+            0 < self.num_outputs <= MAX_OUTPUTS, f"num_outputs must be 1 to {MAX_OUTPUTS:,}"
+        )
 
     def input_names(self) -> tuple[str, ...]:
         return tuple(f"data_{index}" for index in range(self.num_outputs))
@@ -52,7 +55,7 @@ class AmpMulticast(Op):
 
 
 class _AllFinite(Op):
-    init_output: bool = True
+    init_output: bool = True  # no operator sees `out`, so the functions of `nd` act on this
     grad = no_gradient
 
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
@@ -66,7 +69,7 @@ class _AllFinite(Op):
 class AllFinite(_AllFinite):
     """1 if `data` holds neither NaN nor an infinity, and otherwise 0.
 
-    Without `init_output`, a 0 that is already in `out` stays.
+    Without `init_output`, `out` keeps its value unless the answer is 0.
     """
 
     def infer(self, s: Equations, data: Operand) -> Shape:
@@ -74,19 +77,10 @@ class AllFinite(_AllFinite):
 
 
 @register("multi_all_finite")
-class EachFinite(_AllFinite):
+class EachFinite(_AllFinite, OfMany):
     """`all_finite` for `num_arrays` arrays at once."""
 
-    num_args: int
-    num_arrays: int | None = None
-
-    def check(self) -> None:
-        fits = self.num_arrays in (None, self.num_args)
-        self.require(fits, f"num_arrays is {self.num_arrays}, for {self.num_args} arrays")
-
-    def to_strings(self) -> dict[str, str]:
-        strings = super().to_strings()
-        return {"num_arrays": strings.pop("num_args"), **strings}  # MXNet knows only this name
+    attributes = _AllFinite.attributes | OfMany.attributes
 
     def infer(self, s: Equations, *data: Operand) -> Shape:
         return (1,)

@@ -231,25 +231,26 @@ class CumSum(Op):
         return totals.reshape(a.shape).astype(a.dtype)
 
 
-class _OfMany(Op):
-    """Reduces each of `num_arrays` arrays."""
+class OfMany(Op):
+    """Reduces any number of arrays to float32. MXNet calls that number `num_arrays`."""
 
     num_args: int
-    hints = ("num_arrays",)  # the same number as num_args
+    num_arrays: int | None = None
 
     def check(self) -> None:
-        count = self._hints.get("num_arrays", str(self.num_args))
-        self.require(count == str(self.num_args), f"num_arrays is {count}, for {self.num_args}")
+        fits = self.num_arrays in (None, self.num_args)
+        self.require(fits, f"num_arrays is {self.num_arrays}, for {self.num_args} arrays")
 
     def to_strings(self) -> dict[str, str]:
-        return {"num_arrays": str(self.num_args)}
+        strings = super().to_strings()
+        return {"num_arrays": strings.pop("num_args"), **strings}
 
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
         s.set_type(s.out, np.float32)
 
 
 @register("multi_sum_sq")
-class SumsOfSquares(_OfMany):
+class SumsOfSquares(OfMany):
     """A float32 vector with the sum of squares of each array."""
 
     def infer(self, s: Equations, *data: Operand) -> Shape:

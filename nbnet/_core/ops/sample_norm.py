@@ -9,7 +9,8 @@ from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
 from ..ir.spec import Shape
-from .derived import HandDerived, OnFloats
+from .derived import HandDerived
+from .floats import OnFloats
 from .terms import Builder, Term
 
 

@@ -283,3 +283,37 @@ class Shuffle(Op):
 
     def numpy(self, data: np.ndarray, *, seed: int) -> np.ndarray:
         return data[np.random.default_rng(seed).permutation(len(data))]
+
+
+@register("_sample_unique_zipfian")
+class UniqueZipfian(Random):
+    """Rows of distinct log-uniform classes below `range_max`, and the draws that each row took."""
+
+    range_max: int
+    shape: Shape
+
+    def check(self) -> None:
+        fits = len(self.shape) == 2 and 0 < self.shape[1] <= self.range_max and self.shape[0] > 0
+        self.require(fits, "shape must be (rows, classes), with at most range_max classes")
+
+    def output_names(self) -> tuple[str, ...]:
+        return ("output0", "output1")
+
+    def infer(self, s: Equations) -> list[Shape]:
+        return [self.shape, self.shape[:1]]
+
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        for out in s.outs:
+            s.set_type(out, np.int64)
+
+    def numpy(self, *, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        generator, (count, wanted) = np.random.default_rng(seed), self.shape
+        rows, tries = np.empty(self.shape, np.int64), np.empty(count, np.int64)
+        for row in range(count):
+            draws = firsts = np.empty(0, np.int64)
+            while len(firsts) < wanted:
+                more = np.expm1(generator.random(len(draws) + wanted) * np.log1p(self.range_max))
+                draws = np.append(draws, more.astype(np.int64) % self.range_max)
+                firsts = np.sort(np.unique(draws, return_index=True)[1])
+            rows[row], tries[row] = draws[firsts[:wanted]], firsts[wanted - 1] + 1
+        return rows, tries

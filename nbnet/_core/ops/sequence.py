@@ -11,7 +11,7 @@ from ..ir.errors import IndexRangeError
 from ..ir.op import Op, register
 from ..ir.spec import Shape
 from .derived import HandDerived
-from .gather import as_indices
+from .indices import as_indices
 from .scalar.evaluate import cast_scalar
 from .terms import Builder, Term
 

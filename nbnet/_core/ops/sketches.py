@@ -8,8 +8,9 @@ from ..ir.dim import Size
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
 from ..ir.spec import Shape
-from .derived import HandDerived, OnFloats
-from .gather import checked_indices
+from .derived import HandDerived
+from .floats import OnFloats
+from .indices import as_indices, checked_indices
 from .terms import Builder, Term
 
 
@@ -74,4 +75,4 @@ class CountSketch(HandDerived, OnFloats):
     def numpy_grad(
         self, g: np.ndarray, h: np.ndarray, s: np.ndarray, shapes: Sequence[Shape]
     ) -> np.ndarray:
-        return (g[..., h.ravel().astype(np.int64)] * s.ravel()).reshape(shapes[0])
+        return (g[..., as_indices(h.ravel())] * s.ravel()).reshape(shapes[0])

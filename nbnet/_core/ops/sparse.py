@@ -10,7 +10,7 @@ import numpy as np
 from ..ir.dim import Dim, Size
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, make, no_gradient, register
-from .gather import checked_indices
+from .indices import checked_indices
 from .lookup import Embedding
 from .plumbing import Copy, View
 from .pointwise import define

@@ -5,6 +5,7 @@ from typing import Any
 from ..ir.equations import Equations, Operand
 from ..ir.graph import Graph
 from ..ir.op import Op, register
+from .outputs import plain_outputs
 
 
 @register("_CachedOp")
@@ -27,8 +28,7 @@ class Subgraph(Op):
         return tuple(node.name for node in self.graph.inputs)
 
     def output_names(self) -> tuple[str, ...]:
-        count = len(self.graph.outputs)
-        return ("output",) if count == 1 else tuple(f"output{i}" for i in range(count))
+        return plain_outputs(len(self.graph.outputs))
 
     def state_inputs(self) -> tuple[int, ...]:
         states = self.graph.states()

@@ -90,9 +90,8 @@ def nag_mom_update(
     """Nesterov's momentum: the step looks one application of `momentum` ahead."""
     grad = _bounded(rescale_grad * grad, clip_gradient)
     weight = weight + momentum * momentum * mom - (1 + momentum) * lr * (grad + wd * weight)
-    return weight, momentum * mom - lr * (
-        grad + wd * weight
-    )  # decay of the new weight, as in MXNet
+    # The momentum takes the decay of the new weight, as in MXNet.
+    return weight, momentum * mom - lr * (grad + wd * weight)
 
 
 @update("mean", "var", lazy=True)

@@ -28,6 +28,8 @@ class Vocabulary:
             raise ArgumentError("Reserved tokens must differ from each other and the unknown one.")
         if min_freq < 1:
             raise ArgumentError(f"min_freq must be at least 1, not {min_freq}.")
+        if (most_freq_count or 0) < 0:
+            raise ArgumentError(f"most_freq_count cannot be negative, but is {most_freq_count}.")
         ranked = sorted((-count, token) for token, count in (counter or {}).items())
         common = [token for count, token in ranked if -count >= min_freq and token not in special]
         self.unknown_token = unknown_token

@@ -11,13 +11,12 @@ from ...ir.errors import IndexRangeError
 from ...ir.op import make
 from ...ir.spec import Shape, Spec
 from ..composite import Expander, Misfit, composite
-from ..gather import as_indices
+from ..indices import as_indices
+from ..slicing import Bounds
 from ..subscript import ARRAY
 from ..terms import Term
 from .common import BOOL, INT64, along, filled, joined, picked, require, resized, with_rank
 from .shapes import moveaxis
-
-Bounds = tuple[int | None, ...]
 
 
 def _in_range(indices: np.ndarray, *, size: int, past: int = 0) -> np.ndarray:

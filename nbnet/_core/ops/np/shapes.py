@@ -12,6 +12,7 @@ from ..composite import Expander, composite
 from ..terms import Term
 from .common import (
     BOOL,
+    FLOAT64,
     INT64,
     along,
     axes_of,
@@ -28,7 +29,7 @@ from .common import (
     stand_in,
     with_rank,
 )
-from .elementwise import where_right
+from .elementwise import around, where_right
 
 
 @composite("_np_reshape")
@@ -217,6 +218,8 @@ def pad(
             continue
         if mode == "constant":
             value = filled(F, (), a.dtype, constant_value)
+        elif mode == "mean" and a.dtype.kind != "f":  # rounded, as in NumPy
+            value = around(F, reduced(F, "mean", a.astype(FLOAT64), (axis,), True)).astype(a.dtype)
         else:
             value = reduced(F, statistics[mode], a, (axis,), True)
         before, after = (value.broadcast_to(resized(a.shape, axis, width)) for width in pair)

@@ -7,8 +7,7 @@ import numpy as np
 
 from ...ir.op import Op, make
 from ...ir.spec import Device
-from ...ops.gather import checked_indices
-from ...ops.lookup import positions
+from ...ops.indices import checked_indices, positions
 from ..array import Array, Handle
 from ..invoke import invoke
 from ..scopes import thread
@@ -44,7 +43,7 @@ def compute(op: Op, inputs: Sequence[Handle], device: Device) -> Handle | None:
     stypes, shapes = [storage_type(x) for x in arrays], [x.spec.shape for x in arrays]
     result: Array | None = None
     if rules.is_slotwise(op, stypes, shapes):
-        result = _slotwise(op, arrays)
+        result = _slotwise(op, arrays, device)
     elif (index := rules.scaled_input(op, stypes, shapes)) is not None:
         result = _scaled(op, arrays, index)
     elif isinstance(first := arrays[0], SparseArray):
@@ -63,11 +62,12 @@ _COPY = make("_copy")
 # ---- Elementwise
 
 
-def _slotwise(op: Op, arrays: Sequence[Any]) -> Array:
+def _slotwise(op: Op, arrays: Sequence[Any], device: Device) -> Array:
     if op.name == "zeros_like":
-        return SparseArray.zeros(storage_type(arrays[0]), arrays[0].spec, arrays[0].storage.device)
+        return SparseArray.zeros(storage_type(arrays[0]), arrays[0].spec, device)
     pattern = arrays[0].pattern.union(*(each.pattern for each in arrays))
-    return SparseArray(pattern, _call(op, *(each.values_in(pattern) for each in arrays))._array)
+    values = _call(op, *(each.values_in(pattern) for each in arrays), device=device)
+    return SparseArray(pattern, values._array)
 
 
 def _scaled(op: Op, arrays: Sequence[Any], index: int) -> Array:
