@@ -174,15 +174,13 @@ def time_steps(lab: Any) -> None:
 
     lab.run("step = trainer_of(resnet, 2, 3, 64, 64)")
     lab.run("executor = long.simple_bind(mx.cpu(), data=(1, 8))")
+    lab.run("def long_step(): executor.forward(True); executor.backward()")
     recorded = "with debug.record() as run:\n    {}\nrun.goto({})"
     for what, code, mode in [
         ("A replay step of ResNet-50", recorded.format("step()", 160), "Replay"),
-        (
-            "A replay step of 5,000 operators",
-            recorded.format("executor.forward(True); executor.backward()", 4980),
-            "Replay",
-        ),
+        ("A replay step of 5,000 operators", recorded.format("long_step()", 4980), "Replay"),
         ("A live step of ResNet-50", "dbg = debug.start(step).goto(160); dbg", "Live"),
+        ("A live step of 5,000 operators", "dbg = debug.start(long_step).goto(4980); dbg", "Live"),
     ]:
         lab.clear()
         viewer = lab.run(code).locator(".debugger")

@@ -24,11 +24,19 @@ def pack(data: Any) -> dict[str, Any]:
 def changes(old: Document, new: Document) -> Document:
     """What turns `old` into `new`: of each list, only its length and the items that differ."""
     lists = {
-        key: [len(items), {i: x for i, x in enumerate(items) if [x] != old[key][i : i + 1]}]
+        key: [len(items), _differing(old[key], items)]
         for key, items in new.items()
         if isinstance(items, list) and isinstance(old.get(key), list)
     }
     return {"lists": lists, "rest": {key: new[key] for key in new.keys() - lists.keys()}}
+
+
+def _differing(old: list[Any], new: list[Any]) -> dict[int, Any]:
+    if new == old:
+        return {}
+    pairs = enumerate(zip(old, new, strict=False))
+    changed = {index: item for index, (was, item) in pairs if item is not was and item != was}
+    return changed | dict(enumerate(new[len(old) :], len(old)))
 
 
 def page(document: Document) -> str:

@@ -25,20 +25,15 @@ class Finding(NamedTuple):
 
 def find(recorder: Recorder, steps: Sequence[Step], error: BaseException | None) -> list[Finding]:
     """`steps` are those that have run, and `error` is what ended the run."""
-    found = [
-        Finding(kind, message, step)
-        for step in steps
-        if step.phase == "forward" and step._operator is not None and not step.error
-        for kind, check in CHECKS.items()
-        if (message := check(step)) is not None
-    ]
-    if (first := first_nonfinite(steps)) is not None:
+    suspects = list(filter(_is_suspect, steps))
+    found = [finding for step in suspects for finding in _checked(step)]
+    if (first := first_nonfinite(suspects)) is not None:
         found.append(Finding("nonfinite", _describe_nonfinite(first), first))
     pushed = recorder.transcript.steps
     has_trained = error is None and any(step.phase == "backward" for step in pushed)
     notices = [each for each in recorder.notices if each.next_step <= len(steps)]
     found += (_from_notice(each, steps) for each in notices if _matters(each, has_trained, steps))
-    if not recorder.is_full:
+    if recorder.transcript.trainable and not recorder.is_full:
         found += (f for f in _without_gradient(recorder, pushed) if f.step and f.step._done)
     # A loop repeats its mistakes, and once is enough.
     once: dict[object, Finding] = {}
@@ -48,6 +43,20 @@ def find(recorder: Recorder, steps: Sequence[Step], error: BaseException | None)
         key = (step.source, step.block, step.name) if step and per_site else finding.message
         once.setdefault((finding.kind, key), finding)
     return list(once.values())
+
+
+def _checked(step: Step) -> Iterator[Finding]:
+    if step.phase == "forward" and step._operator is not None and not step.error:
+        for kind, check in CHECKS.items():
+            if (message := check(step)) is not None:
+                yield Finding(kind, message, step)
+
+
+def _is_suspect(step: Step) -> bool:
+    """A live run asks at every step. Messages are not kept, as later steps can change names."""
+    if step._is_suspect is None:
+        step._is_suspect = any(_checked(step)) or any(map(is_nonfinite, step.writes))
+    return step._is_suspect
 
 
 def first_nonfinite(steps: Sequence[Step]) -> Step | None:

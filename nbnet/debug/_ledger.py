@@ -94,6 +94,16 @@ class Ledger:
         self._buffer_of: weakref.WeakKeyDictionary[Storage, Buffer] = weakref.WeakKeyDictionary()
         self._lock, self._shelves = threading.Lock(), Shelves()
 
+    def __del__(self) -> None:
+        """Cut the cycles, so that snapshots go with the run and not at some later collection.
+
+        Only the run follows these links. A Step that outlives it keeps its own values.
+        """
+        for tensor in self.tensors:
+            tensor.writer, tensor.readers = None, []
+        for buffer in self.buffers:
+            buffer.holds, buffer.used_by = [], []
+
     def buffer(self, storage: Storage, is_new: bool = False) -> Buffer:
         buffer = self._buffer_of.get(storage)
         if buffer is None:

@@ -16,7 +16,7 @@ def explain_request(write: Write) -> str:
         asker = tensor.name if variable else f"anything that {tensor.name} depends on"
         return f"No gradient was requested for {asker}, so none is computed."
     if why is Why.FLAT:
-        return f"{write._step.op} passes no gradient to its `{write._argument}` input."
+        return f"{write._op} passes no gradient to its `{write._argument}` input."
     if why is Why.SAME_BYTES:
         source = replaced.phrase if replaced else "its input"
         return f"It has the same bytes as {source}, so it shares that memory and nothing is copied."
@@ -24,7 +24,7 @@ def explain_request(write: Write) -> str:
         source = replaced.phrase if replaced else "its input"
         return f"Nothing reads {source} after this step, so the result takes over its memory."
     if why is Why.MUTATES:
-        return f"{write._step.op} updates {tensor.phrase} where it is."
+        return f"{write._op} updates {tensor.phrase} where it is."
     if write.req == "inplace":
         return "The destination is also an input, so each element is replaced where it is."
     if why is Why.REQUESTED:
@@ -38,9 +38,8 @@ def explain_request(write: Write) -> str:
 
 
 def _explain_add(write: Write) -> str:
-    name, replaced = write._tensor.name, write._replaced
-    earlier = replaced.writer if replaced else None
-    if earlier is not None and not earlier._is_chore and earlier._sweep == write._step._sweep:
+    name, earlier = write._tensor.name, write._earlier_share
+    if earlier is not None:
         return (
             f"{name} feeds more than one operator, so their gradients are summed. "
             f"{earlier._title} wrote its share at step {earlier.number}."

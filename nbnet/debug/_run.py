@@ -16,12 +16,13 @@ from .._core.runtime.engine import engine
 from .._core.runtime.scopes import changed
 from . import _findings
 from ._captions import counted, in_bytes
-from ._document import Document, run_document
+from ._document import Document
 from ._findings import Finding
 from ._ledger import Buffer
 from ._lookup import Watch, watch
 from ._memory import Usage, usage
 from ._recorder import MAX_STEPS, SNAPSHOT_BYTES, Recorder
+from ._run_document import RunWriter
 from ._slices import slice_of
 from ._step import Step
 from ._timeline import trace_of
@@ -43,6 +44,7 @@ class Run(Viewable):
         self._recorder = recorder
         self._cursor = 0
         self._survivors: set[Buffer] | None = None
+        self._last_usage: tuple[object, Usage] | None = None  # with what it depends on
 
     @property
     def steps(self) -> list[Step]:
@@ -150,7 +152,10 @@ class Run(Viewable):
     def _usage(self) -> Usage:
         survivors = self._alive() if self._survivors is None else self._survivors
         transcript = self._recorder.transcript
-        return usage(transcript.ledger, len(transcript.steps), survivors)
+        key = transcript.pushes, survivors
+        if self._last_usage is None or self._last_usage[0] != key:
+            self._last_usage = key, usage(transcript.ledger, len(transcript.steps), survivors)
+        return self._last_usage[1]
 
     def _notes(self) -> list[str]:
         recorder, ledger = self._recorder, self._recorder.transcript.ledger
@@ -171,7 +176,19 @@ class Run(Viewable):
         return notes
 
     def _document(self) -> Document:
-        return run_document(self)
+        title = repr(self)
+        return self._writer().document(self._usage()) | {
+            "title": title,
+            "notes": self._notes(),
+            "cursor": self._cursor,
+            "findings": [
+                {"kind": kind, "message": message, "step": step and step.number - 1}
+                for kind, message, step in self.findings
+            ],
+        }
+
+    def _writer(self) -> RunWriter:
+        return RunWriter(self._recorder)
 
     def _answer(self, request: dict[str, Any]) -> Any:
         if request["ask"] == "slices":

@@ -18,6 +18,7 @@ from ._driver import Driver
 from ._ledger import Buffer
 from ._recorder import MAX_STEPS, SNAPSHOT_BYTES
 from ._run import Run, check_limits
+from ._run_document import RunWriter
 from ._step import Step
 
 _SECONDS_PER_REQUEST = 0.5  # then the browser gets to draw, and to ask for a pause
@@ -34,6 +35,7 @@ class Session(Run):
         super().__init__(driver)
         self.result: Any = None
         self._driver = driver
+        self._last_writer: RunWriter | None = None
         weakref.finalize(self, driver.stop).atexit = False
 
     @property
@@ -127,11 +129,17 @@ class Session(Run):
     def _alive(self) -> set[Buffer]:
         """Less what only the held jobs keep alive."""
         ledger, held = self._driver.transcript.ledger, list(self._driver.held)
-        needed = {ledger.known(each) for job in held for each in (*job.reads, *job.writes)}
-        return super()._alive() - needed
+        needed = {each for job in held for each in (*job.reads, *job.writes)}
+        return super()._alive().difference(map(ledger.known, needed))
 
     def _notes(self) -> list[str]:
         return super()._notes() + ["The run was stopped."] * self._driver.was_stopped
+
+    def _writer(self) -> RunWriter:
+        """The same one for as long as it will do, since the viewer asks at every step."""
+        if self._last_writer is None or self._last_writer.pushes != self._driver.transcript.pushes:
+            self._last_writer = super()._writer()
+        return self._last_writer
 
     def _document(self) -> Document:
         breaks = self._driver.breaks

@@ -67,18 +67,19 @@ class Write(Read):
         req: `"write"`, `"inplace"`, `"add"`, or `"null"` if nothing was written.
     """
 
-    def __init__(self, tensor: Tensor, argument: str, step: "Step", req: Req, why: Why) -> None:
+    def __init__(self, tensor: Tensor, argument: str, op: str, req: Req, why: Why) -> None:
         super().__init__(tensor, argument)
         self.req: str = req.value
-        self._step, self._why = step, why
+        self._op, self._why = op, why
         self._replaced: Tensor | None = None  # what the memory held, or what was added to
+        self._earlier_share: Step | None = None  # what wrote that, if in the same backward pass
 
     @classmethod
-    def _skipped(cls, port: Port, argument: str, step: "Step", why: Why) -> "Write":
+    def _skipped(cls, port: Port, argument: str, op: str, why: Why) -> "Write":
         spec = Spec(*port.spec)  # type: ignore[arg-type]
-        tensor = Tensor(spec, Buffer.none(), 0, None, step, "", port, is_gradient=True)
+        tensor = Tensor(spec, Buffer.none(), 0, None, None, "", port, is_gradient=True)
         tensor.missing = "Its request is null, so nothing was written."
-        return cls(tensor, argument, step, Req.NULL, why)
+        return cls(tensor, argument, op, Req.NULL, why)
 
     @property
     def buffer(self) -> int | None:
@@ -147,6 +148,7 @@ class Step:
     _waits: list[Wait] = field(default_factory=list)
     _vertex: Vertex | None = None
     _is_chore: bool = False  # the runtime's own filling or copying, which is no step of the user's
+    _is_suspect: bool | None = None  # whether it may have a finding, once that has been looked at
     _sweep: int = 0  # which backward pass it belongs to
 
     @property

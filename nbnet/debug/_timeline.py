@@ -4,6 +4,8 @@ import bisect
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from .._core.runtime.events import COMMUNICATION, FIRST_STREAM
 from ._recorder import Recorder
 from ._step import Step
@@ -20,23 +22,19 @@ class Clock:
     def __init__(self, recorder: Recorder) -> None:
         transcript = recorder.transcript
         busy = [(s.started, s.ended) for s in (*transcript.steps, *transcript.chores) if s._done]
-        changes = [(at, 0, step) for span in busy for at, step in zip(span, (1, -1), strict=True)]
-        for span in list(recorder.copying):
-            changes += [(span[0], 1, 0), (span[1], -1, 0)]
-        self._moments, self._lost, self._stands = [0.0], [0.0], [False]
-        copying = running = 0
-        for moment, more_copying, more_running in sorted(changes):
-            self._lost.append(self._lost_by(len(self._moments) - 1, moment))
-            copying, running = copying + more_copying, running + more_running
-            self._moments.append(moment)
-            self._stands.append(copying > 0 and running <= 0)
-
-    def _lost_by(self, index: int, moment: float) -> float:
-        return self._lost[index] + (moment - self._moments[index]) * self._stands[index]
+        spans = np.array([*busy, *recorder.copying]).reshape(-1, 2)
+        order = np.argsort(spans, axis=None, kind="stable")
+        change, is_operator = np.where(order % 2, -1, 1), order // 2 < len(busy)
+        running, copying = np.cumsum(change * is_operator), np.cumsum(change * ~is_operator)
+        moments = np.append(0.0, spans.flat[order])
+        stands = np.append(False, (copying > 0) & (running <= 0))
+        lost = np.append(0.0, np.cumsum(np.diff(moments) * stands[:-1]))
+        self._moments, self._lost, self._stands = moments.tolist(), lost.tolist(), stands.tolist()
 
     def milliseconds(self, moment: float) -> float:
         index = max(bisect.bisect_right(self._moments, moment) - 1, 0)
-        return round((moment - self._lost_by(index, moment)) * 1000, 3)
+        lost = self._lost[index] + (moment - self._moments[index]) * self._stands[index]
+        return round((moment - lost) * 1000, 3)
 
 
 def lane(worker: int | None) -> dict[str, int]:

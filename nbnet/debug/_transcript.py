@@ -40,6 +40,11 @@ class Transcript:
         self._captures = Captures([], [])
         self._outline, self._outlined = Group("", ""), 0
 
+    @property
+    def pushes(self) -> int:
+        """Until this grows, steps only finish: the graph, and who reads and writes what, stay."""
+        return len(self.steps) + len(self.chores)
+
     def outline(self) -> Group:
         """The blocks of the graph so far. This is also what gives the vertices their names."""
         if self._outlined != len(self.diagram.vertices):
@@ -101,10 +106,15 @@ class Transcript:
         name = array.label.name if array.label else access.name
         tensor = self.ledger.add(array, name, step, overwrites=why is not Why.SAME_BYTES)
         self._captures.after.append((tensor, array))
-        write = Write(tensor, access.name, step, access.req, why)
-        write._replaced = replaced
+        write = Write(tensor, access.name, step.op, access.req, why)
+        self._set_replaced(write, replaced)
         step.writes.append(write)
         return write
+
+    def _set_replaced(self, write: Write, replaced: Tensor | None) -> None:
+        earlier = replaced.writer if replaced and write.req == "add" else None
+        is_share = earlier is not None and not earlier._is_chore and earlier._sweep == self._sweep
+        write._replaced, write._earlier_share = replaced, earlier if is_share else None
 
     # ---- Each kind of operation
 
@@ -192,14 +202,14 @@ class Transcript:
         real = [access for access in accesses if access.array is not None]
         if not real:
             if port is not None and accesses[0].why is not None:
-                step.writes.append(Write._skipped(port, accesses[0].name, step, accesses[0].why))
+                step.writes.append(Write._skipped(port, accesses[0].name, step.op, accesses[0].why))
             return
         write = self._write(next(a for a in real if a.array is real[-1].array), step)
         port = port or self._parameter_served(real[-1].array)
         write._tensor.is_gradient, write._tensor.port = True, port
         if port is not None:
             if write._why is Why.LATER_SHARE:  # perhaps added to a copy of it, made in this step
-                write._replaced = self._gradient.get(port)
+                self._set_replaced(write, self._gradient.get(port))
             self._gradient[port] = write._tensor
 
     def _parameter_served(self, gradient: Array | None) -> Port | None:

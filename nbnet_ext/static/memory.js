@@ -4,14 +4,43 @@ import { bytesText, fitMeasured } from "./format.js";
 
 const packings = new WeakMap();
 
+/** A height for each step, kept by stretches too: a long run's buffers each span thousands of steps. */
+class Skyline {
+  static STRETCH = 64;
+
+  constructor(length) {
+    this.steps = new Float64Array(length);
+    this.floors = new Float64Array(Math.ceil(length / Skyline.STRETCH)); // under a whole stretch
+    this.peaks = this.floors.slice(); // anywhere in it
+  }
+
+  /** Lay `thickness` on the highest point from `first` to `last`, and return that point's height. */
+  stack(first, last, thickness) {
+    const { steps, floors, peaks } = this, { STRETCH } = Skyline;
+    const visit = (action) => {
+      for (let at = first; at <= last;) {
+        const isWhole = at % STRETCH === 0 && at + STRETCH - 1 <= last;
+        action(at, Math.floor(at / STRETCH), isWhole);
+        at += isWhole ? STRETCH : 1;
+      }
+    };
+    let base = 0;
+    visit((at, stretch, isWhole) => { base = Math.max(base, floors[stretch], isWhole ? peaks[stretch] : steps[at]); });
+    visit((at, stretch, isWhole) => {
+      if (isWhole) floors[stretch] = base + thickness;
+      else steps[at] = base + thickness;
+      peaks[stretch] = Math.max(peaks[stretch], base + thickness);
+    });
+    return base;
+  }
+}
+
 /** Stack the buffers, longest-lived at the bottom. Those never needed together may be level. */
 function pack(doc) {
-  const skyline = new Float64Array(doc.steps.length), places = new Map();
+  const skyline = new Skyline(doc.steps.length), places = new Map();
   let top = 1;
   for (const [number, bytes, first, last] of doc.buffers.toSorted((a, b) => b[3] - b[2] - (a[3] - a[2]))) {
-    let base = 0;
-    for (let at = first; at <= last; at++) base = Math.max(base, skyline[at]);
-    skyline.fill(base + bytes, first, last + 1);
+    const base = skyline.stack(first, last, bytes);
     places.set(number, { base, bytes });
     top = Math.max(top, base + bytes);
   }

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from nbnet_ext import _assets
 from tests.browser.viewer import Viewer, check_colours
 
 pytestmark = pytest.mark.browser
@@ -222,3 +223,23 @@ def test_a_long_runs_toolbar_and_memory_caption_fit(notebook):
     words, pane = caption.bounding_box(), viewer.locator(".memory").bounding_box()
     assert pane["x"] < words["x"] < pane["x"] + pane["width"] - words["width"]
     notebook.run("dbg.stop();")
+
+
+# How many of some random buffers the skyline stacks otherwise than a plain array of heights does.
+MISPLACED = """() => {
+    const skyline = new Skyline(500), heights = new Array(500).fill(0);
+    let seed = 1, wrong = 0;
+    const below = (limit) => (seed = (seed * 48271) % 2147483647) % limit;
+    for (let count = 0; count < 400; count++) {
+        const first = below(500), last = first + below(Math.min(500 - first, count % 8 ? 20 : 500));
+        const base = Math.max(...heights.slice(first, last + 1)), bytes = 1 + below(99);
+        heights.fill(base + bytes, first, last + 1);
+        wrong += skyline.stack(first, last, bytes) !== base;
+    }
+    return wrong;
+}"""
+
+
+def test_the_memory_plan_lays_each_buffer_on_those_under_it(page):
+    page.add_script_tag(content=_assets.script("memory.js"))
+    assert page.evaluate(MISPLACED) == 0

@@ -1,6 +1,7 @@
 """`start`: a run that is paused while it is going on."""
 
 import gc
+import json
 import subprocess
 import sys
 import time
@@ -206,3 +207,23 @@ def test_python_exits_cleanly_while_paused(kind, monkeypatch):
     )
     assert (done.returncode, done.stderr) == (0, "")
     assert "paused after step 2" in done.stdout
+
+
+@pytest.mark.parametrize("hybridize", [False, True])
+def test_a_document_that_is_kept_up_to_date_equals_one_written_afresh(hybridize):
+    net, x = ready(Net(), hybridize), randn(2, 3, 8, 8)
+    trainer = mx.gluon.Trainer(net.collect_params(), "sgd")
+    net(x)
+
+    def train():
+        forward_backward(net, x)
+        trainer.step(2)
+
+    dbg, earlier = debug.start(train), {}
+    while dbg.paused:
+        kept_as = json.dumps(earlier)
+        document = dbg.step()._document()
+        assert json.dumps(earlier) == kept_as  # the widget sends what differs from it
+        writer, dbg._last_writer, dbg._last_usage = dbg._last_writer, None, None
+        assert json.dumps(document) == json.dumps(dbg._document())
+        dbg._last_writer, earlier = writer, document

@@ -120,7 +120,7 @@ def test_a_second_share_is_added_and_before_plus_the_share_is_after(hybridize):
     assert_allclose(second.before.asnumpy(), np.exp(x.asnumpy()), 1e-5)
     assert_allclose(second.asnumpy() - second.before.asnumpy(), 3 * np.cos(x.asnumpy()), 1e-4)
     assert_array_equal(second.asnumpy(), x.grad.asnumpy())
-    assert f"at step {first._step.number}" in second.reason
+    assert f"at step {first._tensor.writer.number}" in second.reason
 
 
 def test_each_request_has_its_reason():
@@ -241,17 +241,20 @@ def test_recording_stops_at_max_steps_and_the_code_runs_on():
     assert "45 later steps" in run._document()["notes"][0]
 
 
-def test_a_new_recording_frees_the_snapshots_of_forgotten_ones(monkeypatch):
-    monkeypatch.setattr(debug._shelves, "_WORTH_COLLECTING", 0)
-    x = randn(200, 200)
+@pytest.mark.parametrize("hybridize", [False, True])
+def test_snapshots_go_with_the_last_thing_that_can_read_them(hybridize):
+    net, x = ready(Net(), hybridize), randn(2, 3, 8, 8)
     gc.disable()
     try:
-        write = recorded(nd.exp, x).steps[0].writes[0]
-        assert_allclose(write.asnumpy(), np.exp(x.asnumpy()), 1e-5)
-        shelf = weakref.ref(write._tensor.snapshot.base)
+        steps = recorded(forward_backward, net, x).steps
+        accesses = (each for step in steps for each in (*step.reads, *step.writes))
+        snapshots = [weakref.ref(each._tensor) for each in accesses]
+        write = next(each for step in steps for each in step.writes if each.req == "add")
+        del steps
+        assert write.asnumpy().shape == write.before.asnumpy().shape == (2, 4, 8, 8)
+        assert "wrote its share at step" in write.reason
         del write
-        recorded(nd.exp, randn(2))
-        assert shelf() is None
+        assert not any(each() for each in snapshots)
     finally:
         gc.enable()
 
@@ -332,3 +335,13 @@ def test_the_zero_states_of_a_recurrent_layer_are_made_inside_it(hybridize, is_n
     assert [step.writes[0].shape for step in run.steps[:2]] == [(1, 3, 4)] * 2
     [frame] = [each for each in run._document()["outline"] if isinstance(each, dict)]
     assert len(frame["children"]) == len(run.steps)
+
+
+def test_the_clock_stands_only_while_values_are_copied_and_nothing_runs():
+    run = recorded(lambda: randn(2).exp().sin())
+    recorder, (first, second) = run._recorder, run.steps
+    first.started, first.ended, second.started, second.ended = 1, 2, 4, 6
+    recorder.copying[:] = [(2, 3), (3.5, 5), (6, 8), (7, 9)]
+    clock = debug._timeline.Clock(recorder)
+    seconds = [clock.milliseconds(moment) / 1000 for moment in (1, 2, 2.5, 3, 4, 6, 9, 10)]
+    assert seconds == [1, 2, 2, 2, 2.5, 4.5, 4.5, 5.5]
