@@ -1,7 +1,6 @@
 """Monitor, as `nbnet.mon`: a statistic of every array in a graph, every so many batches."""
 
 import logging
-import numbers
 import re
 import weakref
 from collections.abc import Callable
@@ -40,7 +39,7 @@ class Monitor:
         sort: bool = False,
         monitor_all: bool = False,
     ) -> None:
-        if not isinstance(interval, numbers.Real) or not interval >= 1:
+        if not isinstance(interval, int | float | np.number) or not interval >= 1:
             raise ArgumentError(
                 f"`interval` is a number of steps, 1 or more, not {interval!r:.60}."
             )

@@ -2,13 +2,12 @@
 
 import sys
 from collections.abc import Iterator
-from types import TracebackType
+from pathlib import Path
+from types import FrameType, ModuleType, TracebackType
 from typing import Any
 
-_OURS = ("nbnet", "nbnet_ext")
 _AROUND_A_CELL = ("IPython", "contextlib")
-# Frames of these are nbnet's doing when nbnet called them. Any other library may hold a model.
-_CALLED_BY_US = {"numpy", "scipy", "numba", "llvmlite", "PIL", *sys.stdlib_module_names}
+_INSTALLED = {"site-packages", "dist-packages"}
 
 
 def short_traceback(shell: Any, error: BaseException) -> list[str]:
@@ -25,8 +24,8 @@ def show_interrupt(shell: Any, error: BaseException) -> None:
         return
     # It may have struck while nbnet or Numba was handling an exception of its own.
     if (handled := error.__context__) is not None:
-        packages = {_package(each) for each in _entries(handled.__traceback__)}
-        error.__suppress_context__ |= packages <= {*_OURS, *_CALLED_BY_US}
+        frames = (each.tb_frame for each in _entries(handled.__traceback__))
+        error.__suppress_context__ |= all(_is_nbnets(each) or _is_tool(each) for each in frames)
     shell.showtraceback((type(error), error, _shortened(shell, entry)), tb_offset=0)
 
 
@@ -35,9 +34,9 @@ def _shortened(shell: Any, first: TracebackType | None) -> TracebackType | None:
         return first
     kept, is_ours = [], False
     for entry in _entries(first):
-        package = _package(entry)
-        is_ours = package in _OURS or (is_ours and package in _CALLED_BY_US)
-        if not is_ours and package not in _AROUND_A_CELL:
+        frame = entry.tb_frame
+        is_ours = _is_nbnets(frame) or (is_ours and _is_tool(frame))
+        if not is_ours and _package(frame) not in _AROUND_A_CELL:
             kept.append(entry)
     short = None
     for entry in reversed(kept):
@@ -50,7 +49,7 @@ def _is_verbose(shell: Any) -> bool:
 
 
 def _passes_through_nbnet(first: TracebackType | None) -> bool:
-    return any(_package(entry) in _OURS for entry in _entries(first))
+    return any(_is_nbnets(entry.tb_frame) for entry in _entries(first))
 
 
 def _entries(entry: TracebackType | None) -> Iterator[TracebackType]:
@@ -59,5 +58,20 @@ def _entries(entry: TracebackType | None) -> Iterator[TracebackType]:
         entry = entry.tb_next
 
 
-def _package(entry: TracebackType) -> str:
-    return entry.tb_frame.f_globals.get("__name__", "").partition(".")[0]
+def _package(frame: FrameType) -> str:
+    return frame.f_globals.get("__name__", "").partition(".")[0]
+
+
+def _is_nbnets(frame: FrameType) -> bool:
+    return _package(frame).partition("_")[0] == "nbnet"  # also nbnet_ext, and generated kernels
+
+
+def _is_tool(frame: FrameType) -> bool:
+    """Whether it is generated code, or a library's that does not use nbnet and so has no model."""
+    if _package(frame) in ("", *sys.stdlib_module_names):
+        return True
+    if _INSTALLED.isdisjoint(Path(frame.f_code.co_filename).parts):
+        return False
+    imported = (each for each in frame.f_globals.values() if type(each) in (ModuleType, type))
+    modules = (getattr(x, "__module__" if type(x) is type else "__name__", "") for x in imported)
+    return not any(str(name).partition(".")[0] == "nbnet" for name in modules)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from .._core.backends.lower import can_overwrite_input
 from .._core.ir.graph import Graph, Node, Value
-from .._core.ir.spec import CPU, Req, Spec
+from .._core.ir.spec import Device, Req, Spec
 from .._core.ops.composite import Composite
 from .._core.passes.expand import expand_composites
 from .._core.passes.memory import plan_memory
@@ -27,7 +27,9 @@ class Stage(NamedTuple):
     changed: Mapping[Node, str]  # with a word or two for what the pass did to each
 
 
-def stages(function: GraphFunction, inputs: Sequence[Spec], wanted: set[Node]) -> Iterator[Stage]:
+def stages(
+    function: GraphFunction, inputs: Sequence[Spec], wanted: set[Node], device: Device
+) -> Iterator[Stage]:
     """In the order of a real call, which wants the gradients of `wanted`. No kernel is made."""
     graph, specs = function.inferred(inputs, thread.scopes.training)
     yield Stage("infer", "The graph as it was written, with every shape.", graph, specs, {})
@@ -42,20 +44,21 @@ def stages(function: GraphFunction, inputs: Sequence[Spec], wanted: set[Node]) -
     if regions := {node.region for node in graph.nodes} - {None}:
         note = f"The backend's operators are gathered into {counted(len(regions), 'subgraph')}."
         yield Stage("partition", note, graph, specs, {n: "" for n in graph.nodes if n.region})
-    stage = _layout(graph, specs)
+    stage = _layout(graph, specs, device)
     yield stage
     if wanted:
-        *earlier, stage = _backward(stage.graph, stage.specs, function, wanted)
+        *earlier, stage = _backward(stage.graph, stage.specs, function, wanted, device)
         yield from (*earlier, stage)
-    stage = _fuse(stage.graph, stage.specs)
+    stage = _fuse(stage.graph, stage.specs, device)
     yield stage
     yield _memory(stage.graph, stage.specs, function.in_place)
 
 
-def _layout(before: Graph, old_specs: Specs) -> Stage:
-    graph, specs = with_layout(before, old_specs)
+def _layout(before: Graph, old_specs: Specs, device: Device) -> Stage:
+    graph, specs = with_layout(before, old_specs, device)
     if graph is before:
-        note = "Nothing changes: no convolution gains." if is_compiled(graph, specs) else _TOO_SMALL
+        gains_nothing = device.kind == "gpu" or is_compiled(graph, specs)
+        note = "Nothing changes: no convolution gains." if gains_nothing else _TOO_SMALL
         return Stage("layout", note, graph, specs, {})
     old_of = {node.replaces: node for node in before.nodes}
     changed = {}
@@ -76,11 +79,11 @@ def _layout(before: Graph, old_specs: Specs) -> Stage:
 
 
 def _backward(
-    graph: Graph, specs: Specs, function: GraphFunction, wanted: set[Node]
+    graph: Graph, specs: Specs, function: GraphFunction, wanted: set[Node], device: Device
 ) -> Iterator[Stage]:
     def saving(dropped: set[Value]) -> tuple[Graph, dict[Node, str], str]:
         flags = [node in wanted for node in graph.inputs]
-        derivative = Derivative(graph, specs, flags, CPU, len(graph.outputs), dropped)
+        derivative = Derivative(graph, specs, flags, device, len(graph.outputs), dropped)
         values = [*map(Value, graph.inputs), *derivative.outputs]
         saved = [values[i] for i in derivative.sources if i >= len(graph.inputs)]
         total = in_bytes(sum(specs[value].nbytes for value in saved))
@@ -96,15 +99,15 @@ def _backward(
         yield Stage("mirror", note, forward, specs, still | again)
 
 
-def _fuse(before: Graph, old_specs: Specs) -> Stage:
-    graph, specs = with_fusion(before, old_specs)
+def _fuse(before: Graph, old_specs: Specs, device: Device) -> Stage:
+    graph, specs = with_fusion(before, old_specs, device)
     fused = {node: len(parts) for node in graph.nodes if (parts := fused_operators(node))}
     if fused:
         note = (
             f"{counted(sum(fused.values()), 'pointwise operator')} become "
             f"{counted(len(fused), 'formula')}. A formula makes one pass over memory."
         )
-    elif is_compiled(before, old_specs):
+    elif device.kind == "gpu" or is_compiled(before, old_specs):
         note = "Nothing is fused: no two pointwise operators are neighbours."
     else:
         note = _TOO_SMALL

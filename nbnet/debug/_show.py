@@ -11,7 +11,7 @@ import numpy as np
 from .._core.ir.errors import ArgumentError, InferenceError
 from .._core.ir.graph import Graph, Node, Value
 from .._core.ir.site import Label
-from .._core.ir.spec import CPU, FLOAT32, PartialSpec, Spec
+from .._core.ir.spec import CPU, FLOAT32, Device, PartialSpec, Spec
 from .._core.passes.infer import describe_unknown, infer, infer_fully
 from .._core.passes.partition import inline_subgraphs
 from .._core.runtime import history
@@ -73,6 +73,7 @@ def show(model: Any, /, *examples: Any, passes: bool = False, **shapes: Any) -> 
 
     With `passes`, it steps through what becomes of the graph when it is hybridized or bound.
     Inside `autograd.record()` these are the passes of training, and otherwise of prediction.
+    They are those of the CPU, unless an example array is on a GPU.
     """
     if examples and shapes:
         raise ArgumentError("Give example arrays by position or shapes by name, not both.")
@@ -83,7 +84,8 @@ def show(model: Any, /, *examples: Any, passes: bool = False, **shapes: Any) -> 
     else:
         raise ArgumentError(f"show needs a Symbol, a Block or a function, not {model!r:.60}.")
     if passes:
-        return _view_of_passes(GraphFunction(graph, getattr(model, "_mirror", None)), given)
+        device = next((each._device for each in arrays_in([examples, shapes])), CPU)
+        return _view_of_passes(GraphFunction(graph, getattr(model, "_mirror", None)), given, device)
     return _view_of(graph, given)
 
 
@@ -132,7 +134,9 @@ def _view_of(graph: Graph, given: Mapping[Node, PartialSpec]) -> GraphView:
     return GraphView(diagram, [advice] if advice else [])
 
 
-def _view_of_passes(function: GraphFunction, given: Mapping[Node, PartialSpec]) -> GraphView:
+def _view_of_passes(
+    function: GraphFunction, given: Mapping[Node, PartialSpec], device: Device
+) -> GraphView:
     graph = function.graph
     if any(node.operator.dynamic_shape for node in graph.nodes):
         raise ArgumentError("A shape here depends on values, so the graph runs with no passes.")
@@ -141,7 +145,7 @@ def _view_of_passes(function: GraphFunction, given: Mapping[Node, PartialSpec]) 
     ports = Diagram().add_graph(graph, {})
     trained = {value.node for value, port in ports.items() if port.vertex.role == "parameter"}
     views: dict[str, GraphView] = {}
-    for stage in stages(function, inputs, trained if thread.scopes.recording else set()):
+    for stage in stages(function, inputs, trained if thread.scopes.recording else set(), device):
         diagram = Diagram()
         ports = diagram.add_graph(stage.graph, {v: PartialSpec(*s) for v, s in stage.specs.items()})
         for node in stage.graph.nodes:

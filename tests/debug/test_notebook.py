@@ -45,14 +45,18 @@ def test_an_interrupt_shows_the_users_frames_alone(shell):
     assert "_block.py" in traceback_of(shell, "net(0)")
 
 
-def test_an_interrupt_in_a_library_shows_that_only_if_the_user_called_it(shell):
+@pytest.mark.parametrize(
+    ("module", "imports", "is_shown"),
+    [("threading", "", False), ("tqdm", "", False), ("models", "from nbnet import nd", True)],
+)
+def test_a_library_that_nbnet_called_shows_only_if_it_uses_nbnet(shell, module, imports, is_shown):
     _display.join_notebook()
-    library = {"__name__": "threading"}
-    exec("def wait_in_library(*args): raise KeyboardInterrupt", library)
-    shell.user_ns.update(net=nn.Sequential(), wait=library["wait_in_library"])
-    assert "wait_in_library" in traceback_of(shell, "wait()")
+    library, source = {"__name__": module}, "def in_library(*args): raise KeyboardInterrupt"
+    exec(compile(f"{imports}\n{source}", f"/site-packages/{module}.py", "exec"), library)
+    shell.user_ns.update(net=nn.Sequential(), wait=library["in_library"])
+    assert f"{module}.py" in traceback_of(shell, "wait()")
     text = traceback_of(shell, "net.register_forward_pre_hook(wait); net(0)")
-    assert "net(0)" in text and "wait_in_library" not in text
+    assert "net(0)" in text and (f"{module}.py" in text) == is_shown
 
 
 def test_the_users_own_exception_handler_is_kept(shell):

@@ -121,3 +121,13 @@ def test_the_last_stage_is_the_graph_that_a_real_call_runs(make, mirror, trainin
     [variant] = net._compiled.function._variants.values()
     ran = [node.op_name for node in variant.program.graph.nodes]
     assert sorted(row["op"] or "_formula" for row in operators(shown).values()) == sorted(ran)
+
+
+@pytest.mark.gpu
+def test_the_passes_are_those_of_the_examples_device():
+    x = mx.nd.zeros((1, 3, 4, 4), mx.gpu())
+    net = Net()
+    net.initialize(ctx=mx.gpu())
+    passes = debug.show(net, x, passes=True).passes
+    assert marked(passes["layout"], "converts") == []
+    assert "block1.add+tanh" in operators(passes["fuse"])  # on the CPU it is too small to fuse

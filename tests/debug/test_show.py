@@ -212,3 +212,12 @@ def test_a_deferred_parameter_is_named_after_its_attribute():
     view = debug.show(ready(chain(mx.gluon.rnn.GRU(4))), data=(2, 3, 5))
     [name] = [name for name, shape in view.shapes.items() if shape == (12, 5)]
     assert name.endswith("[0].l0_i2h_weight")
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("hybridize", [False, True])
+def test_a_block_on_a_gpu_is_shown_from_a_shape(hybridize):
+    net = chain(nn.Dense(2, in_units=3), nn.Dense(4))
+    net.initialize(ctx=mx.gpu())
+    net.hybridize(hybridize)
+    assert debug.show(net, data=(5, 3)).shapes["net[1] output"] == (5, 4)

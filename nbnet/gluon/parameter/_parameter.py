@@ -283,10 +283,12 @@ class Parameter(Declaration):
         if device in self._arrays:
             return self._arrays[device]
         dry_run = thread.scopes.dry_run
-        if dry_run is not None and self._arrays:
+        kinds = {each.kind for each in (device, *self._arrays)}
+        if dry_run is not None and self._arrays and "gpu" not in kinds:
             return next(iter(self._arrays.values()))
         if dry_run is not None and self._shape_known:
-            return dry_run.setdefault(self, StandIn(self._label, self._shape)).array(self._dtype)
+            stand_in = dry_run.setdefault(self, StandIn(self._label, self._shape))
+            return stand_in.array(self._dtype, device)
         if not self._arrays:
             raise self._no_values()
         raise MXNetError(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..._core.ir.site import Label
-from ..._core.ir.spec import CPU, PartialShape, Shape, Spec, format_shape
+from ..._core.ir.spec import Device, PartialShape, Shape, Spec, format_shape
 from ..._core.runtime import history
 from ..._core.runtime.array import Array
 from ...ndarray import NDArray
@@ -24,9 +24,9 @@ class StandIn:
     def shape(self) -> Shape | None:
         return self._shape
 
-    def array(self, dtype: Any) -> NDArray:
+    def array(self, dtype: Any, device: Device) -> NDArray:
         if self._array is None:
-            array = Array.empty(Spec(self._shape, np.dtype(dtype or np.float32)), CPU)
+            array = Array.empty(Spec(self._shape, np.dtype(dtype or np.float32)), device)
             array.label = self._label
             self._array = _array_type()._wrap(history.without_values(array))
         return self._array
