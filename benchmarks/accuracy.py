@@ -6,7 +6,7 @@ FOLDER has the four idx files. `resnet` is for comparing settings of NBNET_WINOG
 import sys
 
 import numpy as np
-from workloads_gluon import _normalized, _stack, lenet_model
+from workloads_gluon import _stack, lenet_model
 
 import nbnet as mx
 from nbnet import autograd, gluon, nd
@@ -14,17 +14,22 @@ from nbnet import autograd, gluon, nd
 loss_of = gluon.loss.SoftmaxCrossEntropyLoss()
 
 
+def normalized(channels, stride=1):
+    conv = gluon.nn.Conv2D(channels, 3, stride, 1, use_bias=False)
+    return _stack(mx, conv, gluon.nn.BatchNorm(), gluon.nn.Activation("relu"))
+
+
 class Residual(gluon.HybridBlock):
     def __init__(self, channels):
         super().__init__()
-        self.body = _stack(mx, _normalized(mx, channels, 3), _normalized(mx, channels, 3))
+        self.body = _stack(mx, normalized(channels), normalized(channels))
 
     def hybrid_forward(self, F, x):
         return x + self.body(x)
 
 
 def resnet_model(mx):
-    stages = [(_normalized(mx, channels, 3, 2), Residual(channels)) for channels in (32, 64)]
+    stages = [(normalized(channels, 2), Residual(channels)) for channels in (32, 64)]
     return _stack(mx, *stages[0], *stages[1], gluon.nn.GlobalAvgPool2D(), gluon.nn.Dense(10))
 
 

@@ -23,7 +23,10 @@ def _stack(mx, *layers):
 
 def _training(mx, hybrid, net, x, y, optimizer="sgd"):
     net.initialize(mx.init.Xavier())
-    loss_of = mx.gluon.loss.SoftmaxCrossEntropyLoss()
+    return training_step(mx, hybrid, net, x, y, optimizer, mx.gluon.loss.SoftmaxCrossEntropyLoss())
+
+
+def training_step(mx, hybrid, net, x, y, optimizer, loss_of):
     if hybrid:
         net.hybridize(static_alloc=True, static_shape=True)
         loss_of.hybridize(static_alloc=True, static_shape=True)
@@ -187,48 +190,3 @@ def transformer(mx, hybrid):
     net = _stack(mx, nn.Embedding(1000, width), Encoder(), Encoder(), linear(1000))
     x = _labels(mx, 1000, 16, 64)
     return _training(mx, hybrid, net, x, x, "adam")
-
-
-def _normalized(mx, channels, kernel, stride=1, groups=1):
-    nn = mx.gluon.nn
-    conv = nn.Conv2D(channels, kernel, stride, kernel // 2, groups=groups, use_bias=False)
-    return _stack(mx, conv, nn.BatchNorm(), nn.Activation("relu"))
-
-
-def _classifier(mx, hybrid, layers, *shape):
-    net = _stack(mx, *layers, mx.gluon.nn.GlobalAvgPool2D(), mx.gluon.nn.Dense(10))
-    return _training(mx, hybrid, net, _data(mx, *shape), _labels(mx, 10, shape[0]))
-
-
-def odd_convnet(mx, hybrid):
-    """Prime channel counts and image sizes."""
-    plan = [(19, 5, 1), (37, 3, 1), (53, 3, 2), (53, 3, 1), (101, 5, 2), (101, 3, 1)]
-    return _classifier(mx, hybrid, [_normalized(mx, *each) for each in plan], 13, 3, 37, 29)
-
-
-def mobile(mx, hybrid):
-    """Depthwise and 1x1 convolutions."""
-    layers, width = [_normalized(mx, 32, 3, 2)], 32
-    for channels, stride in (64, 1), (128, 2), (128, 1), (256, 2), (256, 1):
-        layers += [_normalized(mx, width, 3, stride, width), _normalized(mx, channels, 1)]
-        width = channels
-    return _classifier(mx, hybrid, layers, 16, 3, 64, 64)
-
-
-def bottleneck(mx, hybrid):
-    """Grouped convolutions between 1x1 ones."""
-    plan = [(128, 1), (128, 3, 1, 32), (256, 1), (256, 3, 2, 32), (512, 1)]
-    return _classifier(mx, hybrid, [_normalized(mx, *each) for each in plan], 8, 64, 28, 28)
-
-
-def dilated_1d(mx, hybrid):
-    nn = mx.gluon.nn
-    layers = [nn.Conv1D(48, 3, padding=d, dilation=d, activation="tanh") for d in (1, 2, 4, 8)]
-    net = _stack(mx, *layers, nn.GlobalMaxPool1D(), nn.Dense(10))
-    return _training(mx, hybrid, net, _data(mx, 16, 20, 500), _labels(mx, 10, 16))
-
-
-def gru(mx, hybrid):
-    layer = mx.gluon.rnn.GRU(100, layout="NTC", bidirectional=True, input_size=50)
-    net = _stack(mx, layer, mx.gluon.nn.Dense(10, flatten=False))
-    return _training(mx, hybrid, net, _data(mx, 20, 60, 50), _labels(mx, 10, 20, 60), "adam")

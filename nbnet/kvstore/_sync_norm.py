@@ -26,6 +26,9 @@ class SyncBatchNorm(BatchNorm):
         self.require(self.ndev >= 1, "ndev must be at least 1")
         self.require(not self.output_mean_var, "output_mean_var is not supported")
 
+    def to_strings(self) -> dict[str, str]:
+        return {"key": "SyncBatchNorm"} | super().to_strings()  # MXNet has no default for it
+
     def in_mode(self, training: bool) -> Any:
         settings = {name: getattr(self, name) for name in BatchNorm.attributes}
         if not training or self.use_global_stats or self.ndev == 1:

@@ -85,6 +85,12 @@ def all_cases(scale=1):
     yield make("BatchNorm", fix_gamma=False).in_mode(True), [x, row, -row, row, row**2]
     yield make("BatchNorm"), [x, row, -row, row, row**2]
     yield make("LayerNorm", axis=1), [x, row, -row]
+    yield make("_batch_statistics").in_mode(True), [x, row, -row, row, row**2]
+    yield make("InstanceNorm"), [x, row, -row]
+    yield make("GroupNorm", output_mean_var=True), [x, row[:1], -row[:1]]
+    for mode in "constant", "edge", "reflect":
+        yield make("Pad", mode=mode, pad_width=(0, 0, 2, 1, 0, 3), constant_value=2), [x]
+    yield make("UpSampling", scale=2, sample_type="nearest", num_args=1), [image]
     yield make("Dropout", p=0.3).in_mode(True), [x]
     for a, b in (False, False), (True, False), (False, True), (True, True):
         lhs, rhs = (x.mT.copy() if a else x), values(3, *((2, 4) if b else (4, 2)))

@@ -273,6 +273,53 @@ def test_normalizations(shape, axis, training, fix_gamma):
     agree_with_gradients(make("LayerNorm", axis=axis, eps=0.1), [x, gamma, beta], 1e-4)
     op = make("BatchNorm", axis=axis, fix_gamma=fix_gamma, eps=0.1).in_mode(training)
     agree_with_gradients(op, [x, gamma, beta, mean, var**2], 1e-4)
+    op = make("_batch_statistics", **op.given()).in_mode(training)
+    agree(op, [x, gamma, beta, mean, var**2], 1e-4)
+
+
+@seeded
+@given(st.tuples(small, small, sizes), small, st.booleans())
+def test_normalizations_by_groups(shape, size, with_moments):
+    x, (gamma, beta) = values(*shape) + 30, values(2, shape[1])
+    agree_with_gradients(make("InstanceNorm", eps=0.1), [x, gamma, beta], 1e-4)
+    op = make("GroupNorm", num_groups=shape[1], eps=0.1, output_mean_var=with_moments)
+    agree_with_gradients(op, [values(shape[0], shape[1] * size, shape[2], 2), gamma, beta], 1e-4)
+
+
+@seeded
+@given(
+    st.lists(st.tuples(sizes, st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=3),
+    st.sampled_from(["constant", "edge", "reflect"]),
+)
+def test_padding(axes, mode):
+    widths = [min(width, size - 1) for size, *both in axes for width in both]
+    op = make("Pad", mode=mode, pad_width=widths, constant_value=2)
+    agree_with_gradients(op, [values(*(size for size, _, _ in axes))])
+
+
+@seeded
+@given(st.tuples(small, sizes, small, sizes), st.integers(1, 3), st.booleans())
+def test_upsampling(shape, scale, last):
+    op = make("UpSampling", scale=scale, sample_type="nearest", num_args=1, _channels_last=last)
+    agree_with_gradients(op, [values(*shape)])
+
+
+KEYS = [0, -1, None, (None, None, None), (None, None, -1), (-1, None, -2), (0, 5, 3), (-2, None, 1)]
+
+
+@settings(seeded, max_examples=120)
+@given(st.tuples(small, sizes, sizes), st.lists(st.sampled_from(KEYS), min_size=1, max_size=3))
+def test_subscripts(shape, key):
+    agree_with_gradients(make("_getitem", selection=tuple(key), ndmin=1), [values(*shape)], 0)
+
+
+@seeded
+@given(small, st.tuples(sizes, sizes), st.tuples(sizes, small), st.booleans())
+def test_one_by_one_convolution(batch, widths, spatial, last):
+    (channels, filters), layout = widths, "NHWC" if last else "NCHW"
+    op = make("Convolution", kernel=(1, 1), num_filter=filters, layout=layout)
+    x, weight = image(batch, channels, spatial, last), image(filters, channels, (1, 1), last, 1)
+    agree_with_gradients(op, [x, weight, values(filters)], 5e-5)
 
 
 @seeded

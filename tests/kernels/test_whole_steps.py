@@ -1,13 +1,13 @@
 """What holds for compiled training steps as a whole."""
 
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import nbnet as mx
 from nbnet import autograd, gluon, nd
-from nbnet._core.backends.cpu.native.compile import compiler
 from nbnet._core.runtime.engine import engine
 from nbnet.gluon import nn
 from tests.support import run_script
@@ -45,13 +45,21 @@ def test_bits_do_not_depend_on_scheduling(hybrid, monkeypatch):
 
 
 @pytest.mark.parametrize("hybrid", [False, True])
-def test_a_new_batch_size_compiles_nothing(hybrid):
-    net = model(hybrid)
-    train(net, 64)
-    before = set(compiler.functions)
-    for batch in 63, 17, 100:
-        train(net, batch)
-    assert set(compiler.functions) == before
+def test_a_new_batch_size_compiles_nothing(hybrid, tmp_path):
+    # In a process of its own, where no other test has loaded the kernels.
+    source = f"""
+        import sys
+        sys.path.insert(0, {str(Path(__file__).parents[2])!r})
+        from nbnet._core.backends.cpu.native.compile import compiler
+        from tests.kernels.test_whole_steps import model, train
+        net = model({hybrid})
+        train(net, 64)
+        before = len(compiler.functions)
+        for batch in 63, 17, 100, 5, 2, 1:
+            train(net, batch)
+            print(len(compiler.functions) - before, end=" ")
+    """
+    assert run_script(source, tmp_path)[0].split() == ["0"] * 6
 
 
 @pytest.mark.parametrize("name", ["sgd", "nag", "signum", "adam", "rmsprop", "ftrl", "ftml"])
@@ -143,3 +151,38 @@ def test_equal_formulas_with_unread_scalars_do_not_share_a_kernel():
     executor.forward(is_train=True)
     executor.backward(nd.ones((300, 300), dtype="float64"))
     assert (executor.grad_arrays[0].asnumpy() == 2).all()
+
+
+@pytest.mark.parametrize("training", [False, True])
+@pytest.mark.parametrize("scale", [False, True])
+def test_folded_norms_and_channels_last_change_no_result(training, scale):
+    class Net(gluon.HybridBlock):
+        def __init__(self):
+            super().__init__()
+            self.conv, self.norm = nn.Conv2D(12, 3), nn.BatchNorm(scale=scale)
+
+        def hybrid_forward(self, F, x):
+            x = F.pad(self.conv(x), mode="reflect", pad_width=(0, 0, 0, 0, 1, 2, 3, 0))
+            x = F.UpSampling(x, scale=2, sample_type="nearest")
+            return F.tanh(self.norm(x) + x)
+
+    results = []
+    for hybrid in False, True:
+        net, x = Net(), nd.array(np.random.default_rng(0).random((4, 5, 20, 17)))
+        net.initialize(mx.init.Constant(0.1))
+        net(x)
+        for each in net.collect_params().values():
+            each.set_data(np.random.default_rng(1).uniform(0.1, 0.2, each.shape))
+        net.hybridize(hybrid)
+        x.attach_grad()
+        with autograd.record(train_mode=training):
+            y = net(x - 0.5)
+        y.backward(train_mode=training)
+        results.append([y, x.grad, net.conv.weight.grad(), net.norm.running_var.data()])
+    for plain, folded in zip(*results, strict=True):
+        plain = plain.asnumpy()
+        np.testing.assert_allclose(folded.asnumpy(), plain, atol=1e-4 * abs(plain).max())
+    [variant] = net._compiled.function._variants.values()
+    names = [node.op_name for node in variant.program.graph.nodes]
+    assert names[-3:] == ["_batch_statistics", "_formula", "transpose"]
+    assert names.count("transpose") == 2

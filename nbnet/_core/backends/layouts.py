@@ -79,11 +79,15 @@ class Strided(NamedTuple):
         """As many of these axes as are contiguous together, outermost first."""
         found, size = list[int](), 1
         for axis in sorted(among, key=lambda axis: self.strides[axis]):
-            if self.strides[axis] != size:
-                break
-            found.insert(0, axis)
-            size *= self.shape[axis]
+            if self.strides[axis] == size:
+                found.insert(0, axis)
+                size *= self.shape[axis]
         return found
+
+    def sliced(self, axis: int, key: slice) -> "Strided":
+        taken, shape, strides = range(self.shape[axis])[key], list(self.shape), list(self.strides)
+        shape[axis], strides[axis] = len(taken), taken.step * self.strides[axis]
+        return Strided(self.start.at(taken.start * self.strides[axis]), shape, strides)
 
     def part(self, axis: int, start: int, stop: int) -> "Strided":
         shape = [stop - start if each == axis else size for each, size in enumerate(self.shape)]

@@ -138,7 +138,10 @@ class Splitting(Op):
 
     def numpy(self, data: np.ndarray) -> tuple[np.ndarray, ...]:
         axis, parts, _ = self.cut()
-        return tuple(np.split(data, parts if isinstance(parts, int) else parts[1:], axis))
+        size, before = data.shape[axis], (slice(None),) * (axis % data.ndim)
+        starts = [size // parts * i for i in range(parts)] if isinstance(parts, int) else parts
+        # `np.split` would take ten times as long.
+        return tuple(data[*before, a:b] for a, b in itertools.pairwise([*starts, size]))
 
     def grad(self, F: Builder, g: Term | list[Term], data: Term) -> Term:
         axis, _, squeeze = self.cut()

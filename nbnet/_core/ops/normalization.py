@@ -1,6 +1,7 @@
 """BatchNorm and LayerNorm, and their gradients."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,10 @@ import numpy as np
 from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
-from ..ir.spec import FLOAT32, Shape
+from ..ir.spec import FLOAT32, Shape, Spec
 from .terms import Builder, Term
+
+NORMALIZING_PASSES = 3  # over the data, as a measure of the work
 
 
 def around(shape: Shape, axis: int) -> tuple[int, int, int]:
@@ -29,7 +32,11 @@ def _mean(data: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
 
 def normalize(x: Any, mean: Any, inverse: Any, gamma: Any, beta: Any) -> Any:
     """As a scalar body."""
-    return (x - mean) * (inverse * gamma) + beta
+    return rescale(x, mean, inverse * gamma, beta)
+
+
+def rescale(x: Any, centre: Any, scale: Any, shift: Any) -> Any:
+    return (x - centre) * scale + shift
 
 
 @register("BatchNorm", "CuDNNBatchNorm")
@@ -114,6 +121,41 @@ class BatchNorm(Op):
         settings = {"axis": self.axis, "fix_gamma": self.fix_gamma, "uses_batch": self.uses_batch}
         return F._batch_norm_backward(head, data, gamma, *F.outputs[1:], **settings)
 
+    def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
+        return NORMALIZING_PASSES * inputs[0].size
+
+
+@register("_batch_statistics")
+class BatchStatistics(BatchNorm):
+    """BatchNorm up to its last step: the hidden outputs, and the rest of what `rescale` takes."""
+
+    grad = recompute = None  # type: ignore[assignment]
+
+    def output_names(self) -> tuple[str, ...]:
+        return ("mean", "var", "centre", "scale", "shift")
+
+    def visible_outputs(self) -> int:
+        return 5
+
+    def infer(  # type: ignore[override]
+        self,
+        s: Equations,
+        data: Operand,
+        gamma: Operand,
+        beta: Any,
+        moving_mean: Any,
+        moving_var: Any,
+    ) -> list[tuple]:
+        lined_up = (*gamma.shape, *[1] * (data.ndim - 1 - self.axis % data.ndim))
+        return [gamma.shape] * 2 + [lined_up] * 3
+
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        s.same_type(*inputs, *s.outs)
+
+    def numpy(self, data: np.ndarray, gamma: np.ndarray, beta: np.ndarray, *states: Any) -> tuple:
+        _, mean, inverse = super().numpy(data, gamma, beta, *states)
+        return mean, inverse, mean, inverse * gamma[:, None], beta
+
 
 class _NormBackward(Op):
     """The gradients of the data, of gamma and of beta."""
@@ -131,6 +173,9 @@ class _NormBackward(Op):
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
         s.same_type(inputs[1], s.outs[0])
         s.same_type(inputs[2], *s.outs[1:])
+
+    def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
+        return NORMALIZING_PASSES * inputs[0].size
 
 
 @register("_batch_norm_backward")
@@ -188,6 +233,9 @@ class LayerNorm(Op):
     def grad(self, F: Builder, g: Any, data: Term, gamma: Term, beta: Term) -> list[Term]:
         head = g[0] if self.output_mean_var else g
         return F._layer_norm_backward(head, data, gamma, *F.outputs[1:], axis=self.axis)
+
+    def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
+        return NORMALIZING_PASSES * inputs[0].size
 
 
 @register("_layer_norm_backward")

@@ -11,6 +11,7 @@ from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Spec
+from .outputs import plain_outputs
 from .scalar.derivative import differentiate
 from .scalar.evaluate import numpy_function
 from .scalar.formula import LEAVES, Formula, Trace, trace_body
@@ -136,8 +137,7 @@ class Anonymous(Pointwise):
         return op
 
     def output_names(self) -> tuple[str, ...]:
-        count = len(self.expression.results)
-        return ("output",) if count == 1 else tuple(f"output{i}" for i in range(count))
+        return plain_outputs(len(self.expression.results))
 
 
 def define(

@@ -1,6 +1,7 @@
 """Normalizations that look at one sample at a time, other than LayerNorm."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -8,9 +9,10 @@ import numpy as np
 from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
-from ..ir.spec import Shape
-from .derived import HandDerived
+from ..ir.spec import Shape, Spec
+from .derived import HandDerived, NumpyGradient
 from .floats import OnFloats
+from .normalization import NORMALIZING_PASSES
 from .terms import Builder, Term
 
 
@@ -18,6 +20,12 @@ class _ByGroups(HandDerived, OnFloats):
     """Standardizes each group of channels, then scales and shifts it by its gamma and beta."""
 
     differentiable = ("data", "gamma", "beta")
+
+    def gradient_kind(self) -> type[NumpyGradient]:
+        return GroupsGradient
+
+    def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
+        return NORMALIZING_PASSES * inputs[0].size
 
     def _statistics(self, data: np.ndarray, groups: int) -> tuple[np.ndarray, ...]:
         """The standardized values as (sample, group, rest), their mean and their spread."""
@@ -36,6 +44,14 @@ class _ByGroups(HandDerived, OnFloats):
         g = (g[0] if isinstance(g, list) else g).reshape(unit.shape).astype(unit.dtype, copy=False)
         centred = g - _mean(g) - unit * _mean(g * unit)
         return centred * (gamma[:, None] / std), (g * unit).sum((0, 2)), g.sum((0, 2))
+
+
+@register("_group_norm_backward")
+class GroupsGradient(NumpyGradient):
+    """The gradients of the data, gamma and beta of InstanceNorm or GroupNorm."""
+
+    def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
+        return NORMALIZING_PASSES * inputs[0].size
 
 
 def _mean(x: np.ndarray) -> np.ndarray:

@@ -1,11 +1,13 @@
 """UpSampling: images enlarged by a whole factor."""
 
+import math
 from typing import Any, Literal
 
 import numpy as np
 
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, make, register
+from ..ir.spec import Shape
 from .terms import Builder, Term
 
 IMAGE_AXES = ("batch", "channels", "height", "width")
@@ -25,6 +27,7 @@ class UpSampling(Op):
     sample_type: Literal["nearest", "bilinear"]
     multi_input_mode: Literal["concat", "sum"] = "concat"
     num_args: int
+    _channels_last: bool = False  # for `nearest` on one input
     hints = ("workspace",)
 
     def check(self) -> None:
@@ -48,6 +51,9 @@ class UpSampling(Op):
         )
 
     def infer(self, s: Equations, *data: Operand) -> Any:
+        if self._channels_last:
+            batch, height, width, channels = data[0].shape
+            return batch, height * self.scale, width * self.scale, channels
         batch, channels, height, width = s.axes(data[0], *IMAGE_AXES)
         height, width = height * self.scale, width * self.scale
         if self.sample_type == "bilinear":
@@ -68,6 +74,8 @@ class UpSampling(Op):
     def numpy(self, *data: np.ndarray) -> np.ndarray:
         if self.sample_type == "bilinear":
             return self._deconvolution().numpy(*data)
+        if self._channels_last:
+            return data[0].repeat(self.scale, 1).repeat(self.scale, 2)
         factors = [data[0].shape[2] * self.scale // max(x.shape[2], 1) for x in data]
         large = [x.repeat(n, 2).repeat(n, 3) for x, n in zip(data, factors, strict=True)]
         return np.sum(large, 0) if self.multi_input_mode == "sum" else np.concatenate(large, 1)
@@ -75,13 +83,22 @@ class UpSampling(Op):
     def grad(self, F: Builder, g: Term, *data: Term) -> list[Term]:
         if self.sample_type == "bilinear":
             return self._deconvolution().grad(F, g, *data)
+        if self._channels_last:
+            return [_gathered(g, self.scale, data[0].shape, 1)]
         shares, start = [], 0
         for x in data:
-            batch, channels, height, width = x.shape
-            share, factor = g, g.shape[2] // max(height, 1)
+            share, channels = g, x.shape[1]
             if self.multi_input_mode == "concat" and len(data) > 1:
                 share = F.slice_axis(g, axis=1, begin=start, end=start + channels)
                 start += channels
-            blocks = share.reshape((batch * channels, height, factor, width, factor))
-            shares.append(blocks.sum_to((batch * channels, height, 1, width, 1)).reshape(x.shape))
+            shares.append(_gathered(share, g.shape[2] // max(x.shape[2], 1), x.shape, 2))
         return shares
+
+
+def _gathered(g: Term, factor: int, shape: Shape, first_axis: int) -> Term:
+    """The sums over squares of `factor` pixels, down and then across, since long rows are quick."""
+    for axis in first_axis, first_axis + 1:
+        before = math.prod(shape[: axis + 1])
+        g = g.reshape((before, factor, -1))
+        g = g.sum_to((before, 1, g.shape[2]))
+    return g.reshape(shape)

@@ -63,6 +63,11 @@ def _for_channels_last(node: Node, specs: Mapping[Value, Spec]) -> tuple[Op, int
         return op.replace(axis=-1), 1
     if op.name == "Concat" and given["dim"] % rank == 1:
         return op.replace(dim=rank - 1), len(node.inputs)
+    if op.name == "Pad":
+        widths = given["pad_width"]
+        return op.replace(pad_width=(*widths[:2], *widths[4:], *widths[2:4])), 1
+    if op.name == "UpSampling" and len(node.inputs) == 1:
+        return op.replace(_channels_last=True), 1
     same_rank = all(len(specs[value].shape) == rank for value in node.inputs)
     if isinstance(op, Pointwise | Copy) and same_rank and len(node.outputs) == 1:
         return op, len(node.inputs)

@@ -7,6 +7,7 @@ from ..backends.kernel import Task
 from ..backends.lower import has_fast_formula, is_worth_compiling
 from ..ir.graph import Graph, Node, Value
 from ..ir.spec import CPU, FLOAT32, Device, Spec
+from ..passes.fold import fold_batch_norms
 from ..passes.fuse import fuse
 from ..passes.infer import infer_fully
 from ..passes.layout import channels_last
@@ -38,4 +39,5 @@ def with_fusion(graph: Graph, specs: Specs, device: Device = CPU) -> tuple[Graph
     """After the gradient is taken, for forward and backward alike."""
     if device.kind != "gpu" and not is_compiled(graph, specs):
         return graph, specs
+    graph, specs = fold_batch_norms(graph, specs)
     return fuse(graph, specs, functools.partial(has_fast_formula, device))

@@ -38,7 +38,11 @@ def _awaited_values(arrays: Sequence[Array]) -> list[np.ndarray] | None:
 
 
 def _as_array(total: Total, device: Device) -> Array:
-    return total if isinstance(total, Array) else Array.copy_of(total, total.dtype, device)
+    """Only to be read, since a plain value may be shared."""
+    if isinstance(total, Array):
+        return total
+    adopted = Array.adopt(total, Spec(total.shape, total.dtype), device)
+    return Array.copy_of(total, total.dtype, device) if device.kind == "gpu" else adopted
 
 
 class Sweep:
@@ -111,7 +115,7 @@ class Sweep:
         """Do a small step at once, unless a value that it needs has failed."""
         values = []
         for total in totals:
-            if type(total) is np.ndarray:
+            if isinstance(total, np.ndarray):
                 values.append(total)
             elif total is not None:
                 if (found := _awaited_values([total])) is None:
@@ -160,6 +164,7 @@ class Sweep:
         return link[0] in self.entries if type(link) is tuple else link in self.destinations
 
     def _destination(self, link: Any, spec: Spec, device: Device) -> tuple[Array, Req]:
+        array: Total
         if type(link) is Leaf:
             array, req = self.destinations[link]
             if link in self.served:
@@ -169,8 +174,9 @@ class Sweep:
         if link not in self.totals:
             array = self.totals[link] = Array.empty(spec, device)
             return array, Req.WRITE
-        array = _as_array(self.totals[link], device)
-        if link in self.borrowed:
+        if not isinstance(array := self.totals[link], Array):
+            array = Array.copy_of(array, array.dtype, device)
+        elif link in self.borrowed:
             self.borrowed.remove(link)
             array = _copied(array)
         self.totals[link] = array

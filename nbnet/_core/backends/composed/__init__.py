@@ -1,3 +1,13 @@
 """Kernels that are written in a Recipe's primitives, and so serve every backend."""
 
-from . import dropout, elementwise, layers, normalization, products, recurrent, slicing, softmax
+from . import (
+    dropout,
+    elementwise,
+    enlarging,
+    layers,
+    normalization,
+    products,
+    recurrent,
+    slicing,
+    softmax,
+)

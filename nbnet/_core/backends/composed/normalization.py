@@ -1,4 +1,4 @@
-"""BatchNorm and LayerNorm with their gradients, as reductions and maps."""
+"""The normalizations and their gradients, as reductions and maps."""
 
 from typing import Any
 
@@ -25,7 +25,21 @@ def _deviation(x: Any, centre: Any) -> tuple[Any, Any]:
 @implements("BatchNorm")
 def batch_norm(recipe: Recipe, op: BatchNorm, data: Ref, *refs: Ref) -> None:
     x, y = three_axes(op.axis, data, refs[4])
-    gamma, beta, moving_mean, moving_var, _, mean, inverse = _per_channel(*refs)
+    gamma, beta, *states, _, mean, inverse = _per_channel(*refs)
+    _find_statistics(recipe, op, x, gamma, *states, mean, inverse)
+    recipe.map(normalize, [x, mean, inverse, gamma, beta], [y])
+
+
+@implements("_batch_statistics")
+def batch_statistics(recipe: Recipe, op: BatchNorm, data: Ref, *refs: Ref) -> None:
+    gamma, beta, moving_mean, moving_var, mean, inverse, *terms = _per_channel(*refs)
+    [x] = three_axes(op.axis, data)
+    _find_statistics(recipe, op, x, gamma, moving_mean, moving_var, mean, inverse)
+    recipe.map(lambda m, i, g, b: (m, i * g, b), [mean, inverse, gamma, beta], terms)
+
+
+def _find_statistics(recipe: Recipe, op: BatchNorm, x: Ref, *per_channel: Ref) -> None:
+    gamma, moving_mean, moving_var, mean, inverse = per_channel
     eps, momentum = recipe.scalars
     if op.fix_gamma:
         recipe.fill(gamma, 1.0)
@@ -39,14 +53,13 @@ def batch_norm(recipe: Recipe, op: BatchNorm, data: Ref, *refs: Ref) -> None:
         states = [moving_mean, moving_var]
         scalars = [eps, momentum, float(x.size // gamma.size)]
         results = [mean, inverse, *states]
-        recipe.map(_batch_statistics, [guess, sums, squares, *states], results, scalars)
+        recipe.map(_moments_and_states, [guess, sums, squares, *states], results, scalars)
     else:
         states = [moving_mean, moving_var]
         recipe.map(lambda m, v, eps: (m, 1 / p.sqrt(v + eps)), states, [mean, inverse], [eps])
-    recipe.map(normalize, [x, mean, inverse, gamma, beta], [y])
 
 
-def _batch_statistics(*values: Any) -> tuple[Any, ...]:
+def _moments_and_states(*values: Any) -> tuple[Any, ...]:
     guess, sums, squares, moving_mean, moving_var, eps, momentum, count = values
     shift = sums / count
     mean, variance = guess + shift, p.maximum(squares / count - shift * shift, 0)
@@ -84,7 +97,13 @@ def batch_norm_backward(recipe: Recipe, op: BatchNormBackward, *refs: Ref) -> No
 def layer_norm(recipe: Recipe, op: LayerNorm, data: Ref, *refs: Ref) -> None:
     gamma, beta = _per_channel(*refs[:2])
     x, y, mean, std = three_axes(op.axis, data, *refs[2:])
-    share, inverse = 1 / gamma.size, recipe.scratch(*std.shape)
+    inverse = _standardize(recipe, x, mean, std, *recipe.scalars)
+    recipe.map(normalize, [x, mean, inverse, gamma, beta], [y])
+
+
+def _standardize(recipe: Recipe, x: Ref, mean: Ref, std: Ref, eps: Any) -> Ref:
+    """Find `mean` and `std` over the axes along which they broadcast. Gives `1 / std`."""
+    share, inverse = mean.size / x.size, recipe.scratch(*std.shape)
     recipe.reduce(lambda x, scale: x * scale, [x], [mean], [share])
     recipe.reduce(lambda x, mean: _deviation(x, mean)[1], [x, mean], [std])
 
@@ -92,17 +111,23 @@ def layer_norm(recipe: Recipe, op: LayerNorm, data: Ref, *refs: Ref) -> None:
         std = p.sqrt(squares * share + eps)
         return std, 1 / std
 
-    recipe.map(spreads, [std], [std, inverse], [share, *recipe.scalars])
-    recipe.map(normalize, [x, mean, inverse, gamma, beta], [y])
+    recipe.map(spreads, [std], [std, inverse], [share, eps])
+    return inverse
 
 
 @implements("_layer_norm_backward")
 def layer_norm_backward(recipe: Recipe, op: Any, *refs: Ref) -> None:
     g, x, mean, std, dx = three_axes(op.axis, *refs[:2], *refs[3:6])
     gamma, dgamma, dbeta = _per_channel(refs[2], *refs[6:])
-    inverse, along, total = (recipe.scratch(*std.shape) for _ in range(3))
+    inverse = recipe.scratch(*std.shape)
     recipe.map(lambda std: 1 / std, [std], [inverse])
-    inputs = [g, x, mean, inverse]
+    _sample_gradients(recipe, [g, x, mean, inverse], gamma, dx, dgamma, dbeta)
+
+
+def _sample_gradients(recipe: Recipe, inputs: list[Ref], gamma: Ref, *results: Ref) -> None:
+    """For statistics that each sample has of its own. `inputs` are those of `_projections`."""
+    (_, x, mean, _), (dx, dgamma, dbeta) = inputs, results
+    along, total = (recipe.scratch(*mean.shape) for _ in range(2))
     recipe.reduce(_projections, inputs, [dgamma, dbeta])
 
     def row_sums(g: Any, x: Any, mean: Any, inverse: Any, gamma: Any) -> tuple[Any, Any]:
@@ -113,4 +138,28 @@ def layer_norm_backward(recipe: Recipe, op: Any, *refs: Ref) -> None:
         return (g * gamma - share * (total + (x - mean) * inverse * along)) * inverse
 
     recipe.reduce(row_sums, [*inputs, gamma], [along, total])
-    recipe.map(slope, [*inputs, gamma, along, total], [dx], [1 / gamma.size])
+    recipe.map(slope, [*inputs, gamma, along, total], [dx], [mean.size / x.size])
+
+
+def _in_groups(gamma: Ref, *images: Ref) -> list[Ref]:
+    return [x.reshape(x.shape[0], gamma.size, x.size // x.shape[0] // gamma.size) for x in images]
+
+
+@implements("InstanceNorm", "GroupNorm")
+def group_norm(recipe: Recipe, op: Any, data: Ref, *refs: Ref) -> None:
+    gamma, beta = _per_channel(*refs[:2])
+    x, y = _in_groups(gamma, data, refs[2])
+    moments = refs[3:] or [recipe.scratch(*x.shape[:2]) for _ in range(2)]
+    mean, std = (each.reshape(*x.shape[:2], 1) for each in moments)
+    inverse = _standardize(recipe, x, mean, std, float(op.eps))
+    recipe.map(normalize, [x, mean, inverse, gamma, beta], [y])
+
+
+@implements("_group_norm_backward")
+def group_norm_backward(recipe: Recipe, op: Any, head: Ref, *refs: Ref) -> None:
+    data, gamma, data_grad, *per_group = refs[-5:]
+    g, x, dx = _in_groups(gamma, head, data, data_grad)
+    mean, std = (recipe.scratch(*x.shape[:2], 1) for _ in range(2))
+    inverse = _standardize(recipe, x, mean, std, float(op.forward.eps))
+    gamma, dgamma, dbeta = _per_channel(gamma, *per_group)
+    _sample_gradients(recipe, [g, x, mean, inverse], gamma, dx, dgamma, dbeta)

@@ -43,12 +43,35 @@ def split(recipe: Recipe, op: Any, data: Ref, *outputs: Ref) -> None:
 
 @implements(Slicing, any_type=True)
 def take_slices(recipe: Recipe, op: Slicing, data: Ref, *others: Ref) -> None:
-    start, shape, strides = data, list(data.shape), list(whole(data).strides)
+    part = whole(data)
     for axis, each in enumerate(op.slices(*(ref.shape for ref in recipe.inputs))):
-        taken = range(shape[axis])[each]
-        start = start.at(taken.start * strides[axis])
-        shape[axis], strides[axis] = len(taken), taken.step * strides[axis]
-    recipe.copy(Strided(start, shape, strides), whole(others[-1].reshape(*shape)))
+        part = part.sliced(axis, each)
+    recipe.copy(part, whole(others[-1].reshape(*part.shape)))
+
+
+def _selected(op: Any, data: Ref) -> Strided:
+    """What a key without arrays takes. An integer leaves an axis of size 1."""
+    if op.arrays:
+        raise NoKernel
+    part = whole(data)
+    for axis, item in enumerate(item for item in op.selection if item is not None):
+        part = part.sliced(
+            axis, slice(*item) if type(item) is tuple else slice(item, item + 1 or None)
+        )
+    return part
+
+
+@implements("_getitem", any_type=True)
+def get_item(recipe: Recipe, op: Any, data: Ref, *others: Ref) -> None:
+    part = _selected(op, data)
+    recipe.copy(part, whole(others[-1].reshape(*part.shape)))
+
+
+@implements("_getitem_backward")
+def get_item_backward(recipe: Recipe, op: Any, head: Ref, *others: Ref) -> None:
+    part = _selected(op, others[-1])
+    recipe.fill(others[-1], 0.0)
+    recipe.copy(whole(head.reshape(*part.shape)), part)
 
 
 @implements(Permutation, any_type=True)

@@ -34,6 +34,8 @@ from .native.machine import LANES
 from .native.tiles import TILES
 from .recipe import Recipe, implements
 
+_TRANSPOSING = 16  # moving an element to another layout costs this many multiply-adds
+
 # Images and weights are Strided, with their axes in the order of NCHW and OIHW whatever the layout.
 
 
@@ -60,6 +62,37 @@ def _require_direct(recipe: Recipe, is_direct: bool) -> None:
 
 def _channels_first(recipe: Recipe, w: Strided) -> Strided:
     return w if w.strides[-1] == 1 else _copied(recipe, w, whole(recipe.scratch(*w.shape)))
+
+
+def _turned(w: Strided) -> Strided:
+    """With the strides of its filters and its channels swapped."""
+    return w._replace(strides=(w.strides[1], w.strides[0], *w.strides[2:]))
+
+
+def _is_one_by_one(filters: Filters) -> bool:
+    window = filters.window
+    return filters.groups == 1 and {*window.kernel, *window.stride} == {1} and not any(window.pad)
+
+
+def _mixes_planes(filters: Filters, source: Strided, target: Strided) -> bool:
+    """Whether channels-first images are best multiplied as they are, with pixels in the lanes."""
+    if not _is_one_by_one(filters) or has_channels_last(source) or has_channels_last(target):
+        return False
+    pixels, ins, outs = math.prod(source.shape[2:]), source.shape[1], target.shape[1]
+    wasted = -pixels % TILES[0].width * ins * outs
+    return wasted < _TRANSPOSING * pixels * (ins + outs)
+
+
+def _mix_planes(recipe: Recipe, w: Strided, source: Strided, target: Strided) -> None:
+    """For each image, rows are the target's channels, and columns are pixels."""
+    batch, ins, outs = source.shape[0], source.shape[1], target.shape[1]
+    pixels = source.strides[1]
+    recipe.multiply(
+        Left(w.start, Axis((outs, w.strides[0])), Axis((ins, w.strides[1])), Axis((batch, 0))),
+        Right(source.start, source.axis([1]), pixels, 1, source.axis([0])),
+        Result(target.start, target.axis([1]), target.axis([0])),
+        accumulate=recipe.accumulate,
+    )
 
 
 def _is_depthwise(filters: Filters, w: Strided) -> bool:
@@ -112,6 +145,12 @@ def forward(
 ) -> None:
     filters, w = _with_full_groups(recipe, filters, w)
     window, sizes = filters.window, y.shape[2:]
+    if _mixes_planes(filters, x, y):
+        _mix_planes(recipe, w, x, y)
+        if bias is not None:
+            terms = bias.reshape(*filters.bias_shape(bias.size))
+            recipe.map(lambda a, b: a + b, [y.start, terms], [y.start])
+        return
     if winograd.suits(filters, x, y):
         _by_winograd(recipe, x, _channels_first(recipe, w), y, window.pad, bias)
         return
@@ -151,9 +190,11 @@ def _multiply_windows(
 def data_gradient(recipe: Recipe, filters: Filters, dy: Strided, w: Strided, dx: Strided) -> None:
     filters, w = _with_full_groups(recipe, filters, w)
     window, sizes = filters.window, dy.shape[2:]
+    if _mixes_planes(filters, dy, dx):
+        _mix_planes(recipe, _turned(w), dy, dx)
+        return
     if winograd.suits(filters, dx, dy):
-        w = _channels_first(recipe, w)
-        turned = w._replace(strides=(w.strides[1], w.strides[0], *w.strides[2:]))
+        turned = _turned(_channels_first(recipe, w))
         _by_winograd(recipe, dy, turned, dx, [2 - pad for pad in window.pad], None)
         return
     if not _is_depthwise(filters, w) and _is_reversible(window, dy, dx):
@@ -251,6 +292,14 @@ def weight_gradient(recipe: Recipe, filters: Filters, dy: Strided, x: Strided, d
         winograd.correlate(recipe, x, dy, out.start, window.pad)
         if out is not dw:
             recipe.copy(out, dw)
+        return
+    if _is_one_by_one(filters) and not has_channels_last(dy) and x.shape[1] >= LANES:
+        x, count, channels = channels_last(recipe, x), *dw.shape[:2]
+        recipe.multiply(  # with filters as the rows, `dy` can stay as it is
+            Left(dy.start, dy.axis([1]), positions_of(dy, sizes)),
+            Right(x.start, positions_of(x, sizes), channels, 1),
+            Result(dw.start, Axis((count, channels))),
+        )
         return
     x, dy = _padded_input(recipe, x, dy, window), channels_last(recipe, dy)
     if _is_depthwise(filters, dw):

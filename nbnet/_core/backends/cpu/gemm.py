@@ -14,6 +14,7 @@ from ..layouts import (
 )
 from .native.axis import fill_offsets, offset_of
 from .native.compile import helper, native, task
+from .native.inner_tile import InnerTile
 from .native.machine import LANES, THREADS
 from .native.raw import Floats, Ints, address_of, at, call, prefetch, stack_floats, stack_ints
 from .native.tiles import TILES, Tile, transpose_square
@@ -23,7 +24,9 @@ from .recipe import Recipe
 # A block of B is packed into panels, which stay in the second cache. A tile's rows of A stay in the
 # first while those go past.
 DEPTH, COLUMNS = 256, 192
+INNER_DEPTH = 1024  # for the tile that packs nothing
 ROWS = 96  # whose offsets are worked out at a time
+_PACKING = 12  # packing a panel costs about as much as multiplying it by this many rows
 PANELS, STRIPS = (DEPTH + 1) * COLUMNS, (ROWS + 16) * (DEPTH + LANES)
 
 
@@ -52,6 +55,8 @@ def _pack_panels(
     for j in range(0, 0 if column == 1 else columns, LANES):
         source, target = at(b, j * column + steps[0]), at(panels, j // width * size + j % width)
         for k in range(0, depth, LANES):
+            for i in range(LANES if k % 16 == 0 else 0):
+                prefetch(source, (LANES + i) * column + k)
             goal = at(target, k * width)
             transpose_square(at(source, k), reads, columns - j, goal, writes, depth - k)
 
@@ -105,7 +110,7 @@ def _multiply(
     bias: Floats, add: int, rows: int, depth: int, columns: int, passes: int,
     cuts: Ints, tile: int, height: int, width: int, pack_panels: int, pack_strips: int,
 ) -> None:  # fmt: skip
-    row_unit, row_parts, column_parts, slices = cuts[0], cuts[1], cuts[2], cuts[3]
+    row_unit, row_parts, column_parts, slices, deepest = cuts[0], cuts[1], cuts[2], cuts[3], cuts[4]
     panels, strips = stack_floats(PANELS), stack_floats(STRIPS)
     a_steps, b_steps = stack_ints(DEPTH), stack_ints(DEPTH)
     a_table, c_table = stack_ints(ROWS), stack_ints(ROWS)
@@ -115,16 +120,16 @@ def _multiply(
         top, tall = _share(rows, rest % row_parts, row_parts, row_unit)
         batch, part = divmod(rest // row_parts, slices)
         front, reach = _share(depth, part, slices, 1)
-        layers = (reach + DEPTH - 1) // DEPTH
+        layers = (reach + deepest - 1) // deepest
         most = PANELS // (min(reach, DEPTH) + 1) // width * width
         blocks = (breadth + most - 1) // most
         for job in range(passes * blocks * layers):
             turn, block = divmod(job // layers, blocks)
             j, n = _share(breadth, block, blocks, width)
-            k, deep = _share(reach, job % layers, layers, 1)
+            k, deep = _share(reach, job % layers, layers, LANES)
             j, k, adds = first + j, front + k, add or k > 0
-            fill_offsets(a_depth, k, deep, a_steps)
-            fill_offsets(b_depth, k, deep, b_steps)
+            fill_offsets(a_depth, k, min(deep, DEPTH), a_steps)
+            fill_offsets(b_depth, k, min(deep, DEPTH), b_steps)
             right = at(b, offset_of(b_batch, batch) + offset_of(b_pass, turn) + j * b_column)
             if pack_panels:
                 size = (deep | 1) * width  # an odd count of lines spreads them over the cache
@@ -184,7 +189,8 @@ def multiply(
 ) -> None:
     """`c = a @ b + bias` for each index of the batch. `bias` is (batch, columns)."""
     batch, rows, depth, columns = c.batch.size, a.rows.size, a.depth.size, b.columns
-    tile = best_tile(columns)
+    tile = _tile_for(a, b) if overlap is None else best_tile(columns)
+    in_place = isinstance(tile, InnerTile)
     passes = overlap or Overlap(ONCE, ONCE, tile.rows, False)
     work = batch * rows * depth * max(columns, LANES) * passes.right.size // PRODUCT_SPEEDUP
     panels = 1 if passes.columns else -(-columns // tile.width)
@@ -205,8 +211,13 @@ def multiply(
         *(b.start, b.batch, b.depth, b.column_stride if columns > 1 else 1, passes.right),
         *(target, c.batch, c.rows, passes.result, batch * rows * columns),
         *(bias, accumulate and slices == 1, rows, depth, columns, passes.right.size),
-        (passes.rows, row_parts, column_parts, slices),
-        *(tile.address, tile.rows, tile.width, 0 if b.is_packed else _pack_panels.address),
+        (passes.rows, row_parts, column_parts, slices, INNER_DEPTH if in_place else DEPTH),
+        *(
+            tile.address,
+            tile.rows,
+            tile.width,
+            0 if b.is_packed or in_place else _pack_panels.address,
+        ),
         _pack_strips.address if is_transposed and reuse >= 3 else 0,
     )
     if slices > 1:
@@ -227,8 +238,25 @@ def packed_once(recipe: Recipe, b: Right) -> Right:
 
 
 def best_tile(columns: int) -> Tile:
-    # A narrower tile wastes fewer lanes, but loads more for each multiplication.
-    return min(TILES, key=lambda tile: -(-columns // tile.width) * (tile.vectors + 0.35))
+    """The one that wastes the fewest lanes. An unusual one has to be worth compiling."""
+
+    def cost(tile: Tile) -> float:
+        vectors = max(tile.vectors, 1.1)  # with only one, it waits for its loads
+        return -(-columns // tile.width) * vectors * (1 if tile is TILES[0] else 1.08)
+
+    return min(TILES, key=cost)
+
+
+def _tile_for(a: Left, b: Right) -> Tile | InnerTile:
+    packing, inner, rows, depth = best_tile(b.columns), InnerTile(), a.rows.size, a.depth.size
+    if b.is_packed or not (a.depth.is_contiguous and b.depth.is_contiguous) or depth < 8 * LANES:
+        return packing
+    # The choice goes by the batch size, and a new batch size should not wait for the compiler.
+    _ = packing.address, inner.address, _pack_panels.address
+    packed = (rows + _PACKING) * depth * -(-b.columns // packing.width) * packing.width
+    # Its rows come from the second cache, and its lanes have to be summed.
+    unpacked = rows * 1.15 * (depth + 8 * LANES) * -(-b.columns // inner.width) * inner.width
+    return inner if unpacked < packed else packing
 
 
 def _divide(batch: int, rows: int, row_unit: int, panels: int) -> tuple[int, int]:
@@ -237,9 +265,8 @@ def _divide(batch: int, rows: int, row_unit: int, panels: int) -> tuple[int, int
 
     def time(parts: tuple[int, int]) -> float:
         items = batch * math.prod(parts)
-        # Packing a panel costs about as much as multiplying it by a dozen rows, and fetching a
-        # row as much as half a panel.
-        each = (-(-units // parts[0]) * row_unit + 12) * (-(-panels // parts[1]) + 0.5)
+        # Fetching a row costs as much as half a panel.
+        each = (-(-units // parts[0]) * row_unit + _PACKING) * (-(-panels // parts[1]) + 0.5)
         # Small items let a free thread make up for one that was held up.
         return each * (-(-items // THREADS) + 0.15 * (THREADS > 1))
 

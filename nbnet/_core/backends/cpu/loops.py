@@ -1,10 +1,10 @@
 """Generated tasks that map or reduce a formula over arrays that broadcast.
 
-Sizes, strides and the request are run-time arguments, so one formula is compiled once.
+Sizes, strides and the request are run-time arguments. So a formula is compiled once for each
+choice of the inputs that stay the same along the innermost axis.
 """
 
 import math
-import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -30,8 +30,6 @@ _CALLS = {"neg": "negate", "and": "both", "or": "either", "not": "invert", "wher
 _CALLS |= {name: f"{name}_" for name in FUNCTIONS}
 _COSTLY = {"exp", "expm1", "tanh", "sigmoid", "log", "log1p", "erf", "pow"}
 
-_READ = re.compile(r"read\((\w+), (\w+), .*\)")
-
 _HEADER = f"""\
 from math import inf, nan
 from numba import float32
@@ -50,17 +48,16 @@ _MAP = """\
     rows = lo // pieces
     part, i2, i1, i0 = lo % pieces, rows % size2, rows // size2 % size1, rows // size2 // size1
     for _ in range(hi - lo):
-        {offsets}
+        {row}
         lane, end = part * piece, min(length, part * piece + piece)
-        while plain and lane + LANES <= end:
-            {plain_body}
-            {plain_stores}
+        while lane + LANES <= end:
+            {whole_body}
+            {whole_stores}
             lane += LANES
-        while lane < end:
+        if lane < end:
             count = end - lane
             {body}
             {stores}
-            lane += LANES
         part += 1
         if part == pieces:
             part, i2 = 0, i2 + 1
@@ -84,15 +81,21 @@ _REDUCE_ROWS = """\
         {clear_totals}
         pending = 0
         for i2 in range(first2, last2):
-            {offsets}
+            {row}
             lane = start
             while lane < end:
-                count = end - lane
-                {body}
-                {gather}
-                lane += LANES
-                pending += 1
-                if pending == 256:
+                stop = min(end, lane + 256 * LANES)
+                pending += stop - lane + LANES
+                while lane + LANES <= stop:
+                    {whole_body}
+                    {whole_gather}
+                    lane += LANES
+                if lane < stop:
+                    count = stop - lane
+                    {body}
+                    {gather}
+                    lane = stop
+                if pending >= 256 * LANES:
                     pending = 0
                     {flush}
                     {clear}
@@ -110,12 +113,12 @@ _REDUCE_COLUMNS = """\
             while lane < end:
                 count = end - lane
                 {clear}
-                for i2 in range(top, min(last2, top + 32) if plain and count >= LANES else top):
-                    {offsets}
-                    {plain_body}
+                for i2 in range(top, min(last2, top + 32) if count >= LANES else top):
+                    {row}
+                    {whole_body}
                     {gather}
-                for i2 in range(top, top if plain and count >= LANES else min(last2, top + 32)):
-                    {offsets}
+                for i2 in range(top, top if count >= LANES else min(last2, top + 32)):
+                    {row}
                     {body}
                     {gather}
                 {finish}
@@ -154,14 +157,14 @@ def map_elements(
         f"deliver(array{n}, offset{n} + lane, count, v{step}, add)"
         for n, step in enumerate(formula.results, len(inputs))
     ]
-    plain = [line.replace("count", "LANES") for line in stores]
+    whole = [line.replace("count", "LANES") for line in stores]
     task = _generate(
-        _MAP, formula, len(refs), len(refs), len(scalars), stores=stores, plain_stores=plain
+        _MAP, formula, len(refs), steps, len(scalars), stores=stores, whole_stores=whole
     )
     pieces = -(-length // _BLOCK)
     header = (outer[1][0], outer[2][0], length, pieces, _BLOCK, accumulate)
     items = math.prod(size for size, _ in outer) * pieces
-    operands = _operand_words(refs, [*(strides for _, strides in outer), steps])
+    operands = _operand_words(refs, [strides for _, strides in outer])
     recipe.launch(task, items, outputs[0].size * _cost(formula), *header, *operands, *scalars)
 
 
@@ -193,9 +196,9 @@ def reduce_elements(
     wanted = max(-(-4 * THREADS // items), 0 if by_rows else reach // 128)
     pieces = max(1, min(wanted, reach, work >> 15))
     partial = [recipe.scratch(pieces, kept) for _ in outputs] if pieces > 1 else outputs
-    task = _reduction_task(formula, arity, len(scalars), _COMBINERS[how], by_rows)
+    task = _reduction_task(formula, steps[:arity], len(scalars), _COMBINERS[how], by_rows)
     header = (across, folded[0][0], length, pieces, kept, accumulate and pieces == 1)
-    operands = _operand_words([*inputs, *partial], [*(strides for _, strides in levels), steps])
+    operands = _operand_words([*inputs, *partial], [strides for _, strides in levels])
     recipe.launch(task, items * pieces, work, *header, *operands, *scalars)
     for parts, out in zip(partial, outputs, strict=True) if pieces > 1 else ():
         recipe.reduce(lambda x: x, [parts], [out.reshape(1, kept)], (), how, accumulate)
@@ -203,8 +206,9 @@ def reduce_elements(
 
 
 def _reduction_task(
-    formula: Formula, arity: int, scalars: int, how: _Combiner, by_rows: bool
+    formula: Formula, steps: Sequence[int], scalars: int, how: _Combiner, by_rows: bool
 ) -> int:
+    arity = len(steps)
     results = list(enumerate(formula.results, arity))
     place = "i0 * stride{0}_0 + i1 * stride{0}_1 + part * piece"
     lines = {"clear": [f"run{n} = fill({how.start})" for n, _ in results], "finish": []}
@@ -223,11 +227,12 @@ def _reduction_task(
             target = f"array{n}, {place.format(n)} + lane, count"
             merged = how.pair.format(f"load({target})", f"run{n}")
             lines["finish"] += [f"store({target}, {merged} if add or top > first2 else run{n})"]
-    lines["gather"] = [
-        f"run{n} = " + how.pair.format(f"run{n}", value.format(v)) for n, v in results
-    ]
+    for name, form in ("gather", value), ("whole_gather", "v{}"):
+        lines[name] = [
+            f"run{n} = " + how.pair.format(f"run{n}", form.format(v)) for n, v in results
+        ]
     template = _REDUCE_ROWS if by_rows else _REDUCE_COLUMNS.replace("{stripe}", str(_STRIPE))
-    return _generate(template, formula, arity + len(results), arity, scalars, **lines)
+    return _generate(template, formula, arity + len(results), steps, scalars, **lines)
 
 
 def _cost(formula: Formula) -> int:
@@ -243,23 +248,32 @@ def _operand_words(refs: Sequence[Ref], strides: Sequence[Sequence[int]]) -> lis
 
 
 def _generate(
-    template: str, formula: Formula, arrays: int, moving: int, scalars: int, **lines: list[str]
+    template: str,
+    formula: Formula,
+    arrays: int,
+    steps: Sequence[int],
+    scalars: int,
+    **lines: list[str],
 ) -> int:
-    """Compile `template`. The first `moving` arrays have their offsets worked out for each row."""
+    """Compile `template`. The first arrays move from row to row, and by `steps` along a row."""
     setup = []
     for n in range(arrays):
-        names = f"array{n}, stride{n}_0, stride{n}_1, stride{n}_2, step{n}"
-        words = ", ".join(f"p[{7 + 5 * n + k}]" for k in range(4))
-        setup.append(f"{names} = floats(p[{6 + 5 * n}]), {words}")
+        names = f"array{n}, stride{n}_0, stride{n}_1, stride{n}_2"
+        words = ", ".join(f"p[{7 + 4 * n + k}]" for k in range(3))
+        setup.append(f"{names} = floats(p[{6 + 4 * n}]), {words}")
     for n in range(scalars):
-        setup.append(f"scalar{n} = fill(float_from_bits(p[{6 + 5 * arrays + n}]))")
-    lines["offsets"] = [
-        f"offset{n} = i0 * stride{n}_0 + i1 * stride{n}_1 + i2 * stride{n}_2" for n in range(moving)
+        setup.append(f"scalar{n} = fill(float_from_bits(p[{6 + 4 * arrays + n}]))")
+    lines["row"] = [
+        f"offset{n} = i0 * stride{n}_0 + i1 * stride{n}_1 + i2 * stride{n}_2"
+        for n in range(len(steps))
     ]
-    lines["body"] = [f"v{i} = {_print(*step)}" for i, step in enumerate(formula.steps)]
-    # Most of the work is whole vectors of arrays that do not broadcast along the innermost axis.
-    setup.append("plain = " + " & ".join(f"step{n}" for n in range(moving)))
-    lines["plain_body"] = [_READ.sub(r"load(\1, \2 + lane, LANES)", each) for each in lines["body"]]
+    lines["body"] = []
+    for i, (kind, *arguments) in enumerate(formula.steps):
+        if kind == "input" and not steps[n := arguments[0]]:
+            lines["row"].append(f"v{i} = fill(array{n}[offset{n}])")
+        else:
+            lines["body"].append(f"v{i} = {_print(kind, *arguments)}")
+    lines["whole_body"] = [line.replace("count", "LANES") for line in lines["body"]]
     source = [f"    {line}" for line in setup]
     for line in template.splitlines():
         text = line.lstrip()
@@ -274,7 +288,7 @@ def can_print(formula: Formula) -> bool:
 
 def _print(kind: str, *arguments: Any) -> str:
     if kind == "input":
-        return "read(array{0}, offset{0}, step{0}, lane, count)".format(*arguments)
+        return "load(array{0}, offset{0} + lane, count)".format(*arguments)
     if kind in ("scalar", "const"):
         return f"scalar{arguments[0]}" if kind == "scalar" else f"fill({arguments[0]})"
     if kind in _INFIX:

@@ -33,7 +33,9 @@ def _copy_rows(
         count = min(SIDE, hi - top)
         fill_offsets(source_rows, top, count, reads)
         fill_offsets(target_rows, top, count, writes)
-        for row in range(count):
+        for row in range(count if length == 1 and has_source else 0):
+            target[writes[row]] = source[reads[row]]
+        for row in range(0 if length == 1 and has_source else count):
             for i in range(0, length, LANES):
                 value = load(source, reads[row] + i, length - i) if has_source else fill(0)
                 store(target, writes[row] + i, length - i, value)
@@ -76,11 +78,11 @@ def _transpose_blocks(
 
 def copy(recipe: Recipe, source: Strided | None, target: Strided) -> None:
     """Copy between two layouts of one shape. With no source, write zeros."""
-    if target.start.dtype.itemsize != 4 or (source and min(source.strides, default=0) < 0):
+    if target.start.dtype.itemsize != 4:
         raise NoKernel
     size, origin = math.prod(target.shape), source or target
     axes = [axis for axis, length in enumerate(target.shape) if length > 1]
-    axes.sort(key=lambda axis: -target.strides[axis])
+    axes.sort(key=lambda axis: -abs(target.strides[axis]))
     down, across = target.run(axes), origin.run(axes)
     if not size:
         return

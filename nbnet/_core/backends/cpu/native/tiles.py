@@ -1,5 +1,6 @@
 """The two pieces that live in registers: a tile of a matrix product, and a transposed square."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -38,41 +39,53 @@ class Tile(NamedTuple):
         The tables make one loop a product, a transposed product or a convolution.
         Rows of `c` may overlap when adding.
         """
-        words = ", ".join(f"word{i}" for i in range(TILE_ARITY))
-        source = (
-            f"from {__name__} import Tile, tile_intrinsic\n"
-            f"tile = tile_intrinsic({self!r})\n"
-            f"def entry({words}):\n"
-            f"    tile(({words}))\n"
-        )
-        return compiler.address(source, TILE_ARITY)
+        return tile_address(self)
+
+    def emit(self, builder: ir.IRBuilder, words: list[ir.Value]) -> None:
+        _emit_tile(builder, self, words)
+
+
+def tile_address(tile: Any) -> int:
+    """Compile what `tile.emit` writes."""
+    words, kind = ", ".join(f"word{i}" for i in range(TILE_ARITY)), type(tile)
+    source = (
+        f"from {__name__} import tile_intrinsic\n"
+        f"from {kind.__module__} import {kind.__name__}\n"
+        f"tile = tile_intrinsic({tile!r})\n"
+        f"def entry({words}):\n"
+        f"    tile(({words}))\n"
+    )
+    return compiler.address(source, TILE_ARITY)
 
 
 def tiles_for(lanes: int, registers: int) -> list[Tile]:
-    """The tiles that fit in the registers, widest first. x86 can address only so many rows."""
-    widths = (4, 3, 2, 1) if registers >= 32 else (2, 1)
-    return [Tile(min(8, (registers - n - 2) // n), n, lanes) for n in widths]
+    """Those that fit in the registers, the usual one first. x86 can address only so many rows."""
+    widths = (4, 3, 2, 1) if registers >= 32 else (2, 3, 1)
+    return [Tile(min(8, (registers - n - 1) // n), n, lanes) for n in widths]
 
 
 TILES = tiles_for(LANES, REGISTERS)
 
 
-def tile_intrinsic(tile: Tile) -> Any:
+def tile_intrinsic(tile: Any) -> Any:
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
-        emit_tile(builder, tile, cgutils.unpack_tuple(builder, values[0]))
+        tile.emit(builder, cgutils.unpack_tuple(builder, values[0]))
 
     return intrinsic(lambda _, words: (types.void(words), lower))
 
 
-def emit_tile(builder: ir.IRBuilder, tile: Tile, words: list[ir.Value]) -> None:
+def table_entry(builder: ir.IRBuilder, table: ir.Value, index: ir.Value) -> ir.Value:
+    return builder.load(builder.gep(builder.inttoptr(table, I64.as_pointer()), [index]))
+
+
+def _emit_tile(builder: ir.IRBuilder, tile: Tile, words: list[ir.Value]) -> None:
     """Whole tiles for as long as the rows last, and then one that is only as high as is needed."""
     a, a_rows, m, a_steps, depth, b, panel, c, c_rows, n, bias, add = words
     has_bias = builder.icmp_signed("!=", bias, I64(0))
     a, b, c, bias = (builder.inttoptr(word, F32.as_pointer()) for word in (a, b, c, bias))
     lanes, columns = tile.lanes, range(tile.vectors)
 
-    def entry(table: ir.Value, index: ir.Value) -> ir.Value:
-        return builder.load(builder.gep(builder.inttoptr(table, I64.as_pointer()), [index]))
+    entry = functools.partial(table_entry, builder)
 
     def vector(base: ir.Value, left: ir.Value, j: int) -> ir.Value:
         return vector_at(builder, base, builder.add(left, I64(j * lanes)), lanes)
@@ -101,7 +114,8 @@ def emit_tile(builder: ir.IRBuilder, tile: Tile, words: list[ir.Value]) -> None:
         starts = [builder.gep(a, [entry(a_rows, row)]) for row in rows]
         panels = builder.sdiv(builder.add(n, I64(tile.width - 1)), I64(tile.width))
         with cgutils.for_range(builder, panels) as across:
-            left, sums = builder.mul(across.index, I64(tile.width)), _zero_sums(builder, part)
+            left = builder.mul(across.index, I64(tile.width))
+            sums = zero_sums(builder, *part)
             with builder.if_then(has_bias):
                 for j in columns:
                     start = load_masked(builder, vector(bias, left, j), mask(left, j))
@@ -167,7 +181,7 @@ def dense_rows(
 def _emit_dense_tile(builder: ir.IRBuilder, starts: list[ir.Value], *words: ir.Value) -> None:
     step, depth, b, c, add = words
     tile = DENSE_TILE._replace(rows=len(starts))
-    sums = _zero_sums(builder, tile)
+    sums = zero_sums(builder, *tile)
     with cgutils.for_range(builder, depth) as loop:
         b_row = builder.gep(b, [builder.mul(loop.index, I64(tile.width))])
         _add_products(builder, tile, sums, starts, builder.mul(loop.index, step), b_row)
@@ -180,12 +194,9 @@ def _emit_dense_tile(builder: ir.IRBuilder, starts: list[ir.Value], *words: ir.V
         builder.store(builder.load(total), place, align=4)
 
 
-def _zero_sums(builder: ir.IRBuilder, tile: Tile) -> Sums:
-    zero = ir.VectorType(F32, tile.lanes)(None)
-    return [
-        [cgutils.alloca_once_value(builder, zero) for _ in range(tile.vectors)]
-        for _ in range(tile.rows)
-    ]
+def zero_sums(builder: ir.IRBuilder, rows: int, vectors: int, lanes: int) -> Sums:
+    zero = ir.VectorType(F32, lanes)(None)
+    return [[cgutils.alloca_once_value(builder, zero) for _ in range(vectors)] for _ in range(rows)]
 
 
 def _add_products(

@@ -155,25 +155,6 @@ def load(_: Any, base: Any, index: Any, count: Any) -> Any:
 
 
 @intrinsic
-def read(_: Any, base: Any, index: Any, step: Any, lane: Any, count: Any) -> Any:
-    """`load(base, index + lane, count)`, or `base[index]` in every lane if `step` is 0."""
-
-    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-        base, index, step, lane, count = values
-        with builder.if_else(builder.icmp_signed("!=", step, I64(0))) as (moving, fixed):
-            with moving:
-                run = emit_load(builder, base, builder.add(index, lane), count), builder.block
-            with fixed:
-                one = splat(builder, builder.load(builder.gep(base, [index])), LANES), builder.block
-        result = builder.phi(VECTOR.llvm)
-        result.add_incoming(*run)
-        result.add_incoming(*one)
-        return result
-
-    return VECTOR(FLOATS, *[types.int64] * 4), lower
-
-
-@intrinsic
 def store(_: Any, base: Any, index: Any, count: Any, value: Any) -> Any:
     signature = types.void(FLOATS, types.int64, types.int64, VECTOR)
     return signature, lambda c, builder, s, values: emit_store(builder, *values)
