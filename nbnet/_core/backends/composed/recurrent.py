@@ -159,7 +159,7 @@ class _Stack:
         left, result = Left(shares, Axis((rows, self.size)), depth), Axis((rows, w.columns))
         self.recipe.multiply(left, w, Result(out, result), accumulate=accumulate)
 
-    def weight_gradients(self, shares: Ref, x: Ref, weight: Ref, bias: Ref) -> None:
+    def weight_gradient(self, shares: Ref, x: Ref, weight: Ref) -> None:
         gates, size, features = self.gates, self.size, weight.shape[1]
         gate = Axis((gates, self.rows * size))
         self.recipe.multiply(
@@ -167,7 +167,10 @@ class _Stack:
             Right(x, Axis((self.rows, features)), features, 1, Axis((gates, 0))),
             Result(weight, Axis((size, features)), Axis((gates, size * features))),
         )
-        self.recipe.sum(shares.reshape(gates, self.rows, size), bias.reshape(gates, 1, size))
+
+    def bias_gradient(self, shares: Ref, bias: Ref) -> None:
+        by_gate = shares.reshape(self.gates, self.rows, self.size)
+        self.recipe.sum(by_gate, bias.reshape(self.gates, 1, self.size))
 
 
 def _plain(w: Ref) -> Right:
@@ -230,8 +233,13 @@ def rnn_gradient(recipe: Recipe, op: RNNGradient, *_: Ref) -> None:
             dw_x, dw_h, db_x, db_h = stack.weights(of_parameters, sweep)
             with recipe.temporarily():
                 of_x, of_h = _unwind(stack, sweep, head, carried, w_h)
-                stack.weight_gradients(of_x, x, dw_x, db_x)
-                stack.weight_gradients(of_h, sweep.before(0)[0], dw_h, db_h)
+                stack.bias_gradient(of_x, db_x)
+                if of_h is of_x:
+                    recipe.map(_same, [db_x], [db_h])
+                else:
+                    stack.bias_gradient(of_h, db_h)
+                stack.weight_gradient(of_x, x, dw_x)
+                stack.weight_gradient(of_h, sweep.before(0)[0], dw_h)
                 stack.from_gates(of_x, stack.rows, _plain(w_x), dx, bool(sweep.backwards))
         if layer:
             stack.drop_between(layer, dx)

@@ -23,7 +23,7 @@ from .recipe import Recipe
 
 # A block of B is packed into panels, which stay in the second cache. A tile's rows of A stay in the
 # first while those go past.
-DEPTH, COLUMNS = 256, 192
+DEPTH, COLUMNS = 256, 256
 INNER_DEPTH = 1024  # for the tile that packs nothing
 ROWS = 96  # whose offsets are worked out at a time
 _PACKING = 12  # packing a panel costs about as much as multiplying it by this many rows
@@ -55,8 +55,6 @@ def _pack_panels(
     for j in range(0, 0 if column == 1 else columns, LANES):
         source, target = at(b, j * column + steps[0]), at(panels, j // width * size + j % width)
         for k in range(0, depth, LANES):
-            for i in range(LANES if k % 16 == 0 else 0):
-                prefetch(source, (LANES + i) * column + k)
             goal = at(target, k * width)
             transpose_square(at(source, k), reads, columns - j, goal, writes, depth - k)
 
@@ -194,15 +192,16 @@ def multiply(
     passes = overlap or Overlap(ONCE, ONCE, tile.rows, False)
     work = batch * rows * depth * max(columns, LANES) * passes.right.size // PRODUCT_SPEEDUP
     panels = 1 if passes.columns else -(-columns // tile.width)
-    row_parts, column_parts = _divide(batch, rows, passes.rows, panels)
-    # A small result of long sums is made in slices of the depth, to be added up afterwards.
-    slices, target = 1, c.start
-    packed = Axis(*c.batch.levels, *c.rows.levels, (columns, 1)).is_contiguous
-    if packed and not overlap and depth >= 8 * max(DEPTH, rows) and panels * batch < 2 * THREADS:
-        slices, row_parts, column_parts = min(depth // DEPTH, 4 * THREADS), 1, 1
-        target = recipe.scratch(slices, batch * rows * columns)
-    is_transposed = a.rows.levels[-1][1] == 1 and a.rows.levels[-1][0] >= 2 * LANES
-    reuse = -(-columns // tile.width) // column_parts
+    is_transposed = a.rows.levels[-1][1] == 1 and rows > 1
+    slices = 1 if overlap else _slices(c, depth, columns, is_transposed)
+    target = recipe.scratch(slices, batch * rows * columns) if slices > 1 else c.start
+    row_parts, column_parts = _divide(batch * slices, rows, passes.rows, panels, is_transposed)
+    # Read in place, a transposed A evicts itself if its lines are a large power of two apart.
+    reuse, evicts = -(-columns // tile.width) // column_parts, a.depth.levels[-1][1] % 256 == 0
+    in_strips = (
+        is_transposed and a.rows.levels[-1][0] >= 2 * LANES and reuse >= (4 if evicts else 10)
+    )
+    strips = is_transposed and _pack_strips.address  # now, or another batch size might compile it
     recipe.launch(
         _multiply,
         batch * slices * row_parts * column_parts,
@@ -218,7 +217,7 @@ def multiply(
             tile.width,
             0 if b.is_packed or in_place else _pack_panels.address,
         ),
-        _pack_strips.address if is_transposed and reuse >= 3 else 0,
+        strips if in_strips else 0,
     )
     if slices > 1:
         recipe.sum(target, c.start.reshape(1, batch * rows * columns), accumulate)
@@ -259,14 +258,29 @@ def _tile_for(a: Left, b: Right) -> Tile | InnerTile:
     return inner if unpacked < packed else packing
 
 
-def _divide(batch: int, rows: int, row_unit: int, panels: int) -> tuple[int, int]:
+def _slices(c: Result, depth: int, columns: int, is_transposed: bool) -> int:
+    """A small result of long sums is made in slices of the depth, to be added up afterwards.
+
+    No two threads then pack the same data, which counts most in a weight's gradient.
+    """
+    is_dense = Axis(*c.batch.levels, *c.rows.levels, (columns, 1)).is_contiguous
+    least = max(DEPTH, c.rows.size, columns) * (2 if is_transposed and THREADS > 1 else 8)
+    if not is_dense or c.batch.size >= 2 * THREADS or depth < least:
+        return 1
+    count = min(depth // DEPTH, 4 * THREADS)
+    return count - count % THREADS if count > THREADS else count
+
+
+def _divide(
+    batch: int, rows: int, row_unit: int, panels: int, is_transposed: bool
+) -> tuple[int, int]:
     """Into how many parts to cut the rows and the columns, for the soonest finish."""
     units = -(-rows // row_unit)
 
     def time(parts: tuple[int, int]) -> float:
         items = batch * math.prod(parts)
-        # Fetching a row costs as much as half a panel.
-        each = (-(-units // parts[0]) * row_unit + _PACKING) * (-(-panels // parts[1]) + 0.5)
+        fetching = 1.2 if is_transposed else 0.5  # a row, in panels multiplied by it
+        each = (-(-units // parts[0]) * row_unit + _PACKING) * (-(-panels // parts[1]) + fetching)
         # Small items let a free thread make up for one that was held up.
         return each * (-(-items // THREADS) + 0.15 * (THREADS > 1))
 

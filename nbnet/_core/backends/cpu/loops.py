@@ -23,7 +23,7 @@ from .native.machine import THREADS
 from .native.vector import FUNCTIONS
 from .recipe import Recipe
 
-_BLOCK = 4096  # elements of a long row that make one item
+_BLOCK = 2048  # elements of a long row that make one item
 _INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "eq": "==", "ne": "!="}
 _INFIX |= {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _CALLS = {"neg": "negate", "and": "both", "or": "either", "not": "invert", "where": "where"}
@@ -236,7 +236,8 @@ def _reduction_task(
 
 
 def _cost(formula: Formula) -> int:
-    return 1 + sum(step[0] in _COSTLY for step in formula.steps)
+    arrays = len(formula.uses("input")) + len(formula.results)
+    return max(arrays // 3, 1) + sum(step[0] in _COSTLY for step in formula.steps)
 
 
 def _collapse(shape: Shape, refs: Sequence[Ref]) -> list[tuple[int, list[int]]]:

@@ -89,6 +89,9 @@ def copy(recipe: Recipe, source: Strided | None, target: Strided) -> None:
     if not down or not across or down[-1] == across[-1]:
         while down and down != across[-len(down) :]:
             down.pop(0)
+        if down == axes and source and size > SIDE * SIDE:  # as one row, it would get one core
+            recipe.map(lambda x: x, [source.start.reshape(size)], [target.start.reshape(size)])
+            return
         rows = [axis for axis in axes if axis not in down]
         reads, writes, length = origin.axis(rows), target.axis(rows), target.axis(down).size
         arguments = (origin.start, reads, target.start, writes, length, source is not None)

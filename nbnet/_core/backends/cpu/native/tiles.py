@@ -79,7 +79,7 @@ def table_entry(builder: ir.IRBuilder, table: ir.Value, index: ir.Value) -> ir.V
 
 
 def _emit_tile(builder: ir.IRBuilder, tile: Tile, words: list[ir.Value]) -> None:
-    """Whole tiles for as long as the rows last, and then one that is only as high as is needed."""
+    """Whole tiles for as long as the rows last, and then one or two lower ones."""
     a, a_rows, m, a_steps, depth, b, panel, c, c_rows, n, bias, add = words
     has_bias = builder.icmp_signed("!=", bias, I64(0))
     a, b, c, bias = (builder.inttoptr(word, F32.as_pointer()) for word in (a, b, c, bias))
@@ -132,11 +132,16 @@ def _emit_tile(builder: ir.IRBuilder, tile: Tile, words: list[ir.Value]) -> None
 
     low = tile._replace(rows=min(4, tile.rows // 2 + 1))
     count = builder.sdiv(builder.add(m, I64(tile.rows - low.rows - 1)), I64(tile.rows))
+    over = builder.sub(m, builder.mul(count, I64(tile.rows)))
+    # Two low tiles may waste less than a whole one and a low one.
+    is_few = builder.icmp_unsigned("<", builder.sub(over, I64(1)), I64(2 * low.rows - tile.rows))
+    is_few = builder.and_(is_few, builder.icmp_signed(">", count, I64(0)))
+    count = builder.sub(count, builder.zext(is_few, I64))
     with cgutils.for_range(builder, count) as loop:
         multiply(tile, builder.mul(loop.index, I64(tile.rows)))
     done = builder.mul(count, I64(tile.rows))
-    with builder.if_then(builder.icmp_signed("<", done, m)):
-        multiply(low, done)
+    with cgutils.for_range_slice(builder, done, m, I64(low.rows)) as (top, _):
+        multiply(low, top)
 
 
 def _both_ways(builder: ir.IRBuilder, condition: ir.Value) -> Iterator[bool]:
