@@ -7,6 +7,7 @@ import pytest
 
 import nbnet as mx
 from nbnet import nd
+from nbnet._core.runtime import storage
 
 A = nd.array
 VIEWS = "a[1];a[1:3];a[1, 1:3];a.reshape(-1);a.detach();a.as_np_ndarray();a.as_in_context(mx.cpu())"
@@ -76,3 +77,20 @@ def test_exported_memory_outlives_its_array():
     for _ in range(3):
         nd.zeros(1 << 18).wait_to_read()
     assert (exported == 3).all()
+
+
+def test_going_through_many_sizes_again_takes_no_fresh_memory(monkeypatch):
+    def predict():
+        for size in 1_000_000, 700_000, 500_000, 300_000, 100_000:
+            nd.zeros(size).wait_to_read()
+
+    monkeypatch.setattr(storage, "pool", storage._Pool())
+    monkeypatch.setattr(storage._PooledStorage.__del__, "__defaults__", (storage.pool,))
+    gc.disable()  # or an older array might go back to this pool
+    try:
+        predict()
+        monkeypatch.setattr(storage, "_allocate", None)
+        predict()
+    finally:
+        gc.enable()
+    assert storage.pool.peak_bytes < 5_000_000

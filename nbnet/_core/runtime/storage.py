@@ -1,5 +1,6 @@
 """Storage, which is also the engine's variable, and the pool that its memory comes from."""
 
+import ctypes
 import threading
 from typing import TYPE_CHECKING, Any
 
@@ -15,12 +16,13 @@ if TYPE_CHECKING:
 
 _POOLED_FROM = 1 << 12  # malloc is as quick for less
 _IDLE_LIMIT = 1 << 30
+_LEAST_SPARE = 1 << 26  # prediction holds little at a time, but goes through many sizes
 
 
 class _Pool:
     """Keeps freed blocks by size, since fresh pages cost more than most kernels do.
 
-    It never holds more, in use and idle together, than a quarter above the most that was in use.
+    It never holds more, in use and idle together, than the most that was in use and a margin.
     """
 
     def __init__(self) -> None:
@@ -45,7 +47,8 @@ class _Pool:
                 self._idle_bytes -= size
             else:
                 most = max(self.peak_bytes, self._used_bytes + size)
-                self._shrink(min(_IDLE_LIMIT, most + most // 4 - self._used_bytes - size))
+                allowed = most + max(most // 4, _LEAST_SPARE)
+                self._shrink(min(_IDLE_LIMIT, allowed - self._used_bytes - size))
                 block = _allocate(size)
             self._used_bytes += size
             self.peak_bytes = max(self.peak_bytes, self._used_bytes)
@@ -76,12 +79,19 @@ class _Pool:
                 self._idle_bytes -= size
 
 
+def _address_of(memory: np.ndarray) -> int:
+    try:
+        return ctypes.addressof(ctypes.c_char.from_buffer(memory.data))  # the quickest way
+    except (TypeError, ValueError):  # read-only or empty
+        return memory.ctypes.data
+
+
 def _allocate(size: int) -> tuple[np.ndarray, int]:
     try:
         raw = np.empty(size + ALIGNMENT, BYTE)
     except (MemoryError, ValueError):
         raise OutOfMemoryError(f"There is no room for an array of {size:,} bytes.") from None
-    address = raw.__array_interface__["data"][0]
+    address = _address_of(raw)
     skip = -address % ALIGNMENT
     return raw[skip : skip + size], address + skip
 
@@ -116,7 +126,7 @@ class Storage:
 
     def address(self) -> int:
         if not self._address:
-            self._address = self.memory().__array_interface__["data"][0]
+            self._address = _address_of(self.memory())
         return self._address
 
 
