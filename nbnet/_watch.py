@@ -3,14 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ._core.ir.graph import Graph, Node, Value, next_serial
+from ._core.ir.graph import Graph, Node, next_serial
 from ._core.ir.op import make
-from ._core.ir.spec import Device, Spec
-from ._core.passes.sizes import is_unsized, with_sizes
+from ._core.ir.spec import Device
 from ._core.runtime.array import Handle
+from ._core.runtime.interpret import call_node, interpret
 from ._core.runtime.invoke import invoke
 from ._core.runtime.scopes import changed
-from ._core.runtime.sparse.array import wrapped
 from .ndarray import NDArray, zeros
 
 Report = Callable[[str, Node, NDArray], Any]
@@ -30,27 +29,23 @@ class Watch:
     def forward(
         self, graph: Graph, inputs: Sequence[Handle], device: Device, kind: Any = NDArray
     ) -> list[Any]:
-        if any(is_unsized(node.operator) for node in graph.nodes if not node.inputs):
-            graph = with_sizes(graph, [Spec(*each._array.spec) for each in inputs])
-        values = {
-            Value(node): wrapped(kind, each._array, each._link)
-            for node, each in zip(graph.inputs, inputs, strict=True)
-        }
-        for node in graph.nodes:
-            op, arguments = node.operator, [values[value] for value in node.inputs]
-            for role, value, array in zip(op.input_names(), node.inputs, arguments, strict=False):
-                if self._inputs_too and value.node.is_variable:
-                    self._show(value.node.name, node, array)
-                if self._inputs_too:
-                    self._show(f"{node.name}_{role}", node, array)
-            if self._gradients:
-                arguments = [self._probed(node, *each) for each in enumerate(arguments)]
-            site = node.site if node.site.source else None
-            results = invoke(op, arguments, kind, device=device, site=site)
-            values.update(zip(node.outputs, results, strict=False))
-            for role, array in zip(op.output_names(), results, strict=False):
+        outputs = interpret(graph, inputs, kind, device, self._call)
+        # Copies, since `report` may have kept the arrays that it saw.
+        return [invoke(make("_copy"), [each], kind)[0] for each in outputs]
+
+    def _call(self, node: Node, arguments: list[Any], kind: Any, device: Device) -> Sequence[Any]:
+        op = node.operator
+        for role, value, array in zip(op.input_names(), node.inputs, arguments, strict=False):
+            if self._inputs_too and value.node.is_variable:
+                self._show(value.node.name, node, array)
+            if self._inputs_too:
                 self._show(f"{node.name}_{role}", node, array)
-        return [invoke(make("_copy"), [values[value]], kind)[0] for value in graph.outputs]
+        if self._gradients:
+            arguments = [self._probed(node, *each) for each in enumerate(arguments)]
+        results = call_node(node, arguments, kind, device)
+        for role, array in zip(op.output_names(), results, strict=False):
+            self._show(f"{node.name}_{role}", node, array)
+        return results
 
     def _probed(self, node: Node, index: int, array: NDArray) -> NDArray:
         if array._array.spec.dtype.kind != "f" or index in node.operator.mutated_inputs():

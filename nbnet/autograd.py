@@ -160,7 +160,7 @@ def get_symbol(x: NDArray) -> Symbol:
             values[link] = Value(Node(None, f"var{next(numbers)}"))
         return values[link]
 
-    for entry in _tape._reachable([x], [None])[0]:
+    for entry in _tape.reachable([x], [None])[0]:
         graph = entry.derivative._graph
         arguments = dict(zip(graph.inputs, map(value_of, entry.inputs), strict=True))
         values.update(((entry, i), value) for i, value in enumerate(graph.applied(arguments)))

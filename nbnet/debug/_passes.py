@@ -104,7 +104,7 @@ def _fuse(before: Graph, old_specs: Specs, device: Device) -> Stage:
     fused = {node: len(parts) for node in graph.nodes if (parts := fused_operators(node))}
     if fused:
         note = (
-            f"{counted(sum(fused.values()), 'pointwise operator')} become "
+            f"{counted(sum(fused.values()), 'operator')} become "
             f"{counted(len(fused), 'formula')}. A formula makes one pass over memory."
         )
     elif device.kind == "gpu" or is_compiled(before, old_specs):

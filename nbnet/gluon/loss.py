@@ -9,6 +9,7 @@ import math
 import numbers
 from typing import Any
 
+from .. import ndarray as nd
 from .._core.ir.errors import ArgumentError
 from .block import HybridBlock
 from .nn._layer import call
@@ -24,6 +25,8 @@ def _reshape_like(F: Any, x: Any, y: Any) -> Any:
     """`x` in the shape of `y`, so that labels `(n,)` do not broadcast against `(n, 1)`."""
     if getattr(x, "shape", None) == getattr(y, "shape", ()):
         return x
+    if F is nd and x.size == y.size > 0:  # the tape would take `x` to depend on `y`
+        return x.reshape(y.shape)
     return F.reshape_like(x, y)
 
 

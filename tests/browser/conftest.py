@@ -1,10 +1,14 @@
 """Browser tabs that fail their test on a console error, or on a request to another machine."""
 
 import contextlib
+import importlib.util
 
 import pytest
 
 from tests.browser.jupyter import Lab, Server, launch_chromium
+
+# The `test` extra leaves the browser out.
+collect_ignore_glob = [] if importlib.util.find_spec("playwright") else ["test_*.py"]
 
 SETUP = """
     import numpy as np

@@ -148,3 +148,31 @@ def test_resuming_keeps_the_best_checkpoint(tmp_path):
 
     close(best_after(2, label=1), [[0.75]])
     close(best_after(3, label=100), [[0.75]])
+    (tmp_path / "model-best.json").write_text('{"version": 2}')
+    with pytest.raises(ValueError, match="version is 2"):
+        best_after(9, label=1)
+
+
+@pytest.mark.parametrize("periods", [{}, {"epoch_period": None, "batch_period": 2}])
+def test_resuming_by_batches_trains_all_that_are_left(periods, tmp_path):
+    estimators = gluon.contrib.estimator
+    data = gluon.data.DataLoader(gluon.data.ArrayDataset(nd([[1]] * 3), nd([[1]] * 3)), 1)
+    for batches in 6, 10:
+        net = nn.Dense(1, in_units=1)
+        net.initialize()
+        trainer = gluon.Trainer(net.collect_params(), "sgd")
+        saver = estimators.CheckpointHandler(tmp_path, resume_from_checkpoint=True, **periods)
+        model = estimators.Estimator(net, gluon.loss.L2Loss(), trainer=trainer)
+        model.fit(data, batches=batches, event_handlers=saver)
+        assert trainer.optimizer.num_update == batches
+
+
+def test_labels_of_another_shape_get_no_gradient_computed():
+    pred, label = nd([[1], [-1]], "write"), nd([1, 0])
+    with mx.debug.record() as run:
+        with autograd.record():
+            loss = gluon.loss.SigmoidBCELoss()(pred, label)
+        loss.backward()
+    close(pred.grad, [[-0.2689414], [0.2689414]])
+    steps = [step.op.lower() for step in run.steps if step.phase == "backward"]
+    assert "mean" in steps and not any("reshape" in name for name in steps)

@@ -12,6 +12,7 @@ import numpy as np
 from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
+from .outputs import numbered_outputs
 
 Floats = tuple[float, ...]
 
@@ -211,7 +212,7 @@ class _Many(Op):
         return (*(f"{role}_{i}" for i in range(self.count) for role in self.run), *self.shared)
 
     def output_names(self) -> tuple[str, ...]:
-        return tuple(f"output{index}" for index in range(self.count))
+        return numbered_outputs(self.count)
 
     def mutated_inputs(self) -> tuple[int, ...]:
         return tuple(i for i in range(self.count * len(self.run)) if i % len(self.run) > 1)

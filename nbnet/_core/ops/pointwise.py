@@ -73,7 +73,7 @@ class Pointwise(Op):
         evaluate, mutated = self._traced[key]
         results = evaluate(inputs, self.scalars)
         if not mutated:
-            return results
+            return results if type(results) is tuple else (results,)
         # A result may be one of the inputs itself, which is about to change.
         results = tuple(np.array(each) for each in results)
         for index, value in zip(mutated, results[-len(mutated) :], strict=True):

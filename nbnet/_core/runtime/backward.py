@@ -10,7 +10,8 @@ from ..ir.op import make
 from ..ir.spec import Req, Spec, format_shape
 from ..passes.gradient import walk_backward
 from .array import Handle
-from .invoke import H, interpret, invoke
+from .interpret import interpret
+from .invoke import H, invoke
 from .scopes import changed
 from .sparse.gradients import Detour, dense_handle, involves_sparse
 from .sweep import Destinations, Sweep
@@ -25,7 +26,7 @@ def backward(
     destinations: Destinations | None = None,
 ) -> None:
     """Deliver the gradient of `heads` to each leaf's own array, or else only to `destinations`."""
-    entries, leaves = _reachable(heads, head_grads)
+    entries, leaves = reachable(heads, head_grads)
     detour = None
     if involves_sparse(heads, head_grads, leaves):
         heads = [dense_handle(head) for head in heads]
@@ -64,8 +65,8 @@ def recorded_gradients(
     heads: Sequence[H], head_grads: Sequence[H | None], leaves: Sequence[Leaf], kind: type[H]
 ) -> list[H]:
     """The gradients of `leaves`, computed on the tape so that they have gradients in turn."""
-    entries, reachable = _reachable(heads, head_grads)
-    _check_used(dict.fromkeys(leaves), reachable)
+    entries, used = reachable(heads, head_grads)
+    _check_used(dict.fromkeys(leaves), used)
     totals: dict[Any, H] = {}
 
     def add(link: Any, share: H) -> None:
@@ -99,10 +100,10 @@ def recorded_gradients(
 
 def leaves_behind(heads: Sequence[Handle]) -> list[Leaf]:
     """The arrays that want a gradient, of those that `heads` were computed from."""
-    return _reachable(heads, [None] * len(heads))[1]
+    return reachable(heads, [None] * len(heads))[1]
 
 
-def _reachable(
+def reachable(
     heads: Sequence[Handle], head_grads: Sequence[Handle | None]
 ) -> tuple[list[Entry], list[Leaf]]:
     """The entries behind `heads` in the order of recording, and the leaves that they use."""

@@ -8,22 +8,20 @@ from ..backends.gpus import opened as gpus
 from ..ir.cache import BoundedCache
 from ..ir.errors import ArgumentError, InferenceError
 from ..ir.graph import Graph, Node, Value, next_serial
-from ..ir.op import make
 from ..ir.spec import CPU, Device, Req, Spec
 from ..passes.expand import expand_composites
 from ..passes.infer import infer_fully
 from ..passes.mirror import choose_dropped
 from ..passes.partition import inline_subgraphs, partition
-from ..passes.sizes import is_unsized, with_sizes
 from . import history
 from .array import Array, Handle
 from .derivative import Derivative
 from .devices import check_together
-from .invoke import H, interpret, invoke
+from .interpret import interpret
+from .invoke import H
 from .optimize import Specs, with_layout
 from .program import Program
 from .scopes import here, thread
-from .sparse.array import wrapped
 from .storage import new_storage
 from .tape import UNATTACHED, Entry, live_links
 
@@ -100,11 +98,11 @@ class GraphFunction:
         scopes, site = thread.scopes, here()
         arrays = [handle._array for handle in inputs]
         device = device or (arrays[0].storage.device if arrays else CPU)
-        if self._dynamic:
-            return self._call_by_call(inputs, kind, device)
+        if self._dynamic:  # no plan can be made where shapes depend on values
+            return interpret(self.graph, inputs, kind, device)
         if scopes.dry_run is not None:
             if any(array.is_sparse for array in arrays):
-                return self._call_by_call(inputs, kind, device)
+                return interpret(self.graph, inputs, kind, device)
             return list(map(kind._wrap, history.rehearse(self.graph, site, arrays, device)))
         if gpus:
             check_together("The graph", [node.name for node in self.graph.inputs], arrays, device)
@@ -115,7 +113,7 @@ class GraphFunction:
         key = (specs, device, scopes.training, wanted, stepwise)
         if (variant := self._variants.get(key)) is None:
             if any(array.is_sparse for array in arrays):  # their specs match no variant's
-                return self._call_by_call(inputs, kind, device)
+                return interpret(self.graph, inputs, kind, device)
             try:
                 variant = self._variants.keep(key, _Variant(self, *key))
             except InferenceError as error:
@@ -136,18 +134,6 @@ class GraphFunction:
             ]
         entry = Entry(variant.derivative, serial, site, links, arrays + results)
         return [kind._wrap(array, (entry, index)) for index, array in enumerate(visible)]
-
-    def _call_by_call(self, inputs: Sequence[Handle], kind: type[H], device: Device) -> list[H]:
-        """No plan can be made where shapes depend on values."""
-        handles = [wrapped(kind, handle._array, handle._link) for handle in inputs]
-        graph = self.graph
-        if any(is_unsized(node.operator) for node in graph.nodes if not node.inputs):
-            graph = with_sizes(graph, [Spec(*handle._array.spec) for handle in inputs])
-        outputs = interpret(graph, handles, kind, device)
-        return [
-            invoke(make("_copy"), [output], kind)[0] if value.node.is_variable else output
-            for value, output in zip(self.graph.outputs, outputs, strict=True)
-        ]
 
 
 def _with_own_state(node: Node, inputs: tuple[Value, ...]) -> list[Value] | None:

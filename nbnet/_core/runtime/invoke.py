@@ -13,7 +13,7 @@ from ..backends.reference import Deliver, Idle, direct, evaluate, quietly
 from ..backends.staging import Transfer, memory_of
 from ..ir.cache import BoundedCache
 from ..ir.errors import ArgumentError, AutogradError, DTypeError, InferenceError, ShapeError
-from ..ir.graph import Graph, Value, next_serial
+from ..ir.graph import Value, next_serial
 from ..ir.op import Op, make
 from ..ir.site import Site, site_above
 from ..ir.spec import CPU, Device, Req, Spec, format_shape
@@ -299,20 +299,3 @@ def _request(
         return Req.WRITE, Why.NEW
     in_place = any(each.storage is result.storage and _is_same(op, each, result) for each in arrays)
     return (Req.INPLACE if in_place else Req.WRITE), Why.REQUESTED
-
-
-def interpret(graph: Graph, inputs: Sequence[H], kind: type[H], device: Device) -> list[H]:
-    """Run `graph` one imperative call at a time, on the tape if it is recording."""
-    values = {Value(node): handle for node, handle in zip(graph.inputs, inputs, strict=True)}
-    last_reader = {value: readers[-1] for value, readers in graph.consumers().items()}
-    for value in graph.outputs:
-        last_reader.pop(value, None)
-    for node in graph.nodes:
-        site = node.site if node.site.source else None
-        arguments = [values[value] for value in node.inputs]
-        outputs = invoke(node.operator, arguments, kind, device=device, site=site)
-        values.update(zip(node.outputs, outputs, strict=False))
-        for value in node.inputs:
-            if last_reader.get(value) is node:
-                values.pop(value, None)
-    return [values[value] for value in graph.outputs]

@@ -4,11 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...ops.convolution import Convolution, Deconvolution, Filters
-from ..layouts import (
-    Ref,
-    Strided,
-    as_image,
-)
+from ..layouts import Ref, Strided, as_image
 from ..recipe import Recipe, Registry
 
 Writer = Callable[..., None]

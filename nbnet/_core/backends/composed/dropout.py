@@ -3,9 +3,7 @@
 from typing import Any
 
 from ...ops.dropout import Dropout
-from ..layouts import (
-    Ref,
-)
+from ..layouts import Ref
 from ..recipe import NoKernel, Recipe, implements, require_float32
 
 

@@ -3,11 +3,7 @@
 from collections.abc import Sequence
 
 from ...ops.window import Window
-from ..layouts import (
-    Axis,
-    Strided,
-    as_image,
-)
+from ..layouts import Axis, Strided, as_image
 from ..recipe import Recipe
 
 Levels = list[tuple[int, int]]

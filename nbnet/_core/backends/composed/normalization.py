@@ -4,9 +4,7 @@ from typing import Any
 
 from ...ops.normalization import BatchNorm, BatchNormBackward, LayerNorm, around, normalize
 from ...ops.scalar import primitives as p
-from ..layouts import (
-    Ref,
-)
+from ..layouts import Ref
 from ..recipe import Recipe, implements
 
 

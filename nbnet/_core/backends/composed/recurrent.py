@@ -5,14 +5,7 @@ from typing import Any, NamedTuple
 
 from ...ops.recurrent import RNN, RNNGradient
 from ...ops.scalar import primitives as p
-from ..layouts import (
-    Axis,
-    Left,
-    Ref,
-    Result,
-    Right,
-    whole,
-)
+from ..layouts import Axis, Left, Ref, Result, Right, whole
 from ..recipe import NoKernel, Recipe, implements, require_float32
 
 # A step takes the states, then each gate's input from x, then from h. It gives the new states and

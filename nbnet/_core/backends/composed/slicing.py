@@ -6,12 +6,7 @@ from typing import Any
 from ...ops.normalization import around
 from ...ops.slicing import Slicing
 from ...ops.transpose import Permutation
-from ..layouts import (
-    Ref,
-    Strided,
-    strides_of,
-    whole,
-)
+from ..layouts import Ref, Strided, strides_of, whole
 from ..recipe import NoKernel, Recipe, implements
 
 _MOST_PARTS = 256  # beyond these, planning each copy costs more than it saves

@@ -4,9 +4,7 @@ from typing import Any
 
 from ...ops.scalar import primitives as p
 from ...ops.softmax import Softmax, SoftmaxBackward
-from ..layouts import (
-    Ref,
-)
+from ..layouts import Ref
 from ..recipe import NoKernel, Recipe, implements
 from .normalization import three_axes
 

@@ -17,16 +17,7 @@ from ..composed.images import (
     scratch_image,
     taps_of,
 )
-from ..layouts import (
-    Axis,
-    Left,
-    Ref,
-    Result,
-    Right,
-    Strided,
-    as_image,
-    whole,
-)
+from ..layouts import Axis, Left, Ref, Result, Right, Strided, as_image, whole
 from ..recipe import NoKernel
 from . import depthwise, winograd
 from .gemm import Overlap

@@ -4,9 +4,7 @@ from typing import Any
 
 from ...ops.lookup import EmbeddingBackward, Pick
 from ...ops.normalization import around
-from ..layouts import (
-    Ref,
-)
+from ..layouts import Ref
 from ..recipe import NoKernel, require_float32
 from .native.compile import helper, task
 from .native.machine import LANES

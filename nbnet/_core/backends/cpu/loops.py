@@ -12,12 +12,9 @@ import numpy as np
 
 from ...ir.spec import Shape
 from ...ops.scalar.formula import LEAVES, Formula
-from ..layouts import (
-    Ref,
-    broadcast,
-    collapse,
-)
+from ..layouts import Ref, broadcast, collapse
 from ..recipe import Body, NoKernel, as_formula
+from ..templates import filled
 from .native.compile import compiler
 from .native.machine import THREADS
 from .native.vector import FUNCTIONS
@@ -275,12 +272,7 @@ def _generate(
         else:
             lines["body"].append(f"v{i} = {_print(kind, *arguments)}")
     lines["whole_body"] = [line.replace("count", "LANES") for line in lines["body"]]
-    source = [f"    {line}" for line in setup]
-    for line in template.splitlines():
-        text = line.lstrip()
-        indent = line[: len(line) - len(text)]
-        source += [indent + each for each in lines[text[1:-1]]] if text[0] == "{" else [line]
-    return compiler.address(_HEADER + "\n".join(source) + "\n", 3)
+    return compiler.address(_HEADER + filled("    {setup}\n" + template, setup=setup, **lines), 3)
 
 
 def can_print(formula: Formula) -> bool:

@@ -5,11 +5,7 @@ from typing import Any
 
 from ...ops.pooling import Pool, Pooling, PoolingBackward
 from ..composed.images import channels_last, has_channels_last, scratch_image
-from ..layouts import (
-    Ref,
-    Strided,
-    as_image,
-)
+from ..layouts import Ref, Strided, as_image
 from ..recipe import NoKernel
 from .native.compile import helper, task
 from .native.machine import LANES

@@ -2,9 +2,7 @@
 
 import math
 
-from ..layouts import (
-    Strided,
-)
+from ..layouts import Strided
 from ..recipe import NoKernel
 from .native.axis import fill_offsets, offset_of
 from .native.compile import task

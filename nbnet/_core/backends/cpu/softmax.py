@@ -4,9 +4,7 @@ import math
 
 from ...ops.normalization import around
 from ...ops.softmax import Softmax, SoftmaxBackward
-from ..layouts import (
-    Ref,
-)
+from ..layouts import Ref
 from ..recipe import NoKernel
 from .native.compile import task
 from .native.machine import LANES

@@ -11,10 +11,7 @@ from collections.abc import Iterator, Sequence
 from ...ir.errors import ArgumentError
 from ...ops.convolution import Filters
 from ...ops.dense import PRODUCT_SPEEDUP
-from ..layouts import (
-    Ref,
-    Strided,
-)
+from ..layouts import Ref, Strided
 from .native.compile import helper, native, task
 from .native.machine import LANES, THREADS
 from .native.raw import Floats, Ints, address_of, at, call, stack_floats, stack_ints

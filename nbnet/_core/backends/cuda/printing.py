@@ -9,6 +9,7 @@ import numpy as np
 
 from ...ops.scalar.formula import LEAVES, Formula
 from ..recipe import NoKernel
+from ..templates import filled
 from . import language
 
 _COMMON = {"add": "{0} + {1}", "sub": "{0} - {1}", "mul": "{0} * {1}", "neg": "-{0}"}
@@ -126,10 +127,5 @@ def function_from(source: str, dtype: np.dtype) -> Callable[..., None]:
 
 
 def fill_in(template: str, parameters: Sequence[str], **lines: Sequence[str]) -> str:
-    """`template`, with the lines of each name in place of a line that has only `{name}`."""
-    source = [f"def kernel({', '.join(parameters)}):"]
-    for line in template.splitlines():
-        text = line.lstrip()
-        indent = line[: len(line) - len(text)]
-        source += [indent + each for each in lines[text[1:-1]]] if text[0] == "{" else [line]
-    return "\n".join(source) + "\n"
+    """The source of `kernel`, whose body is `template` with these lines."""
+    return f"def kernel({', '.join(parameters)}):\n{filled(template, **lines)}"

@@ -31,8 +31,10 @@ def _special(name: str, *leading: int) -> Callable[..., Any]:
     def evaluate(x: Any) -> Any:
         import scipy.special  # slow to import, and seldom needed
 
-        result = getattr(scipy.special, name)(*leading, x)
-        return result.astype(x.dtype) if x.dtype.kind == "f" else result
+        function = getattr(scipy.special, name)
+        if x.dtype.kind != "f":  # for which SciPy's versions choose different precisions
+            return function(*leading, x.astype(np.float64))
+        return function(*leading, x).astype(x.dtype)
 
     return evaluate
 

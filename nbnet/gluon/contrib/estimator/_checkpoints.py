@@ -9,6 +9,8 @@ from ...._core.formats.files import reading, replacing
 from ...._core.ir.errors import ArgumentError, FormatError
 from ._events import BatchEnd, EpochEnd, Record, TrainBegin
 
+_VERSION = 1  # of `prefix-best.json`
+
 
 class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
     """Saves the parameters and the Trainer, as `prefix-epoch0batch9.params` and `.states`.
@@ -21,7 +23,8 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
         verbose: above 0, each save is logged.
         epoch_period, batch_period: it saves after every so many of either.
         max_checkpoints: it removes its oldest ones, to keep this many.
-        resume_from_checkpoint: start from the latest one, and train only for what is left.
+        resume_from_checkpoint: start from the latest one, and train only for what is left. When
+            counting epochs, one that was begun counts as done.
     """
 
     def __init__(
@@ -78,17 +81,21 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
                 self._path(f"{oldest}.{kind}").unlink(missing_ok=True)
         if self._record is not None and self._record.is_beaten():
             self._write(estimator, "best")
+            best = {self.monitor.name: float(self._record.best)}
             with replacing(self._path("best.json")) as file:
-                file.write(json.dumps({self.monitor.name: float(self._record.best)}).encode())
+                file.write(json.dumps({"version": _VERSION, "best": best}).encode())
 
     def _best_so_far(self) -> float | None:
         if not (path := self._path("best.json")).exists():
             return None
         with reading(path) as file:
             try:
-                best = json.load(file).get(self.monitor.name)
+                content = json.load(file)
+                if content["version"] != _VERSION:
+                    raise ValueError(f"its version is {content['version']}, not {_VERSION}")
+                best = content["best"].get(self.monitor.name)
                 return None if best is None else float(best)
-            except (ValueError, TypeError, AttributeError) as error:
+            except (ValueError, TypeError, AttributeError, KeyError) as error:
                 raise FormatError(f"{path} does not hold a metric's best value: {error}") from None
 
     def _write(self, estimator: Any, label: str) -> None:
@@ -108,7 +115,9 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
             return
         epoch, batch = max(found)
         label = f"epoch{epoch}batch{batch}"
-        limit, done = ("max_epoch", epoch + 1) if estimator.max_epoch else ("max_batch", batch + 1)
+        # A name has the number of the batch that it follows, but after an epoch that of the next.
+        batches = batch + bool(self.batch_period and (batch + 1) % self.batch_period == 0)
+        limit, done = ("max_epoch", epoch + 1) if estimator.max_epoch else ("max_batch", batches)
         if done >= getattr(estimator, limit):
             raise ArgumentError(f"The checkpoint {label} is as far as fit was asked to train.")
         if self._record is not None:  # or the next checkpoint would replace a better one
@@ -117,5 +126,5 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
         estimator.trainer.load_states(self._path(f"{label}.states"))
         setattr(estimator, limit, getattr(estimator, limit) - done)
         self.current_epoch = epoch + 1 if estimator.max_epoch else epoch
-        self.current_batch = batch if estimator.max_epoch else batch + 1
+        self.current_batch = batch if estimator.max_epoch else batches
         estimator.logger.info("Going on from %s", self._path(f"{label}.params"))
