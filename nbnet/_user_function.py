@@ -127,7 +127,8 @@ class _Backward(_Python):
         function, who = self.function, _who(self.function)
         if function._calls != self.attributes_then["_calls"]:
             vars(function).update(self.attributes_then, _calls=function._calls + 1)
-        returned = call_user(who, "backward", function.backward, *map(self.kind._wrap, inputs))
+        heads = [self.kind._wrap(each).copy() for each in inputs]  # other steps may share them
+        returned = call_user(who, "backward", function.backward, *heads)
         shares = returned if isinstance(returned, tuple | list) else [returned]
         if len(shares) != len(outputs):
             raise UserCodeError(

@@ -186,7 +186,7 @@ class CustomBackward(Op):
 
     def call(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         rest = iter(_wrap(inputs[1:]))
-        out_grad = [next(rest) for _ in self.prop.outputs]
+        out_grad = [next(rest).copy() for _ in self.prop.outputs]  # other steps may share them
         forward = [
             next(rest) if keep else _NotKept.like(spec, outputs[0])
             for spec, keep in zip(self.specs, self.kept, strict=True)

@@ -172,3 +172,46 @@ def test_the_tape_as_a_symbol():
     symbol = autograd.get_symbol(y)
     assert symbol.list_arguments() == ["var0", "var1"]
     assert symbol.eval(var0=nd.array([4]), var1=nd.array([9]))[0].item() == 5
+
+
+class Triple(autograd.Function):
+    def forward(self, x):
+        return x * 3
+
+    def backward(self, dy):
+        dy *= 3
+        return dy
+
+
+@mx.operator.register("triple_in_place")
+class TripleProp(mx.operator.CustomOpProp):
+    def create_operator(self, *_):
+        return TripleOp()
+
+
+class TripleOp(mx.operator.CustomOp):
+    def forward(self, is_train, req, in_data, out_data, aux):
+        self.assign(out_data[0], req[0], in_data[0] * 3)
+
+    def backward(self, req, out_grad, in_data, out_data, in_grad, aux):
+        out_grad[0] *= 3
+        self.assign(in_grad[0], req[0], out_grad[0])
+
+
+def custom(F, x):
+    return F.Custom(x, op_type="triple_in_place")
+
+
+@pytest.mark.parametrize("size", [2, 100_000])
+@pytest.mark.parametrize(
+    "triple, hybrid", [(custom, 0), (custom, 1), (lambda F, x: Triple()(x), 0)]
+)
+def test_user_code_that_changes_its_head_gradient_changes_no_other(triple, hybrid, size):
+    x = variable(*[1] * size)
+    for compute, slope in [(triple, 3), (lambda F, x: x * 2 + triple(F, x), 5)] * 2:
+        block = mx.gluon.nn.HybridLambda(compute)
+        block.hybridize(hybrid)
+        with autograd.record():
+            y = block(x)
+        y.backward()
+        assert (x.grad.asnumpy() == slope).all()

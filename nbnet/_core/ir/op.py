@@ -63,6 +63,8 @@ class Op:
     _hints: dict[str, str]
 
     def __init_subclass__(cls) -> None:
+        if "exact_numpy" not in vars(next(k for k in cls.__mro__ if k is Op or "numpy" in vars(k))):
+            cls.exact_numpy = Op.exact_numpy  # type: ignore[method-assign]  # of another `numpy`
         cls.attributes = dict(cls.attributes)
         for name, annotation in inspect.get_annotations(cls, eval_str=True).items():
             if ClassVar not in (annotation, typing.get_origin(annotation)):

@@ -23,6 +23,11 @@ def matmul(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return a.dot(b) if a.ndim == b.ndim == 2 and a.size != 1 != b.size else a @ b
 
 
+def _are_plain_matrices(specs: Sequence[Spec]) -> bool:
+    """Whether `matmul` would come to NumPy's `dot` for these."""
+    return all(x.dtype.char in "fd" and len(x.shape) == 2 and x.size > 1 for x in specs)
+
+
 class Product(Op):
     """An operator that is `batch` products of (rows, depth) by (depth, columns) matrices."""
 
@@ -76,6 +81,13 @@ class FullyConnected(Product):
         rows = len(data) if self.flatten else math.prod(data.shape[:-1])
         product = matmul(data.reshape(rows, weight.shape[1]), weight.T)
         return product if bias is None else product + bias
+
+    def exact_numpy(self, inputs: Sequence[Spec], output: Spec) -> Callable[..., Any] | None:
+        if not _are_plain_matrices(inputs[:2]):
+            return None
+        if self.no_bias:
+            return lambda x, _: x[0].dot(x[1].T)
+        return lambda x, _: x[0].dot(x[1].T) + x[2]
 
     def extents(self, inputs: Sequence[Spec]) -> tuple[int, int, int, int]:
         units, features = inputs[1].shape
@@ -142,7 +154,7 @@ class Dot(_Transposable):
         return matmul(lhs.T if self.transpose_a else lhs, rhs.T if self.transpose_b else rhs)
 
     def exact_numpy(self, inputs: Sequence[Spec], output: Spec) -> Callable[..., Any] | None:
-        if output.dtype.char not in "fd" or any(len(x.shape) != 2 or x.size < 2 for x in inputs):
+        if not _are_plain_matrices(inputs):
             return None
         ta, tb = self.transpose_a, self.transpose_b
         return lambda x, _: (x[0].T if ta else x[0]).dot(x[1].T if tb else x[1])

@@ -85,8 +85,7 @@ class Pointwise(Op):
         computes = formula.steps[formula.results[0]][0] not in LEAVES
         keeps_type = dtype.char in "fd" and all(spec.dtype == dtype for spec in inputs)
         read = np.broadcast_shapes(*(inputs[index].shape for index in formula.uses("input")))
-        is_plain = type(self).numpy is Pointwise.numpy and len(formula.results) == 1
-        if is_plain and computes and keeps_type and read == shape != ():
+        if len(formula.results) == 1 and computes and keeps_type and read == shape != ():
             return numpy_function(formula, dtype)
         return None
 

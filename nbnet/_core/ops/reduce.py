@@ -1,6 +1,7 @@
 """Reductions over axes."""
 
 import math
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from ..ir.dim import Dim, Size
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
-from ..ir.spec import Shape
+from ..ir.spec import Shape, Spec
 from .scalar import primitives as p
 from .scalar.formula import Expr
 from .terms import Builder, Term
@@ -50,12 +51,25 @@ def accumulator(data: np.ndarray) -> Any:
     return np.float64 if data.dtype.kind == "f" else np.int64
 
 
+def _exact_sum(axes: Shape, divisor: int, output: Spec) -> Callable[..., Any] | None:
+    shape, dtype = output
+
+    def run(inputs: Sequence[np.ndarray], scalars: Any) -> np.ndarray:
+        total = np.add.reduce(inputs[0], axes, np.float64, keepdims=True)
+        return np.array(total if divisor == 1 else total / divisor, dtype).reshape(shape)
+
+    return run if dtype.kind == "f" else None
+
+
 @register("sum", "sum_axis")
 class Sum(Reduction):
     """The sum over `axis`, or over the other axes if `exclude`; over everything by default."""
 
     def numpy(self, data: np.ndarray) -> np.ndarray:
         return data.sum(self.axes(data.ndim), accumulator(data))
+
+    def exact_numpy(self, inputs: Sequence[Spec], output: Spec) -> Callable[..., Any] | None:
+        return _exact_sum(self.axes(len(inputs[0].shape)), 1, output)
 
     def grad(self, F: Builder, g: Term, data: Term) -> Term:
         return self.unreduced(g, data).broadcast_to(data.shape)
@@ -70,6 +84,10 @@ class Mean(Reduction):
 
     def numpy(self, data: np.ndarray) -> np.ndarray:
         return data.sum(self.axes(data.ndim), accumulator(data)) / self.count(data.shape)
+
+    def exact_numpy(self, inputs: Sequence[Spec], output: Spec) -> Callable[..., Any] | None:
+        shape = inputs[0].shape
+        return _exact_sum(self.axes(len(shape)), self.count(shape), output)
 
     def grad(self, F: Builder, g: Term, data: Term) -> Term:
         return self.unreduced(g / self.count(data.shape), data).broadcast_to(data.shape)
