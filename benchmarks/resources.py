@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 
 STARTED = time.perf_counter()
 import workloads_gluon as workloads  # noqa: E402
@@ -34,6 +35,12 @@ def seconds(step, repeats=1):
         step()
         times.append(time.perf_counter() - started)
     return statistics.median(times)
+
+
+def best_in_turns(*measures):
+    """The least of three results of each, since the machine's speed drifts."""
+    rounds = [[measure() for measure in measures] for _ in range(3)]
+    return map(min, zip(*rounds, strict=True))
 
 
 def peak_mb():
@@ -82,7 +89,7 @@ def memory():
             early, late = in_child(_thousand_steps, hybrid, varying)
             print(f"lenet, {hybrid=}, {varying=}: {early} MB after 200 steps, {late} after 1,000")
     for name, batch in ("lenet", 128), ("resnet18_train", 16):
-        small, large = (in_child(_steps, name, batch * factor, 5) for factor in (1, 10))
+        small, large = best_in_turns(*(partial(in_child, _steps, name, batch * n, 3) for n in (1, 10)))
         print(
             f"{name}: {small[1]:.0f} MB; ten times the batch takes {large[0] / small[0]:.1f} "
             f"times as long and {large[1] / small[1]:.1f} times the memory"
@@ -101,8 +108,7 @@ def threads():
     def step_time(count):
         return in_child(_steps, "resnet18_train", 16, 9, OMP_NUM_THREADS=str(count))[0]
 
-    pairs = [(step_time(1), step_time(2)) for _ in range(2)]
-    one, two = map(min, zip(*pairs, strict=True))
+    one, two = best_in_turns(partial(step_time, 1), partial(step_time, 2))
     print(
         f"resnet18_train: {one * 1e3:.0f} ms on one thread, {two * 1e3:.0f} on two: {one / two:.2f}"
     )
@@ -136,7 +142,7 @@ def _chain(mx, mirror):
 
 
 def mirror():
-    plain, mirrored = in_child(_chain, False), in_child(_chain, True)
+    plain, mirrored = best_in_turns(*(partial(in_child, _chain, each) for each in (False, True)))
     for name, (duration, activations, process) in ("plain", plain), ("mirrored", mirrored):
         print(f"{name}: {duration * 1e3:.0f} ms, activations {activations:.0f} of {process:.0f} MB")
     print(f"{plain[1] / mirrored[1]:.1f} times less memory, {mirrored[0] / plain[0]:.2f} the time")
