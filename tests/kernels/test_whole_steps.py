@@ -1,6 +1,8 @@
 """What holds for compiled training steps as a whole."""
 
 import os
+import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,7 @@ import pytest
 
 import nbnet as mx
 from nbnet import autograd, gluon, nd
+from nbnet._core.backends import cpu
 from nbnet._core.runtime.engine import engine
 from nbnet.gluon import nn
 from tests.support import run_script
@@ -186,3 +189,19 @@ def test_folded_norms_and_channels_last_change_no_result(training, scale):
     names = [node.op_name for node in variant.program.graph.nodes]
     assert names[-3:] == ["_batch_statistics", "_formula", "transpose"]
     assert names.count("transpose") == 2
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
+def test_the_pools_threads_stay_free_to_use_every_core():
+    net, cores = model(True), os.sched_getaffinity(0)
+    try:
+        for core in sorted(cores)[:2]:
+            train(net, 64)
+            os.sched_setaffinity(0, [core])  # of this thread alone, so that they have to make way
+            train(net, 24, 5)
+    finally:
+        os.sched_setaffinity(0, cores)
+    time.sleep(0.1)
+    threads = [each for each in threading.enumerate() if each.name.startswith("nbnet-pool")]
+    assert len(threads) == cpu.native.machine.THREADS - 1
+    assert all(os.sched_getaffinity(each.native_id) == cores for each in threads)

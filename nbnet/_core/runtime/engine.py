@@ -26,9 +26,7 @@ from .storage import Storage, pool
 
 # A hand-off costs 15 µs, and then the worker and the caller take turns at the GIL and the cores.
 _INLINE_WORK = 1 << 22  # about a millisecond
-# A kernel that has every core leaves none for the caller to run ahead on, and the system takes
-# milliseconds to sort out three threads on two cores. Only Ctrl-C wants the longest handed over.
-_WIDE_FACTOR = 64
+_WIDE_FACTOR = 8  # a kernel that has every core leaves none for the caller to run ahead on
 _QUEUE_BYTES = 256 << 20
 _QUEUE_JOBS = 4096
 _ENGINE_TYPES = ("NaiveEngine", "ThreadedEngine", "ThreadedEnginePerDevice")

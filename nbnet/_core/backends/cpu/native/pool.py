@@ -9,6 +9,7 @@ import atexit
 import ctypes
 import functools
 import os
+import sys
 import threading
 import time
 from typing import Any
@@ -20,6 +21,7 @@ from .machine import THREADS
 from .raw import (
     Ints,
     address_of,
+    ask,
     atomic_add,
     atomic_load,
     atomic_swap,
@@ -30,14 +32,16 @@ from .raw import (
 )
 
 # The words of the pool's state, grouped by cache line. Each thread's line starts at SEATS.
-FUNCTION, ARGUMENTS, ITEMS, CHUNKS = 0, 1, 2, 3
+FUNCTION, ARGUMENTS, ITEMS, CHUNKS, CALLER_CORE = range(5)
 DONE = 8
 BUSY = 16
 SIZE, PATIENCE, YIELD, ACQUIRE, RELEASE, STOP = 24, 25, 26, 27, 28, 29
-SEATS, LINE = 32, 8
+WHICH_CORE, GET_CORES, SET_CORES = 32, 33, 34  # null but on Linux
+SEATS, LINE = 40, 8
 TO_DO, ASLEEP, ALARM = 0, 1, 2  # within a seat
 
 MOST_ARGUMENTS = 512
+MASK_WORDS = 16  # of a set of cores
 _SPIN_SECONDS = 0.001  # how long an idle thread waits for the next launch before it sleeps
 
 
@@ -66,6 +70,18 @@ def _wait_a_little(state: Ints) -> None:
     call(state[YIELD], (0,))  # on a busy machine, whoever we wait for may need this core
 
 
+@helper
+def _leave_the_callers_core(state: Ints, cores: Ints) -> None:
+    """Linux may wake an engine worker on this core, and take milliseconds to part the two."""
+    core = atomic_load(state, CALLER_CORE)
+    if 0 <= core < 64 * MASK_WORDS and ask(state[WHICH_CORE]) == core:
+        cores[core // 64] = 0  # as it stays if the system has too many cores to list here
+        call(state[GET_CORES], (0, 8 * MASK_WORDS, cores))
+        for _ in range(2 * (cores[core // 64] >> core % 64 & 1)):  # without it, and then as it was
+            cores[core // 64] ^= 1 << core % 64
+            call(state[SET_CORES], (0, 8 * MASK_WORDS, cores))
+
+
 @native
 def _idle(state: Ints, rounds: int) -> None:
     for _ in range(rounds):
@@ -74,8 +90,9 @@ def _idle(state: Ints, rounds: int) -> None:
 
 @native
 def _work(state: Ints, me: int) -> None:
-    seat, idle = SEATS + LINE * me, 0
+    seat, idle, cores = SEATS + LINE * me, 0, stack_ints(MASK_WORDS)
     while not atomic_load(state, STOP):
+        _leave_the_callers_core(state, cores)
         if _run_a_chunk(state, me):
             idle = 0
         elif idle < state[PATIENCE]:
@@ -103,6 +120,7 @@ def _replay(state: Ints, table: Ints, bases: Ints) -> None:
             continue
         state[FUNCTION], state[ARGUMENTS] = function, address_of(arguments)
         state[ITEMS], state[CHUNKS], state[DONE] = items, chunks, 0
+        state[CALLER_CORE] = ask(state[WHICH_CORE]) if state[WHICH_CORE] else -1
         for thread in range(size):
             seat = SEATS + LINE * thread
             share = chunks * (thread + 1) // size - chunks * thread // size
@@ -135,7 +153,11 @@ class _Pool:
         state[RELEASE] = _address(api.PyThread_release_lock)
         system: Any = ctypes.CDLL("kernel32" if os.name == "nt" else None)
         state[YIELD] = _address(system.SwitchToThread if os.name == "nt" else system.sched_yield)
-        state[SIZE] = THREADS
+        state[SIZE], state[CALLER_CORE] = THREADS, -1
+        if sys.platform == "linux" and len(os.sched_getaffinity(0)) >= THREADS:
+            state[WHICH_CORE] = _address(system.sched_getcpu)
+            state[GET_CORES] = _address(system.sched_getaffinity)
+            state[SET_CORES] = _address(system.sched_setaffinity)
         replay = _callable(_replay.address, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_char_p)
         self.replay = functools.partial(replay, pointer)
         self._threads: list[threading.Thread] = []

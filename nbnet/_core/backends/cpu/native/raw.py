@@ -81,6 +81,16 @@ def call(_: Any, function: Any, arguments: Any) -> Any:
 
 
 @intrinsic
+def ask(_: Any, function: Any) -> Any:
+    """Call the C function at an address, which takes nothing and returns an int."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        return builder.call(builder.inttoptr(values[0], ir.FunctionType(I32, []).as_pointer()), [])
+
+    return types.int32(types.int64), lower
+
+
+@intrinsic
 def atomic_load(_: Any, base: Any, index: Any) -> Any:
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
         return builder.load_atomic(builder.gep(values[0], values[1:]), "seq_cst", 8, typ=I64)
