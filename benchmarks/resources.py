@@ -89,7 +89,9 @@ def memory():
             early, late = in_child(_thousand_steps, hybrid, varying)
             print(f"lenet, {hybrid=}, {varying=}: {early} MB after 200 steps, {late} after 1,000")
     for name, batch in ("lenet", 128), ("resnet18_train", 16):
-        small, large = best_in_turns(*(partial(in_child, _steps, name, batch * n, 3) for n in (1, 10)))
+        small, large = best_in_turns(
+            *(partial(in_child, _steps, name, batch * n, 3) for n in (1, 10))
+        )
         print(
             f"{name}: {small[1]:.0f} MB; ten times the batch takes {large[0] / small[0]:.1f} "
             f"times as long and {large[1] / small[1]:.1f} times the memory"
