@@ -7,8 +7,6 @@ from ._recorder import Notice, Recorder
 from ._step import Read, Step
 from ._step_checks import CHECKS
 
-_TESTS = ("equal", "greater", "lesser", "logical")  # in the names of operators that give masks
-
 
 class Finding(NamedTuple):
     """Something that raised no error but is probably a mistake.
@@ -32,7 +30,7 @@ def find(recorder: Recorder, steps: Sequence[Step], error: BaseException | None)
     pushed = recorder.transcript.steps
     has_trained = error is None and any(step.phase == "backward" for step in pushed)
     notices = [each for each in recorder.notices if each.next_step <= len(steps)]
-    found += (_from_notice(each, steps) for each in notices if _matters(each, has_trained, steps))
+    found += (_from_notice(each, steps) for each in notices if _matters(each, has_trained))
     if recorder.transcript.trainable and not recorder.is_full:
         found += (f for f in _without_gradient(recorder, pushed) if f.step and f.step._done)
     # A loop repeats its mistakes, and once is enough.
@@ -87,70 +85,18 @@ def _describe_nonfinite(step: Step) -> str:
 # ---- What the runtime pointed out
 
 
-def _matters(notice: Notice, has_trained: bool, steps: Sequence[Step]) -> bool:
-    if notice.kind == "graph_freed":
-        return _leads_to_backward(steps[notice.next_step :])
-    if notice.kind == "mask_as_index":
-        return any(word in (notice.facts["maker"] or "") for word in _TESTS)
-    return notice.kind != "float64_batch" or not has_trained
-
-
-def _leads_to_backward(steps: Sequence[Step]) -> bool:
-    """Whether the first of `steps`, or something computed from it, is differentiated."""
-    reached = {step._vertex for step in steps[:1]}
-    for step in steps:
-        if (vertex := step._vertex) is None:
-            continue
-        if step.phase == "backward" and vertex in reached:
-            return True
-        if step.phase == "forward" and any(port.vertex in reached for _, port in vertex.inputs):
-            reached.add(vertex)
-    return False
+def _matters(notice: Notice, has_trained: bool) -> bool:
+    return notice.kind == "no_gradient" or (notice.kind == "float64_batch" and not has_trained)
 
 
 def _from_notice(notice: Notice, steps: Sequence[Step]) -> Finding:
     tensor, facts = notice.tensor, notice.facts
-    step = steps[min(notice.next_step, len(steps) - 1)] if steps else None
-    name = tensor.name if tensor else facts.get("name") or f"an array of shape {facts.get('shape')}"
-    if notice.kind == "stale_value":
-        writer = tensor.writer if tensor else None
-        changed = f" Step {writer.number} wrote it, at {writer.source}." if writer else ""
-        if (saved := tensor and _first_version(writer, tensor)) is not None:
-            name = saved
-        message = (
-            f"{name} was changed after it was saved for backward (at {notice.site.source}), "
-            f"so the gradient is computed from the new values.{changed}"
-        )
-    elif notice.kind == "no_gradient":
+    if notice.kind == "no_gradient":
+        name = tensor.name if tensor else facts["name"] or f"an array of shape {facts['shape']}"
         step = steps[max(notice.next_step - 1, 0)] if steps else None
-        message = f"No gradient reaches {name}: every path to it is cut."
-    elif notice.kind == "mask_as_index":
-        message = (
-            f"{name} is a mask of 0s and 1s, but as an index (at {notice.site.source}) it picks "
-            "items 0 and 1. Use nd.contrib.boolean_mask or where."
-        )
-    elif notice.kind == "graph_cut":
-        step = tensor.writer if tensor and tensor.writer in steps else step
-        message = (
-            f"attach_grad() on {name} (at {notice.site.source}) cuts the graph, so nothing that it "
-            "was computed from gets a gradient through it. The debugger shows every gradient "
-            "without that."
-        )
-    elif notice.kind == "graph_freed":
-        message = (
-            f"An earlier backward freed the graph behind {name}, so no gradient flows back through "
-            f"its use at {notice.site.source}. If one should, give the earlier loss its detach(), "
-            "or that backward retain_graph=True. If none should, use its detach() here."
-        )
-    else:
-        message = facts["message"]
-    return Finding(notice.kind, message, step)
-
-
-def _first_version(writer: Step | None, tensor: object) -> str | None:
-    """The name that the memory of `tensor` had before `writer` changed it."""
-    writes = (each for each in (writer.writes if writer else ()) if each._tensor is tensor)
-    return next((each._replaced.name for each in writes if each._replaced), None)
+        return Finding(notice.kind, f"No gradient reaches {name}: every path to it is cut.", step)
+    step = steps[min(notice.next_step, len(steps) - 1)] if steps else None
+    return Finding(notice.kind, facts["message"], step)
 
 
 def _without_gradient(recorder: Recorder, steps: Sequence[Step]) -> Iterator[Finding]:

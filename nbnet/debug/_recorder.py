@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from .._core.ir.site import Site
-from .._core.runtime import history
 from .._core.runtime.array import Array
 from .._core.runtime.events import Operation
 from .._core.runtime.storage import Storage, pool
@@ -109,5 +108,5 @@ class Recorder:
             ledger = self.transcript.ledger
             tensor = ledger.find(array) or ledger.overlapping(array)
             facts["name"] = array.label.name if array.label else None
-            facts["shape"], facts["maker"] = array.spec.shape, history.maker_of(array)
+            facts["shape"] = array.spec.shape
         self.notices.append(Notice(kind, site, facts, tensor, len(self.transcript.steps)))
