@@ -132,6 +132,12 @@ class Driver(Recorder):
         if operation.phase == "update" or step is None or len(self.held) >= _MOST_HELD:
             self.release()
 
+    def admit(self, reads: Any, writes: Any) -> None:
+        pass
+
+    def updating(self, updater: Any, gradient: Any, weight: Any) -> None:
+        pass
+
     def _dependencies(self, job: Job) -> list[Dependency]:
         found = [
             (self._writer.get(each), each, Hazard.READS_ITS_RESULT)

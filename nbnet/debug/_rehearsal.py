@@ -58,8 +58,8 @@ class _Undo(Silent):
     def restore(self) -> None:
         engine.drain()
         for array, values in reversed(self.replaced):
+            array.storage.before_write()
             array.assign(values)
-            array.storage.version += 1
 
 
 @contextlib.contextmanager
@@ -83,8 +83,9 @@ def rehearse(
     training: bool,
     differentiate: bool = True,
     recorder: Recorder | None = None,
+    head_gradients: Sequence[np.ndarray] | None = None,
 ) -> Outcome:
-    """Call `function` on copies of `inputs`, and go backward from fixed random head gradients."""
+    """Call `function` on copies of `inputs`, and go backward: by default, from fixed noise."""
     copies = [_copy_wanting_gradient(each) for each in inputs]
     with undone(training, recorder):
         heads = list(arrays_in(function(*copies)))
@@ -92,7 +93,8 @@ def rehearse(
         if not differentiate:
             return Outcome(outputs, [], [], {})
         stream = np.random.default_rng(0)
-        weights = [holding(stream.normal(size=head.shape), head) for head in heads]
+        given = head_gradients or [stream.normal(size=head.shape) for head in heads]
+        weights = list(map(holding, given, heads))
         found = _gradients(heads, weights, training)
     gradients = [
         found.pop(each._link, np.zeros(each.shape)) if is_float(each) else np.zeros(0)

@@ -95,6 +95,7 @@ def exported(data: NDArray) -> Any:
     if data._array.storage.on_gpu:
         with gpus.gpu_for(data._device):
             return _cupy().asarray(data)
+    data._array.storage.before_export()
     return np.asarray(_Owner(data._array))
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .._core.runtime.engine import engine
 from .._core.runtime.scopes import changed, thread
 from ..context import Context
 from ..ndarray import NDArray
@@ -31,6 +32,8 @@ class Updater:
             return None
         if weight._follows_numpy:  # rules are written for classic arrays
             weight, grad = weight.as_nd_ndarray(), grad.as_nd_ndarray()
+        for gate in list(engine.gates.values()) if engine.gates else ():
+            gate.updating(self, grad._array, weight._array)
         optimizer, states = self.optimizer, self.states
         optimizer._set_current_context(self._copy_number)
         if index not in states:

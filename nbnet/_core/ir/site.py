@@ -1,5 +1,6 @@
 """Where things come from: source lines, block scopes and the labels of named arrays."""
 
+import functools
 import linecache
 import os
 import sys
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 from .cache import BoundedCache
 
 _PACKAGE = str(Path(__file__).parents[2]) + os.sep
+_STANDARD_LIBRARY = os.path.dirname(linecache.__file__) + os.sep
 
 
 class Source(NamedTuple):
@@ -40,10 +42,17 @@ def _cell_name(file: str) -> str | None:
     return f"cell {''.join(filter(str.isdigit, found[1]))}" if found else None
 
 
+@functools.lru_cache(2048)
+def _is_users(file: str) -> bool:
+    """Not nbnet's, nor of the standard library, which can come between nbnet's own frames."""
+    is_standard = file.startswith(_STANDARD_LIBRARY) and "-packages" + os.sep not in file
+    return not (is_standard or file.startswith(_PACKAGE))
+
+
 def user_frame() -> FrameType | None:
-    """The innermost frame that is not nbnet's own."""
+    """The innermost frame that is the user's."""
     frame: FrameType | None = sys._getframe(1)
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame is not None and not _is_users(frame.f_code.co_filename):
         frame = frame.f_back
     return frame
 
@@ -88,7 +97,7 @@ def variable_holding(block: Any) -> str | None:
     """The outermost variable on the call stack that refers to `block`."""
     found, frame = None, user_frame()
     while frame is not None and block is not None:
-        if not frame.f_code.co_filename.startswith(_PACKAGE):
+        if _is_users(frame.f_code.co_filename):
             for variables in (frame.f_globals, frame.f_locals):
                 names = (name for name, value in list(variables.items()) if value is block)
                 found = next((n for n in names if n != "self" and n[0] != "_"), found)
@@ -113,18 +122,18 @@ class Site(NamedTuple):
 
 NOWHERE = Site()
 
-# By file: the last Site of each line, to be used again in a loop; or None for nbnet's own files.
+# By file: the last Site of each line, to be used again in a loop; or None if it is not the user's.
 _sites: BoundedCache[str, dict[int, Site] | None] = BoundedCache(2048)
 
 
 def site_above(frame: FrameType | None, scope: Scope | None) -> Site:
-    """The site of the first frame, from this one outwards, that is not nbnet's own."""
+    """The site of the first frame, from this one outwards, that is the user's."""
     while frame is not None:
         file = frame.f_code.co_filename
         try:
             lines = _sites[file]
         except KeyError:
-            lines = _sites.keep(file, None if file.startswith(_PACKAGE) else {})
+            lines = _sites.keep(file, {} if _is_users(file) else None)
         if lines is not None:
             line = frame.f_lineno
             if (site := lines.get(line)) is None or site.scope is not scope:

@@ -40,6 +40,12 @@ class Gate(Protocol):
     def release(self) -> None:
         """Pass all that it holds to `Engine.run`, since the thread cannot go on without."""
 
+    def admit(self, reads: Sequence[Storage], writes: Sequence[Storage]) -> None:
+        """Called before every push of every thread, which it may refuse by raising."""
+
+    def updating(self, updater: Any, gradient: Array, weight: Array) -> None:
+        """The same, before an optimizer counts and pushes an update."""
+
 
 class Engine:
     """With no workers it is the naive engine, and runs everything on the caller's thread.
@@ -85,10 +91,13 @@ class Engine:
 
         A write that leaves some old bytes in place must be among the reads too.
         """
-        if self.gates and operation is None:
-            self._open_gate()
+        if self.gates:
+            for each in list(self.gates.values()):
+                each.admit(reads, writes)
+            if operation is None:
+                self._open_gate()
         for storage in writes:
-            storage.version += 1
+            storage.before_write()
         limit = self.inline_work * (_WIDE_FACTOR if kernel.wide else 1)
         inline = kernel.work < limit and _is_ready(reads, writes)
         if gpus:

@@ -2,6 +2,7 @@
 
 import ctypes
 import threading
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -104,9 +105,10 @@ class Storage:
 
     __slots__ = (
         *("__weakref__", "_address", "_memory", "attachment", "device", "failure", "nbytes"),
-        *("readers", "saved_by", "version", "writer"),
+        *("is_exported", "on_write", "readers", "saved_by", "version", "writer"),
     )
     on_gpu = False
+    is_exported: bool  # set only once another library can write to it
     attachment: Any  # a Python object that lives as long as it does
 
     def __init__(self, nbytes: int, device: Device, memory: np.ndarray | None = None) -> None:
@@ -117,7 +119,23 @@ class Storage:
         self.readers: set[Job] | None = None  # the unfinished jobs that read it after that
         self.failure: Failure | None = None  # why it has no value
         self.saved_by: Any = None  # a weak reference to the last tape entry that needs its value
+        self.on_write: Callable[[], None] | None = None  # of whoever needs the present values
         self._memory, self._address = memory, 0
+
+    @property
+    def announces_writes(self) -> bool:
+        """Whether `on_write` is sure to be called before its values change."""
+        return type(self) is _PooledStorage and not hasattr(self, "is_exported")
+
+    def before_write(self) -> None:
+        self.version += 1
+        if (on_write := self.on_write) is not None:
+            on_write()
+
+    def before_export(self) -> None:
+        self.is_exported = True
+        if (on_write := self.on_write) is not None:
+            on_write()
 
     def memory(self) -> np.ndarray:
         if self._memory is None:

@@ -146,7 +146,7 @@ class Sweep:
         if values is None:
             _deliver(_as_array(share, device), array, req)
         else:
-            array.storage.version += 1
+            array.storage.before_write()
             store(values[0], share, req is Req.ADD)
 
     def finish(self) -> None:
