@@ -53,9 +53,9 @@ class Trainer:
             optimizer = optimizers.create(optimizer, **(optimizer_params or {}))
         elif optimizer_params:
             raise ArgumentError("optimizer_params go with an optimizer's name, not with an object.")
-        self._use(optimizer)
-        self._scale = optimizer.rescale_grad
+        self._scale = 1.0  # a factor on every gradient, which libraries set
         self._updaters = [optimizers.get_updater(optimizer)]  # one for each context
+        self._take_over(optimizer)
         self._kvstore = stores.create(kvstore) if isinstance(kvstore, str) else kvstore
         self._update_on_kvstore = update_on_kvstore
         self._stored: dict[int, Any] = {}  # the shape and type of each key in the store
@@ -64,9 +64,23 @@ class Trainer:
         if getattr(self._kvstore, "_courier", None):
             self._ranks = Ranks(self._kvstore, [self._params[index] for index in self._order])
 
-    def _use(self, optimizer: optimizers.Optimizer) -> None:
-        self._optimizer = optimizer
-        optimizer.param_dict = dict(enumerate(self._params))
+    def _take_over(self, optimizer: optimizers.Optimizer) -> None:
+        """Count from the start, except that the schedule of a model that it has trained goes on."""
+        is_same_model = not set(optimizer.param_dict.values()).isdisjoint(self._params)
+        goes_on, reached = is_same_model and optimizer._trainee is not None, optimizer.num_update
+        self._optimizer.param_dict = dict(enumerate(self._params))
+        if goes_on:
+            optimizer.num_update = reached
+            optimizer._updates_before = reached - optimizer.begin_num_update
+
+    @property
+    def _optimizer(self) -> optimizers.Optimizer:
+        return self._updaters[0]._attending()
+
+    @_optimizer.setter
+    def _optimizer(self, optimizer: optimizers.Optimizer) -> None:
+        for updater in self._updaters:
+            updater.optimizer = optimizer
 
     @property
     def optimizer(self) -> optimizers.Optimizer:
@@ -116,8 +130,22 @@ class Trainer:
         if not batch_size > 0:
             raise ArgumentError(f"batch_size must be positive, not {batch_size}.")
         work = self._due(ignore_stale_grad)
-        self._optimizer.rescale_grad = self._scale / float(batch_size)
-        is_local, optimizer = self._is_local, self._optimizer
+        optimizer = self._optimizer
+        own_scale = optimizer.rescale_grad
+        try:
+            optimizer.rescale_grad = own_scale * self._scale / float(batch_size)
+            self._update_all(optimizer, work, ignore_stale_grad, combine)
+        finally:
+            optimizer.rescale_grad = own_scale
+
+    def _update_all(
+        self,
+        optimizer: optimizers.Optimizer,
+        work: Sequence[tuple[int, list[Any]]],
+        ignore_stale_grad: bool,
+        combine: bool,
+    ) -> None:
+        is_local = self._is_local
         with changed(phase="update", recording=False), optimizer._launching_together(is_local):
             if combine and self._ranks is not None:
                 self._update_from(self._ranks.sums(ignore_stale_grad))
@@ -224,12 +252,19 @@ class Trainer:
 
     def save_states(self, fname: Any) -> None:
         """Save the optimizer: its states (such as momenta), counts, settings and schedule."""
-        content = _saved.dumps(self._updaters[0]._snapshot(True)._replace(order=self._order))
+        self._save_states(fname, None)
+
+    def _save_states(self, fname: Any, position: dict[str, Any] | None) -> None:
+        saved = self._updaters[0]._snapshot(True)._replace(order=self._order, position=position)
+        content = _saved.dumps(_saved.with_factors_by_index(saved, [p.name for p in self._params]))
         with replacing(fname) as file:
             file.write(content)
 
     def load_states(self, fname: Any) -> None:
         """Go on from where `save_states`, here or in MXNet, left off."""
+        self._restore(self._read_states(fname))
+
+    def _read_states(self, fname: Any) -> _saved.Saved:
         with reading(fname) as file:
             saved = _saved.loads(file.read(), path_of(fname))
         if saved.order is not None and len(saved.order) == len(self._order):
@@ -237,9 +272,12 @@ class Trainer:
             saved = _saved.rekeyed(saved, dict(zip(saved.order, self._order, strict=True)))
         shapes = {index: (each.name, each.shape) for index, each in enumerate(self._params)}
         _saved.check_fit(saved, shapes, path_of(fname))
+        return saved
+
+    def _restore(self, saved: _saved.Saved) -> None:
         self._updaters[0]._restore(saved)
         del self._updaters[1:]  # they take their states from the first
-        self._use(self._updaters[0].optimizer)
+        self._optimizer.param_dict = dict(enumerate(self._params))
 
 
 def _indexed(params: Any) -> tuple[list[Parameter], list[int]]:

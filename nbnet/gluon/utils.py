@@ -10,7 +10,6 @@ import numpy as np
 from .. import ndarray as nd
 from .._core.ir.errors import ArgumentError, ShapeError
 from .._core.runtime.scopes import changed
-from .._warnings import warn
 from ..context import Context
 from ..ndarray import NDArray
 from ..numpy import array
@@ -56,25 +55,59 @@ def clip_global_norm(
 ) -> Any:
     """Scale `arrays` in place so that, taken as one vector, their length is at most `max_norm`.
 
-    Returns the length before: a float, with a warning if it is not finite; or without
-    `check_isfinite` an NDArray, which does not have to be waited for.
+    Returns the length before, as a float, and raises if an element is infinite or NaN. Without
+    `check_isfinite` it is an NDArray, which does not have to be waited for, and may be either.
     """
+    arrays = list({id(each._array): each for each in arrays}.values())
     if not arrays:
         raise ArgumentError("clip_global_norm needs at least one array.")
+    if not max_norm >= 0:
+        raise ArgumentError(f"max_norm cannot be {max_norm}.")
+    wide = "float64" if any(each.dtype == np.float64 for each in arrays) else "float32"
     with changed(recording=False, phase="update"):
-        wide = "float64" if any(each.dtype == np.float64 for each in arrays) else "float32"
-        stored: list[Any] = [each if each.stype == "default" else each.data for each in arrays]
-        vectors = [each.reshape(-1).astype(wide, copy=False) for each in stored]
-        squares = [nd.dot(each, each).as_in_context(arrays[0].context) for each in vectors]
-        norm = nd.sqrt(nd.add_n(*squares))
-        scale = nd.minimum(max_norm / (norm + 1e-8), 1)
-        for each in arrays:
-            each *= scale.as_in_context(each.context).astype(each.dtype, copy=False)
-    if not check_isfinite:
-        return norm
-    if not math.isfinite(length := float(norm)):
-        warn(f"The norm of these arrays is {length}, so clipping cannot make them usable.")
-    return length
+        vectors = [_vector(each, wide) for each in arrays]
+        if check_isfinite:
+            length = float(_length(vectors))
+            if 1e-15 < length < 1e4 * max_norm:  # no square was lost, nor will the factor be
+                for each in arrays if length > max_norm else ():
+                    each *= max_norm / length
+                return length
+        norm = _careful_length(vectors)
+        if check_isfinite and not math.isfinite(float(norm)):
+            raise ArgumentError(
+                "These arrays hold an infinity or NaN, so no factor brings their norm to "
+                f"{max_norm:g}. To skip such a step, pass check_isfinite=False and test the result."
+            )
+        factor = nd.where(norm <= max_norm, nd.ones_like(norm), max_norm / norm)
+        for each in map(_classic, arrays):
+            scaled = each.astype(wide, copy=False)
+            scaled *= factor.as_in_context(each.context).astype(wide)
+            if each.dtype != wide:
+                scaled.astype(each.dtype).copyto(each)
+        return float(norm) if check_isfinite else norm.astype(wide)
+
+
+def _classic(array: NDArray) -> NDArray:
+    return array.as_nd_ndarray() if array._follows_numpy else array
+
+
+def _vector(array: Any, dtype: str) -> NDArray:
+    stored = _classic(array) if array.stype == "default" else array.data
+    return stored.reshape(-1).astype(dtype, copy=False)
+
+
+def _length(vectors: Sequence[NDArray]) -> NDArray:
+    return nd.sqrt(nd.add_n(*(nd.dot(x, x).as_in_context(vectors[0].context) for x in vectors)))
+
+
+def _careful_length(vectors: Sequence[NDArray]) -> NDArray:
+    """In float64, by way of units of the largest element, so that no square is out of range."""
+    context, dtype = vectors[0].context, vectors[0].dtype
+    peaks = [abs(each).max().as_in_context(context) for each in vectors if each.size]
+    unit = nd.concat(nd.zeros(1, context, dtype), *peaks, dim=0).max()
+    unit = nd.clip(unit, float(np.finfo(dtype).tiny), float(np.finfo(dtype).max))
+    length = _length([each / unit.as_in_context(each.context) for each in vectors])
+    return unit.astype("float64") * length.astype("float64")
 
 
 def shape_is_known(shape: Sequence[int] | None) -> bool:

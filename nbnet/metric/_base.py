@@ -9,9 +9,12 @@ import numpy as np
 
 from .. import registry
 from .._core.ir.errors import ArgumentError, ShapeError
+from .._pairing import pairs_up
 from ..ndarray import NDArray
 
 Names = Sequence[str] | None
+
+_SPOILED = "updates in which a prediction was NaN"
 
 
 def as_list(value: Any) -> list[Any]:
@@ -146,6 +149,12 @@ class Summed(EvalMetric):
             f"of shape {pred.shape}.{swapped}{advice}"
         )
 
+    def _paired(self, label: np.ndarray, pred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Two vectors of float64, with a prediction for each label."""
+        if not pairs_up(label.shape, pred.shape):
+            raise self._misfit(label, pred)
+        return label.astype(np.float64).ravel(), pred.astype(np.float64).ravel()
+
     def _add(self, total: Any, count: Any) -> None:
         self.sum_metric += float(total)
         self.global_sum_metric += float(total)
@@ -158,14 +167,13 @@ class Summed(EvalMetric):
 
 
 class Pooled(Summed):
-    """A score of counts that add up. It is the mean over updates, or if `'micro'` of them all."""
+    """A score of counts that add up: that of them all, or if `'macro'` the mean over updates."""
 
     def __init__(self, name: str, output_names: Names, label_names: Names, average: str) -> None:
         if average not in ("macro", "micro"):
             raise ArgumentError(f"average is 'macro' or 'micro', not {average!r}.")
         self.average = average
-        settings = {} if average == "macro" else {"average": average}
-        super().__init__(name, output_names, label_names, **settings)
+        super().__init__(name, output_names, label_names, average=average)
 
     def _tally(self, label: np.ndarray, pred: np.ndarray) -> Mapping[Any, Any]:
         raise NotImplementedError
@@ -185,16 +193,22 @@ class Pooled(Summed):
     def update(self, labels: Any, preds: Any) -> None:
         tally, count = Counter[Any](), 0
         for label, pred in self._numpy_pairs(labels, preds):
-            tally.update(self._tally(label, pred))
+            if np.isnan(pred).any():
+                tally[_SPOILED] += 1
+            elif label.size or pred.size:
+                tally.update(self._tally(label, pred))
             count += label.size
         if self.average == "macro":
-            return self._add(self._score(tally), 1)
+            return self._add(self._score_or_nan(tally), 1)
         self._add(0, count)
         self._local.update(tally)
         self._global.update(tally)
-        self.sum_metric = self._score(self._local) * self.num_inst
-        self.global_sum_metric = self._score(self._global) * self.global_num_inst
+        self.sum_metric = self._score_or_nan(self._local) * self.num_inst
+        self.global_sum_metric = self._score_or_nan(self._global) * self.global_num_inst
         return None
+
+    def _score_or_nan(self, tally: Counter[Any]) -> float:
+        return math.nan if _SPOILED in tally else self._score(tally)
 
 
 @register
@@ -253,8 +267,8 @@ def _columns(pairs: Sequence[tuple[str, Any]]) -> tuple[list[str], list[Any]]:
 class CustomMetric(Summed):
     """The mean of `feval(label, pred)`, which takes NumPy arrays.
 
-    It returns a batch's value, or a total and a count. With `allow_extra_outputs`, predictions
-    that have no label are left out.
+    It returns a total and a count, or a batch's mean, which counts once for each label. With
+    `allow_extra_outputs`, predictions that have no label are left out.
     """
 
     def __init__(
@@ -280,8 +294,10 @@ class CustomMetric(Summed):
 
     def _measure(self, label: np.ndarray, pred: np.ndarray) -> tuple[Any, Any]:
         found = self._feval(label, pred)
-        total, count = found if isinstance(found, tuple) else (found, 1)
-        return np.asarray(total).item(), count
+        if isinstance(found, tuple):
+            total, count = found
+            return np.asarray(total).item(), count
+        return np.asarray(found).item() * label.size, label.size
 
 
 def from_numpy(

@@ -8,18 +8,81 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.ir.errors import ArgumentError
+from .._pairing import pairs_up
 from ._base import Names, Pooled, Summed, alias, register
 
 Confusion = Mapping[tuple[int, int], int]  # how often each true class got each prediction
 
 
+_ROUNDING = 1e-3  # by which a probability may exceed 1
+
+
+class _OfClasses(Summed):
+    """Reads labels and predictions, and refuses those that name no class."""
+
+    ignore_label: float | None = None
+
+    def _ignoring(self, ignore_label: float | None) -> None:
+        if ignore_label is not None:
+            self.ignore_label = self._kwargs["ignore_label"] = ignore_label
+
+    def _labels(self, label: np.ndarray, classes: int | None) -> tuple[np.ndarray, np.ndarray]:
+        """The labels that count, and a mask that picks them out."""
+        counted = label.ravel() != self.ignore_label
+        kept, who = label.ravel()[counted], type(self).__name__
+        if (wrong := kept[~_is_whole(kept)]).size:
+            raise ArgumentError(
+                f"{who} needs labels that are whole class numbers, but one is {wrong[0]:g}. For "
+                "labels that are quantities, use a metric such as 'mse'."
+            )
+        if classes is not None and (wrong := kept[(kept < 0) | (kept >= classes)]).size:
+            raise ArgumentError(
+                f"{who}: there are {classes} classes, numbered from 0, but a label is "
+                f"{wrong[0]:g}. If that marks padding, give the metric ignore_label={wrong[0]:g}."
+            )
+        return kept.astype(np.int64), counted
+
+    def _rows(self, label: np.ndarray, pred: np.ndarray, axis: int) -> np.ndarray:
+        """A row of scores for each label, from classes along `axis`."""
+        has_axis = -pred.ndim <= axis < pred.ndim
+        scores = np.moveaxis(pred, axis, -1) if has_axis else pred
+        if not (has_axis and pairs_up(label.shape, scores.shape[:-1])):
+            advice = " For scores along the last axis, pass axis=-1."
+            raise self._misfit(label, pred, advice * (pred.shape[:-1] == label.shape))
+        return scores.reshape(label.size, scores.shape[-1])
+
+    def _predicted(self, label: np.ndarray, pred: np.ndarray, axis: int) -> tuple[Any, int | None]:
+        """The class predicted for each label, and how many classes there are if that is known."""
+        if not pairs_up(label.shape, pred.shape):
+            rows = self._rows(label, pred, axis)
+            return rows.argmax(1), rows.shape[1]
+        if _is_whole(pred).all():
+            return pred.astype(np.int64).ravel(), None
+        if sum(size > 1 for size in pred.shape) > 1 and pred.shape[axis % pred.ndim] > 1:
+            advice = "If the labels are one-hot, give their argmax. If not, round the predictions."
+        elif pred.min() < 0 or pred.max() > 1:
+            advice = (
+                "Give the probability of class 1, or for quantities use a metric such as 'mse'."
+            )
+        else:
+            return (pred > 0.5).astype(np.int64).ravel(), 2
+        raise ArgumentError(
+            f"{type(self).__name__} got a prediction for each label, but they have fractions, so "
+            f"they are not class numbers. {advice}"
+        )
+
+
+def _is_whole(values: np.ndarray) -> np.ndarray:
+    return np.isfinite(values) & (values == np.trunc(values.astype(np.float64)))
+
+
 @register
 @alias("acc")
-class Accuracy(Summed):
-    """The share of predictions that are right.
+class Accuracy(_OfClasses):
+    """The share of predictions that are right, among the labels other than `ignore_label`.
 
-    Predictions are scores along `axis`, or if they have the labels' shape, class numbers. Those
-    are truncated and not rounded: 0.9 is class 0.
+    Predictions are scores along `axis`. If there is just one for each label, it is a class number,
+    or the probability of class 1 of two.
     """
 
     def __init__(
@@ -28,28 +91,27 @@ class Accuracy(Summed):
         name: str = "accuracy",
         output_names: Names = None,
         label_names: Names = None,
+        ignore_label: float | None = None,
     ) -> None:
         super().__init__(name, output_names, label_names, axis=axis)
         self.axis = axis
+        self._ignoring(ignore_label)
 
     def _measure(self, label: np.ndarray, pred: np.ndarray) -> tuple[Any, Any]:
-        has_scores = pred.shape != label.shape and -pred.ndim <= self.axis < pred.ndim
-        classes = pred.argmax(self.axis) if has_scores else pred
-        if classes.size != label.size:
-            advice = " For scores along the last axis, pass axis=-1."
-            raise self._misfit(label, pred, advice * (pred.shape[:-1] == label.shape))
-        return np.count_nonzero(_integers(classes) == _integers(label)), label.size
-
-
-def _integers(values: np.ndarray) -> np.ndarray:
-    with np.errstate(invalid="ignore"):
-        return values.astype(np.int64).ravel()
+        if np.isnan(pred).any():
+            return math.nan, label.size
+        predicted, classes = self._predicted(label, pred, self.axis)
+        true, counted = self._labels(label, classes)
+        return np.count_nonzero(predicted[counted] == true), true.size
 
 
 @register
 @alias("top_k_accuracy", "top_k_acc")
-class TopKAccuracy(Summed):
-    """The share of samples whose label is among their `top_k` highest scores."""
+class TopKAccuracy(_OfClasses):
+    """The share of labels that are among the `top_k` highest scores, along the last axis.
+
+    Of equal scores the first comes first, as in Accuracy.
+    """
 
     def __init__(
         self,
@@ -57,30 +119,42 @@ class TopKAccuracy(Summed):
         name: str = "top_k_accuracy",
         output_names: Names = None,
         label_names: Names = None,
+        ignore_label: float | None = None,
     ) -> None:
         if top_k < 1:
             raise ArgumentError(f"top_k must be at least 1, not {top_k}.")
         name = f"{name.removesuffix(f'_{top_k}')}_{top_k}"
         super().__init__(name, output_names, label_names, top_k=top_k)
         self.top_k = top_k
+        self._ignoring(ignore_label)
 
     def _measure(self, label: np.ndarray, pred: np.ndarray) -> tuple[Any, Any]:
-        if pred.ndim != 2 or len(pred) != label.size:
-            raise self._misfit(label, pred)
-        best = np.argsort(pred, axis=1, kind="stable")[:, -self.top_k :]
-        return np.count_nonzero(best == _integers(label)[:, None]), label.size
+        if pred.size == label.size > 0:
+            raise self._misfit(label, pred, " It needs a score for each class.")
+        rows = self._rows(label, pred, -1)
+        true, counted = self._labels(label, rows.shape[1])
+        rows, true = rows[counted], true[:, None]
+        own = np.take_along_axis(rows, true, 1)
+        ahead = (rows > own) | ((rows == own) & (np.arange(rows.shape[1]) < true))
+        right = np.count_nonzero(ahead.sum(1) < self.top_k)
+        return math.nan if np.isnan(rows).any() else right, true.size
 
 
-class _OfProbabilities(Summed):
+class _OfProbabilities(_OfClasses):
     def _chances(self, label: np.ndarray, pred: np.ndarray, axis: int = -1) -> np.ndarray:
-        """The probability that each sample gave to its label."""
-        rows = np.moveaxis(pred, axis, -1).reshape(-1, pred.shape[axis])
-        if len(rows) != label.size:
-            raise self._misfit(label, pred)
-        classes, count = _integers(label), rows.shape[1]
-        if (outside := classes[(classes < -count) | (classes >= count)]).size:
-            raise ArgumentError(f"There are {count} classes, but a label is {outside[0]}.")
-        return rows[np.arange(len(rows)), classes].astype(np.float64)
+        """The probability that each sample gave to its label. A lone one is that of class 1."""
+        if pred.size and (pred.min() < 0 or pred.max() > 1 + _ROUNDING):
+            raise ArgumentError(
+                f"{type(self).__name__} needs probabilities, but the predictions range from "
+                f"{pred.min():g} to {pred.max():g}. Take their softmax first."
+            )
+        if pairs_up(label.shape, pred.shape):
+            chance = np.minimum(pred.astype(np.float64).ravel(), 1)
+            rows = np.stack([1 - chance, chance], axis=1)
+        else:
+            rows = self._rows(label, pred, axis)
+        true, counted = self._labels(label, rows.shape[1])
+        return rows[np.flatnonzero(counted), true].astype(np.float64)
 
 
 @register
@@ -94,12 +168,15 @@ class CrossEntropy(_OfProbabilities):
         name: str = "cross-entropy",
         output_names: Names = None,
         label_names: Names = None,
+        ignore_label: float | None = None,
     ) -> None:
         super().__init__(name, output_names, label_names, eps=eps)
         self.eps = eps
+        self._ignoring(ignore_label)
 
     def _measure(self, label: np.ndarray, pred: np.ndarray) -> tuple[Any, Any]:
-        return -np.log(self._chances(label, pred) + self.eps).sum(), label.size
+        chances = self._chances(label, pred)
+        return -np.log(chances + self.eps).sum(), chances.size
 
 
 @register
@@ -113,8 +190,9 @@ class NegativeLogLikelihood(CrossEntropy):
         name: str = "nll-loss",
         output_names: Names = None,
         label_names: Names = None,
+        ignore_label: float | None = None,
     ) -> None:
-        super().__init__(eps, name, output_names, label_names)
+        super().__init__(eps, name, output_names, label_names, ignore_label)
 
 
 @register
@@ -133,20 +211,20 @@ class Perplexity(_OfProbabilities):
         self.ignore_label, self.axis = ignore_label, axis
 
     def _measure(self, label: np.ndarray, pred: np.ndarray) -> tuple[Any, Any]:
-        counted = label != self.ignore_label
-        chances = self._chances(np.where(counted, label, 0), pred, self.axis)[counted.ravel()]
-        return -np.log(np.maximum(chances, 1e-10)).sum(), chances.size
+        chances = self._chances(label, pred, self.axis)
+        with np.errstate(divide="ignore"):
+            return -np.log(chances).sum(), chances.size
 
     def _value(self, total: Any, count: Any) -> float:
-        return math.exp(super()._value(total, count))
+        with np.errstate(over="ignore"):
+            return float(np.exp(super()._value(total, count)))
 
 
-class _OfConfusion(Pooled):
+class _OfConfusion(Pooled, _OfClasses):
     def _tally(self, label: np.ndarray, pred: np.ndarray) -> Confusion:
-        classes = pred.argmax(1) if pred.shape != label.shape and pred.ndim > 1 else pred
-        if classes.size != label.size:
-            raise self._misfit(label, pred)
-        return Counter(zip(_integers(label).tolist(), _integers(classes).tolist(), strict=True))
+        predicted, classes = self._predicted(label, pred, 1)
+        true, counted = self._labels(label, classes)
+        return Counter(zip(true.tolist(), predicted[counted].tolist(), strict=True))
 
 
 class BinaryCounts(NamedTuple):
@@ -167,13 +245,26 @@ class BinaryCounts(NamedTuple):
 class _Binary(_OfConfusion):
     @property
     def metrics(self) -> BinaryCounts:
-        """With `average='micro'`, the counts behind the score, and their precision and recall."""
+        """The counts behind a `'micro'` score, and their precision and recall."""
         return BinaryCounts(*(self._local[pair] for pair in ((1, 1), (0, 1), (1, 0), (0, 0))))
+
+    def reset(self) -> None:
+        super().reset()
+        self._seen: set[int] = set()  # the labels, since one batch may not show that they are three
+
+    def _labels(self, label: np.ndarray, classes: int | None) -> tuple[np.ndarray, np.ndarray]:
+        return super()._labels(label, None)  # the negative class may be -1
 
     def _tally(self, label: np.ndarray, pred: np.ndarray) -> Confusion:
         confusion = super()._tally(label, pred)
-        if len({true for true, _ in confusion}) > 2:
-            raise ArgumentError(f"{type(self).__name__} is for two classes, but got more.")
+        labels, guesses = (set(side) for side in zip(*confusion or [(1, 1)], strict=True))
+        for found in (labels | self._seen, guesses):
+            if not (found <= {0, 1} or found <= {-1, 1}):
+                raise ArgumentError(
+                    f"{type(self).__name__} is for two classes, 1 and either 0 or -1, but got "
+                    f"{sorted(found)!s:.60}. For more, use PCC; for padding, ignore_label."
+                )
+        self._seen |= labels
         binary = Counter[tuple[int, int]]()
         for (true, predicted), count in confusion.items():
             binary[true == 1, predicted == 1] += count
@@ -196,7 +287,7 @@ def _correlation(confusion: Confusion) -> float:
 class F1(_Binary):
     """The harmonic mean of precision and recall, where class 1 is the positive one.
 
-    With `average='macro'` it is the mean over updates, and with `'micro'` the score of all samples.
+    It is the score of all samples, or with `average='macro'` the mean of each update's score.
     """
 
     def __init__(
@@ -204,9 +295,11 @@ class F1(_Binary):
         name: str = "f1",
         output_names: Names = None,
         label_names: Names = None,
-        average: str = "macro",
+        average: str = "micro",
+        ignore_label: float | None = None,
     ) -> None:
         super().__init__(name, output_names, label_names, average)
+        self._ignoring(ignore_label)
 
     def _score(self, tally: Confusion) -> float:
         found = 2 * tally[1, 1]
@@ -222,9 +315,11 @@ class MCC(_Binary):
         name: str = "mcc",
         output_names: Names = None,
         label_names: Names = None,
-        average: str = "macro",
+        average: str = "micro",
+        ignore_label: float | None = None,
     ) -> None:
         super().__init__(name, output_names, label_names, average)
+        self._ignoring(ignore_label)
 
     def _score(self, tally: Confusion) -> float:
         return 0.0 if math.isnan(score := _correlation(tally)) else score
@@ -240,9 +335,11 @@ class PCC(_OfConfusion):
         output_names: Names = None,
         label_names: Names = None,
         has_global_stats: bool = True,
+        ignore_label: float | None = None,
     ) -> None:
         super().__init__(name, output_names, label_names, "micro")
         self._kwargs, self._has_global_stats = {}, has_global_stats
+        self._ignoring(ignore_label)
 
     def _score(self, tally: Confusion) -> float:
         return _correlation(tally)

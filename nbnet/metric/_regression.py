@@ -10,7 +10,7 @@ from ._base import Names, Pooled, Summed, alias, as_list, register
 
 
 class _OfErrors(Summed):
-    """The mean over batches of a value for each, so a short batch counts as much as a full one."""
+    """A mean over all elements, however they came in batches."""
 
     _default_name: ClassVar[str]
 
@@ -20,43 +20,40 @@ class _OfErrors(Summed):
         super().__init__(name or self._default_name, output_names, label_names)
 
     def _errors(self, label: np.ndarray, pred: np.ndarray) -> np.ndarray:
-        if label.squeeze().shape == pred.squeeze().shape:  # or each would meet all of the other
-            label = label.reshape(pred.shape)
-        a, b = (each[:, None] if each.ndim == 1 else each for each in (label, pred))
-        try:
-            return np.subtract(a, b, dtype=np.float64)
-        except ValueError:
-            raise self._misfit(label, pred) from None
+        return np.subtract(*self._paired(label, pred))
 
 
 @register
 class MAE(_OfErrors):
-    """The mean absolute error of each batch, averaged over the batches."""
+    """The mean absolute error."""
 
     _default_name = "mae"
 
     def _measure(self, label: np.ndarray, pred: np.ndarray) -> tuple[Any, Any]:
-        return np.abs(self._errors(label, pred)).mean(), 1
+        return np.abs(self._errors(label, pred)).sum(), label.size
 
 
 @register
 class MSE(_OfErrors):
-    """The mean squared error of each batch, averaged over the batches."""
+    """The mean squared error."""
 
     _default_name = "mse"
 
     def _measure(self, label: np.ndarray, pred: np.ndarray) -> tuple[Any, Any]:
-        return np.square(self._errors(label, pred)).mean(), 1
+        return np.square(self._errors(label, pred)).sum(), label.size
 
 
 @register
 class RMSE(_OfErrors):
-    """The root mean squared error of each batch, averaged over the batches."""
+    """The root of the mean squared error."""
 
     _default_name = "rmse"
 
     def _measure(self, label: np.ndarray, pred: np.ndarray) -> tuple[Any, Any]:
-        return np.sqrt(np.square(self._errors(label, pred)).mean()), 1
+        return np.square(self._errors(label, pred)).sum(), label.size
+
+    def _value(self, total: Any, count: Any) -> float:
+        return math.sqrt(super()._value(total, count))
 
 
 @register
@@ -87,14 +84,14 @@ class Caffe(Loss):
 @register
 @alias("pearsonr")
 class PearsonCorrelation(Pooled):
-    """Pearson's correlation: its mean over updates, or with `average='micro'` that of all pairs."""
+    """Pearson's correlation of all pairs, or with `average='macro'` its mean over updates."""
 
     def __init__(
         self,
         name: str = "pearsonr",
         output_names: Names = None,
         label_names: Names = None,
-        average: str = "macro",
+        average: str = "micro",
     ) -> None:
         super().__init__(name, output_names, label_names, average)
 
@@ -103,9 +100,7 @@ class PearsonCorrelation(Pooled):
         self._centre: list[float] | None = None  # sums about it lose no digits to a large mean
 
     def _tally(self, label: np.ndarray, pred: np.ndarray) -> Mapping[str, Any]:
-        if label.shape != pred.shape:
-            raise self._misfit(label, pred)
-        both = [each.astype(np.float64).ravel() for each in (label, pred)]
+        both = self._paired(label, pred)
         self._centre = self._centre or [np.nan_to_num(each.mean()) for each in both]
         x, y = (each - centre for each, centre in zip(both, self._centre, strict=True))
         return {"n": x.size, "x": x.sum(), "y": y.sum(), "xx": x @ x, "yy": y @ y, "xy": x @ y}

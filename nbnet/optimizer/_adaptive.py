@@ -1,12 +1,13 @@
 """Optimizers that scale each element's step by the history of its gradient."""
 
+import functools
 import math
 from typing import Any, ClassVar
 
 from .. import ndarray as nd
 from .._core.ir.op import make
 from ..ndarray import NDArray
-from .optimizer import Optimizer, _only_launches, lazy_and_not, register, zeros_like
+from .optimizer import Optimizer, _only_launches, _rule, lazy_and_not, register, zeros_like
 
 _ADAM, _SPARSE_ADAGRAD = lazy_and_not("adam_update"), make("_sparse_adagrad_update", lr=0)
 _RMSPROP, _RMSPROP_CENTRED = make("rmsprop_update", lr=0), make("rmspropalex_update", lr=0)
@@ -35,9 +36,11 @@ class Adam(_WithArrays):
     rate, and weight decay is added to the gradient. See SGD for `lazy_update`.
     """
 
+    _usual_rate = 0.001
+
     def __init__(
         self,
-        learning_rate: float = 0.001,
+        learning_rate: float | None = None,
         beta1: float = 0.9,
         beta2: float = 0.999,
         epsilon: float = 1e-8,
@@ -59,12 +62,19 @@ class Adam(_WithArrays):
 class Adamax(_WithArrays):
     """Adam, but dividing by a slowly decaying maximum of the gradient's magnitude."""
 
+    _usual_rate = 0.002
+
     def __init__(
-        self, learning_rate: float = 0.002, beta1: float = 0.9, beta2: float = 0.999, **kwargs: Any
+        self,
+        learning_rate: float | None = None,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        **kwargs: Any,
     ) -> None:
         super().__init__(learning_rate=learning_rate, **kwargs)
         self.beta1, self.beta2 = beta1, beta2
 
+    @_rule
     def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
         lr, wd, t = self._begin(index)
         grad, (mean, peak) = self._rescaled(grad, wd * weight), state
@@ -74,13 +84,29 @@ class Adamax(_WithArrays):
         weight -= lr / (1 - self.beta1**t) * mean / (peak + (peak == 0))
 
 
+def _momentum(limit: float, pace: float, update: int) -> float:
+    return limit * (1 - 0.96 ** (update * pace) / 2)
+
+
+@functools.lru_cache(maxsize=16)
+def _momenta(limit: float, pace: float, updates: int) -> float:
+    """The product of the momenta so far, until it is too small to matter beside 1."""
+    product = 1.0
+    for update in range(1, updates + 1):
+        if (product := product * _momentum(limit, pace, update)) < 1e-17:
+            break
+    return product
+
+
 @register
 class Nadam(_WithArrays):
     """Adam with Nesterov's momentum, which rises towards `beta1` at the pace `schedule_decay`."""
 
+    _usual_rate = 0.001
+
     def __init__(
         self,
-        learning_rate: float = 0.001,
+        learning_rate: float | None = None,
         beta1: float = 0.9,
         beta2: float = 0.999,
         epsilon: float = 1e-8,
@@ -90,18 +116,16 @@ class Nadam(_WithArrays):
         super().__init__(learning_rate=learning_rate, **kwargs)
         self.beta1, self.beta2, self.epsilon = beta1, beta2, epsilon
         self.schedule_decay = schedule_decay
-        self.m_schedule = 1.0  # the product of all momenta so far
 
+    @_rule
     def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
         lr, wd, t = self._begin(index)
         grad, (mean, var) = self._rescaled(grad, wd * weight), state
-        now, then = (self.beta1 * (1 - 0.96 ** (n * self.schedule_decay) / 2) for n in (t, t + 1))
-        self.m_schedule *= now
+        now, then = (_momentum(self.beta1, self.schedule_decay, n) for n in (t, t + 1))
+        so_far = _momenta(self.beta1, self.schedule_decay, t)
         _blend(mean, grad, self.beta1)
         _blend(var, grad * grad, self.beta2)
-        ahead = (1 - now) / (1 - self.m_schedule) * grad + then / (
-            1 - self.m_schedule * then
-        ) * mean
+        ahead = (1 - now) / (1 - so_far) * grad + then / (1 - so_far * then) * mean
         weight -= lr * ahead / (nd.sqrt(var / (1 - self.beta2**t)) + self.epsilon)
 
 
@@ -112,9 +136,11 @@ class LAMB(_WithArrays):
     The weight's length is first held between `lower_bound` and `upper_bound`.
     """
 
+    _usual_rate = 0.001
+
     def __init__(
         self,
-        learning_rate: float = 0.001,
+        learning_rate: float | None = None,
         beta1: float = 0.9,
         beta2: float = 0.999,
         epsilon: float = 1e-6,
@@ -128,6 +154,7 @@ class LAMB(_WithArrays):
         self.lower_bound, self.upper_bound = lower_bound, upper_bound
         self.bias_correction = bias_correction
 
+    @_rule
     def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
         lr, wd, t = self._begin(index)
         grad, (mean, var) = self._rescaled(grad), state
@@ -153,6 +180,7 @@ class AdaGrad(Optimizer):
     def create_state(self, index: Any, weight: NDArray) -> Any:
         return zeros_like(weight, 1, lazy=True)[0]
 
+    @_rule
     def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
         lr, wd, _ = self._begin(index)
         if grad.stype == "row_sparse" and not wd:  # the other rows would not change
@@ -167,20 +195,23 @@ class AdaGrad(Optimizer):
 class AdaDelta(_WithArrays):
     """Scales the gradient by the size of recent steps over that of recent gradients.
 
-    `rho` is the decay of both. The learning rate plays no part.
+    `rho` is the decay of both. The learning rate, 1 by default, is a factor on the whole step.
     """
+
+    _usual_rate = 1.0
 
     def __init__(self, rho: float = 0.9, epsilon: float = 1e-5, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.rho, self.epsilon = rho, epsilon
 
+    @_rule
     def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
-        _, wd, _ = self._begin(index)
+        lr, wd, _ = self._begin(index)
         grad, (gradients, steps) = self._rescaled(grad), state
         _blend(gradients, grad * grad, self.rho)
         step = grad * nd.sqrt((steps + self.epsilon) / (gradients + self.epsilon))
         _blend(steps, step * step, self.rho)
-        weight -= step + wd * weight
+        weight -= lr * (step + wd * weight)
 
 
 @register
@@ -191,9 +222,11 @@ class RMSProp(Optimizer):
     Weights are held within `clip_weights`.
     """
 
+    _usual_rate = 0.001
+
     def __init__(
         self,
-        learning_rate: float = 0.001,
+        learning_rate: float | None = None,
         gamma1: float = 0.9,
         gamma2: float = 0.9,
         epsilon: float = 1e-8,
@@ -223,8 +256,14 @@ class Ftrl(_WithArrays):
 
     lazy_update = True  # for a row_sparse weight
 
+    _usual_rate = 0.1
+
     def __init__(
-        self, lamda1: float = 0.01, learning_rate: float = 0.1, beta: float = 1, **kwargs: Any
+        self,
+        lamda1: float = 0.01,
+        learning_rate: float | None = None,
+        beta: float = 1,
+        **kwargs: Any,
     ) -> None:
         super().__init__(learning_rate=learning_rate, **kwargs)
         self.lamda1, self.beta = lamda1, beta
@@ -232,7 +271,8 @@ class Ftrl(_WithArrays):
     @_only_launches
     def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
         lr, wd, _ = self._begin(index)
-        self._launch(_FTRL, (lr, self.lamda1, self.beta, wd), (weight, grad, *state))
+        if lr:  # the rule divides by it
+            self._launch(_FTRL, (lr, self.lamda1, self.beta, wd), (weight, grad, *state))
 
 
 @register
@@ -251,4 +291,5 @@ class FTML(_WithArrays):
     def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
         lr, wd, t = self._begin(index)
         scalars = (lr, self.beta1, self.beta2, self.epsilon, t, wd)
-        self._launch(_FTML, scalars, (weight, grad, *state))
+        if lr:  # the rule divides by it
+            self._launch(_FTML, scalars, (weight, grad, *state))

@@ -6,7 +6,15 @@ from typing import Any
 from .. import ndarray as nd
 from .._core.ir.op import make
 from ..ndarray import NDArray
-from .optimizer import Optimizer, _only_launches, lazy_and_not, register, zeros_like
+from .optimizer import (
+    Optimizer,
+    _only_launches,
+    _rule,
+    lazy_and_not,
+    register,
+    state_type,
+    zeros_like,
+)
 
 _SGD, _SGD_MOMENTUM = lazy_and_not("sgd_update"), lazy_and_not("sgd_mom_update")
 _NESTEROV = dict.fromkeys((False, True), make("nag_mom_update", lr=0))
@@ -75,7 +83,11 @@ class Signum(Optimizer):
     """
 
     def __init__(
-        self, learning_rate: float = 0.01, momentum: float = 0.9, wd_lh: float = 0.0, **kwargs: Any
+        self,
+        learning_rate: float | None = None,
+        momentum: float = 0.9,
+        wd_lh: float = 0.0,
+        **kwargs: Any,
     ) -> None:
         super().__init__(learning_rate=learning_rate, **kwargs)
         self.momentum, self.wd_lh = momentum, wd_lh
@@ -96,6 +108,7 @@ class Signum(Optimizer):
 class SGLD(Optimizer):
     """Langevin dynamics: half a step of descent, plus normal noise whose variance is the rate."""
 
+    @_rule
     def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
         lr, wd, _ = self._begin(index)
         noise = nd.random.normal(0, math.sqrt(lr), weight.shape, weight.dtype, weight.context)
@@ -111,8 +124,11 @@ class DCASGD(Optimizer):
         self.momentum, self.lamda = momentum, lamda
 
     def create_state(self, index: Any, weight: NDArray) -> Any:
-        return zeros_like(weight, 1)[0] if self.momentum else None, weight.copy()
+        return zeros_like(weight, 1)[0] if self.momentum else None, weight.astype(
+            state_type(weight)
+        )
 
+    @_rule
     def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
         lr, wd, _ = self._begin(index)
         last_step, earlier = state
@@ -133,6 +149,7 @@ class Test(Optimizer):
     def create_state(self, index: Any, weight: NDArray) -> Any:
         return zeros_like(weight, 1)[0]
 
+    @_rule
     def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
         weight += grad * self.rescale_grad
         state[:] = weight

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from .._core.ir.errors import ArgumentError
 from ..ndarray import NDArray
 from ._descent import SGD
-from .optimizer import register
+from .optimizer import _rule, register
 
 _WARMUP_POWERS = {"linear": 1, "power2": 2, "sqrt": 0.5, "lars": None}
 
@@ -24,6 +24,7 @@ class LARS(SGD):
     """
 
     _decaying: ClassVar[tuple[str, ...]] = ("_weight",)
+    _PROGRESS = (*SGD._PROGRESS, "_rates")
 
     def __init__(
         self,
@@ -36,15 +37,19 @@ class LARS(SGD):
     ) -> None:
         super().__init__(momentum, lazy_update, **kwargs)
         self.eta, self.eps, self.momentum_correction = eta, eps, momentum_correction
+
+    def _start_counting(self) -> None:
+        super()._start_counting()
         self._rates: dict[int, float] = {}  # of this update and the one before, by number
 
+    @_rule
     def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
         lr, wd, t = self._begin(index)
         self._rates = {t - 1: self._rates.get(t - 1, 0.0), t: self.learning_rate}
         momentum = self.momentum
         if self.momentum_correction and self._rates[t - 1]:
             momentum *= self._rates[t] / self._rates[t - 1]
-        if not str(self.idx2name.get(index, index)).endswith(("gamma", "beta", "bias")):
+        if not self._name_of(index).endswith(("gamma", "beta", "bias")):
             size, pull = _length(weight), _length(grad) * abs(self.rescale_grad)
             lr *= self.eta * size / (pull + wd * size + self.eps) if size and pull else 1
         self._descend(weight, grad, state, lr, wd, momentum)
@@ -59,10 +64,12 @@ class LBSGD(SGD):
     instead scaled by the length of each weight over that of its gradient.
     """
 
+    _PROGRESS = (*SGD._PROGRESS, "_sums")
+
     def __init__(
         self,
         momentum: float = 0.0,
-        multi_precision: bool = False,
+        multi_precision: bool = True,
         warmup_strategy: str = "linear",
         warmup_epochs: int = 5,
         batch_scale: int = 1,
@@ -77,8 +84,12 @@ class LBSGD(SGD):
         self.warmup_strategy, self.warmup_epochs = warmup_strategy, warmup_epochs
         self.batch_scale, self.updates_per_epoch = batch_scale, updates_per_epoch
         self.init_updates, self.num_epochs = begin_epoch * updates_per_epoch, num_epochs
+
+    def _start_counting(self) -> None:
+        super()._start_counting()
         self._sums: dict[Any, NDArray] = {}  # of the gradients since the last step
 
+    @_rule
     def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
         lr, wd, t = self._begin(index)
         key, seen = (index, str(weight.context)), self.init_updates + t - self.begin_num_update

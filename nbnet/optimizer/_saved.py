@@ -19,19 +19,23 @@ from .._core.ir.spec import BYTE, CPU
 from .._core.runtime.array import Array
 from .._core.runtime.sparse.array import wrapped
 from ..ndarray import NDArray
+from . import _upgrades
 from ._pickles import Record, read_pickle
 from .optimizer import Optimizer
 
-VERSION = 1
+VERSION = 2
 _MARK = "nbnet optimizer states"
 # What belongs to the model being trained or follows from the rest, and so is not restored.
-_LEFT_OUT = ("param_dict", "sym_info", "_index_update_count")
+_LEFT_OUT = ("param_dict", "sym_info", "_index_update_count", "_trainee")
+_FACTORS = ("lr_mult", "wd_mult")
 
 
 class Saved(NamedTuple):
     states: dict[Any, Any]
     optimizer: Record | None = None
     order: Sequence[int] | None = None  # a Trainer's indices, in the order of the model
+    position: dict[str, Any] | None = None  # how far an Estimator had got through its data
+    version: int = VERSION  # MXNet's pickles count as 1
 
 
 def record(thing: Any) -> Record:
@@ -50,7 +54,7 @@ def _is_data(value: Any) -> bool:
     return value is None or isinstance(value, int | float | str | np.number | np.bool_ | NDArray)
 
 
-def restored(saved: Record, current: Optimizer) -> Optimizer:
+def restored(saved: Record, current: Optimizer, version: int) -> Optimizer:
     """`current` with the saved attributes, or a new optimizer if another kind was saved."""
     optimizer = current
     if saved.kind != type(current).__name__:
@@ -60,9 +64,12 @@ def restored(saved: Record, current: Optimizer) -> Optimizer:
                 f"optimizer is {type(current).__name__}."
             )
         optimizer = Optimizer.create_optimizer(saved.kind, param_dict=current.param_dict)
+        optimizer.rescale_grad = current.rescale_grad
     fields = _settable(saved, optimizer)
+    if version < 2:
+        fields = _upgrades.of_optimizer(optimizer, fields)
     if isinstance(schedule := fields.pop("lr_scheduler", current.lr_scheduler), Record):
-        schedule = _restored_schedule(schedule, current.lr_scheduler)
+        schedule = _restored_schedule(schedule, current.lr_scheduler, version)
     vars(optimizer).update(fields, lr_scheduler=schedule)
     restore_counts(saved, optimizer)
     return optimizer
@@ -75,9 +82,10 @@ def restore_counts(saved: Record, optimizer: Optimizer) -> None:
     optimizer._all_index_update_counts = {0: counts[min(counts)]}
     optimizer._set_current_context(0)
     optimizer.num_update = fields.get("num_update", optimizer.num_update)
+    optimizer._updates_before = fields.get("_updates_before", 0)
 
 
-def _restored_schedule(saved: Record, current: Any) -> Any:
+def _restored_schedule(saved: Record, current: Any, version: int) -> Any:
     if saved.kind != type(current).__name__:
         kind = getattr(lr_scheduler, saved.kind, None)
         if not (isinstance(kind, type) and issubclass(kind, lr_scheduler.LRScheduler)):
@@ -86,7 +94,8 @@ def _restored_schedule(saved: Record, current: Any) -> Any:
                 "give the optimizer one of those before loading them."
             )
         current = object.__new__(kind)
-    vars(current).update(_settable(saved, current))
+    fields = _settable(saved, current)
+    vars(current).update(_upgrades.of_scheduler(current, fields) if version < 2 else fields)
     return current
 
 
@@ -126,10 +135,25 @@ def rekeyed(saved: Saved, new_index: Mapping[Any, Any]) -> Saved:
         return {new_index.get(index, index): value for index, value in by_index.items()}
 
     optimizer = saved.optimizer
-    if optimizer is not None and "_all_index_update_counts" in optimizer.fields:
-        counts = {k: moved(v) for k, v in optimizer.fields["_all_index_update_counts"].items()}
-        optimizer = Record(optimizer.kind, {**optimizer.fields, "_all_index_update_counts": counts})
-    return Saved(moved(saved.states), optimizer)
+    if optimizer is not None:
+        fields = dict(optimizer.fields)
+        if counts := fields.get("_all_index_update_counts"):
+            fields["_all_index_update_counts"] = {k: moved(v) for k, v in counts.items()}
+        fields |= {name: moved(fields[name]) for name in _FACTORS if name in fields}
+        optimizer = Record(optimizer.kind, fields)
+    return saved._replace(states=moved(saved.states), optimizer=optimizer, order=None)
+
+
+def with_factors_by_index(saved: Saved, names: Sequence[str]) -> Saved:
+    """For Gluon, whose parameters have other names when the model is made again."""
+    assert saved.optimizer is not None
+    fields, indices = dict(saved.optimizer.fields), {name: k for k, name in enumerate(names)}
+    for name in _FACTORS:
+        factors = fields.get(name, {})
+        fields[name] = {indices[k]: v for k, v in factors.items() if k in indices} | {
+            k: v for k, v in factors.items() if k not in indices
+        }
+    return saved._replace(optimizer=Record(saved.optimizer.kind, fields))
 
 
 # ---- Bytes
@@ -156,7 +180,7 @@ def dumps(saved: Saved) -> bytes:
             )
         return value.item() if isinstance(value, np.generic) else value
 
-    document = {"version": VERSION, **{k: encode(v) for k, v in saved._asdict().items()}}
+    document = {name: encode(part) for name, part in saved._asdict().items()}
     text = Array.copy_of(np.frombuffer(json.dumps(document).encode(), BYTE), BYTE, CPU)
     file = io.BytesIO()
     params.write(file, [text, *arrays], [_MARK, *map(str, range(1, len(arrays) + 1))], False)
@@ -169,11 +193,13 @@ def loads(content: bytes, source: str) -> Saved:
             saved = _decode(*params.read(io.BytesIO(content), source), source)
         else:
             found = read_pickle(content, source)
-            saved = Saved(*found) if isinstance(found, tuple) else Saved(found)
+            states, optimizer = found if isinstance(found, tuple) else (found, None)
+            saved = Saved(states, optimizer, version=1)
         fields = {} if saved.optimizer is None else saved.optimizer.fields
         counts = fields.get("_all_index_update_counts", {})
         order = list(saved.order or ())
-        tables = (saved.states, fields, counts, *counts.values())
+        tables = [saved.states, saved.position or {}, fields, counts, *counts.values()]
+        tables += [fields.get(name, {}) for name in _FACTORS]
         if not all(type(each) is dict for each in tables) or sorted(order) != [*range(len(order))]:
             raise ValueError("its parts are not of the right kinds")
         return saved
@@ -194,10 +220,12 @@ def _decode(arrays: Sequence[Array], names: Sequence[str], source: str) -> Saved
     if list(names[:1]) != [_MARK]:
         raise FormatError(f"{source} holds parameters or other arrays, not optimizer states.")
     document = json.loads(arrays[0].view().tobytes())
-    if document["version"] != VERSION:
+    if document["version"] not in range(1, VERSION + 1):
         raise FormatError(
-            f"{source} has format version {document['version']}, and this nbnet reads {VERSION}."
+            f"{source} has format version {document['version']}, and this nbnet reads up to "
+            f"{VERSION}."
         )
+    document.setdefault("position", None)
 
     def decode(value: Any) -> Any:
         match value:

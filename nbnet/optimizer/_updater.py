@@ -7,7 +7,8 @@ from .._core.runtime.scopes import changed, thread
 from ..context import Context
 from ..ndarray import NDArray
 from . import _saved
-from .optimizer import Optimizer
+from ._precision import refitted
+from .optimizer import Optimizer, Trainee
 
 
 class Updater:
@@ -16,7 +17,8 @@ class Updater:
     def __init__(self, optimizer: Optimizer) -> None:
         self.optimizer = optimizer
         self.states: dict[Any, Any] = {}
-        self._misplaced: set[Any] = set()  # states that may not be on their weight's context yet
+        self._suited_to: dict[Any, Any] = {}  # the context and type that each state is ready for
+        self._trainee = Trainee()
         self._copy_number = 0  # which copy of the model it serves
 
     def __call__(self, index: Any, grad: Any, weight: Any) -> None:
@@ -32,15 +34,17 @@ class Updater:
             return None
         if weight._follows_numpy:  # rules are written for classic arrays
             weight, grad = weight.as_nd_ndarray(), grad.as_nd_ndarray()
+        optimizer, states, array = self._attending(), self.states, weight._array
         for gate in list(engine.gates.values()) if engine.gates else ():
-            gate.updating(self, grad._array, weight._array)
-        optimizer, states = self.optimizer, self.states
+            gate.updating(self, grad._array, array)
         optimizer._set_current_context(self._copy_number)
+        kind = (array.storage.device, array.spec.dtype, optimizer.multi_precision)
         if index not in states:
             states[index] = optimizer.create_state_multi_precision(index, weight)
-        elif index in self._misplaced:
-            states[index] = self.sync_state_context(states[index], weight.context)
-            self._misplaced.remove(index)
+        elif self._suited_to.get(index) != kind:  # it was loaded, or the weight was moved or cast
+            moved = self.sync_state_context(states[index], weight.context)
+            states[index] = refitted(optimizer, index, moved, weight)
+        self._suited_to[index] = kind
         return optimizer.update_multi_precision(index, weight, grad, states[index])
 
     def sync_state_context(self, state: Any, context: Context) -> Any:
@@ -55,10 +59,15 @@ class Updater:
         other.states = {
             k: self.sync_state_context(v, Context("cpu")) for k, v in self.states.items()
         }
-        other._misplaced, other._copy_number = set(self.states), number
-        counts = self.optimizer._all_index_update_counts
+        other._trainee, other._copy_number = self._trainee, number
+        counts = self._attending()._all_index_update_counts
         counts[number] = dict(counts[self._copy_number])
         return other
+
+    def _attending(self) -> Optimizer:
+        """The optimizer, with the counts of this model, since it may serve others too."""
+        self.optimizer._attend_to(self._trainee)
+        return self.optimizer
 
     def get_states(self, dump_optimizer: bool = False) -> bytes:
         """The states as bytes; with `dump_optimizer`, also its settings, counts and schedule."""
@@ -69,12 +78,14 @@ class Updater:
         self._restore(_saved.loads(states, "the given states"))
 
     def _snapshot(self, with_optimizer: bool) -> _saved.Saved:
-        return _saved.Saved(self.states, _saved.record(self.optimizer) if with_optimizer else None)
+        return _saved.Saved(
+            self.states, _saved.record(self._attending()) if with_optimizer else None
+        )
 
     def _restore(self, saved: _saved.Saved) -> None:
         if saved.optimizer is not None:
-            self.optimizer = _saved.restored(saved.optimizer, self.optimizer)
-        self.states, self._misplaced = saved.states, set(saved.states)
+            self.optimizer = _saved.restored(saved.optimizer, self._attending(), saved.version)
+        self.states, self._suited_to = saved.states, {}
 
 
 def get_updater(optimizer: Optimizer) -> Updater:

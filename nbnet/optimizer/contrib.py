@@ -5,7 +5,7 @@ from typing import Any
 from .. import ndarray as nd
 from .._core.ir.errors import ArgumentError, ShapeError
 from ..ndarray import NDArray
-from .optimizer import Optimizer, register
+from .optimizer import Optimizer, _rule, register, state_type
 
 __all__ = ["GroupAdaGrad"]
 
@@ -21,13 +21,14 @@ class GroupAdaGrad(Optimizer):
     def create_state(self, index: Any, weight: NDArray) -> Any:
         if weight.ndim != 2:
             raise ShapeError(f"GroupAdaGrad updates matrices, not shape {weight.shape}.")
-        return nd.zeros((len(weight), 1), weight.context, weight.dtype, weight.stype)
+        return nd.zeros((len(weight), 1), weight.context, state_type(weight), weight.stype)
 
+    @_rule
     def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
         lr, wd, _ = self._begin(index)
         if wd:
             raise ArgumentError("GroupAdaGrad has no weight decay. Leave wd at 0.")
-        settings = {"rescale_grad": self.rescale_grad, "clip_gradient": self.clip_gradient}
+        settings = {"rescale_grad": self.rescale_grad, "clip_gradient": self.clip_gradient or None}
         nd.contrib.group_adagrad_update(
             weight, grad, state, lr=lr, epsilon=self.float_stable_eps, **settings, out=weight
         )

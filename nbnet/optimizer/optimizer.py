@@ -1,7 +1,7 @@
 """Optimizer: the settings and bookkeeping that every update rule shares."""
 
 import contextlib
-import inspect
+import functools
 import numbers
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -15,11 +15,9 @@ from .._core.ir.errors import ArgumentError, MXNetError
 from .._core.ir.op import Op, make
 from .._core.runtime.invoke import invoke
 from .._core.runtime.together import Call, invoke_together
-from .._warnings import warn
-from ..lr_scheduler import LRScheduler, _Annealing
 from ..ndarray import NDArray
+from . import _rates
 
-_USUAL_RATE = 0.01  # of schedulers too
 _Update = TypeVar("_Update", bound=Callable[..., None])
 
 
@@ -37,12 +35,14 @@ class Optimizer:
         param_idx2name: the name of each index. Given these, `wd` applies only to names that end
             in `_weight` or `_gamma`.
         wd: weight decay, the coefficient of an L2 penalty.
-        clip_gradient: the bound on each element of a rescaled gradient.
-        learning_rate: 0.01 unless the subclass says otherwise. It replaces a scheduler's `base_lr`.
+        clip_gradient: the bound on each element of a rescaled gradient, if it is positive.
+        learning_rate: 0.01 unless the subclass says otherwise. With a scheduler, give either this
+            or its `base_lr`.
         lr_scheduler: a function from the number of updates to the rate.
         sym: a Symbol whose variables' `lr_mult` and `wd_mult` are to apply.
         begin_num_update: the number of updates made before this optimizer.
         multi_precision: update a float32 copy of each float16 weight, so that small steps count.
+            Without one, states and arithmetic are still float32, but each step is rounded.
         param_dict: the Parameter of each index, for its `lr_mult` and `wd_mult`.
     """
 
@@ -50,6 +50,12 @@ class Optimizer:
     aggregate_num = 0  # `update` is never given several weights at once
     _decaying: ClassVar[tuple[str, ...]] = ("_weight", "_gamma")
     _deferred: list[Call] | None = None
+    _usual_rate: ClassVar[float] = 0.01
+    _trainee: "Trainee | None" = None  # the model that `_PROGRESS` is about now
+    _PROGRESS: ClassVar[tuple[str, ...]] = (
+        *("num_update", "_updates_before", "_index_update_count", "_all_index_update_counts"),
+        *("param_dict", "idx2name"),
+    )
 
     def __init__(
         self,
@@ -61,7 +67,7 @@ class Optimizer:
         lr_scheduler: Any = None,
         sym: Any = None,
         begin_num_update: int = 0,
-        multi_precision: bool = False,
+        multi_precision: bool = True,
         param_dict: Mapping[int, Any] | None = None,
         **unknown: Any,
     ) -> None:
@@ -77,16 +83,18 @@ class Optimizer:
             raise ArgumentError(
                 f"lr_scheduler must be a scheduler or a function, not {lr_scheduler!r:.40}."
             )
-        if lr_scheduler is not None and learning_rate is not None:
-            self._impose_rate(learning_rate, lr_scheduler)
-        is_unset = learning_rate is None and lr_scheduler is None
-        self.lr: Any = _USUAL_RATE if is_unset else learning_rate
+        self.lr: Any = self._usual_rate if learning_rate is None else learning_rate
+        if lr_scheduler is not None:
+            # A subclass may pass its default on, as if it had been given.
+            is_given = learning_rate != _rates.default_of(self, "learning_rate")
+            given = learning_rate if is_given else None
+            lr_scheduler = _rates.starting_at(lr_scheduler, given, self.lr)
+            self.lr = getattr(lr_scheduler, "base_lr", self.lr)
         self.lr_scheduler = lr_scheduler
         self.rescale_grad, self.wd, self.clip_gradient = rescale_grad, wd, clip_gradient
         self.multi_precision = multi_precision
-        self.begin_num_update = self.num_update = begin_num_update
-        self._index_update_count: dict[Any, int] = {}
-        self._all_index_update_counts = {0: self._index_update_count}
+        self.begin_num_update = begin_num_update
+        self._start_counting()
         self.idx2name = dict(param_idx2name or {})
         self.param_dict = param_dict or {}
         self.sym_info = () if sym is None else (sym.attr_dict(), sym.list_arguments())
@@ -104,7 +112,7 @@ class Optimizer:
         return _create(name, **kwargs)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "param_dict": {}}  # a copy must not drag the model along
+        return {**vars(self), "param_dict": {}, "_trainee": None}  # a copy leaves the model behind
 
     # ---- What a subclass writes
 
@@ -130,7 +138,9 @@ class Optimizer:
                 self.update_multi_precision(*each)
         elif self.multi_precision and weight.dtype is np.float16:
             master, inner = self._paired(*state)
-            self.update(index, master, grad.astype(np.float32), inner)
+            _catch_up(master, weight)
+            with self._launching_at_once():
+                self.update(index, master, grad.astype(np.float32), inner)
             master.copyto(weight)
         else:
             self.update(index, weight, grad, state)
@@ -141,27 +151,6 @@ class Optimizer:
         return master, state
 
     # ---- Rates
-
-    def _impose_rate(self, rate: float, scheduler: Any) -> None:
-        """Make `rate` the scheduler's `base_lr`, and warn if one that was chosen goes unused."""
-        if isinstance(scheduler, LRScheduler) and hasattr(scheduler, "warmup_final_lr"):
-            # A rate that equals its default is taken to have been left out.
-            usual = inspect.signature(type(self)).parameters.get("learning_rate")
-            is_ours_chosen = usual is None or usual.default != rate
-            theirs, name = scheduler.warmup_final_lr, type(scheduler).__name__
-            if theirs != rate and isinstance(scheduler, _Annealing):
-                if is_ours_chosen:
-                    warn(
-                        f"learning_rate={rate:g} has no effect: {name} starts from its own "
-                        f"base_lr={theirs:g}. Give it base_lr={rate:g}."
-                    )
-            elif theirs not in (rate, _USUAL_RATE) and not is_ours_chosen:
-                warn(
-                    f"{type(self).__name__}'s default learning_rate={rate:g} replaces {name}'s "
-                    f"base_lr={theirs:g}. To keep that, pass learning_rate={theirs:g}."
-                )
-        with contextlib.suppress(AttributeError):  # a bound method takes no attributes
-            scheduler.base_lr = rate
 
     @property
     def learning_rate(self) -> float:
@@ -174,7 +163,10 @@ class Optimizer:
         self.lr = lr
 
     def set_lr_mult(self, args_lr_mult: Mapping[Any, float]) -> None:
-        """Set factors on the rate, by index or name. They replace those of an earlier call."""
+        """Set factors on the rate, by index or name. They replace those of an earlier call.
+
+        They multiply a Gluon parameter's own `lr_mult`.
+        """
         self.lr_mult = {**self._annotated("__lr_mult__"), **args_lr_mult}
 
     def set_wd_mult(self, args_wd_mult: Mapping[Any, float]) -> None:
@@ -186,18 +178,27 @@ class Optimizer:
         attributes, names = self.sym_info or ({}, [])
         return {n: float(attributes[n][key]) for n in names if key in attributes.get(n, ())}
 
+    def _annotate_from(self, sym: Any) -> None:
+        """Take the factors of a graph's variables, where none has been set."""
+        self.sym_info = (sym.attr_dict(), sym.list_arguments())
+        self.lr_mult = {**self._annotated("__lr_mult__"), **self.lr_mult}
+        self.wd_mult = {**self._annotated("__wd_mult__"), **self.wd_mult}
+
     def _get_lr(self, index: Any) -> float:
-        if index in self.param_dict:
-            return self.learning_rate * self.param_dict[index].lr_mult
-        return self.learning_rate * self._factor(self.lr_mult, index)
+        own = self.param_dict[index].lr_mult if index in self.param_dict else 1.0
+        return self.learning_rate * own * self._factor(self.lr_mult, index)
 
     def _get_wd(self, index: Any) -> float:
-        if index in self.param_dict:
-            return self.wd * self.param_dict[index].wd_mult
-        return self.wd * self._factor(self.wd_mult, index)
+        own = self.param_dict[index].wd_mult if index in self.param_dict else 1.0
+        return self.wd * own * self._factor(self.wd_mult, index)
 
     def _factor(self, factors: Mapping[Any, float], index: Any) -> float:
-        return factors.get(index, factors.get(self.idx2name.get(index), 1.0))
+        return factors.get(index, factors.get(self._name_of(index), 1.0)) if factors else 1.0
+
+    def _name_of(self, index: Any) -> str:
+        if index in self.idx2name:
+            return self.idx2name[index]
+        return getattr(self.param_dict.get(index), "name", str(index))
 
     def _get_lrs(self, indices: Iterable[Any]) -> list[float]:
         return [self._get_lr(index) for index in indices]
@@ -207,13 +208,31 @@ class Optimizer:
 
     # ---- Counting
 
+    def _start_counting(self) -> None:
+        self.num_update = self.begin_num_update
+        self._updates_before = 0  # by earlier Trainers of the model, which the schedule counts too
+        self._index_update_count: dict[Any, int] = {}
+        self._all_index_update_counts = {0: self._index_update_count}
+
+    def _attend_to(self, trainee: "Trainee") -> None:
+        """From now on, count for this model. What was counted for another is put aside."""
+        if self._trainee is trainee:
+            return
+        fields = vars(self)
+        if self._trainee is not None:
+            self._trainee.progress = {k: fields[k] for k in self._PROGRESS if k in fields}
+            if trainee.progress is None:
+                self._start_counting()
+        fields.update(trainee.progress or {}, _trainee=trainee)
+        trainee.progress = None
+
     def _update_count(self, index: Any) -> None:
         """Count an update of one weight, or of each in a list. `num_update` is the highest."""
         counts = self._index_update_count
         for each in index if isinstance(index, list | tuple) else (index,):
             count = counts[each] = counts.get(each, self.begin_num_update) + 1
-            if count > self.num_update:
-                self.num_update = count
+            if count + self._updates_before > self.num_update:
+                self.num_update = count + self._updates_before
 
     def _set_current_context(self, device_id: int) -> None:
         """Each copy of the model counts its updates by itself."""
@@ -241,7 +260,7 @@ class Optimizer:
     def _launching_together(self, allowed: bool = True) -> Iterator[None]:
         """Inside, updates wait, if nothing could tell, to be launched as one at the end."""
         is_plain = allowed and type(self).update_multi_precision is Optimizer.update_multi_precision
-        if self.multi_precision or not (is_plain and hasattr(self.update, "only_launches")):
+        if not (is_plain and hasattr(self.update, "only_launches")):
             yield
             return
         calls = self._deferred = []
@@ -251,24 +270,67 @@ class Optimizer:
             del self._deferred
             invoke_together(calls)
 
+    @contextlib.contextmanager
+    def _launching_at_once(self) -> Iterator[None]:
+        """Inside, updates do not wait, since their results are about to be read."""
+        waiting = vars(self).pop("_deferred", None)
+        try:
+            yield
+        finally:
+            if waiting is not None:
+                self._deferred = waiting
+
     def _rescaled(self, grad: NDArray, decay: Any = None) -> NDArray:
         """The gradient, rescaled, with `decay` added, and then clipped."""
         grad = grad * self.rescale_grad
         grad = grad if decay is None else grad + decay
         bound = self.clip_gradient
-        return grad if bound is None or bound < 0 else nd.clip(grad, -bound, bound)
+        return grad if bound is None or bound <= 0 else nd.clip(grad, -bound, bound)
+
+
+class Trainee:
+    """One of the models that an optimizer serves, each of which has its own counts."""
+
+    progress: dict[str, Any] | None = None  # held here while the optimizer attends to another
+
+
+def _catch_up(master: NDArray, weight: NDArray) -> None:
+    """Give the float32 copy what has been written to the weight since the last update."""
+    kept, now = (x if x.stype == "default" else x.tostype("default") for x in (master, weight))
+    nd.where(kept.astype(np.float16) == now, kept, now.astype(np.float32)).copyto(master)
+
+
+def _rule(update: _Update) -> _Update:
+    """A built-in `update`, which works in float32 where the weight is float16."""
+
+    @functools.wraps(update)
+    def widened(self: Optimizer, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
+        if weight.dtype is not np.float16:
+            return update(self, index, weight, grad, state)
+        wide = weight.astype(np.float32)
+        with self._launching_at_once():
+            update(self, index, wide, grad.astype(np.float32), state)
+        wide.copyto(weight)
+        return None
+
+    return widened  # type: ignore[return-value]
 
 
 def _only_launches(update: _Update) -> _Update:
-    """Marks an `update` that touches its arrays through one `_launch`, and in no other way."""
+    """A `_rule` that touches its arrays through one `_launch`, and in no other way."""
     update.only_launches = True  # type: ignore[attr-defined]
-    return update
+    return _rule(update)
+
+
+def state_type(weight: NDArray) -> Any:
+    """The squares of ordinary gradients are zero in float16, so no state is of that type."""
+    return np.float32 if weight.dtype is np.float16 else weight.dtype
 
 
 def zeros_like(weight: NDArray, count: int, lazy: bool = False) -> tuple[NDArray, ...]:
     """States for `weight`. Those of a `lazy` rule are stored as it is, and others densely."""
-    stype = weight.stype if lazy else "default"
-    return tuple(nd.zeros(weight.shape, weight.context, weight.dtype, stype) for _ in range(count))
+    dtype, stype = state_type(weight), weight.stype if lazy else "default"
+    return tuple(nd.zeros(weight.shape, weight.context, dtype, stype) for _ in range(count))
 
 
 def lazy_and_not(name: str) -> dict[bool, Op]:

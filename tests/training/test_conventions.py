@@ -73,8 +73,6 @@ def test_adams_epsilon_and_the_default_rates():
     close(after(mx.optimizer.Adam(1), 1e-8), [-0.0307], 1e-4)
     rates = [mx.optimizer.create(name).lr for name in ("sgd", "adagrad", "adam", "rmsprop")]
     assert rates == [0.01, 0.01, 0.001, 0.001] and mx.optimizer.RMSProp().gamma1 == 0.9
-    first, second = (after(mx.optimizer.AdaDelta(learning_rate=rate), 1) for rate in (1, 9))
-    assert first == second != 0
 
 
 def test_langevin_noise_has_the_rate_as_its_variance():
@@ -82,11 +80,6 @@ def test_langevin_noise_has_the_rate_as_its_variance():
     weight = mx.nd.zeros(20_000)
     mx.optimizer.SGLD(learning_rate=0.25).update(0, weight, mx.nd.full(20_000, 8), None)
     close([weight.asnumpy().mean(), weight.asnumpy().std()], [-1, 0.5], 0.02)
-
-
-def test_a_schedule_has_state():
-    schedule = mx.lr_scheduler.FactorScheduler(2, 0.5, base_lr=1)
-    assert [schedule(k) for k in (1, 2, 3, 4, 5, 1)] == [1, 1, 0.5, 0.5, 0.25, 0.25]
 
 
 def test_dense_flattens_and_waits_for_its_shape():
@@ -129,12 +122,3 @@ def test_a_hybridized_block_does_not_see_later_changes():
     close(layer(nd([-2])), [-1])
     layer._alpha = 0
     close(layer(nd([[-2, -2]])), [[-1, -1]])
-
-
-def test_metrics_neither_threshold_nor_pool():
-    accuracy, error = mx.metric.Accuracy(), mx.metric.RMSE()
-    assert math.isnan(accuracy.get()[1])
-    accuracy.update(nd([1]), nd([0.9]))
-    error.update(nd([0]), nd([3]))
-    error.update(nd([0, 0, 0]), nd([1, 1, 1]))
-    assert (accuracy.get(), error.get()) == (("accuracy", 0), ("rmse", 2))

@@ -24,14 +24,12 @@ METRICS = {
         ["'acc'", "'top_k_acc', 2", "'ce'", "'nll_loss', 0.1", "'pcc'"], (classified, 3)
     ),
     **dict.fromkeys(["'perplexity', None", "'perplexity', 1", "['acc', 'ce']"], (classified, 3)),
-    **dict.fromkeys(
-        ["'f1'", "'f1', average='micro'", "'mcc'", "'mcc', average='micro'"], (classified, 2)
-    ),
-    **dict.fromkeys(
-        ["'mae'", "'rmse'", "'pearsonr'", "'pearsonr', average='micro'"], (estimated, ())
-    ),
-    **dict.fromkeys(["'mse'", "'loss'", "'torch'", "'caffe'"], (estimated, (2,))),
-    "lambda a, b: (a * b).mean()": (estimated, ()),
+    **{
+        f"{name!r}, average={average!r}": (estimated, ()) if name == "pearsonr" else (classified, 2)
+        for name in ("f1", "mcc", "pearsonr")
+        for average in ("macro", "micro")
+    },
+    **dict.fromkeys(["'loss'", "'torch'", "'caffe'"], (estimated, (2,))),
     "lambda a, b: ((a * b).sum(), a.size), 'mine'": (estimated, ()),
 }
 
@@ -44,7 +42,7 @@ def test_metric(see, source):
         label, pred = batch(kind, seed)
         measure.update([label], [pred])
         see(measure.get(), measure.get_name_value())
-        if "pearsonr', " not in source:  # whose local reset MXNet gets wrong
+        if source != "'pearsonr', average='micro'":  # whose local reset MXNet gets wrong
             if seed == 1:
                 measure.reset_local()
             see(measure.get_global_name_value())
@@ -55,21 +53,24 @@ def test_metric(see, source):
         see(type(metric.create(json.dumps(measure.get_config()))).__name__)
 
 
+@pytest.mark.parametrize("source", ["'mae'", "'mse'", "'rmse'", "lambda a, b: (a * b).mean()"])
+def test_metric_of_one_batch(see, source):
+    """Over several, MXNet gives the mean of the batches' values, whatever their sizes."""
+    measure = eval(f"metric.create({source})")
+    see(measure.get())
+    measure.update(*([each] for each in estimated((2,), 0)))
+    see(measure.get(), measure.get_global())
+
+
 def test_unusual_input(see):
     def score(measure, *batches):
         for label, pred in batches:
             measure.update(nd.array(label), nd.array(pred))
         return measure.get()
 
-    see(
-        score(metric.Accuracy(), ([1, 0], [0.9, 0.2])),
-        score(metric.Accuracy(), ([[1], [0]], [[0, 1], [0, 1]])),
-    )
+    see(score(metric.Accuracy(), ([[1], [0]], [[0, 1], [0, 1]])))
     see(score(metric.Accuracy(axis=2), (np.ones((2, 2)), values(2, 2, 3))))
-    see(
-        score(metric.RMSE(), ([0], [3]), ([0, 0, 0], [1, 1, 1])),
-        score(metric.MAE(), ([1, 2], [[1], [4]])),
-    )
+    see(score(metric.MAE(), ([1, 2], [[1], [4]])))
     see(
         score(metric.F1(), ([0, 0], [[1, 0], [1, 0]])),
         score(metric.MCC(), ([1, 1], [[0, 1], [0, 1]])),

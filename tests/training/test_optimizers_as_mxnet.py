@@ -61,7 +61,12 @@ def stepped(optimizer, dtype="float32", stypes=("default", "default")):
 
 @pytest.mark.parametrize("source", RULES)
 def test_rule(see, source):
-    see(made(source).learning_rate, stepped(made(source)), stepped(made(source, **SETTINGS)))
+    settings = SETTINGS
+    if source.startswith("AdaDelta"):  # in MXNet it always steps at a rate of 1
+        settings = {**SETTINGS, "learning_rate": 1}
+    else:
+        see(made(source).learning_rate)
+    see(stepped(made(source)), stepped(made(source, **settings)))
 
 
 @pytest.mark.parametrize("source", ["SGD()", "SGD(momentum=0.9)", "NAG(momentum=0.9)", "Adam()"])
@@ -110,8 +115,7 @@ def test_rates_and_counts(see):
     optimizer = optimizers.SGD(lr_scheduler=schedule, begin_num_update=3)
     see(optimizer.learning_rate, stepped(optimizer), optimizer.learning_rate)
     see(lambda: optimizer.set_learning_rate(1), pickle.loads(pickle.dumps(optimizer)).num_update)
-    see(optimizers.SGD(learning_rate=3, lr_scheduler=schedule).learning_rate)
-    see(optimizers.Adam(lr_scheduler=schedulers.FactorScheduler(2, base_lr=1)).learning_rate)
+    see(optimizers.SGD(learning_rate=3, lr_scheduler=schedulers.FactorScheduler(2)).learning_rate)
     see(lambda: optimizers.create("unknown"), lambda: optimizers.SGD(unknown=1))
     see(copy.deepcopy(optimizer).learning_rate, optimizers.optimizer.SGD is optimizers.SGD)
     see(sorted(optimizers.Optimizer.opt_registry.keys() - {"halving"}))
@@ -148,7 +152,7 @@ def test_a_subclass(see):
     ],
 )
 def test_schedule(see, source):
-    see(lambda: list(map(eval(f"schedulers.{source}"), [*range(10), 1])))
+    see(lambda: list(map(eval(f"schedulers.{source}"), range(10))))
 
 
 def one_weight(contexts=TWO, optimizer="sgd", settings=None, **options):

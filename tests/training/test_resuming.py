@@ -24,7 +24,7 @@ def model(optimizer="sgd", units=2, **settings):
 def train(net, trainer, steps=2):
     for _ in range(steps):
         with autograd.record():
-            loss = net(mx.nd.array(X)).square()
+            loss = net(mx.nd.array(X, dtype=net.weight.dtype)).square()
         loss.backward()
         trainer.step(4)
     return net.weight.data().asnumpy()
@@ -97,3 +97,27 @@ def test_states_of_another_model_are_refused(tmp_path):
     fails_naming(lambda: model("adam", 5)[1].load_states(tmp_path / "a.states"), "another model")
     net.save_parameters(tmp_path / "a.params")
     fails_naming(lambda: trainer.load_states(tmp_path / "a.params"), "not optimizer states")
+
+
+@pytest.mark.parametrize("case", ["factor", "steps", "cosine", "adadelta", "half"])
+def test_states_of_version_1_go_on_as_they_did(case):
+    """They were saved after three steps, and the weight was `end` after three more."""
+    saved = mx.nd.load(RECORDED / "release" / "weights.params")
+    net, trainer = model()
+    net.cast(saved[f"{case}.weight"].dtype)
+    net.weight.set_data(saved[f"{case}.weight"])
+    net.bias.set_data(saved[f"{case}.bias"])
+    trainer.load_states(RECORDED / "release" / f"{case}.states")
+    close(train(net, trainer, 3), saved[f"{case}.end"].asnumpy(), 2e-3 if case == "half" else 1e-6)
+
+
+def test_float16_states_and_rescale_grad_are_restored(tmp_path):
+    (net, trainer), (again, fresh) = model("adam", rescale_grad=1e-7), model("adam")
+    for each in (net, again):
+        each.cast("float16")
+    train(net, trainer)
+    net.save_parameters(tmp_path / "a.params")
+    trainer.save_states(tmp_path / "a.states")
+    again.load_parameters(tmp_path / "a.params")
+    fresh.load_states(tmp_path / "a.states")
+    np.testing.assert_array_equal(train(again, fresh, 9), train(net, trainer, 9))

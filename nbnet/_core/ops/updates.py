@@ -19,11 +19,13 @@ from .scalar.primitives import clip, sign, sqrt, where
 _UPDATES: dict[str, type[Pointwise]] = {}
 
 
-def update(*states: str, name: str | None = None, lazy: bool = False) -> Callable[[Body], Body]:
+def update(
+    *states: str, name: str | None = None, lazy: bool = False, squares: bool = False
+) -> Callable[[Body], Body]:
     """Make an operator of a body that returns the new weight, and then each of `states`.
 
     A `lazy` one passes over the rows that a row_sparse gradient leaves out, unless it is given
-    `lazy_update=False`.
+    `lazy_update=False`. One that keeps the gradient's `squares` refuses float16.
     """
 
     def add(body: Body) -> Body:
@@ -31,9 +33,18 @@ def update(*states: str, name: str | None = None, lazy: bool = False) -> Callabl
         kind.grad = None  # type: ignore[assignment]
         if lazy:
             kind.attributes["lazy_update"] = declare(bool, True)
+        if squares:
+            kind.infer_type = _wider_than_half  # type: ignore[method-assign,assignment]
         return body
 
     return add
+
+
+def _wider_than_half(op: Op, s: Equations, *inputs: Operand) -> None:
+    Op.infer_type(op, s, *inputs)
+    if inputs[0].dtype == np.float16:
+        rule = "keeps squares of the gradient, which vanish or overflow in float16"
+        s.fail_type(f"{rule}. Update a float32 copy, as the classes of `optimizer` do", inputs[0])
 
 
 def _bounded(x: Expr, bound: Any) -> Expr:
@@ -94,7 +105,7 @@ def nag_mom_update(
     return weight, momentum * mom - lr * (grad + wd * weight)
 
 
-@update("mean", "var", lazy=True)
+@update("mean", "var", lazy=True, squares=True)
 def adam_update(
     weight: Expr,
     grad: Expr,
@@ -147,7 +158,7 @@ def signum_update(
     return weight + lr * (sign(mom) - wd_lh * weight), mom
 
 
-@update("n")
+@update("n", squares=True)
 def rmsprop_update(
     weight: Expr,
     grad: Expr,
@@ -167,7 +178,7 @@ def rmsprop_update(
     return _bounded(weight - lr * grad / sqrt(n + epsilon), clip_weights), n
 
 
-@update("n", "g", "delta")
+@update("n", "g", "delta", squares=True)
 def rmspropalex_update(
     weight: Expr,
     grad: Expr,
@@ -187,11 +198,11 @@ def rmspropalex_update(
     """Centred RMSProp: it divides by the gradient's standard deviation, and has momentum."""
     grad = _bounded(rescale_grad * grad + wd * weight, clip_gradient)
     n, g = _average(n, grad * grad, gamma1), _average(g, grad, gamma1)
-    delta = gamma2 * delta - lr * grad / sqrt(n - g * g + epsilon)
+    delta = gamma2 * delta - lr * grad / sqrt(where(n < g * g, 0, n - g * g) + epsilon)  # rounding
     return _bounded(weight + delta, clip_weights), n, g, delta
 
 
-@update("z", "n")
+@update("z", "n", squares=True)
 def ftrl_update(
     weight: Expr,
     grad: Expr,
@@ -213,7 +224,7 @@ def ftrl_update(
     return where(abs(z) <= lamda1, 0, leader), z, total
 
 
-@update("d", "v", "z")
+@update("d", "v", "z", squares=True)
 def ftml_update(
     weight: Expr,
     grad: Expr,
@@ -238,7 +249,7 @@ def ftml_update(
     return -z / scale, scale, v, z
 
 
-@update("history", name="_sparse_adagrad_update")
+@update("history", name="_sparse_adagrad_update", squares=True)
 def adagrad_update(
     weight: Expr,
     grad: Expr,
@@ -266,6 +277,7 @@ class GroupAdaGrad(Op):
     epsilon: float = 1e-5
     scalar_names = ("lr", "rescale_grad", "clip_gradient", "epsilon")
     states = ("history",)
+    infer_type = _wider_than_half
 
     def infer(self, s: Equations, weight: Operand, grad: Operand, history: Operand) -> Any:
         s.require(len(s.same(weight, grad, s.out)) > 0, "needs a weight with at least one axis")
