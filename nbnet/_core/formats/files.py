@@ -1,14 +1,16 @@
-"""Opening files so that errors name them, and so that a failed save leaves the old file whole."""
+"""Opening files so that errors name them, and so that a failed save leaves the old files whole."""
 
 import contextlib
 import importlib
 import os
-import secrets
-import stat
 from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import IO, Any
 
 from ..ir.errors import ArgumentError, MXNetError
+from . import drafts
+
+_staged: ContextVar[list[drafts.Draft] | None] = ContextVar("staged", default=None)
 
 
 class FileError(MXNetError, OSError):
@@ -53,6 +55,7 @@ def explaining(verb: str, path: str) -> Iterator[None]:
 @contextlib.contextmanager
 def reading(name: Any) -> Iterator[IO[bytes]]:
     path = path_of(name)
+    drafts.recover(path)
     with explaining("read", path), open(path, "rb") as file:
         yield file
 
@@ -66,16 +69,30 @@ def replacing(name: Any) -> Iterator[IO[bytes]]:
             with open(path, "wb") as file:
                 yield file
             return
-        target = os.path.realpath(path)  # a link keeps pointing at the new contents
-        draft = os.path.join(os.path.dirname(target), f".nbnet-{secrets.token_hex(6)}.part")
-        try:
-            with open(draft, "xb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            with contextlib.suppress(FileNotFoundError):
-                os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
-            os.replace(draft, target)
-        finally:
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(draft)
+        with together() as staged:
+            staged.append(draft := drafts.Draft(path))
+            yield draft.file
+            draft.finish()
+
+
+@contextlib.contextmanager
+def together() -> Iterator[list[drafts.Draft]]:
+    """Make all that this thread saves within the block one save, which is whole or not at all.
+
+    The files appear when the outermost such block ends, and until then the old ones are there.
+    """
+    outer, staged = _staged.get(), list[drafts.Draft]()
+    try:
+        _staged.set(staged)
+        yield staged
+        if outer is not None:
+            outer += staged
+            staged = []
+        elif staged:
+            _staged.set(None)
+            with explaining("write", " and ".join(draft.path for draft in staged)):
+                drafts.put_in_place(staged)
+    finally:
+        _staged.set(outer)
+        for draft in staged:
+            draft.close()
