@@ -1,38 +1,43 @@
 """Losses. Each is called as `loss(pred, label)`, and gives one value for each sample.
 
 Unless it says otherwise, that value is the mean over all axes but `batch_axis`, times `weight`.
-A further argument `sample_weight` multiplies it element by element, with broadcasting: use shape
-`(batch, 1)` to weight whole samples.
+A further argument `sample_weight` multiplies it element by element: it has the shape of the labels,
+or one weight for each sample, or broadcasts. Where it is 0, the label may be anything.
 """
 
 import math
 import numbers
 from typing import Any
 
-from .. import ndarray as nd
+import numpy as np
+
 from .._core.ir.errors import ArgumentError
+from ..ndarray import NDArray
+from ._loss_terms import paired, spread, times, usable, weighted, zeroed
 from .block import HybridBlock
 from .nn._layer import call
 
+_reshape_like = paired  # with the next, for the losses of libraries
+
 
 def _apply_weighting(F: Any, loss: Any, weight: Any = None, sample_weight: Any = None) -> Any:
-    if sample_weight is not None:
-        loss = F.broadcast_mul(loss, sample_weight)
-    return loss if weight is None else loss * weight
-
-
-def _reshape_like(F: Any, x: Any, y: Any) -> Any:
-    """`x` in the shape of `y`, so that labels `(n,)` do not broadcast against `(n, 1)`."""
-    if getattr(x, "shape", None) == getattr(y, "shape", ()):
-        return x
-    if F is nd and x.size == y.size > 0:  # the tape would take `x` to depend on `y`
-        return x.reshape(y.shape)
-    return F.reshape_like(x, y)
+    return weighted(F, loss, weight, spread(F, sample_weight, loss, "sample_weight", 0))
 
 
 def _softplus(F: Any, x: Any) -> Any:
     """`log(1 + exp(x))`, which does not overflow."""
     return F.Activation(x, act_type="softrelu")
+
+
+def _log(F: Any, chance: Any) -> Any:
+    """The logarithm, which is finite at 0. In float16, the little that is added vanishes."""
+    chance = chance + 1e-12
+    is_zero = chance == 0
+    return F.log(chance + is_zero) + is_zero * math.log(1e-12)
+
+
+def _is_half(value: Any) -> bool:
+    return isinstance(value, NDArray) and value.dtype == np.float16
 
 
 class Loss(HybridBlock):
@@ -50,35 +55,60 @@ class Loss(HybridBlock):
     def __repr__(self) -> str:
         return f"{type(self).__name__}(batch_axis={self._batch_axis}, w={self._weight})"
 
-    def _per_sample(self, F: Any, loss: Any, sample_weight: Any, reduction: str = "mean") -> Any:
-        loss = _apply_weighting(F, loss, self._weight, sample_weight)
+
+class _StandardLoss(Loss):
+    _labels: str | None = None  # the kind of value that a label must be
+
+    def forward(self, x: Any, *args: Any) -> Any:
+        """Terms may overflow float16 where their mean does not, so they are float32."""
+        if not _is_half(x) or self._reg_params or self._children:
+            return super().forward(x, *args)
+        wide = (each.astype("float32") if _is_half(each) else each for each in (x, *args))
+        return super().forward(*wide).astype("float16")
+
+    def _spread(self, F: Any, sample_weight: Any, like: Any) -> Any:
+        return spread(F, sample_weight, like, "sample_weight", self._batch_axis)
+
+    def _targets(self, F: Any, pred: Any, label: Any, sample_weight: Any) -> tuple[Any, Any]:
+        """A label for each prediction, and likewise a weight unless there are none."""
+        weights = self._spread(F, sample_weight, pred)
+        label = usable(F, paired(F, label, pred), weights, self._labels, type(self).__name__)
+        return label, weights
+
+    def _batch_first(self, F: Any, x: Any) -> Any:
+        """Doing it twice changes nothing."""
+        return F.swapaxes(x, dim1=0, dim2=self._batch_axis) if self._batch_axis else x
+
+    def _per_sample(self, F: Any, loss: Any, weights: Any, reduction: str = "mean") -> Any:
+        loss = weighted(F, loss, self._weight, weights)
         return call(F, reduction, {"axis": self._batch_axis, "exclude": True}, loss, name=None)
 
 
-class L2Loss(Loss):
+class L2Loss(_StandardLoss):
     """`(label - pred) ** 2 / 2`."""
 
     def __init__(self, weight: float = 1.0, batch_axis: int = 0, **kwargs: Any) -> None:
         super().__init__(weight, batch_axis, **kwargs)
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
-        squares = F.square(_reshape_like(F, label, pred) - pred)
+        label, weights = self._targets(F, pred, label, sample_weight)
         half = 0.5 if self._weight is None else self._weight / 2
-        loss = _apply_weighting(F, squares, half, sample_weight)
+        loss = weighted(F, F.square(label - pred), half, weights)
         return F.mean(loss, axis=self._batch_axis, exclude=True)
 
 
-class L1Loss(Loss):
+class L1Loss(_StandardLoss):
     """`abs(label - pred)`."""
 
     def __init__(self, weight: float | None = None, batch_axis: int = 0, **kwargs: Any) -> None:
         super().__init__(weight, batch_axis, **kwargs)
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
-        return self._per_sample(F, F.abs(_reshape_like(F, label, pred) - pred), sample_weight)
+        label, weights = self._targets(F, pred, label, sample_weight)
+        return self._per_sample(F, F.abs(label - pred), weights)
 
 
-class HuberLoss(Loss):
+class HuberLoss(_StandardLoss):
     """`error ** 2 / (2 * rho)` up to an error of `rho`, and `abs(error) - rho / 2` beyond."""
 
     def __init__(
@@ -90,17 +120,20 @@ class HuberLoss(Loss):
         self._rho = rho
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
-        error, rho = F.abs(_reshape_like(F, label, pred) - pred), self._rho
+        label, weights = self._targets(F, pred, label, sample_weight)
+        error, rho = F.abs(label - pred), self._rho
         loss = F.where(error > rho, error - rho / 2, F.square(error) / (2 * rho))
-        return self._per_sample(F, loss, sample_weight)
+        return self._per_sample(F, loss, weights)
 
 
-class SoftmaxCrossEntropyLoss(Loss):
+class SoftmaxCrossEntropyLoss(_StandardLoss):
     """`-log(softmax(pred)[label])`, with the classes along `axis`.
 
     Args:
         sparse_label: labels are class numbers. Otherwise they are probabilities, shaped as `pred`.
         from_logits: `pred` is already log-probabilities, so no softmax is taken.
+        ignore_label: the class number that marks padding, such as -100. A sample's loss is the
+            mean over its other labels, and 0 if it has none.
     """
 
     def __init__(
@@ -110,28 +143,58 @@ class SoftmaxCrossEntropyLoss(Loss):
         from_logits: bool = False,
         weight: float | None = None,
         batch_axis: int = 0,
+        ignore_label: int | None = None,
         **kwargs: Any,
     ) -> None:
+        if ignore_label is not None and not sparse_label:
+            raise ArgumentError("ignore_label is a class number, so it needs sparse_label=True.")
         super().__init__(weight, batch_axis, **kwargs)
         self._axis, self._sparse_label, self._from_logits = axis, sparse_label, from_logits
+        self._ignore_label = ignore_label
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
         if not self._from_logits:
             pred = call(F, "log_softmax", {"axis": self._axis}, pred, name=None)
-        along = {"axis": self._axis, "keepdims": True}
-        if self._sparse_label:
-            likelihood = F.pick(pred, label, **along)
-        else:
-            likelihood = F.sum(pred * _reshape_like(F, label, pred), **along)
-        return self._per_sample(F, -likelihood, sample_weight)
+        if not self._sparse_label:
+            return self._of_probabilities(F, pred, paired(F, label, pred), sample_weight)
+        if sample_weight is None and self._ignore_label is None:
+            return self._per_sample(F, self._surprise(F, pred, label), None)
+        rows = F.ones_like(F.slice_axis(pred, axis=self._axis, begin=0, end=1))
+        label, weights = paired(F, label, rows), self._spread(F, sample_weight, rows)
+        if self._ignore_label is None:
+            label = F.where(weights, label, self._classes_only(F, pred, label))
+            return self._per_sample(F, self._surprise(F, pred, label), weights)
+        padding = F.cast(label, "float64") == self._ignore_label
+        if weights is not None:
+            label = F.where(weights, label, self._classes_only(F, pred, label))
+        loss = zeroed(F, self._surprise(F, pred, zeroed(F, label, padding)), padding)
+        counted = F.mean(zeroed(F, rows, padding), axis=self._batch_axis, exclude=True)
+        return self._per_sample(F, loss, weights) / (counted + (counted == 0))
+
+    def _surprise(self, F: Any, log_chances: Any, label: Any) -> Any:
+        return -F.pick(log_chances, label, axis=self._axis, keepdims=True)
+
+    def _classes_only(self, F: Any, pred: Any, label: Any) -> Any:
+        """`label`, with 0 for whatever is no class."""
+        sample = F.ones_like(F.slice_axis(pred, axis=self._batch_axis, begin=0, end=1))
+        classes = F.sum(F.cast(sample, "float32"), axis=self._axis, keepdims=True)
+        number = F.cast(label, "float32")
+        is_class = F.broadcast_lesser(number, classes) * (number == F.abs(F.floor(number)))
+        return F.where(is_class, label, F.zeros_like(label))
+
+    def _of_probabilities(self, F: Any, log_chances: Any, label: Any, sample_weight: Any) -> Any:
+        loss = -F.sum(times(F, label, log_chances), axis=self._axis, keepdims=True)
+        return self._per_sample(F, loss, self._spread(F, sample_weight, loss))
 
 
-class SigmoidBinaryCrossEntropyLoss(Loss):
+class SigmoidBinaryCrossEntropyLoss(_StandardLoss):
     """`-(label * log(p) + (1 - label) * log(1 - p))`, where `p` is `sigmoid(pred)`.
 
     With `from_sigmoid`, `pred` is `p` itself, which is less accurate near 0 and 1. A fourth
     argument `pos_weight` multiplies the first term.
     """
+
+    _labels = "probability"
 
     def __init__(
         self,
@@ -146,24 +209,30 @@ class SigmoidBinaryCrossEntropyLoss(Loss):
     def hybrid_forward(
         self, F: Any, pred: Any, label: Any, sample_weight: Any = None, pos_weight: Any = None
     ) -> Any:
-        label = _reshape_like(F, label, pred)
+        label, weights = self._targets(F, pred, label, sample_weight)
         if self._from_sigmoid:
-            if_true, if_false = -F.log(pred + 1e-12), -F.log(1 - pred + 1e-12)
+            if_true, if_false = -_log(F, pred), -_log(F, 1 - pred)
         else:
             if_true, if_false = _softplus(F, -pred), _softplus(F, pred)
-        positive = _apply_weighting(F, label * if_true, None, pos_weight)
-        return self._per_sample(F, positive + (1 - label) * if_false, sample_weight)
+        positive = label
+        if pos_weight is not None:
+            positive = label * spread(F, pos_weight, pred, "pos_weight")
+        loss = times(F, positive, if_true) + times(F, 1 - label, if_false)
+        return self._per_sample(F, loss, weights)
 
 
 SoftmaxCELoss = SoftmaxCrossEntropyLoss
 SigmoidBCELoss = SigmoidBinaryCrossEntropyLoss
 
 
-class KLDivLoss(Loss):
+class KLDivLoss(_StandardLoss):
     """The sum of `label * (log(label) - pred)`.
 
-    `pred` is log-probabilities, or without `from_logits` scores to take the softmax of.
+    `pred` is log-probabilities, or without `from_logits` scores to take the softmax of. One
+    `label` may serve all samples.
     """
+
+    _labels = "count"
 
     def __init__(
         self,
@@ -178,12 +247,15 @@ class KLDivLoss(Loss):
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
         log_probability = pred if self._from_logits else F.log_softmax(pred, axis=self._axis)
-        surprise = F.log(label + 1e-12) - log_probability
-        return self._per_sample(F, label * surprise, sample_weight, "sum")
+        label, weights = self._targets(F, pred, spread(F, label, pred, "label"), sample_weight)
+        loss = times(F, label, _log(F, label) - log_probability)
+        return self._per_sample(F, loss, weights, "sum")
 
 
-class HingeLoss(Loss):
+class HingeLoss(_StandardLoss):
     """`max(0, margin - pred * label)`, for labels of -1 and 1."""
+
+    _labels = "sign"
 
     def __init__(
         self, margin: float = 1, weight: float | None = None, batch_axis: int = 0, **kwargs: Any
@@ -192,10 +264,11 @@ class HingeLoss(Loss):
         self._margin = margin
 
     def _shortfall(self, F: Any, pred: Any, label: Any) -> Any:
-        return F.relu(self._margin - pred * _reshape_like(F, label, pred))
+        return F.relu(self._margin - pred * label)
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
-        return self._per_sample(F, self._shortfall(F, pred, label), sample_weight)
+        label, weights = self._targets(F, pred, label, sample_weight)
+        return self._per_sample(F, self._shortfall(F, pred, label), weights)
 
 
 class SquaredHingeLoss(HingeLoss):
@@ -205,7 +278,7 @@ class SquaredHingeLoss(HingeLoss):
         return F.square(super()._shortfall(F, pred, label))
 
 
-class LogisticLoss(Loss):
+class LogisticLoss(_StandardLoss):
     """`log(1 + exp(-pred * label))`, for labels of -1 and 1, or 0 and 1 if `'binary'`."""
 
     def __init__(
@@ -219,15 +292,16 @@ class LogisticLoss(Loss):
             raise ArgumentError(f"label_format is 'signed' or 'binary', not {label_format!r}.")
         super().__init__(weight, batch_axis, **kwargs)
         self._label_format = label_format
+        self._labels = "leaning" if label_format == "signed" else "probability"
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
-        label = _reshape_like(F, label, pred)
+        label, weights = self._targets(F, pred, label, sample_weight)
         chance = (label + 1) / 2 if self._label_format == "signed" else label
-        loss = chance * _softplus(F, -pred) + (1 - chance) * _softplus(F, pred)
-        return self._per_sample(F, loss, sample_weight)
+        loss = times(F, chance, _softplus(F, -pred)) + times(F, 1 - chance, _softplus(F, pred))
+        return self._per_sample(F, loss, weights)
 
 
-class TripletLoss(Loss):
+class TripletLoss(_StandardLoss):
     """`max(0, margin + d(pred, positive) - d(pred, negative))`, where `d` is squared distance."""
 
     def __init__(
@@ -237,17 +311,19 @@ class TripletLoss(Loss):
         self._margin = margin
 
     def hybrid_forward(self, F: Any, pred: Any, positive: Any, negative: Any) -> Any:
-        near, far = (F.square(_reshape_like(F, each, pred) - pred) for each in (positive, negative))
+        near, far = (F.square(paired(F, each, pred) - pred) for each in (positive, negative))
         excess = F.sum(near - far, axis=self._batch_axis, exclude=True)
-        return _apply_weighting(F, F.relu(excess + self._margin), self._weight)
+        return weighted(F, F.relu(excess + self._margin), self._weight, None)
 
 
-class PoissonNLLLoss(Loss):
+class PoissonNLLLoss(_StandardLoss):
     """`rate - target * log(rate)`, averaged over everything into a single value.
 
     `pred` is the log of the rate, or without `from_logits` the rate. `compute_full` adds
     Stirling's approximation of `log(target!)` where the target is above 1.
     """
+
+    _labels = "count"
 
     def __init__(
         self,
@@ -263,20 +339,23 @@ class PoissonNLLLoss(Loss):
     def hybrid_forward(
         self, F: Any, pred: Any, target: Any, sample_weight: Any = None, epsilon: float = 1e-8
     ) -> Any:
-        target = _reshape_like(F, target, pred)
+        target, weights = self._targets(F, pred, target, sample_weight)
         rate, log_rate = (F.exp(pred), pred) if self._from_logits else (pred, F.log(pred + epsilon))
-        loss = rate - target * log_rate
+        loss = rate - times(F, target, log_rate)
         if self._compute_full:
             n = F.maximum(target, 1)  # keeps the logarithm of a zero count out
             loss = loss + (target > 1) * (n * F.log(n) - n + F.log(2 * math.pi * n) / 2)
-        return F.mean(_apply_weighting(F, loss, self._weight, sample_weight))
+        return F.mean(weighted(F, loss, self._weight, weights))
 
 
-class CosineEmbeddingLoss(Loss):
+class CosineEmbeddingLoss(_StandardLoss):
     """`1 - cos` between two inputs where the label is 1, and `max(0, cos - margin)` where -1.
 
-    The result has shape `(batch, 1)`.
+    The vectors lie along the last axis, or along the first if the last is `batch_axis`. The result
+    has shape `(batch, 1)`.
     """
+
+    _labels = "sign"
 
     def __init__(
         self, weight: float | None = None, batch_axis: int = 0, margin: float = 0, **kwargs: Any
@@ -287,15 +366,19 @@ class CosineEmbeddingLoss(Loss):
     def hybrid_forward(
         self, F: Any, input1: Any, input2: Any, label: Any, sample_weight: Any = None
     ) -> Any:
-        input1 = _reshape_like(F, input1, input2)
-        lengths = F.maximum(F.norm(input1, axis=-1) * F.norm(input2, axis=-1), 1e-12)
-        cosine = (F.sum(input1 * input2, axis=-1) / lengths).reshape((-1, 1))
-        label = label.reshape((-1, 1))
-        loss = (label == 1) * (1 - cosine) + (label == -1) * F.relu(cosine - self._margin)
-        return _apply_weighting(F, loss, self._weight, sample_weight)
+        products = self._unit(F, paired(F, input1, input2)) * self._unit(F, input2)
+        cosine = self._batch_first(F, F.sum(products, axis=-1, keepdims=True))
+        label, weights = self._targets(F, cosine, label, sample_weight)
+        loss = F.where(label == 1, 1 - cosine, F.relu(cosine - self._margin))
+        return weighted(F, loss, self._weight, weights).reshape((-1, 1))
+
+    def _unit(self, F: Any, vectors: Any) -> Any:
+        vectors = self._batch_first(F, vectors)
+        length = F.norm(vectors, axis=-1, keepdims=True)
+        return F.broadcast_div(vectors, length + (length == 0))
 
 
-class SDMLLoss(Loss):
+class SDMLLoss(_StandardLoss):
     """Smoothed deep metric learning: row i of one batch is to be nearest to row i of the other.
 
     It is the KL divergence of the softmax of minus the squared distances, from a target that
@@ -313,19 +396,23 @@ class SDMLLoss(Loss):
         self.smoothing_parameter = smoothing_parameter
 
     def hybrid_forward(self, F: Any, x1: Any, x2: Any) -> Any:
+        x1, x2 = self._batch_first(F, x1), self._batch_first(F, paired(F, x2, x1))
         gaps = F.broadcast_sub(F.expand_dims(x1, axis=1), F.expand_dims(x2, axis=0))
         log_probability = F.log_softmax(-F.sum(F.square(gaps), axis=2), axis=1)
         same = F.diag(F.diag(F.ones_like(log_probability)))
         others = F.broadcast_div(1 - same, F.maximum(F.sum(1 - same, axis=1, keepdims=True), 1))
-        target = (1 - self.smoothing_parameter) * same + self.smoothing_parameter * others
-        return self._per_sample(F, target * (F.log(target + 1e-12) - log_probability), None, "sum")
+        others = others * self.smoothing_parameter
+        target = others + F.broadcast_mul(same, 1 - F.sum(others, axis=1, keepdims=True))
+        loss = F.sum(times(F, target, _log(F, target) - log_probability), axis=1)
+        return weighted(F, loss, self._weight, None)
 
 
-class CTCLoss(Loss):
+class CTCLoss(_StandardLoss):
     """Connectionist temporal classification: the loss of sequences that are not aligned.
 
     `pred` holds scores, and its last class is the blank. Labels shorter than their array are
     padded with -1, or have their lengths given. In the layouts, N is batch, T time and C class.
+    A label that is too long for its sequence has an infinite loss, and no gradient.
     """
 
     def __init__(

@@ -8,13 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.ir.errors import ArgumentError
-from .._pairing import pairs_up
+from .._core.ops.pairing import ROUNDING, pairs_up
 from ._base import Names, Pooled, Summed, alias, register
 
 Confusion = Mapping[tuple[int, int], int]  # how often each true class got each prediction
-
-
-_ROUNDING = 1e-3  # by which a probability may exceed 1
 
 
 class _OfClasses(Summed):
@@ -143,7 +140,7 @@ class TopKAccuracy(_OfClasses):
 class _OfProbabilities(_OfClasses):
     def _chances(self, label: np.ndarray, pred: np.ndarray, axis: int = -1) -> np.ndarray:
         """The probability that each sample gave to its label. A lone one is that of class 1."""
-        if pred.size and (pred.min() < 0 or pred.max() > 1 + _ROUNDING):
+        if pred.size and (pred.min() < 0 or pred.max() > 1 + ROUNDING):
             raise ArgumentError(
                 f"{type(self).__name__} needs probabilities, but the predictions range from "
                 f"{pred.min():g} to {pred.max():g}. Take their softmax first."

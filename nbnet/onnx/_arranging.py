@@ -16,7 +16,7 @@ from ._writer import NotExportableError, Size, Tensor, Writer
 _END = np.iinfo(np.int64).max
 
 
-@converts(View)
+@converts(View, "_checked_labels")
 def view(w: Writer, op: Any, data: Tensor, *others: Tensor) -> Tensor:
     if [id(dim.root) for dim in data.dims] == [id(dim.root) for dim in w.results[0].dims]:
         return data

@@ -161,7 +161,7 @@ LOSSES = {
     "SigmoidBCELoss(weight=2)": lambda: [values(4, 3), chances(4, 3), None, chances(1, 3)],
     "SigmoidBCELoss(True)": lambda: [chances(4, 3), signs(4, 3).relu(), chances(4, 1)],
     "SigmoidBCELoss(from_sigmoid=True)": lambda: [chances(4, 3), chances(4, 3), None, chances(3)],
-    "SoftmaxCELoss()": lambda: [values(4, 3), mx.nd.array([0.9, 99, -1, 2])],
+    "SoftmaxCELoss()": lambda: [values(4, 3), classes(4)],
     "SoftmaxCELoss(axis=1)": lambda: [values(2, 3, 4), classes(2, 4), chances(2, 1, 4)],
     "SoftmaxCELoss(weight=2)": lambda: [values(2, 4, 3), classes(2, 4, 1)],
     "SoftmaxCELoss(sparse_label=False)": lambda: [values(4, 3), chances(4, 3)],

@@ -138,6 +138,7 @@ EXAMPLES = {
     "Reshape": [call(CUBE, shape=(0, -1))],
     "_reshape": [call(M, shape=(3, 2))],
     "reshape_like": [call(M, (3, 2))],
+    "_checked_labels": [call(M, kind="leaning", loss="LogisticLoss")],
     "expand_dims": [call(M, axis=1)],
     "squeeze": [call((2, 1, 3))],
     "transpose": [call(M), call(CUBE, axes=(1, 2, 0))],

@@ -105,7 +105,7 @@ def write_graph(outputs: Sequence[Value], np_shape: bool) -> Entry:
         return [position[value.node], value.output, versions[value.node]]
 
     entries = []
-    for node in nodes:
+    for node in map(_as_saved, nodes):
         fields = _operator_fields(node.op, np_shape) if node.op else {}
         attrs = fields.pop("attrs", {}) | _annotations_to_write(node)
         attrs = dict(sorted(json_shapes.respelt(node, attrs, np_shape).items()))
@@ -119,6 +119,13 @@ def write_graph(outputs: Sequence[Value], np_shape: bool) -> Entry:
         "node_row_ptr": [0, *itertools.accumulate(len(node.outputs) for node in nodes)],
         "heads": [reference(value) for value in outputs],
     }
+
+
+def _as_saved(node: Node) -> Node:
+    if node.op is None or node.op.saved_as is None:
+        return node
+    op = OPERATORS[node.op.saved_as].create({})
+    return node.derive(op=op, inputs=node.inputs[: len(op.input_names())])
 
 
 def _annotations_to_write(node: Node) -> dict[str, str]:

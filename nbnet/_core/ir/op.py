@@ -40,6 +40,7 @@ class Op:
     states: ClassVar[tuple[str, ...]] = ()  # inputs that are auxiliary states
     any_type: ClassVar[tuple[str, ...]] = ()  # inputs whose type is free, such as indices
     hints: ClassVar[tuple[str, ...]] = ()  # MXNet's tuning knobs: kept in JSON, of no effect
+    saved_as: ClassVar[str | None] = None  # MXNet's operator that stands for it in a saved graph
     # Numbers that affect neither inference nor the choice of kernel, and are passed at each run.
     scalar_names: ClassVar[tuple[str, ...]] = ()
     mode_dependent: ClassVar[bool] = False  # the rules read `self.training`

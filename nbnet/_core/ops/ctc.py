@@ -8,7 +8,7 @@ from ..ir.equations import Equations, Operand
 from ..ir.errors import ArgumentError
 from ..ir.op import register
 from .floats import OnFloats
-from .indices import as_indices, checked_indices
+from .indices import checked_indices
 from .softmax import softmax
 from .terms import Builder, Term
 
@@ -19,7 +19,7 @@ class CTCLoss(OnFloats):
 
     `data` holds scores before softmax, as `(time, batch, classes)`, and `label` is
     `(batch, length)`. The blank is the first class, and a label ends at a 0; or it is the last,
-    and a label ends at a -1. A label that is too long for its sequence has a loss of 0.
+    and a label ends at a -1. A label that is too long for its sequence has an infinite loss.
     """
 
     use_data_lengths: bool = False
@@ -58,22 +58,35 @@ class CTCLoss(OnFloats):
         durations = np.full(batch, steps)
         if self.use_data_lengths:
             durations = checked_indices(self, lengths[0], steps + 1)
-        counts = (as_indices(label) != end_mark).cumprod(axis=1).sum(axis=1)
         if self.use_label_lengths:
             counts = checked_indices(self, lengths[-1], label.shape[1] + 1)
+        else:
+            counts = _lengths_before(label, end_mark)
         scores = softmax(data.astype(np.float64), 2, log=True)
         losses, gradient = np.zeros(batch), np.zeros(data.shape)
         for sample, (duration, count) in enumerate(zip(durations, counts, strict=True)):
             letters = checked_indices(self, label[sample, :count], classes)
             if blank in letters:
                 raise ArgumentError(f"CTCLoss: label {sample} holds the blank, {blank}.")
-            if duration >= max(count + np.count_nonzero(letters[1:] == letters[:-1]), 1):
+            if not duration:
+                losses[sample] = np.inf if count else 0
+            else:
                 found = _one_sample(scores[:duration, sample], letters, blank)
                 losses[sample], gradient[:duration, sample] = found
         return losses, gradient
 
     def grad(self, F: Builder, g: Term, *inputs: Term) -> Term:
         return F.outputs[1] * g.reshape((1, g.size, 1))
+
+
+def _lengths_before(label: np.ndarray, end_mark: int) -> np.ndarray:
+    is_letter = label.astype(np.float64) != end_mark
+    if (resumed := np.flatnonzero((is_letter[:, 1:] > is_letter[:, :-1]).any(axis=1))).size:
+        raise ArgumentError(
+            f"CTCLoss: label {resumed[0]} goes on after a {end_mark}, which marks its end. Give "
+            f"each letter a class other than {end_mark}, or pass the labels' lengths."
+        )
+    return is_letter.sum(axis=1)
 
 
 def _one_sample(scores: np.ndarray, letters: np.ndarray, blank: int) -> tuple[float, np.ndarray]:
@@ -83,6 +96,8 @@ def _one_sample(scores: np.ndarray, letters: np.ndarray, blank: int) -> tuple[fl
     before = _prefixes(scores, path)
     after = _prefixes(scores[::-1], path[::-1])[::-1, ::-1]
     total = np.logaddexp.reduce(before[-1, -2:] + scores[-1, path[-2:]])
+    if total == -np.inf:  # no path spells it
+        return np.inf, np.zeros(scores.shape)
     gradient = np.exp(scores)
     np.subtract.at(gradient.T, path, np.exp(before + scores[:, path] + after - total).T)
     return -total, gradient
