@@ -49,7 +49,9 @@ class MXRecordIO:
 
     def _connect(self) -> None:
         with files.explaining("write" if self.writable else "read", self.uri):
-            self._file = open(self.uri, f"{self.flag}b")  # noqa: SIM115
+            # What a writer's buffer held would be written after a failure, or again after a fork.
+            buffering = 0 if self.writable else -1
+            self._file = open(self.uri, f"{self.flag}b", buffering)  # noqa: SIM115
         self.pid, self.is_open, self._lock = os.getpid(), True, threading.RLock()
 
     def close(self) -> None:
@@ -93,13 +95,15 @@ class MXRecordIO:
         return self._file
 
     def write(self, buf: bytes) -> None:
-        """Append a record."""
+        """Append a record. If that fails, the file is as it was."""
+        self._append(buf)
+
+    def _append(self, buf: bytes, *others: tuple[IO[bytes], bytes]) -> None:
         if not isinstance(buf, bytes | bytearray | memoryview):
             raise ArgumentError(f"A record is bytes, not {type(buf).__name__}.")
         file = self._stream(writing=True)
-        with self._lock, files.explaining("write", self.uri):
-            records.write_record(file, bytes(buf))
-            file.flush()  # or a forked process would write what is buffered again
+        with self._lock:
+            files.append_whole((file, records.chunked(bytes(buf))), *others)
 
     def read(self) -> bytes | None:
         """The next record, or None after the last."""
@@ -124,8 +128,9 @@ class MXIndexedRecordIO(MXRecordIO):
 
     def open(self) -> None:
         self.close()
-        self.idx = {} if self.writable else tables.read_record_index(self.idx_path, self.key_type)
-        self.keys = list(self.idx)
+        entries = [] if self.writable else tables.read_record_index(self.idx_path, self.key_type)
+        self.idx, self.keys = dict(entries), [key for key, _ in entries]
+        self._offsets = [offset for _, offset in entries]
         if self.writable:
             with files.explaining("write", self.uri):
                 open(self.uri, "ab").close()  # neither is emptied unless both can be written
@@ -153,19 +158,25 @@ class MXIndexedRecordIO(MXRecordIO):
 
     def read_idx(self, idx: Any) -> bytes:
         """The record with this key. Several threads may ask at once."""
+        self._stream(writing=False)
+        return self._read_at(self._offset(idx))
+
+    def _read_at(self, offset: int) -> bytes:
         file = self._stream(writing=False)
         with self._lock, files.explaining("read", self.uri):
-            return records.read_record_at(file, self.uri, self._offset(idx))
+            return records.read_record_at(file, self.uri, offset)
 
     def write_idx(self, idx: Any, buf: bytes) -> None:
-        """Append a record under this key."""
+        """Append a record under a new key. If that fails, both files are as they were."""
         key = self.key_type(idx)
         if str(key) != " ".join(str(key).split()) or str(key)[:1] in ("", "#", '"'):
             raise ArgumentError(f"The key {key!r} could not be read back from an index.")
-        with self._lock, files.explaining("write", self.idx_path):
+        self._stream(writing=True)
+        with self._lock:
+            if key in self.idx:
+                raise ArgumentError(f"{self.idx_path} has the key {key!r} already. Use another.")
             offset = self.tell()
-            self.write(buf)
-            self._index.write(f"{key}\t{offset}\n".encode())
+            self._append(buf, (self._index, f"{key}\t{offset}\n".encode()))
             self.idx[key] = offset
             self.keys.append(key)
 

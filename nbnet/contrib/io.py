@@ -38,6 +38,10 @@ class DataLoaderIter(WholeBatches):
         if (batch := next(self._batches, None)) is None:
             return None
         data, label = batch
+        if len(data) > self.batch_size:
+            raise ArgumentError(
+                f"A batch has {len(data)} samples, but the first had only {self.batch_size}."
+            )
         return DataBatch([self._padded(data)], [self._padded(label)], self.batch_size - len(data))
 
     def _padded(self, array: Any) -> Any:

@@ -61,6 +61,12 @@ class ImageDetIter(ImageIter):
 
     def _parse_label(self, label: Any) -> np.ndarray:
         objects = objects_in(np.asarray(label, np.float32).ravel(), self._source)
+        is_box = (objects[:, 3:5] >= objects[:, 1:3]).all(1) | (objects[:, 0] < 0)
+        if not is_box.all():
+            raise FormatError(
+                f"{self._source} has the box {objects[~is_box][0, 1:5].tolist()}, which ends "
+                "before it starts. A box is left, top, right and bottom."
+            )
         return objects[areas(objects) > 0]
 
     def _prepared(self, image: Any, label: Any) -> Labelled:

@@ -179,7 +179,9 @@ def random_size_crop(
 
 
 def color_normalize(src: Any, mean: Any, std: Any = None) -> Any:
-    """`(src - mean) / std`, in place. Either may be None."""
+    """`(src - mean) / std`, in place unless `src` holds integers. Either may be None."""
+    if np.dtype(src.dtype).kind != "f":
+        src = src.astype(np.float32)
     if mean is not None:
         src -= mean
     if std is not None:

@@ -10,9 +10,9 @@ import numpy as np
 from .. import ndarray as nd
 from .._core.formats import files, records, tables
 from .._core.ir.errors import ArgumentError, FormatError, ShapeError
-from .._warnings import warn
 from ..context import cpu
 from ..io import DataBatch, DataDesc, DataIter
+from ..io._files import part_of
 from ..util import is_np_array
 from ._augmenters import CreateAugmenter
 from ._functions import apply, decoded
@@ -30,7 +30,7 @@ class ImageIter(DataIter):
 
     Without `aug_list`, other keywords go to `CreateAugmenter`. `last_batch_handle` is `pad` to
     fill the last batch from the start, `discard`, or `roll_over` to keep it for the next epoch.
-    Of `num_parts` equal shares of the images it takes number `part_index`.
+    Of `num_parts` shares of the images it takes number `part_index`. All have as many batches.
     """
 
     def __init__(
@@ -67,8 +67,11 @@ class ImageIter(DataIter):
         self._records = path_imgrec and files.path_of(path_imgrec)
         self.imglist = _image_list(path_imglist, imglist)
         keys = self._find_keys(path_imgidx)
-        share = len(keys) // num_parts
-        self.seq = keys[share * part_index : share * (part_index + 1)]
+        self.seq = [keys[each] for each in part_of(len(keys), num_parts, part_index)]
+        longest = -(-len(keys) // num_parts)
+        if len(self.seq) < longest and (last_batch_handle != "pad" or not self.seq):
+            self.seq += self.seq[:1] or keys[:1]  # or this rank would take fewer steps
+        self._is_a_batch_short = len(self.seq) < longest and len(self.seq) % batch_size == 0
         self.num_image = len(self.seq)
         self._source = "The image"
         self._label_shape: tuple[int, ...] = (label_width,) * (label_width > 1)
@@ -78,7 +81,11 @@ class ImageIter(DataIter):
 
     def _find_keys(self, path_imgidx: Any) -> list[Any]:
         if self._records and path_imgidx:
-            self._offsets = tables.read_record_index(path_imgidx, int)
+            self._offsets = dict(index := tables.read_record_index(path_imgidx, int))
+            if len(self._offsets) < len(index):
+                raise FormatError(
+                    f"{path_imgidx} has a key twice. Leave out path_imgidx to read every record."
+                )
         elif self._records:
             with files.reading(self._records) as file:
                 self._offsets = dict(enumerate(records.record_offsets(file, self._records)))
@@ -94,7 +101,7 @@ class ImageIter(DataIter):
         """Start the next epoch."""
         if self.shuffle:
             random.shuffle(self.seq)
-        self.cur = 0
+        self.cur, self._owes_a_batch = 0, self._is_a_batch_short
 
     def hard_reset(self) -> None:
         """As `reset`, and forget any images that were rolled over."""
@@ -124,20 +131,22 @@ class ImageIter(DataIter):
         return label, payload
 
     def next(self) -> DataBatch:
-        rolled = len(self._left_over)
         samples, self._left_over = self._fill(self._left_over), []
         pad = self.batch_size - len(samples)
-        if pad and (not samples or self.last_batch_handle != "pad"):
+        is_owed = bool(samples) or self._owes_a_batch
+        if pad and not (self.last_batch_handle == "pad" and is_owed):
             self._left_over = samples if self.last_batch_handle == "roll_over" else []
             raise StopIteration
         while len(samples) < self.batch_size:
-            self.cur = 0
+            self.cur, self._owes_a_batch = 0, False
             samples = self._fill(samples)
             self.cur = len(self.seq)
-        data, label = (nd.array(np.stack(each), cpu()) for each in zip(*samples, strict=True))
+        data, label = (
+            nd.array(np.stack(each), cpu(), np.float32) for each in zip(*samples, strict=True)
+        )
         if is_np_array():
             data, label = data.as_np_ndarray(), label.as_np_ndarray()
-        return DataBatch([data], [label], pad or (rolled and self.batch_size - rolled))
+        return DataBatch([data], [label], pad)
 
     def _fill(self, samples: list[Sample]) -> list[Sample]:
         while len(samples) < self.batch_size:
@@ -158,7 +167,11 @@ class ImageIter(DataIter):
         return samples
 
     def _prepared(self, image: Any, label: Any) -> tuple[Any, np.ndarray]:
-        label = np.asarray(label, np.float64).astype(self.dtype)
+        given = records.as_labels(label)
+        with np.errstate(all="ignore"):
+            label = given.astype(self.dtype)
+        if label.dtype.kind != "f" and (label != given).any():
+            raise FormatError(f"{self._source} has the label {given}, which is no {label.dtype}.")
         if label.size not in (1, self.label_width):
             raise ShapeError(
                 f"{self._source} has {label.size} labels, but label_width is {self.label_width}."
@@ -198,7 +211,7 @@ class ImageIter(DataIter):
 def _image_list(path: Any, entries: Sequence[Any] | None) -> dict[int, tuple[Any, str]] | None:
     if path:
         if entries:
-            warn("imglist is not used, since there is a path_imglist too.")
+            raise ArgumentError("Give either imglist or path_imglist, not both.")
         return tables.read_image_list(path)
     if entries is None:
         return None

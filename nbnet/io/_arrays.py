@@ -23,7 +23,7 @@ class NDArrayIter(WholeBatches):
         shuffle: visit the samples in a new order each pass, as `numpy.random.seed` decides.
         last_batch_handle: what becomes of samples too few for a batch. `'pad'` fills up from the
             start and reports how many that took in `pad`. `'discard'` drops them. `'roll_over'`
-            starts the next pass with them, and reports how many they are in `pad`.
+            starts the next pass with them.
         data_name, label_name: the names of arrays that are not given in a dict.
     """
 
@@ -89,7 +89,7 @@ class NDArrayIter(WholeBatches):
             np.random.shuffle(self._shuffling)
             self.idx = self.idx[self._shuffling]
         self._queue = np.concatenate([self._carried, self.idx])
-        self._rolled_over, self._carried = len(self._carried), self.idx[:0]
+        self._carried = self.idx[:0]
 
     def _fetch(self) -> DataBatch | None:
         chosen, self._queue = self._queue[: self.batch_size], self._queue[self.batch_size :]
@@ -100,9 +100,8 @@ class NDArrayIter(WholeBatches):
             self._carried = chosen
             return None
         chosen = np.concatenate([chosen, np.resize(self.idx, missing)])
-        pad, self._rolled_over = missing or self._rolled_over, 0
         arrays = [_samples(x, chosen, self._axis(x)) for _, x in self.data + self.label]
-        return DataBatch(arrays[: len(self.data)], arrays[len(self.data) :], pad)
+        return DataBatch(arrays[: len(self.data)], arrays[len(self.data) :], missing)
 
 
 def _named(given: Any, default: str) -> Named:

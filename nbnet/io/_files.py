@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import ndarray as nd
 from .._core.formats import tables
-from .._core.formats.files import path_of
+from .._core.formats.files import files_under, path_of
 from .._core.formats.idx import read_idx
 from .._core.ir.errors import ArgumentError, FormatError
 from .._core.ir.op import suggestion
@@ -25,8 +25,8 @@ _HINTS = ("prefetch_buffer", "ctx", "device_id", "verbose", "silent")
 class MXDataIter(WholeBatches):
     """The base of the iterators over files. Each batch has one array of data and one of labels.
 
-    With `round_batch`, the last batch is filled from the start, and the next epoch goes on from
-    there. Without it, the last batch is filled with zeros. Either way its `pad` says how many.
+    Each epoch has every sample. The last batch is filled from the start, or without `round_batch`
+    with zeros, and its `pad` says with how many.
     """
 
     def __init__(
@@ -47,8 +47,7 @@ class MXDataIter(WholeBatches):
             raise ArgumentError(f"batch_size must be positive, not {batch_size}.")
         self._samples, self._round_batch = samples, round_batch
         self._names = data_name, label_name
-        self._restart()
-        self._wrapped = False
+        self.reset()
 
     def _option_names(self) -> list[str]:
         return list(type(self).__init__.__code__.co_varnames)
@@ -57,7 +56,7 @@ class MXDataIter(WholeBatches):
         """Set `provide_data` and `provide_label`, given one sample's shapes."""
         label = () if label == (1,) else label
         self.provide_data, self.provide_label = (
-            [DataDesc(name, (self.batch_size, *shape), np.dtype(each or dtype).type)]
+            [DataDesc(name, (self.batch_size, *shape), np.dtype(each or dtype or FLOAT32).type)]
             for name, shape, each in zip(
                 self._names, (data, label), (dtype, label_dtype), strict=True
             )
@@ -70,28 +69,17 @@ class MXDataIter(WholeBatches):
         """The data and the labels of some samples, as NumPy arrays or as whole batches."""
         raise NotImplementedError
 
-    def _restart(self) -> None:
+    def reset(self) -> None:
         self._order, self._cursor = self._epoch_order(), 0
 
-    def reset(self) -> None:
-        if not self._wrapped:
-            self._restart()
-        self._wrapped = False
-
-    def _take(self, count: int) -> np.ndarray:
-        taken = self._order[self._cursor : self._cursor + count]
-        self._cursor += len(taken)
-        return taken
-
     def _fetch(self) -> DataBatch | None:
-        if self._wrapped or not len(samples := self._take(self.batch_size)):
+        samples = self._order[self._cursor : self._cursor + self.batch_size]
+        if not len(samples):
             return None
+        self._cursor += len(samples)
         pad = self.batch_size - len(samples)
-        while self._round_batch and len(samples) < self.batch_size:
-            self._restart()
-            self._wrapped = True
-            samples = np.concatenate([samples, self._take(self.batch_size - len(samples))])
-            self._cursor %= len(self._order)
+        if self._round_batch and pad:
+            samples = np.concatenate([samples, np.resize(self._order, pad)])
         descriptions = self.provide_data + self.provide_label
         data, label = map(_whole_batch, self._load(samples), descriptions)
         return DataBatch([data], [label], pad, samples.astype(np.uint64))
@@ -126,10 +114,10 @@ def sample_shape(name: str, shape: Any) -> Shape:
     return sizes
 
 
-def _number_type(dtype: Any) -> np.dtype:
+def _number_type(dtype: Any) -> np.dtype | None:
     if dtype is not None and as_dtype(dtype).kind == "b":
         raise ArgumentError("dtype must be a type of number, not bool.")
-    return FLOAT32 if dtype is None else as_dtype(dtype)
+    return None if dtype is None else as_dtype(dtype)
 
 
 def _is_given(path: Any) -> bool:
@@ -137,14 +125,14 @@ def _is_given(path: Any) -> bool:
 
 
 def _files_at(path: Any) -> list[str]:
-    """A file, or those in a folder."""
+    """A file, or those in a folder and its folders, but for hidden ones."""
     path = path_of(path)
     if not os.path.isdir(path):
         return [path]
-    found = [each.path for each in os.scandir(path) if each.is_file() and each.name[0] != "."]
+    found = files_under(path)
     if not found:
         raise FormatError(f"The folder {path} holds no files.")
-    return sorted(found)
+    return found
 
 
 def _check_counts(samples: int, labels: int, data_path: Any, label_path: Any) -> None:
@@ -178,7 +166,7 @@ class CSVIter(MXDataIter):
             return np.concatenate(parts)
 
         self._data = read(data_csv, shapes[0])
-        self._labels = np.zeros((len(self._data), *shapes[1]), dtype)
+        self._labels = np.zeros((len(self._data), *shapes[1]), self._data.dtype)
         if _is_given(label_csv):
             self._labels = read(label_csv, shapes[1])
             _check_counts(len(self._data), len(self._labels), data_csv, label_csv)
@@ -192,11 +180,11 @@ class CSVIter(MXDataIter):
 class _SparseTable:
     """The rows of one or more LibSVM files."""
 
-    def __init__(self, path: Any, name: str, shape: Any, dtype: np.dtype) -> None:
-        self.shape, self.dtype = sample_shape(name, shape), dtype
+    def __init__(self, path: Any, name: str, shape: Any, dtype: np.dtype | None) -> None:
+        self.shape, self.dtype = sample_shape(name, shape), dtype or FLOAT32
         if len(self.shape) != 1:
             raise ArgumentError(f"{name} is (features,), not {shape!r}.")
-        parts = [tables.read_libsvm(each, self.shape[0]) for each in _files_at(path)]
+        parts = [tables.read_libsvm(each, self.shape[0], dtype) for each in _files_at(path)]
         self.labels, self.values, indices = (
             np.concatenate([p[i] for p in parts]) for i in range(3)
         )
@@ -252,8 +240,8 @@ class LibSVMIter(MXDataIter):
 class MNISTIter(MXDataIter):
     """Batches from the idx files of MNIST or a relative, with pixels divided by 256.
 
-    Images are `(1, height, width)`, or vectors if `flat`. They are shuffled once, by `seed`, and a
-    last batch that is not full is left out. A `data_shape` or `input_shape` is only checked.
+    Images are `(1, height, width)`, or vectors if `flat`. They are shuffled once, by `seed`. A
+    `data_shape` or `input_shape` is only checked.
     """
 
     def __init__(
@@ -278,17 +266,19 @@ class MNISTIter(MXDataIter):
         for given in (data_shape, input_shape):
             if given is not None and math.prod(sample_shape("A shape", given)) != math.prod(sides):
                 raise ArgumentError(f"The images in {image} are {sides}, which is not {given}.")
+        if (dtype := _number_type(dtype)) is not None and dtype.kind != "f":
+            raise ArgumentError(f"MNISTIter's pixels are fractions, which {dtype} cannot hold.")
         self._seed = seed % 2**64 if shuffle else None
         super().__init__(
-            part_of(len(self._labels), num_parts, part_index), batch_size, False, **kwargs
+            part_of(len(self._labels), num_parts, part_index), batch_size, True, **kwargs
         )
-        self._describe((math.prod(sides),) if flat else (1, *sides), (), _number_type(dtype))
+        self._describe((math.prod(sides),) if flat else (1, *sides), (), dtype)
 
     def _epoch_order(self) -> np.ndarray:
         order = super()._epoch_order()
         if self._seed is not None:
             np.random.default_rng(self._seed).shuffle(order)
-        return order[: len(order) - len(order) % self.batch_size]
+        return order
 
     def _load(self, samples: np.ndarray) -> tuple[Any, Any]:
         return self._images[samples] / np.float32(256), self._labels[samples]

@@ -12,7 +12,6 @@ from .._core.ir.errors import ArgumentError, FormatError, ShapeError
 from .._core.ir.spec import FLOAT32, as_dtype
 from .._core.ops.resampling import saturated
 from .._core.runtime.seeds import draw_seed
-from .._warnings import warn
 from ._augmentation import Augmentation
 from ._files import MXDataIter, part_of, sample_shape
 
@@ -26,7 +25,7 @@ class ImageRecordIter(MXDataIter):
         shuffle: a new order for each epoch, by `seed`. So does a `shuffle_chunk_size`.
         seed_aug: makes each epoch's augmentation the same. Otherwise it follows `random.seed`.
         mean_img: a file with an image to subtract. If it is not there, it is computed and saved.
-        dtype: integers are not scaled, and unsigned ones keep their mean too.
+        dtype: integers cannot be scaled, and unsigned ones keep their mean too.
         preprocess_threads: how many images are decoded at once.
 
     docs/files.md lists the keywords for augmentation, such as `resize`, `rand_crop`, `rand_mirror`
@@ -69,13 +68,15 @@ class ImageRecordIter(MXDataIter):
             **{name: kwargs.pop(name) for name in names if name in kwargs}
         )
         self._dtype = self._usual_type if dtype is None else as_dtype(dtype)
-        self._warn_of_unused(mean_img)
+        self._refuse_unused(mean_img)
         self._path, self._label_width = files.path_of(path_imgrec), label_width
         self._threads = max(min(preprocess_threads, os.cpu_count() or 1), 1)
         self._list = tables.read_image_list(path_imglist) if path_imglist else None
         with files.reading(self._path) as file:
-            indexed = path_imgidx and tables.read_record_index(path_imgidx, int).values()
-            self._offsets = sorted(indexed or records.record_offsets(file, self._path))
+            index = tables.read_record_index(path_imgidx, int) if path_imgidx else []
+            self._offsets = sorted(
+                [offset for _, offset in index] or records.record_offsets(file, self._path)
+            )
         if not self._offsets:
             raise FormatError(f"{self._path} holds no records.")
         self._shuffler = None
@@ -87,12 +88,15 @@ class ImageRecordIter(MXDataIter):
         self._describe(self._shape, (self._label_size(),), self._dtype, FLOAT32)
         self._mean_image = self._find_mean_image(mean_img) if mean_img else None
 
-    def _warn_of_unused(self, mean_img: Any) -> None:
+    def _refuse_unused(self, mean_img: Any) -> None:
         unused = self._options.unused_for(self._dtype)
         if mean_img and not self._options.centres(self._dtype):
             unused.append("mean_img")
         if unused:
-            warn(f"Images of {self._dtype} are not changed by {', '.join(unused)}. Use float32.")
+            names = ", ".join(unused)
+            raise ArgumentError(f"Images of {self._dtype} have no room for {names}. Use float32.")
+        if mean_img and any(getattr(self._options, f"mean_{each}") for each in "rgba"):
+            raise ArgumentError("Give either mean_img or mean_r and its like, not both.")
 
     def _option_names(self) -> list[str]:
         own = ImageRecordIter.__init__.__code__.co_varnames
@@ -158,10 +162,10 @@ class ImageRecordIter(MXDataIter):
         if not os.path.exists(path):
             total = np.zeros(self._shape)
             with files.reading(self._path) as file:
-                for sample in self._samples:
+                for sample in range(len(self._offsets)):  # of all parts, since they share the file
                     image, _ = self._augmented(*self._read(file, sample), self._generator(sample))
                     total[:, : image.shape[1], : image.shape[2]] += image
-            nd.save(path, {"mean_img": nd.array(total / len(self._samples))})
+            nd.save(path, {"mean_img": nd.array(total / len(self._offsets))})
         loaded = nd.load(path)
         shapes = [x.shape for x in (loaded.values() if isinstance(loaded, dict) else loaded)]
         if shapes != [self._shape]:

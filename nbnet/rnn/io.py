@@ -10,7 +10,6 @@ import numpy as np
 
 from .. import ndarray as nd
 from .._core.ir.errors import ArgumentError
-from .._warnings import warn
 from ..io import DataBatch, DataDesc
 from ..io._base import WholeBatches
 
@@ -47,12 +46,21 @@ def encode_sentences(
     return [[number(word) for word in sentence] for sentence in sentences], known
 
 
+def _pieces(words: Sequence[int], most: int) -> list[Sequence[int]]:
+    """They overlap by a word, so that each word is still the label of the one before."""
+    overlap = int(most > 1)
+    starts = range(0, max(len(words) - overlap, 1), most - overlap)
+    return [words[start : start + most] for start in starts]
+
+
 class BucketSentenceIter(WholeBatches):
     """Shuffled batches of sentences, in which each word's label is the next word.
 
     Each sentence is padded with `invalid_label` to the next length in `buckets`, which is its
-    batch's `bucket_key`. By default those are the lengths that can fill a batch. Longer sentences
-    are dropped, and so are those left over in each bucket. `layout` is `'NT'` or `'TN'`.
+    batch's `bucket_key`. By default those are the lengths that can fill a batch, and the longest.
+    A sentence that fits no bucket is cut into pieces, each starting with the last word of the one
+    before. A bucket's last batch is filled with `pad` rows of `invalid_label`. `layout` is `'NT'`
+    or `'TN'`.
     """
 
     def __init__(
@@ -70,20 +78,16 @@ class BucketSentenceIter(WholeBatches):
             raise ArgumentError(f"layout is 'NT' or 'TN', not {layout!r}.")
         super().__init__(batch_size)
         counts = Counter(map(len, sentences))
-        lengths = sorted(buckets or (n for n in counts if n and counts[n] >= batch_size))
+        if not any(counts):
+            raise ArgumentError("BucketSentenceIter needs at least one sentence with words in it.")
+        usual = {n for n in counts if n and counts[n] >= batch_size}
+        lengths = sorted(buckets or {*usual, max(counts)})
         groups: dict[int, list[Any]] = {length: [] for length in lengths}
-        for words in sentences:
-            if (place := bisect.bisect_left(lengths, len(words))) < len(lengths):
-                groups[lengths[place]].append(
-                    [*words, *[invalid_label] * (lengths[place] - len(words))]
-                )
+        for sentence in sentences:
+            for words in _pieces(sentence, lengths[-1]):
+                length = lengths[bisect.bisect_left(lengths, len(words))]
+                groups[length].append([*words, *[invalid_label] * (length - len(words))])
         self.buckets = [length for length in groups if groups[length]]
-        if not self.buckets:
-            raise ArgumentError(
-                "No sentence fits a bucket. Give `buckets`, or a smaller batch_size."
-            )
-        if dropped := len(sentences) - sum(map(len, groups.values())):
-            warn(f"{dropped} sentences are longer than the largest bucket, and were left out.")
         self.data = [np.array(groups[length], dtype) for length in self.buckets]
         self.data_name, self.label_name, self.dtype = data_name, label_name, dtype
         self.invalid_label, self.layout = invalid_label, layout
@@ -92,7 +96,7 @@ class BucketSentenceIter(WholeBatches):
         self.idx = [
             (bucket, start)
             for bucket, rows in enumerate(self.data)
-            for start in range(0, len(rows) - batch_size + 1, batch_size)
+            for start in range(0, len(rows), batch_size)
         ]
         self.reset()
 
@@ -112,6 +116,8 @@ class BucketSentenceIter(WholeBatches):
             return None
         bucket, start = place
         words = self.data[bucket][start : start + self.batch_size]
+        pad = self.batch_size - len(words)
+        words = np.pad(words, [(0, pad), (0, 0)], constant_values=self.invalid_label)
         following = np.full_like(words, self.invalid_label)
         following[:, :-1] = words[:, 1:]
         data, label = (
@@ -119,4 +125,4 @@ class BucketSentenceIter(WholeBatches):
             for x in (words, following)
         )
         length = self.buckets[bucket]
-        return DataBatch(data, label, 0, None, length, *self._described(length))
+        return DataBatch(data, label, pad, None, length, *self._described(length))

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import nbnet as mx
 from nbnet._core.formats.idx import idx_header, read_idx
-from nbnet._core.formats.records import write_record
+from nbnet._core.formats.records import chunked
 from nbnet._core.formats.tables import read_image_list
 from nbnet._core.ir.errors import FormatError
 from tests.files.conftest import encoded
@@ -64,7 +64,7 @@ def recorded(name):
 def boxes_record():
     record = mx.recordio.pack((0, [2, 5, 1, 0.1, 0.1, 0.9, 0.9], 0, 0), encoded(PIXELS))
     file = io.BytesIO()
-    write_record(file, record)
+    file.write(chunked(record))
     return file.getvalue() * 2
 
 

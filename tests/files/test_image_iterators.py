@@ -94,7 +94,7 @@ def test_faults_name_the_record_or_the_option(write_records):
     [
         ("pad", [([4, 0], 1)], [([0, 1], 0), ([2, 3], 0), ([4, 0], 1)]),
         ("discard", [], [([0, 1], 0), ([2, 3], 0)]),
-        ("roll_over", [], [([4, 0], 1), ([1, 2], 0), ([3, 4], 0)]),
+        ("roll_over", [], [([4, 0], 0), ([1, 2], 0), ([3, 4], 0)]),
     ],
 )
 def test_what_image_iter_does_with_the_last_batch(write_records, handle, first, second):
@@ -147,12 +147,42 @@ def test_the_record_iterator_for_boxes(write_records):
 
 
 @pytest.mark.parametrize(("dtype", "unused"), [("uint8", "mean_r, std_g"), ("int8", "std_g")])
-def test_options_that_integers_cannot_take_are_pointed_out(first_image, dtype, unused):
-    with pytest.warns(UserWarning, match=f"not changed by {unused}\\."):
+def test_options_that_integers_cannot_take_are_refused(first_image, dtype, unused):
+    with pytest.raises(mx.MXNetError, match=f"no room for {unused}\\."):
         first_image(4, 4, dtype=dtype, mean_r=100, std_g=2)
 
 
-def test_a_second_list_of_images_is_pointed_out(tmp_path):
+def test_a_second_list_of_images_is_refused(tmp_path):
     (tmp_path / "set.lst").write_text("0\t1\ta.png\n")
-    with pytest.warns(UserWarning, match="imglist is not used"):
+    with pytest.raises(mx.MXNetError, match="imglist or path_imglist"):
         mx.image.ImageIter(1, (3, 4, 4), path_imglist=tmp_path / "set.lst", imglist=[[0, "b.png"]])
+
+
+@pytest.mark.parametrize("handle", ["pad", "discard", "roll_over"])
+@pytest.mark.parametrize("size", [1, 2, 3])
+def test_shares_hold_every_image_and_as_many_batches(write_records, handle, size):
+    options = write_records(range(5)) | {"num_parts": 2, "last_batch_handle": handle}
+    parts = [labels(mx.image.ImageIter(size, (3, 2, 2), **options, part_index=k)) for k in (0, 1)]
+    assert len(parts[0]) == len(parts[1])
+    seen = [label for part in parts for batch, pad in part for label in batch[: size - pad]]
+    if handle == "pad":
+        assert seen == [0, 1, 2, 3, 4]
+    elif size != 2:
+        assert set(seen) == {0, 1, 2, 3, 4}
+
+
+def test_a_box_that_ends_before_it_starts_is_refused(write_records):
+    files = write_records([[2, 5, 0, 0.5, 0.5, 0.2, 0.3]])  # a corner, a width and a height
+    with pytest.raises(ValueError, match="Record 0 .* ends before it starts"):
+        mx.image.ImageDetIter(1, (3, 4, 4), **files)
+
+
+def test_records_with_one_key_are_all_read(write_records):
+    files = write_records(range(3))
+    files["path_imgidx"].write_text(files["path_imgidx"].read_text().replace("2\t", "1\t"))
+    dataset = mx.gluon.data.vision.ImageRecordDataset(files["path_imgrec"])
+    assert [label for _, label in dataset] == [0, 1, 2]
+    source = mx.io.ImageRecordIter(**files, data_shape=(3, 2, 2), batch_size=3)
+    assert labels(source) == [([0, 1, 2], 0)]
+    with pytest.raises(ValueError, match="a key twice"):
+        mx.image.ImageIter(1, (3, 2, 2), **files)

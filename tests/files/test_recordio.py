@@ -89,3 +89,34 @@ def test_a_writer_that_cannot_open_one_file_leaves_the_other(tmp_path, unwritabl
     with pytest.raises(OSError):
         recordio.MXIndexedRecordIO(*paths, "w")
     assert kept.read_bytes() == b"old"
+
+
+@pytest.mark.parametrize("label", [2**24 + 1, [0.5, 2**24 + 1], np.int64([2**53 + 1]), 1e39])
+def test_a_label_that_float32_would_change_is_refused(label):
+    with pytest.raises(mx.MXNetError, match="float32"):
+        mx.recordio.pack((0, label, 0, 0), b"")
+
+
+@pytest.mark.parametrize(
+    ("key", "record"), [("b", bytes(600)), ("b" * 600, b"")], ids=["rec", "idx"]
+)
+def test_a_failed_write_is_not_written_later(tmp_path, key, record):
+    resource = pytest.importorskip("resource")
+    names, limits = (
+        (tmp_path / "a.idx", tmp_path / "a.rec"),
+        resource.getrlimit(resource.RLIMIT_FSIZE),
+    )
+    with mx.recordio.MXIndexedRecordIO(*names, "w", str) as writer:
+        writer.write_idx("a", b"first")
+        resource.setrlimit(resource.RLIMIT_FSIZE, (300, limits[1]))
+        try:
+            with pytest.raises(OSError, match="Cannot write"):
+                writer.write_idx(key, record)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        writer.write_idx("c", b"last")
+        with pytest.raises(mx.MXNetError, match="has the key 'a' already"):
+            writer.write_idx("a", b"again")
+    with mx.recordio.MXIndexedRecordIO(*names, "r", str) as reader:
+        assert list(iter(reader.read, None)) == [b"first", b"last"]
+        assert {key: reader.read_idx(key) for key in reader.keys} == {"a": b"first", "c": b"last"}

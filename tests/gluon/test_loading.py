@@ -137,6 +137,28 @@ def test_image_folders(tmp_path):
     fails_naming(lambda: dataset[3], "3.png")
 
 
+def test_an_image_folder_holds_every_image_or_is_refused(tmp_path):
+    (tmp_path / "cats/young").mkdir(parents=True)
+    for name in ("a.png", "b.BMP", "c.tiff", "young/d.webp", "no suffix"):
+        Image.new("RGB", (2, 2)).save(tmp_path / "cats" / name, None if "." in name else "JPEG")
+    (tmp_path / "cats/notes.txt").write_text("no picture")
+    assert [label for _, label in vision.ImageFolderDataset(tmp_path)] == [0] * 5
+    for name, cause in (("cats/e.heic", "Convert it"), ("loose.png", "has no class")):
+        (tmp_path / name).write_bytes(b"a picture")
+        fails_naming(lambda: vision.ImageFolderDataset(tmp_path), name, cause)
+        (tmp_path / name).unlink()
+
+
+def test_labels_are_np_arrays_under_set_np():
+    expected = vision.FashionMNISTSample(False)[:3][1]
+    with mx.util.np_shape(), mx.util.np_array():
+        dataset = vision.FashionMNISTSample(False)
+        labels, label = dataset[:3][1], dataset[0][1]
+    assert type(labels) is type(label) is mx.np.ndarray
+    assert (label.shape, labels.dtype) == ((), np.int32)
+    np.testing.assert_array_equal(labels.asnumpy(), expected)
+
+
 # ---- Downloads
 
 

@@ -96,3 +96,33 @@ def together() -> Iterator[list[drafts.Draft]]:
         _staged.set(outer)
         for draft in staged:
             draft.close()
+
+
+def append_whole(*parts: tuple[IO[bytes], bytes]) -> None:
+    """Add bytes to each of some unbuffered files, or after an error to none."""
+    ends = [(file, file.tell()) for file, _ in parts if file.seekable()]
+    try:
+        for file, content in parts:
+            left = memoryview(content)
+            with explaining("write", file.name):
+                while left:
+                    left = left[file.write(left) :]
+    except BaseException:
+        for file, end in ends:
+            with contextlib.suppress(OSError):
+                file.truncate(file.seek(end))
+        raise
+
+
+def files_under(folder: Any) -> list[str]:
+    """All at any depth, in order. Jupyter and macOS leave hidden ones, which are no data."""
+
+    def walk(path: str, above: tuple[str, ...]) -> Iterator[str]:
+        if (real := os.path.realpath(path)) in above:  # a link that leads in a circle
+            return
+        with explaining("list", path):
+            names = sorted(name for name in os.listdir(path) if not name.startswith("."))
+        for each in (os.path.join(path, name) for name in names):
+            yield from walk(each, (*above, real)) if os.path.isdir(each) else [each]
+
+    return list(walk(path_of(folder), ()))

@@ -1,5 +1,6 @@
 """RecordIO files: a run of records of any bytes. docs/files.md has the layout."""
 
+import math
 import os
 import struct
 from typing import IO, Any, NoReturn
@@ -14,7 +15,8 @@ _LENGTH_BITS = 29
 _HEADER = struct.Struct("<IfQQ")
 
 
-def write_record(file: IO[bytes], record: bytes) -> None:
+def chunked(record: bytes) -> bytes:
+    """What stands for a record in a file."""
     if len(record) >> _LENGTH_BITS:
         raise ArgumentError(f"A record must be under 512 MiB, and this has {len(record):,} bytes.")
     # The magic number marks the start of a chunk, so a record is cut wherever it holds one.
@@ -22,9 +24,11 @@ def write_record(file: IO[bytes], record: bytes) -> None:
     cuts = (4 * np.flatnonzero(words == int.from_bytes(_MAGIC, "little"))).tolist()
     kinds = [_FIRST, *[_MIDDLE] * (len(cuts) - 1), _LAST] if cuts else [_WHOLE]
     starts, ends = [0, *(cut + 4 for cut in cuts)], [*cuts, len(record)]
+    pieces = []
     for kind, start, end in zip(kinds, starts, ends, strict=True):
-        file.write(_MAGIC + struct.pack("<I", kind << _LENGTH_BITS | end - start))
-        file.write(record[start:end] + bytes(-(end - start) % 4))
+        pieces += [_MAGIC, struct.pack("<I", kind << _LENGTH_BITS | end - start)]
+        pieces += [record[start:end], bytes(-(end - start) % 4)]
+    return b"".join(pieces)
 
 
 def read_record(file: IO[bytes], source: str, skip: bool = False) -> bytes | None:
@@ -68,9 +72,25 @@ def record_offsets(file: IO[bytes], source: str) -> list[int]:
     return offsets[:-1]
 
 
+def as_labels(label: Any) -> np.ndarray:
+    """As float32, which must hold each integer exactly."""
+    with np.errstate(over="ignore"):
+        labels = np.asarray(label, "<f4")
+    if (np.abs(labels) >= 2**24).any():
+        given = np.asarray(label, object if isinstance(label, list | tuple) else None)
+        for old, new in zip(given.ravel().tolist(), labels.ravel().tolist(), strict=True):
+            is_rounded = isinstance(old, int | np.integer) and int(old) != new
+            if is_rounded or (math.isinf(new) and old != new):
+                raise ArgumentError(
+                    f"A label is stored as float32, which would turn {old} into {new:.0f}. "
+                    "Number the classes from 0, or put a large number in the header's id2."
+                )
+    return labels
+
+
 def pack(label: Any, first_id: int, second_id: int, payload: bytes) -> bytes:
     """A record with a label, which is a number or any count of them."""
-    labels = np.asarray(label, "<f4")
+    labels = as_labels(label)
     try:
         if labels.ndim == 0:
             return _HEADER.pack(0, labels.item(), first_id, second_id) + payload

@@ -1,22 +1,24 @@
 """Data sets in text files: CSV, LibSVM, lists of images, and the index of a RecordIO file."""
 
 import itertools
-import math
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..ir.errors import FormatError
+from ..ir.spec import FLOAT32
 from .files import path_of
 from .text import Line, after_heading, has_decimal_comma, is_number, lines, with_decimal_point
 
 _SEPARATORS = (",", ";", "\t", "|", None)
+_LONG_NUMBER = re.compile(r"(?<![\d.])\d{8}|[eE]\+?\d{3}")  # which may be rounded, or overflow
 
 
-def read_csv(path: Any, width: int, dtype: np.dtype) -> np.ndarray:
-    """A matrix with a row of `width` numbers for each line."""
-    found = after_heading(lines(path))
+def read_csv(path: Any, width: int, dtype: np.dtype | None) -> np.ndarray:
+    """A matrix with a row of `width` numbers for each line. `dtype` is as for `Line.stored`."""
+    found = after_heading(lines(path, one_column=width == 1))
     if (first := next(found, None)) is None:
         raise FormatError(f"{path_of(path)} has no rows of numbers.")
     separator = _separator(first, width)
@@ -30,10 +32,11 @@ def read_csv(path: Any, width: int, dtype: np.dtype) -> np.ndarray:
             line.fail(f"there are {len(cells)} values, but the shape that was given needs {width}")
         try:
             with np.errstate(over="raise"):
-                rows.append(np.array(cells, dtype))
+                rows.append(np.array(cells, dtype or FLOAT32))
         except (ValueError, OverflowError, FloatingPointError):
-            unusual.append((len(rows), line, cells))
             rows.append(None)
+        if rows[-1] is None or _LONG_NUMBER.search(line.text):
+            unusual.append((len(rows) - 1, line, cells))
     # One cell that is clear about its comma settles it for the others.
     commas = any(has_decimal_comma(cell) for _, _, cells in unusual for cell in cells)
     if commas and with_point:
@@ -57,16 +60,9 @@ def _separator(line: Line, width: int) -> str | None:
     return max(present, key=merit)
 
 
-def _row(line: Line, cells: list[str], dtype: np.dtype) -> np.ndarray:
-    info: Any = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
-    values = []
-    for column, cell in enumerate(cells, 1):
-        value = (line.number if dtype.kind == "f" else line.integer)(cell, f"value {column}")
-        is_special = isinstance(value, float) and not math.isfinite(value)
-        if not is_special and not int(info.min) <= value <= int(info.max):
-            line.fail(f"value {column} is {cell:.40}, which does not fit in {dtype}")
-        values.append(value)
-    return np.array(values, dtype)
+def _row(line: Line, cells: list[str], dtype: np.dtype | None) -> np.ndarray:
+    values = [line.stored(cell, f"value {column}", dtype) for column, cell in enumerate(cells, 1)]
+    return np.array(values, dtype or FLOAT32)
 
 
 class SparseRows(NamedTuple):
@@ -76,12 +72,16 @@ class SparseRows(NamedTuple):
     indptr: np.ndarray
 
 
-def read_libsvm(path: Any, width: int) -> SparseRows:
+def read_libsvm(path: Any, width: int, dtype: np.dtype | None) -> SparseRows:
     """Lines of `label index:value index:value ...`, with indices from 0."""
     labels, values, indices, indptr = [], list[float](), list[int](), [0]
+    label_with_comma: Any = None
+    has_decimal_commas = False
     for line in after_heading(lines(path)):
-        label, *entries = line.text.partition("#")[0].split()
-        labels.append(line.number(label, "the label"))
+        label, *entries = re.sub(r"(?<=[^\s#])\s*#.*", "", line.text).split()
+        label_with_comma = label_with_comma or ("," in label and line)
+        has_decimal_commas = has_decimal_commas or any("," in entry for entry in entries)
+        labels.append(line.stored(label, "the label", dtype))
         row: dict[int, float] = {}
         for entry in entries:
             name, colon, value = entry.partition(":")
@@ -95,13 +95,19 @@ def read_libsvm(path: Any, width: int) -> SparseRows:
                 line.fail(f"index {index} is out of range for {width} features{advice}")
             if index in row:
                 line.fail(f"index {index} appears twice")
-            row[index] = line.number(value, f"the value of index {index}")
+            row[index] = line.stored(value, f"the value of index {index}", dtype)
         indices += sorted(row)
         values += map(row.__getitem__, sorted(row))
         indptr.append(len(indices))
     if not labels:
         raise FormatError(f"{path_of(path)} has no rows of numbers.")
-    return SparseRows(np.array(labels), np.array(values), *map(_integers, (indices, indptr)))
+    if label_with_comma and not has_decimal_commas:
+        label_with_comma.fail(
+            "its label has a comma. Write a fraction with a point, and put several labels in a "
+            "file of their own, as label_libsvm"
+        )
+    numbers = (np.array(each, dtype or FLOAT32) for each in (labels, values))
+    return SparseRows(*numbers, *map(_integers, (indices, indptr)))
 
 
 def _integers(values: list[int]) -> np.ndarray:
@@ -117,17 +123,18 @@ def read_image_list(path: Any) -> dict[int, tuple[np.ndarray, str]]:
             line.fail("it needs a key, one or more labels and a file name, with tabs between them")
         if (key := line.integer(cells[0], "the key")) in entries:
             line.fail(f"the key {key} appears twice")
-        labels = np.array([line.number(cell, "a label") for cell in cells[1:-1]])
-        with np.errstate(over="ignore"):
-            entries[key] = labels.astype(np.float32), cells[-1]
+        if "," in "".join(cells[1:-1]) and "." in "".join(cells[1:-1]):
+            line.fail("its labels have both commas and points; put a tab between labels")
+        labels = [line.stored(cell, "a label", None) for cell in cells[1:-1]]
+        entries[key] = np.array(labels, FLOAT32), cells[-1]
     if not entries:
         raise FormatError(f"{path_of(path)} lists no images.")
     return entries
 
 
-def read_record_index(path: Any, key_type: Callable[[str], Any]) -> dict[Any, int]:
-    """The offset for each key, from lines of `key<TAB>offset`."""
-    offsets = {}
+def read_record_index(path: Any, key_type: Callable[[str], Any]) -> list[tuple[Any, int]]:
+    """Each key and its offset, from lines of `key<TAB>offset`. A key may come more than once."""
+    entries = []
     # Keys that are words cannot be told from a heading.
     for line in after_heading(lines(path)) if key_type is int else lines(path):
         cells = _list_cells(line, 2)
@@ -139,10 +146,10 @@ def read_record_index(path: Any, key_type: Callable[[str], Any]) -> dict[Any, in
             raise
         except ValueError as error:
             line.fail(f"its key cannot be read ({error})")
-        offsets[key] = offset = line.integer(cells[1], "the offset")
+        entries.append((key, offset := line.integer(cells[1], "the offset")))
         if not 0 <= offset < 2**62 or offset % 4:
             line.fail(f"no record can start at byte {cells[1]:.40}")
-    return offsets
+    return entries
 
 
 def _list_cells(line: Line, least: int) -> list[str]:

@@ -1,24 +1,24 @@
 """Text files as editors and spreadsheets save them, read so that every error names its line."""
 
-import codecs
 import csv
 import io
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple, NoReturn
 
+import numpy as np
+
 from ..ir.errors import FormatError
+from ..ir.spec import FLOAT32
 from .files import path_of, reading
 
-_ENCODINGS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")  # not a comment, though it starts so
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[¡¿]?[^\W\d][\w/.]*[!?])")
+_NO_VALUE = {"na", "n/a", "n.a.", "n/d", "null", "none", "nil", "nat", "missing", "unknown", "\\n"}
+_TRUTHS = {"true", "false", "yes", "no"}
+_QUANTITY = re.compile(r"([A-Z]{0,3}[$€£¥₹]|USD|EUR|GBP|CHF|JPY|CNY|Err:)?\W*\d")
 
 
 class Line(NamedTuple):
@@ -53,6 +53,23 @@ class Line(NamedTuple):
         except ValueError:
             self.fail(f"{what} is {f'{cell!r:.40}, not a number' if cell else 'empty'}")
 
+    def stored(self, cell: str, what: str, dtype: np.dtype | None) -> Any:
+        """The number, if `dtype` holds it. None means float32, but without rounding integers."""
+        kind = FLOAT32 if dtype is None else dtype
+        value = (self.number if kind.kind == "f" else self.integer)(cell, what)
+        if abs(value) < 127 and (value >= 0 or kind.kind != "u"):
+            return value
+        info: Any = np.finfo(kind) if kind.kind == "f" else np.iinfo(kind)
+        is_special = isinstance(value, float) and not any(map(str.isdigit, cell))  # inf or nan
+        if not is_special and not int(info.min) <= value <= int(info.max):
+            self.fail(f"{what} is {cell:.40}, which does not fit in {kind}")
+        if dtype is None and cell.lstrip("+-").isdigit() and int(np.float32(value)) != int(cell):
+            self.fail(
+                f"{what} is {cell:.40}, which float32 would round. Give a wider dtype where there "
+                "is that option, or dtype='float32' to accept the rounding"
+            )
+        return value
+
     def integer(self, cell: str, what: str) -> int:
         try:
             return int(cell)
@@ -80,32 +97,66 @@ def is_number(cell: str) -> bool:
     return True
 
 
-def lines(path: Any) -> Iterator[Line]:
+def decoded(path: Any) -> str:
+    from charset_normalizer import from_bytes
+
+    with reading(path) as file:
+        content = file.read()
+    # With no sample to weigh, the first encoding that fits wins. Numbers and file names are no
+    # language, and statistics mistake even UTF-8 for something else.
+    found = from_bytes(
+        content, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
+    return str(found.best())
+
+
+def lines(path: Any, one_column: bool = False) -> Iterator[Line]:
     """The lines that hold more than spaces, separators or a `#` comment."""
     source = path_of(path)
-    with reading(path) as file:
-        start = file.peek(4)[:4]  # type: ignore[attr-defined]
-        encoding = next((name for mark, name in _ENCODINGS.items() if start.startswith(mark)), None)
-        # Bytes that are not UTF-8 survive as they do in file names.
-        errors = "replace" if encoding else "surrogateescape"
-        for position, text in enumerate(io.TextIOWrapper(file, encoding or "utf-8", errors), 1):
-            line = Line(source, position, text.lstrip("\ufeff").rstrip("\n\x1a"))
-            if "\0" in text:
-                line.fail("this is not text, or it is UTF-16 without a byte-order mark")
-            content = line.text.strip(' \t\xa0,;"')
-            if content and (content[0] != "#" or _SPREADSHEET_ERROR.match(content)):
-                yield line
+    for position, text in enumerate(io.StringIO(decoded(path), newline=None), 1):
+        line = Line(source, position, text.lstrip("\ufeff").rstrip("\n\x1a"))
+        if "\0" in text:
+            line.fail("this is not text, or it is UTF-16 without a byte-order mark")
+        if one_column and line.text.strip() == '""':  # how pandas writes NaN there
+            line.fail("the value is empty")
+        content = line.text.strip(' \t\xa0,;|"')
+        if content and (content[0] != "#" or _is_failed_cell(content, one_column)):
+            yield line
+
+
+def _is_failed_cell(content: str, one_column: bool) -> bool:
+    """Whether a `#` starts what a spreadsheet shows in place of a value, in any language."""
+    first, *others = re.split(r'[\s,;|"]+', content)
+    if _SPREADSHEET_ERROR.fullmatch(first) and first.isupper():
+        return True
+    if not re.fullmatch(r"##+|#[¡¿]?[^\W\d]\S*", first):
+        return False
+    if not others:
+        return one_column and (first == first.upper() or "/" in first)
+    is_title = first[1] == "#" and others[-1][0] == "#" and " " in content  # `## 2020 ##`
+    return not is_title and _is_value(others[0])
+
+
+def _is_value(cell: str) -> bool:
+    """Whether it stands where a number would, such as `$12`, `5%` or `n/a`, and is no name."""
+    is_mark = cell.lower().strip("<>") in _NO_VALUE | _TRUTHS or cell in ("-", "--", "?", ".")
+    is_error = cell.startswith("#") and (cell == cell.upper() or "/" in cell)
+    return is_mark or is_error or is_number(cell) or _QUANTITY.match(cell) is not None
 
 
 def after_heading(found: Iterator[Line]) -> Iterator[Line]:
-    """Without the titles and column names at the top: the lines that do not start with a number.
+    """Without the titles and column names at the top.
 
-    A line with a number in another column is kept, since it is more likely a damaged row.
+    A line with a number in any column, or with nothing but values that are not numbers, is kept:
+    it is more likely a damaged row.
     """
     for line in found:
         first_word = re.split(r"[\s,;|]", line.text.strip(' \t"'))[0].strip('"')
         cells = [cell.strip(' "') for cell in re.split(r"[\t,;|]", line.text)]
-        if is_number(first_word) or any(map(is_number, cells)) or re.search(r"\d:\d", line.text):
+        words = re.findall(r'[^\s,;|"]+', line.text)
+        has_number = is_number(first_word) or any(map(is_number, cells))
+        has_no_name = all(map(_is_value, filter(None, cells))) or all(map(_is_value, words))
+        if has_number or has_no_name or re.search(r"\d:\d", line.text):
             yield line
             break
     yield from found

@@ -142,7 +142,7 @@ class RecordFileDataset(Dataset):
         return len(self._record.keys)
 
     def __getitem__(self, idx: int) -> Any:
-        return self._record.read_idx(self._record.keys[idx])
+        return self._record._read_at(self._record._offsets[idx])  # two may have the same key
 
 
 class _Subset(Dataset):

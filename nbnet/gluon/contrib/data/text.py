@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .... import ndarray as nd
-from ...._core.formats.files import reading
-from ...._core.ir.errors import ArgumentError, FormatError
+from ...._core.formats.text import decoded
+from ...._core.ir.errors import ArgumentError
 from ....contrib.text.vocab import Vocabulary
 from ..._download import cache_folder, fetch_unpacked
 from ...data import Dataset
@@ -30,7 +30,7 @@ class WikiText2(Dataset):
         root: the folder of the `.tokens` files, which are downloaded if they are missing.
         segment: `'train'`, `'validation'` or `'test'`.
         vocab: the Vocabulary that numbers the words. By default it is made from this segment.
-        seq_len: the number of words in a sample.
+        seq_len: the number of words in a sample. Words too few for a last one are in none.
     """
 
     _folder: ClassVar[str] = "wikitext-2"
@@ -43,11 +43,7 @@ class WikiText2(Dataset):
         folder = Path(root or cache_folder("datasets", self._folder)).expanduser()
         if not (path := folder / _FILES[segment]).is_file():
             fetch_unpacked(self._folder, folder / f"{self._folder}-v1.zip", list(_FILES.values()))
-        with reading(path) as file:
-            try:
-                lines = [words for line in file if (words := line.decode("utf-8-sig").split())]
-            except UnicodeDecodeError as error:
-                raise FormatError(f"{path} is not UTF-8 text: {error}") from None
+        lines = [words for line in decoded(path).split("\n") if (words := line.split())]
         self._frequencies = Counter(word for words in lines for word in words)
         self._vocabulary = vocab or Vocabulary(self.frequencies, reserved_tokens=[_END_OF_LINE])
         text = self.vocabulary.to_indices([w for words in lines for w in (*words, _END_OF_LINE)])

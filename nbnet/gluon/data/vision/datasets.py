@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .... import image, recordio
+from .... import image, numpy, recordio
 from .... import ndarray as nd
-from ...._core.formats.files import MissingFileError, explaining, reading
+from ...._core.formats.files import MissingFileError, explaining, files_under, reading
 from ...._core.formats.idx import idx_header, read_idx
+from ...._core.formats.images import is_image
 from ...._core.ir.errors import ArgumentError, FormatError
-from ...._warnings import warn
 from ....context import cpu
 from ....image._functions import decoded
 from ....util import _array_type
@@ -52,7 +52,10 @@ class _Published(Dataset):
         return len(self._label)
 
     def __getitem__(self, idx: Any) -> Any:
-        sample = self._data[idx], self._label[idx]
+        label = self._label[idx]
+        if isinstance(self._data, numpy.ndarray):
+            label = numpy.array(label, label.dtype, cpu())
+        sample = self._data[idx], label
         return sample if self._transform is None else self._transform(*sample)
 
     def _batch(self, indices: Sequence[int]) -> Any:
@@ -206,7 +209,7 @@ class CIFAR100(CIFAR10):
 
 
 class ImageFolderDataset(Dataset):
-    """The JPEG and PNG files in the folders of `root`, one folder for each class.
+    """The images in the folders of `root`, at any depth, with one folder for each class.
 
     Images are RGB, or grey if `flag` is 0. `transform(image, label)` makes each sample.
 
@@ -219,21 +222,20 @@ class ImageFolderDataset(Dataset):
         self._root, self._flag = Path(root).expanduser(), _checked_flag(flag)
         self._transform = transform
         with explaining("list", str(self._root)):
-            folders = sorted(each for each in self._root.iterdir() if each.is_dir())
-            # Jupyter and macOS leave hidden folders and files, which are no part of the data.
-            folders = [each for each in folders if not each.name.startswith(".")]
-            files = [sorted(each.glob("[!.]*")) for each in folders]
+            entries = sorted(each for each in self._root.iterdir() if each.name[0] != ".")
+        folders = [each for each in entries if each.is_dir()]
         self.synsets = [each.name for each in folders]
         self.items = [
-            (str(path), label)
-            for label, paths in enumerate(files)
-            for path in paths
-            if path.suffix.lower() in (".jpg", ".jpeg", ".png")
+            (path, label)
+            for label, folder in enumerate(folders)
+            for path in files_under(folder)
+            if is_image(path)
         ]
         if not self.items:
-            raise MissingFileError(f"{self._root} has no folders with .jpg or .png files in them.")
-        if others := sum(map(len, files)) - len(self.items):
-            warn(f"{others} files in the folders of {self._root} are not JPEG or PNG: skipped.")
+            raise MissingFileError(f"{self._root} has no folders with images in them.")
+        for path in entries:
+            if path.is_file() and is_image(str(path)):
+                raise FormatError(f"{path} has no class. Move it into a class's folder, or away.")
 
     def __len__(self) -> int:
         return len(self.items)

@@ -104,7 +104,7 @@ class Normalize(_Fixed):
                 f"{x.shape[-3]}. It goes after ToTensor, which moves the channels first."
             )
         mean, std = (
-            nd.array(np.reshape(v, (-1, 1, 1)), dtype=x.dtype) for v in (self._mean, self._std)
+            nd.array(np.reshape(v, (-1, 1, 1)), x.context, x.dtype) for v in (self._mean, self._std)
         )
         return (x - mean) / std
 
