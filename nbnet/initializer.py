@@ -44,17 +44,21 @@ _BY_SUFFIX = {
     "moving_inv_var": "_init_zero",
     "moving_avg": "_init_zero",
 }
+_ROLES = ("bias", "gamma", "beta")  # for which a subclass may have a rule of its own
+LAYER_DEFAULTS = ("zeros", "ones")
 
 
 class Initializer:
     """Fills arrays. A subclass writes `_init_weight(name, array)`.
 
-    Its keyword arguments, passed on to this constructor, are what `dumps` stores.
+    It may also write `_init_bias`, `_init_gamma` and `_init_beta`, which beat a layer's default of
+    zeros or ones. Its keyword arguments, passed on to this constructor, are what `dumps` stores.
     """
 
     # Defaults, since subclasses often leave this constructor out.
     _kwargs: Mapping[str, Any] = {}
     _verbose = False
+    _is_layer_default = False
     _print_func: Callable[[NDArray], str] | None = None
 
     def __init__(self, **kwargs: Any) -> None:
@@ -70,8 +74,9 @@ class Initializer:
             raise ArgumentError(f"An initializer needs a name first, not {type(desc).__name__}.")
         if isinstance(desc, InitDesc) and desc.global_init is None:
             desc.global_init = self
-        if own := getattr(desc, "attrs", {}).get("__init__"):
-            create(own)._init_weight(desc, arr)
+        own = getattr(desc, "attrs", {}).get("__init__")
+        if own and not (_gives_way(own) and self._own_rule(desc)):
+            create(own)._fill(desc, arr)
         elif type(desc) is str and desc.startswith(("upsampling", "stn_loc")):
             self._init_resampling(desc, arr)
         else:
@@ -80,6 +85,16 @@ class Initializer:
         if self._verbose:
             summary = (self._print_func or _root_mean_square)(arr)
             logging.info("Initialized %s with %s: %s", desc, own or self, summary)
+
+    def _own_rule(self, name: str) -> Callable[[str, NDArray], None] | None:
+        for method in (f"_init_{role}" for role in _ROLES if name.endswith(role)):
+            if getattr(type(self), method) is not getattr(Initializer, method):
+                return getattr(self, method)
+        return None
+
+    def _fill(self, name: str, arr: NDArray) -> None:
+        """For an array that it was chosen for, whatever the name ends with."""
+        (self._own_rule(name) or self._init_weight)(name, arr)
 
     def set_verbosity(
         self, verbose: bool = False, print_func: Callable[[NDArray], str] | None = None
@@ -90,7 +105,8 @@ class Initializer:
 
     def dumps(self) -> str:
         """JSON from which `create` makes an equal initializer."""
-        return json.dumps([type(self).__name__.lower(), self._kwargs], default=_plain)
+        self._kwargs = json.loads(json.dumps(self._kwargs, default=_plain))  # arrays become lists
+        return json.dumps([type(self).__name__.lower(), self._kwargs])
 
     def __eq__(self, other: object) -> bool:
         """Whether the two are of one class, and have the same arguments."""
@@ -134,6 +150,13 @@ class Initializer:
             f"An initializer cannot tell from the name `{name}` what to fill it with. End the name "
             "with weight, bias, gamma or beta, or give the variable its own: var(name, init=...)."
         )
+
+
+def _gives_way(own: Any) -> bool:
+    """Whether a variable's own initializer is none, or just the default of its layer."""
+    if isinstance(own, str):
+        return own in LAYER_DEFAULTS
+    return own is None or own._is_layer_default
 
 
 def _plain(value: Any) -> Any:
@@ -200,7 +223,8 @@ class Constant(Initializer):
         self.value = value
 
     def _init_weight(self, name: str, arr: NDArray) -> None:
-        arr[:] = self.value
+        is_list = isinstance(self.value, list | tuple)  # as after `dumps`
+        arr[:] = np.array(self.value, arr.dtype) if is_list else self.value
 
 
 @register
@@ -291,10 +315,12 @@ class Bilinear(Initializer):
     def _init_weight(self, name: str, arr: NDArray) -> None:
         if arr.ndim != 4:
             raise ShapeError(f"Bilinear needs four axes, but `{name}` has shape {arr.shape}.")
-        factor = math.ceil(arr.shape[3] / 2)
-        centre = factor - (1 + factor % 2) / 2
-        rows, columns = (1 - abs(np.arange(size) - centre) / factor for size in arr.shape[2:])
-        arr[:] = np.outer(rows, columns)
+        arr[:] = np.outer(*map(_tent, arr.shape[2:]))
+
+
+def _tent(size: int) -> np.ndarray:
+    factor = math.ceil(size / 2)
+    return 1 - abs(np.arange(size) - factor + (1 + factor % 2) / 2) / factor
 
 
 @register
@@ -343,7 +369,11 @@ class FusedRNN(Initializer):
 
 
 class Mixed:
-    """Uses the initializer of the first regular expression that matches the start of a name."""
+    """Uses the initializer of the first regular expression that matches the start of a name.
+
+    One that spells out the name's last word, as `'.*bias'` does, beats a layer's default of zeros
+    or ones. One such as `'.*'` or `'dense0_'` does not.
+    """
 
     def __init__(self, patterns: Sequence[str], initializers: Sequence[Any]) -> None:
         if len(patterns) != len(initializers):
@@ -352,9 +382,14 @@ class Mixed:
         self.map = list(zip(map(re.compile, patterns), made, strict=True))
 
     def __call__(self, name: str, arr: NDArray) -> None:
-        chosen = next((each for pattern, each in self.map if pattern.match(name)), None)
-        if chosen is None:
+        pattern, chosen = next((rule for rule in self.map if rule[0].match(name)), (None, None))
+        if pattern is None or chosen is None:
             raise ArgumentError(f"No pattern matches `{name}`. End the patterns with '.*'.")
+        attrs, (stem, joint, _) = getattr(name, "attrs", {}), name.rpartition("_")
+        is_named = not pattern.match(f"{stem}{joint}other")
+        if is_named and _gives_way(attrs.get("__init__")):
+            own = chosen if isinstance(chosen, Initializer) else None
+            name = InitDesc(name, {**attrs, "__init__": own})
         chosen(name, arr)
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from .. import ndarray as nd
 from .. import symbol as sym
-from .._core.formats.files import path_of
+from .._core.formats.files import path_of, together
 from .._core.ir.errors import FormatError
 from ..ndarray import NDArray
 
@@ -55,9 +55,10 @@ def save_checkpoint(
     remove_amp_cast: bool = True,
 ) -> None:
     """Save the parameters and auxiliary states, and the graph unless `symbol` is None."""
-    write_params(checkpoint_name(prefix, epoch), arg_params, aux_params)
-    if symbol is not None:
-        symbol.save(f"{path_of(prefix)}-symbol.json", remove_amp_cast=remove_amp_cast)
+    with together():
+        write_params(checkpoint_name(prefix, epoch), arg_params, aux_params)
+        if symbol is not None:
+            symbol.save(f"{path_of(prefix)}-symbol.json", remove_amp_cast=remove_amp_cast)
     logging.info('Saved checkpoint to "%s"', checkpoint_name(prefix, epoch))
 
 

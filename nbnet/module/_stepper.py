@@ -90,4 +90,4 @@ class Stepper:
         del self.updaters[1:]  # they take their states from the first
         self.updaters[0]._restore(_saved.Saved(saved.states))
         if saved.optimizer is not None:
-            _saved.restore_counts(saved.optimizer, self.updaters[0].optimizer)
+            _saved.restore_counts(saved.optimizer, self.updaters[0]._attending())

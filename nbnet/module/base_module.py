@@ -1,5 +1,6 @@
 """BaseModule: the loops that train, score and predict, in terms of a subclass's single steps."""
 
+import copy
 import itertools
 import logging
 import time
@@ -11,11 +12,13 @@ import numpy as np
 from .. import metric as metrics
 from .. import ndarray as nd
 from .._core.ir.errors import ArgumentError, MXNetError, NotReadyError
+from .._fingerprint import fingerprint
 from .._warnings import warn
 from ..initializer import Uniform
-from ..io import DataBatch
+from ..io import DataBatch, DataDesc
 from ..model._checkpoints import BatchEndParam, read_params, write_params
 from ..ndarray import NDArray
+from ._padding import every_sample_once, first_samples, rolls_over
 
 __all__ = ["BaseModule"]
 
@@ -36,12 +39,14 @@ def _call_each(callbacks: Any, *args: Any) -> None:
             callback(*args)
 
 
-def _without_padding(array: NDArray, axis: int, pad: int) -> NDArray:
-    """A copy, since the next batch overwrites `array`."""
-    if not pad:
-        return array.copy()
-    kept = slice(array.shape[axis] - pad)
-    return array[(*[slice(None)] * axis, kept) if axis else kept].copy()
+def _request(initializer: Any, arg_params: Params, aux_params: Params) -> tuple[str, str]:
+    return fingerprint(initializer), fingerprint({**(arg_params or {}), **(aux_params or {})})
+
+
+def _size_of(batch: Any, data: Any) -> int:
+    """How many samples `batch` has, with its padding."""
+    [first, *_] = getattr(batch, "provide_data", None) or getattr(data, "provide_data", [None])
+    return batch.data[0].shape[max(DataDesc.get_batch_axis(getattr(first, "layout", None)), 0)]
 
 
 def _abstract(doc: str) -> Any:
@@ -58,6 +63,9 @@ class BaseModule:
     A step is then `forward`, `backward` and `update`. `fit` does all of that. Wherever it is taken,
     `sparse_row_id_fn` is passed on to `prepare`.
     """
+
+    _started_from: tuple[str, ...] = ()  # fingerprints of the initializer and of the given values
+    _optimizer_request: tuple[str, Any] = ("", None)  # that of `init_optimizer`, and the thing
 
     def __init__(self, logger: Any = logging) -> None:
         self.logger = logger
@@ -80,18 +88,56 @@ class BaseModule:
             self.logger.warning("Already bound. To bind again, pass force_rebind=True.")
         return self.binded and not force_rebind
 
-    def _keeps_params(self, force_init: bool) -> bool:
-        if self.params_initialized and not force_init:
-            warn(
-                "The parameters have values, which were kept. Pass force_init=True to start again."
-            )
-        return self.params_initialized and not force_init
+    def _has_gaps(self) -> bool:
+        """Whether it was given values, but not for every parameter."""
+        return False
 
-    def _keeps_optimizer(self, force_init: bool) -> bool:
+    def _keeps_params(
+        self, force_init: bool, initializer: Any, arg_params: Params, aux_params: Params
+    ) -> bool:
+        """A call that is repeated changes nothing. One whose values would go unused is an error."""
+        if force_init or not self.params_initialized or self._has_gaps():
+            self._started_from = (
+                _request(initializer, arg_params, aux_params) if initializer else ()
+            )
+            return False
+        request = _request(initializer, arg_params, aux_params)
+        if given := {**(arg_params or {}), **(aux_params or {})}:
+            is_harmless = request[1:] == self._started_from[1:] or self._holds(given)
+        else:
+            is_harmless = initializer is DEFAULT_INITIALIZER or request[0] in self._started_from
+        if not is_harmless:
+            raise ArgumentError(
+                "The parameters have other values already. Pass force_init=True to replace them, "
+                "or leave out these to keep them."
+            )
+        self._started_from = request if given else self._started_from
+        warn("The parameters have values, which were kept. Pass force_init=True to start again.")
+        return True
+
+    def _holds(self, values: Mapping[str, Any]) -> bool:
+        held = {name: x for group in self.get_params() for name, x in group.items()}
+        return all(fingerprint(values[k]) == fingerprint(held[k]) for k in values.keys() & held)
+
+    def _keeps_optimizer(self, force_init: bool, optimizer: Any, settings: Any) -> bool:
+        """As `_keeps_params`."""
         self._require("params_initialized")
-        if self.optimizer_initialized and not force_init:
-            self.logger.warning("The optimizer was kept. For a new one, pass force_init=True.")
-        return self.optimizer_initialized and not force_init
+        is_usual = settings is DEFAULT_OPTIMIZER_PARAMS
+        request = [
+            optimizer.lower() if isinstance(optimizer, str) else optimizer,
+            dict(settings or ()),
+        ]
+        if force_init or not self.optimizer_initialized:
+            self._optimizer_request = fingerprint(request), request
+            return False
+        then, earlier = self._optimizer_request  # whose objects training may have changed
+        is_repeated = earlier is None or fingerprint(request) in (then, fingerprint(earlier))
+        if not (is_repeated or (is_usual and request[0] in ("sgd", earlier[0]))):
+            raise ArgumentError(
+                "This module has an optimizer with other settings already. To change them, call "
+                "init_optimizer with the new ones and force_init=True."
+            )
+        return True
 
     # ---- What a subclass writes
 
@@ -160,12 +206,11 @@ class BaseModule:
     def _batches(self, data: Any, count: int | None, reset: bool, rows: Any) -> Iterator[Any]:
         """Each batch with its number, after it has gone through the model in prediction mode."""
         self._require("params_initialized")
-        if reset:
-            data.reset()
-        for number, batch in enumerate(itertools.islice(data, count)):
-            self.prepare(batch, sparse_row_id_fn=rows)
-            self.forward(batch, is_train=False)
-            yield number, batch
+        with every_sample_once(data, reset):
+            for number, batch in enumerate(itertools.islice(data, count)):
+                self.prepare(batch, sparse_row_id_fn=rows)
+                self.forward(batch, is_train=False)
+                yield number, batch
 
     def _measure(self, metric: Any, batch: Any) -> None:
         if isinstance(batch, list):
@@ -184,7 +229,7 @@ class BaseModule:
         epoch: int = 0,
         sparse_row_id_fn: Any = None,
     ) -> list[tuple[str, Any]]:
-        """The metric's names and values over `eval_data`. Samples that pad a batch count too."""
+        """The metric's names and values over `eval_data`, without the samples that pad a batch."""
         eval_metric, nbatch = metrics.create(eval_metric), -1
         eval_metric.reset()
         for nbatch, eval_batch in self._batches(eval_data, num_batch, reset, sparse_row_id_fn):
@@ -202,9 +247,12 @@ class BaseModule:
     ) -> Iterator[tuple[list[NDArray], int, Any]]:
         """For each batch: its outputs without the padding, its number, and the batch."""
         for number, batch in self._batches(eval_data, num_batch, reset, sparse_row_id_fn):
-            pad = getattr(batch, "pad", None) or 0
-            pairs = zip(self.get_outputs(), self._output_axes(), strict=False)
-            yield [_without_padding(each, axis, pad) for each, axis in pairs], number, batch
+            outputs = self.get_outputs()
+            if pad := getattr(batch, "pad", None):
+                size = _size_of(batch, eval_data)
+                pairs = zip(outputs, self._output_axes(), strict=False)
+                outputs = [first_samples(*pair, size - pad, size) for pair in pairs]
+            yield [each.copy() for each in outputs], number, batch  # the next batch overwrites them
 
     def _output_axes(self) -> Iterable[int]:
         """The batch axis of each output."""
@@ -277,7 +325,8 @@ class BaseModule:
             self.bind(train_data.provide_data, train_data.provide_label, force_rebind=True)
         if monitor is not None:
             self.install_monitor(monitor)
-        if force_init or arg_params or aux_params or not self.params_initialized:
+        is_new = initializer is not DEFAULT_INITIALIZER and (self._started_from or self._has_gaps())
+        if force_init or arg_params or aux_params or is_new or not self.params_initialized:
             self.init_params(initializer, arg_params, aux_params, allow_missing, force_init)
         self.init_optimizer(kvstore, optimizer, optimizer_params)
         eval_metric = metrics.create(eval_metric)
@@ -286,6 +335,9 @@ class BaseModule:
             started, nbatch = time.perf_counter(), -1
             eval_metric.reset()
             for nbatch, data_batch in enumerate(train_data):
+                if rolls_over(train_data):  # its `pad` counts real samples
+                    data_batch = copy.copy(data_batch)
+                    data_batch.pad = 0
                 self._train_on(data_batch, eval_metric, monitor, sparse_row_id_fn)
                 scores = eval_metric.get_global_name_value()  # before a callback resets them
                 _call_each(batch_end_callback, BatchEndParam(epoch, nbatch, eval_metric, locals()))
@@ -295,7 +347,9 @@ class BaseModule:
                 self.logger.info("Epoch[%d] Train-%s=%f", epoch, name, value)
             self.logger.info("Epoch[%d] Time cost=%.3f", epoch, time.perf_counter() - started)
             arg_params, aux_params = self.get_params()
+            started_from = self._started_from
             self.set_params(arg_params, aux_params)  # so that the contexts' running means agree
+            self._started_from = started_from
             _call_each(epoch_end_callback, epoch, self.symbol, arg_params, aux_params)
             if eval_data is not None:
                 metric = eval_metric if validation_metric is None else validation_metric

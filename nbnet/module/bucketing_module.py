@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import ndarray as nd
 from .. import symbol as sym
+from .._core.formats.files import together
 from .._core.ir.errors import ArgumentError
 from ..model._checkpoints import checkpoint_name, load_params
 from ..name import NameManager
@@ -107,6 +108,9 @@ class BucketingModule(BaseModule):
     def get_params(self) -> Any:
         return self._default.get_params()
 
+    def _has_gaps(self) -> bool:
+        return self._default._has_gaps()
+
     def init_params(
         self,
         initializer: Any = DEFAULT_INITIALIZER,
@@ -117,8 +121,9 @@ class BucketingModule(BaseModule):
         allow_extra: bool = False,
     ) -> None:
         options = (allow_missing, force_init, allow_extra)
+        self._default._started_from = self._started_from
         self._default.init_params(initializer, arg_params, aux_params, *options)
-        self.params_initialized = True
+        self.params_initialized, self._started_from = True, self._default._started_from
 
     def init_optimizer(
         self,
@@ -202,12 +207,13 @@ class BucketingModule(BaseModule):
         if not all(isinstance(key, int | np.integer) for key in self._buckets):
             raise ArgumentError("Only buckets whose keys are integers can be saved.")
         stem = os.fspath(prefix)
-        if save_optimizer_states:
-            self.save_optimizer_states(checkpoint_name(prefix, epoch, "states"))
-        self.save_params(checkpoint_name(prefix, epoch))
-        for key, module in self._buckets.items():
-            module.symbol.save(f"{stem}-{key}-symbol.json", remove_amp_cast=remove_amp_cast)
-        nd.save(f"{stem}.buckets", nd.array(list(self._buckets), dtype="int32"))
+        with together():
+            if save_optimizer_states:
+                self.save_optimizer_states(checkpoint_name(prefix, epoch, "states"))
+            self.save_params(checkpoint_name(prefix, epoch))
+            for key, module in self._buckets.items():
+                module.symbol.save(f"{stem}-{key}-symbol.json", remove_amp_cast=remove_amp_cast)
+            nd.save(f"{stem}.buckets", nd.array(list(self._buckets), dtype="int32"))
 
     @staticmethod
     def load(

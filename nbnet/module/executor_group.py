@@ -18,6 +18,7 @@ from ..io import DataDesc
 from ..kvstore._local import mean_across
 from ..ndarray import NDArray
 from ..symbol import Symbol
+from ._padding import as_its_label, first_samples
 
 __all__ = ["DataParallelExecutorGroup"]
 
@@ -76,6 +77,7 @@ class DataParallelExecutorGroup:
         )
         self._bound: BoundedCache[tuple, list[Executor]] = BoundedCache(_SHAPES_KEPT)
         self._monitor: Any = None
+        self._pads = [0] * len(contexts)  # how many of each context's samples only fill the batch
         self.bind_exec(data_shapes, label_shapes, shared_group)
 
     def _requests(self, given: Any) -> dict[str, str]:
@@ -230,8 +232,15 @@ class DataParallelExecutorGroup:
         self._load(self.data_names, data, self.data_layouts, "data")
         if labels:
             self._load(self.label_names, labels, self.label_layouts, "label")
+        self._pads = self._pads_of(data_batch)
         for executor in self.execs:
             executor.forward(self.for_training if is_train is None else is_train)
+
+    def _pads_of(self, batch: Any) -> list[int]:
+        if isinstance(batch, list):
+            return [getattr(each, "pad", None) or 0 for each in batch]
+        end = self.batch_size - (getattr(batch, "pad", None) or 0)
+        return [max(share.stop - max(end, share.start), 0) for share in self.slices]
 
     def backward(self, out_grads: Any = None) -> None:
         if not self.for_training:
@@ -271,7 +280,7 @@ class DataParallelExecutorGroup:
         return _merged(parts, self.data_layouts) if merge_multi_context else parts
 
     def update_metric(self, eval_metric: Any, labels: Any, pre_sliced: bool = False) -> None:
-        """Give the metric each context's labels and outputs in turn."""
+        """Give the metric each context's labels and outputs in turn, without the padding."""
         if pre_sliced:
             labels = [list(parts) for parts in zip(*labels, strict=True)]
         labels = [labels] if isinstance(labels, NDArray) else list(labels or ())
@@ -280,10 +289,28 @@ class DataParallelExecutorGroup:
             names, axes = [f"label{i}" for i in range(len(labels))], [0] * len(labels)
         shares = [self._shares(label, axis) for label, axis in zip(labels, axes, strict=False)]
         for number, executor in enumerate(self.execs):
+            size = self.slices[number].stop - self.slices[number].start
+            kept, outputs = size - self._pads[number], executor.outputs
+            own = [parts[number] for parts in shares]
+            if not kept:
+                continue
+            if kept < size:
+                pairs = zip(outputs, self.output_layouts, strict=True)
+                outputs = [_unpadded(*pair, own, axes, kept, size) for pair in pairs]
+                own = [first_samples(*pair, kept, size) for pair in zip(own, axes, strict=False)]
             eval_metric.update_dict(
-                {name: parts[number] for name, parts in zip(names, shares, strict=False)},
-                dict(zip(self.output_names, executor.outputs, strict=True)),
+                dict(zip(names, own, strict=False)),
+                dict(zip(self.output_names, outputs, strict=True)),
             )
+
+
+def _unpadded(
+    output: NDArray, axis: int, labels: Sequence[Any], axes: Sequence[int], kept: int, size: int
+) -> NDArray:
+    """An output for labels that have time first seldom says so itself."""
+    is_time_major = axis == 0 and labels and 0 < axes[0] < labels[0].ndim
+    found = as_its_label(output, labels[0], axes[0], kept) if is_time_major else None
+    return first_samples(output, axis, kept, size) if found is None else found
 
 
 def inputs_of(batch: Any, part: str) -> list[Any]:

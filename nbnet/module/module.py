@@ -10,7 +10,9 @@ from .. import initializer as initializers
 from .. import kvstore as stores
 from .. import ndarray as nd
 from .. import optimizer as optimizers
+from .._core.formats.files import together
 from .._core.ir.errors import ArgumentError, ShapeError, UnsupportedError
+from .._core.ir.graph import ancestors
 from .._core.runtime.scopes import changed
 from .._warnings import warn
 from ..context import cpu
@@ -81,6 +83,7 @@ class Module(BaseModule):
         self._bound_labels: list[DataDesc] = []  # remembered while batches come without labels
         self._arg_params: Any = None  # the copies on the CPU that `get_params` gives
         self._aux_params: Any = None
+        self._unset: set[str] = set()  # what a checkpoint or `set_params` gave no value
         self._stepper: Any = None
         self._preload_opt_states: Any = None
 
@@ -108,9 +111,10 @@ class Module(BaseModule):
         remove_amp_cast: bool = True,
     ) -> None:
         """Write `prefix-symbol.json`, `prefix-0001.params` and, if asked, `prefix-0001.states`."""
-        if save_optimizer_states:
-            self.save_optimizer_states(checkpoint_name(prefix, epoch, "states"))
-        save_checkpoint(prefix, epoch, self._symbol, *self.get_params(), remove_amp_cast)
+        with together():
+            if save_optimizer_states:
+                self.save_optimizer_states(checkpoint_name(prefix, epoch, "states"))
+            save_checkpoint(prefix, epoch, self._symbol, *self.get_params(), remove_amp_cast)
 
     # ---- Names and shapes
 
@@ -189,15 +193,14 @@ class Module(BaseModule):
         )
         if values is not None:
             group.set_params(*values, allow_extra=True)
-            given = {*values[0], *values[1]}
-            if absent := [n for n in self._param_names + self._aux_names if n not in given]:
-                warn(f"There is no saved value for `{absent[0]}`, which starts as zeros.")
+            absent = {*self._param_names, *self._aux_names} - {*values[0], *values[1]}
+            self._unset |= absent - _labels_of(self._symbol)
         self._exec_group, self._bound_labels, self.binded = group, labels, True
         self.for_training, self.inputs_need_grad = for_training, inputs_need_grad
         self._arg_params = _host_copies(self._param_names, group.param_arrays)
         self._aux_params = _host_copies(self._aux_names, group.aux_arrays)
         if shared_module is not None:
-            self.params_initialized = True
+            self.params_initialized, self._unset = True, shared_module._unset
             if shared_module.optimizer_initialized:
                 self.borrow_optimizer(shared_module)
 
@@ -248,11 +251,12 @@ class Module(BaseModule):
         A dict that is given must be complete, unless `allow_missing` is set. If no initializer
         then fills the gaps, a name that fits nothing may be a slip, and needs `allow_extra`.
         """
-        if self._keeps_params(force_init):
+        if self._keeps_params(force_init, initializer, arg_params, aux_params):
             return
         group = self._group("binded")
         if isinstance(initializer, str):
             initializer = initializers.create(initializer)
+        is_first, only_gaps = not self.params_initialized, self._has_gaps() and not force_init
         given, attributes = (arg_params, aux_params), self._symbol.attr_dict()
         chosen: tuple[dict[str, Any], dict[str, Any]] = ({}, {})
         for held, values, new in zip(
@@ -265,6 +269,8 @@ class Module(BaseModule):
             for name in sorted(held):
                 if values is not None and name in values:
                     new[name] = _fitting(name, values[name], held[name])
+                elif only_gaps and name not in self._unset:
+                    continue
                 elif not allow_missing and (values is not None or initializer is None):
                     raise ArgumentError(
                         f"There is no value for `{name}`. Pass allow_missing=True if that is meant."
@@ -275,7 +281,14 @@ class Module(BaseModule):
                         initializer(initializers.InitDesc(name, attributes.get(name)), new[name])
         with changed(observer=None):
             group.set_params(*chosen)
+        if is_first:  # with allow_missing, zeros may be meant for all but these
+            names = self._param_names + self._aux_names
+            self._unset |= {name for name in names if name.endswith(("weight", "gamma", "_var"))}
+        self._unset -= {*chosen[0], *chosen[1]}
         self.params_initialized = True
+
+    def _has_gaps(self) -> bool:
+        return bool(self._unset)
 
     def get_states(self, merge_multi_context: bool = True) -> list[Any]:
         return self._group().get_states(merge_multi_context)
@@ -296,7 +309,7 @@ class Module(BaseModule):
 
         `kvstore` sums the gradients of the contexts. With None, each trains by itself.
         """
-        if self._keeps_optimizer(force_init):
+        if self._keeps_optimizer(force_init, optimizer, optimizer_params):
             return
         group = self._exec_group
         store = stores.create(kvstore) if isinstance(kvstore, str) else kvstore
@@ -307,13 +320,17 @@ class Module(BaseModule):
             optimizer = optimizers.create(
                 optimizer, sym=self._symbol, param_idx2name=names, **settings
             )
+        elif optimizer_params and optimizer_params is not DEFAULT_OPTIMIZER_PARAMS:
+            _check_settings(optimizer, dict(optimizer_params))
         elif not math.isclose(optimizer.rescale_grad, scale):
             warn(
                 f"This optimizer's rescale_grad is {optimizer.rescale_grad:g}, so it does not "
                 f"average over the batch. For that it would be {scale:g}."
             )
-        optimizer.idx2name = optimizer.idx2name or names
+        is_named = optimizer.idx2name and optimizer._trainee is None  # and not by another model
         stepper = Stepper(optimizer, self._param_names, store)
+        stepper.updaters[0]._attending()._annotate_from(self._symbol)
+        optimizer.idx2name = optimizer.idx2name if is_named else names
         stepper.share(dict(zip(self._param_names, group.param_arrays, strict=True)))
         if self._preload_opt_states is not None:
             stepper.load(self._preload_opt_states, self._shapes(), len(self._context))
@@ -330,7 +347,7 @@ class Module(BaseModule):
 
     @property
     def _optimizer(self) -> Any:
-        return self._stepper and self._updater.optimizer
+        return self._stepper and self._updater._attending()
 
     @property
     def _kvstore(self) -> Any:
@@ -354,6 +371,11 @@ class Module(BaseModule):
     def forward(self, data_batch: Any, is_train: bool | None = None) -> None:
         """Compute the outputs. By default it is in training mode if it was bound for training."""
         group = self._group()
+        if self._unset:
+            raise ArgumentError(
+                f"`{min(self._unset)}` has no value, since the saved or given parameters lack it. "
+                "For a new layer, call init_params with an initializer."
+            )
         data = _resized(group.data_shapes, inputs_of(data_batch, "data"))
         labels = _resized(self._bound_labels, inputs_of(data_batch, "label"))
         if len(data) == len(group.data_shapes) and (
@@ -387,6 +409,24 @@ class Module(BaseModule):
 
     def install_monitor(self, mon: Any) -> None:
         self._group("binded").install_monitor(mon)
+
+
+def _labels_of(symbol: Symbol) -> set[str]:
+    """The labels of its loss layers, which count as parameters if `label_names` is None."""
+    return {
+        value.node.name
+        for node in ancestors(symbol._outputs)
+        for role, value in zip(node.op.input_names() if node.op else (), node.inputs, strict=False)
+        if role == "label"
+    } | {name for name in symbol.list_arguments() if name.endswith("label")}
+
+
+def _check_settings(optimizer: Any, settings: dict[str, Any]) -> None:
+    for name, value in settings.items():
+        if getattr(optimizer, {"learning_rate": "lr"}.get(name, name), None) != value:
+            raise ArgumentError(
+                f"optimizer_params go with an optimizer's name. Give {name} to the object itself."
+            )
 
 
 def _host_copies(names: Sequence[str], arrays: Sequence[Sequence[NDArray]]) -> dict[str, NDArray]:

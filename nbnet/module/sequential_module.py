@@ -116,7 +116,7 @@ class SequentialModule(BaseModule):
         force_init: bool = False,
         allow_extra: bool = False,
     ) -> None:
-        if self._keeps_params(force_init):
+        if self._keeps_params(force_init, initializer, arg_params, aux_params):
             return
         self._require("binded")
         for module in self._modules:  # what is extra to one belongs to another
@@ -133,7 +133,7 @@ class SequentialModule(BaseModule):
         optimizer_params: Any = DEFAULT_OPTIMIZER_PARAMS,
         force_init: bool = False,
     ) -> None:
-        if not self._keeps_optimizer(force_init):
+        if not self._keeps_optimizer(force_init, optimizer, optimizer_params):
             for module in self._modules:
                 module.init_optimizer(kvstore, optimizer, optimizer_params, force_init)
             self.optimizer_initialized = True

@@ -12,7 +12,6 @@ from .._core.ir.spec import BYTE, Spec
 from .._core.ops.terms import Builder, Term
 from .._core.runtime.array import Array
 from .._user_code import call_user
-from .._warnings import warn
 from ..context import Context
 from ..ndarray import NDArray
 from ..util import _array_type, is_np_shape, np_shape
@@ -236,9 +235,15 @@ def _run(who: str, instance: CustomOp, method: str, arguments: tuple, **filled: 
     before = {name: list(arrays) for name, arrays in filled.items()}
     call_user(who, method, lambda: getattr(instance, method)(*arguments))
     for name, arrays in filled.items():
-        for index, (old, new) in enumerate(zip(before[name], arrays, strict=False)):
-            if new is not old:
-                warn(
-                    f"{who} replaced {name}[{index}] in {method}, which has no effect. "
-                    f"Write into it instead: {name}[{index}][:] = ..."
+        if len(arrays) != len(before[name]):
+            raise UserCodeError(f"{who} changed the length of {name} in {method}. Fill its items.")
+        for index, (old, new) in enumerate(zip(before[name], arrays, strict=True)):
+            if new is old:
+                continue
+            if getattr(new, "shape", None) != old.shape:
+                found = getattr(new, "shape", type(new).__name__)
+                raise UserCodeError(
+                    f"{who} set {name}[{index}] to {found} in {method}, where an array of shape "
+                    f"{old.shape} belongs."
                 )
+            old[...] = new

@@ -124,10 +124,14 @@ def _mismatch(
 ) -> tuple[float, str]:
     """The share of elements that are too far apart, and a report on the worst."""
     rtol, atol = get_tols(a, b, rtol, atol)
+    a, b = as_numpy(a), as_numpy(b)
+    sizes = a.size, b.size
     try:
-        a, b = np.broadcast_arrays(as_numpy(a), as_numpy(b))
+        a, b = np.broadcast_arrays(a, b)
     except ValueError:
         raise AssertionError(_shapes_differ(a, b, names)) from None
+    if 0 in sizes and max(sizes) > 1:  # nothing would be compared
+        raise AssertionError(f"Only one of {names[0]} and {names[1]} is empty.")
     if a.dtype == np.float16 or b.dtype == np.float16:  # in which small tolerances vanish
         a, b = a.astype(np.float64), b.astype(np.float64)
     wrong = ~np.isclose(a, b, rtol, atol, equal_nan)
@@ -233,7 +237,9 @@ def compare_ndarray_tuple(t1: Any, t2: Any, rtol: Any = None, atol: Any = None) 
     if not isinstance(t1, tuple | list):
         assert_almost_equal(t1, t2, rtol, atol)
         return
-    for first, second in zip(t1, t2, strict=False):
+    if len(t1) != len(t2):
+        raise AssertionError(f"One has {len(t1)} items, but the other has {len(t2)}.")
+    for first, second in zip(t1, t2, strict=True):
         compare_ndarray_tuple(first, second, rtol, atol)
 
 

@@ -29,7 +29,10 @@ __all__ = [
 
 def _by_name(names: Sequence[str], given: Any, what: str, partial: bool = False) -> dict[str, Any]:
     if not isinstance(given, Mapping):
-        return dict(zip(names, () if given is None else given, strict=False))
+        given = list(() if given is None else given)
+        if len(given) > len(names):
+            raise ArgumentError(f"Got {len(given)} values for the Symbol's {what}, {list(names)}.")
+        return dict(zip(names, given, strict=False))
     if not (set(given) <= set(names) if partial else set(given) == set(names)):
         raise ArgumentError(f"The Symbol's {what} are {list(names)}, not {list(given)}.")
     return dict(given)
@@ -106,6 +109,8 @@ def check_symbolic_forward(
         wanted = [wanted]  # or only its first row would be compared
     if not len(wanted):
         raise ArgumentError("`expected` is empty, so nothing would be checked.")
+    if len(wanted) > len(outputs):
+        raise AssertionError(f"Expected {len(wanted)} outputs, but there are {len(outputs)}.")
     for name, value, output in zip(names, wanted, outputs, strict=False):
         assert_almost_equal(value, output, rtol, atol, (f"expected {name}", "found"), equal_nan)
     return outputs

@@ -82,7 +82,7 @@ def test_which_initializer_wins(see):
         bare.get(name, shape=(1,))
     bare.initialize(mx.init.Constant(7))
     see(layer.weight.data(), layer.bias.data(), [each.data() for each in bare.values()])
-    layer.initialize(mx.init.Constant(8))
+    layer.initialize(mx.init.Constant(7))
     see(layer.weight.data())
     layer.initialize("ones", force_reinit=True)
     layer.bias.initialize(mx.init.Constant(3), force_reinit=True)
@@ -140,7 +140,7 @@ def test_attributes(see):
     see(lambda: setattr(net, "first", 3), lambda: setattr(net, "scale", nn.Dense(1)))
     see(lambda: setattr(net, "plain", gluon.Block()))
     net.first = nn.Dense(4)
-    net.layers = [nn.Dense(1)]
+    net.layers = [nn.Dense(1).name]
     net.register_child(nn.Dense(1), "extra")
     net.register_child(nn.Dense(1))
     see(net._children.keys(), net.collect_params().keys())

@@ -27,21 +27,6 @@ def test_a_hybridized_model_has_a_summary(capsys):
     assert "27 parameters, of which 21 are trained" in capsys.readouterr().out
 
 
-def test_a_second_initialize_warns_and_keeps_the_weights():
-    layer = nn.Dense(1, in_units=1)
-    layer.initialize("ones")
-    with pytest.warns(UserWarning, match="force_reinit"):
-        layer.initialize("zeros")
-    close(layer.weight.data(), [[1]])
-
-
-def test_blocks_in_a_plain_list_are_pointed_out():
-    net = gluon.Block()
-    net.layers = [nn.Dense(1)]
-    with pytest.warns(UserWarning, match=r"layers\[0\]"):
-        assert not net.collect_params().keys()
-
-
 def test_a_file_that_does_not_fit_changes_nothing(tmp_path):
     mx.nd.save(tmp_path / "a.params", {"weight": nd([[5]]), "bias": nd([5, 5])})
     layer = nn.Dense(1, in_units=1)

@@ -227,9 +227,8 @@ def test_a_ctc_label_that_goes_on_after_its_end_is_refused():
 def test_a_saved_loss_has_only_mxnets_operators():
     names = ("pred", "label", "weight")
     text = loss.SigmoidBCELoss()(*map(mx.sym.var, names)).tojson()
-    assert not [
-        node for node in json.loads(text)["nodes"] if node["op"].endswith(("ed_like", "ls"))
-    ]
+    used = {node["op"] for node in json.loads(text)["nodes"]}
+    assert not used & {"_paired_like", "_aligned_like", "_checked_labels"}
     inputs = [nd(values(2, 3)), ones(6), nd([[2], [0]])]
     [result] = mx.sym.load_json(text).eval(**dict(zip(names, inputs, strict=True)))
     close(result, loss.SigmoidBCELoss()(*inputs).asnumpy())

@@ -84,7 +84,7 @@ def test_fit(see, options, optimizer):
     module.fit(
         samples(), num_epoch=2, initializer=Known(), optimizer=optimizer, optimizer_params=settings
     )
-    see(module.get_params(), module.score(samples(), ["acc", "ce"]), module.predict(samples()))
+    see(module.get_params(), module.score(samples(12), ["acc", "ce"]), module.predict(samples()))
 
 
 def test_steps(see):
@@ -126,7 +126,7 @@ def test_setting_parameters(see):
     module.set_params(more, {}, True, allow_extra=True)
     module.set_params(part, {}, allow_missing=True)
     see(module.get_params())
-    module.init_params(mx.init.Constant(3))
+    module.init_params()
     see(module.get_params()[0]["fc1_weight"])
     module.init_params(mx.init.Constant(3), part, allow_missing=True, force_init=True)
     see(module.get_params())
@@ -212,7 +212,7 @@ def test_sequential(see):
     chain = mx.mod.SequentialModule().add(first)
     chain.add(Module(classifier()), take_labels=True, auto_wiring=True)
     chain.fit(samples(), num_epoch=2, initializer=Known())
-    see(chain.get_params(), chain.score(samples(), "ce"), chain.output_shapes, chain.data_names)
+    see(chain.get_params(), chain.score(samples(12), "ce"), chain.output_shapes, chain.data_names)
     see(lambda: chain.add(first, other=True))
 
 
@@ -233,7 +233,7 @@ def test_feed_forward(see):
     model = mx.model.FeedForward.create(
         classifier(), samples(), num_epoch=2, initializer=Known(), learning_rate=0.1
     )
-    see(model.arg_params, model.predict(x), model.score(samples()))
+    see(model.arg_params, model.predict(x), model.score(samples(12)))
     model.save("f")
     see(mx.model.FeedForward.load("f", 2).predict(io.NDArrayIter(x, y, 4), return_data=True))
 
@@ -247,7 +247,7 @@ def test_logs(see, caplog):
     with caplog.at_level(logging.INFO):
         Module(classifier()).fit(
             samples(16),
-            samples(),
+            samples(12),
             num_epoch=1,
             initializer=Known(),
             batch_end_callback=callbacks,

@@ -69,6 +69,8 @@ def test_layers(source, hybridized):
         net.initialize()
         net.hybridize(hybridized)
         inputs = [array(abs(values(*shape))) for shape in LAYERS[source]]
+        if "Cosine" in source or "SoftmaxCE" in source:
+            inputs[-1][:] = 1
         inputs[0].attach_grad()
         with autograd.record():
             output = net(*inputs)

@@ -192,3 +192,16 @@ def test_a_damaged_bz2_file_is_named(content, tmp_path):
     with pytest.raises(mx.error.FormatError, match=r"Cannot unpack .*a\.bz2"):
         mx.test_utils.get_bz2_data(tmp_path, "a", "http://127.0.0.1:9/a.bz2", "a.bz2")
     assert [each.name for each in tmp_path.iterdir()] == ["a.bz2"]
+
+
+def test_what_is_missing_on_one_side_is_a_difference():
+    tools, one, x = mx.test_utils, mx.nd.ones(1), mx.sym.var("x")
+    for check in (
+        lambda: tools.compare_ndarray_tuple((one, one), (one,)),
+        lambda: tools.compare_ndarray_tuple([[one]], [[one, one]]),
+        lambda: tools.assert_almost_equal(np.ones((0, 2)), np.ones(2)),
+        lambda: tools.check_symbolic_forward(x * 1, [one], [one, one]),
+        lambda: tools.check_symbolic_backward(x * 1, [one], [one], [one, one]),
+    ):
+        with pytest.raises(AssertionError):
+            check()

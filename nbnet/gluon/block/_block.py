@@ -9,28 +9,41 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
 from ... import ndarray as nd
-from ..._core.formats.files import reading, replacing
+from ..._core.formats.files import reading, replacing, together
 from ..._core.ir.errors import ArgumentError, FormatError, MXNetError
 from ..._core.ir.site import Scope, Source, user_source
-from ..._core.runtime.events import notice
-from ..._core.runtime.scopes import here, thread
+from ..._core.runtime.scopes import thread
 from ..._warnings import warn
 from ...initializer import _without_role
-from ..parameter import Parameter, ParameterDict
+from ..parameter import Constant, Parameter, ParameterDict
 from ..parameter._loading import load_into, read_named
 from ..parameter._parameter import Contexts
 from ..utils import HookHandle
+from ._listed import leads_to, listed_in
 from ._naming import NameScope, new_scope, title_of
+from ._nesting import flatten
 from ._summary import summarize
 
 _SCOPES_KEPT = 64
 
 
+def _replaces(result: Any) -> bool:
+    """Whether a hook gave arrays, and not just what a call such as `file.write` returned."""
+    if isinstance(result, np.ndarray):
+        raise ArgumentError("A hook returned a NumPy array. Return an NDArray, or else None.")
+    leaves: list[Any] = []
+    flatten(list(result.values()) if isinstance(result, dict) else result, leaves)
+    return bool(leaves)
+
+
 class Block:
     """A layer or a model. A subclass makes its layers in `__init__` and writes `forward`.
 
-    Blocks and Parameters that are assigned to its attributes become part of it.
+    Blocks and Parameters that are assigned to its attributes become part of it, and so do those in
+    lists and dicts among its attributes.
 
     Args:
         prefix: the start of its parameters' names. By default it is numbered, as `dense0_`.
@@ -101,11 +114,13 @@ class Block:
             scopes.block = self._call_scopes.get(caller) or self._scope_below(caller)
             if self._forward_pre_hooks:
                 for hook in list(self._forward_pre_hooks.values()):
-                    hook(self, args)
+                    if _replaces(new := hook(self, args)):
+                        args = new if isinstance(new, tuple) else (new,)
             result = self.forward(*args)
             if self._forward_hooks:
                 for hook in list(self._forward_hooks.values()):
-                    hook(self, args, result)
+                    if _replaces(new := hook(self, args, result)):
+                        result = new
             return result
         finally:
             scopes.block = caller
@@ -128,7 +143,7 @@ class Block:
                 scope = block._call_scopes.get(scope) or block._new_scope(key, scope)
             assert scope is not None
             return scope
-        strays = parent._stray_blocks() if parent is not None else ()
+        strays = listed_in(parent, Block) if parent is not None else ()
         key = next((key for key, block in strays if block is self), None)
         return self._new_scope(key or self._name or type(self).__name__, caller)
 
@@ -150,13 +165,17 @@ class Block:
         return None
 
     def register_forward_pre_hook(self, hook: Callable[..., Any]) -> HookHandle:
-        """Call `hook(block, inputs)` before each `forward`, until the handle is detached."""
+        """Call `hook(block, inputs)` before each `forward`, until the handle is detached.
+
+        If it returns an array, or a tuple with arrays, those take the place of the inputs.
+        """
         return HookHandle().attach(self._forward_pre_hooks, hook)
 
     def register_forward_hook(self, hook: Callable[..., Any]) -> HookHandle:
         """Call `hook(block, inputs, output)` after each `forward`, until the handle is detached.
 
-        Inside a hybridized parent, `forward` runs only once, on Symbols.
+        Arrays that it returns take the place of the output. Inside a hybridized parent, `forward`
+        runs only once, on Symbols.
         """
         return HookHandle().attach(self._forward_hooks, hook)
 
@@ -166,7 +185,7 @@ class Block:
         With `monitor_all` it gets their inputs too. Operators then run one by one, until
         `callback` is set to None.
         """
-        for child in self._children.values():
+        for child in self._parts_below():
             child.register_op_hook(callback, monitor_all)
 
     # ---- Children
@@ -190,6 +209,12 @@ class Block:
             self._reg_params[name] = value
         object.__setattr__(self, name, value)
 
+    def __delattr__(self, name: str) -> None:
+        object.__delattr__(self, name)
+        self._children.pop(name, None)
+        if (parameter := self._reg_params.pop(name, None)) not in self._reg_params.values():
+            self._params._params.pop(getattr(parameter, "name", ""), None)
+
     def register_child(self, block: "Block", name: str | None = None) -> None:
         """Make `block` part of this one, under `name` or the next number."""
         if not isinstance(block, Block):
@@ -201,44 +226,43 @@ class Block:
             raise ArgumentError(f"{block._title} cannot be a child of a block that it contains.")
         self._children[str(len(self._children)) if name is None else name] = block
 
-    def _walk(self, path: str = "") -> "Iterator[tuple[str, Block]]":
-        """This block and those below it, parents first, each with a path such as `body.0.`."""
+    def _tree(self, path: str = "") -> "Iterator[tuple[str, Block]]":
         yield path, self
         for key, child in self._children.items():
-            yield from child._walk(f"{path}{key}.")
+            yield from child._tree(f"{path}{key}.")
 
-    def _stray_blocks(self) -> "Iterator[tuple[str, Block]]":
-        """The blocks that it keeps in plain lists or dicts, with names such as `layers[0]`."""
-        pending = deque((k, v) for k, v in vars(self).items() if k != "_children")
-        seen = set()
-        while pending:
-            key, value = pending.popleft()
-            if isinstance(value, Block) and "[" in key:
-                yield key, value
-            elif isinstance(value, list | tuple | dict) and id(value) not in seen:
-                seen.add(id(value))
-                items = value.items() if isinstance(value, dict) else enumerate(value)
-                kinds = (Block, list, tuple, dict)
-                pending.extend((f"{key}[{k!r}]", v) for k, v in items if isinstance(v, kinds))
+    def _listed(self) -> "list[tuple[str, Block]]":
+        """The blocks below it that only a plain list holds, unless they lead back to its owner."""
+        found, pending = [], list(self._tree())
+        known = {block for _, block in pending}
+        for path, owner in pending:
+            for key, block in listed_in(owner, Block):
+                if block not in known and not leads_to(block, owner, Block):
+                    found.append((path + key, block))
+                    pending += (below := list(block._tree(f"{path}{key}.")))
+                    known.update(each for _, each in below)
+        return found
 
-    def _warn_of_strays(self) -> None:
-        blocks = {block: path for path, block in self._walk()}
-        for block, path in blocks.items():
-            lost = [key for key, stray in block._stray_blocks() if stray not in blocks]
-            if lost:
-                message = (
-                    f"{type(block).__name__}.{lost[0]} is a block in a plain container, so it is "
-                    "not initialised, trained or saved. Use nn.Sequential or register_child."
-                )
-                notice("unregistered_block", here(), message=message, block=path + lost[0])
-                warn(message)
+    def _parts_below(self) -> "list[Block]":
+        listed = (block for _, block in listed_in(self, Block) if not leads_to(block, self, Block))
+        return list(dict.fromkeys([*self._children.values(), *listed]))
+
+    def _walk(self) -> "Iterator[tuple[str, Block]]":
+        """This block and those below it, parents first, each with a path such as `body.0.`."""
+        yield from self._tree()
+        for path, block in self._listed():
+            yield from block._tree(f"{path}.")
 
     def apply(self, fn: "Callable[[Block], Any]") -> Self:
         """Call `fn` on every block below this one, children first, and then on this one."""
-        for child in self._children.values():
-            child.apply(fn)
-        fn(self)
+        for block in (*(each for _, each in self._listed()), self):
+            block._apply_to_tree(fn)
         return self
+
+    def _apply_to_tree(self, fn: "Callable[[Block], Any]") -> None:
+        for child in self._children.values():
+            child._apply_to_tree(fn)
+        fn(self)
 
     # ---- Parameters
 
@@ -247,13 +271,12 @@ class Block:
 
         `select` is a regular expression that must match from the start of a name: `'.*weight'`.
         """
-        self._warn_of_strays()
         return self._all_params(select)
 
     def _all_params(self, select: str | None = None) -> ParameterDict:
         found = ParameterDict(self._params.prefix)
         for _, block in self._walk():
-            own = {**block.params._params, **{p.name: p for p in block._reg_params.values()}}
+            own = {**block.params._params, **{p.name: p for p in block._own_params()}}
             found.update({k: v for k, v in own.items() if not select or re.match(select, k)})
         return found
 
@@ -263,6 +286,23 @@ class Block:
         found = {start + name: parameter for name, parameter in self._reg_params.items()}
         for key, child in self._children.items():
             found.update(child._collect_params_with_prefix(start + key))
+        return found
+
+    def _own_params(self) -> list[Parameter]:
+        listed = (each for _, each in listed_in(self, Parameter))
+        return [*self.params.values(), *self._reg_params.values(), *listed]
+
+    def _params_by_key(self) -> dict[str, Parameter]:
+        """What files hold: also what no chain of attributes leads to, except for constants."""
+        found = self._collect_params_with_prefix()
+        for path, block in self._listed():
+            found |= block._collect_params_with_prefix(path)
+        known = set(found.values())
+        for path, block in self._walk():
+            by_name = ((k.removeprefix(block.params.prefix), v) for k, v in block.params.items())
+            for key, each in (*listed_in(block, Parameter), *by_name):
+                if each not in known and not isinstance(each, Constant):
+                    known.add(found.setdefault(path + key, each))
         return found
 
     def _paths(self) -> dict[Parameter, list[str]]:
@@ -289,19 +329,21 @@ class Block:
 
         The default is `init.Uniform()`. A parameter whose shape depends on the input gets its
         values at the first call. One that has values keeps them, unless `force_reinit` is set.
+        So a repeated call is harmless, and one after adding layers fills only those. An `init`
+        that would then go unused is an error.
         """
         self.collect_params().initialize(init, ctx, verbose, force_reinit)
 
     def cast(self, dtype: Any) -> None:
         """Convert every parameter to another type."""
-        for child in self._children.values():
+        for child in self._parts_below():
             child.cast(dtype)
-        for parameter in (*self.params.values(), *self._reg_params.values()):
+        for parameter in self._own_params():
             parameter.cast(dtype)
 
     def hybridize(self, active: bool = True, *args: Any, **kwargs: Any) -> None:
         """Hybridize the HybridBlocks below this one."""
-        for child in self._children.values():
+        for child in self._parts_below():
             child.hybridize(active, *args, **kwargs)
 
     def summary(self, *inputs: Any) -> None:
@@ -315,7 +357,7 @@ class Block:
 
         With `deduplicate`, a parameter that is shared is saved under only one of its paths.
         """
-        parameters = self._collect_params_with_prefix()
+        parameters = self._params_by_key()
         self._require_values(parameters.values())
         if deduplicate:
             paths = {parameter: path for path, parameter in parameters.items()}
@@ -341,22 +383,28 @@ class Block:
             cast_dtype: where types differ, convert the saved values to the `'current'` type, or
                 the parameter to the `'saved'` one, as `dtype_source` says.
         """
-        saved, parameters = read_named(filename), self._collect_params_with_prefix()
+        saved, parameters = read_named(filename), self._params_by_key()
+        by_path, attached = parameters, self._collect_params_with_prefix()
         if not any("." in name for name in saved):  # it may have been saved by name
             full = self.collect_params()._params
             named = {_without_role(name): array for name, array in saved.items()}
             prefixed = {self.prefix + name: array for name, array in named.items()}
             readings = [(saved, parameters), (named, full), (prefixed, full)]
             saved, parameters = max(readings, key=lambda pair: len(pair[0].keys() & pair[1]))
+        loose = by_path.keys() - attached.keys() if parameters is by_path else set()
+        lacks_loose = bool(loose) and loose.isdisjoint(saved)  # MXNet and 0.1 saved none of them
         options = (allow_missing, ignore_extra, cast_dtype, dtype_source)
-        load_into(parameters, saved, filename, ctx, *options, self._paths())
+        wanted = attached if lacks_loose else parameters
+        load_into(wanted, saved, filename, ctx, *options, self._paths())
+        if lacks_loose and not allow_missing:
+            warn(f"{os.fspath(filename)} has no `{min(loose)}`, nor anything else in a plain list.")
 
     def save(self, prefix: Any) -> None:
         """Write `prefix-model.params`, and `prefix-model.json` to say what is hybridized."""
         active = [path for path, block in self._walk() if getattr(block, "_active", False)]
-        self.save_parameters(f"{os.fspath(prefix)}-model.params")
-        with replacing(f"{os.fspath(prefix)}-model.json") as file:
+        with together(), replacing(f"{os.fspath(prefix)}-model.json") as file:
             file.write(json.dumps({"version": 1, "hybridized": active}).encode())
+            self.save_parameters(f"{os.fspath(prefix)}-model.params")
 
     def load(self, prefix: Any) -> None:
         """Take over what `save` wrote from a model that was built alike."""

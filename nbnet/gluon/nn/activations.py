@@ -48,9 +48,9 @@ class PReLU(HybridBlock):
     def __init__(self, alpha_initializer: Any = None, in_channels: int = 1, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         axes = [(count(self, "in_channels", in_channels, 0), "in_channels", in_channels)]
-        self.alpha = parameter(
-            self, "alpha", axes, init=alpha_initializer or initializer.Constant(0.25)
-        )
+        quarter = initializer.Constant(0.25)
+        quarter._is_layer_default = True
+        self.alpha = parameter(self, "alpha", axes, init=alpha_initializer or quarter)
 
     def hybrid_forward(self, F: Any, x: Any, alpha: Any) -> Any:
         return call(F, "LeakyReLU", {"act_type": "prelu"}, x, alpha)

@@ -16,7 +16,7 @@ from ...ndarray import NDArray
 from ._constant import Constant
 from ._errors import ParameterMismatchError
 from ._loading import load_into, read_named
-from ._parameter import Contexts, Parameter, _as_callable, warn_initialized
+from ._parameter import Contexts, Parameter, _as_callable, keep_values, request_of
 
 
 class ParameterDict:
@@ -131,17 +131,23 @@ class ParameterDict:
     ) -> None:
         """Initialise each parameter, with `init` (`Uniform()`) unless it has its own initializer.
 
-        Those that have values keep them, with a warning, unless `force_reinit` is set.
+        See `Block.initialize` for a second call.
         """
-        init = _as_callable(init) or initializer.Uniform()
+        is_chosen, init = init is not None, _as_callable(init) or initializer.Uniform()
+        request, parameters = request_of(init), list(self.values())
+        kept = [each for each in parameters if each._arrays and not force_reinit]
+        if kept and all(each._arrays or each._deferred_init for each in parameters):
+            has_rules = not isinstance(init, initializer.Initializer)
+            affected = [each for each in kept if is_chosen and (has_rules or each.init is None)]
+            keep_values(parameters, affected, request, ctx)
         if verbose and isinstance(init, initializer.Initializer):
             init = copy.copy(init).set_verbosity(True, init._print_func)
-        kept = [each for each in self.values() if each._arrays and not force_reinit]
-        for parameter in self.values():
-            if force_reinit or not parameter._arrays:
-                parameter.initialize(None, ctx, init, force_reinit)
-        if kept:
-            warn_initialized(kept)
+        for each in parameters:
+            is_settled = each._arrays or (each._deferred_init and not is_chosen)
+            if force_reinit or not is_settled:
+                each._start(None, ctx, init, request)
+            elif each._deferred_init and ctx is not None:
+                each.reset_ctx(ctx)
 
     def zero_grad(self) -> None:
         """Set every gradient to zero."""
@@ -159,6 +165,10 @@ class ParameterDict:
 
     def setattr(self, name: str, value: Any) -> None:
         """Set an attribute of every parameter: `setattr('grad_req', 'null')` freezes them all."""
+        if not any(hasattr(each, name) for each in self.values()) and (
+            hint := suggestion(name, ("grad_req", "lr_mult", "wd_mult", "dtype"))
+        ):
+            raise ArgumentError(f"Parameters have no `{name}`.{hint}")
         for parameter in self.values():
             setattr(parameter, name, value)
 

@@ -48,6 +48,8 @@ def load_into(
         problems.append(f"not saved: {_some(missing)} (allow_missing=True leaves them as they are)")
     if extra and (problems or not ignore_extra):
         problems.append(f"not in the model: {_some(extra)} (ignore_extra=True skips them)")
+    if missing and extra and not (found or problems):
+        problems = [f"it has {_some(extra)}", f"the model has {_some(missing)}", "so nothing fits"]
     if problems and not found and (advice := _naming_advice(parameters, saved)):
         problems = [f"it has {_some(extra)}", f"the model has {_some(missing)}", advice]
     if problems:
@@ -57,6 +59,14 @@ def load_into(
     keys = [key for key in saved if key in parameters]
     for key in keys:
         check_fit(parameters[key], saved[key], titles[key], origin, cast_dtype, dtype_source)
+    first_keys: dict[Parameter, str] = {}
+    for key in keys:
+        other = first_keys.setdefault(parameters[key], key)
+        if other != key and not _are_equal(saved[other], saved[key]):
+            raise ParameterMismatchError(
+                f"`{other}` and `{key}` are one shared parameter in the model, but differ in "
+                f"{origin}. Load them into a model that does not share it."
+            )
     for key in keys:
         parameters[key]._take_saved(saved[key], ctx, origin, cast_dtype and dtype_source == "saved")
 
@@ -85,6 +95,10 @@ def check_fit(
             f"{np.dtype(array.dtype)}. Pass cast_dtype=True to convert the saved values, and "
             "also dtype_source='saved' to convert the parameter instead."
         )
+
+
+def _are_equal(first: NDArray, second: NDArray) -> bool:
+    return np.array_equal(first.asnumpy(), second.asnumpy(), equal_nan=True)
 
 
 def _title(key: str, paths: Sequence[str] | None) -> str:

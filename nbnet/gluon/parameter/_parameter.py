@@ -12,11 +12,11 @@ from ..._core.ir.errors import ArgumentError, MXNetError, ShapeError, Unsupporte
 from ..._core.ir.graph import next_serial
 from ..._core.ir.site import Label, user_source
 from ..._core.ir.spec import CPU, Device, Req, as_dtype, as_grad_req
-from ..._core.runtime.events import notice
-from ..._core.runtime.scopes import changed, here, thread
+from ..._core.runtime.scopes import changed, thread
 from ..._core.runtime.sparse.array import wrapped
 from ..._core.runtime.sparse.pattern import CSR, DENSE, as_storage_type
 from ..._core.runtime.tape import Leaf
+from ..._fingerprint import fingerprint
 from ..._warnings import warn
 from ...context import Context, _device_of, current_context
 from ...kvstore._local import mean_across, retained
@@ -66,6 +66,8 @@ class Parameter(Declaration):
         differentiable: False for a state, such as a running mean, which never has a gradient.
         stype, grad_stype: `'row_sparse'` stores only some rows of it, or of its gradient.
     """
+
+    _initialized_by: str | None = None  # the fingerprint of what `initialize` was given
 
     def __init__(
         self,
@@ -144,12 +146,21 @@ class Parameter(Declaration):
         """Give it values on each of `ctx`, now if its shape is known and otherwise once it is.
 
         They come from `init`, or else its own initializer, or else `default_init` (`Uniform()`).
+        See `Block.initialize` for a second call.
         """
+        init, default_init = _as_callable(init), _as_callable(default_init)
+        request = request_of(init or default_init)
         if self._arrays and not force_reinit:
-            warn_initialized([self])
-            return
-        init = self.init if init is None else init
-        pending = _Pending(_as_callable(init), as_contexts(ctx), _as_callable(default_init))
+            is_chosen = init is not None or (default_init is not None and self.init is None)
+            keep_values([self], [self] * is_chosen, request, ctx)
+        else:
+            self._start(init, ctx, default_init, request)
+
+    def _start(self, init: Any, ctx: Contexts, default_init: Any, request: str) -> None:
+        if init is None and isinstance(self.init, str):
+            init = initializer.create(self.init)
+            init._is_layer_default = self.init in initializer.LAYER_DEFAULTS
+        pending = _Pending(init or _as_callable(self.init), as_contexts(ctx), default_init)
         if self._shape_known:
             self._fill(pending)
         elif self._allow_deferred_init:
@@ -159,6 +170,7 @@ class Parameter(Declaration):
                 f"`{self.name}` cannot be initialised with shape {_with_gaps(self._shape)}. Give "
                 "every size, or pass allow_deferred_init=True to leave them to the first call."
             )
+        self._initialized_by = request
 
     def _finish_deferred_init(self) -> None:
         if self._deferred_init and self._shape_known and thread.scopes.dry_run is None:
@@ -306,8 +318,8 @@ class Parameter(Declaration):
             )
         return UninitializedError(
             f"{title} has no values: call initialize() or load_parameters() on the "
-            "model first. If you did, its block was added afterwards, or is kept in a plain list "
-            "or dict, where it is not found: use nn.Sequential or register_child."
+            "model first. If you did, its block was added afterwards, or is not among the "
+            "model's attributes."
         )
 
     def list_data(self) -> list[NDArray]:
@@ -369,14 +381,29 @@ def _rows_of(array: NDArray, row_id: NDArray) -> NDArray:
     return rows._wrap(rows._array, array._link)
 
 
-def warn_initialized(parameters: Sequence[Parameter]) -> None:
-    names = [parameter.name for parameter in parameters]
-    which = (
-        f"`{names[0]}` has" if len(names) == 1 else f"`{names[0]}` and {len(names) - 1} more have"
-    )
-    message = f"{which} values already, which were kept. To start again, pass force_reinit=True."
-    notice("second_initialize", here(), message=message, names=names)
-    warn(message)
+def request_of(init: Any) -> str:
+    return fingerprint(init or initializer.Uniform())
+
+
+def keep_values(
+    parameters: Sequence[Parameter], affected: Sequence[Parameter], request: str, ctx: Contexts
+) -> None:
+    """A second `initialize`, which would change the `affected` if it started them afresh."""
+    if affected and all(each._initialized_by != request for each in parameters):
+        raise ArgumentError(
+            f"{_they_have(affected)} values already, which did not come from this initializer. "
+            "Pass force_reinit=True to replace them, or leave out the call to keep them."
+        )
+    kept = [each for each in parameters if each._arrays]
+    if ctx is not None and all(each.list_ctx() != as_contexts(ctx) for each in kept):
+        for each in kept:
+            each.reset_ctx(ctx)
+    warn(f"{_they_have(kept)} values, which were kept. To start again, pass force_reinit=True.")
+
+
+def _they_have(parameters: Sequence[Parameter]) -> str:
+    first, more = parameters[0].name, len(parameters) - 1
+    return f"`{first}` and {more} more have" if more else f"`{first}` has"
 
 
 def _as_callable(init: Any) -> Any:

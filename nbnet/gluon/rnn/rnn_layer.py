@@ -269,6 +269,8 @@ class LSTM(_RNNLayer):
                 "lstm_state_clip_max": state_clip_max,
                 "lstm_state_clip_nan": state_clip_nan,
             }
+        elif state_clip_nan:
+            raise ArgumentError("state_clip_nan needs state_clip_min and state_clip_max.")
 
 
 class GRU(_RNNLayer):

@@ -1,11 +1,15 @@
 """The moments of training at which a handler can be called."""
 
 import math
+import re
 from typing import Any
 
 from ...._core.ir.errors import ArgumentError
 from ...._warnings import warn
 from ....metric import CompositeEvalMetric, EvalMetric
+
+_SCORES = "acc|f1|mcc|pcc|pearson|precision|recall|auc|iou"
+_COSTS = "loss|err|entropy|likelihood|perplexity|mae|mse"
 
 
 class EventHandler:
@@ -55,8 +59,17 @@ def metric_list(metrics: Any) -> list[Any]:
     return found
 
 
+def _is_score(monitor: EvalMetric) -> bool:
+    """Whether higher is better."""
+    for name in (type(monitor).__name__.lower(), monitor.name.lower()):
+        is_score, is_cost = (bool(re.search(words, name)) for words in (_SCORES, _COSTS))
+        if is_score != is_cost:
+            return is_score
+    raise ArgumentError(f"Is a higher `{monitor.name}` better? Pass mode='max', or else 'min'.")
+
+
 class Record:
-    """The best value that a metric has had. `'auto'` means higher for accuracy and F1 only."""
+    """The best value that a metric has had. `'auto'` goes by its class, or else its name."""
 
     def __init__(self, monitor: Any, mode: str) -> None:
         if not isinstance(monitor, EvalMetric):
@@ -65,11 +78,8 @@ class Record:
             )
         if mode not in ("auto", "min", "max"):
             raise ArgumentError(f"mode is 'auto', 'min' or 'max', not {mode!r}.")
-        is_score = any(word in monitor.name.lower() for word in ("acc", "f1"))
-        self.monitor, self.sign = (
-            monitor,
-            1 if mode == "max" or (mode == "auto" and is_score) else -1,
-        )
+        self.monitor = monitor
+        self.sign = 1 if mode == "max" or (mode == "auto" and _is_score(monitor)) else -1
         self.reset()
 
     def reset(self, baseline: float | None = None) -> None:
@@ -78,7 +88,7 @@ class Record:
     def is_beaten(self, margin: float = 0) -> bool | None:
         """Whether the metric is now better by more than `margin`. None if it has no value."""
         name, value = self.monitor.get()
-        if math.isnan(value):
+        if math.isnan(value) and not self.monitor.num_inst:
             warn(f"`{name}` has no value. Monitor one of the Estimator's own metrics.")
             return None
         if is_better := self.sign * (value - self.best) > abs(margin):

@@ -1,9 +1,10 @@
 """Estimator: a model, its loss and its Trainer, with the loops that train and evaluate them."""
 
+import contextlib
 import copy
 import logging
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from .... import metric
@@ -16,6 +17,7 @@ from ...parameter._parameter import as_contexts
 from ...trainer import Trainer
 from . import event_handler as events
 from ._events import metric_list
+from ._place import Place, batches_after
 from .batch_processor import BatchProcessor
 
 __all__ = ["Estimator"]
@@ -68,11 +70,10 @@ class Estimator:
         self._choose_metrics(metric_list(train_metrics), metric_list(val_metrics))
         self.logger = logging.Logger("Estimator", logging.INFO)
         self.logger.addHandler(logging.StreamHandler(sys.stdout))
-        fresh = [p for p in net.collect_params().values() if not (p._arrays or p._deferred_init)]
-        for parameter in fresh:
-            parameter.initialize(None, self.context, initializer)
-        if initializer is not None and not fresh:
-            warn("The model has been initialised, so the Estimator does not use its initializer.")
+        parameters = net.collect_params()
+        is_ready = all(each._arrays or each._deferred_init for each in parameters.values())
+        if initializer is not None or not is_ready:
+            parameters.initialize(initializer, self.context)
         if trainer is None:
             warn("No trainer specified, so the Estimator uses SGD at a rate of 0.001.")
             trainer = Trainer(net.collect_params(), "sgd", {"learning_rate": 0.001})
@@ -80,11 +81,14 @@ class Estimator:
         self.max_epoch: int | None = None
         self.max_batch: int | None = None
         self.batch_axis = 0
+        self._place, self._epoch_length = Place(), 0
 
     def _choose_metrics(self, training: list[Any], validation: list[Any]) -> None:
         if not training:
-            training = [metric.Accuracy()] if isinstance(self.loss, SoftmaxCrossEntropyLoss) else []
-            training.append(metric.Loss(self.loss.name.rstrip("0123456789")))
+            loss = self.loss
+            training = [metric.Loss(loss.name.rstrip("0123456789"))]
+            if isinstance(loss, SoftmaxCrossEntropyLoss) and loss._sparse_label:
+                training.insert(0, metric.Accuracy(loss._axis, ignore_label=loss._ignore_label))
         self._train_metrics, self._val_metrics = training, validation or copy.deepcopy(training)
         for role, metrics in (("training", training), ("validation", self._val_metrics)):
             for each in metrics:
@@ -119,8 +123,11 @@ class Estimator:
             raise ArgumentError("fit needs a positive number of either epochs or batches.")
         self.max_epoch, self.max_batch, self.batch_axis = epochs, batches, batch_axis
         handlers = self._prepare_default_handlers(val_data, event_handlers)
+        self._place, self._epoch_length = Place(), 0
+        with contextlib.suppress(TypeError):  # a sampler need not have a length
+            self._epoch_length = len(train_data)
         self._announce(handlers, "train_begin")
-        while not self._epoch(handlers, train_data, self.batch_processor.fit_batch, batch_axis):
+        while not self._train_epoch(handlers, train_data):
             pass
         self._announce(handlers, "train_end")
 
@@ -133,7 +140,14 @@ class Estimator:
         handlers = _with_defaults(
             event_handlers, [measuring, events.LoggingHandler("epoch", self.val_metrics)]
         )
-        self._epoch(handlers, val_data, self.batch_processor.evaluate_batch, batch_axis)
+        self._announce(handlers, "epoch_begin")
+        batch = None
+        for batch in val_data:
+            if self._process(handlers, batch, self.batch_processor.evaluate_batch, batch_axis):
+                break
+        if batch is None:
+            raise ArgumentError("The DataLoader gives no batches.")
+        self._announce(handlers, "epoch_end")
 
     def _prepare_default_handlers(self, val_data: Any, event_handlers: Any) -> list[Any]:
         validating = [] if val_data is None else [events.ValidationHandler(val_data, self.evaluate)]
@@ -156,6 +170,10 @@ class Estimator:
                         f"Nothing updates the metric `{each.name}` of {type(handler).__name__}. "
                         "Give it one of the Estimator's train_metrics or val_metrics."
                     )
+        if not any(map(_may_validate, handlers)):
+            for handler in handlers:
+                if (watched := getattr(handler, "monitor", None)) in self.val_metrics:
+                    raise ArgumentError(f"Nothing updates `{watched.name}`. Give fit val_data.")
         return handlers
 
     def _announce(self, handlers: Sequence[Any], event: str, **facts: Any) -> bool:
@@ -164,21 +182,31 @@ class Estimator:
         answers = [getattr(each, event)(self, **facts) for each in listeners]
         return any(answers)
 
-    def _epoch(
-        self, handlers: Sequence[Any], data: DataLoader, process: Callable[..., Any], axis: int
-    ) -> bool:
+    def _train_epoch(self, handlers: Sequence[Any], data: DataLoader) -> bool:
         self._announce(handlers, "epoch_begin")
-        batch = None
-        for batch in data:
-            self._announce(handlers, "batch_begin", batch=batch)
-            _, label, pred, loss = process(self, batch, axis)
-            if self._announce(
-                handlers, "batch_end", batch=batch, pred=pred, label=label, loss=loss
-            ):
+        is_cut_short = False
+        for place, batch in batches_after(self._place, data):
+            self._place = place
+            if self._process(handlers, batch, self.batch_processor.fit_batch, self.batch_axis):
+                is_cut_short = any(getattr(each, "stop_training", False) for each in handlers)
                 break
-        if batch is None:
+        if not self._place.batches:
             raise ArgumentError("The DataLoader gives no batches.")
-        return self._announce(handlers, "epoch_end")
+        if not is_cut_short:
+            self._place = Place()
+        stops = self._announce(handlers, "epoch_end")
+        self._place = Place()
+        return stops
+
+    def _process(self, handlers: Sequence[Any], batch: Any, step: Any, axis: int) -> bool:
+        self._announce(handlers, "batch_begin", batch=batch)
+        _, label, pred, loss = step(self, batch, axis)
+        return self._announce(handlers, "batch_end", batch=batch, pred=pred, label=label, loss=loss)
+
+
+def _may_validate(handler: Any) -> bool:
+    is_built_in = type(handler).__module__.startswith(__package__)
+    return isinstance(handler, events.ValidationHandler) or not is_built_in
 
 
 def _checked(name: str, value: Any, kind: type) -> Any:

@@ -1,0 +1,111 @@
+"""An Estimator that is resumed trains as one that never stopped, and watches metrics rightly."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import nbnet as mx
+from nbnet import gluon
+from nbnet.gluon.contrib import estimator
+from tests.support import close, fails_naming, nd, values
+
+RELEASE = Path(__file__).parents[1] / "training" / "recorded" / "release"
+
+
+class CrashError(Exception):
+    pass
+
+
+class CrashAfter(estimator.BatchBegin):
+    def __init__(self, batches):
+        self.left = batches
+
+    def batch_begin(self, *args, **kwargs):
+        if not self.left:
+            raise CrashError
+        self.left -= 1
+
+
+def model(loss=None, units=1, **settings):
+    net = gluon.nn.Dense(units, in_units=1, use_bias=False, flatten=False)
+    net.initialize("zeros")
+    trainer = gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.5})
+    return estimator.Estimator(net, loss or gluon.loss.L2Loss(), trainer=trainer, **settings)
+
+
+def loader(samples=4):
+    pairs = gluon.data.ArrayDataset(nd(values(samples, 1)), nd(values(samples, seed=1)))
+    return gluon.data.DataLoader(pairs, 1, shuffle=True)
+
+
+def resuming(folder, **periods):
+    return estimator.CheckpointHandler(folder, resume_from_checkpoint=True, **periods)
+
+
+@pytest.mark.parametrize("length", [{"epochs": 3}, {"batches": 11}])
+@pytest.mark.parametrize("periods", [{"batch_period": 2}, {"batch_period": 1, "epoch_period": 0}])
+@pytest.mark.parametrize("done", [2, 4, 7])
+def test_resuming_in_mid_epoch_equals_going_on(length, periods, done, tmp_path):
+    np.random.seed(0)
+    (whole := model()).fit(loader(), **length)
+    np.random.seed(0)
+    with pytest.raises(CrashError):
+        handlers = [resuming(tmp_path, **periods), CrashAfter(done)]
+        model().fit(loader(), event_handlers=handlers, **length)
+    np.random.seed(1)
+    (resumed := model()).fit(loader(), event_handlers=resuming(tmp_path, **periods), **length)
+    assert resumed.trainer.optimizer.num_update == whole.trainer.optimizer.num_update
+    close(resumed.net.weight.data(), whole.net.weight.data().asnumpy())
+
+
+def test_an_epoch_that_a_limit_on_batches_cut_short_is_finished(tmp_path):
+    model().fit(loader(), batches=6, event_handlers=resuming(tmp_path))
+    (resumed := model()).fit(loader(), epochs=2, event_handlers=resuming(tmp_path))
+    assert resumed.trainer.optimizer.num_update == 8
+
+
+def test_a_checkpoint_of_version_1_is_resumed_in_mid_epoch(tmp_path):
+    for path in RELEASE.glob("model-epoch1batch5.*"):
+        shutil.copy(path, tmp_path)
+    (resumed := model()).fit(loader(), epochs=3, event_handlers=resuming(tmp_path, batch_period=2))
+    assert resumed.trainer.optimizer.num_update == 12
+
+
+def test_a_checkpoint_that_fails_leaves_no_part_of_itself(tmp_path):
+    (tmp_path / "model-epoch0batch4.params").mkdir()
+    with pytest.raises(OSError, match="params"):
+        model().fit(loader(), epochs=1, event_handlers=estimator.CheckpointHandler(tmp_path))
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "sign"), [("mcc", 1), ("pcc", 1), ("pearsonr", 1), ("acc", 1), ("ce", -1), ("mae", -1)]
+)
+def test_a_metric_is_watched_in_its_own_direction(name, sign):
+    assert estimator.EarlyStoppingHandler(mx.metric.create(name)).best == -sign * np.inf
+
+
+def test_a_metric_of_unknown_direction_needs_a_mode():
+    fails_naming(lambda: estimator.EarlyStoppingHandler(mx.metric.np(np.dot, "bleu")), "mode")
+
+
+def test_a_loss_that_is_nan_stops_early():
+    loss = mx.metric.Loss()
+    loss.update(None, nd([np.nan]))
+    assert estimator.EarlyStoppingHandler(loss).epoch_end(None)
+
+
+def test_settings_that_would_go_unused_are_refused():
+    fails_naming(lambda: model(initializer=mx.init.One()), "force_reinit")
+    fitting = model()
+    stopper = estimator.EarlyStoppingHandler(fitting.val_metrics[0])
+    fails_naming(lambda: fitting.fit(loader(), epochs=1, event_handlers=stopper), "val_data")
+
+
+def test_the_default_accuracy_follows_the_loss():
+    fitting = model(gluon.loss.SoftmaxCELoss(ignore_label=2), units=2)
+    pairs = gluon.data.ArrayDataset(mx.nd.ones((1, 3, 1)), nd([[0, 1, 2]]))
+    fitting.evaluate(gluon.data.DataLoader(pairs, 1))
+    assert fitting.val_metrics[0].get()[1] == 0.5
