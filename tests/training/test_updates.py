@@ -138,3 +138,14 @@ def test_clipping_refuses_what_is_not_finite_and_changes_nothing(wrong):
     fails_naming(lambda: clip_global_norm(arrays, 1), "infinity or NaN", "check_isfinite=False")
     close(arrays[0], [3])
     assert not np.isfinite(clip_global_norm(arrays, 1, check_isfinite=False).asscalar())
+
+
+def test_adamw_and_lamb_refuse_to_keep_squares_in_float16():
+    arrays = [mx.nd.ones(2, dtype="float16") for _ in range(4)]
+    for step in (
+        lambda: mx.nd.contrib.adamw_update(*arrays, 1, lr=1, eta=1),
+        lambda: mx.nd.lamb_update_phase1(*arrays, t=1, wd=0),
+        lambda: mx.nd.contrib.multi_lamb_update(*([x] for x in arrays), [1], [1], [0]),
+    ):
+        with pytest.raises(mx.DTypeError, match="float16"):
+            step()

@@ -13,6 +13,7 @@ from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from .outputs import numbered_outputs
+from .updates import refuse_half_squares
 
 Floats = tuple[float, ...]
 
@@ -61,6 +62,8 @@ def _set_types(s: Equations, arrays: Sequence[Operand], out: Operand, mixed: boo
     s.same_type(*arrays[: 2 if mixed else None], out)
     for state in arrays[2:] if mixed else ():
         s.set_type(state, np.float32)
+    for squares in (each for each in arrays if each.name.startswith("var")):
+        refuse_half_squares(s, squares)
 
 
 class _Single(Op):

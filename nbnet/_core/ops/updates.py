@@ -42,9 +42,13 @@ def update(
 
 def _wider_than_half(op: Op, s: Equations, *inputs: Operand) -> None:
     Op.infer_type(op, s, *inputs)
-    if inputs[0].dtype == np.float16:
+    refuse_half_squares(s, inputs[0])
+
+
+def refuse_half_squares(s: Equations, state: Operand) -> None:
+    if state.dtype == np.float16:
         rule = "keeps squares of the gradient, which vanish or overflow in float16"
-        s.fail_type(f"{rule}. Update a float32 copy, as the classes of `optimizer` do", inputs[0])
+        s.fail_type(f"{rule}. Update a float32 copy, as the classes of `optimizer` do", state)
 
 
 def _bounded(x: Expr, bound: Any) -> Expr:

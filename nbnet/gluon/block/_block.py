@@ -255,8 +255,9 @@ class Block:
 
     def apply(self, fn: "Callable[[Block], Any]") -> Self:
         """Call `fn` on every block below this one, children first, and then on this one."""
-        for block in (*(each for _, each in self._listed()), self):
+        for _, block in self._listed():
             block._apply_to_tree(fn)
+        self._apply_to_tree(fn)
         return self
 
     def _apply_to_tree(self, fn: "Callable[[Block], Any]") -> None:
@@ -392,7 +393,7 @@ class Block:
             readings = [(saved, parameters), (named, full), (prefixed, full)]
             saved, parameters = max(readings, key=lambda pair: len(pair[0].keys() & pair[1]))
         loose = by_path.keys() - attached.keys() if parameters is by_path else set()
-        lacks_loose = bool(loose) and loose.isdisjoint(saved)  # MXNet and 0.1 saved none of them
+        lacks_loose = bool(loose) and loose.isdisjoint(saved)  # as in MXNet's files
         options = (allow_missing, ignore_extra, cast_dtype, dtype_source)
         wanted = attached if lacks_loose else parameters
         load_into(wanted, saved, filename, ctx, *options, self._paths())

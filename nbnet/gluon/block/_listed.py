@@ -11,7 +11,9 @@ _REGISTERS = ("_children", "_reg_params", "_forward_hooks", "_forward_pre_hooks"
 def listed_in(block: Any, kind: type) -> Iterator[tuple[str, Any]]:
     """Each with a path such as `layers.0`, which it would also have in a Sequential."""
     fields = vars(block).items()
-    pending = deque((k, v) for k, v in fields if isinstance(v, _CONTAINERS) and k not in _REGISTERS)
+    pending: deque[tuple[str, Any]] = deque(
+        (k, v) for k, v in fields if isinstance(v, _CONTAINERS) and k not in _REGISTERS
+    )
     seen = set()
     while pending:
         path, value = pending.popleft()

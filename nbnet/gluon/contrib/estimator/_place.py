@@ -19,7 +19,7 @@ def new_epoch() -> Place:
 def batches_after(place: Place, data: Iterable[Any]) -> Iterator[tuple[Place, Any]]:
     """The rest of the epoch, each batch with the place that it leads to."""
     if place.shuffle is not None:
-        np.random.set_state(tuple(place.shuffle))  # type: ignore[arg-type]
+        np.random.set_state(tuple(place.shuffle))
     state = new_epoch().shuffle
     for done, batch in itertools.islice(enumerate(data, 1), place.batches, None):
         yield Place(done, state), batch

@@ -172,8 +172,10 @@ class Estimator:
                     )
         if not any(map(_may_validate, handlers)):
             for handler in handlers:
-                if (watched := getattr(handler, "monitor", None)) in self.val_metrics:
-                    raise ArgumentError(f"Nothing updates `{watched.name}`. Give fit val_data.")
+                if getattr(handler, "monitor", None) in self.val_metrics:
+                    raise ArgumentError(
+                        f"Nothing updates `{handler.monitor.name}`. Give fit val_data."
+                    )
         return handlers
 
     def _announce(self, handlers: Sequence[Any], event: str, **facts: Any) -> bool:
