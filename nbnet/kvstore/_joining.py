@@ -12,6 +12,8 @@ from typing import Any
 
 from .._core.ir.errors import UnsupportedError
 
+_JOB_SIZES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
+
 
 def wait_for_every_rank_to_make_its_store(seconds: float) -> Any:
     """`mpi4py.MPI`. It holds the GIL while it starts, so no thread of Python can end the wait."""
@@ -25,7 +27,22 @@ def wait_for_every_rank_to_make_its_store(seconds: float) -> Any:
         ) from None
     finally:
         faulthandler.cancel_dump_traceback_later()
+    _refuse_another_launcher(MPI)
     return MPI
+
+
+def _refuse_another_launcher(mpi: Any) -> None:
+    """An MPI that cannot talk to the launcher makes each process a job of its own."""
+    told = {name: os.environ.get(name, "") for name in _JOB_SIZES}
+    sizes = {name: int(text) for name, text in told.items() if text.isdecimal()}
+    if not sizes and os.environ.get("PMIX_RANK", "0") != "0":
+        sizes = {"PMIX_RANK": int(os.environ["PMIX_RANK"]) + 1}
+    if mpi.COMM_WORLD.size == 1 and min(sizes.values(), default=1) > 1:
+        raise UnsupportedError(
+            f"{next(iter(sizes))} shows that several ranks were started, but this one would train "
+            f"alone: the launcher belongs to another MPI than mpi4py's, {mpi.get_vendor()[0]}. "
+            "Use that MPI's mpiexec, or install mpi4py for the launcher's MPI."
+        )
 
 
 @contextlib.contextmanager

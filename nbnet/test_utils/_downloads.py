@@ -4,6 +4,7 @@ import bz2
 import os
 import zipfile
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from .._core.formats.files import replacing
 from .._core.formats.idx import idx_header
 from .._core.ir.errors import FormatError
 from ..gluon import utils
+from ..gluon._download import save_copy
 from ..gluon.data.vision import MNIST
 
 __all__ = [
@@ -28,6 +30,7 @@ __all__ = [
 
 _STORE = "http://data.mxnet.io/"
 _FOLDER = "data"
+_CIFAR10_SHA1 = "b9ac287012f2dad9dfb49d8271c39ecdd7db376c"
 
 # The start of each model's two addresses, and its epoch.
 _MODELS = {
@@ -58,7 +61,8 @@ def download_model(
 ) -> tuple[str | None, int]:
     """Fetch a checkpoint, and return its prefix and epoch; `(None, 0)` for an unknown name.
 
-    `meta_info` gives each model's 'symbol' and 'params' addresses, in place of MXNet's list.
+    `meta_info` gives each model's 'symbol' and 'params' addresses, in place of MXNet's list. No
+    checksums were published for these files, unlike those of `gluon.model_zoo`.
     """
     if meta_info is None:
         meta_info = {
@@ -77,13 +81,20 @@ def download_model(
 
 def get_zip_data(data_dir: Any, url: str, data_origin_name: str) -> None:
     """Fetch a zip file into `data_dir` as `data_origin_name`, and unpack it there."""
-    path = download(url, data_origin_name, data_dir)
+    _unzip(download(url, data_origin_name, data_dir), data_dir)
+
+
+def _unzip(path: str, folder: Any) -> None:
+    """Files that are there are kept, so each must appear whole."""
     try:
         with zipfile.ZipFile(path) as archive:
-            missing = [
-                n for n in archive.namelist() if not os.path.exists(os.path.join(data_dir, n))
-            ]
-            archive.extractall(data_dir, missing)  # which keeps every member inside the folder
+            for member in archive.infolist():
+                parts = member.filename.replace("\\", "/").replace(":", "_").split("/")
+                target = Path(folder, *(part for part in parts if part != ".."))
+                (target if member.is_dir() else target.parent).mkdir(parents=True, exist_ok=True)
+                if not target.exists():
+                    with archive.open(member) as source:
+                        save_copy(source, target)
     except zipfile.BadZipFile as error:
         raise FormatError(f"Cannot unpack {path}: {error}. Remove it and try again.") from None
 
@@ -109,7 +120,8 @@ def _unpacked(packed: Any, path: str) -> bytes:
 def get_cifar10() -> None:
     """Put CIFAR-10 in `data/cifar`, as the image records `train.rec` and `test.rec`."""
     if not all(os.path.exists(f"{_FOLDER}/cifar/{part}.rec") for part in ("train", "test")):
-        get_zip_data(_FOLDER, f"{_STORE}mxnet/data/cifar10.zip", "cifar10.zip")
+        url, path = f"{_STORE}mxnet/data/cifar10.zip", f"{_FOLDER}/cifar10.zip"
+        _unzip(utils.download(url, path, sha1_hash=_CIFAR10_SHA1), _FOLDER)
 
 
 def _mnist(train: bool) -> tuple[np.ndarray, np.ndarray]:

@@ -221,3 +221,11 @@ def test_the_module_joins_before_the_script_starts(tmp_path, survivors):
     source = before_joining("1 / 0") + "\nmx.distributed.barrier()"
     status, said = under_mpiexec(source, tmp_path, survivors, *module, placing=apart)
     assert status != 0 and re.search("(?s)Rank 1 of 2 failed.*ZeroDivisionError", said), said
+
+
+@pytest.mark.parametrize("variable", ["OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"])
+def test_a_rank_that_another_mpi_started_does_not_train_alone(variable):
+    command = [sys.executable, "-c", "import nbnet; nbnet.kv.create('dist_sync')"]
+    environment = {**os.environ, variable: "4", "UCX_TLS": "self,sm"}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
+    assert done.returncode and f"{variable} shows that several ranks" in done.stderr

@@ -1,6 +1,8 @@
 """The disk cache of compiled kernels saves work, and can do no harm."""
 
 import concurrent.futures
+import os
+import shutil
 
 import pytest
 
@@ -22,18 +24,65 @@ def cache(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
-@pytest.mark.parametrize("suffix", [".py", ".nbi", ".nbc"])
-def test_damaged_files_are_replaced(suffix, cache, tmp_path):
+def entries(cache):
+    found = sorted(path for path in cache.rglob("*") if path.is_file())
+    assert found
+    return found
+
+
+def test_damaged_entries_are_replaced(cache, tmp_path):
+    assert run_script(SCRIPT, tmp_path)[0] == COMPILED
+    first, *others = entries(cache)
+    for number, file in enumerate(others):
+        content = file.read_bytes()
+        zeroed = content[:2048] + bytes(2048) + content[4096:]  # as a power cut leaves it
+        file.write_bytes([zeroed, first.read_bytes(), content[:-40]][number % 3])
+    first.write_bytes(b"")
     assert run_script(SCRIPT, tmp_path)[0] == COMPILED
     assert run_script(SCRIPT, tmp_path)[0] == CACHED
-    sources = {file: file.read_bytes() for file in cache.rglob("*.py")}
-    for file in cache.rglob(f"*{suffix}"):
-        file.write_bytes(file.read_bytes()[:-40])
-    # Once a source is restored, some versions of Numba accept its old entry.
-    assert run_script(SCRIPT, tmp_path)[0] in (COMPILED, *[CACHED] * (suffix == ".py"))
-    assert all(file.read_bytes() == source for file, source in sources.items())
-    run_script(SCRIPT, tmp_path)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_a_copy_that_cannot_be_written_is_used(cache, tmp_path, monkeypatch):
+    umask = os.umask(0o022)
+    try:
+        assert run_script(SCRIPT, tmp_path)[0] == COMPILED
+    finally:
+        os.umask(umask)
+    assert all(file.stat().st_mode & 0o004 for file in entries(cache))  # others may read
+    copy = shutil.copytree(cache, tmp_path / "copy", copy_function=shutil.copyfile)
+    monkeypatch.setenv("NBNET_CACHE_DIR", str(copy))
+    paths = [copy, *copy.rglob("*")]
+    before = [path.stat().st_mtime_ns for path in paths]
+    for path in paths:
+        path.chmod(0o555)
     assert run_script(SCRIPT, tmp_path)[0] == CACHED
+    assert [path.stat().st_mtime_ns for path in paths] == before
+
+
+@pytest.mark.parametrize("module", ["numba.core.errors", "numba.core.typing", "numba.np.linalg"])
+def test_ctrl_c_while_numba_is_imported(module, tmp_path):
+    """The last of these is imported only when the first kernel is loaded."""
+    script = f"""
+        import signal, sys
+
+        class PressOnce:
+            awaited = {module!r}
+
+            def find_spec(self, name, path=None, target=None):
+                if name == self.awaited:
+                    self.awaited = None
+                    signal.raise_signal(signal.SIGINT)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.meta_path.insert(0, PressOnce())
+        for _ in range(2):
+            try:
+                print((mx.nd.ones((300, 300)) * 3).asnumpy().sum())
+            except KeyboardInterrupt:
+                print("stopped")
+    """
+    assert run_script(script, tmp_path)[0] == "stopped\n270000.0\n"
 
 
 def test_a_folder_that_cannot_be_made(cache, tmp_path):

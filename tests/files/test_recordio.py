@@ -120,3 +120,10 @@ def test_a_failed_write_is_not_written_later(tmp_path, key, record):
     with mx.recordio.MXIndexedRecordIO(*names, "r", str) as reader:
         assert list(iter(reader.read, None)) == [b"first", b"last"]
         assert {key: reader.read_idx(key) for key in reader.keys} == {"a": b"first", "c": b"last"}
+
+
+def test_an_index_that_lost_its_lines_is_refused(write_records):
+    files = write_records([0])
+    files["path_imgidx"].write_text("")
+    with pytest.raises(ValueError, match="set.idx is empty"):
+        mx.gluon.data.RecordFileDataset(files["path_imgrec"])

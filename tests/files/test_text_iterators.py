@@ -73,6 +73,7 @@ def test_csv_however_it_was_saved(write, content):
         ),
         ("1,2\n3,16777217\n", None, "line 2: value 2 is 16777217, which float32 would round"),
         ("1,1e999\n", "float64", "line 1: value 2 is 1e999, which does not fit"),
+        ("1,5;1.200,5\n1;2\n", None, "line 1: it has a point"),
         ("a,b\n", None, "has no rows"),
     ],
 )

@@ -1,6 +1,7 @@
 """DataLoader's workers, and data sets that come from files and servers."""
 
 import functools
+import gzip
 import hashlib
 import http.server
 import io
@@ -18,6 +19,7 @@ from PIL import Image
 
 import nbnet as mx
 from nbnet import gluon
+from nbnet.gluon._checksums import CHECKSUMS
 from nbnet.gluon.data import ArrayDataset, DataLoader, SimpleDataset, vision
 from nbnet.gluon.data.vision import transforms
 from nbnet.gluon.model_zoo import model_store
@@ -171,7 +173,10 @@ def served(tmp_path, monkeypatch):
         def log_message(self, *args):
             serve.requests += 1
 
-    def serve(path, content):
+    def serve(path, content, is_genuine=True):
+        if is_genuine:
+            digest = hashlib.sha256(content).hexdigest()
+            monkeypatch.setitem(CHECKSUMS, path.removeprefix("gluon/dataset/"), [digest])
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(content)
         return url + path
@@ -227,6 +232,39 @@ def test_mnist_is_downloaded_once_and_fashion_mnist_is_checked(served, tmp_path)
         assert (image.dtype, label, served.requests) == (np.uint8, sample[7][1], 2)
     fails_naming(lambda: vision.FashionMNIST(tmp_path / "f", train=False), "checksum")
     fails_naming(lambda: vision.MNIST(tmp_path / "m"), "train-images", "yourself")
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        *(vision.MNIST, vision.CIFAR10, vision.CIFAR100),
+        *(gluon.contrib.data.text.WikiText2, gluon.contrib.data.text.WikiText103),
+    ],
+)
+def test_a_download_with_another_checksum_is_not_kept(served, tmp_path, kind):
+    for name in CHECKSUMS:
+        served(f"gluon/dataset/{name}", b"something else", is_genuine=False)
+    fails_naming(lambda: kind(tmp_path / "data"), "checksum")
+    assert os.listdir(tmp_path / "data") == []
+
+
+def test_a_second_source_stands_in_for_the_first(served, tmp_path, monkeypatch):
+    sample = vision.FashionMNISTSample(False)
+    for path in sample._root.glob("t10k*"):
+        url = served(f"gluon/dataset/mnist/{path.name}", path.read_bytes()).partition("gluon")[0]
+        served(f"first/{path.name}", b"a page that says sorry", is_genuine=False)
+    monkeypatch.setattr("nbnet.gluon._download._DEFAULT_REPOSITORY", url)
+    monkeypatch.setattr(vision.MNIST, "_publisher", f"{url}first/")
+    monkeypatch.delenv("MXNET_GLUON_REPO")
+    assert len(vision.MNIST(tmp_path / "data", train=False)) == len(sample)
+
+
+def test_a_file_may_be_checked_by_its_content(served, tmp_path, monkeypatch):
+    for path in vision.FashionMNISTSample(False)._root.glob("t10k*"):
+        served(f"gluon/dataset/fashion-mnist/{path.name}", path.read_bytes(), is_genuine=False)
+        digest = hashlib.sha256(gzip.decompress(path.read_bytes())).hexdigest()
+        monkeypatch.setitem(vision.FashionMNIST._sha256, path.stem, digest)
+    assert len(vision.FashionMNIST(tmp_path / "data", train=False)) == 1000
 
 
 def test_cifar(served, tmp_path):

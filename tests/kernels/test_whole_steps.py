@@ -135,15 +135,29 @@ def test_the_pool_follows_affinity(tmp_path, monkeypatch):
         ({"cpu.max": "max 100000\n"}, float("inf")),
         ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
         ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, float("inf")),
+        ({"a/cpu.max": "300000 100000", "a/b/cpu.max": "max 100000", "c/cpu.max": "1 9"}, 3),
+        ({"cpu.max": "800000 100000", "a/b/cpu.max": "200000 100000"}, 2),
+        ({"cpu/job/cpu.cfs_quota_us": "400000", "cpu/job/cpu.cfs_period_us": "100000"}, 4),
     ],
 )
 def test_container_quotas(files, cores, tmp_path):
     from nbnet._core.backends.cpu.native.machine import _container_quota
 
-    (tmp_path / "cpu").mkdir()
+    (tmp_path / "own").write_text("5:memory:/c\n3:cpu,cpuacct:/job/step\n0::/a/b\n")
     for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert _container_quota(tmp_path) == cores
+    assert _container_quota(tmp_path, tmp_path / "own") == cores
+
+
+def test_omp_num_threads_of_zero_counts_as_not_set(monkeypatch):
+    from nbnet._core.backends.cpu.native.machine import _thread_count
+
+    for variable in "NBNET_NUM_THREADS", "OMP_NUM_THREADS":
+        monkeypatch.delenv(variable, raising=False)
+    usual = _thread_count()
+    monkeypatch.setenv("OMP_NUM_THREADS", "0")
+    assert _thread_count() == usual
 
 
 def test_equal_formulas_with_unread_scalars_do_not_share_a_kernel():

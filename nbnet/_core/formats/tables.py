@@ -49,12 +49,13 @@ def read_csv(path: Any, width: int, dtype: np.dtype | None) -> np.ndarray:
 
 
 def _separator(line: Line, width: int) -> str | None:
-    def merit(separator: str | None) -> tuple[bool, bool, int]:
+    def merit(separator: str | None) -> tuple[bool, bool, bool, int]:
         cells = line.cells(separator)
         numbers = all(map(is_number, cells))
         # Alone on its line, 1,5 is two values rather than one.
         split = separator in (",", None) or separator in line.text
-        return split and len(cells) == width and numbers, split and numbers, len(cells)
+        fits = split and len(cells) == width
+        return fits and numbers, split and numbers, fits and separator != ",", len(cells)
 
     present = [each for each in _SEPARATORS if each is not None or "," not in line.text]
     return max(present, key=merit)

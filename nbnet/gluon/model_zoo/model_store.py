@@ -1,14 +1,15 @@
 """Finding and fetching the weights that MXNet published for the model zoo."""
 
+import hashlib
 import os
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from ..._core.ir.errors import ArgumentError, FormatError
 from ..._core.ir.op import suggestion
-from .._download import _get_repo_file_url, cache_folder, check_sha1, fetch, scratch_in
+from .._download import _get_repo_file_url, cache_folder, check_sha1, fetch, save_copy
 
 __all__ = ["get_model_file", "purge"]
 
@@ -70,20 +71,18 @@ def get_model_file(name: str, root: Any = None) -> str:
     if target.is_file() and check_sha1(target, _model_sha1[name]):
         return os.fspath(target)
 
-    def unpack(archive: Path) -> None:
-        unchecked = archive.with_name(target.name)
+    def keep(archive: IO[bytes]) -> None:
         try:
-            with zipfile.ZipFile(archive) as files:
-                files.extract(target.name, archive.parent)
+            with zipfile.ZipFile(archive) as files, files.open(target.name) as weights:
+                digest = hashlib.file_digest(weights, "sha1")  # type: ignore[arg-type]
+                if digest.hexdigest() != _model_sha1[name]:
+                    raise FormatError(f"the SHA-1 of {target.name} is not {_model_sha1[name]}")
+                weights.seek(0)
+                save_copy(weights, target)
         except (zipfile.BadZipFile, zlib.error, KeyError) as error:
             raise FormatError(f"it is not an archive of {target.name} ({error})") from None
-        if not check_sha1(unchecked, _model_sha1[name]):
-            raise FormatError(f"the SHA-1 of {target.name} is not {_model_sha1[name]}")
-        os.replace(unchecked, target)
 
-    with scratch_in(target.parent) as folder:
-        url = _get_repo_file_url("gluon/models", f"{stem}.zip")
-        fetch(url, Path(folder, f"{stem}.zip"), unpack)
+    fetch(_get_repo_file_url("gluon/models", f"{stem}.zip"), target.parent, keep)
     return os.fspath(target)
 
 

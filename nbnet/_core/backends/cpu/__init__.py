@@ -1,10 +1,13 @@
 """Compiled kernels for the CPU: serial Numba tasks, launched on one pool of threads."""
 
-from .. import composed
+from ..interrupts import interrupts_held
 from ..kernel import Kernel, Task
-from . import convolution, dropout, gemm, lookup, loops, pooling, rearrange, softmax
-from .loops import can_print
-from .recipe import NativeKernel, Recipe, implements
+
+with interrupts_held():
+    from .. import composed
+    from . import convolution, dropout, gemm, lookup, loops, pooling, rearrange, softmax
+    from .loops import can_print
+    from .recipe import NativeKernel, Recipe, implements
 
 
 class _CpuRecipe(Recipe):

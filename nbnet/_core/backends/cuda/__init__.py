@@ -1,11 +1,14 @@
 """Kernels for NVIDIA GPUs: written in Numba CUDA, with CuPy for memory, launches and cuBLAS."""
 
 from ...ir.spec import Device
-from .. import composed
+from ..interrupts import interrupts_held
 from ..kernel import Kernel, Task
-from . import elementwise, gemm, indexing, layers, loops, random, reductions, windows
-from .printing import can_print
-from .recipe import CudaKernel, Recipe, implements
+
+with interrupts_held():
+    from .. import composed
+    from . import elementwise, gemm, indexing, layers, loops, random, reductions, windows
+    from .printing import can_print
+    from .recipe import CudaKernel, Recipe, implements
 
 
 class CudaRecipe(Recipe):

@@ -16,7 +16,7 @@ from ...._core.ir.errors import ArgumentError, FormatError
 from ....context import cpu
 from ....image._functions import decoded
 from ....util import _array_type
-from ..._download import cache_folder, fetch_data, fetch_unpacked
+from ..._download import cache_folder, fetch_compressed, fetch_unpacked
 from ..dataset import Dataset, RecordFileDataset, rows
 
 __all__ = [
@@ -76,6 +76,7 @@ class MNIST(_Published):
     """
 
     _folder = "mnist"
+    _publisher = "https://storage.googleapis.com/cvdf-datasets/mnist/"
     _sha256: ClassVar[Mapping[str, str]] = {}  # of each file's content, once decompressed
 
     def __init__(self, root: Any = None, train: bool = True, transform: Transform = None) -> None:
@@ -93,9 +94,7 @@ class MNIST(_Published):
         compressed = self._root / f"{name}.gz"
         path = next((each for each in (compressed, self._root / name) if each.is_file()), None)
         if path is None:
-            fetch_data(
-                self._folder, compressed, lambda file: self._read(file, name, ndim), self._publisher
-            )
+            fetch_compressed(self._folder, compressed, self._publisher, self._sha256.get(name))
             return self._read(compressed, name, ndim)
         try:
             return self._read(path, name, ndim)

@@ -1,17 +1,16 @@
 """Compiling Python to C functions with Numba, through a disk cache that cannot do harm.
 
-Numba caches only functions that live in files, and misses edits to what they call. So each
-function gets a file of its own, named by a hash of everything that its code depends on.
+Numba's own cache misses edits to what a function calls, trusts a damaged file, and needs to write.
+So each function gets an entry in ours, named by a hash of everything that its code depends on.
 """
 
-import contextlib
 import functools
 import hashlib
 import importlib.util
 import inspect
 import os
+import pickle
 import sys
-import tempfile
 import threading
 import time
 import types
@@ -19,10 +18,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import llvmlite
 import numba
-from llvmlite import binding
+from numba.core import serialize
+from numba.core.ccallback import CFunc
+from numba.core.compiler import CompileResult
+from numba.core.registry import cpu_target
 
-from ...cache import cache_folder
+from ... import cache
+from ...interrupts import interrupts_held
 from .machine import LANES
 from .raw import Floats, Ints
 
@@ -34,6 +38,22 @@ _WORD = {int: "{}", float: "float32(float_from_bits({}))", Floats: "floats({})",
 helper: Callable[[Callable], Any] = numba.njit(
     no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS
 )
+
+
+class _Entry:
+    """One function's place in the disk cache, with the methods that Numba calls on its own."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.is_kept = f"cpu/{name}", True
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        stored = cache.load(self.name)
+        return None if stored is None else CompileResult._rebuild(context, *pickle.loads(stored))
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if not compiled.library.has_dynamic_globals:  # addresses that hold only in this process
+            self.is_kept = cache.store(self.name, serialize.dumps(compiled._reduce()))
 
 
 class _Compiler:
@@ -49,34 +69,30 @@ class _Compiler:
         name = f"nbnet_kernel_{digest[:24]}"
         with self.lock:
             if name not in self.functions:
-                self.functions[name] = self._build(name, source, arity)
+                with interrupts_held():
+                    self.functions[name] = self._build(name, source, arity)
             return self.functions[name].address
 
     def _build(self, name: str, source: str, arity: int) -> Any:
         started = time.perf_counter()
-        signature = numba.types.void(*[numba.types.int64] * arity)
-        path = _store(name, source)
         module = sys.modules[name] = types.ModuleType(name)
         module.__spec__ = importlib.util.spec_from_loader(name, None)
-        exec(compile(source, str(path or name), "exec"), vars(module))
-        try:
-            function = numba.cfunc(signature, cache=path is not None, **_OPTIONS)(module.entry)
-        except numba.core.errors.NumbaError:
-            raise
-        except Exception:  # a damaged entry fails in many ways
-            for stale in path.parent.glob(f"__pycache__/{name}.*") if path else ():
-                with contextlib.suppress(OSError):
-                    stale.unlink()
-            function = numba.cfunc(signature, **_OPTIONS)(module.entry)
+        exec(compile(source, name, "exec"), vars(module))
+        signature = (numba.types.int64,) * arity, numba.types.void
+        function = CFunc(module.entry, signature, locals={}, options=dict(_OPTIONS))
+        function._cache = entry = _Entry(name)
+        function.compile()
         if not function.cache_hits:
-            self._account(time.perf_counter() - started, path)
+            self._account(time.perf_counter() - started, entry.is_kept)
         return function
 
-    def _account(self, seconds: float, path: Path | None) -> None:
+    def _account(self, seconds: float, is_kept: bool) -> None:
         self.seconds += seconds
         if self.seconds > _PATIENCE and not self.has_spoken:
             self.has_spoken = True
-            kept = "They are kept for next time." if path else "The cache folder is not writable."
+            kept = (
+                "They are kept for next time." if is_kept else "The cache folder is not writable."
+            )
             print(f"nbnet: compiling kernels for this processor. {kept}", file=sys.stderr)
 
 
@@ -94,25 +110,10 @@ def _fingerprint(file: Path | None) -> bytes:
     if file is not None:
         return _fingerprint(None) + file.read_bytes()
     own = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    machine = f"{numba.__version__} {binding.get_host_cpu_name()} {LANES}"
-    return hashlib.sha256(own + machine.encode()).digest()
-
-
-def _store(name: str, source: str) -> Path | None:
-    """The file that holds `source`, or None if there can be none."""
-    try:
-        folder = cache_folder() / "kernels"
-        folder.mkdir(parents=True, exist_ok=True)
-        path = folder / f"{name}.py"
-        # Rewriting a sound file would make Numba drop its entry.
-        if not path.exists() or path.read_bytes() != source.encode():
-            handle, temporary = tempfile.mkstemp(dir=folder)
-            with os.fdopen(handle, "wb") as file:
-                file.write(source.encode())
-            os.replace(temporary, path)
-    except (OSError, RuntimeError):
-        return None
-    return path if os.access(folder, os.W_OK) else None
+    versions = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__
+    processor = cpu_target.target_context.codegen().magic_tuple()
+    settings = numba.config.OPT, numba.config.BOUNDSCHECK, LANES
+    return hashlib.sha256(own + f"{versions} {processor} {settings}".encode()).digest()
 
 
 class Native:

@@ -1,8 +1,9 @@
 """The processor: how wide its vectors are, and how many of its cores are ours."""
 
+import contextlib
 import math
 import os
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from llvmlite import binding
 
@@ -19,16 +20,30 @@ def _vector_unit() -> tuple[int, int]:
     return 4, 16 if IS_X86 else 32
 
 
-def _container_quota(root: Path = Path("/sys/fs/cgroup")) -> float:
-    """The cores that a Linux control group allows, under either version of its interface."""
-    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        try:
-            quota, period = map(int, " ".join((root / each).read_text() for each in files).split())
-        except (OSError, ValueError):  # no such group, or "max"
-            continue
-        if quota > 0:
-            return math.ceil(quota / period)
-    return math.inf
+def _container_quota(
+    root: Path = Path("/sys/fs/cgroup"), memberships: Path = Path("/proc/self/cgroup")
+) -> float:
+    """The cores that this process's Linux control groups, and all those around them, allow."""
+    groups = [PurePosixPath()]
+    with contextlib.suppress(OSError, ValueError):
+        for line in memberships.read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            if not controllers or "cpu" in controllers.split(","):
+                groups += [own := PurePosixPath(path.lstrip("/")), *own.parents]
+    version_1 = ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
+    return min(
+        _quota([root / mount / group / name for name in names])
+        for mount, names in (("", ["cpu.max"]), ("cpu", version_1), ("cpu,cpuacct", version_1))
+        for group in groups
+    )
+
+
+def _quota(files: list[Path]) -> float:
+    try:
+        quota, period = map(int, " ".join(each.read_text() for each in files).split())
+    except (OSError, ValueError):  # no such group, or "max"
+        return math.inf
+    return math.ceil(quota / period) if quota > 0 else math.inf
 
 
 def _ranks_here() -> int:
@@ -40,6 +55,8 @@ def _ranks_here() -> int:
 def _thread_count() -> int:
     for variable in ("NBNET_NUM_THREADS", "OMP_NUM_THREADS"):
         if text := os.environ.get(variable, "").split(",")[0].strip():
+            if (variable, text) == ("OMP_NUM_THREADS", "0"):  # which others take as not set
+                break
             if not text.isdecimal() or int(text) < 1:
                 raise ArgumentError(f"{variable} must be 1 or more, not {text!r}.")
             return int(text)
