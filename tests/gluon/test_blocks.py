@@ -43,7 +43,12 @@ def defined_anew(value):
     return Filled(value)
 
 
+def capturing_a_module(value, library=mx):
+    return lambda name, array: library.nd.full(array.shape, value).copyto(array)
+
+
 MAKERS = [
+    capturing_a_module,
     init.Constant,
     lambda value: init.Constant(nd([[value]])),
     lambda value: init.Mixed([".*"], [init.Constant(value)]),

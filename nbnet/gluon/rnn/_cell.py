@@ -65,7 +65,7 @@ class RecurrentCell(Block):
     def reset(self) -> None:
         """Get ready for a new sequence. `unroll` does this itself."""
         self._counts.update(steps=-1, states=-1)
-        for child in self._children.values():
+        for child in self._parts_below():
             if isinstance(child, RecurrentCell):
                 child.reset()
 
