@@ -19,7 +19,7 @@ from ..composed.images import (
 )
 from ..layouts import Axis, Left, Ref, Result, Right, Strided, as_image, whole
 from ..recipe import NoKernel
-from . import depthwise, winograd
+from . import depthwise, joined_groups, winograd
 from .gemm import Overlap
 from .native.machine import LANES
 from .native.tiles import TILES
@@ -123,8 +123,6 @@ def _joined(recipe: Recipe, filters: Filters, w: Strided) -> tuple[Filters, Stri
 
 
 def _with_full_groups(recipe: Recipe, filters: Filters, w: Strided) -> tuple[Filters, Strided]:
-    if _joinable(filters, w) == 1:
-        return filters, w
     filters, wide, old, new = _joined(recipe, filters, w)
     recipe.fill(wide.start, 0.0)
     recipe.copy(old, new)
@@ -134,7 +132,11 @@ def _with_full_groups(recipe: Recipe, filters: Filters, w: Strided) -> tuple[Fil
 def forward(
     recipe: Recipe, filters: Filters, x: Strided, w: Strided, y: Strided, bias: Ref | None
 ) -> None:
-    filters, w = _with_full_groups(recipe, filters, w)
+    if _joinable(filters, w) > 1:
+        fewer, wide = _with_full_groups(recipe, filters, w)
+        forward(recipe, fewer, x, wide, y, bias)
+        joined_groups.mend_output(recipe, filters, x, w, y, bias)
+        return
     window, sizes = filters.window, y.shape[2:]
     if _mixes_planes(filters, x, y):
         _mix_planes(recipe, w, x, y)
@@ -179,7 +181,12 @@ def _multiply_windows(
 
 
 def data_gradient(recipe: Recipe, filters: Filters, dy: Strided, w: Strided, dx: Strided) -> None:
-    filters, w = _with_full_groups(recipe, filters, w)
+    if _joinable(filters, w) > 1:
+        _require_direct(recipe, False)  # mending would lose what was there
+        fewer, wide = _with_full_groups(recipe, filters, w)
+        data_gradient(recipe, fewer, dy, wide, dx)
+        joined_groups.mend_data_gradient(recipe, filters, dy, w, dx)
+        return
     window, sizes = filters.window, dy.shape[2:]
     if _mixes_planes(filters, dy, dx):
         _mix_planes(recipe, _turned(w), dy, dx)

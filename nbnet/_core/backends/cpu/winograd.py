@@ -2,7 +2,8 @@
 
 The image is cut into 6x6 patches, 4 pixels apart. Transformed, they are 36 planes of (patches,
 channels), each to be multiplied by a matrix of its own. The other factor is transformed a panel at
-a time where it is used, since all of it would not fit the cache.
+a time where it is used, since all of it would not fit the cache. Patches with a NaN or a huge
+pixel are left to `outliers.py`.
 """
 
 import os
@@ -12,12 +13,14 @@ from ...ir.errors import ArgumentError
 from ...ops.convolution import Filters
 from ...ops.dense import PRODUCT_SPEEDUP
 from ..layouts import Ref, Strided
+from . import outliers
 from .native.compile import helper, native, task
 from .native.machine import LANES, THREADS
+from .native.patches import ACROSS, BREADTH, CHANNELS, DOWN, locate
 from .native.raw import Floats, Ints, address_of, at, call, stack_floats, stack_ints
 from .native.tiles import DENSE_TILE, dense_rows, transpose_square
 from .native.transforms import evaluate_3x3, evaluate_4x4, gather_3x3, gather_4x4, spread_6x6
-from .native.vector import deliver, fill, load, store
+from .native.vector import deliver, fill, load, store, sum_of
 from .recipe import Recipe
 
 PLANES, TAPS = 36, 9
@@ -29,37 +32,27 @@ PANELS, RESULTS = PLANES * PANEL_PLANE, PLANES * RESULT_PLANE
 PATCH, RAW_WEIGHTS = PLANES * LANES, LANES * TAPS * WIDTH
 _SLAB_FLOATS = 1 << 20  # of transformed patches at a time
 
-# An image's `layout` has its size, how far patches start outside it, and how many cover it.
-HEIGHT, BREADTH, CHANNELS, TOP, LEFT, DOWN, ACROSS = range(7)
-
 _SETTING = os.environ.get("NBNET_WINOGRAD") or "auto"
 if _SETTING not in ("auto", "always", "never"):
     raise ArgumentError(f"NBNET_WINOGRAD must be auto, always or never, not {_SETTING!r}.")
 
 
-@helper
-def _locate(layout: Ints, patch: int, size: int) -> tuple[int, int, int, int, int]:
-    """The offset of a patch's corner, and the range of its rows and columns inside the image."""
-    line = patch // layout[ACROSS]
-    image = line // layout[DOWN]
-    top = 4 * (line - image * layout[DOWN]) - layout[TOP]
-    left = 4 * (patch - line * layout[ACROSS]) - layout[LEFT]
-    corner = ((image * layout[HEIGHT] + top) * layout[BREADTH] + left) * layout[CHANNELS]
-    bottom, right = min(size, layout[HEIGHT] - top), min(size, layout[BREADTH] - left)
-    return corner, max(0, -top), bottom, max(0, -left), right
-
-
 @task
 def _spread_patches(
-    lo: int, hi: int, x: Floats, layout: Ints, first: int, planes: Floats, plane: int, pitch: int
-) -> None:
+    lo: int, hi: int, x: Floats, layout: Ints, first: int, planes: Floats, plane: int, pitch: int,
+    marks: Floats, mark: int,
+) -> None:  # fmt: skip
+    """Each pixel goes into one of the four corner planes, so those show an outlier cheaply."""
+    limit = stack_floats(1)
+    limit[0] = 0
     edge, channels = stack_floats(PATCH), layout[CHANNELS]
     line = layout[BREADTH] * channels
     for patch in range(lo, hi):
-        corner, top, bottom, left, right = _locate(layout, first + patch, 6)
+        corner, top, bottom, left, right = locate(layout, first + patch, 6)
         whole = (bottom - top) * (right - left) == PLANES
         for i in range(0, 0 if whole else PATCH, LANES):
             store(edge, i, LANES, fill(0))
+        corners = fill(0)
         for c in range(0, channels, LANES):
             source, row_step, step = at(x, corner + c), line, channels
             if not whole or c + LANES > channels:
@@ -68,7 +61,23 @@ def _spread_patches(
                         value = load(source, i * line + j * channels, channels - c)
                         store(edge, (6 * i + j) * LANES, LANES, value)
                 source, row_step, step = edge, 6 * LANES, LANES
-            spread_6x6(source, row_step, step, at(planes, patch * pitch + c), plane)
+            corners += spread_6x6(source, row_step, step, at(planes, patch * pitch + c), plane)
+        marks[patch] = sum_of(corners)
+        if marks[patch] <= limit[0]:
+            marks[patch] = 0
+        else:
+            call(mark, (x, layout, first + patch, at(marks, patch), limit))
+            for p in range(PLANES if marks[patch] else 0):
+                for c in range(0, channels, LANES):
+                    store(planes, p * plane + patch * pitch + c, LANES, fill(0))
+
+
+@helper
+def _any(marks: Floats, count: int) -> bool:
+    total = fill(0)
+    for i in range(0, count, LANES):
+        total += load(marks, i, count - i)
+    return sum_of(total) > 0
 
 
 @native
@@ -122,9 +131,10 @@ def _weight_panels(
 
 @task
 def _convolve_patches(
-    lo: int, hi: int, planes: Floats, plane: int, pitch: int, first: int, patches: int, depth: int,
+    lo: int, hi: int, image: Floats, image_layout: Ints, marks: Floats,
+    planes: Floats, plane: int, pitch: int, first: int, patches: int, depth: int,
     w: Floats, column_step: int, depth_step: int, bias: Floats, y: Floats, layout: Ints, add: int,
-    parts: int, weight_panels: int, multiply_planes: int,
+    parts: int, weight_panels: int, multiply_planes: int, directly: int,
 ) -> None:  # fmt: skip
     """An item is one panel of the result's channels, for one part of the patches."""
     panels, results, pixels = stack_floats(PANELS), stack_floats(RESULTS), stack_floats(PATCH)
@@ -141,7 +151,7 @@ def _convolve_patches(
                 call(weight_panels, (weights, column_step, depth_step, columns, deep, panels))
             call(multiply_planes, (a, plane, pitch, 1, rows, deep, panels, results, layer))
         for row in range(rows):
-            corner, _, bottom, _, right = _locate(layout, first + start + row, 4)
+            corner, _, bottom, _, right = locate(layout, first + start + row, 4)
             for x in range(0, columns, LANES):
                 source = at(results, row * WIDTH + x)
                 gather_4x4(source, 6 * RESULT_PLANE, RESULT_PLANE, pixels, LANES)
@@ -151,6 +161,10 @@ def _convolve_patches(
                         place = corner + (r * layout[BREADTH] + s) * channels + j + x
                         value = load(pixels, (4 * r + s) * LANES, LANES) + term
                         deliver(y, place, columns - x, value, add)
+        if _any(at(marks, start), rows):
+            marked = (image, image_layout, first + start, rows, at(marks, start))
+            panel = (at(w, j * column_step), column_step, depth_step, columns)
+            call(directly, marked + panel + (at(y, j), layout))
 
 
 @native
@@ -160,7 +174,7 @@ def _head_panels(
     edge, channels = stack_floats(PATCH), layout[CHANNELS]
     line = layout[BREADTH] * channels
     for patch in range(patches):
-        corner, _, bottom, _, right = _locate(layout, first + patch, 4)
+        corner, _, bottom, _, right = locate(layout, first + patch, 4)
         for x in range(0, WIDTH, LANES):
             source, row_step, step = at(dy, corner + x), line, channels
             if bottom * right < 16 or x + LANES > columns:
@@ -174,9 +188,10 @@ def _head_panels(
 
 @task
 def _correlate_patches(
-    lo: int, hi: int, planes: Floats, plane: int, pitch: int, first: int, patches: int,
+    lo: int, hi: int, image: Floats, image_layout: Ints, marks: Floats,
+    planes: Floats, plane: int, pitch: int, first: int, patches: int,
     channels: int, dy: Floats, layout: Ints, dw: Floats, add: int,
-    parts: int, head_panels: int, multiply_planes: int,
+    parts: int, head_panels: int, multiply_planes: int, directly: int,
 ) -> None:  # fmt: skip
     """An item is one panel of the filters, for one part of the channels."""
     panels, results = stack_floats(PANELS), stack_floats(RESULTS)
@@ -214,6 +229,10 @@ def _correlate_patches(
                     for e in range(0, run, LANES):
                         value = load(turned, f * TAPS * LANES + e, run - e)
                         deliver(out, f * TAPS * channels + e, run - e, value, 1)
+        if _any(marks, patches):
+            marked = (at(image, start), image_layout, first, patches, marks, rows)
+            out = at(dw, (j * channels + start) * TAPS)
+            call(directly, marked + (at(dy, j), layout, columns, out))
 
 
 def suits(filters: Filters, x: Strided, y: Strided) -> bool:
@@ -247,12 +266,13 @@ def _slabs(recipe: Recipe, x: Strided, pad: Sequence[int], y: Strided) -> Iterat
     total = x.shape[0] * layout[DOWN] * layout[ACROSS]
     count = -(-total // max(_SLAB_FLOATS // (PLANES * pitch), 2 * ROWS, THREADS * ROWS // 2))
     plane = _odd_lines(-(-total // count) * pitch)
-    planes = recipe.scratch(PLANES, plane)
+    planes, marks = recipe.scratch(PLANES, plane), recipe.scratch(-(-total // count))
     for slab in range(count):
         first, patches = total * slab // count, total * (slab + 1) // count - total * slab // count
         work = 2 * PLANES * patches * x.shape[1]
-        recipe.launch(_spread_patches, patches, work, x.start, layout, first, planes, plane, pitch)
-        yield planes, plane, pitch, first, patches, x.shape[1]
+        results = (planes, plane, pitch, marks, outliers.mark.address)
+        recipe.launch(_spread_patches, patches, work, x.start, layout, first, *results)
+        yield x.start, layout, marks, planes, plane, pitch, first, patches, x.shape[1]
 
 
 def _items(rows: int, depth: int, columns: int) -> tuple[int, int, int]:
@@ -278,7 +298,7 @@ def convolve(
     for slab in _slabs(recipe, x, pad, y):
         items, work, parts = _items(slab[-2], x.shape[1], y.shape[1])
         result = (bias, y.start, _layout(y, (0, 0), y), accumulate)
-        steps = (parts, _weight_panels.address, _multiply_planes.address)
+        steps = (parts, _weight_panels.address, _multiply_planes.address, outliers.convolve.address)
         recipe.launch(
             _convolve_patches, items, work, *slab, w.start, *w.strides[:2], *result, *steps
         )
@@ -289,5 +309,5 @@ def correlate(recipe: Recipe, x: Strided, dy: Strided, dw: Ref, pad: Sequence[in
     for index, slab in enumerate(_slabs(recipe, x, pad, dy)):
         items, work, parts = _items(x.shape[1], slab[-2], dy.shape[1])
         head, add = (dy.start, _layout(dy, (0, 0), dy)), index > 0
-        steps = (parts, _head_panels.address, _multiply_planes.address)
+        steps = (parts, _head_panels.address, _multiply_planes.address, outliers.correlate.address)
         recipe.launch(_correlate_patches, items, work, *slab, *head, dw, add, *steps)

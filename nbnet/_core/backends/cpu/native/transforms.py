@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 
 from .lanes import I64, Lanes, vector_at
 from .machine import LANES
-from .vector import FLOATS
+from .vector import FLOATS, VECTOR
 
 POINTS = 6
 _PAIRS = (0.625, 1.5)  # these round about four times better than the usual 1 and 2
@@ -65,10 +65,11 @@ def _power_sums(count: int, m: Sequence[Lanes]) -> list[Lanes]:
 def _two_sided(size: int, line: Callable[[Sequence[Lanes]], list[Lanes]]) -> Any:
     """An intrinsic that applies `line` down and across a square of `size` vectors a side.
 
-    It takes `(source, row_step, step, target, target_step)`, and writes row after row.
+    It takes `(source, row_step, step, target, target_step)`, and writes row after row. It
+    returns the sum of the squares of the result's four corners, which is free if it goes unused.
     """
 
-    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
         source, row_step, step, target, target_step = values
 
         def read(i: int, j: int) -> Lanes:
@@ -76,12 +77,17 @@ def _two_sided(size: int, line: Callable[[Sequence[Lanes]], list[Lanes]]) -> Any
             return Lanes(builder, builder.load(vector_at(builder, source, offset, LANES), align=4))
 
         columns = [line([read(i, j) for i in range(size)]) for j in range(size)]
+        last, energy = len(columns[0]) - 1, None
         for i, row in enumerate(zip(*columns, strict=True)):
-            for j, each in enumerate(line(row), i * len(columns[0])):
-                place = vector_at(builder, target, builder.mul(target_step, I64(j)), LANES)
-                builder.store(each.value, place, align=4)
+            for j, each in enumerate(line(row)):
+                offset = builder.mul(target_step, I64(i * (last + 1) + j))
+                builder.store(each.value, vector_at(builder, target, offset, LANES), align=4)
+                if i in (0, last) and j in (0, last):
+                    energy = each * each if energy is None else each.times_plus(each, energy)
+        assert energy is not None
+        return energy.value
 
-    signature = types.void(FLOATS, types.int64, types.int64, FLOATS, types.int64)
+    signature = VECTOR(FLOATS, types.int64, types.int64, FLOATS, types.int64)
     return intrinsic(lambda _, source, row_step, step, target, target_step: (signature, lower))
 
 
