@@ -62,7 +62,9 @@ def zone_out(F: Any, rate: float, new: Any, old: Any) -> Any:
 
 
 def is_merged(sequence: Any) -> bool:
-    return isinstance(sequence, NDArray) or (isinstance(sequence, Symbol) and len(sequence) == 1)
+    return isinstance(sequence, NDArray) or (
+        isinstance(sequence, Symbol) and len(sequence._outputs) == 1
+    )
 
 
 def namespace_of(sequence: Any) -> Any:

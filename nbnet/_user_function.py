@@ -13,8 +13,10 @@ from ._core.ops.terms import Builder, Term
 from ._core.runtime.array import Array
 from ._core.runtime.invoke import invoke
 from ._core.runtime.scopes import changed
+from ._core.runtime.tape import check_unchanged
 from ._user_code import call_user
 from .ndarray import NDArray
+from .ndarray._conversion import handles_in
 from .symbol import Symbol, _nodes
 from .util import _array_type
 
@@ -103,6 +105,8 @@ class _Call(_Python):
                 f"{_who(function)} must give arrays from forward, not {returned!r:.60}."
             )
         self.attributes_then = dict(vars(function))
+        saved = handles_in(function.saved_tensors)
+        self.versions = [(each._array, each._array.storage.version) for each in saved]
         self.kind = type(self.results[0])
         super().__init__(function, len(inputs), [each._array.spec for each in self.results])
 
@@ -122,11 +126,14 @@ class _Backward(_Python):
     def __init__(self, forward: _Call, arity: int, specs: Sequence[Spec]) -> None:
         super().__init__(forward.function, arity, specs)
         self.attributes_then, self.kind = forward.attributes_then, forward.kind
+        self.versions = forward.versions
 
     def call(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         function, who = self.function, _who(self.function)
         if function._calls != self.attributes_then["_calls"]:
             vars(function).update(self.attributes_then, _calls=function._calls + 1)
+        for array, version in self.versions:
+            check_unchanged(array, version, f"the Function `{self.op_type}`")
         heads = [self.kind._wrap(each).copy() for each in inputs]  # other steps may share them
         returned = call_user(who, "backward", function.backward, *heads)
         shares = returned if isinstance(returned, tuple | list) else [returned]

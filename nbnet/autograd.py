@@ -13,7 +13,7 @@ from ._core.runtime import backward as _tape
 from ._core.runtime.array import Array
 from ._core.runtime.invoke import invoke
 from ._core.runtime.scopes import changed, thread
-from ._core.runtime.tape import Leaf, live_links
+from ._core.runtime.tape import Leaf, attach, live_links
 from ._user_function import Function as Function
 from .ndarray import NDArray
 from .symbol import Symbol
@@ -21,35 +21,26 @@ from .symbol import Symbol
 Arrays = NDArray | Sequence[NDArray]
 
 
-class _Mode(AbstractContextManager):
-    """Some of the thread's modes, set inside `with`. One object may be entered many times."""
+class _Mode(changed):
+    def __enter__(self) -> Any:
+        _note_use_of_modes()
+        super().__enter__()
 
-    def __init__(self, **modes: bool) -> None:
-        self._modes = modes
-        self._before: list[dict[str, bool]] = []
 
-    def __enter__(self) -> None:
-        scopes = thread.scopes
-        self._before.append({name: getattr(scopes, name) for name in self._modes})
-        self._set(self._modes)
-
-    def __exit__(self, *exception: Any) -> None:
-        self._set(self._before.pop())
-
-    @staticmethod
-    def _set(modes: dict[str, bool]) -> None:
-        for name, value in modes.items():
-            setattr(thread.scopes, name, bool(value))
+def _note_use_of_modes() -> None:
+    """Code that reads or sets a mode may make another graph in each."""
+    if (tracing := thread.scopes.tracing) is not None:
+        tracing.depends_on_modes = True
 
 
 def record(train_mode: bool = True) -> AbstractContextManager:
     """Inside `with`, operators are recorded so that `backward` can go through them."""
-    return _Mode(recording=True, training=train_mode)
+    return _Mode(recording=True, training=bool(train_mode))
 
 
 def pause(train_mode: bool = False) -> AbstractContextManager:
     """Inside `with`, nothing is recorded."""
-    return _Mode(recording=False, training=train_mode)
+    return _Mode(recording=False, training=bool(train_mode))
 
 
 def train_mode() -> AbstractContextManager:
@@ -63,21 +54,25 @@ def predict_mode() -> AbstractContextManager:
 
 
 def is_recording() -> bool:
+    _note_use_of_modes()
     return thread.scopes.recording
 
 
 def is_training() -> bool:
+    _note_use_of_modes()
     return thread.scopes.training
 
 
 def set_recording(is_recording: bool) -> bool:
     """Turn recording on or off for this thread, and return what it was."""
+    _note_use_of_modes()
     before, thread.scopes.recording = thread.scopes.recording, bool(is_recording)
     return before
 
 
 def set_training(train_mode: bool) -> bool:
     """Turn training mode on or off for this thread, and return what it was."""
+    _note_use_of_modes()
     before, thread.scopes.training = thread.scopes.training, bool(train_mode)
     return before
 
@@ -90,11 +85,11 @@ def mark_variables(
     reqs = [grad_reqs] * len(variables) if isinstance(grad_reqs, str) else grad_reqs
     if not len(variables) == len(gradients) == len(reqs):
         raise ArgumentError("mark_variables needs one gradient and one request for each variable.")
-    leaves = [Leaf(each, as_grad_req(req)) for each, req in zip(gradients, reqs, strict=True)]
+    requests = [as_grad_req(each) for each in reqs]
     for variable, gradient in zip(variables, gradients, strict=True):
         _tape.check_gradient_fits("A gradient buffer", gradient._array.spec, variable._array.spec)
-    for variable, leaf in zip(variables, leaves, strict=True):
-        variable._link = leaf
+    for each in zip(variables, gradients, requests, strict=True):
+        attach(*each)
 
 
 def backward(
@@ -156,7 +151,7 @@ def get_symbol(x: NDArray) -> Symbol:
     numbers = itertools.count()
 
     def value_of(link: Any) -> Value:
-        if link is None or link not in values:  # None: an input that wants no gradient
+        if not link or link not in values:  # an input that wants no gradient has no link
             values[link] = Value(Node(None, f"var{next(numbers)}"))
         return values[link]
 
@@ -164,7 +159,7 @@ def get_symbol(x: NDArray) -> Symbol:
         graph = entry.derivative._graph
         arguments = dict(zip(graph.inputs, map(value_of, entry.inputs), strict=True))
         values.update(((entry, i), value) for i, value in enumerate(graph.applied(arguments)))
-    return Symbol([value_of(x._link)])
+    return Symbol([value_of(live_links([x])[0] or x._link)])
 
 
 def _arrays(value: Any, what: str) -> list[NDArray]:

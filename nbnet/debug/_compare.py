@@ -78,8 +78,7 @@ def compare(net: Block, /, *inputs: Any, train_mode: bool = True, rtol: float = 
     where = f", at {step.source}" * bool(step.source)
     message = (
         f"{difference}. The first step that differs is the {step.phase} of {step._title}{where}: "
-        f"{how}. A hybridized block runs its Python once, so a branch, a random choice or an "
-        "attribute stays as it was then."
+        f"{how}. Look for code that asks whether it runs on arrays or on Symbols."
     )
     return Comparison(False, message, first, second.goto(step), step.op, step)
 

@@ -49,7 +49,7 @@ class Driver(Recorder):
         self._writer: dict[Storage, Job] = {}
         self._readers: dict[Storage, list[Job]] = {}
         # Other threads find a failure in these, so they never wait. This is what each had before.
-        self._pending: dict[Storage, Failure | None] = {}
+        self._pending: dict[Storage, Any] = {}
         self._is_releasing = False
         self._go, self._resting = threading.Semaphore(0), threading.Event()
         self._resting.set()

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.ir.errors import DTypeError, UserCodeError
+from .._core.ir.errors import ArgumentError, DTypeError, IndexRangeError, UserCodeError
 from .._core.ir.op import no_gradient
 from .._core.passes.memory import Why
 from .._core.runtime.array import Array
@@ -204,7 +204,10 @@ class _Probe:
     def _terms(self, shift: np.ndarray) -> np.ndarray:
         inputs = list(self.inputs)
         inputs[self.index] = holding(self.start + shift, inputs[self.index])
-        outputs = rehearse(self.function, inputs, self.training, differentiate=False).outputs
+        try:
+            outputs = rehearse(self.function, inputs, self.training, differentiate=False).outputs
+        except (ArgumentError, IndexRangeError):  # a label or an index cannot be moved a little
+            return np.full(self.weights.shape, np.nan)
         return self.weights * np.concatenate([each.ravel() for each in outputs])
 
     def along(self, direction: np.ndarray, where: str) -> _Mismatch | None:

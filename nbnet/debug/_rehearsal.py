@@ -108,7 +108,7 @@ def _gradients(
     heads: Sequence[NDArray], weights: Sequence[NDArray], training: bool
 ) -> dict[Any, np.ndarray]:
     """For every leaf, in new arrays, so that nobody's `grad` changes."""
-    live = [index for index, link in enumerate(live_links(heads)) if link is not None]
+    live = [index for index, link in enumerate(live_links(heads)) if link]
     if not live:
         return {}
     heads, weights = [heads[i] for i in live], [weights[i] for i in live]

@@ -172,7 +172,7 @@ class SoftmaxCrossEntropyLoss(_StandardLoss):
         return self._per_sample(F, loss, weights) / (counted + (counted == 0))
 
     def _surprise(self, F: Any, log_chances: Any, label: Any) -> Any:
-        return -F.pick(log_chances, label, axis=self._axis, keepdims=True)
+        return -F.pick(log_chances, label, axis=self._axis, keepdims=True, mode="raise")
 
     def _classes_only(self, F: Any, pred: Any, label: Any) -> Any:
         """`label`, with 0 for whatever is no class."""

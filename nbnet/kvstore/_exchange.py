@@ -18,6 +18,7 @@ from .._core.passes.memory import Why
 from .._core.runtime.array import Array
 from .._core.runtime.engine import engine
 from .._core.runtime.events import Access, Operation
+from .._core.runtime.job import Failure
 from .._core.runtime.scopes import changed, here, thread
 from .._core.runtime.storage import Storage
 from ..ndarray import NDArray
@@ -136,7 +137,7 @@ class Courier:
         operation: Operation | None,
     ) -> None:
         turn = self._turn
-        if turn.failure is not None:
+        if isinstance(turn.failure, Failure):
             raise turn.failure.exception()
         engine.push(kernel, operands, gaps, [*reads, turn], [*writes, turn], (), here(), operation)
 

@@ -27,7 +27,7 @@ from ._arithmetic import (
     subtract,
     true_divide,
 )
-from ._arranging import concatenate, histogram, moveaxis, onehot_encode, reshape, split_v2
+from ._arranging import concatenate, histogram, moveaxis, onehot_encode, split_v2
 from ._cached import CachedOp
 from ._creation import arange, array, empty, eye, full, linspace, ones, zeros
 from ._destinations import all_finite, multi_all_finite, ones_like, zeros_like

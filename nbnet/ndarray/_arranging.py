@@ -1,21 +1,16 @@
 """Functions that work out an operator's attributes from NumPy-style arguments."""
 
-import functools
-import math
 import numbers
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError, ShapeError
-from .._core.ir.op import lookup
-from .._core.runtime.events import notice
-from .._core.runtime.scopes import here
+from .._core.ir.errors import ArgumentError
+from .._core.ir.promotion import position_type
+from .._core.ir.spec import FLOAT32
 from .._functions import split_attributes
-from .._warnings import warn
 from . import _internal
-from ._operators import build
 from .ndarray import NDArray
 
 
@@ -55,29 +50,9 @@ def histogram(a: NDArray, bins: Any = 10, range: Any = None) -> Any:
     if range is not None:
         return _internal._histogram(a, bin_cnt=bins, range=range)
     counts, edges = histogram(a, bins, (a.min().item(), a.max().item()))
-    return [counts.astype("float32"), edges]
+    return [counts.astype(position_type(FLOAT32, a.size + 1)), edges]
 
 
 def onehot_encode(indices: NDArray, out: NDArray) -> NDArray:
     """`one_hot` into `out`, whose last axis gives the depth."""
     return _internal.one_hot(indices, depth=out.shape[-1], dtype=out.dtype, out=out)
-
-
-_reshape = build("reshape", lookup("reshape"))
-
-
-@functools.wraps(_reshape)
-def reshape(*args: Any, **kwargs: Any) -> Any:
-    try:
-        return _reshape(*args, **kwargs)
-    except ShapeError:
-        # MXNet's function, unlike its method, keeps the first elements if the shape is too small.
-        given = dict(zip(("data", "shape"), args, strict=False)) | kwargs
-        data, shape = given.pop("data"), given.pop("shape", None)
-        is_spelt_out = isinstance(shape, list | tuple) and min(shape, default=0) > 0
-        if not is_spelt_out or (kept := math.prod(shape)) >= data.size:
-            raise
-    message = f"reshape to {tuple(shape)} drops {data.size - kept} of {data.size} elements."
-    warn(message)
-    notice("elements_dropped", here(), message=message)
-    return _reshape(data.reshape(-1)[:kept], shape, **given)

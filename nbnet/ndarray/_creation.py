@@ -10,10 +10,13 @@ from .._core.ir.op import make
 from .._core.ir.spec import FLOAT32, Shape, Spec, as_dtype
 from .._core.runtime.array import Array
 from .._core.runtime.invoke import invoke
+from .._core.runtime.scopes import thread
 from .._core.runtime.sparse.array import SparseArray, wrapped
 from .._core.runtime.sparse.pattern import DENSE, as_storage_type
+from .._core.runtime.tape import live_links
 from ..context import Context, _device_of
 from . import _internal
+from ._conversion import default_type_for, handles_in, range_type, typed_values
 from .ndarray import NDArray
 
 _SHAPE = declare(Shape)
@@ -22,6 +25,7 @@ _SHAPE = declare(Shape)
 def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> NDArray:
     """A copy of anything array-like. It is float32 unless the source is an NDArray.
 
+    Integers that float32 would round become int64.
     A sparse array, SciPy's included, stays sparse and keeps its type.
     """
     device = _device_of(ctx)
@@ -32,21 +36,11 @@ def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> N
     if isinstance(source_array, NDArray):
         cast = make("Cast", dtype=source_array.dtype if dtype is None else dtype)
         return invoke(cast, [source_array], NDArray, device=device)[0]
-    dtype = FLOAT32 if dtype is None else as_dtype(dtype)
-    return NDArray._wrap(Array.copy_of(real_values(source_array, dtype), dtype, device))
-
-
-def real_values(source: Any, dtype: Any) -> np.ndarray:
-    """`source` in NumPy. It has its own type if that is a numeric one, and otherwise `dtype`."""
-    try:
-        values = np.asarray(source)
-        if values.dtype.kind in "biuf":
-            return values
-        if values.dtype.kind == "c" or None in values.flat:
-            raise TypeError("it holds something other than real numbers")
-        return np.asarray(source, dtype)
-    except (ValueError, TypeError, OverflowError) as error:
-        raise ArgumentError(f"Cannot make an array of {source!r:.60}: {error}") from None
+    if thread.scopes.recording and any(live_links(handles_in(source_array))):
+        rows = [array(each, ctx, dtype) for each in source_array]
+        return _internal.stack(*rows)  # a copy by NumPy would drop their gradients
+    values = typed_values(source_array, dtype)
+    return NDArray._wrap(Array.copy_of(values, values.dtype, device))
 
 
 def empty(
@@ -64,10 +58,14 @@ def full(
     shape: Any, val: Any, ctx: Context | None = None, dtype: Any = None, out: NDArray | None = None
 ) -> NDArray:
     """An array with `val` in every element."""
-    shape, dtype = _spec(shape, out.dtype if out is not None and dtype is None else dtype)
+    if dtype is None and out is not None:
+        dtype = out.dtype
+    elif dtype is None and type(val) is not float and not isinstance(val, NDArray):
+        dtype = default_type_for(val)
+    shape, dtype = _spec(shape, dtype)
     if isinstance(val, NDArray | np.ndarray):
         result = empty(shape, ctx, dtype) if out is None else out
-        result[...] = val
+        result[...] = array(val, ctx, dtype)
         return result
     fill = make("_fill", shape=shape, dtype=dtype, value=val)
     if out is not None:
@@ -117,6 +115,7 @@ def arange(
     """From `start` up to `stop` in steps, each value `repeat` times. It is float32 by default."""
     if infer_range:
         raise ArgumentError("infer_range needs a graph to infer from; give `stop` instead.")
+    dtype = dtype or range_type(start, stop, step)
     return _internal._arange(start, stop, step, repeat, dtype=dtype, ctx=ctx)
 
 

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from .._core.ir.errors import ArgumentError
 from .._core.ir.op import lookup
 from ..context import Context, _device_of
 from . import _internal
@@ -17,8 +18,12 @@ def _on_any_context(name: str) -> Callable[..., Any]:
 
     @functools.wraps(plain)
     def function(*args: Any, ctx: Context | None = None, **kwargs: Any) -> Any:
-        if ctx is None or kwargs.get("out") is not None:
+        if ctx is None:
             return plain(*args, **kwargs)
+        if (out := kwargs.pop("out", None)) is not None:
+            if out.context != Context(*_device_of(ctx)):
+                raise ArgumentError(f"{name}: `ctx` is {ctx}, but `out` is on {out.context}.")
+            return plain(*args, **kwargs).copyto(out)
         return plain(*args, **kwargs).as_in_context(Context(*_device_of(ctx)))
 
     return function

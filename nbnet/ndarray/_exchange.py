@@ -59,6 +59,7 @@ def to_dlpack_for_read(data: NDArray) -> Any:
 def to_dlpack_for_write(data: NDArray) -> Any:
     """A DLPack capsule of the array's memory, once everything that uses it is done."""
     engine.wait_to_write(data._array.storage)
+    data._array.storage.before_write()
     return exported(data).__dlpack__()
 
 

@@ -9,15 +9,18 @@ import numpy as np
 from .._core.ir.errors import ArgumentError, AutogradError, IndexRangeError, ShapeError
 from .._core.ir.op import make
 from .._core.ir.spec import Shape, Spec
+from .._core.ops.exact import as_type
 from .._core.ops.indices import as_indices
 from .._core.ops.subscript import ARRAY, Key, is_assignable
 from .._core.runtime.array import Array, Handle
-from .._core.runtime.events import notice
 from .._core.runtime.invoke import H, invoke
-from .._core.runtime.scopes import here, thread
-from .._core.runtime.tape import check_overwrite, live_links
+from .._core.runtime.scopes import thread
+from .._core.runtime.tape import check_overwrite, live_links, note_unrecorded_write
+from ._conversion import handles_in, lossless, real_values
 
 _INDEX = np.dtype("int64")
+_WHO = "Assignment"
+_ALWAYS_EXACT = 2048  # in float16 too
 
 
 class _Selection(NamedTuple):
@@ -52,20 +55,30 @@ def put(x: Handle, key: Any, value: Any) -> None:
         whole = selection.run[1] == array.spec.shape
         target = x if whole else Handle._wrap(_view(array, *selection.run))
     if target is not None and isinstance(value, numbers.Real | np.bool_):
+        if isinstance(value, numbers.Integral) and abs(int(value)) > _ALWAYS_EXACT:
+            as_type(_WHO, real_values(value), dtype)
         fill = make("_fill", shape=target._array.spec.shape, dtype=dtype, value=value)
         invoke(fill, [], Handle, [target], device)
-        return
-    source = _as_handle(value, array)
-    if target is not None:
-        _copy_into(target, source)
-    elif thread.scopes.recording and live_links([source])[0] is not None:
-        raise AutogradError(
-            "A recorded value cannot be written into part of another array, where its "
-            "gradient would be lost. Join the parts with concat or stack, or use where."
-        )
     else:
-        op = make("_setitem", selection=selection.key, arrays=len(selection.arrays))
-        invoke(op, [x, source, *selection.arrays], Handle)
+        source = _as_handle(value, array)
+        is_recorded = thread.scopes.recording and live_links([source])[0]
+        if is_recorded and (target is None or target._array.spec.size != array.spec.size):
+            raise AutogradError(
+                "A recorded value cannot be written into part of another array, where its "
+                "gradient would be lost. Join the parts with concat or stack, or use where."
+            )
+        if is_recorded and target is not None and target is not x:  # such as the only row
+            _copy_into(target, source)
+            whole_again = make("_reshape", shape=array.spec.shape)
+            x._link = invoke(whole_again, [target], Handle, view_at=0)[0]._link
+            return
+        if target is not None:
+            _copy_into(target, source)
+        else:
+            op = make("_setitem", selection=selection.key, arrays=len(selection.arrays))
+            invoke(op, [x, source, *selection.arrays], Handle)
+    if target is not x:
+        note_unrecorded_write(x)
 
 
 def _view(array: Array, first: int, shape: Shape) -> Array:
@@ -76,12 +89,17 @@ def _view(array: Array, first: int, shape: Shape) -> Array:
 def _as_handle(value: Any, like: Array) -> Handle:
     dtype = like.spec.dtype
     if isinstance(value, Handle):
-        same = value._array.spec.dtype == dtype
-        return value if same else invoke(make("Cast", dtype=dtype), [value], Handle)[0]
+        given = value._array.spec.dtype
+        return value if given == dtype else invoke(lossless(_WHO, given, dtype), [value], Handle)[0]
+    if thread.scopes.recording and any(live_links(handles_in(value))):
+        raise AutogradError(
+            "A list of recorded arrays cannot be assigned, as their gradients would be lost. "
+            "Join them with stack or concat."
+        )
     values = np.asarray(value)
     if values.dtype.kind not in "biuf":
         raise ArgumentError(f"Only numbers can be assigned to an array, not {value!r:.60}.")
-    return Handle._wrap(Array.copy_of(values, dtype, like.storage.device))
+    return Handle._wrap(Array.copy_of(as_type(_WHO, values, dtype), dtype, like.storage.device))
 
 
 def _copy_into(target: Handle, source: Handle) -> None:
@@ -133,6 +151,8 @@ def _select(array: Array, key: Any) -> _Selection:
 def _expand(key: tuple[Any, ...], shape: Shape) -> list[Any]:
     """One integer, slice or integer array for each axis, and None for each new axis."""
     items = [_convert(item) for item in key]
+    if key and _is_comparison(key[0]) and shape[:1] == (2,):
+        items[0] = _for_two_rows(items[0], shape)
     if not shape and len(items) == 1 and type(items[0]) is slice and items[0] == slice(None):
         return []  # `x[:]` is how initializers and optimizers say "all of it"
     ellipses = [position for position, item in enumerate(items) if item is ...]
@@ -146,7 +166,10 @@ def _expand(key: tuple[Any, ...], shape: Shape) -> list[Any]:
     for item in items:
         if isinstance(item, np.ndarray) and item.dtype == bool:
             if item.shape != shape[axis : axis + item.ndim] or not item.ndim:
-                raise IndexRangeError(f"A mask of shape {item.shape} does not fit shape {shape}.")
+                raise IndexRangeError(
+                    f"A mask of shape {item.shape} does not fit shape {shape}. If its 0s and 1s "
+                    "are positions, convert it with astype('int32')."
+                )
             expanded += item.nonzero()
         else:
             expanded.append(item)
@@ -169,17 +192,34 @@ def _convert(item: Any) -> Any:
         return np.zeros(item._array.spec.shape, _INDEX)
     if isinstance(item, Handle | np.ndarray | list | tuple | range):
         values = np.asarray(item)
-        if isinstance(item, Handle) and values.dtype != bool and thread.scopes.observer:
-            notice("mask_as_index", here(), array=item._array)
-        if values.dtype.kind in "biuf" and np.isfinite(values).all():
+        if _is_comparison(item) and np.isin(values, (0, 1)).all():
+            return values.astype(bool)
+        if values.dtype.kind in "biuf":
             return values if values.dtype == bool else as_indices(values)
     raise IndexRangeError(f"An index is an integer, a slice or an array of them, not {item!r:.60}.")
+
+
+def _is_comparison(item: Any) -> bool:
+    """A classic comparison gives 0s and 1s in its inputs' type, which as an index are a mask."""
+    return isinstance(item, Handle) and item._array.is_mask and item._array.spec.dtype != bool
+
+
+def _for_two_rows(mask: np.ndarray, shape: Shape) -> np.ndarray:
+    """With two rows, the 0s and 1s may be meant as positions, as in `colours[score > 0.5]`."""
+    if mask.dtype != bool or mask.shape != shape[: mask.ndim]:
+        return as_indices(mask)
+    raise IndexRangeError(
+        f"A comparison as an index into shape {shape} could be a mask, or the positions 0 and 1. "
+        "Say which, with astype('bool') or astype('int32')."
+    )
 
 
 def _bound(value: Any) -> int | None:
     if value is None:
         return None
-    return int(value) if isinstance(value, Handle) else operator.index(value)  # type: ignore[call-overload]
+    if isinstance(value, Handle):
+        return as_indices(np.asarray(value), "Slicing", "bound").item()
+    return operator.index(value)
 
 
 def _check_range(index: int, axis: int, size: int) -> None:

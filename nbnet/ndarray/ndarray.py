@@ -1,27 +1,27 @@
 """NDArray: an array whose operations are queued, and can be recorded for gradients."""
 
+import io
 import numbers
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from .._core.formats import params
 from .._core.ir.errors import ArgumentError, ShapeError
 from .._core.ir.op import Op, make
 from .._core.ir.spec import TYPE_CODES, Device, Shape, as_dtype, as_grad_req
 from .._core.runtime.array import Array, Handle
 from .._core.runtime.backward import backward
 from .._core.runtime.engine import engine
-from .._core.runtime.events import notice
 from .._core.runtime.invoke import invoke
-from .._core.runtime.scopes import here
 from .._core.runtime.sparse.array import SparseArray, wrapped
 from .._core.runtime.sparse.pattern import DENSE, STORAGE_CODES, as_storage_type
-from .._core.runtime.tape import Leaf
+from .._core.runtime.tape import Leaf, attach
 from .._functions import add_methods
 from ..context import Context, _device_of
 from ..util import is_np_shape
-from . import _indexing
+from . import _conversion, _indexing, _lost_writes
 
 __all__ = ["NDArray"]
 
@@ -34,23 +34,44 @@ _DTYPE_MX_TO_NP = {code: kind for kind, code in _DTYPE_NP_TO_MX.items()}
 py_slice = slice
 
 
-def _arithmetic(name: str, scalar_name: str, reflected: bool = False) -> Callable[..., Any]:
+def _arithmetic(
+    name: str, scalar_name: str, reflected: bool = False, prefix: str = ""
+) -> Callable[..., Any]:
     """The method for one of Python's binary operators."""
-    between_arrays = make(f"broadcast_{name}")
-    with_number = make(f"_{scalar_name}_scalar", scalar=0)
+    between_arrays = make(f"{prefix}broadcast_{name}")
+    with_integer = make(f"_{scalar_name}_scalar", scalar=0)
+    with_float = make(f"_{scalar_name}_scalar", scalar=0.0)
 
     def method(self: "NDArray", other: Any, out: list["NDArray"] | None = None) -> Any:
         if isinstance(other, NDArray):
             inputs = (other, self) if reflected else (self, other)
             return invoke(between_arrays, inputs, type(self), out)[0]
-        if isinstance(other, np.ndarray):
-            converted = Array.copy_of(other, self._array.spec.dtype, self._device)
-            return method(self, self._wrap(converted), out)
-        if isinstance(other, np.generic):
-            other = other.item()
-        if type(other) is not float and not isinstance(other, numbers.Real):
+        if type(other) is float:
+            op = with_float.with_scalars((other,))
+        elif isinstance(other, numbers.Integral | np.bool_):
+            op = with_integer.with_scalars((int(other),))
+        elif isinstance(other, numbers.Real):
+            op = with_float.with_scalars((float(other),))
+        elif isinstance(other, np.ndarray):
+            dtype = _conversion.operand_type(other, self._array.spec.dtype)
+            return method(self, self._wrap(Array.copy_of(other, dtype, self._device)), out)
+        else:
             return NotImplemented
-        return invoke(with_number.with_scalars((other,)), (self,), type(self), out)[0]
+        return invoke(op, (self,), type(self), out)[0]
+
+    return method
+
+
+def _floor_division(reflected: bool) -> Callable[..., Any]:
+    scalar_prefix = "r" * reflected
+    of_integers = _arithmetic("floordiv", f"{scalar_prefix}floordiv", reflected, prefix="_")
+    of_floats = _arithmetic("div", f"{scalar_prefix}div", reflected)
+
+    def method(self: "NDArray", other: Any) -> Any:
+        if _conversion.is_integer(self) and _conversion.is_integer(other):
+            return of_integers(self, other)
+        quotient = of_floats(self, other)
+        return quotient if quotient is NotImplemented else quotient.floor()
 
     return method
 
@@ -69,10 +90,12 @@ class NDArray(Handle):
     __slots__ = ()
     writable = True
     _follows_numpy = False
+    _makers = "nd.array, nd.zeros or an operator"
     __array_priority__ = 1000.0  # so that NumPy leaves mixed arithmetic to this class
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        raise ArgumentError("Make an NDArray with nd.array, nd.zeros or an operator.")
+        if len(args) != 1 or args[0] is not None:  # how MXNet's pickles begin one
+            raise ArgumentError(f"Make an array with {self._makers}.")
 
     if TYPE_CHECKING:
 
@@ -137,8 +160,7 @@ class NDArray(Handle):
 
     def asnumpy(self) -> np.ndarray:
         """A NumPy copy of the values."""
-        engine.wait_to_read(self._array.storage)
-        return self._array.view().copy()
+        return engine.read(self._array)
 
     def asscalar(self) -> Any:
         """The only element, as a NumPy scalar."""
@@ -172,6 +194,10 @@ class NDArray(Handle):
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (type(self), self.asnumpy(), *self._device)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """From a pickle of MXNet's."""
+        self._array, self._link = params.read_one(io.BytesIO(state["handle"]), "A pickle"), None
+
     # ---- Copies and views
 
     def _apply(self, op: Op, **options: Any) -> Self:
@@ -184,15 +210,14 @@ class NDArray(Handle):
     __copy__ = copy
 
     def copyto(self, other: "NDArray | Context") -> "NDArray":
-        """Copy into an array of the same shape, converting the type, or onto a context."""
+        """Copy into an array of the same shape, whose type must hold the values, or a context."""
         if isinstance(other, Context):
             return self._apply(_COPY, device=_device_of(other))
         if not isinstance(other, NDArray):
             raise ArgumentError(
                 f"copyto needs an NDArray or a Context, not {type(other).__name__}."
             )
-        dtype = other._array.spec.dtype
-        op = _COPY if dtype == self._array.spec.dtype else make("Cast", dtype=dtype)
+        op = _conversion.lossless("copyto", self._array.spec.dtype, other._array.spec.dtype)
         return invoke(op, (self,), type(other), [other], other._device)[0]
 
     def as_in_context(self, context: Context) -> "NDArray":
@@ -258,6 +283,7 @@ class NDArray(Handle):
         return _indexing.get(self, key, ndmin=0 if is_np_shape() else 1)
 
     def __setitem__(self, key: Any, value: Any) -> None:
+        _lost_writes.check_reachable(self)
         _indexing.put(self, key, value)
 
     def __iter__(self) -> Iterator[Self]:
@@ -307,18 +333,16 @@ class NDArray(Handle):
     # ---- Gradients
 
     def attach_grad(self, grad_req: str = "write", stype: str | None = None) -> None:
-        """Ask for this array's gradient, in `grad`. What it was computed from is cut off.
+        """Ask for this array's gradient, in `grad`. What it was recorded from still gets its own.
 
         The gradient is stored as this array is, unless `stype` says otherwise.
         """
         req, (shape, dtype) = as_grad_req(grad_req), self._array.spec
-        if type(self._link) is tuple and self._link[0].saved is not None:
-            notice("graph_cut", here(), array=self._array)
         if (stype := as_storage_type(stype or self.stype)) == DENSE:
             zeros = Array.copy_of(np.broadcast_to(False, shape), dtype, self._device)
         else:
             zeros = SparseArray.zeros(stype, self._array.spec, self._device)
-        self._link = Leaf(wrapped(type(self), zeros), req)
+        attach(self, wrapped(type(self), zeros), req)
 
     @property
     def grad(self) -> Any:
@@ -354,6 +378,7 @@ class NDArray(Handle):
     __mul__, __rmul__ = _arithmetic("mul", "mul"), _arithmetic("mul", "mul", reflected=True)
     __truediv__ = _arithmetic("div", "div")
     __rtruediv__ = _arithmetic("div", "rdiv", reflected=True)
+    __floordiv__, __rfloordiv__ = _floor_division(reflected=False), _floor_division(reflected=True)
     __mod__, __rmod__ = _arithmetic("mod", "mod"), _arithmetic("mod", "rmod", reflected=True)
     __pow__ = _arithmetic("power", "power")
     __rpow__ = _arithmetic("power", "rpower", reflected=True)
@@ -378,11 +403,6 @@ class NDArray(Handle):
 
     def __abs__(self) -> Self:
         return self._apply(make("abs"))
-
-    def __floordiv__(self, other: Any) -> Self:
-        if self._array.spec.dtype.kind == "f":
-            return (self / other).floor()
-        return (self - self % other) / other
 
     def __matmul__(self, other: "NDArray") -> Self:
         if not isinstance(other, NDArray):

@@ -11,15 +11,16 @@ import numpy as np
 from .._core.ir.cache import BoundedCache
 from .._core.ir.errors import ArgumentError, UnsupportedError
 from .._core.ir.op import Op, lookup
-from .._core.ir.spec import FLOAT32, Device, as_dtype
+from .._core.ir.spec import Device
 from .._core.ops.composite import Composite
+from .._core.ops.indices import as_indices
 from .._core.runtime.array import Array
 from .._core.runtime.composite import invoke_composite
 from .._core.runtime.invoke import invoke
 from .._core.runtime.scopes import here
 from ..context import Context, _device_of
 from ..ndarray import NDArray
-from ..ndarray._creation import real_values
+from ..ndarray._conversion import handles_in, real_values, typed_values
 from ..symbol import Symbol, _nodes
 from ._ndarray import ndarray
 from ._symbol import _Symbol
@@ -63,19 +64,17 @@ def makes_symbol(*values: Any) -> bool:
 
 def host_values(source: Any, dtype: Any = None) -> np.ndarray:
     """`source` in NumPy. It is float32 unless it has a type already, or one is given."""
-    values = real_values(source, dtype or FLOAT32)
-    if dtype is None:
-        dtype = values.dtype if isinstance(source, np.ndarray) else FLOAT32
-    with np.errstate(all="ignore"):
-        return values.astype(as_dtype(dtype), copy=False)
+    if dtype is None and isinstance(source, np.ndarray) and source.dtype.kind in "biuf":
+        dtype = source.dtype
+    return typed_values(source, dtype)
 
 
 def positions(value: Any) -> Tensor:
     """Indices or a mask, with the type that NumPy would give them rather than float32."""
     if is_tensor(value):
         return value
-    is_mask = np.asarray(value).dtype == bool
-    return host_values(value, bool if is_mask else np.int64)
+    values = real_values(value)
+    return values if values.dtype == bool else as_indices(values)
 
 
 def from_host(values: np.ndarray, device: Device) -> ndarray:
@@ -154,16 +153,9 @@ def as_array(value: Any, device: Device) -> NDArray:
     """`value` as an array. One made of a list of arrays is recorded, as `stack` is."""
     if isinstance(value, NDArray):
         return value
-    if isinstance(value, list | tuple) and any(map(holds_array, value)):
+    if isinstance(value, list | tuple) and handles_in(value):
         return apply("_npi_stack", *(as_array(each, device) for each in value))
     return from_host(host_values(value), device)
-
-
-def holds_array(value: Any) -> bool:
-    """Whether `value` is an array, or nested lists with one in them."""
-    if isinstance(value, list | tuple):
-        return any(map(holds_array, value))
-    return isinstance(value, NDArray)
 
 
 def several(results: Any) -> list[Tensor]:

@@ -10,6 +10,7 @@ from .._core.runtime.invoke import invoke
 from .._core.runtime.scopes import thread
 from ..context import Context, _device_of
 from ..ndarray import NDArray
+from ..ndarray._conversion import default_type_for, handles_in, range_type
 from ..symbol import Symbol
 from ._call import (
     Tensor,
@@ -17,7 +18,6 @@ from ._call import (
     as_array,
     constant,
     from_host,
-    holds_array,
     host_values,
     is_number,
     is_tensor,
@@ -37,7 +37,7 @@ def array(object: Any, dtype: Any = None, ctx: Ctx = None) -> Tensor:
     if isinstance(object, NDArray):
         cast = make("Cast", dtype=object.dtype if dtype is None else dtype)
         return invoke(cast, [object], ndarray, device=_device_of(ctx))[0]
-    if thread.scopes.recording and holds_array(object):  # a copy by NumPy would drop the gradient
+    if thread.scopes.recording and handles_in(object):  # a copy by NumPy would drop the gradient
         return array(as_array(object, _device_of(ctx)), dtype or np.float32, ctx)
     values = host_values(object, dtype)
     return constant(values) if mode.symbolic else from_host(values, _device_of(ctx))
@@ -81,6 +81,8 @@ def full(
         return apply("_npi_broadcast_to", source, shape=shape, ctx=ctx, out=out)
     if dtype is None:
         dtype = bool if isinstance(fill_value, bool | np.bool_) else getattr(out, "dtype", None)
+    if dtype is None and (own := default_type_for(fill_value)).kind != "f":
+        dtype = own
     return apply("_npi_full", shape=shape, value=fill_value, dtype=dtype, ctx=ctx, out=out)
 
 
@@ -134,7 +136,7 @@ def arange(
         start=start,
         stop=stop,
         step=1 if step is None else step,
-        dtype=dtype,
+        dtype=dtype or range_type(start, stop, step),
         ctx=ctx,
     )
 

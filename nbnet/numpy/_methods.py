@@ -89,7 +89,7 @@ class Methods:
     @property
     def T(self) -> Any:  # noqa: N802
         """A copy with the axes reversed."""
-        return np.transpose(self)
+        return self.transpose()
 
     __add__, __radd__ = _both_ways("add")
     __sub__, __rsub__ = _both_ways("subtract")

@@ -1,5 +1,6 @@
 """`np.ndarray`: an NDArray with NumPy's shapes, comparisons and mixing of types."""
 
+import weakref
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ from .._core.ir.errors import ArgumentError
 from .._core.ir.op import make
 from .._core.ir.spec import FLOAT32
 from ..context import Context
-from ..ndarray import NDArray, _indexing
+from ..ndarray import NDArray, _indexing, _lost_writes
 from ._methods import Methods
 
 
@@ -32,6 +33,8 @@ def _in_place(name: str) -> Callable[..., Any]:
     def method(self: "ndarray", other: Any) -> Any:
         from ._call import written
 
+        if hasattr(self, "_copy_of") and _lost_writes.has_a_name(self):
+            self._check_writable()  # without one it is `x[:, 1] += 1`, which is written back
         if quick and _is_plain(self, other):
             return quick(self, other)
         result = general(self, other)
@@ -43,11 +46,10 @@ def _in_place(name: str) -> Callable[..., Any]:
 class ndarray(Methods, NDArray):  # type: ignore[misc]  # noqa: N801
     """An n-dimensional array, as in NumPy. Make one with `np.array`, `np.zeros` and the like."""
 
-    __slots__ = ()
+    __slots__ = ("_copy_of",)
     __module__ = "nbnet.numpy"
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        raise ArgumentError("Make an np array with np.array, np.zeros or another function.")
+    _makers = "np.array, np.zeros or another function"
+    _copy_of: "weakref.ref[ndarray]"  # set where NumPy would have given a view of that array
 
     @property
     def dtype(self) -> np.dtype:
@@ -91,13 +93,43 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]  # noqa: N801
         """As in NumPy, but a view only if the selection is contiguous."""
         if _is_truth_value(key):
             return self[None][: int(bool(key))].copy()
-        return _indexing.get(self, key, ndmin=0)
+        part = _indexing.get(self, key, ndmin=0)
+        is_copy = part._array.storage is not self._array.storage
+        if source := getattr(self, "_copy_of", None):
+            if not is_copy or _is_basic(key):
+                part._copy_of = source
+        elif is_copy and _is_basic(key):
+            part._copy_of = weakref.ref(self)
+        return part
 
     def __setitem__(self, key: Any, value: Any) -> None:
+        _lost_writes.check_reachable(self)
+        self._check_writable()
         if not _is_truth_value(key):
             _indexing.put(self, key, value)
         elif key:
             _indexing.put(self, ..., value)
+
+    def _check_writable(self) -> None:
+        if (source := getattr(self, "_copy_of", None)) and source() is not None:
+            raise ArgumentError(
+                "This array is a copy of a strided part or a transpose, where NumPy has a view, so "
+                "a write to it would not reach the array that it came from. Write to that array, "
+                "as in x[:, 1] = ..., or take a copy() to change only this one."
+            )
+
+    def transpose(self, *axes: Any) -> Self:
+        """A copy with the axes in the given order, or reversed."""
+        result = super().transpose(*axes)
+        result._copy_of = weakref.ref(self)
+        return result
+
+    def copy(self, order: str = "C") -> Self:
+        """A new array with the same values."""
+        from ._call import only_c_order
+
+        only_c_order(order)
+        return super().copy()
 
     def __index__(self) -> int:
         if self.ndim or self.dtype.kind not in "iu":
@@ -132,3 +164,10 @@ def _is_truth_value(key: Any) -> bool:
     if isinstance(key, ndarray | np.ndarray):
         return key.dtype == bool and not key.ndim
     return isinstance(key, bool | np.bool_)
+
+
+def _is_basic(key: Any) -> bool:
+    items = key if type(key) is tuple else (key,)
+    return all(
+        each is None or each is ... or isinstance(each, int | np.integer | slice) for each in items
+    )

@@ -2,6 +2,7 @@
 
 import numbers
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 from .. import numpy as np  # still being imported; its functions are looked up at each call
@@ -25,25 +26,29 @@ class _Symbol(Methods, Symbol):  # type: ignore[misc]
         """Converted to another type. A graph copies only where it has to, whatever `copy` says."""
         return _Symbol(super().astype(dtype)._outputs)
 
-    def copy(self) -> "_Symbol":  # type: ignore[override]
+    def copy(self, order: str = "C") -> "_Symbol":  # type: ignore[override]
         """See `np.copy`."""
+        np._call.only_c_order(order)
         return np.copy(self)
 
     def __pos__(self) -> "_Symbol":
         return self
 
-    def __getitem__(self, key: Any) -> "_Symbol":
+    def __getitem__(self, key: Any) -> Any:
         """As in NumPy. Of a group, it chooses outputs instead."""
-        if len(self) != 1 or isinstance(key, str):
-            return _Symbol(super().__getitem__(key)._outputs)
-        items = [_converted(item) for item in (key if isinstance(key, tuple) else (key,))]
-        if all(item is None or type(item) in (int, tuple) for item in items):
+        if len(self._outputs) != 1 or isinstance(key, str):
+            return _Symbol(self._outputs_at(key)._outputs)
+        return self._view(self._indexed(key if isinstance(key, tuple) else (key,), ndmin=0))
+
+    def _indexed(self, key: Sequence[Any], ndmin: int) -> "_Symbol":
+        items = [_converted(item) for item in key]
+        if not ndmin and all(item is None or type(item) in (int, tuple) for item in items):
             return _by_slices(self, items)
         arrays = [item for item in items if isinstance(item, Symbol)]
         selection = tuple(ARRAY if isinstance(item, Symbol) else item for item in items)
         masked = any(_is_mask(each._only_output()) for each in arrays)
         name = "_npx_masked_index" if masked else "_npx_index"
-        return np._call.apply(name, self, *arrays, selection=repr(selection))
+        return np._call.apply(name, self, *arrays, selection=repr(selection), ndmin=ndmin)
 
 
 def _converted(item: Any) -> Any:

@@ -14,7 +14,7 @@ def for_np(arrays: Any, symbols: Any, op: str, name: str = "") -> Callable[..., 
     def function(*args: Any, **kwargs: Any) -> Any:
         is_symbolic = makes_symbol(*args, *kwargs.values())
         result = getattr(symbols if is_symbolic else arrays, op)(*args, **kwargs)
-        if isinstance(result, list) or (is_symbolic and len(result) > 1):
+        if isinstance(result, list) or (is_symbolic and len(result._outputs) > 1):
             return [each.as_np_ndarray() for each in result]
         return result.as_np_ndarray()
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from .._core.ir.errors import ArgumentError
 from .._core.ir.op import Op
+from .._core.ops.exact import cast_scalar
 from .._core.ops.pointwise import Pointwise
-from .._core.ops.scalar.evaluate import cast_scalar
 from .._core.ops.scalar.formula import LEAVES
 from ._registry import converts
 from ._writer import NotExportableError, Tensor, Writer, where

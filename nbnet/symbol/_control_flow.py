@@ -124,7 +124,9 @@ def _flat(nested: Any, what: str) -> tuple[Any, list[Value]]:
     """`nested` with each Symbol of several outputs as a list, and the values in it."""
 
     def expanded(part: Any) -> Any:
-        is_group = isinstance(part, list | tuple) or (isinstance(part, Symbol) and len(part) != 1)
+        is_group = isinstance(part, list | tuple) or (
+            isinstance(part, Symbol) and len(part._outputs) != 1
+        )
         return [expanded(each) for each in part] if is_group else part
 
     layout = expanded(nested)

@@ -52,7 +52,7 @@ def var(
 
 def Group(symbols: Iterable[Symbol]) -> Symbol:  # noqa: N802
     """One Symbol with the outputs of all of `symbols`."""
-    members = list(symbols)
+    members = symbols._each_output() if isinstance(symbols, Symbol) else list(symbols)
     if not members or not all(isinstance(each, Symbol) for each in members):
         raise ArgumentError("Group needs a list of one or more Symbols.")
     return Symbol(value for each in members for value in each._outputs)

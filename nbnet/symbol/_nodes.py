@@ -10,8 +10,8 @@ from .._core.formats.symbol_json import is_annotation as is_annotation
 from .._core.ir.attributes import to_text
 from .._core.ir.errors import ArgumentError
 from .._core.ir.graph import Graph, Node, Value
-from .._core.ir.op import Op
-from .._core.runtime.scopes import here
+from .._core.ir.op import Op, make
+from .._core.runtime.scopes import here, thread
 
 # How the variables for these inputs start, unless they say so themselves.
 _INITIALIZERS = {
@@ -42,6 +42,11 @@ def apply(
     """The visible outputs of a new node. Each input that is None becomes a new variable."""
     if name is not None and not isinstance(name, str):
         raise ArgumentError(f"A name must be a string, not {name!r}.")
+    scopes = thread.scopes
+    if (tracing := scopes.tracing) is not None:
+        tracing.check_current(inputs)
+        if op.mode_dependent and scopes.training != tracing.training:
+            op = op.pinned(scopes.training)
     name, annotations, site = naming.current().get(name, hint), annotations_of(attr), here()
     values = tuple(
         value or Value(Node(None, f"{name}_{role}", (), site, dict(annotations)))
@@ -50,7 +55,11 @@ def apply(
     for value, role in zip(values, op.input_names(), strict=True):
         if value.node.is_variable and (op.name, role) in _INITIALIZERS:
             value.node.annotations.setdefault("__init__", _INITIALIZERS[op.name, role])
-    return Node(op, name, values, site, annotations).outputs[: op.visible_outputs()]
+    outputs = Node(op, name, values, site, annotations).outputs[: op.visible_outputs()]
+    if tracing is not None and tracing.recording and not scopes.recording:
+        paused = (Node(make("BlockGrad"), f"{name}_paused", (each,), site) for each in outputs)
+        return [Value(node) for node in paused]
+    return outputs
 
 
 def output_name(value: Value) -> str:

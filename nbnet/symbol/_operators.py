@@ -20,7 +20,7 @@ def build(name: str, kind: type[Op]) -> Callable[..., Any]:
         attr = dict(attr or {})
         attr |= {key: kwargs.pop(key) for key in list(kwargs) if _nodes.is_annotation(key)}
         if len(args) == 1 and kind.is_variadic() and isinstance(args[0], Symbol):
-            args = tuple(args[0])
+            args = tuple(args[0]._each_output())
         positional, named = split_arguments(kind, args, kwargs, Symbol)
         if issubclass(kind, Shaped) and is_np_shape() and kwargs.get("shape") is not None:
             kwargs |= kind.attributes_for(partial_shape(kwargs["shape"]))

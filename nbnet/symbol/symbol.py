@@ -10,13 +10,14 @@ from .._core.formats import files, symbol_json
 from .._core.ir.errors import ArgumentError, IndexRangeError
 from .._core.ir.graph import Graph, Node, Value, ancestors
 from .._core.ir.op import make, suggestion
+from .._core.ops.pointwise import BROADCASTING_TWINS
 from .._core.passes.partition import partition
 from .._functions import add_methods
 from ..base import NotImplementedForSymbol
 from ..context import Context, current_context
 from ..executor import Executor
 from ..util import is_np_shape
-from . import _binding, _inference, _nodes
+from . import _binding, _inference, _nodes, _subscripts, _tracing
 
 __all__ = ["Symbol"]
 
@@ -29,7 +30,10 @@ def _arithmetic(name: str | None, scalar_name: str, hints: tuple[str, str] | Non
     def method(self: "Symbol", other: Any) -> Any:
         if isinstance(other, Symbol) and name is not None:
             inputs = [self._only_output(), other._only_output()]
-            return Symbol(_nodes.apply(make(name), inputs, between))
+            tracing = _tracing.current()
+            broadcasts = tracing is not None and not any(map(tracing.lacks_size, inputs))
+            op = make(BROADCASTING_TWINS[name] if broadcasts else name)
+            return Symbol(_nodes.apply(op, inputs, between))
         if isinstance(other, numbers.Real | np.bool_):
             op = make(scalar_op, scalar=other)
             return Symbol(_nodes.apply(op, [self._only_output()], with_number))
@@ -39,6 +43,20 @@ def _arithmetic(name: str | None, scalar_name: str, hints: tuple[str, str] | Non
                 "in as an input, or make it a Constant with self.params.get_constant."
             )
         return NotImplemented
+
+    return method
+
+
+def _in_place(name: str) -> Callable[..., Any]:
+    """In a block's code it changes the Symbol, as it would an array. Elsewhere it rebinds."""
+
+    def method(self: "Symbol", other: Any) -> Any:
+        result = getattr(self, name)(other)
+        if result is NotImplemented or (tracing := _tracing.current()) is None:
+            return result
+        tracing.note_overwritten(self._only_output())
+        self._outputs = result._outputs
+        return self
 
     return method
 
@@ -60,7 +78,8 @@ def _needs_values(what: str, advice: str = "") -> Callable[..., NoReturn]:
 class Symbol:
     """One or more outputs of a graph. Make one with `sym.var` and operators.
 
-    Unlike an NDArray's, its arithmetic does not broadcast: use `broadcast_add` and the like.
+    Its arithmetic does not broadcast (use `broadcast_add` and the like), and indexing chooses
+    outputs. But in `hybrid_forward` it stands for an array, and both act as an array's do.
     """
 
     _follows_numpy = False
@@ -75,7 +94,8 @@ class Symbol:
     def _only_output(self) -> Value:
         if len(self._outputs) != 1:
             raise ArgumentError(
-                f"{self!r} has {len(self)} outputs, and an input is one. Choose it, as in s[0]."
+                f"{self!r} has {len(self._outputs)} outputs, and an input is one. "
+                "Choose it, as in s[0]."
             )
         return self._outputs[0]
 
@@ -134,14 +154,41 @@ class Symbol:
 
     # ---- Taking apart and putting together
 
+    def _each_output(self) -> list["Symbol"]:
+        return [Symbol([value]) for value in self._outputs]
+
+    def _stands_for_array(self) -> bool:
+        return len(self._outputs) == 1 and _tracing.current() is not None
+
+    def _check_countable(self, what: str) -> None:
+        if self._stands_for_array() and not _subscripts.is_only_part(self._outputs[0]):
+            raise NotImplementedForSymbol(
+                f"{what} needs the size of an array, and after hybridize() hybrid_forward runs "
+                "once, on Symbols, for inputs of any shape. Use F.split, or F.contrib.foreach."
+            )
+
     def __len__(self) -> int:
+        self._check_countable("len()")
         return len(self._outputs)
 
     def __iter__(self) -> Iterator["Symbol"]:
-        return (Symbol([value]) for value in self._outputs)
+        self._check_countable("A loop over rows")
+        return iter(self._each_output())
 
-    def __getitem__(self, index: int | str | slice) -> "Symbol":
-        """Some of its outputs (not rows), by position or by name."""
+    def __getitem__(self, index: Any) -> "Symbol":
+        """Some of its outputs, by position or by name. In `hybrid_forward`, part of the array."""
+        if self._stands_for_array() and not isinstance(index, str):
+            return self._view(_subscripts.part_of(self, index))
+        return self._outputs_at(index)
+
+    def _view(self, view: "Symbol") -> "Symbol":
+        """`view`, which as an array could share this one's memory."""
+        if (tracing := _tracing.current()) is not None:
+            tracing.note_view(view._only_output(), self._only_output())
+        return view
+
+    def _outputs_at(self, index: int | str | slice) -> "Symbol":
+        count = len(self._outputs)
         if isinstance(index, slice):
             return Symbol(self._outputs[index])
         if isinstance(index, str):
@@ -155,9 +202,9 @@ class Symbol:
                 f"Indexing a Symbol chooses outputs, so {index!r} means nothing. "
                 "To take part of an array, use slice, slice_axis or take."
             )
-        if not -len(self) <= index < len(self):
+        if not -count <= index < count:
             raise IndexRangeError(
-                f"{self!r} has {len(self)} output(s), so no number {index}. "
+                f"{self!r} has {count} output(s), so no number {index}. "
                 "To take rows of an array, use slice_axis or take."
             )
         return Symbol([self._outputs[index]])
@@ -350,7 +397,7 @@ class Symbol:
         if shape is None:
             shape = sizes[0] if len(sizes) == 1 else sizes
         op = make("Reshape", shape=shape, reverse=reverse)
-        return Symbol(_nodes.apply(op, [self._only_output()], "reshape", **kwargs))
+        return self._view(Symbol(_nodes.apply(op, [self._only_output()], "reshape", **kwargs)))
 
     __add__ = __radd__ = _arithmetic("elemwise_add", "plus")
     __sub__, __rsub__ = _arithmetic("elemwise_sub", "minus"), _arithmetic(None, "rminus")
@@ -362,10 +409,12 @@ class Symbol:
     __eq__, __ne__ = _comparison("equal"), _comparison("not_equal")
     __gt__, __ge__ = _comparison("greater"), _comparison("greater_equal")
     __lt__, __le__ = _comparison("lesser"), _comparison("lesser_equal")
+    __iadd__, __isub__, __imul__ = map(_in_place, ("__add__", "__sub__", "__mul__"))
+    __itruediv__, __imod__ = map(_in_place, ("__truediv__", "__mod__"))
     __hash__ = object.__hash__
 
     def __neg__(self) -> "Symbol":
-        return self * -1.0
+        return self * -1
 
     def __abs__(self) -> "Symbol":
         return self.abs()

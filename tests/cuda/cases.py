@@ -110,13 +110,13 @@ def all_cases(scale=1):
     yield _recurrent("lstm", 2, p=0.3)
     yield _recurrent("gru", 1, bidirectional=True)
     yield from (_recurrent(mode, 1) for mode in ("rnn_tanh", "rnn_relu"))
-    yield make("Embedding", input_dim=5, output_dim=4), [indices(2, 6, below=7) - 1, x[0]]
+    yield make("Embedding", input_dim=5, output_dim=4), [indices(2, 6, below=5), x[0]]
     yield make("take", axis=1, mode="wrap"), [x, indices(6, below=12) - 3]
     yield make("pick", axis=1), [x, indices(3, 4, below=5)]
     yield make("batch_take"), [x[0], indices(5, below=4)]
     yield make("gather_nd"), [x, indices(2, 6, below=3)]
     yield make("scatter_nd", shape=(7, 4)), [x[0], np.array([[6, 0, 2, 3, 1]], "f4")]
-    yield make("one_hot", depth=4, on_value=3, off_value=-1), [indices(2, 3, below=6)]
+    yield make("one_hot", depth=4, on_value=3, off_value=-1), [indices(2, 3, below=5) - 1]
     yield make("where"), [indices(3, below=2, dtype="i4"), x, -x]
     pair = [indices(2, 1, below=3, dtype="i8"), indices(3, below=4, dtype="i8")]
     yield make("_getitem", selection=((None, None, -2), None, -1)), [x]

@@ -97,26 +97,6 @@ def test_looking_changes_nothing(check, hybridize):
     assert (net._active, net._compiled) == (hybridize, compiled)
 
 
-class Scaled(nn.HybridBlock):
-    def __init__(self):
-        super().__init__()
-        self.factor, self.first, self.last = 2.0, nn.Dense(3), nn.Dense(2)
-
-    def hybrid_forward(self, F, x):
-        return self.last(self.first(x) * self.factor)
-
-
-def test_compare_finds_an_attribute_that_changed_after_tracing():
-    net, x = ready(Scaled(), True), randn(2, 4)
-    assert debug.compare(net, x).ok
-    net(x)
-    net.factor = 3.0
-    result = debug.compare(net, x)
-    assert (result.ok, result.op, result.step.phase) == (False, "_mul_scalar", "forward")
-    assert "self.factor" in result.step.source.text
-    assert result.message.startswith("Output 0 differs")
-
-
 def test_compare_finds_a_branch_on_the_mode():
     def branch(F, x):
         return x.exp() if F is mx.sym else x.sin()

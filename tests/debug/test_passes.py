@@ -78,7 +78,7 @@ def test_an_optimized_run_has_the_kernels_that_show_promises_and_a_plain_one_is_
     plain = recorded(forward_backward, net, x)
     block = [step for step in plain.steps if step.block == "block1" and step.phase == "forward"]
     assert [(s.op, s.writes[0].shape) for s in block] == [
-        ("elemwise_add", (16, 4, 32, 32)),
+        ("broadcast_add", (16, 4, 32, 32)),
         ("tanh", (16, 4, 32, 32)),
     ]
     assert not any(step.kernels for step in plain.steps)

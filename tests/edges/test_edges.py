@@ -34,6 +34,25 @@ DIFFERENT = {
         r"contrib\.allclose",
         r'arange\(0, 1, dtype="float16"',
     ],
+    "MXNet takes an index that is out of range, or has a fraction": [
+        r"R\(2, 3\)\.one_hot|one_hot\(A\(\[1\]\), 0|one_hot.*\[-1, 3\]",
+        r"Embedding\(A\(\[\[0, 2\.9|batch_take.*\[0, 3, (7|-1)\]",
+    ],
+    "MXNet drops a fraction or high bits of an integer": [
+        r'nd\.(sqrt|cbrt|exp|log|sin|tanh|reciprocal|sigmoid|degrees|erf)\(R\(4, dtype="u?int',
+        r'nd\.(broadcast_(div|hypot)|_internal\._r?div_scalar|mean)\(R\(.*dtype="u?int',
+        r'nd\.(sum|prod|cumsum)\(R\(2, 3, dtype="u?int(8|32)|"bool"\)\.sum',
+        r'_(r?minus|mod|r?power|maximum)_scalar\(R\(4, dtype="u?int\d+"\), scalar=2\.5',
+        r'(negative|broadcast_sub|_rminus_scalar)\(.*"uint8"|broadcast_power\(.*"u?int8"',
+        r'abs\(A\(\[-128|"uint8"\) (- 2|\* 300)|copyto\(R\(2, 3, dtype="int32"',
+        r'nd\.(arange\(.*\.[35]|full\(.*2\.7), dtype="int32"',
+    ],
+    "MXNet's gradient is wrong at a tie, at 0, or through rounding": [
+        r'grad\("_(mod|power|maximum|minimum|hypot)", A\(',
+        r'grad\("_(mod|r?power|hypot)_scalar".*scalar=0|grad\("_rmod_scalar"',
+        r'grad\("_m(ax|in)imum_scalar".*scalar=[02]\)|grad\("m(ax|in)", A\(\[\[1, nan',
+        r'grad\(lambda x: x\.astype\("int32"\)',
+    ],
     "MXNet accepts shapes that do not fit": [
         r'graph\("(InstanceNorm", R\(3, .\)|S\w+Output", R\(3\)|Identity\w+", R\(3, 2, 2)',
         r'graph\("(reshape.*\((5, -1\)|-2, 1\), reverse=True)|transpose.*0, 0, 1|split_v2.*=3)',

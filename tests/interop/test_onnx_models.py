@@ -130,7 +130,7 @@ class Transformer(gluon.HybridBlock):
 
 def test_transformer_at_other_lengths_and_batch_sizes(tmp_path):
     batches = [
-        [np.abs(normal(len(lengths), max(lengths)) * 4).round(), np.array(lengths, "float32")]
+        [np.abs(normal(len(lengths), max(lengths)) * 4).round() % 9, np.array(lengths, "float32")]
         for lengths in ([4, 2], [1, 7, 3])
     ]
     shapes = {"data0": (None, None), "data1": (None,)}

@@ -74,11 +74,8 @@ def test_an_initializer_that_a_graph_only_describes_gives_way_to_the_default(rec
 
 
 @pytest.mark.parametrize(("name", "value"), [("zeros_like", 0), ("ones_like", 1)])
-def test_filling_like_an_array_keeps_its_type_as_in_mxnet(name, value):
+def test_filling_like_an_array_has_the_type_that_is_asked_for(name, value):
     x = nd.full(1, 5)
-    with pytest.warns(UserWarning, match="float32, not int64"):
-        [bound] = getattr(mx.sym, name)(mx.sym.var("x"), dtype="int64").eval(x=x)
-    with pytest.warns(UserWarning, match="float32, not int64"):
-        called = getattr(nd, name)(x, dtype="int64")
-    for result in (bound, called, getattr(nd, name)(x, dtype="float32")):
-        assert (result.item(), result.dtype) == (value, x.dtype)
+    [bound] = getattr(mx.sym, name)(mx.sym.var("x"), dtype="int64").eval(x=x)
+    for result in (bound, getattr(nd, name)(x, dtype="int64")):
+        assert (result.item(), result.dtype.__name__) == (value, "int64")

@@ -1,7 +1,5 @@
 """Arguments are acted on or refused, and never passed over."""
 
-import warnings
-
 import numpy as np
 import pytest
 
@@ -24,14 +22,10 @@ def test_a_sparse_result_is_made_on_ctx():
     assert (y.context, y.stype, y.asnumpy().tolist()) == (mx.cpu(1), "csr", [[0, 2]])
 
 
-def test_like_warns_only_of_another_type():
+def test_like_has_the_type_that_is_asked_for():
     x = nd.ones((7, 11))
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        for spelling in (np.float32, "float32", np.dtype("float32")):
-            assert nd.zeros_like(x, dtype=spelling).dtype == np.float32
-    with pytest.warns(UserWarning, match="float32, not int32"):
-        nd.zeros_like(x, dtype=np.int32)
+    for spelling in (np.int32, "int32", np.dtype("int32")):
+        assert nd.zeros_like(x, dtype=spelling).dtype == np.int32
 
 
 @pytest.mark.parametrize("function", [nd.all_finite, nd.multi_all_finite])
@@ -54,12 +48,6 @@ def test_batch_take_has_its_gradient_beyond_the_range_of_a_narrow_index():
     assert np.flatnonzero(x.grad.asnumpy()).tolist() == [200]
 
 
-@pytest.mark.parametrize("mode", ["clip", "wrap"])
-def test_nan_takes_the_first_item(mode):
-    x, index = nd.array([[1, 2, 3]]), nd.array([np.nan])
-    assert nd.take(x[0], index, mode=mode).item() == nd.pick(x, index, mode=mode).item() == 1
-
-
 @pytest.mark.parametrize("index", [np.array([2**64 - 1], "uint64"), np.array([1e30])])
 def test_a_huge_index_does_not_wrap_around(index):
     with pytest.raises(IndexError, match="out of range"):
@@ -72,7 +60,7 @@ def test_a_huge_index_does_not_wrap_around(index):
         (lambda x: nd.concat(x, None, dim=0), "argument 2"),
         (lambda x: sym.add_n(sym.var("a"), None), "argument 2"),
         (lambda x: nd.array(np.array([1j])), "real numbers"),
-        (lambda x: nd.array([1, 2**70], dtype="int64"), "too large"),
+        (lambda x: nd.array([1, 2**70], dtype="int64"), "overflows int64"),
         (lambda x: nd.from_numpy([1]), "needs a NumPy array"),
         (lambda x: nd.CachedOp(sym.var("a"), [("static_aloc", True)]), "static_alloc"),
         (lambda x: nd.contrib.while_loop(bool, lambda x: (x, x), x, -1), "negative"),

@@ -2,11 +2,10 @@
 
 import threading
 
-import numpy as np
 import pytest
 
 import nbnet as mx
-from nbnet import autograd, debug, nd
+from nbnet import autograd, nd
 
 
 def variable(*values, **options):
@@ -56,16 +55,6 @@ def test_an_unused_variable_keeps_its_gradient():
     assert (x.grad.item(), y.grad.item()) == (2, 3)
 
 
-def test_attach_grad_cuts_the_graph_and_the_debugger_says_so():
-    x = variable(1)
-    with debug.record() as run, autograd.record():
-        h = x * 2
-        h.attach_grad()
-        (h * 3).backward()
-    assert (x.grad.item(), h.grad.item()) == (0, 3)
-    assert run.findings
-
-
 def test_a_second_backward_needs_retain_graph():
     with autograd.record():
         y = variable(1).exp()
@@ -93,17 +82,6 @@ def test_writes_that_pass_gradients():
     assert gradient(filled, 1, 1) == [10, 0]
 
 
-def test_saved_values_are_not_versioned_and_the_debugger_says_so():
-    x = variable(2)
-    with debug.record() as run:
-        with autograd.record():
-            y = x * x
-        x[:] = 10
-        y.backward()
-    assert x.grad.item() == 20
-    assert run.findings
-
-
 def test_training_mode_belongs_to_the_scope():
     def modes():
         return autograd.is_recording(), autograd.is_training()
@@ -123,16 +101,9 @@ def test_training_mode_belongs_to_the_scope():
     assert nd.Dropout(nd.ones(100)).asnumpy().all()
 
 
-def test_ties():
-    assert gradient(lambda x: x.max(), 3, 3, 1) == [1, 1, 0]
-    assert gradient(lambda x: nd.maximum(x[0], x[1]), 3, 3) == [1, 0]
-    assert gradient(lambda x: nd.Pooling(x.reshape(1, 1, 2), kernel=2), 3, 3) == [1, 0]
-
-
 def test_kinks():
     assert gradient(nd.relu, 0) == gradient(nd.abs, 0) == gradient(lambda x: x > 0, 1) == [0]
     assert gradient(lambda x: x.clip(0, 1), 0, 1) == [1, 1]
-    assert np.isnan(gradient(nd.norm, 0, 0)).all()
 
 
 @pytest.mark.parametrize("cube", [lambda x: x**3, lambda x: x * x * x])

@@ -20,25 +20,23 @@ COPIES = (
 @pytest.mark.parametrize("expression", VIEWS.split(";") + COPIES.split(";"))
 def test_views_and_copies(expression):
     a = nd.zeros((3, 4))
-    eval(expression, {"a": a, "nd": nd, "mx": mx})[:] = 1
+    part = eval(expression, {"a": a, "nd": nd, "mx": mx})
+    part[:] = 1
     assert a.asnumpy().any() == (expression in VIEWS.split(";"))
 
 
-def test_float_arrays_are_indices_and_never_masks():
-    v = A([10, 20, 30])
-    assert v[A([0, 2.9])].asnumpy().tolist() == [10, 30]
-    assert v[v > 15].asnumpy().tolist() == [10, 20, 20]
+@pytest.mark.parametrize("expression", COPIES.replace("a.asnumpy();", "").split(";"))
+@pytest.mark.parametrize("size", [4, 3000])
+def test_a_write_to_a_temporary_copy_is_refused(expression, size):
+    with pytest.raises(mx.MXNetError, match="temporary copy"):
+        exec(f"{expression}[0] = 1", {"a": nd.zeros((size, size // 2)), "nd": nd, "mx": mx})
 
 
-def test_operators_clip_indices_and_subscripts_do_not():
-    v, outside = A([10, 20, 30]), A([-1, 7])
-    assert nd.take(v, outside).asnumpy().tolist() == [10, 30]
-    assert nd.pick(nd.stack(v, v), outside).asnumpy().tolist() == [10, 30]
-    assert nd.Embedding(outside, v.reshape(3, 1), 3, 1).asnumpy().tolist() == [[10], [30]]
-    assert not nd.one_hot(outside, 3).asnumpy().any()
-    assert v[-1].item() == 30
-    with pytest.raises(IndexError):
-        v[3]
+@pytest.mark.parametrize("expression", VIEWS.split(";"))
+def test_a_write_to_a_temporary_view_arrives(expression):
+    a = nd.ones((3, 4)) * 0
+    exec(f"{expression}[0] = 1", {"a": a, "mx": mx})
+    assert a.asnumpy().any()
 
 
 def test_in_place_writes_reach_views():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import nbnet as mx
-from nbnet import debug, nd
+from nbnet import nd
 
 A = nd.array
 
@@ -18,32 +18,11 @@ def test_arrays_are_float32_unless_made_from_an_ndarray():
         assert A(source).dtype is np.float32
     assert A(A([1], dtype="int64")).dtype is np.int64
     assert nd.arange(3).dtype is np.float32
-    assert values(A([16777217])) == [16777216]
 
 
-@pytest.mark.parametrize("other", ["float64", "int32"])
-def test_two_arrays_are_never_promoted(other):
-    with pytest.raises(mx.DTypeError, match=f"float32.*{other}"):
-        A([1]) + A([1], dtype=other)
-
-
-def test_a_number_is_cast_to_the_array_type_first():
-    x = A([5, -5], dtype="int32")
-    assert values(x * 0.5) == [0, 0]
-    assert values(x + 1.7) == [6, -4]
-
-
-def test_integer_division_truncates_and_modulo_follows_python():
-    x = A([5, -5], dtype="int32")
-    assert values(x / 2) == [2, -2]
-    assert values(A([200], dtype="uint8") / 255) == [0]
-    assert values(x % 3) == [2, 1]
-    assert values(A([5]) % 0) == [0]
-
-
-def test_reductions_keep_the_type():
-    assert values(A([200, 100], dtype="uint8").sum()) == [44]
-    assert values(A([1, 2], dtype="int32").mean()) == [1]
+def test_two_float_types_are_never_mixed():
+    with pytest.raises(mx.DTypeError, match="float32.*float64"):
+        A([1]) + A([1], dtype="float64")
 
 
 def test_comparisons_give_numbers_of_the_input_type():
@@ -116,12 +95,10 @@ def test_reshape_in_reverse():
     assert nd.ones((10, 5, 4)).reshape((-1, 0), reverse=True).shape == (50, 4)
 
 
-def test_the_reshape_function_drops_elements_and_the_debugger_says_so():
-    with debug.record() as run, pytest.warns(UserWarning, match="drops 2 of 6"):
-        assert values(nd.reshape(nd.arange(6), (2, 2))) == [[0, 1], [2, 3]]
-    assert len(run.findings) == 1
-    with pytest.raises(mx.ShapeError):
-        nd.arange(6).reshape((2, 2))
+@pytest.mark.parametrize("reshape", [nd.reshape, nd.NDArray.reshape])
+def test_reshape_drops_no_elements(reshape):
+    with pytest.raises(mx.ShapeError, match="6 elements"):
+        reshape(nd.arange(6), (2, 2))
 
 
 def test_default_axes():
@@ -154,29 +131,12 @@ def test_only_arithmetic_on_arrays_broadcasts():
     assert (a + b).shape == (2, 3)
     with pytest.raises(mx.ShapeError):
         nd.elemwise_add(a, b)
-    with pytest.raises(mx.ShapeError, match="not on Symbols.*broadcast_add"):
+    with pytest.raises(mx.ShapeError, match="does not broadcast.*broadcast_add"):
         (mx.sym.var("a") + mx.sym.var("b")).eval(a=a, b=b)
 
 
 def test_the_axes_of_distribution_parameters_come_first():
     assert nd.random.normal(A([0, 1]), A([1, 1]), shape=3).shape == (2, 3)
-
-
-@pytest.mark.parametrize(
-    "mistake",
-    [
-        lambda: A([5], dtype="int32") * 0.5,
-        lambda: A([200], dtype="uint8") / 255,
-        lambda: A([200, 100], dtype="uint8").sum(),
-        lambda: (v := A([10, 20, 30]))[v > 15],
-        lambda: nd.take(A([1, 2]), A([5])),
-    ],
-    ids=["cast number", "integer division", "overflow", "mask", "clipped index"],
-)
-def test_the_debugger_points_at_silent_mistakes(mistake):
-    with debug.record() as run:
-        mistake()
-    assert run.findings
 
 
 def test_contexts():

@@ -103,6 +103,9 @@ DIFFERENT = {
     "np.exp(i)",
     "np.sqrt(i)",
     "i.std()",
+    "i.sum(0)",
+    "np.clip(i, None, 2)",  # its graph gives float32
+    "np.prod(i, 0, keepdims=True)",
     "i.var(0)",
     "np.linalg.norm(i)",
     "i == 1.5",

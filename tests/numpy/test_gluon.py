@@ -58,6 +58,11 @@ LAYERS = {
     "gluon.loss.CosineEmbeddingLoss()": [(2, 3), (2, 3), (2,)],
     "gluon.loss.PoissonNLLLoss()": [(2, 3), (2, 3)],
 }
+WITH_LABELS = {
+    "nn.Embedding(4, 2)",
+    "gluon.loss.SoftmaxCELoss()",
+    "gluon.loss.CosineEmbeddingLoss()",
+}
 
 
 @pytest.mark.filterwarnings("ignore:Each block in")
@@ -69,7 +74,7 @@ def test_layers(source, hybridized):
         net.initialize()
         net.hybridize(hybridized)
         inputs = [array(abs(values(*shape))) for shape in LAYERS[source]]
-        if "Cosine" in source or "SoftmaxCE" in source:
+        if source in WITH_LABELS:
             inputs[-1][:] = 1
         inputs[0].attach_grad()
         with autograd.record():

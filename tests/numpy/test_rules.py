@@ -7,7 +7,7 @@ import numpy
 import pytest
 
 import nbnet as mx
-from nbnet import autograd, debug, np, npx
+from nbnet import autograd, np, npx
 from nbnet.gluon import nn
 from tests.support import run_script
 
@@ -46,22 +46,37 @@ def test_mixing_types():
     assert (whole / 2).tolist() == [0.5, 2.5]
 
 
-def test_a_number_takes_the_arrays_type_and_the_debugger_says_so():
-    with debug.record() as run:
-        half = np.array([5], dtype="int32") * 0.5
-    assert repr(half) == "array([0], dtype=int32)"
-    assert ["0.5 counts as 0" in each.message for each in run.findings] == [True]
-
-
 @pytest.mark.parametrize("source", ["x // 2", "2 // x", "x + ones", "ones * x", "x == ones"])
 def test_floor_division_and_numpy_operands_raise(source):
     with pytest.raises(TypeError, match="as in MXNet"):
         eval(source, {"x": np.ones(2), "ones": numpy.ones(2)})
 
 
+@pytest.mark.parametrize("part", ["x[:, 1]", "x[::-1]", "x.T", "x.T[0]", "x.transpose(1, 0)"])
+@pytest.mark.parametrize("write", ["{}[0] = 5", "part = {}; part[0] = 5", "part = {}; part += 1"])
+def test_a_write_to_what_numpy_would_view_is_refused(part, write):
+    with pytest.raises(mx.MXNetError, match="copy"):
+        exec(write.format(part), {"x": np.zeros((2, 3))})
+
+
+def test_a_strided_part_is_updated_through_its_array():
+    x = np.zeros((2, 2))
+    x[:, 1] += 1
+    orphan = (x * 2).T
+    orphan[0] = 7
+    assert (x.tolist(), orphan.tolist()) == ([[0, 1], [0, 1]], [[7, 7], [2, 2]])
+
+
 def test_only_contiguous_slices_are_views():
     x = np.zeros((2, 3))
-    for other in (x[:, ::2], x.T, x.reshape(6), x.reshape(2, 3), x.flatten(), np.squeeze(x)):
+    for other in (
+        x[:, ::2].copy(),
+        x.T.copy(order="C"),
+        x.reshape(6),
+        x.reshape(2, 3),
+        x.flatten(),
+        np.squeeze(x),
+    ):
         other[:] = 1
         assert not np.shares_memory(x, other)
     assert x.sum() == 0
@@ -224,7 +239,7 @@ def test_npx_has_the_layers_operators():
         ("np.zeros((2, -1))", r"cannot make an array of shape \(2, -1\)"),
         ("np.zeros(2, 'complex64')", "array type"),
         ("np.array([[1], [2, 3]])", "Cannot make an array"),
-        ("np.take(x, [6]).asnumpy()", "Index 6 is out of range"),
+        ("np.take(x, [6]).asnumpy()", "index 6 is out of range"),
         ("x & x", "needs integers"),
         ("np.linalg.inv(x)", "needs square matrices"),
         ("np.linalg.inv(np.ones((2, 2))).asnumpy()", "singular"),
@@ -277,4 +292,4 @@ def test_corners_agree_with_numpy():
     assert np.pad(whole, 1, "mean").tolist() == numpy.pad([1, 2], 1, "mean").tolist()
     assert numpy.take(whole, [5], 0, None, "clip").tolist() == [2]
     assert np.diff(np.ones(0), prepend=1, append=3).tolist() == [2]
-    assert np.diff(whole, prepend=0).dtype == numpy.int32
+    assert np.diff(whole, prepend=0).dtype == numpy.int64

@@ -47,7 +47,21 @@ def operator_calls():
         for key in store.files:
             case, name = key.split("/")
             arrays.setdefault(case, {})[name] = store[key]
-    return [Recording(each, arrays[each["id"]]) for each in _entries(DATA / "operators.json")]
+    entries = _entries(DATA / "operators.json")
+    return [_corrected(Recording(each, arrays[each["id"]])) for each in entries]
+
+
+def _corrected(case):
+    """Where MXNet is silently wrong: the call that means what it did, or else the right value."""
+    arrays = case.arrays
+    if case.id in ("take-01", "take-03", "pick-01", "pick-03"):
+        case.attrs["mode"] = "clip"
+    elif case.id in ("one_hot-01", "one_hot-02"):
+        arrays["in0"][arrays["in0"] >= case.attrs["depth"]] = -1
+    elif case.id in ("broadcast_div-01", "_div_scalar-02"):
+        divisor = arrays.get("in1", case.attrs.get("scalar"))
+        arrays["out0"] = (arrays["in0"] / divisor).astype("float32")
+    return case
 
 
 def model_files():

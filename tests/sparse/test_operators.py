@@ -31,7 +31,7 @@ CALLS = {
     "times a column": (lambda x, y, d: x * d[:, :1], C, D),
     "zeros_like": (lambda x, y, d: x.zeros_like(), C, R),
     "slice": (lambda x, y, d: x.slice((1, 1), (None, -1)), C, D),
-    "take": (lambda x, y, d: x.take(nd.array([9, 0, 0])), C, D),
+    "take": (lambda x, y, d: x.take(nd.array([9, 0, 0]), mode="clip"), C, D),
     "concat": (lambda x, y, d: nd.concat(x, y, dim=0), C, D),
     "retain": (lambda x, y, d: nd.sparse.retain(x, nd.array([0])), C, R),
     "sum": (lambda x, y, d: x.sum(), D, D),

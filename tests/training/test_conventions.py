@@ -37,11 +37,6 @@ def test_losses_give_one_value_for_each_sample():
     close(loss.L2Loss()(nd([[1], [2]]), nd([1, 0])), [0, 2])
 
 
-def test_labels_are_truncated_and_clipped():
-    scores, of = nd(np.tile(values(10), (4, 1))), loss.SoftmaxCELoss()
-    close(of(scores, nd([0.9, 10, 99, -1])), of(scores, nd([0, 9, 9, 0])).asnumpy())
-
-
 def test_which_losses_take_raw_scores():
     close(loss.SoftmaxCELoss(from_logits=True)(nd([[3, 4]]), nd([0])), [-3])
     close(loss.SigmoidBCELoss()(nd([0]), nd([1])), [math.log(2)])
@@ -116,9 +111,9 @@ def test_layers_are_time_major_and_cells_batch_major():
     assert [step.shape for step in ready(rnn.LSTMCell(4)).unroll(2, x)[0]] == [(5, 4)] * 2
 
 
-def test_a_hybridized_block_does_not_see_later_changes():
+def test_a_hybridized_block_sees_later_changes():
     layer = nn.LeakyReLU(0.5)
     layer.hybridize()
     close(layer(nd([-2])), [-1])
     layer._alpha = 0
-    close(layer(nd([[-2, -2]])), [[-1, -1]])
+    close(layer(nd([[-2, -2]])), [[0, 0]])

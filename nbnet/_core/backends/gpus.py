@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from ..ir.errors import IndexRangeError, MXNetError, OutOfMemoryError
+from ..ir.errors import IndexRangeError, MXNetError, OutOfMemoryError, ValueRangeError
 from ..ir.spec import Device, Spec
 
 SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM", "0") not in ("", "0")
 _SIMULATED_COUNT = 2
 _NO_DRIVER, _NO_DEVICE = (34, 35), 100  # the CUDA runtime's codes
+BAD_INDEX, BAD_VALUE = 1, 2  # the faults that kernels note
 
 
 class Gpu(ABC):
@@ -57,10 +58,13 @@ class Gpu(ABC):
             self._download(self.fault_address, fault)
             if fault[0]:
                 self.upload(self.fault_address, np.zeros(1, np.int64))
-                raise IndexRangeError(
-                    f"An index was out of range on gpu({self.number}) since the last read, and the "
-                    "nearest one was used. Run the same code on cpu() to see where."
-                )
+                when = f"on gpu({self.number}) since the last read"
+                advice = "Run the same code on cpu() to see where."
+                if fault[0] == BAD_INDEX:
+                    problem = "An index or label was out of range, or not a whole number,"
+                    raise IndexRangeError(f"{problem} {when}. {advice}")
+                problem = "A type could not hold an integer (an overflow, a fraction, or by zero)"
+                raise ValueRangeError(f"{problem} {when}. {advice}")
 
     @abstractmethod
     def __enter__(self) -> None: ...

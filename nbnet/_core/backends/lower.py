@@ -4,6 +4,7 @@ import os
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from ..ir.errors import ArgumentError
 from ..ir.op import Op, make
@@ -11,8 +12,9 @@ from ..ir.site import user_source
 from ..ir.spec import FLOAT32, Device, Req, Spec
 from ..ops.pointwise import Pointwise
 from ..ops.scalar.formula import Formula
-from .kernel import SCRATCH, Kernel, Part, Place, Task, aligned
+from .kernel import SCRATCH, Kernel, Memory, Part, Place, Task, aligned
 from .link import link
+from .promoted import Conversions, promotion_of
 from .reference import NumpyKernel
 from .staging import Staged, Visitor
 
@@ -64,7 +66,7 @@ def lower(
     compiled = is_worth_compiling([task]) if compiled is None else compiled
     adds = [req is Req.ADD for req in reqs]
     if not overlapping and len(set(adds)) <= 1:
-        kernel = _choose(task._replace(accumulate=any(adds)), compiled)
+        kernel = _with_conversions(task._replace(accumulate=any(adds)), compiled)
         if kernel is not None:
             return kernel
     # Otherwise the results are made in scratch memory, and copied or added from there.
@@ -82,6 +84,30 @@ def lower(
             deliveries.append(Part(copy, (places[index], Place(index))))
     compute = lower(task, [Req.WRITE] * len(reqs), compiled=compiled)
     return link([Part(compute, tuple(places)), *deliveries], len(places), reserved)
+
+
+class _Twice(Kernel):
+    """Gives its scalars to a trial, and again to the operator itself."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel, self.scalar_count = kernel, kernel.scalar_count // 2
+        self.scratch, self.work, self.device = kernel.scratch, kernel.work, kernel.device
+        self.waits_for_gpu, self.through_host = kernel.waits_for_gpu, kernel.through_host
+
+    def run(self, operands: Sequence[Memory], scalars: Sequence[Any]) -> None:
+        self.kernel.run(operands, (*scalars, *scalars))
+
+
+def _with_conversions(task: Task, compiled: bool) -> Kernel | None:
+    """As `_choose`, for operands that may have to be converted first."""
+    if (promotion := promotion_of(task)) is None:
+        return _choose(task, compiled)
+    if task.accumulate:
+        return None
+    plan = Conversions(task, promotion)
+    parts = [Part(_choose(each, compiled), places) for each, places in plan.steps]  # type: ignore[arg-type]
+    kernel = link(parts, len(task.inputs) + len(task.outputs), plan.reserved)
+    return _Twice(kernel) if promotion.may_overflow and task.op.scalars else kernel
 
 
 def _choose(task: Task, compiled: bool) -> Kernel | None:

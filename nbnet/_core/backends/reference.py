@@ -9,6 +9,7 @@ import numpy as np
 from ..ir.errors import MXNetError
 from ..ir.op import Op
 from .kernel import Kernel, Memory, Task
+from .promoted import promotion_of
 
 # NaN and Inf are results like any other. Entering a context is ten times quicker than `errstate`.
 _QUIET = contextvars.Context()
@@ -38,6 +39,8 @@ def direct(task: Task) -> Direct | None:
     """For an operator without side effects: what its NumpyKernel computes, with no copy made."""
     op = task.op
     if len(task.outputs) > 1 or op.mutated_inputs() or op.is_seeded() or op.sized_by_graph:
+        return None
+    if promotion_of(task) is not None:
         return None
     [(shape, dtype)] = task.outputs
     if (exact := op.exact_numpy(task.inputs, task.outputs[0])) is not None:

@@ -62,6 +62,11 @@ def read(file: IO[bytes], source: str) -> tuple[list[Array], list[str]]:
     return _Reader(file, source).contents()
 
 
+def read_one(file: IO[bytes], source: str) -> Array:
+    """An array with no file's header before it, as MXNet pickles one."""
+    return _Reader(file, source).array()
+
+
 def _bytes_of(values: np.ndarray) -> Any:
     return values.reshape(-1).view(np.uint8)
 

@@ -23,6 +23,8 @@ _ARGMAX_AXIS_SINCE = 905
 # Keywords that annotate a node, and are stored between double underscores.
 ANNOTATION_KEYWORDS = ("lr_mult", "wd_mult", "ctx_group", "force_mirroring", "mirror_stage")
 
+_OWN_MODE = "__mode__"  # MXNet's pick has no `raise`, and passes over a key like this
+
 Entry = dict[str, Any]
 
 
@@ -38,7 +40,18 @@ def _operator_fields(op: Op, np_shape: bool) -> Entry:
     if op.name not in OPERATORS:
         raise UnsupportedError(f"A graph that holds a {op.name} cannot be saved; use a CustomOp.")
     nested = [write_graph(graph.outputs, np_shape) for graph in _graphs_in(op)]
-    return {"attrs": op.to_strings()} | ({"subgraphs": nested} if nested else {})
+    attrs = op.to_strings()
+    if "is_int" in op.hints and _is_whole(attrs["scalar"]):
+        attrs["is_int"] = "False"
+    if op.is_pinned and op.training:
+        raise UnsupportedError(f"A file cannot say that {op.name} runs under train_mode().")
+    if op.name == "pick" and attrs.get("mode") == "raise":
+        attrs[_OWN_MODE] = attrs.pop("mode")
+    return {"attrs": attrs} | ({"subgraphs": nested} if nested else {})
+
+
+def _is_whole(number: str) -> bool:
+    return number.endswith(".0")
 
 
 def _graphs_in(op: Op | None) -> tuple[Graph, ...]:
@@ -179,6 +192,11 @@ def _read_node(entry: Any, earlier: Sequence[Node], np_shape: bool, version: int
         return Node(make("relu"), name, (Value(norm),))
     inputs = [_read_reference(each, earlier) for each in _field(entry, "inputs", list, [])]
     settings = _strings(entry, "param") | _strings(entry, "attr") | _strings(entry, "attrs")
+    if kind == "pick" and _OWN_MODE in settings:
+        settings["mode"] = settings.pop(_OWN_MODE)
+    # MXNet and the first release wrote -x as x * -1.0, which left integers as they were.
+    if _is_whole(settings.get("scalar", "")) and settings.get("is_int") not in ("False", "0"):
+        settings["scalar"] = settings["scalar"].removesuffix(".0")
     annotations = {
         f"__{key}__" if key in ANNOTATION_KEYWORDS else key: settings.pop(key)
         for key in list(settings)

@@ -8,6 +8,7 @@ import numpy as np
 from .conflict import Conflict, Side
 from .dim import Dim, Origin, Size, Undecided, product
 from .graph import Graph, Node, Value
+from .promotion import Promotion, Types
 from .spec import PartialSpec, Shape, format_shape
 
 
@@ -240,6 +241,19 @@ class Equations:
                     other,
                     advice=f"Convert one of them, as in x.astype('{other.dtype}').",
                 )
+
+    def promote(self, operands: Sequence[Operand], rule: Callable[[Types], Promotion]) -> None:
+        """Integers may be of any type, and `rule` gives that of the outputs. Floats have one."""
+        known = [x for x in operands if x.unknowns.dtype is not None]
+        floats = [x for x in known if x.dtype.kind == "f"]
+        unknown = [x for x in operands if x not in known]
+        if floats or not known:
+            self.same_type(*floats, *unknown, *self.outs)
+            return
+        self.same_type(known[0], *(x for x in unknown if x.value.node.is_variable))
+        result = rule([x.dtype for x in operands]).result
+        for out in self.outs:
+            self.set_type(out, result)
 
     def set_type(self, operand: Operand, dtype: Any) -> None:
         dtype = np.dtype(dtype)

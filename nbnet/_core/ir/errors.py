@@ -29,6 +29,10 @@ class IndexRangeError(MXNetError, IndexError):
     """An index that does not fit the array."""
 
 
+class ValueRangeError(ArgumentError, ArithmeticError):
+    """A number that the type of its array cannot hold."""
+
+
 class FormatError(MXNetError, ValueError):
     """A file that is not what it should be."""
 

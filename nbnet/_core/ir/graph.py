@@ -156,3 +156,12 @@ class Graph:
     def rewritten(self, rewrite: Rewrite) -> "Graph":
         """A copy with the same variables, changed node by node as in `copy_nodes`."""
         return Graph(self.applied({}, rewrite), self.inputs)
+
+
+def masks_in(graph: Graph) -> set[Value]:
+    """The values whose 0s and 1s came of a comparison, and so stand for false and true."""
+    masks: set[Value] = set()
+    for node in graph.nodes:
+        if node.operator.gives_mask([value in masks for value in node.inputs]):
+            masks.add(Value(node))
+    return masks

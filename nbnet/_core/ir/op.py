@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from .attributes import REQUIRED, Attribute, declare, to_text
 from .errors import ArgumentError
+from .promotion import Promotion, Types
 from .spec import Spec
 
 if TYPE_CHECKING:
@@ -26,7 +27,8 @@ class Op:
 
     - `infer(s, *inputs)` states shape equations and returns the output shape (a list of shapes
       for several outputs). Its parameters name the inputs; `*data` takes any number.
-    - `infer_type(s, *inputs)` does the same for types.
+    - `infer_type(s, *inputs)` does the same for types. By default there is only one type, unless
+      `promotion` is a rule that says what becomes of integers.
     - `numpy(*inputs)` computes the outputs (a tuple for several), and writes into the inputs that
       it mutates. The runtime casts and reshapes or broadcasts each result to its inferred spec.
     - `grad(F, g, *inputs)` returns a gradient or None for each input, written in operators.
@@ -41,7 +43,7 @@ class Op:
     any_type: ClassVar[tuple[str, ...]] = ()  # inputs whose type is free, such as indices
     hints: ClassVar[tuple[str, ...]] = ()  # MXNet's tuning knobs: kept in JSON, of no effect
     saved_as: ClassVar[str | None] = None  # MXNet's operator that stands for it in a saved graph
-    # Numbers that affect neither inference nor the choice of kernel, and are passed at each run.
+    # Numbers that are passed at each run. Only whether each is an int or a float affects the plan.
     scalar_names: ClassVar[tuple[str, ...]] = ()
     mode_dependent: ClassVar[bool] = False  # the rules read `self.training`
     dynamic_shape: ClassVar[bool] = False  # the output shape depends on values
@@ -53,12 +55,14 @@ class Op:
     numpy: Callable[..., Any]
     call: Callable[..., None]
     grad: Callable[..., Any] | None = None
+    promotion: Callable[[Types], Promotion] | None = None
     # For mirroring an operator with side effects: `(F, other_outputs, *inputs)` gives the first
     # output again, without them.
     recompute: Callable[..., Any] | None = None
 
     training = False
-    key: object  # equal for operators that differ only in their scalars
+    is_pinned = False  # `training` holds whatever the mode of the call
+    key: object  # equal for operators that differ only in their scalars' values
     scalars: tuple[Any, ...]
     _given: tuple[str, ...]
     _hints: dict[str, str]
@@ -91,20 +95,16 @@ class Op:
     def create(cls, given: Mapping[str, Any]) -> Self:
         """The operator with these attributes. Equal requests share a key, and so their plans."""
         given = {k: tuple(v) if type(v) is list else v for k, v in given.items() if v is not None}
-        scalars = {name: given[name] for name in cls.scalar_names if name in given}
+        scalars = {n: cls._parse(n, given[n]) for n in cls.scalar_names if n in given}
+        shared = given | {name: type(value)(1) for name, value in scalars.items()}
         try:
-            op = _interned(cls, tuple({**given, **dict.fromkeys(scalars, 1)}.items()))
+            op = _interned(cls, tuple(shared.items()), tuple(map(type, shared.values())))
         except TypeError as error:
             if isinstance(error, ArgumentError):
                 raise
             return cls(**given)  # unhashable attributes
         if scalars:
-            op = op.with_scalars(
-                [
-                    op._parse(name, scalars[name]) if name in scalars else default
-                    for name, default in zip(cls.scalar_names, op.scalars, strict=True)
-                ]
-            )
+            op = op.with_scalars(list(map(scalars.get, cls.scalar_names, op.scalars)))
             op.check()
         return op
 
@@ -138,10 +138,16 @@ class Op:
 
     def in_mode(self, training: bool) -> Self:
         """This operator as it behaves in training or in prediction."""
-        if not self.mode_dependent or training == self.training:
+        if not self.mode_dependent or training == self.training or self.is_pinned:
             return self
         op = self.with_scalars(self.scalars)
         op.training, op.key = training, (self.key, training)
+        return op
+
+    def pinned(self, training: bool) -> Self:
+        """This operator as it behaves in one mode, whichever mode it is called in."""
+        op = self.in_mode(training).with_scalars(self.scalars)
+        op.is_pinned = True
         return op
 
     def replace(self, **changes: Any) -> Self:
@@ -189,6 +195,10 @@ class Op:
     def visible_outputs(self) -> int:
         return len(self.output_names())
 
+    def typed_inputs(self) -> list[int]:
+        """The inputs whose type is not free."""
+        return [i for i, name in enumerate(self.input_names()) if name not in self.any_type]
+
     def state_inputs(self) -> tuple[int, ...]:
         return tuple(i for i, name in enumerate(self.input_names()) if name in self.states)
 
@@ -198,7 +208,15 @@ class Op:
     # ---- Defaults for the rules, and facts for the planner
 
     def infer_type(self, s: "Equations", *inputs: "Operand") -> None:
-        s.same_type(*(x for x in inputs if x.name not in self.any_type), *s.outs)
+        typed = [inputs[index] for index in self.typed_inputs()]
+        if self.promotion is None:
+            s.same_type(*typed, *s.outs)
+        else:
+            s.promote(typed, self.promotion)
+
+    def gives_mask(self, masks: Sequence[bool]) -> bool:
+        """Whether its 0s and 1s stand for false and true, if those of the marked inputs do."""
+        return self.is_view() and masks[0]
 
     def explain_missing(self, names: Sequence[str]) -> str:
         """More to tell a user who gave no array, or no shape, for these inputs."""
@@ -246,7 +264,8 @@ def _takes_any_number(cls: type[Op]) -> bool:
 
 
 @_cached
-def _interned(cls: type[Op], items: tuple[tuple[str, Any], ...]) -> Any:
+def _interned(cls: type[Op], items: tuple[tuple[str, Any], ...], kinds: tuple[type, ...]) -> Any:
+    """`kinds` keep 1 and 1.0 apart."""
     return cls(**dict(items))
 
 

@@ -22,6 +22,8 @@ TYPES_BY_CODE = {code: dtype for dtype, code in TYPE_CODES.items()}
 
 def as_dtype(value: Any) -> np.dtype:
     """The supported type that `value` names."""
+    if isinstance(value, str) and value.startswith("<class '"):  # as a type was put into JSON
+        value = value.removeprefix("<class '").removesuffix("'>").removeprefix("numpy.")
     try:
         dtype = np.dtype(value)
     except (TypeError, SyntaxError):

@@ -10,6 +10,7 @@ from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Shape
+from .floats import OnFloats
 from .pointwise import Pointwise, elementwise
 from .scalar import primitives as p
 from .scalar.formula import Expr
@@ -124,7 +125,7 @@ def _leak(g: Expr, x: Expr, slope: Expr) -> Expr:
     return p.where(x > 0, g, g * slope)
 
 
-class _Learned(LeakyReLU):
+class _Learned(LeakyReLU, OnFloats):
     def infer(self, s: Equations, data: Operand, gamma: Any = None) -> tuple[Dim, ...]:
         shape = s.same(data, s.out)
         s.require(data.ndim > 0, "needs an input with at least one axis")
@@ -155,7 +156,7 @@ class _Learned(LeakyReLU):
         ]
 
 
-class _Randomized(LeakyReLU):
+class _Randomized(LeakyReLU, OnFloats):
     mode_dependent = True
 
     def check(self) -> None:

@@ -10,7 +10,12 @@ from .scalar import primitives as p
 from .scalar.formula import Expr
 
 
-@binary(["elemwise_add", "_plus", "_add"], ["broadcast_add", "broadcast_plus"], "_plus_scalar")
+@binary(
+    ["elemwise_add", "_plus", "_add"],
+    ["broadcast_add", "broadcast_plus"],
+    "_plus_scalar",
+    keeps_masks=True,
+)
 def add(lhs: Expr, rhs: Expr) -> Expr:
     """`lhs + rhs`."""
     return lhs + rhs
@@ -21,13 +26,14 @@ def add(lhs: Expr, rhs: Expr) -> Expr:
     ["broadcast_sub", "broadcast_minus"],
     "_minus_scalar",
     "_rminus_scalar",
+    keeps_masks=True,
 )
 def subtract(lhs: Expr, rhs: Expr) -> Expr:
     """`lhs - rhs`."""
     return lhs - rhs
 
 
-@binary(["elemwise_mul", "_mul"], ["broadcast_mul"], "_mul_scalar")
+@binary(["elemwise_mul", "_mul"], ["broadcast_mul"], "_mul_scalar", keeps_masks=True)
 def multiply(lhs: Expr, rhs: Expr) -> Expr:
     """`lhs * rhs`."""
     return lhs * rhs
@@ -35,13 +41,26 @@ def multiply(lhs: Expr, rhs: Expr) -> Expr:
 
 @binary(["elemwise_div", "_div"], ["broadcast_div"], "_div_scalar", "_rdiv_scalar")
 def divide(lhs: Expr, rhs: Expr) -> Expr:
-    """`lhs / rhs`. Integers truncate towards zero."""
+    """`lhs / rhs`. Integers give float32."""
     return lhs / rhs
+
+
+@binary(
+    ["_floordiv"],
+    ["_broadcast_floordiv"],
+    "_floordiv_scalar",
+    "_rfloordiv_scalar",
+    gives_integers=True,
+)
+def floor_divide(lhs: Expr, rhs: Expr) -> Expr:
+    """`lhs // rhs`."""
+    quotient = (lhs - lhs % rhs) / rhs  # whole, but for a float's rounding
+    return p.floor(quotient + (quotient - p.floor(quotient)))
 
 
 @binary(["_mod"], ["broadcast_mod"], "_mod_scalar", "_rmod_scalar")
 def modulo(lhs: Expr, rhs: Expr) -> Expr:
-    """`lhs % rhs`, with the sign of `rhs`; 0 where `rhs` is 0."""
+    """`lhs % rhs`, with the sign of `rhs`."""
     return lhs % rhs
 
 
@@ -51,19 +70,19 @@ def power(lhs: Expr, rhs: Expr) -> Expr:
     return lhs**rhs
 
 
-def _family(name: str) -> Any:
-    return binary([f"_{name}"], [f"broadcast_{name}"], f"_{name}_scalar")
+def _family(name: str, **members: Any) -> Any:
+    return binary([f"_{name}"], [f"broadcast_{name}"], f"_{name}_scalar", **members)
 
 
-@_family("maximum")
+@_family("maximum", keeps_masks=True)
 def maximum(lhs: Expr, rhs: Expr) -> Expr:
-    """The larger of `lhs` and `rhs`. In a tie, `lhs` gets the gradient."""
+    """The larger of `lhs` and `rhs`. In a tie, each gets half of the gradient."""
     return p.maximum(lhs, rhs)
 
 
-@_family("minimum")
+@_family("minimum", keeps_masks=True)
 def minimum(lhs: Expr, rhs: Expr) -> Expr:
-    """The smaller of `lhs` and `rhs`. In a tie, `lhs` gets the gradient."""
+    """The smaller of `lhs` and `rhs`. In a tie, each gets half of the gradient."""
     return p.minimum(lhs, rhs)
 
 

@@ -9,8 +9,8 @@ from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Shape
+from .exact import cast_scalar
 from .indices import coordinates
-from .scalar.evaluate import cast_scalar
 from .slicing import Bounds, Slice
 from .terms import Builder, Term
 

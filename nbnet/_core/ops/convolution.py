@@ -11,6 +11,7 @@ from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Shape, Spec
 from .dense import PRODUCT_SPEEDUP
+from .floats import OnFloats
 from .terms import Builder, Term
 from .window import (
     SPATIAL_NAMES,
@@ -80,7 +81,7 @@ def _work(convolved: Spec, weight: Spec, *others: Spec) -> int:
     return max(arithmetic, convolved.size, weight.size, *(spec.size for spec in others))
 
 
-class _Filtering(Op):
+class _Filtering(OnFloats):
     """What Convolution and Deconvolution share."""
 
     _weight_channels_first: bool = False  # whatever the layout of the data

@@ -10,7 +10,7 @@ from ..ir.dim import Dim, Size
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, no_gradient, register
 from ..ir.spec import FLOAT32, PartialShape, Shape
-from .scalar.evaluate import cast_scalar
+from .exact import as_type, cast_scalar
 
 
 class Source(Op):
@@ -86,9 +86,7 @@ class Full(Zeros):
 
 
 def _steps(start: Scalar, step: Scalar, repeat: int, count: int, dtype: np.dtype) -> np.ndarray:
-    if dtype.kind != "f":  # as everywhere, numbers are cast to the array's type first
-        start, step = int(start), int(step)
-    return start + np.arange(count) // repeat * step
+    return as_type("arange", start + np.arange(count) // repeat * step, dtype)
 
 
 @register("_arange")

@@ -9,7 +9,9 @@ import numpy as np
 from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
+from ..ir.promotion import Promotion, Types, arithmetic, summing
 from ..ir.spec import Spec
+from .floats import OnFloats
 from .terms import Builder, Term
 
 # A multiply-add inside a matrix product is this much cheaper than an elementwise operation.
@@ -41,7 +43,7 @@ class Product(Op):
 
 
 @register("FullyConnected")
-class FullyConnected(Product):
+class FullyConnected(Product, OnFloats):
     """`data @ weight.T + bias`.
 
     With `flatten`, each sample is one row: `(batch, ...)` gives `(batch, num_hidden)`. Without it,
@@ -98,6 +100,9 @@ class _Transposable(Product):
     transpose_a: bool = False
     transpose_b: bool = False
     forward_stype: Literal["default", "csr", "row_sparse"] | None = None
+
+    def promotion(self, types: Types) -> Promotion:
+        return arithmetic([summing([each]).result if each.kind == "b" else each for each in types])
 
     def for_dense(self) -> Op:
         return self if self.forward_stype in (None, "default") else self.replace(forward_stype=None)

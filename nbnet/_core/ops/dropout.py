@@ -1,7 +1,7 @@
 """Dropout. Its mask is a function of a seed and an index, so only the seed is kept."""
 
 import math
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -53,6 +53,9 @@ class Dropout(Op):
 
     def is_seeded(self) -> bool:
         return self.p > 0 and (self.training or self.mode == "always")
+
+    def pinned(self, training: bool) -> Self:
+        return self.replace(mode="always") if training else super().pinned(training)
 
     def is_view(self) -> bool:
         return not self.is_seeded()

@@ -1,10 +1,10 @@
 """Operators that choose elements by the values of another array.
 
-Indices may be of any type. Floats are truncated.
+Indices may be of any type, but must be whole numbers.
 """
 
 import math
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +12,11 @@ from ..ir.attributes import Scalar
 from ..ir.dim import Dim, Size
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, no_gradient, register
+from ..ir.promotion import choosing
 from ..ir.spec import FLOAT32, Shape
-from .indices import as_indices, checked_indices, coordinates, positions
+from .exact import as_type, cast_scalar
+from .indices import Mode, as_indices, checked_indices, coordinates, positions
 from .scalar import primitives as p
-from .scalar.evaluate import cast_scalar
 from .terms import Builder, Term
 
 
@@ -27,12 +28,12 @@ def _require_items(s: Equations, size: Dim, indices: Operand) -> None:
 class Take(Op):
     """The slices of `a` along `axis` at `indices`, whose shape replaces that axis.
 
-    Indices outside the axis are clipped, so that -1 means the first item, unless `mode` says to
-    wrap them or to raise an error.
+    A negative index counts from the end, and one outside the axis is an error, unless `mode` says
+    to `clip` or `wrap` it. Under `raise`, a negative index is an error too.
     """
 
     axis: int = 0
-    mode: Literal["clip", "wrap", "raise"] = "clip"
+    mode: Mode = None
     any_type = ("indices",)
 
     def infer(self, s: Equations, a: Operand, indices: Operand) -> tuple[Size, ...]:
@@ -41,9 +42,7 @@ class Take(Op):
         return (*a[:axis], *indices, *a[axis + 1 :])
 
     def positions(self, indices: np.ndarray, size: int) -> np.ndarray:
-        if self.mode == "raise":
-            return checked_indices(self, indices, size)
-        return positions(indices, size, self.mode)
+        return positions(self, indices, size, self.mode)
 
     def numpy(self, a: np.ndarray, indices: np.ndarray) -> np.ndarray:
         return a.take(self.positions(indices, a.shape[self.axis]), self.axis)
@@ -73,7 +72,7 @@ class TakeBackward(Take):
 
 @register("batch_take")
 class BatchTake(Op):
-    """`a[i, indices[i]]` for each row i, with indices clipped. `pick` does this along any axis."""
+    """`a[i, indices[i]]` for each row i. `pick` does this along any axis."""
 
     any_type = ("indices",)
 
@@ -85,10 +84,10 @@ class BatchTake(Op):
 
     def numpy(self, a: np.ndarray, indices: np.ndarray) -> np.ndarray:
         rows = a.reshape(indices.size, a.shape[-1])
-        return rows[np.arange(indices.size), positions(indices, a.shape[-1]).ravel()]
+        return rows[np.arange(indices.size), positions(self, indices, a.shape[-1], None).ravel()]
 
     def grad(self, F: Builder, g: Term, a: Term, indices: Term) -> Term:
-        rows = {"axis": 1, "mode": "clip", "shape": (g.size, a.shape[-1])}
+        rows = {"axis": 1, "shape": (g.size, a.shape[-1])}
         return F._pick_backward(g.reshape((-1,)), indices.reshape((-1,)), **rows).reshape(a.shape)
 
 
@@ -121,7 +120,7 @@ class TakeAlong(Op):
         return indices.shape
 
     def numpy(self, data: np.ndarray, indices: np.ndarray) -> np.ndarray:
-        return np.take_along_axis(data, as_indices(indices), self.axis)
+        return np.take_along_axis(data, as_indices(indices, self.name), self.axis)
 
     def grad(self, F: Builder, g: Term, data: Term, indices: Term) -> Term:
         return F._add_along(g, indices, axis=self.axis, size=data.shape[self.axis])
@@ -139,7 +138,7 @@ class AddAlong(TakeAlong):
 
     def numpy(self, data: np.ndarray, indices: np.ndarray) -> np.ndarray:
         shape, key = list(data.shape), list[Any](np.indices(data.shape, sparse=True))
-        shape[self.axis], key[self.axis] = self.size, as_indices(indices)
+        shape[self.axis], key[self.axis] = self.size, as_indices(indices, self.name)
         total = np.zeros(shape, data.dtype)
         np.add.at(total, tuple(key), data)
         return total
@@ -209,7 +208,7 @@ class ScatterAdd(ScatterNd):
 class OneHot(Op):
     """A new last axis of size `depth`, with `on_value` at each index and `off_value` elsewhere.
 
-    An index outside the axis gives a row of `off_value`.
+    An index of -1 gives a row of `off_value`.
     """
 
     depth: int
@@ -229,7 +228,9 @@ class OneHot(Op):
 
     def numpy(self, indices: np.ndarray) -> np.ndarray:
         on, off = (cast_scalar(value, self.dtype) for value in (self.on_value, self.off_value))
-        return np.where(as_indices(indices)[..., None] == np.arange(self.depth), on, off)
+        advice = "depth must be above every index, and only -1 stands for none."
+        chosen = checked_indices(self, indices, self.depth, lowest=-1, advice=advice)
+        return np.where(chosen[..., None] == np.arange(self.depth), on, off)
 
 
 @register("where")
@@ -237,6 +238,7 @@ class Where(Op):
     """`x` where `condition` is not zero, and `y` elsewhere. A 1-d condition chooses whole rows."""
 
     any_type = ("condition",)
+    promotion = staticmethod(choosing)
 
     def infer(self, s: Equations, condition: Operand, x: Operand, y: Operand) -> tuple[Dim, ...]:
         advice = "where does not broadcast; use broadcast_like first."
@@ -275,6 +277,10 @@ class _FlatIndices(Op):
         valid = len(self.shape) > 0 and min(self.shape[1:], default=1) > 0
         self.require(valid, "shape needs positive sizes, though the first may be -1")
 
+    def sizes(self) -> Shape:
+        """A first size that is left open allows any index."""
+        return (self.shape[0] if self.shape[0] > 0 else 2**62, *self.shape[1:])
+
     def strides(self) -> np.ndarray:
         return np.array([math.prod(self.shape[i + 1 :]) for i in range(len(self.shape))])
 
@@ -287,7 +293,8 @@ class Ravel(_FlatIndices):
         return s.match(data, coordinates=len(self.shape), points=None)[1:]
 
     def numpy(self, data: np.ndarray) -> np.ndarray:
-        return self.strides() @ as_indices(data)
+        rows = [checked_indices(self, *each) for each in zip(data, self.sizes(), strict=True)]
+        return as_type(self.name, self.strides() @ np.array(rows), data.dtype)
 
 
 @register("_unravel_index", "unravel_index")
@@ -298,5 +305,7 @@ class Unravel(_FlatIndices):
         return (len(self.shape), *data)
 
     def numpy(self, data: np.ndarray) -> np.ndarray:
-        steps = (as_indices(data) // stride for stride in self.strides())
-        return np.stack([n % size if size > 0 else n for n, size in zip(steps, self.shape)])  # noqa: B905
+        flat = checked_indices(self, data, min(math.prod(self.sizes()), 2**62))
+        return np.stack(
+            [flat // step % n for step, n in zip(self.strides(), self.sizes(), strict=True)]
+        )

@@ -8,6 +8,7 @@ import numpy as np
 from ..ir.dim import Dim, Size
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
+from ..ir.promotion import fractional
 from ..ir.spec import Shape
 from . import colours
 from .derived import HandDerived
@@ -46,6 +47,7 @@ class Normalize(HandDerived):
 
     mean: tuple[float, ...] = (0.0,)
     std: tuple[float, ...] = (1.0,)
+    promotion = staticmethod(fractional)
 
     def infer(self, s: Equations, data: Operand) -> tuple[Dim, ...]:
         _require_image(s, data, "channels, height, width")

@@ -8,6 +8,7 @@ import numpy as np
 from ..ir.dim import Dim, Size
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
+from ..ir.promotion import choosing
 from ..ir.spec import Shape
 from .outputs import MAX_OUTPUTS, numbered_outputs
 from .terms import Builder, Term
@@ -15,6 +16,7 @@ from .terms import Builder, Term
 
 class _Join(Op):
     num_args: int
+    promotion = staticmethod(choosing)
 
     def check(self) -> None:
         self.require(self.num_args > 0, "it needs at least one array")

@@ -292,7 +292,7 @@ class MakeTriangle(_Triangle, _Make):
 
 
 @register("khatri_rao")
-class KhatriRao(Op):
+class KhatriRao(OnFloats):
     """The Kronecker product of the matrices' first columns, of their second, and so on."""
 
     num_args: int

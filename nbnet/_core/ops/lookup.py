@@ -1,7 +1,6 @@
 """Embedding and `pick`: choosing by an array of indices, which may be of any type."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 
@@ -9,21 +8,21 @@ from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Shape, Spec
-from .indices import positions
+from .indices import Mode, checked_indices, checked_labels, positions
 from .normalization import around
 from .terms import Builder, Term
 
 
-def _picked(index: np.ndarray, shape: Shape, axis: int, mode: str) -> np.ndarray:
-    """The flat position of the item that `index` names in each row."""
+def _picked(chosen: np.ndarray, shape: Shape, axis: int) -> np.ndarray:
+    """The flat position of the item that is `chosen` in each row."""
     before, size, after = around(shape, axis)
-    chosen = positions(index, size, mode).reshape(before, after)
+    chosen = chosen.reshape(before, after)
     return (np.arange(before)[:, None] * size + chosen) * after + np.arange(after)
 
 
 @register("Embedding")
 class Embedding(Op):
-    """The row of `weight` for each index in `data`. Indices out of range are clipped.
+    """The row of `weight` for each index in `data`.
 
     With `sparse_grad`, a weight whose `grad` is row_sparse gets just the rows that were read.
     """
@@ -50,8 +49,12 @@ class Embedding(Op):
             for each in (weight, s.out):
                 s.set_type(each, self.dtype or np.float32)
 
+    def positions(self, data: np.ndarray) -> np.ndarray:
+        advice = "input_dim must be above every index, and padding needs a row of its own."
+        return checked_indices(self, data, self.input_dim, advice=advice)
+
     def numpy(self, data: np.ndarray, weight: np.ndarray) -> np.ndarray:
-        return weight[positions(data, self.input_dim)]
+        return weight[self.positions(data)]
 
     def grad(self, F: Builder, g: Term, data: Term, weight: Term) -> list[Term | None]:
         return [None, F._embedding_backward(g, data, shape=weight.shape)]
@@ -72,7 +75,7 @@ class EmbeddingBackward(Op):
 
     def numpy(self, head: np.ndarray, index: np.ndarray) -> np.ndarray:
         total = np.zeros(self.shape, np.float64)
-        np.add.at(total, positions(index, self.shape[0]), head)
+        np.add.at(total, index.astype(np.int64), head)
         return total
 
     def grad(self, F: Builder, g: Term, head: Term, index: Term) -> Term:
@@ -83,12 +86,13 @@ class EmbeddingBackward(Op):
 class Pick(Op):
     """From each row of `data` along `axis`, the one item that `index` names.
 
-    An index out of range is clipped, or wraps around under the mode `wrap`.
+    A negative index counts from the end, and one outside the axis is an error, unless `mode` says
+    to `clip` or `wrap` it. `raise` is for class labels, of which none may be negative.
     """
 
     axis: int = -1
     keepdims: bool = False
-    mode: Literal["clip", "wrap"] = "clip"
+    mode: Mode = None
     any_type = ("index",)
 
     def infer(self, s: Equations, data: Operand, index: Operand) -> tuple[Dim | int, ...]:
@@ -104,8 +108,14 @@ class Pick(Op):
             s.equal(size, needed, rule, advice)
         return kept if self.keepdims else rows
 
+    def positions(self, index: np.ndarray, size: int) -> np.ndarray:
+        if self.mode == "raise":
+            return checked_labels(self, index, size, "For padding, give the loss an ignore_label.")
+        return positions(self, index, size, self.mode)
+
     def numpy(self, data: np.ndarray, index: np.ndarray) -> np.ndarray:
-        return data.take(_picked(index, data.shape, self.axis, self.mode))
+        chosen = self.positions(index, data.shape[self.axis])
+        return data.take(_picked(chosen, data.shape, self.axis))
 
     def grad(self, F: Builder, g: Term, data: Term, index: Term) -> Term:
         return F._pick_backward(g, index, axis=self.axis, mode=self.mode, shape=data.shape)
@@ -116,8 +126,8 @@ class PickBackward(Op):
     """Zeros of `shape`, with `head` where `pick` took its items from."""
 
     axis: int
-    mode: str
     shape: Shape
+    mode: Mode = None
     any_type = ("index",)
 
     def infer(self, s: Equations, head: Operand, index: Operand) -> Shape:
@@ -125,7 +135,8 @@ class PickBackward(Op):
 
     def numpy(self, head: np.ndarray, index: np.ndarray) -> np.ndarray:
         total = np.zeros(self.shape, head.dtype)
-        total.put(_picked(index, self.shape, self.axis, self.mode), head)
+        chosen = positions(self, index, self.shape[self.axis], self.mode)
+        total.put(_picked(chosen, self.shape, self.axis), head)
         return total
 
     def grad(self, F: Builder, g: Term, head: Term, index: Term) -> Term:

@@ -7,11 +7,12 @@ import numpy as np
 
 from ..ir.dim import Dim, Size, product
 from ..ir.equations import Equations, Operand
-from ..ir.op import register
+from ..ir.errors import ShapeError
+from ..ir.op import Op, register
 from ..ir.spec import Shape
 from .derived import HandDerived
 from .floats import OnFloats
-from .indices import as_indices, checked_indices
+from .indices import checked_labels
 from .plumbing import Copy
 from .scalar import primitives as p
 from .softmax import softmax
@@ -30,6 +31,13 @@ def _match_label(s: Equations, label: Operand, usual: Any, *others: Any) -> None
         return same_rank and all(None in pair or pair[0] == pair[1] for pair in pairs)
 
     s.match(label, *next((shape for shape in (usual, *others) if fits(shape)), usual))
+
+
+def _one_for_each_row(op: Op, label: Shape, rows: int, advice: str) -> None:
+    if math.prod(label) != rows:
+        raise ShapeError(
+            f"{op.name} has {rows} rows of scores, but labels of shape {label}. {advice}"
+        )
 
 
 @register("SoftmaxOutput", "Softmax")
@@ -79,20 +87,30 @@ class SoftmaxOutput(HandDerived, OnFloats):
         error = output - label if label.shape == output.shape else self._error(output, label)
         return error * self.grad_scale * (output if self.out_grad else 1)
 
+    def check_label_count(self, output: Shape, label: Shape) -> None:
+        rows, _, positions = self._layout(output)
+        advice = "For classes along the last axis, pass preserve_shape=True."
+        _one_for_each_row(self, label, rows * positions, advice)
+
     def _error(self, output: np.ndarray, label: np.ndarray) -> np.ndarray:
         rows, classes, positions = layout = self._layout(output.shape)
-        wanted = as_indices(label).ravel()[: rows * positions].reshape(rows, 1, positions)
+        self.check_label_count(output.shape, label.shape)
+        label = label.reshape(rows, 1, positions)
+        is_valid = label != self.ignore_label
+        counted = np.where(is_valid, label, 0) if self.use_ignore else label
+        advice = "For padding, pass use_ignore=True and its ignore_label."
+        wanted = checked_labels(self, counted, classes, advice)
         alpha = 0 if self.multi_output else self.smooth_alpha
         right, wrong = output.dtype.type(1 - alpha), output.dtype.type(alpha / max(classes - 1, 1))
         error = output.reshape(layout) - np.where(
             wanted == np.arange(classes)[:, None], right, wrong
         )
         if self.use_ignore:
-            error *= wanted != int(self.ignore_label)
+            error *= is_valid
         divisor = {
             "null": positions,
             "batch": label.size,
-            "valid": int(np.count_nonzero(as_indices(label) != int(self.ignore_label))),
+            "valid": int(is_valid.sum()),
         }
         return error.reshape(output.shape) / max(divisor[self.normalization], 1)
 
@@ -131,7 +149,7 @@ class MAERegressionOutput(_Regression):
     """`data`, with the gradient `sign(data - label) * grad_scale / outputs per sample`."""
 
     def error(self, F: Builder, difference: Term) -> Term:
-        return F.pointwise(lambda x: p.where(x > 0, 1, -1), difference)
+        return F.pointwise(p.sign, difference)
 
 
 @register("LogisticRegressionOutput")
@@ -161,7 +179,8 @@ class SVMOutput(HandDerived, OnFloats):
 
     def numpy_grad(self, output: np.ndarray, label: np.ndarray) -> np.ndarray:
         scores = output.reshape(len(output), math.prod(output.shape[1:]))
-        wanted = as_indices(label).ravel()[: len(scores), None]
+        _one_for_each_row(self, label.shape, len(scores), "Give each row its own sample.")
+        wanted = checked_labels(self, label, scores.shape[1]).reshape(-1, 1)
         side = np.where(wanted == np.arange(scores.shape[1]), 1, -1)
         shortfall = np.maximum(self.margin - side * scores, 0)
         slope = shortfall > 0 if self.use_linear else 2 * shortfall
@@ -210,16 +229,15 @@ class UnitLoss(Copy):
 
 @register("softmax_cross_entropy")
 class SoftmaxCrossEntropy(OnFloats):
-    """The sum over rows of `-log(softmax(data)[label])`, with probabilities held above 1e-8."""
+    """The sum over rows of `-log(softmax(data)[label])`."""
 
     def infer(self, s: Equations, data: Operand, label: Operand) -> tuple[Size, ...]:
         s.match(label, rows=s.axes(data, "rows", "classes")[0])
         return (1,)
 
     def numpy(self, data: np.ndarray, label: np.ndarray) -> np.ndarray:
-        wanted = checked_indices(self, label, data.shape[1])
-        chosen = softmax(data.astype(np.float64), 1)[np.arange(len(data)), wanted]
-        return -np.log(np.maximum(chosen, 1e-8)).sum()
+        wanted = checked_labels(self, label, data.shape[1])
+        return -softmax(data, 1, log=True)[np.arange(len(data)), wanted].sum()
 
     def grad(self, F: Builder, g: Term, data: Term, label: Term) -> Term:
         return (F.softmax(data) - F.one_hot(label, depth=data.shape[1], dtype=data.dtype)) * g

@@ -40,7 +40,7 @@ class Arctan2(OnFloats):
         return np.arctan2(y, x)
 
     def grad(self, F: Builder, g: Term, y: Term, x: Term) -> list[Term]:
-        scaled = F.pointwise(lambda g, y, x: g / (x * x + y * y), g, y, x)
+        scaled = F.pointwise(lambda g, y, x: p.over_norm(g, x * x + y * y), g, y, x)
         return [(scaled * x).sum_to(y.shape), (-scaled * y).sum_to(x.shape)]
 
 

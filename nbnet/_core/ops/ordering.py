@@ -8,15 +8,35 @@ import numpy as np
 from ..ir.dim import Size
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, no_gradient, register
+from ..ir.promotion import position_type
 from ..ir.spec import FLOAT32
 from .terms import Builder, Term
+
+
+def _count(s: Equations, data: Operand, axis: int | None) -> int | None:
+    """How many items there are to number, if that is known."""
+    if not data.has_rank:
+        return None
+    return (data.size if axis is None else data[s.axis(data, axis)]).value
+
+
+def _positions_like(s: Equations, data: Operand, axis: int | None) -> None:
+    s.set_type(s.out, position_type(data.dtype, _count(s, data, axis)))
+
+
+def _index_type(s: Equations, data: Operand, axis: int | None, asked: np.dtype | None) -> np.dtype:
+    count = _count(s, data, axis)
+    dtype = position_type(asked or FLOAT32, count)
+    if asked is not None and asked != dtype:
+        s.fail_type(f"cannot number {count} items exactly in {asked}", advice="Pass dtype='int64'.")
+    return dtype
 
 
 @register("argmax")
 class ArgMax(Op):
     """The index of the first largest value along `axis`, or in the flattened array without one.
 
-    The result has the input's type.
+    The result has the input's type, or int64 if that cannot hold every position.
     """
 
     axis: int | None = None
@@ -32,6 +52,9 @@ class ArgMax(Op):
             return tuple(1 if axis in axes else size for axis, size in enumerate(data))
         return tuple(size for axis, size in enumerate(data) if axis not in axes) or (1,)
 
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        _positions_like(s, inputs[0], self.axis)
+
     def numpy(self, data: np.ndarray) -> np.ndarray:
         return self.find(data, self.axis)
 
@@ -40,7 +63,7 @@ class ArgMax(Op):
 class ArgMin(ArgMax):
     """The index of the first smallest value along `axis`, or in the flattened array without one.
 
-    The result has the input's type.
+    The result has the input's type, or int64 if that cannot hold every position.
     """
 
     find = staticmethod(np.argmin)
@@ -56,6 +79,9 @@ class ArgMaxChannel(Op):
         channels = data[s.axis(data, 1)]
         s.require(channels.value != 0, "has no value for an empty axis", channels)
         return (data[0], *data[2:])
+
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        _positions_like(s, inputs[0], 1)
 
     def numpy(self, data: np.ndarray) -> np.ndarray:
         return data.argmax(1)
@@ -123,45 +149,37 @@ class Sort(_AlongLines):
 
 @register("argsort")
 class ArgSort(_AlongLines):
-    """The indices that put `data` in order along `axis`, or the flattened array if it is None."""
+    """The indices that put `data` in order along `axis`, or the flattened array if it is None.
+
+    Without `dtype` they are float32, or int64 if that cannot hold them all.
+    """
 
     is_ascend: bool = True
-    dtype: np.dtype = FLOAT32
+    dtype: np.dtype | None = None
     grad = no_gradient
 
     def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
-        shape, axis = _line_shape(s, data, self.axis)
-        _require_countable(s, shape[axis], self.dtype)
-        return tuple(shape)
+        return tuple(_line_shape(s, data, self.axis)[0])
 
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
-        s.set_type(s.out, self.dtype)
+        s.set_type(s.out, _index_type(s, inputs[0], self.axis, self.dtype))
 
     def numpy(self, data: np.ndarray) -> np.ndarray:
         return sorted_order(*_lines(data, self.axis), self.is_ascend)
-
-
-def _require_countable(s: Equations, size: Any, dtype: np.dtype) -> None:
-    if dtype.kind == "f":
-        most = 2 ** (np.finfo(dtype).nmant + 1)
-    else:
-        most = 1 if dtype.kind == "b" else np.iinfo(dtype).max
-    rule = f"cannot number {size} items exactly in {dtype}"
-    s.require(size.value is None or size - 1 <= most, rule, size, advice="Pass dtype='int64'.")
 
 
 @register("topk")
 class TopK(_AlongLines):
     """The `k` largest items along `axis`, largest first; the smallest if `is_ascend`.
 
-    `ret_typ` chooses their indices (of type `dtype`), their values, both (values first), or a
+    `ret_typ` chooses their indices (typed as by `argsort`), their values, both (values first), or a
     mask in the input's shape. With `k` below 1 it takes all, and with `axis` None it flattens.
     """
 
     k: int = 1
     ret_typ: Literal["indices", "value", "both", "mask"] = "indices"
     is_ascend: bool = False
-    dtype: np.dtype = FLOAT32
+    dtype: np.dtype | None = None
 
     def _results(self) -> tuple[str, ...]:
         kinds = {"value": ("value", "order"), "both": ("value", "indices", "order")}
@@ -179,8 +197,6 @@ class TopK(_AlongLines):
         size: Any = shape[axis]
         fits = size.value is None or self.k <= size
         s.require(fits, f"cannot take the top {self.k} of {size} items", size)
-        if "indices" in self._results():
-            _require_countable(s, size, self.dtype)
         shape[axis] = self.k if self.k > 0 else size
         return [data.shape if self.ret_typ == "mask" else tuple(shape)] * len(s.outs)
 
@@ -188,8 +204,10 @@ class TopK(_AlongLines):
         for out, result in zip(s.outs, self._results(), strict=True):
             if result in ("value", "mask"):
                 s.same_type(*inputs, out)
+            elif result == "indices":
+                s.set_type(out, _index_type(s, inputs[0], self.axis, self.dtype))
             else:
-                s.set_type(out, self.dtype if result == "indices" else np.int64)
+                s.set_type(out, np.int64)
 
     def numpy(self, data: np.ndarray) -> tuple[np.ndarray, ...]:
         lines, axis = _lines(data, self.axis)

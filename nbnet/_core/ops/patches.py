@@ -57,7 +57,7 @@ class ImageToColumns(_Columns):
 
 
 @register("col2im")
-class ColumnsToImage(_Columns):
+class ColumnsToImage(_Columns, OnFloats):
     """Images of `output_size`, to which each column of `im2col` is added where it came from."""
 
     output_size: Shape

@@ -12,7 +12,7 @@ from ..ir.dim import Dim, product
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, no_gradient, register
 from ..ir.spec import Shape, format_shape
-from .scalar.evaluate import cast_scalar
+from .exact import as_type, cast_scalar
 from .terms import Builder, Term
 
 
@@ -85,8 +85,19 @@ class Cast(Op):
     def numpy(self, data: np.ndarray) -> np.ndarray:
         return data
 
-    def grad(self, F: Builder, g: Term, data: Term) -> Term:
-        return g.astype(data.dtype)
+    def grad(self, F: Builder, g: Term, data: Term) -> Term | None:
+        is_rounded = data.dtype.kind == "f" != self.dtype.kind
+        return None if is_rounded else g.astype(data.dtype)
+
+
+@register("_exact_cast")
+class ExactCast(Cast):
+    """`data` in `dtype`, which must hold every value. An error speaks of `who`."""
+
+    who: str
+
+    def numpy(self, data: np.ndarray) -> np.ndarray:
+        return as_type(self.who, data, self.dtype)
 
 
 @register("_fill")

@@ -10,6 +10,7 @@ from ..ir.attributes import Scalar
 from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
+from ..ir.promotion import BOOL, FLOAT64, INT64, Promotion, Types, arithmetic, choosing, fractional
 from ..ir.spec import Spec
 from .outputs import plain_outputs
 from .scalar.derivative import differentiate
@@ -29,6 +30,8 @@ class Pointwise(Op):
     """
 
     broadcasts: ClassVar[bool] = False
+    keeps_masks: ClassVar[bool] = False  # of masks it makes a mask, as `a * b` and `1 - a` do
+    gives_integers: ClassVar[bool] = False  # of integers, although its formula does not show it
     body: ClassVar[Body]
     gradient: ClassVar[Body | None] = None
 
@@ -53,8 +56,33 @@ class Pointwise(Op):
             return s.broadcast(*inputs)
         return s.same(*inputs, *s.outs, advice=self._broadcasting_advice(inputs))
 
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        if self.mutated_inputs():
+            s.same_type(*inputs, *s.outs)
+            s.floating(inputs[0])
+        else:
+            super().infer_type(s, *inputs)
+
+    def promotion(self, types: Types) -> Promotion:
+        formula, common = self.formula, choosing(types).result
+        meets_float = common.kind == "f" or any(isinstance(each, float) for each in self.scalars)
+        if meets_float or not (self.gives_integers or formula.keeps_integers()):
+            found = fractional(types)
+            if formula.is_condition():  # a float type would round the number too
+                return Promotion(found.work if common.kind == "f" else FLOAT64, common)
+            return found
+        if self.scalars and common == BOOL and not formula.is_condition():
+            common = INT64
+        if not formula.only_chooses():
+            return arithmetic([common])
+        # A number may be beyond the array's type.
+        return Promotion(INT64 if self.scalars else common, common)
+
+    def gives_mask(self, masks: Sequence[bool]) -> bool:
+        return self.formula.is_condition() or (self.keeps_masks and all(masks))
+
     def _broadcasting_advice(self, inputs: Sequence[Operand]) -> str:
-        twin = _BROADCASTING_TWINS.get(self.name)
+        twin = BROADCASTING_TWINS.get(self.name)
         if twin is None or not all(x.unknowns.spec().shape_known for x in inputs):
             return ""
         try:
@@ -62,8 +90,7 @@ class Pointwise(Op):
         except ValueError:
             return ""
         return (
-            "Arithmetic broadcasts on NDArrays, but not on Symbols or in a hybridized block. "
-            f"Use {twin}."
+            f"This operator does not broadcast, and outside a block neither do Symbols. Use {twin}."
         )
 
     def numpy(self, *inputs: np.ndarray) -> Any:
@@ -132,7 +159,7 @@ class Anonymous(Pointwise):
         """A formula need not read all of its scalars, but its kernel takes a fixed number."""
         op = super().with_scalars(values)
         if len(values) != len(self.scalars):
-            op.key = (self.key, len(values))
+            op.key = (self.key, *map(type, values))
         return op
 
     def output_names(self) -> tuple[str, ...]:
@@ -170,11 +197,15 @@ def elementwise(*names: str, grad: Body | None = None, **members: Any) -> Callab
     return add
 
 
-_BROADCASTING_TWINS: dict[str, str] = {}
+BROADCASTING_TWINS: dict[str, str] = {}
 
 
 def binary(
-    same_shape: Sequence[str], broadcast: Sequence[str], scalar: str, reflected: str | None = None
+    same_shape: Sequence[str],
+    broadcast: Sequence[str],
+    scalar: str,
+    reflected: str | None = None,
+    **members: Any,
 ) -> Callable[[Body], Body]:
     """Make a family of operators from `body(lhs, rhs)`, given the names of its members.
 
@@ -189,14 +220,23 @@ def binary(
         def both(lhs: Any, rhs: Any) -> Any:
             return body(lhs, rhs)
 
-        define(same_shape, documented(both, "The two shapes must be equal."))
-        define(broadcast, documented(both, "The shapes broadcast as in NumPy."), broadcasts=True)
+        define(same_shape, documented(both, "The two shapes must be equal."), **members)
+        define(
+            broadcast,
+            documented(both, "The shapes broadcast as in NumPy."),
+            broadcasts=True,
+            **members,
+        )
         right = documented(lambda data, *, scalar: body(data, scalar), "rhs is `scalar`.")
-        define([scalar], right, hints=("is_int",))  # the number's own type tells as much
+        numbers: dict[str, Any] = {
+            "hints": ("is_int",),
+            **members,
+        }  # the number's own type tells as much
+        define([scalar], right, None, **numbers | {"keeps_masks": False})
         if reflected:
             swapped = documented(lambda data, *, scalar: body(scalar, data), "lhs is `scalar`.")
-            define([reflected], swapped, hints=("is_int",))
-        _BROADCASTING_TWINS[same_shape[0]] = broadcast[0]
+            define([reflected], swapped, **numbers)
+        BROADCASTING_TWINS[same_shape[0]] = broadcast[0]
         return body
 
     return add

@@ -107,6 +107,11 @@ class Pooling(Op):
         batch, channels, sizes = split_axes(s, data, rank, last)
         return join_axes(batch, channels, self._sizes(s, sizes), last)
 
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        super().infer_type(s, *inputs)
+        if self.pool_type != "max":
+            s.floating(inputs[0])
+
     def numpy(self, data: np.ndarray) -> np.ndarray:
         pool = self.pool(data.shape)
         x = to_first(data, pool.window.channels_last)

@@ -13,8 +13,9 @@ from ..ir.spec import Shape, Spec
 from .dense import PRODUCT_SPEEDUP
 from .derived import HandDerived, NumpyGradient
 from .dropout import RANDOM_BITS, random_bits
+from .indices import checked_lengths
 from .recurrent_cells import GRU, LSTM, Array, Cell, Clip, Plain
-from .sequence import checked_lengths, reversed_within
+from .sequence import reversed_within
 
 
 class Weights(NamedTuple):
@@ -227,7 +228,7 @@ class RNN(HandDerived):
         c = np.zeros((*h.shape[:2], 0), wide) if c is None else c.astype(wide, copy=False)
         live = None
         if lengths is not None:
-            lengths = checked_lengths(self, lengths, len(x))
+            lengths = checked_lengths(self, lengths, 0, len(x))
             live = (np.arange(len(x))[:, None] < lengths)[..., None]
         cell, weights = self.cell(), self._unpack(parameters, x.shape[2])
         sweeps, masks = list[Any](), []

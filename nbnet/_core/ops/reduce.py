@@ -9,7 +9,8 @@ import numpy as np
 from ..ir.dim import Dim, Size
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
-from ..ir.spec import Shape, Spec
+from ..ir.promotion import Promotion, Types, fractional, multiplying, summing
+from ..ir.spec import FLOAT32, Shape, Spec
 from .scalar import primitives as p
 from .scalar.formula import Expr
 from .terms import Builder, Term
@@ -18,7 +19,7 @@ from .terms import Builder, Term
 class Reduction(Op):
     """Reduces the axes in `axis`, or the others if `exclude`; all of them if `axis` is empty.
 
-    The result keeps the input's type, and has shape `(1,)` if no axis is left.
+    The result has shape `(1,)` if no axis is left.
     """
 
     axis: Shape | None = None
@@ -63,7 +64,12 @@ def _exact_sum(axes: Shape, divisor: int, output: Spec) -> Callable[..., Any] | 
 
 @register("sum", "sum_axis")
 class Sum(Reduction):
-    """The sum over `axis`, or over the other axes if `exclude`; over everything by default."""
+    """The sum over `axis`, or over the other axes if `exclude`; over everything by default.
+
+    That of integers is int64.
+    """
+
+    promotion = staticmethod(summing)
 
     def numpy(self, data: np.ndarray) -> np.ndarray:
         return data.sum(self.axes(data.ndim), accumulator(data))
@@ -78,6 +84,8 @@ class Sum(Reduction):
 @register("mean")
 class Mean(Reduction):
     """The mean over `axis`, or over the other axes if `exclude`; over everything by default."""
+
+    promotion = staticmethod(fractional)
 
     def count(self, shape: Shape) -> int:
         return math.prod(shape[axis] for axis in self.axes(len(shape)))
@@ -95,7 +103,7 @@ class Mean(Reduction):
 
 @register("max", "max_axis")
 class Max(Reduction):
-    """The largest value over `axis`. Every element that ties for it gets the whole gradient."""
+    """The largest value over `axis`. Elements that tie for it share the gradient."""
 
     needs_elements = True
 
@@ -104,12 +112,17 @@ class Max(Reduction):
 
     def grad(self, F: Builder, g: Term, data: Term) -> Term:
         g, best = self.unreduced(g, data), self.unreduced(F.output, data)
-        return F.pointwise(lambda g, x, best: g * (x == best), g, data, best)
+        wins = F.pointwise(lambda x, best: (x == best) | (x != x), data, best)
+        counted = wins.astype(FLOAT32) if data.dtype.itemsize < 4 else wins
+        share = g.astype(counted.dtype) / counted.sum_to(best.shape)
+        return F.pointwise(
+            lambda wins, share: p.where(wins, share, 0), wins, share.astype(data.dtype)
+        )
 
 
 @register("min", "min_axis")
 class Min(Max):
-    """The smallest value over `axis`. Every element that ties for it gets the whole gradient."""
+    """The smallest value over `axis`. Elements that tie for it share the gradient."""
 
     def numpy(self, data: np.ndarray) -> np.ndarray:
         return data.min(self.axes(data.ndim))
@@ -118,6 +131,8 @@ class Min(Max):
 @register("nansum")
 class NanSum(Reduction):
     """As `sum`, with NaN counted as 0."""
+
+    promotion = staticmethod(summing)
 
     def numpy(self, data: np.ndarray) -> np.ndarray:
         return np.nansum(data, self.axes(data.ndim), accumulator(data))
@@ -129,6 +144,8 @@ class NanSum(Reduction):
 @register("prod")
 class Prod(Reduction):
     """The product over `axis`, or over the other axes if `exclude`; over everything by default."""
+
+    promotion = staticmethod(multiplying)
 
     def numpy(self, data: np.ndarray) -> np.ndarray:
         return data.prod(self.axes(data.ndim), accumulator(data))
@@ -173,9 +190,12 @@ class Norm(Op):
     def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
         return self._sum().infer(s, data)
 
+    def promotion(self, types: Types) -> Promotion:
+        return summing(types) if self.ord == 1 else fractional(types)
+
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
         if self.out_dtype is None:
-            s.same_type(*inputs, s.out)
+            super().infer_type(s, *inputs)
         else:
             s.set_type(s.out, self.out_dtype)
 
@@ -183,13 +203,16 @@ class Norm(Op):
         axes = self._sum().axes(data.ndim)
         if self.ord == 1:
             return np.abs(data).sum(axes, accumulator(data))
-        return np.sqrt(np.square(data, dtype=np.float64).sum(axes))
+        # Squares of float64 may overflow or vanish where the norm does not.
+        peak = np.abs(data).max(axes, keepdims=True, initial=0) if data.itemsize == 8 else 1.0
+        scale = np.ldexp(1.0, np.frexp(peak)[1] - 1)
+        return np.sqrt(np.square(data / scale, dtype=np.float64).sum(axes, keepdims=True)) * scale
 
     def grad(self, F: Builder, g: Term, data: Term) -> Term:
         g, norm = (self._sum().unreduced(x, data).astype(data.dtype) for x in (g, F.output))
         if self.ord == 1:
             return F.pointwise(lambda g, x: g * p.sign(x), g, data)
-        return F.pointwise(lambda g, x, norm: g * x / norm, g, data, norm)
+        return F.pointwise(lambda g, x, norm: g * p.over_norm(x, norm), g, data, norm)
 
 
 @register("moments")
@@ -198,6 +221,7 @@ class Moments(Op):
 
     axes: Shape | None = None
     keepdims: bool = False
+    promotion = staticmethod(fractional)
 
     def output_names(self) -> tuple[str, ...]:
         return ("output0", "output1")
@@ -236,12 +260,14 @@ class CumSum(Op):
         s.axis(a, self.axis)
         return a.shape
 
+    promotion = staticmethod(summing)
+
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
-        kept = np.int64 if self.dtype is None and inputs[0].dtype == bool else None
-        s.set_type(s.out, self.dtype or kept or inputs[0].dtype)
+        s.set_type(s.out, self.dtype or summing([inputs[0].dtype]).result)
 
     def numpy(self, a: np.ndarray) -> np.ndarray:
-        return a.cumsum(self.axis, self.dtype or accumulator(a))
+        truncates = self.dtype is not None and self.dtype.kind != "f"
+        return (np.trunc(a) if truncates else a).cumsum(self.axis, accumulator(a))
 
     def grad(self, F: Builder, g: Term, a: Term) -> Term:
         axis = self.axis or 0

@@ -11,6 +11,7 @@ from ..ir.op import register
 from ..ir.spec import Shape
 from .derived import HandDerived
 from .floats import OnFloats
+from .indices import checked_indices
 from .resize import interpolating, mixed
 from .upsampling import IMAGE_AXES
 
@@ -31,10 +32,11 @@ class _Regions(HandDerived, OnFloats):
         return [(regions, channels, *self.pooled_size)] * len(s.outs)
 
     def regions(self, rois: np.ndarray, images: int) -> Iterator[tuple[int, int, np.ndarray]]:
-        """Each region's number, image and scaled corners. Those of no image are left as zeros."""
+        """Each region's number, image and scaled corners. A negative image marks padding."""
         self.require(bool(np.isfinite(rois).all()), "the regions must be finite")
+        checked_indices(self, np.maximum(rois[:, 0], 0), images, noun="image")
         for index, roi in enumerate(rois):
-            if 0 <= int(roi[0]) < images:
+            if roi[0] >= 0:
                 yield index, int(roi[0]), roi[1:] * self.spatial_scale
 
 

@@ -7,21 +7,12 @@ import numpy as np
 from ..ir.attributes import Scalar
 from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
-from ..ir.errors import IndexRangeError
 from ..ir.op import Op, register
 from ..ir.spec import Shape
 from .derived import HandDerived
-from .indices import as_indices
-from .scalar.evaluate import cast_scalar
+from .exact import cast_scalar
+from .indices import checked_lengths
 from .terms import Builder, Term
-
-
-def checked_lengths(op: Op, lengths: np.ndarray, steps: int, least: int = 0) -> np.ndarray:
-    whole = as_indices(lengths)
-    wrong = lengths[(whole < least) | (whole > steps)]
-    if wrong.size:
-        raise IndexRangeError(f"{op.name}: lengths must be {least} to {steps}, not {wrong[0]:g}.")
-    return whole
 
 
 def reversed_within(data: np.ndarray, lengths: np.ndarray | None) -> np.ndarray:
@@ -68,7 +59,7 @@ class SequenceMask(_OnSequences):
         if lengths is None:
             return data
         result = data.copy()
-        padding = np.arange(data.shape[self.axis])[:, None] >= as_indices(lengths)
+        padding = np.arange(data.shape[self.axis])[:, None] >= checked_lengths(self, lengths)
         result.swapaxes(0, self.axis)[padding] = cast_scalar(self.value, data.dtype)
         return result
 
@@ -88,7 +79,7 @@ class SequenceLast(_OnSequences, HandDerived):
         return (batch, *data[2:])
 
     def _key(self, shape: Shape, lengths: np.ndarray | None) -> tuple[Any, ...]:
-        last = -1 if lengths is None else checked_lengths(self, lengths, shape[self.axis], 1) - 1
+        last = -1 if lengths is None else checked_lengths(self, lengths, 1, shape[self.axis]) - 1
         return (last, np.arange(shape[1 - self.axis]))[:: -1 if self.axis else 1]
 
     def numpy(self, data: np.ndarray, sequence_length: np.ndarray | None = None) -> np.ndarray:
@@ -108,7 +99,7 @@ class SequenceReverse(_OnSequences):
 
     def numpy(self, data: np.ndarray, lengths: np.ndarray | None = None) -> np.ndarray:
         if lengths is not None:
-            lengths = checked_lengths(self, lengths, data.shape[self.axis])
+            lengths = checked_lengths(self, lengths, 0, data.shape[self.axis])
         return reversed_within(data.swapaxes(0, self.axis), lengths).swapaxes(0, self.axis)
 
     def grad(self, F: Builder, g: Term, data: Term, *lengths: Term) -> Term:

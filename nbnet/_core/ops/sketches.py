@@ -10,7 +10,7 @@ from ..ir.op import register
 from ..ir.spec import Shape
 from .derived import HandDerived
 from .floats import OnFloats
-from .indices import as_indices, checked_indices
+from .indices import checked_indices
 from .terms import Builder, Term
 
 
@@ -75,4 +75,4 @@ class CountSketch(HandDerived, OnFloats):
     def numpy_grad(
         self, g: np.ndarray, h: np.ndarray, s: np.ndarray, shapes: Sequence[Shape]
     ) -> np.ndarray:
-        return (g[..., as_indices(h.ravel())] * s.ravel()).reshape(shapes[0])
+        return (g[..., h.ravel().astype(np.int64)] * s.ravel()).reshape(shapes[0])

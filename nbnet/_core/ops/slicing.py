@@ -19,6 +19,9 @@ class Slicing(Op):
     def slices(self, *shapes: Shape) -> Sequence[slice]:
         raise NotImplementedError
 
+    def gives_mask(self, masks: Sequence[bool]) -> bool:
+        return masks[0]
+
     def numpy(self, *inputs: np.ndarray) -> np.ndarray:
         return inputs[0][tuple(self.slices(*(x.shape for x in inputs)))]
 

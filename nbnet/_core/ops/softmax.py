@@ -9,6 +9,8 @@ from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Spec
+from .floats import OnFloats
+from .indices import checked_lengths
 from .scalar import primitives as p
 from .terms import Builder, Term
 
@@ -68,7 +70,7 @@ class Softmax(Op):
         if length is None:
             return softmax(x, self.axis, self.log)
         x = np.moveaxis(x, self.axis, -1)
-        used = np.arange(x.shape[-1]) < length.astype(np.int64).reshape(*x.shape[:-1], 1)
+        used = np.arange(x.shape[-1]) < checked_lengths(self, length).reshape(*x.shape[:-1], 1)
         return np.moveaxis(
             np.where(used, softmax(np.where(used, x, -np.inf), -1), 0), -1, self.axis
         )
@@ -101,7 +103,7 @@ class Softmin(_WholeRows):
 
 
 @register("SoftmaxActivation")
-class SoftmaxActivation(Op):
+class SoftmaxActivation(OnFloats):
     """Softmax over the last axis (`instance`), or over axis 1 (`channel`)."""
 
     mode: Literal["instance", "channel"] = "instance"

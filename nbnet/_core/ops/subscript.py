@@ -63,6 +63,9 @@ class GetItem(_Subscript):
     def infer(self, s: Equations, data: Operand, *indices: Operand) -> Shape:
         return self._selected(s, data.sizes, indices) or (1,) * self.ndmin
 
+    def gives_mask(self, masks: Sequence[bool]) -> bool:
+        return masks[0]
+
     def numpy(self, data: np.ndarray, *indices: np.ndarray) -> np.ndarray:
         return data[self._key(indices)]
 

@@ -52,6 +52,12 @@ class Term:
     def astype(self, dtype: np.dtype) -> "Term":
         return self if dtype == self.dtype else self.F.Cast(self, dtype=dtype)
 
+    def exactly_as(self, dtype: np.dtype, who: str) -> "Term":
+        """As `astype`, but an error that speaks of `who` if that would change an integer."""
+        if np.can_cast(self.dtype, dtype) or self.dtype.kind == dtype.kind == "f":
+            return self.astype(dtype)
+        return self.F._exact_cast(self, dtype=dtype, who=who)
+
     def _arithmetic(self, name: str, scalar_name: str, other: TermLike) -> "Term":
         if isinstance(other, Term):
             return getattr(self.F, f"broadcast_{name}")(self, other)

@@ -1,5 +1,7 @@
 """Operators that reorder axes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..ir.dim import Dim
@@ -26,6 +28,9 @@ class Permutation(Op):
         rule = f"needs each of its input's {data.ndim} axes once, but was given {self.named_axes()}"
         s.require(sorted(order) == list(range(data.ndim)), rule)
         return tuple(data[axis] for axis in order)
+
+    def gives_mask(self, masks: Sequence[bool]) -> bool:
+        return masks[0]
 
     def numpy(self, data: np.ndarray) -> np.ndarray:
         return data.transpose(self.order(data.ndim))

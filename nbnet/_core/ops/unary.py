@@ -1,14 +1,12 @@
 """Elementwise functions of one array."""
 
 import math
-import warnings
 
 import numpy as np
 
 from ..ir.equations import Equations, Operand
-from ..ir.op import Op
-from ..ir.site import user_source
-from .pointwise import define, elementwise
+from ..ir.op import register
+from .pointwise import Pointwise, define, elementwise
 from .scalar import primitives as p
 from .scalar.formula import Expr, apply
 
@@ -131,34 +129,30 @@ def clip(data: Expr, *, a_min: Expr, a_max: Expr) -> Expr:
     return p.clip(data, a_min, a_max)
 
 
-def _type_named(text: str | None) -> str | None:
-    """A hint is kept as text, in which `np.float32` reads `<class 'numpy.float32'>`."""
-    name = text and text.removeprefix("<class '").removesuffix("'>").removeprefix("numpy.")
-    return np.dtype(name).name if name in np.sctypeDict else name
-
-
-def _keep_type(op: Op, s: Equations, data: Operand) -> None:
-    """MXNet passes over a `dtype`, and libraries rely on that, so another one only warns."""
-    s.same_type(data, s.out)
-    asked = _type_named(op.to_strings().get("dtype"))
-    if asked and asked != data.dtype.name:
-        message = f"{op.name} gives its input's type, {data.dtype}, not {asked}. Use astype."
-        warnings.warn_explicit(message, UserWarning, *(user_source() or (__file__, 0)))
-
-
-@elementwise(hints=("dtype", "ctx"), infer_type=_keep_type)
-def zeros_like(data: Expr) -> int:
-    """Zeros of the shape and type of `data`. Another `dtype` only warns.
+@register("zeros_like")
+class ZerosLike(Pointwise):
+    """Zeros of the shape of `data`, and of its type unless `dtype` is given.
 
     `nd` makes them on `ctx`, if that is given. A graph has one context, that of its executor.
     """
-    return 0
+
+    dtype: np.dtype | None = None
+    hints = ("ctx",)
+    promotion = None  # type: ignore[assignment]
+
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        if self.dtype is None:
+            s.same_type(*inputs, s.out)
+        else:
+            s.set_type(s.out, self.dtype)
+
+    def body(self, data: Expr) -> int:
+        return 0
 
 
-@elementwise(hints=("dtype", "ctx"), infer_type=_keep_type)
-def ones_like(data: Expr) -> int:
-    """Ones of the shape and type of `data`. Another `dtype` only warns.
+@register("ones_like")
+class OnesLike(ZerosLike):
+    """Ones, as `zeros_like` gives zeros."""
 
-    `nd` makes them on `ctx`, if that is given. A graph has one context, that of its executor.
-    """
-    return 1
+    def body(self, data: Expr) -> int:
+        return 1

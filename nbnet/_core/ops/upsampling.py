@@ -71,6 +71,11 @@ class UpSampling(Op):
                 channels = channels + x[1]
         return batch, channels, height, width
 
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        super().infer_type(s, *inputs)
+        if self.sample_type == "bilinear" or self.multi_input_mode == "sum":
+            s.floating(inputs[0])
+
     def numpy(self, *data: np.ndarray) -> np.ndarray:
         if self.sample_type == "bilinear":
             return self._deconvolution().numpy(*data)

@@ -99,6 +99,12 @@ class _Differentiation:
             for output, total in zip(F.outputs[:visible], totals, strict=False)
         ]
         inputs = [self._forward_term(F, value) for value in node.inputs]
+        has_integers = any(inputs[i].dtype.kind != "f" for i in op.typed_inputs())
+        if op.promotion and has_integers and F.output.dtype.kind == "f":
+            work = op.promotion([inputs[i].dtype for i in op.typed_inputs()]).work
+            for index in op.typed_inputs():
+                inputs[index] = inputs[index].astype(work)
+            g, F.outputs = ([term.astype(work) for term in terms] for terms in (g, F.outputs))
         try:
             shares = op.grad(F, g[0] if visible == 1 else g, *inputs)
         except NotImplementedError as error:
@@ -107,6 +113,8 @@ class _Differentiation:
         # A rule may leave out the inputs at the end that get nothing.
         for index, (value, share) in enumerate(zip(node.inputs, shares, strict=False)):
             if share is not None and value.node in self.active:
+                if has_integers:
+                    share = share.astype(self.forward_specs[value].dtype)
                 assert share.spec == self.forward_specs[value], f"{op}: gradient {index} is off"
                 self._add_share(F, value, self._own(F, node, share), index)
 

@@ -85,10 +85,11 @@ def mirror(backward: Backward, specs: Mapping[Value, Spec], dropped: set[Value])
     )
     again = _Recomputation(specs, dict(backward.specs), dropped)
     new: dict[Value, Value] = {}
-    for _, group in itertools.groupby(backward.graph.nodes, lambda node: node.forward):
+    for forward, group in itertools.groupby(backward.graph.nodes, lambda node: node.forward):
         nodes = list(group)
         needed = [value for node in nodes for value in node.inputs if value in meaning]
-        new.update(zip(needed, again.provide([meaning[value] for value in needed]), strict=True))
+        provided = again.provide([meaning[value] for value in needed], forward)
+        new.update(zip(needed, provided, strict=True))
         for node in nodes:
             copy = node.derive(inputs=tuple(new.get(value, value) for value in node.inputs))
             for old, value in zip(node.outputs, copy.outputs, strict=True):
@@ -108,17 +109,32 @@ class _Recomputation:
         self.saved: dict[Value, Node] = {}
         self.repeated: dict[Value, Value] = {}
 
-    def provide(self, values: Sequence[Value]) -> list[Value]:
-        """Each forward value as the backward graph has it: saved, or computed again."""
+    def provide(self, values: Sequence[Value], reader: Node | None) -> list[Value]:
+        """Each forward value as the gradient of `reader` gets it: saved, or computed again."""
+        self._catch_up(values)
+        found = {value: self._find(value) for value in values}
+        if reader is not None and self._mixes(reader, values):
+            self._catch_up(reader.inputs)
+            self._repeat(reader)
+            found |= {value: self.repeated[value] for value in reader.outputs}
+        return [found[value] for value in values]
 
+    def _mixes(self, node: Node, values: Sequence[Value]) -> bool:
+        """Whether its gradient would see a saved output beside an input that was computed again.
+
+        That input may differ in its last bits, and a maximum is then no longer found in it.
+        """
+        has_output = Value(node) in values and Value(node) not in self.dropped
+        is_pure = not node.operator.recompute and _is_repeatable(node, {})
+        return has_output and is_pure and not self.dropped.isdisjoint(values)
+
+    def _catch_up(self, values: Sequence[Value]) -> None:
         def missing(among: Sequence[Value]) -> list[Node]:
             return [v.node for v in among if v in self.dropped and v not in self.repeated]
 
-        for node in sorted(
-            postorder(missing(values), lambda n: missing(n.inputs)), key=lambda n: n.serial
-        ):
+        pending = postorder(missing(values), lambda node: missing(node.inputs))
+        for node in sorted(pending, key=lambda node: node.serial):
             self._repeat(node)
-        return [self._find(value) for value in values]
 
     def _find(self, value: Value) -> Value:
         if value in self.dropped:

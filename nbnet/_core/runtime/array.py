@@ -53,6 +53,15 @@ class Array:
     def address(self) -> int:
         return self.storage.address() + self.offset
 
+    @property
+    def is_mask(self) -> bool:
+        """Whether its 0s and 1s came of a comparison, and so stand for false and true."""
+        return self.storage.mask_version == self.storage.version
+
+    def mark_as_mask(self) -> None:
+        if self.spec.nbytes == self.storage.nbytes:
+            self.storage.mask_version = self.storage.version
+
     def view(self) -> np.ndarray:
         """The values. The result must not outlive this array, whose memory is then reused.
 

@@ -15,7 +15,7 @@ from .invoke import H, invoke
 from .scopes import changed
 from .sparse.gradients import Detour, dense_handle, involves_sparse
 from .sweep import Destinations, Sweep
-from .tape import UNATTACHED, Entry, Leaf, live_links
+from .tape import FREED, Entry, Leaf, live_links
 
 
 def backward(
@@ -27,7 +27,7 @@ def backward(
 ) -> None:
     """Deliver the gradient of `heads` to each leaf's own array, or else only to `destinations`."""
     entries, leaves = reachable(heads, head_grads)
-    detour = None
+    detour, refreshed = None, []
     if involves_sparse(heads, head_grads, leaves):
         heads = [dense_handle(head) for head in heads]
         head_grads = [given if given is None else dense_handle(given) for given in head_grads]
@@ -36,8 +36,7 @@ def backward(
         destinations = detour.destinations
     if destinations is None:
         destinations = {leaf: (leaf.grad._array, leaf.req) for leaf in leaves}
-        for leaf in leaves:
-            leaf.fresh = True
+        refreshed = leaves
     else:
         _check_used(destinations, leaves)
         entries = _leading_to(destinations, entries)
@@ -52,6 +51,10 @@ def backward(
         sweep.finish()
         if detour is not None:
             detour.finish()
+        if heads[0]._array.spec.dtype.kind == "f":
+            sweep.withhold_rounded()
+    for leaf in refreshed:
+        leaf.fresh = True
     for entry in () if retain_graph else entries:
         entry.release()
 
@@ -81,12 +84,16 @@ def recorded_gradients(
 
     with changed(recording=True):
         for head, given in zip(heads, head_grads, strict=True):
-            add(head._link, filled(head, 1) if given is None else given)
+            add(live_links([head])[0], filled(head, 1) if given is None else given)
         steps = _leading_to(dict.fromkeys(leaves), entries)
         for entry, gradients in walk_backward(steps, _outputs_of, totals):
             assert entry.saved is not None
             derivative = entry.derivative
+            for index, leaf in entry.taps:
+                if (tapped := gradients[index]) is not None:
+                    totals[leaf] = tapped
             route = derivative.route(tuple(each is not None for each in gradients))
+            entry.check_usable(route.saved, route.reached)
             links = [*entry.inputs, *_outputs_of(entry)]
             inputs = [each for each in gradients if each is not None]
             inputs += [
@@ -109,8 +116,10 @@ def reachable(
     """The entries behind `heads` in the order of recording, and the leaves that they use."""
     for head, given in zip(heads, head_grads, strict=True):
         _check_head(head, given)
-    links = [head._link for head in heads]
-    if all(link is UNATTACHED or (type(link) is Leaf and link.req is Req.NULL) for link in links):
+    links = live_links(heads)
+    if FREED in links:
+        raise _freed()
+    if not any(links):
         raise AutogradError(
             "backward has nothing to do: nothing that this was computed from wants a gradient. "
             "Call attach_grad() on an input before autograd.record()."
@@ -120,18 +129,23 @@ def reachable(
     seen = set(entries)
     for entry in entries:  # which grows meanwhile
         if entry.saved is None:
-            raise AutogradError(
-                "backward has already been through this computation, and freed what it needs. "
-                "Pass retain_graph=True to the first call, or record the computation again."
-            )
+            raise _freed()
         for link in entry.inputs:
             if type(link) is tuple and link[0] not in seen:
                 seen.add(link[0])
                 entries.append(link[0])
     entries.sort(key=attrgetter("serial"))
-    leaves = [link for link in live_links(heads) if type(link) is Leaf]
-    leaves += [link for entry in entries for link in entry.inputs if type(link) is Leaf]
+    links += [link for entry in entries for link in entry.inputs]
+    links += [leaf for entry in entries for _, leaf in entry.taps]
+    leaves = [link for link in links if type(link) is Leaf and link.req is not Req.NULL]
     return entries, list(dict.fromkeys(leaves))
+
+
+def _freed() -> AutogradError:
+    return AutogradError(
+        "backward has already been through this computation, and freed what it needs. "
+        "Pass retain_graph=True to the first call, or record the computation again."
+    )
 
 
 def _check_head(head: Handle, given: Handle | None) -> None:
@@ -139,6 +153,11 @@ def _check_head(head: Handle, given: Handle | None) -> None:
         raise AutogradError(
             "backward was called on an array that was computed outside autograd.record(). "
             "Move every step that leads to it, down to a final mean() or reshape(), inside."
+        )
+    if type(head._link) is tuple and head._link[0].is_outdated:
+        raise AutogradError(
+            "backward was called on an array that was changed in place outside autograd.record(), "
+            "which the gradient would not show. Do that step inside, as in loss = loss / n."
         )
     if given is not None and not isinstance(given, Handle):
         raise ArgumentError(f"A head gradient must be an NDArray, not {type(given).__name__}.")
@@ -163,6 +182,7 @@ def _check_used(wanted: Mapping[Leaf, Any], leaves: Sequence[Leaf]) -> None:
 def _leading_to(wanted: Mapping[Leaf, Any], entries: Sequence[Entry]) -> list[Entry]:
     useful: dict[Entry, None] = {}
     for entry in entries:
-        if any(x[0] in useful if type(x) is tuple else x in wanted for x in entry.inputs):
+        links = [*entry.inputs, *(leaf for _, leaf in entry.taps)]
+        if any(x[0] in useful if type(x) is tuple else x in wanted for x in links):
             useful[entry] = None
     return list(useful)

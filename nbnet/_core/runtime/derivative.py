@@ -51,6 +51,14 @@ class Derivative:
         self.outputs = [*graph.outputs, *(value for value in self._saved if value not in at_hand)]
         position = {value: i for i, value in reversed([*enumerate(inputs + self.outputs)])}
         self.sources = [position[value] for value in self._saved]
+        # Saved states of its own, which backward is meant to read as they are by then.
+        self.own = {self._saved[value] for value in _only_mutated(graph) if value in self._saved}
+        self.title = graph.nodes[0].op_name if len(graph.nodes) == 1 else "a graph"
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether no input can get a gradient."""
+        return bool(self._passes) and not any(each.reached for each in self._passes.values())
 
     def _find_saved(self, heads: Sequence[Value]) -> dict[Value, int]:
         try:
@@ -110,3 +118,12 @@ class Derivative:
             )
             self._programs[key] = program
         return program
+
+
+def _only_mutated(graph: Graph) -> set[Value]:
+    mutated, read = set[Value](), set[Value]()
+    for node in graph.nodes:
+        changed = node.operator.mutated_inputs()
+        for index, value in enumerate(node.inputs):
+            (mutated if index in changed else read).add(value)
+    return mutated - read

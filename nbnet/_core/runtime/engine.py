@@ -15,7 +15,7 @@ from ..backends.gpus import gpu_for
 from ..backends.gpus import opened as gpus
 from ..backends.kernel import Kernel, Memory
 from ..ir.errors import ArgumentError
-from ..ir.graph import postorder
+from ..ir.graph import next_serial, postorder
 from ..ir.site import Site
 from .array import Array
 from .devices import with_copies
@@ -61,6 +61,8 @@ class Engine:
 
     def _reset(self) -> None:
         self._lock = threading.Lock()
+        # Held to queue a job, or to use memory outside one, so that threads take turns.
+        self.turn = threading.RLock()
         self._unfinished: dict[int, Job] = {}  # oldest first
         self._queued_bytes = 0
         # Jobs that use every core would only slow each other down, so one runs at a time.
@@ -99,13 +101,14 @@ class Engine:
         for storage in writes:
             storage.before_write()
         limit = self.inline_work * (_WIDE_FACTOR if kernel.wide else 1)
-        inline = kernel.work < limit and _is_ready(reads, writes)
+        inline = kernel.work < limit
         if gpus:
             kernel = with_copies(kernel, operands, reads, writes)
             inline = inline and not kernel.waits_for_gpu
-        if inline and operation is None:
-            kernel.run(operands, scalars)
-            return
+        with self.turn:
+            if inline and operation is None and _is_ready(reads, writes):
+                kernel.run(operands, scalars)
+                return
         job = Job(kernel, operands, scalars, reads, writes, kept, site)
         if operation is not None:
             job.operation, job.observer = operation, thread.scopes.observer
@@ -116,11 +119,12 @@ class Engine:
             if (gate := self.gates.get(threading.get_ident())) is not None:
                 gate.hold(job)
                 return
-        if inline or not self.workers:
-            if (failure := job.execute(None)) is not None:
-                raise failure.error
-        else:
-            self._enqueue(job)
+        with self.turn:
+            if not self.workers or (inline and _is_ready(reads, writes)):
+                if (failure := job.execute(None)) is not None:
+                    raise failure.raised()
+                return
+        self._enqueue(job)
 
     def run(self, job: Job) -> None:
         """Run a job that a gate was holding, and wait for it."""
@@ -128,7 +132,7 @@ class Engine:
             self._enqueue(job)
             self._wait_for([job], None)
         elif (failure := job.execute(None)) is not None:
-            raise failure.error
+            raise failure.raised()
 
     def _open_gate(self) -> None:
         if self.gates and (gate := self.gates.get(threading.get_ident())) is not None:
@@ -155,7 +159,7 @@ class Engine:
         if len(self._threads) < self.workers:
             self._start_worker()
         nbytes = sum(storage.nbytes for storage in (*job.reads, *job.writes))
-        with self._lock:
+        with self.turn, self._lock:
             conflicts = list(_conflicts(job))
             job.blockers = {blocker for blocker, _, _ in conflicts}
             if job.operation is not None:
@@ -187,7 +191,10 @@ class Engine:
             self._wake_if_useful()
 
     def ready_values(self, arrays: Sequence[Array]) -> list[np.ndarray] | None:
-        """The values of `arrays` if the caller may compute with them now, and otherwise None."""
+        """The values of `arrays` if the caller may compute with them now, and otherwise None.
+
+        That holds for as long as the caller keeps `turn`.
+        """
         values = []
         for array in arrays:
             storage = array.storage
@@ -210,10 +217,17 @@ class Engine:
         self._open_gate()
         if (writer := storage.writer) is not None:
             self._wait_for([writer], storage)
-        if storage.failure is not None:
-            raise storage.failure.exception()
+        _raise_failure(storage)
         if storage.on_gpu:
             gpu_for(storage.device).synchronize()
+
+    def read(self, array: Array) -> np.ndarray:
+        """A copy of the values, which no write from another thread is halfway through."""
+        while True:
+            self.wait_to_read(array.storage)
+            with self.turn:
+                if array.storage.writer is None:
+                    return array.view().copy()
 
     def wait_to_write(self, storage: Storage) -> None:
         """Return once every pushed read and write is done."""
@@ -225,8 +239,7 @@ class Engine:
         """As `wait_to_write`, but the work may still be on its GPU's stream."""
         self._open_gate()
         self._wait_for([*filter(None, [storage.writer, *(storage.readers or ())])], storage)
-        if storage.failure is not None:
-            raise storage.failure.exception()
+        _raise_failure(storage)
 
     def wait_all(self) -> None:
         """Wait for everything, then raise the first failure that nobody has been told of."""
@@ -349,6 +362,7 @@ class Engine:
 
     def _before_fork(self) -> None:
         # A child has no workers, so it must not inherit a job that is queued or half done.
+        self.turn.acquire()
         self._lock.acquire()
         while self._unfinished:
             self._lock.release()
@@ -357,10 +371,19 @@ class Engine:
 
     def _after_fork_in_parent(self) -> None:
         self._lock.release()
+        self.turn.release()
 
     def _after_fork_in_child(self) -> None:
         self._reset()
         pool.reset()
+
+
+def _raise_failure(storage: Storage) -> None:
+    if (mark := storage.failure) is not None:
+        if (failure := mark.in_force(next_serial())) is not None:
+            raise failure.exception()
+        if not storage.readers:
+            storage.failure = None
 
 
 def _is_ready(reads: Sequence[Storage], writes: Sequence[Storage]) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ..backends.gpus import opened as gpus
 from ..ir.cache import BoundedCache
 from ..ir.errors import ArgumentError, InferenceError
-from ..ir.graph import Graph, Node, Value, next_serial
+from ..ir.graph import Graph, Node, Value, masks_in, next_serial
 from ..ir.spec import CPU, Device, Req, Spec
 from ..passes.expand import expand_composites
 from ..passes.infer import infer_fully
@@ -23,7 +23,7 @@ from .optimize import Specs, with_layout
 from .program import Program
 from .scopes import here, thread
 from .storage import new_storage
-from .tape import UNATTACHED, Entry, live_links
+from .tape import FREED, UNATTACHED, Entry, live_links
 
 _VARIANTS = 16
 
@@ -72,6 +72,8 @@ class GraphFunction:
         self.in_place = _switch("MXNET_EXEC_ENABLE_INPLACE", True)
         operators = [node.operator for node in graph.nodes]
         self._dynamic = any(op.dynamic_shape or op.for_dense() is not op for op in operators)
+        masks = masks_in(graph)
+        self._masks = [index for index, value in enumerate(graph.outputs) if value in masks]
         self._variants: BoundedCache[tuple, _Variant] = BoundedCache(_VARIANTS)
 
     def specialised(self, inputs: Sequence[Spec], training: bool) -> tuple[Graph, Specs]:
@@ -128,10 +130,11 @@ class GraphFunction:
         variant.program(arrays, results, (), serial, site)
         visible = results[: len(self.graph.outputs)]
         history.remember(serial, self.graph, site, arrays, visible)
+        for index in self._masks:
+            visible[index].mark_as_mask()
         if variant.derivative is None:
-            return [
-                kind._wrap(array, UNATTACHED if scopes.recording else None) for array in visible
-            ]
+            link = FREED if FREED in links else UNATTACHED if scopes.recording else None
+            return [kind._wrap(array, link) for array in visible]
         entry = Entry(variant.derivative, serial, site, links, arrays + results)
         return [kind._wrap(array, (entry, index)) for index, array in enumerate(visible)]
 

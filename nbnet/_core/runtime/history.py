@@ -44,14 +44,6 @@ def remember(
         index += 1  # noqa: SIM113
 
 
-def maker_of(array: Array) -> str | None:
-    """The name of the operator that gave `array`, if that was one of the recent calls."""
-    for serial, callee, _, _ in reversed(thread.scopes.history):
-        if array.origin is not None and serial == array.origin[0] and isinstance(callee, Op):
-            return callee.name
-    return None
-
-
 def values_of(arrays: Sequence[Array]) -> list[Value]:
     """Graph values that stand for `arrays`, traced back as far as the history goes."""
     calls = {call[0]: call for call in thread.scopes.history}

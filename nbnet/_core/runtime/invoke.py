@@ -31,7 +31,16 @@ from .launch import launch, run_python
 from .scopes import here, thread
 from .seeds import draw_seed
 from .storage import Storage, new_storage
-from .tape import UNATTACHED, Entry, Link, check_overwrite, live_links
+from .tape import (
+    FREED,
+    UNATTACHED,
+    Entry,
+    Link,
+    check_overwrite,
+    live_links,
+    note_partial_write,
+    note_unrecorded_write,
+)
 
 H = TypeVar("H", bound=Handle)
 
@@ -49,8 +58,21 @@ class _Plan:
         self.seeded = task.op.is_seeded()
         plain = not (task.op.runs_python or task.op.dynamic_shape or is_worth_compiling([task]))
         self.direct: Any = direct(task) if plain else None
+        self.makes_mask = task.op.gives_mask([False] * len(task.inputs))
+        self.keeps_masks = task.op.gives_mask([True] * len(task.inputs))
         self.kernels: dict[bool, Kernel] = {}
         self.derivatives: BoundedCache[tuple, Derivative] = BoundedCache(32)
+
+    def converting_to(self, dtype: np.dtype) -> "_Plan":
+        """For a destination of another type, as in `counts /= 2`. It has to hold the results."""
+        task = self.task
+        if not task.op.promotion or all(spec.dtype.kind == "f" for spec in task.inputs):
+            return self
+        outputs = (Spec(task.outputs[0].shape, dtype), *task.outputs[1:])
+        key = (task.op.key, self.device, task.inputs, dtype)
+        return _plans.get(key) or _plans.keep(
+            key, _Plan(task._replace(outputs=outputs), self.device)
+        )
 
     def kernel(self, overlapping: bool) -> Kernel:
         if overlapping not in self.kernels:
@@ -123,14 +145,17 @@ def invoke(
 
     values = None
     if plan.direct and out is view_at is scopes.observer is scopes.dry_run is None:
-        values = engine.ready_values(arrays)
+        with engine.turn:
+            if (values := engine.ready_values(arrays)) is not None:
+                result = quietly().run(plan.direct, values, op.scalars)
     if values is not None:
-        result = quietly().run(plan.direct, values, op.scalars)
         spec, nbytes = plan.outputs[0]
         results = [Array(Storage(nbytes, device, result), 0, spec, result)]
     elif view_at is not None:
         results = [Array(arrays[0].storage, arrays[0].offset + view_at, plan.outputs[0][0])]
     elif out is not None:
+        if len(out) == 1 and out[0]._array.spec.dtype is not plan.outputs[0][0].dtype:
+            plan = plan.converting_to(out[0]._array.spec.dtype)
         try:
             results = _destinations(op, plan, out, arrays, links)
         except InferenceError:  # a sparse destination fits no plan
@@ -147,6 +172,8 @@ def invoke(
     elif values is None and (view_at is None or scopes.observer is not None):
         _run(op, plan, arrays, results, out is not None, view_at, computed, serial, site)
     history.remember(serial, op, site, arrays, results)
+    if plan.makes_mask or (plan.keeps_masks and arrays[0].storage.mask_version >= 0):
+        _mark_mask(op, arrays, results[0])
 
     if links is not None and any(links):
         entry = Entry(plan.derivative(op, links), serial, site, links, arrays + results)
@@ -157,9 +184,16 @@ def invoke(
             handle._link = (entry, index)
         return handles
     link = None if links is None else UNATTACHED
+    if links and FREED in links and not plan.derivative(op, links).is_flat:
+        link = FREED
     if out is None and plan.visible == 1:
         return [kind._wrap(results[0], link)]
     return out or [kind._wrap(array, link) for array in results[: plan.visible]]
+
+
+def _mark_mask(op: Op, arrays: Sequence[Array], result: Array) -> None:
+    if op.gives_mask([array.is_mask for array in arrays]):
+        result.mark_as_mask()
 
 
 def _invoke_sparse(
@@ -206,10 +240,12 @@ def _destinations(
     for array, (spec, _) in zip(results, plan.outputs, strict=False):
         if array.spec != spec:
             raise _misfit(op, spec, array.spec)
-    if links is not None:
-        for handle in out:
+    for handle in out:
+        if links is not None:
             check_overwrite(handle)
-        for array in results if any(links) else ():
+        note_unrecorded_write(handle)
+    if links is not None and any(links):
+        for array in results:
             if array.spec.nbytes != array.storage.nbytes:
                 raise AutogradError(
                     "A recorded value cannot be written into part of another array, where its "
@@ -282,7 +318,13 @@ def _run(
             origin, goal = memory_of(reads[0].device), memory_of(writes[0].device)
             kernel = kernel if origin == goal else Transfer(results[0].spec, origin, goal)
     scalars = (*op.scalars, draw_seed()) if plan.seeded and computed is None else op.scalars
-    return launch(kernel, arrays + results, scalars, reads, writes, kept, site, operation)
+    launch(kernel, arrays + results, scalars, reads, writes, kept, site, operation)
+    if kept:
+        written = [*results, *(arrays[index] for index in plan.mutated)]
+        for array in written:
+            if array.spec.nbytes != array.storage.nbytes:
+                note_partial_write(array)
+    return None
 
 
 def _is_same(op: Op, array: Array, result: Array) -> bool:

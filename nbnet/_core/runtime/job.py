@@ -1,11 +1,12 @@
 """A kernel waiting in the engine, and what is left of it if it fails."""
 
 import copy
+import math
 import threading
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..backends.gpus import gpu_for
 from ..backends.kernel import Kernel, Memory
@@ -22,11 +23,23 @@ class Failure:
 
     error: BaseException
     site: Site
-    reported: bool = False
+    reported_at: float = math.inf  # as a serial number
+
+    @property
+    def reported(self) -> bool:
+        return self.reported_at < math.inf
+
+    def in_force(self, serial: int) -> "Failure | None":
+        return self
+
+    def raised(self) -> BaseException:
+        """The error itself, for the caller that ran the work."""
+        self.reported_at = min(self.reported_at, next_serial())
+        return self.error
 
     def exception(self) -> BaseException:
         """A new exception, so that tracebacks do not pile up over repeated reads."""
-        self.reported = True
+        self.raised()
         source = self.site.source
         message = str(self.error) + (f"\nCalled at {source}: {source.text}" if source else "")
         ours = isinstance(self.error, MXNetError)
@@ -34,6 +47,18 @@ class Failure:
         error.args = (message,)
         error.__cause__ = self.error.__cause__ if ours else self.error
         return error
+
+
+class MissedUpdate(NamedTuple):
+    """On an array that kept its old value because of `cause`.
+
+    Until someone has been told, that value must not pass for the new one.
+    """
+
+    cause: Failure
+
+    def in_force(self, serial: int) -> Failure | None:
+        return self.cause if serial < self.cause.reported_at else None
 
 
 @dataclass(eq=False, slots=True)
@@ -58,7 +83,8 @@ class Job:
 
     def execute(self, worker: int | None) -> Failure | None:
         """Run, unless something that it reads has failed. Returns a failure of its own."""
-        inherited = next((each.failure for each in self.reads if each.failure is not None), None)
+        marks = [mark for each in self.reads if (mark := each.failure) is not None]
+        inherited = next(filter(None, (mark.in_force(self.serial) for mark in marks)), None)
         own = None
         try:
             if self.operation is None:
@@ -72,6 +98,8 @@ class Job:
         for storage in self.writes:
             if failure is None or storage not in self.kept:
                 storage.failure = failure
+            elif type(storage.failure) is not Failure:
+                storage.failure = MissedUpdate(failure)
         return own
 
     def _run_observed(self, worker: int | None, inherited: Failure | None) -> None:

@@ -1,10 +1,8 @@
 """What is in force on each thread: modes, the current block, and who is watching."""
 
-import contextlib
 import sys
 import threading
 from collections import deque
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +20,7 @@ class Scopes:
     recording: bool = False
     training: bool = False
     block: Scope | None = None
+    tracing: Any = None  # what a block's code is being traced into, while it runs on Symbols
     phase: str = "forward"  # "update" inside an optimizer
     observer: "Observer | None" = None
     # While this is set nothing runs, and results have a shape but no values. Callers may keep in
@@ -38,18 +37,39 @@ class _PerThread(threading.local):
 thread = _PerThread()
 
 
-@contextlib.contextmanager
-def changed(**settings: Any) -> Iterator[Scopes]:
-    """Set some of this thread's scopes for the length of a `with` block."""
-    scopes = thread.scopes
-    before = {name: getattr(scopes, name) for name in settings}
-    try:
-        for name, value in settings.items():
-            setattr(scopes, name, value)
-        yield scopes
-    finally:
-        for name, value in before.items():
-            setattr(scopes, name, value)
+class changed:  # noqa: N801
+    """Some of this thread's scopes, set for the length of a `with` block. It may be used again."""
+
+    def __init__(self, **settings: Any) -> None:
+        self.settings = settings
+        self._before: list[dict[str, Any]] = []
+
+    def __enter__(self) -> Scopes:
+        scopes = thread.scopes
+        before = {name: getattr(scopes, name) for name in self.settings}
+        depth = len(self._before)
+        try:
+            self._before.append(before)
+            _set(scopes, self.settings)
+            return scopes
+        except BaseException:  # Ctrl-C, after which `__exit__` would not be called
+            del self._before[depth:]
+            _set(scopes, before)
+            raise
+
+    def __exit__(self, *exception: Any) -> None:
+        try:
+            _set(thread.scopes, self._before[-1])
+        except BaseException:
+            _set(thread.scopes, self._before[-1])
+            raise
+        finally:
+            del self._before[-1]
+
+
+def _set(scopes: Scopes, settings: dict[str, Any]) -> None:
+    for name, value in settings.items():
+        setattr(scopes, name, value)
 
 
 def here() -> Site:

@@ -13,7 +13,7 @@ from ..ir.errors import OutOfMemoryError
 from ..ir.spec import BYTE, Device
 
 if TYPE_CHECKING:
-    from .job import Failure, Job
+    from .job import Failure, Job, MissedUpdate
 
 _POOLED_FROM = 1 << 12  # malloc is as quick for less
 _IDLE_LIMIT = 1 << 30
@@ -105,19 +105,22 @@ class Storage:
 
     __slots__ = (
         *("__weakref__", "_address", "_memory", "attachment", "device", "failure", "nbytes"),
-        *("is_exported", "on_write", "readers", "saved_by", "version", "writer"),
+        *("is_exported", "mask_version", "on_write", "partial_writes", "readers", "saved_by"),
+        *("version", "writer"),
     )
     on_gpu = False
     is_exported: bool  # set only once another library can write to it
     attachment: Any  # a Python object that lives as long as it does
+    partial_writes: Any  # for the tape, which sets it when it is first needed
 
     def __init__(self, nbytes: int, device: Device, memory: np.ndarray | None = None) -> None:
         self.nbytes = nbytes
         self.device = device
         self.version = 0  # how many writes have been pushed
+        self.mask_version = -1  # the version at which it held the 0s and 1s of a comparison
         self.writer: Job | None = None  # the last unfinished job that writes it
         self.readers: set[Job] | None = None  # the unfinished jobs that read it after that
-        self.failure: Failure | None = None  # why it has no value
+        self.failure: Failure | MissedUpdate | None = None  # why it has no value, or an old one
         self.saved_by: Any = None  # a weak reference to the last tape entry that needs its value
         self.on_write: Callable[[], None] | None = None  # of whoever needs the present values
         self._memory, self._address = memory, 0

@@ -8,12 +8,14 @@ import numpy as np
 
 from ..backends.reference import quietly, store
 from ..ir.cache import BoundedCache
+from ..ir.errors import AutogradError
 from ..ir.graph import Graph, Node, Value, next_serial
 from ..ir.op import make
 from ..ir.spec import Device, Req, Spec
 from .array import Array, Handle
 from .engine import engine
 from .events import notice
+from .job import Failure
 from .program import Program
 from .scopes import here, thread
 from .tape import Entry, Leaf, live_links
@@ -63,7 +65,7 @@ class Sweep:
     def seed(self, head: Handle, given: Handle | None) -> None:
         [link] = live_links([head])
         spec, device = head._array.spec, head._array.storage.device
-        if link is None or not self._wants(link):
+        if not link or not self._wants(link):
             return
         start = given._array if given is not None else None
         if start is None and spec.size <= _SMALL and device.kind != "gpu" and not self.watched:
@@ -77,11 +79,16 @@ class Sweep:
 
     def step(self, entry: Entry, totals: Sequence[Total | None]) -> None:
         assert entry.saved is not None
-        if self.watched:
-            _notice_stale(entry)
+        for index, leaf in entry.taps:
+            if (total := totals[index]) is not None and leaf in self.destinations:
+                tapped = _as_array(total, entry.derivative.device)
+                _deliver(tapped, *self._destination(leaf, tapped.spec, tapped.storage.device))
         derivative = entry.derivative
         present = (True,) if len(totals) == 1 else tuple([each is not None for each in totals])
+        if entry.taps and not any(link and self._wants(link) for link in entry.inputs):
+            return
         route = derivative.route(present)
+        entry.check_usable(route.saved, route.reached)
         # Promises are kept by what this thread pushes next, so until then it must not wait.
         is_free = route.shortcut and not (self.watched or engine.promises)
         if is_free and self.quiet.run(self._take_shortcut, entry, route, totals):
@@ -142,12 +149,12 @@ class Sweep:
     def _receive(self, link: Any, share: np.ndarray, device: Device) -> None:
         """Write or add a gradient that has been computed already."""
         array, req = self._destination(link, Spec(share.shape, share.dtype), device)
-        values = None if array.storage.readers else engine.ready_values([array])
-        if values is None:
-            _deliver(_as_array(share, device), array, req)
-        else:
-            array.storage.before_write()
-            store(values[0], share, req is Req.ADD)
+        with engine.turn:
+            if not array.storage.readers and (values := engine.ready_values([array])):
+                array.storage.before_write()
+                store(values[0], share, req is Req.ADD)
+                return
+        _deliver(_as_array(share, device), array, req)
 
     def finish(self) -> None:
         """Hand the leaves what was summed for them as plain values, or zeros if nothing came."""
@@ -159,6 +166,18 @@ class Sweep:
                 notice("no_gradient", here(), array=array)
                 if req is Req.WRITE:
                     _deliver(0, array, req)
+
+    def withhold_rounded(self) -> None:
+        """The gradient of a float need not be whole, so an array of integers cannot hold it."""
+        for leaf in self.served:
+            array, _ = self.destinations[leaf]
+            if array.spec.dtype.kind != "f":
+                message = (
+                    f"This gradient is {array.spec.dtype}, as its array is, and cannot hold "
+                    "fractions. Convert the array to float32 before asking for its gradient."
+                )
+                engine.wait_for_writer(array.storage)
+                array.storage.failure = Failure(AutogradError(message), here())
 
     def _wants(self, link: Any) -> bool:
         return link[0] in self.entries if type(link) is tuple else link in self.destinations
@@ -207,9 +226,3 @@ def _copied(array: Array) -> Array:
     copy = Array.empty(array.spec, array.storage.device)
     _deliver(array, copy, Req.WRITE)
     return copy
-
-
-def _notice_stale(entry: Entry) -> None:
-    for array, version in zip(entry.saved or (), entry.versions, strict=True):
-        if array.storage.version != version:
-            notice("stale_value", entry.site, array=array, call=entry.serial)

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ... import ndarray as nd
 from ... import symbol as sym
+from ..._core.formats import files
 from ..._core.ir.errors import ArgumentError, MXNetError
 from ..._core.ir.spec import Device
 from ..._core.passes.partition import partition, selector_of
 from ..._core.runtime.function import GraphFunction
-from ..._core.runtime.scopes import thread
+from ..._core.runtime.scopes import changed, thread
 from ..._watch import Watch
 from ...context import Context, _entered
 from ...ndarray import NDArray
@@ -23,7 +24,7 @@ from ..parameter._shapes import _with_gaps
 from ._block import Block
 from ._nesting import Fixed, Layout, as_format, describe, fixed_values, flatten, rebuild
 from ._numpy_mode import as_classic, as_numpy, change_of_rules, check_numpy_arguments, is_classic
-from ._trace import Trace
+from ._trace import Trace, current_modes
 
 _FIRST_CALL_ADVICE = "A layer keeps the size of its first input. For another size, make a new one."
 
@@ -53,15 +54,16 @@ class HybridBlock(Block):
         self._active = False
         self._backends: list[str] = []
         self._mirror: bool | None = None
-        self._compiled: _Compiled | None = None
+        self._compiled: _Compiled | None = None  # what the last call ran
+        self._graphs: dict[Any, _Compiled] = {}  # by mode, if its code asks for that
         self._op_hook: tuple[Callable[..., Any], bool] | None = None
         self._first_call = threading.RLock()  # threads may make it together
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_compiled": None, "_first_call": None}
+        return {**super().__getstate__(), "_compiled": None, "_graphs": {}, "_first_call": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _first_call=threading.RLock())
+        vars(self).update(state, _graphs={}, _first_call=threading.RLock())
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
@@ -97,8 +99,8 @@ class HybridBlock(Block):
     ) -> None:
         """Run as a graph from the next call on, or call by call again if `active` is false.
 
-        The graph is made once, and serves every input shape and mode. Later changes to Python
-        attributes do not reach it, until `hybridize` is called again.
+        The graph serves every input shape. It is made again when an attribute, a child or a global
+        that the code names has changed, and for each mode if the code asks for the mode.
 
         Args:
             backend: partition the graph for this subgraph backend (see `nbnet.subgraph`).
@@ -134,7 +136,7 @@ class HybridBlock(Block):
         super().register_op_hook(callback, monitor_all)
 
     def _clear_cached_op(self) -> None:
-        self._compiled = None
+        self._compiled, self._graphs = None, {}
 
     # ---- Calling
 
@@ -200,9 +202,12 @@ class HybridBlock(Block):
     def _forward_graph(self, args: Sequence[Any], device: Device) -> Any:
         leaves: list[Any] = []
         layout = flatten(args, leaves)
-        trace, function = self._compiled or self._compile(layout, len(leaves))
-        if layout != trace.layout:
-            self._check_layout(layout, trace.layout)
+        compiled = self._compiled
+        if compiled is not None and layout != compiled.trace.layout:
+            self._check_layout(layout, compiled.trace.layout)
+        if compiled is None or not compiled.trace.is_current():
+            compiled = self._compile(layout, len(leaves))
+        trace, function = compiled
         inputs = [leaves[index] for index in trace.used]
         for each in inputs:
             if not isinstance(each, NDArray):
@@ -210,8 +215,6 @@ class HybridBlock(Block):
         ready = [each._arrays[device] for each in trace.parameters if device in each._arrays]
         is_ready = len(ready) == len(trace.parameters)
         inputs += ready if is_ready else self._prepare(trace.parameters, args, device)
-        if thread.scopes.observer is not None:
-            trace.notice_changed_settings()
         if self._op_hook is not None and thread.scopes.dry_run is None:
             watch = _watch_for(*self._op_hook)
             outputs = watch.forward(trace.graph, inputs, device)
@@ -228,16 +231,26 @@ class HybridBlock(Block):
         self._check_layout(layout, layout)
         dry_run = thread.scopes.dry_run
         with self._first_call:
-            compiled = self._compiled or (dry_run and dry_run.get(self))
-            if not compiled:
+            known = [
+                self._compiled,
+                self._graphs.get(current_modes()),
+                dry_run and dry_run.get(self),
+            ]
+            compiled = next((each for each in known if each and each.trace.is_current()), None)
+            if compiled is None:
                 trace = Trace(self, layout, count)
-                graph = functools.reduce(partition, self._backends, trace.graph)
-                compiled = _Compiled(trace, GraphFunction(graph, self._mirror))
+                compiled = _Compiled(trace, self._function_for(trace))
             if dry_run is None:
-                self._compiled = compiled
+                self._compiled = self._graphs[compiled.trace.modes] = compiled
             else:
                 dry_run[self] = compiled
         return compiled
+
+    def _function_for(self, trace: Trace) -> GraphFunction:
+        for earlier in self._graphs.values():
+            if trace.computes_as(earlier.trace):  # so that its plans are kept
+                return earlier.function
+        return GraphFunction(functools.reduce(partition, self._backends, trace.graph), self._mirror)
 
     def _check_layout(self, layout: Layout, traced: Layout) -> None:
         for value in fixed_values(layout):
@@ -319,8 +332,9 @@ class HybridBlock(Block):
         stem = os.fspath(path)
         names = f"{stem}-symbol.json", f"{stem}-{epoch:04d}.params"
         symbol = functools.reduce(Symbol.get_backend_symbol, self._backends, trace.symbol)
-        symbol.save(names[0], remove_amp_cast=remove_amp_cast)
-        nd.save(names[1], arrays)
+        with files.together():
+            symbol.save(names[0], remove_amp_cast=remove_amp_cast)
+            nd.save(names[1], arrays)
         return names
 
     def _traced(self, purpose: str) -> Trace:
@@ -328,7 +342,9 @@ class HybridBlock(Block):
             raise MXNetError(
                 f"{purpose} needs the graph: call hybridize(), and then run the block on a batch."
             )
-        return self._compiled.trace
+        last = self._compiled.trace
+        with changed(training=False, recording=False):  # a saved model is for prediction
+            return self._compile(last.layout, len(last.variables)).trace
 
     @property
     def _in_format(self) -> Any:
@@ -342,5 +358,5 @@ class HybridBlock(Block):
     @property
     def _cached_graph(self) -> tuple[Any, ...]:
         """The input variables and the output Symbol, or nothing before the first call."""
-        trace = self._compiled and self._compiled.trace
+        trace = self._compiled and self._traced("A checkpoint")
         return (trace.variables, trace.symbol) if trace else ()

@@ -21,8 +21,8 @@ Layout = Any
 
 def flatten(nested: Any, leaves: list[Any]) -> Layout:
     """Append the arrays or symbols in `nested` to `leaves`, and return where they were."""
-    if isinstance(nested, Symbol) and len(nested) != 1:
-        nested = list(nested)
+    if isinstance(nested, Symbol) and len(nested._outputs) != 1:
+        nested = nested._each_output()
     if isinstance(nested, list | tuple):
         return [flatten(each, leaves) for each in nested]
     if isinstance(nested, NDArray | Symbol):

@@ -163,7 +163,7 @@ class SymbolBlock(HybridBlock):
 
         arguments = {node: symbols[node.name]._only_output() for node in graph.inputs}
         outputs = Symbol(graph.applied(arguments, in_this_block))
-        return rebuild(self._output_layout, iter(outputs))
+        return rebuild(self._output_layout, iter(outputs._each_output()))
 
 
 def _common_start(names: Sequence[str]) -> str:

@@ -13,19 +13,18 @@ from ..._core.ir.site import CallingLine, user_source
 from ..._core.ir.spec import PartialSpec
 from ..._core.passes.infer import infer
 from ..._core.runtime import history
-from ..._core.runtime.events import notice
-from ..._core.runtime.scopes import here, thread
+from ..._core.runtime.scopes import changed, thread
 from ...ndarray import NDArray
 from ...symbol import Symbol
+from ...symbol._tracing import Tracing
 from ..parameter import Parameter
 from ..parameter._declaration import node_of
 from ..parameter._shapes import open_sizes
 from ._nesting import Layout, flatten, rebuild
+from ._snapshot import Snapshot, random_states
 
 if TYPE_CHECKING:
     from ._hybrid import HybridBlock
-
-_PLAIN = (bool, int, float, str, type(None))
 
 
 class Trace:
@@ -38,8 +37,13 @@ class Trace:
         self.layout = layout
         self.variables = [sym.var(name) for name in block._input_names(count)]
         dry = thread.scopes.dry_run is not None
-        with copy.deepcopy(naming.current()) if dry else contextlib.nullcontext():
+        arguments = [node_of(each) for each in self.variables]
+        tracing, random_before = Tracing(arguments), random_states()
+        names = copy.deepcopy(naming.current()) if dry else contextlib.nullcontext()
+        with names, changed(tracing=tracing):
             result = block._forward_symbols(*rebuild(layout, iter(self.variables)))
+        self.modes = current_modes() if tracing.depends_on_modes else None
+        self._is_random = random_states() != random_before
         outputs: list[Any] = []
         self.output_layout = flatten(result, outputs)
         if not outputs or not all(isinstance(each, Symbol) for each in outputs):
@@ -49,8 +53,8 @@ class Trace:
                 f"on Symbols it returned {found}."
             )
         self.symbol = sym.Group(outputs)
+        tracing.check_current(self.symbol._outputs)
         reached = dict.fromkeys(self.symbol._graph().inputs)
-        arguments = [node_of(each) for each in self.variables]
         self.used = [index for index, node in enumerate(arguments) if node in reached]
         others = [node for node in reached if node not in arguments]
         self.parameters = _parameters_of(block, others)
@@ -59,7 +63,19 @@ class Trace:
             for node in self.graph.nodes:
                 if node.site.source == caller:  # a built-in layer, under no line of the user's own
                     node.site = node.site._replace(source=CallingLine(*caller))
-        self._settings = [(path, each, _settings_of(each)) for path, each in block._walk()]
+        self._snapshot = Snapshot(block)
+
+    def is_current(self) -> bool:
+        """Whether the block's code would make this graph again, given these arguments."""
+        if self._is_random or (self.modes is not None and self.modes != current_modes()):
+            return False
+        return self._snapshot.is_current()
+
+    def computes_as(self, other: "Trace") -> bool:
+        """Whether the two graphs are the same but for their nodes' names."""
+        return (self.used, self.parameters) == (other.used, other.parameters) and (
+            _structure(self.graph) == _structure(other.graph)
+        )
 
     def infer(self, arrays: Sequence[NDArray], typed: bool = True) -> dict[Parameter, PartialSpec]:
         """What follows for each parameter from these arguments."""
@@ -86,20 +102,22 @@ class Trace:
             raise error.with_traceback(None) from None
         return {p: specs[Value(node)] for p, node in zip(self.parameters, others, strict=True)}
 
-    def notice_changed_settings(self) -> None:
-        """Tell the observer of attributes that have changed since the graph was made."""
-        for path, block, then in self._settings:
-            for name, now in _settings_of(block).items():
-                if name in then and now != then[name] and now == now:
-                    message = (
-                        f"`{path}{name}` is now {now!r}, but the hybridized graph was made when it "
-                        f"was {then[name]!r}. Call hybridize() again to make a new one."
-                    )
-                    notice("stale_attribute", here(), message=message, attribute=path + name)
+
+def current_modes() -> tuple[bool, bool]:
+    return thread.scopes.training, thread.scopes.recording
 
 
-def _settings_of(block: Any) -> dict[str, Any]:
-    return {k: v for k, v in vars(block).items() if type(v) in _PLAIN and k != "_active"}
+def _structure(graph: Graph) -> list[Any]:
+    numbers = {node: index for index, node in enumerate((*graph.inputs, *graph.nodes))}
+
+    def places(values: Sequence[Value]) -> list[tuple[int, int]]:
+        return [(numbers[value.node], value.output) for value in values]
+
+    steps = [
+        (n.operator.key, n.operator.scalars, n.operator.is_pinned, n.annotations, places(n.inputs))
+        for n in graph.nodes
+    ]
+    return [*steps, places(graph.outputs)]
 
 
 def _parameters_of(block: "HybridBlock", variables: Sequence[Node]) -> list[Parameter]:

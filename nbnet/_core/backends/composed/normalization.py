@@ -103,13 +103,14 @@ def _standardize(recipe: Recipe, x: Ref, mean: Ref, std: Ref, eps: Any) -> Ref:
     """Find `mean` and `std` over the axes along which they broadcast. Gives `1 / std`."""
     share, inverse = mean.size / x.size, recipe.scratch(*std.shape)
     recipe.reduce(lambda x, scale: x * scale, [x], [mean], [share])
-    recipe.reduce(lambda x, mean: _deviation(x, mean)[1], [x, mean], [std])
+    recipe.reduce(_deviation, [x, mean], [inverse, std])
 
-    def spreads(squares: Any, share: Any, eps: Any) -> tuple[Any, Any]:
-        std = p.sqrt(squares * share + eps)
-        return std, 1 / std
+    def moments(guess: Any, sums: Any, squares: Any, share: Any, eps: Any) -> tuple[Any, ...]:
+        shift = sums * share  # what rounding took from the first sum
+        std = p.sqrt(p.maximum(squares * share - shift * shift, 0) + eps)
+        return guess + shift, std, 1 / std
 
-    recipe.map(spreads, [std], [std, inverse], [share, eps])
+    recipe.map(moments, [mean, inverse, std], [mean, std, inverse], [share, eps])
     return inverse
 
 

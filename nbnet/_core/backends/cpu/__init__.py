@@ -1,7 +1,8 @@
 """Compiled kernels for the CPU: serial Numba tasks, launched on one pool of threads."""
 
 from ..interrupts import interrupts_held
-from ..kernel import Kernel, Task
+from ..kernel import Kernel, Part, Place, Task
+from ..link import link
 
 with interrupts_held():
     from .. import composed
@@ -26,4 +27,7 @@ def kernel_for(task: Task) -> Kernel | None:
         return None
     kernel = NativeKernel(recipe.launches, recipe.operands, task.scalar_count)
     kernel.scratch, kernel.work = recipe.scratch_bytes, task.work
-    return kernel
+    if not recipe.checks:
+        return kernel
+    operands = tuple(map(Place, range(len(task.inputs) + len(task.outputs))))
+    return link([*recipe.checks, Part(kernel, operands)], len(operands))

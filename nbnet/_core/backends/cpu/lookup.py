@@ -1,8 +1,9 @@
-"""Kernels that follow indices. Every index is brought into range before it is used."""
+"""Kernels that follow indices. A kernel cannot raise, so the operator checks them first.
 
-from typing import Any
+Each is brought into range all the same, so that no value can lead outside an array.
+"""
 
-from ...ops.lookup import EmbeddingBackward, Pick
+from ...ops.lookup import Embedding, EmbeddingBackward, Pick
 from ...ops.normalization import around
 from ..layouts import Ref
 from ..recipe import NoKernel, require_float32
@@ -92,7 +93,8 @@ def _indices(index: Ref, *values: Ref) -> tuple[Ref, int]:
 
 
 @implements("Embedding", any_type=True)
-def embedding(recipe: Recipe, op: Any, data: Ref, weight: Ref, out: Ref) -> None:
+def embedding(recipe: Recipe, op: Embedding, data: Ref, weight: Ref, out: Ref) -> None:
+    recipe.check(data, op.positions)
     arguments = (*_indices(data, weight), weight, *weight.shape, out)
     recipe.launch(_gather_rows, data.size, out.size, *arguments)
 
@@ -109,12 +111,13 @@ def embedding_backward(
 
 def _pick(recipe: Recipe, op: Pick, index: Ref, whole: Ref, picked: Ref, backward: bool) -> None:
     layout = (whole, *around(whole.shape, op.axis)[1:])
-    arguments = (*_indices(index, whole), op.mode == "wrap", *layout, picked, backward)
+    arguments = (*_indices(index, whole), op.mode != "clip", *layout, picked, backward)
     recipe.launch(_pick_items, picked.size, 8 * picked.size, *arguments)
 
 
 @implements("pick", any_type=True)
 def pick(recipe: Recipe, op: Pick, data: Ref, index: Ref, out: Ref) -> None:
+    recipe.check(index, lambda values: op.positions(values, data.shape[op.axis]))
     _pick(recipe, op, index, data, out, backward=False)
 
 

@@ -3,13 +3,13 @@
 import ctypes
 import functools
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import recipe
-from ..kernel import Kernel, Memory, Part
+from ..kernel import Kernel, Memory, Part, Place, Task
 from ..layouts import Axis, Ref
 from ..recipe import ScalarRef, joined_launches
 from .native.machine import THREADS
@@ -28,7 +28,25 @@ class Launch(NamedTuple):
     arguments: Sequence[Any]
 
 
+class Check(Kernel):
+    """Shows its one operand to a function that may raise."""
+
+    def __init__(self, function: Callable[[np.ndarray], Any]) -> None:
+        self.function = function
+
+    def run(self, operands: Sequence[Memory], scalars: Sequence[Any]) -> None:
+        self.function(operands[0].view())
+
+
 class Recipe(recipe.Recipe):
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self.checks: list[Part] = []
+
+    def check(self, given: Ref, function: Callable[[np.ndarray], Any]) -> None:
+        """Call `function` on the values of an input, before any launch."""
+        self.checks.append(Part(Check(function), (Place(given.operand),)))
+
     def launch(self, task: Any, items: int, work: int, *arguments: Any) -> None:
         """Run `task` on `items` independent items, which together cost `work`.
 

@@ -1,7 +1,4 @@
-"""Operators that follow indices: these become offsets, and elements move by way of those.
-
-A kernel cannot raise. Where an index must be in range, it notes the fault for the next read.
-"""
+"""Operators that follow indices: these become offsets, and elements move by way of those."""
 
 import math
 from collections.abc import Sequence
@@ -10,28 +7,23 @@ from typing import Any
 import numpy as np
 
 from ...ir.spec import FLOAT32
+from ...ops.indices import Mode
 from ...ops.normalization import around
-from ...ops.scalar.primitives import clip, where
+from ...ops.scalar.primitives import where
 from ...ops.subscript import ARRAY
 from ..layouts import Axis, Ref, Strided, broadcast, strides_of, whole
 from ..recipe import NoKernel, require_float32
+from .checks import as_integers, require_within
 from .language import atomic_add, cuda, offset_of
 from .loops import copy
-from .recipe import FAULT, INT64, Recipe, implements
-
-CLIP, WRAP, CHECK, CHECK_FROM_END = range(4)
-_MODES = {"clip": CLIP, "wrap": WRAP, "raise": CHECK}
-_FAR = 2.0**62
+from .recipe import INT64, Recipe, implements
 
 
 def _locate(
-    count: int, indices: Any, size: int, stride: int, mode: int, offsets: Any, add: int, fault: Any
+    count: int, indices: Any, size: int, stride: int, clips: int, offsets: Any, add: int
 ) -> None:
     for i in range(cuda.grid(1), count, cuda.gridsize(1)):
-        index = indices[i] + size if mode == CHECK_FROM_END and indices[i] < 0 else indices[i]
-        if mode >= CHECK and not 0 <= index < size:
-            fault[0] = 1
-        index = index % size if mode == WRAP else max(0, min(size - 1, index))
+        index = max(0, min(size - 1, indices[i])) if clips else indices[i] % size
         offsets[i] = index * stride + (offsets[i] if add else 0)
 
 
@@ -51,27 +43,16 @@ def _add(count: int, data: Any, bases: Any, offsets: Any, which: Any, values: An
         atomic_add(data, place, values[offset_of(at, i)])
 
 
-def _truncated(x: Any) -> Any:
-    return clip(where(x == x, x, 0), -_FAR, _FAR)
-
-
-def as_integers(recipe: Recipe, indices: Ref, shape: Sequence[int]) -> Ref:
-    """`indices`, broadcast to `shape`, as int64."""
-    if indices.dtype == INT64 and indices.size == math.prod(shape):
-        return indices
-    result = recipe.scratch_of(INT64, *shape)
-    recipe.map(_truncated if indices.dtype.kind == "f" else lambda x: x, [indices], [result])
-    return result
-
-
-def _offsets(recipe: Recipe, mode: int, *axes: tuple[Ref, int, int]) -> Ref:
+def _offsets(recipe: Recipe, mode: Mode, *axes: tuple[Ref, int, int]) -> Ref:
     """Where indices point, given each with the size and the stride of its axis."""
     shape = np.broadcast_shapes(*(indices.shape for indices, _, _ in axes))
     offsets = recipe.scratch_of(INT64, *shape)
     for number, (indices, size, stride) in enumerate(axes):
-        source = (as_integers(recipe, indices, shape), size, stride, mode)
-        fault = FAULT if mode >= CHECK else offsets
-        recipe.launch(_locate, offsets.size, offsets.size, *source, offsets, number > 0, fault)
+        whole_numbers = as_integers(recipe, indices, shape)
+        bounds = {None: (-size, size - 1), "raise": (0, size - 1)}.get(mode, ())
+        require_within(recipe, whole_numbers, *bounds)
+        source = (whole_numbers, size, stride, mode == "clip")
+        recipe.launch(_locate, offsets.size, offsets.size, *source, offsets, number > 0)
     return offsets
 
 
@@ -92,7 +73,7 @@ def _cleared(recipe: Recipe, out: Ref) -> Ref:
 
 
 def _rows(
-    recipe: Recipe, how: Any, data: Ref, axis: int, mode: int, index: Ref, dense: Ref
+    recipe: Recipe, how: Any, data: Ref, axis: int, mode: Mode, index: Ref, dense: Ref
 ) -> None:
     """Each index names a whole slice across `axis`."""
     before, size, after = around(data.shape, axis)
@@ -102,7 +83,7 @@ def _rows(
 
 
 def items(
-    recipe: Recipe, how: Any, data: Ref, axis: int, mode: int, index: Ref, dense: Ref
+    recipe: Recipe, how: Any, data: Ref, axis: int, mode: Mode, index: Ref, dense: Ref
 ) -> None:
     """Each index names one item of its own line along `axis`."""
     before, size, after = around(data.shape, axis)
@@ -117,32 +98,32 @@ def items(
     )
 
 
-def pick_into(recipe: Recipe, data: Ref, mode: int, index: Ref, out: Ref) -> None:
+def pick_into(recipe: Recipe, data: Ref, mode: Mode, index: Ref, out: Ref) -> None:
     items(recipe, _gather, data, -1, mode, index, out)
 
 
 @implements("Embedding", any_type=True)
 def embedding(recipe: Recipe, op: Any, data: Ref, weight: Ref, out: Ref) -> None:
-    _rows(recipe, _gather, weight, 0, CLIP, data, out)
+    _rows(recipe, _gather, weight, 0, "raise", data, out)
 
 
 @implements("_embedding_backward", accumulates=True, any_type=True)
 def embedding_backward(recipe: Recipe, op: Any, head: Ref, index: Ref, out: Ref) -> None:
-    _rows(recipe, _add, _cleared(recipe, out), 0, CLIP, index, head)
+    _rows(recipe, _add, _cleared(recipe, out), 0, "raise", index, head)
 
 
 @implements("take", any_type=True)
 def take(recipe: Recipe, op: Any, data: Ref, index: Ref, out: Ref) -> None:
-    _rows(recipe, _gather, data, op.axis, _MODES[op.mode], index, out)
+    _rows(recipe, _gather, data, op.axis, op.mode, index, out)
 
 
 @implements("_backward_take", accumulates=True, any_type=True)
 def take_backward(recipe: Recipe, op: Any, head: Ref, index: Ref, out: Ref) -> None:
-    _rows(recipe, _add, _cleared(recipe, out), op.axis, _MODES[op.mode], index, head)
+    _rows(recipe, _add, _cleared(recipe, out), op.axis, op.mode, index, head)
 
 
-def _line(op: Any) -> tuple[int, int]:
-    return getattr(op, "axis", -1), _MODES[getattr(op, "mode", "clip")]
+def _line(op: Any) -> tuple[int, Mode]:
+    return getattr(op, "axis", -1), getattr(op, "mode", None)
 
 
 @implements("pick", "batch_take", "_take_along", any_type=True)
@@ -159,7 +140,7 @@ def _points(recipe: Recipe, how: Any, data: Ref, indices: Ref, dense: Ref) -> No
     """Each row of `indices` is for one of the leading axes."""
     count, strides = indices.size // indices.shape[0], strides_of(data.shape)
     rows = [indices.at(row * count).reshape(count) for row in range(indices.shape[0])]
-    offsets = _offsets(recipe, CHECK_FROM_END, *zip(rows, data.shape, strides, strict=False))
+    offsets = _offsets(recipe, None, *zip(rows, data.shape, strides, strict=False))
     shape = (count, dense.size // count)
     places = Strided(data, shape, (0, 1)), Strided(offsets, shape, (1, 0))
     _move(recipe, how, *places, whole(dense.reshape(*shape)))
@@ -183,9 +164,9 @@ def _one_hot(count: int, indices: Any, depth: int, out: Any) -> None:
 @implements("one_hot", any_type=True)
 def one_hot(recipe: Recipe, op: Any, indices: Ref, out: Ref) -> None:
     hits = recipe.scratch_of(FLOAT32 if out.dtype.itemsize == 2 else out.dtype, *out.shape)
-    recipe.launch(
-        _one_hot, out.size, out.size, as_integers(recipe, indices, indices.shape), op.depth, hits
-    )
+    chosen = as_integers(recipe, indices, indices.shape)
+    require_within(recipe, chosen, -1, op.depth - 1)
+    recipe.launch(_one_hot, out.size, out.size, chosen, op.depth, hits)
     recipe.map(where, [hits], [out], [op.on_value, op.off_value])
 
 
@@ -213,7 +194,7 @@ def _subscripted(
     levels += sizes
     if not indexed:
         return Strided(data, [n for n, _ in levels], [step for _, step in levels]), None
-    offsets = _offsets(recipe, CHECK_FROM_END, *indexed)
+    offsets = _offsets(recipe, None, *indexed)
     at = places[0][1] if places[-1][0] - places[0][0] == len(places) - 1 else 0
     after = len(levels) - at
     levels[at:at] = [(size, 0) for size in offsets.shape]

@@ -10,6 +10,7 @@ from ..composed.layers import leak
 from ..composed.softmax import softmax
 from ..layouts import Ref
 from ..recipe import NoKernel, require_float32
+from .checks import require_indices
 from .language import F, cuda, helper
 from .random import draw
 from .recipe import Recipe, implements
@@ -34,12 +35,13 @@ def softmax_within(recipe: Recipe, op: Any, data: Ref, *others: Ref) -> None:
     if not op.use_length:
         raise NoKernel
     require_float32(data, others[1])
+    require_indices(recipe, others[0], 0)
     before, size, after = around(data.shape, op.axis)
     x, y = (ref.reshape(before, size, after) for ref in (data, others[1]))
     where = [_positions(recipe, 1, size, 1), others[0].reshape(before, 1, after)]
 
     def masked(x: Any, position: Any, length: Any, scale: Any, rest: Any) -> Any:
-        return p.where(position < p.trunc(length), x * scale, rest)
+        return p.where(position < length, x * scale, rest)
 
     recipe.map(masked, [x, *where], [y], [float(op.scale), float("-inf")])
     softmax(recipe, make("softmax", axis=1), y, y)  # type: ignore[arg-type]
@@ -51,11 +53,12 @@ def sequence_mask(recipe: Recipe, op: Any, data: Ref, *others: Ref) -> None:
     require_float32(data)
     if not op.use_sequence_length:
         return recipe.map(lambda x: x, [data], others)
+    require_indices(recipe, others[0], 0)
     shape = (*data.shape[:2], data.size // (data.shape[0] * data.shape[1]))
     lined_up = [[size if axis == own else 1 for axis, size in enumerate(shape)] for own in (0, 1)]
     inputs = [data.reshape(*shape), _positions(recipe, *lined_up[op.axis])]
     return recipe.map(
-        lambda x, step, length, value: p.where(step < p.trunc(length), x, value),
+        lambda x, step, length, value: p.where(step < length, x, value),
         [*inputs, others[0].reshape(*lined_up[1 - op.axis])],
         [others[1].reshape(*shape)],
         [op.value],
@@ -79,15 +82,20 @@ def _softmax_output_gradient(recipe: Recipe, op: Any, output: Ref, label: Ref, o
         body = lambda y, target, scale: scaled(y - target, y, scale)  # noqa: E731
         return recipe.map(body, [output, label], [out], [float(op.grad_scale)])
     rows, classes, places = layout = op._layout(output.shape)
-    alpha, ignored = 0 if op.multi_output else op.smooth_alpha, float(int(op.ignore_label))
+    alpha, ignored = 0 if op.multi_output else op.smooth_alpha, float(op.ignore_label)
+    op.check_label_count(output.shape, label.shape)
+    counted = recipe.scratch(*label.shape) if op.use_ignore else label
+    if op.use_ignore:
+        recipe.map(lambda x, ignored: p.where(x == ignored, 0, x), [label], [counted], [ignored])
+    require_indices(recipe, counted, 0, classes - 1)
     divisor = recipe.scratch(1)
     if op.normalization == "valid":
-        recipe.reduce(lambda x, ignored: p.trunc(x) != ignored, [label], [divisor], [ignored])
+        recipe.reduce(lambda x, ignored: x != ignored, [label], [divisor], [ignored])
     else:
         recipe.fill(divisor, float(label.size if op.normalization == "batch" else places))
 
     def slope(y: Any, wanted: Any, own: Any, divisor: Any, *numbers: Any) -> Any:
-        (right, wrong, ignored, scale), wanted = numbers, p.trunc(wanted)
+        right, wrong, ignored, scale = numbers
         error = (y - p.where(wanted == own, right, wrong)) / p.maximum(divisor, 1)
         return scaled(error * (wanted != ignored) if op.use_ignore else error, y, scale)
 

@@ -27,7 +27,7 @@ _FLOATS |= {"div": "{0} / {1}", "sigmoid": "T(1) / (T(1) + exp_(-{0}))"}
 _INTEGERS = _COMMON | dict.fromkeys(("floor", "ceil", "trunc"), "{0}")
 _INTEGERS |= {
     "abs": "abs(int64({0}))",
-    "div": "abs(int64({0})) // max(abs(int64({1})), 1) * sign({0}) * sign({1})",
+    "div": "0 if {1} == 0 else int64({0}) // int64({1})",
     "mod": "0 if {1} == 0 else int64({0}) % int64({1})",
 }
 
@@ -35,7 +35,7 @@ _INTEGERS |= {
 _HELPERS = """
 @helper
 def mod(a, b):
-    rest = T(0) if b == T(0) else fmod_(a, b)
+    rest = fmod_(a, b)
     return rest + b if rest != T(0) and (rest < T(0)) != (b < T(0)) else rest
 
 @helper
@@ -60,11 +60,6 @@ def trigamma(x):
     sine = sin_(T(pi) * (x - floor_(x)))
     return T(pi * pi) / (sine * sine) - total if x <= T(0) else total
 """
-
-
-@language.helper
-def _sign(x: int) -> int:
-    return 1 if x > 0 else -1 if x < 0 else 0
 
 
 def working_type(dtype: np.dtype) -> np.dtype:
@@ -119,8 +114,6 @@ def function_from(source: str, dtype: np.dtype) -> Callable[..., None]:
     if dtype.kind == "f":
         scope |= {f"{name}_": language.library(name, dtype) for name in language.LIBRARY}
         exec(_HELPERS, scope)
-    else:
-        scope["sign"] = _sign
     exec(source, scope)
     scope["kernel"].source = f"{dtype}\n{source}"
     return scope["kernel"]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...ir.spec import FLOAT32, Device
-from ...ops.scalar.evaluate import cast_scalar
+from ...ops.exact import cast_scalar
 from .. import recipe
 from ..gpus import gpu_for
 from ..kernel import Kernel, Memory, Part
@@ -16,7 +16,7 @@ from ..recipe import ScalarRef, joined_launches
 from .language import MOST_BLOCKS, THREADS
 
 INT64 = np.dtype("int64")
-FAULT = object()  # as an argument: the word in which kernels report an index that is out of range
+FAULT = object()  # as an argument: the word in which kernels note a bad index or value
 
 implements = recipe.Registry(recipe.implements)
 

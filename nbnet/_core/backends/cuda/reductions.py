@@ -9,7 +9,7 @@ from ..composed import elementwise as composed
 from ..composed.softmax import softmax
 from ..layouts import Ref
 from ..recipe import NoKernel
-from .indexing import CHECK, pick_into
+from .indexing import pick_into
 from .language import cuda
 from .printing import working_type
 from .recipe import INT64, Recipe, implements
@@ -92,6 +92,6 @@ def find_extreme(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
 @implements("softmax_cross_entropy")
 def cross_entropy(recipe: Recipe, op: Any, data: Ref, label: Ref, out: Ref) -> None:
     shares, chosen = recipe.scratch(*data.shape), recipe.scratch(label.size)
-    softmax(recipe, make("softmax"), data, shares)  # type: ignore[arg-type]
-    pick_into(recipe, shares, CHECK, label, chosen)
-    recipe.reduce(lambda x: -p.log(p.maximum(x, 1e-8)), [chosen], [out])
+    softmax(recipe, make("log_softmax"), data, shares)  # type: ignore[arg-type]
+    pick_into(recipe, shares, "raise", label, chosen)
+    recipe.reduce(lambda x: -x, [chosen], [out])

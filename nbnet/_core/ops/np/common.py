@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
+from ...ir.promotion import common_type
 from ...ir.spec import FLOAT32, Shape, Spec
 from ..composite import Expander, Misfit
+from ..scalar import primitives as p
+from ..scalar.formula import Expr
 from ..terms import Term
 
 BOOL, INT64, FLOAT64 = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
@@ -26,16 +29,16 @@ def require_integers(*terms: Term) -> None:
             raise Misfit(f"needs integers, not {term.dtype}", kind="type")
 
 
-def common_type(first: np.dtype, second: np.dtype) -> np.dtype:
-    """As NumPy promotes, except that an integer does not widen the float that it meets."""
-    if (first.kind == "f") != (second.kind == "f"):
-        return first if first.kind == "f" else second
-    return np.promote_types(first, second)
-
-
 def promoted(*terms: Term) -> list[Term]:
+    """In one type, which has to hold every integer."""
     dtype = functools.reduce(common_type, (term.dtype for term in terms))
-    return [term.astype(dtype) for term in terms]
+    return [term.exactly_as(dtype, "Mixing types") for term in terms]
+
+
+def with_one_float_type(*terms: Term) -> list[Term]:
+    """Integers are left as they are, for an operator that promotes them itself."""
+    dtype = functools.reduce(common_type, (term.dtype for term in terms))
+    return [term.astype(dtype) if term.dtype.kind == "f" else term for term in terms]
 
 
 def floating(term: Term) -> Term:
@@ -115,3 +118,13 @@ def reduced(F: Expander, name: str, term: Term, axes: Shape, keepdims: bool) -> 
         return term
     result = getattr(F, name)(term, axis=axes, keepdims=keepdims)
     return result.reshape(()) if len(axes) == term.ndim and not keepdims else result
+
+
+def root_of_sum(F: Expander, total: Term, order: float) -> Term:
+    """The last step of a norm. At 0, where a norm has a kink, its gradient is 0."""
+
+    def root(x: Expr, exponent: Expr) -> Expr:
+        safe = p.where(x == 0, 1, x)
+        return p.where(x == 0, 0, p.sqrt(safe) if order == 2 else safe**exponent)
+
+    return F.pointwise(root, total, exponent=1 / order)

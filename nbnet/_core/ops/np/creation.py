@@ -29,9 +29,7 @@ def full(F: Expander, *, shape: Shape, value: Scalar, dtype: np.dtype = FLOAT32)
 @composite("_npi_full_like", broadcasts=True, scalar_names=("fill_value",), **SOURCE)
 def full_like(F: Expander, a: Term, *, fill_value: Scalar, dtype: np.dtype | None = None) -> Term:
     # It reads `a`, so that a graph still has it as an input, and its gradient is 0, not an error.
-    return F.pointwise(
-        lambda a, value: value, a.astype(dtype or a.dtype), value=fill_value
-    ).broadcast_to(a.shape)
+    return F._after(filled(F, a.shape, dtype or a.dtype, fill_value), a)
 
 
 @composite("_npx_constant", **SOURCE)

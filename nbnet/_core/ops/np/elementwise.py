@@ -13,12 +13,21 @@ from ..composite import Expander, Misfit, composite
 from ..scalar import primitives as p
 from ..scalar.formula import Expr
 from ..terms import Term
-from .common import BOOL, FLOAT64, counting, filled, floating, promoted, require_integers
+from .common import (
+    BOOL,
+    counting,
+    filled,
+    floating,
+    promoted,
+    require_integers,
+    with_one_float_type,
+)
 
 Convert = Callable[[Term], Term]
 Unary = Callable[[Expander, Term], Term]
 Binary = Callable[[Expander, Term, Term], Term]
 WithNumber = Callable[[Expander, Term, Scalar], Term]
+_INTEGER_BOUNDS = (-(2**63), 2**63 - 1)
 
 
 def _unchanged(term: Term) -> Term:
@@ -54,7 +63,7 @@ _OF_FLOATS = """
     log2 radians sin sinh sqrt tan tanh
 """
 for _name in _OF_FLOATS.split():
-    _unary(f"_npi_{_name}", _classic(_name, floating))
+    _unary(f"_npi_{_name}", _classic(_name, _unchanged))
 for _name in ("negative", "reciprocal", "sign", "square"):
     _unary(f"_npi_{_name}", _classic(_name, counting))
 for _name in ("ceil", "fix", "floor", "trunc"):
@@ -65,7 +74,7 @@ _unary("_npi_absolute", _classic("abs", _unchanged))
 _unary("_npi_bitwise_not", _inverted)
 _unary("_np_copy", lambda F, x: F._copy(x))
 _unary("_npx_relu", _classic("relu", _unchanged))
-_unary("_npx_sigmoid", _classic("sigmoid", floating))
+_unary("_npx_sigmoid", _classic("sigmoid", _unchanged))
 
 
 @composite("_npi_around", broadcasts=True)
@@ -80,11 +89,8 @@ _unary("_npi_rint", around)
 
 @composite("_npi_clip", broadcasts=True, scalar_names=("a_min", "a_max"))
 def clip(F: Expander, a: Term, *, a_min: Scalar, a_max: Scalar) -> Term:
-    if a.dtype.kind in "iu":  # a bound that the type cannot hold would wrap around
-        limits = np.iinfo(a.dtype)
-        a_min, a_max = (min(max(each, limits.min), limits.max) for each in (a_min, a_max))
-    elif a.dtype == BOOL:
-        return clip(F, counting(a), a_min=a_min, a_max=a_max)
+    if a.dtype.kind != "f":  # a bound that is left out is infinite, and is no fraction
+        a_min, a_max = (x if math.isfinite(x) else _INTEGER_BOUNDS[x > 0] for x in (a_min, a_max))
     return F.clip(a, a_min=min(a_min, a_max), a_max=a_max)
 
 
@@ -128,18 +134,12 @@ def _family(
         add(f"_npi_r{name}_scalar", left)
 
 
-def _arithmetic(name: str, classic: str, *with_numbers: str, floats: bool = False) -> None:
-    """A number takes the array's type, as it does for a classic array."""
-
+def _arithmetic(name: str, classic: str, *with_numbers: str) -> None:
     def both(F: Expander, lhs: Term, rhs: Term) -> Term:
-        operands = promoted(lhs, rhs)
-        return getattr(F, f"broadcast_{classic}")(
-            *map(floating if floats else _unchanged, operands)
-        )
+        return getattr(F, f"broadcast_{classic}")(*with_one_float_type(lhs, rhs))
 
     def with_number(op: str) -> WithNumber:
-        convert = floating if floats else counting
-        return lambda F, x, scalar: getattr(F, f"_{op}_scalar")(convert(x), scalar=scalar)
+        return lambda F, x, scalar: getattr(F, f"_{op}_scalar")(x, scalar=scalar)
 
     _family(name, both, *map(with_number, with_numbers))
 
@@ -147,29 +147,20 @@ def _arithmetic(name: str, classic: str, *with_numbers: str, floats: bool = Fals
 _arithmetic("add", "add", "plus")
 _arithmetic("subtract", "sub", "minus", "rminus")
 _arithmetic("multiply", "mul", "mul")
-_arithmetic("true_divide", "div", "div", "rdiv", floats=True)
+_arithmetic("true_divide", "div", "div", "rdiv")
 _arithmetic("mod", "mod", "mod", "rmod")
 _arithmetic("power", "power", "power", "rpower")
 _arithmetic("maximum", "maximum", "maximum")
 _arithmetic("minimum", "minimum", "minimum")
-_arithmetic("hypot", "hypot", "hypot", floats=True)
-
-
-def _holds(dtype: np.dtype, number: Scalar) -> bool:
-    if dtype.kind == "f":
-        return True
-    least, most = (0, 1) if dtype == BOOL else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    return least <= number <= most and number == int(number)
+_arithmetic("hypot", "hypot", "hypot")
 
 
 def _comparison(name: str, classic: str) -> None:
     def both(F: Expander, lhs: Term, rhs: Term) -> Term:
-        dtype = np.promote_types(lhs.dtype, rhs.dtype)
-        return getattr(F, f"broadcast_{classic}")(lhs.astype(dtype), rhs.astype(dtype)).astype(BOOL)
+        return getattr(F, f"broadcast_{classic}")(*with_one_float_type(lhs, rhs)).astype(BOOL)
 
     def right(F: Expander, x: Term, scalar: Scalar) -> Term:
-        exact = x if _holds(x.dtype, scalar) else x.astype(FLOAT64)
-        return getattr(F, f"_{classic}_scalar")(exact, scalar=scalar).astype(BOOL)
+        return getattr(F, f"_{classic}_scalar")(x, scalar=scalar).astype(BOOL)
 
     _family(name, both, right)
 
@@ -232,14 +223,19 @@ def where(F: Expander, condition: Term, x: Term, y: Term) -> Term:
     return F._where(condition.astype(x.dtype), x, y)
 
 
+def _beside(F: Expander, x: Term, number: Scalar) -> Term:
+    """`number` in the type that it and `x` have together."""
+    return filled(F, (), (floating(x) if isinstance(number, float) else counting(x)).dtype, number)
+
+
 @composite("_npi_where_lscalar", broadcasts=True)
 def where_left(F: Expander, condition: Term, y: Term, *, scalar: Scalar) -> Term:
-    return where(F, condition, filled(F, (), y.dtype, scalar), y)
+    return where(F, condition, _beside(F, y, scalar), y)
 
 
 @composite("_npi_where_rscalar", broadcasts=True)
 def where_right(F: Expander, condition: Term, x: Term, *, scalar: Scalar) -> Term:
-    return where(F, condition, x, filled(F, (), x.dtype, scalar))
+    return where(F, condition, x, _beside(F, x, scalar))
 
 
 @composite("_npi_where_scalar2", broadcasts=True)

@@ -10,7 +10,7 @@ from ...ir.spec import Shape, Spec
 from ..composite import Expander, composite
 from ..numpy_calls import UnderivedCall
 from ..terms import Term
-from .common import axes_of, filled, floating, promoted, reduced, require, swapped
+from .common import axes_of, filled, floating, promoted, reduced, require, root_of_sum, swapped
 from .shapes import moveaxis
 
 # How MXNet's JSON tells the norms that `ord` has no number for.
@@ -53,7 +53,7 @@ def _vector_norm(F: Expander, sizes: Term, order: float, axes: Shape) -> Term:
     if order in (0, 1):
         return F.sum(sizes if order else F._not_equal_scalar(sizes, scalar=0), axis=axes)
     total = F.sum(F._power_scalar(sizes, scalar=order), axis=axes)
-    return F._power_scalar(total, scalar=1 / order)
+    return root_of_sum(F, total, order)
 
 
 def _matrix_norm(F: Expander, x: Term, order: Any, axes: Shape) -> Term:

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...ir.promotion import common_type
 from ...ir.spec import Shape
 from ..composite import Expander, composite
 from ..terms import Term
-from .common import axes_of, counting, permuted, promoted, reduced, require, stand_in
+from .common import axes_of, permuted, promoted, reduced, require, stand_in, with_one_float_type
 from .shapes import diagonal
 
 
@@ -41,17 +42,17 @@ def contracted(
     for i, j in zip(*summed, strict=True):
         rule = f"sums over axis {i} of its first input and axis {j} of its second, which differ"
         require(a.shape[i] == b.shape[j], rule, (a, i), (b, j))
-    a, b = promoted(a, b)
+    a, b = with_one_float_type(a, b)
     rows = [axis for axis in range(a.ndim) if axis not in summed[0] + shared[0]]
     columns = [axis for axis in range(b.ndim) if axis not in summed[1] + shared[1]]
     batched = bool(shared[0])
-    left, flip_a = _as_matrices(F, counting(a), *[shared[0]] * batched, rows, summed[0])
-    right, flip_b = _as_matrices(F, counting(b), *[shared[1]] * batched, summed[1], columns)
+    left, flip_a = _as_matrices(F, a, *[shared[0]] * batched, rows, summed[0])
+    right, flip_b = _as_matrices(F, b, *[shared[1]] * batched, summed[1], columns)
     product = (F.batch_dot if batched else F.dot)(
         left, right, transpose_a=flip_a, transpose_b=flip_b
     )
     shape = [a.shape[axis] for axis in (*shared[0], *rows)] + [b.shape[axis] for axis in columns]
-    return product.reshape(shape).astype(a.dtype)
+    return product.reshape(shape).astype(common_type(a.dtype, b.dtype))
 
 
 @composite("_npi_tensordot")
@@ -69,7 +70,7 @@ def tensordot_ends(F: Expander, a: Term, b: Term, *, axes: int) -> Term:
 @composite("_np_dot")
 def dot(F: Expander, a: Term, b: Term) -> Term:
     if not (a.ndim and b.ndim):
-        return F.broadcast_mul(*promoted(a, b))
+        return F.broadcast_mul(*with_one_float_type(a, b))
     return contracted(F, a, b, ((a.ndim - 1,), (max(b.ndim - 2, 0),)))
 
 

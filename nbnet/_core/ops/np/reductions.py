@@ -8,6 +8,7 @@ import numpy as np
 
 from ...ir.attributes import Scalar
 from ...ir.errors import ArgumentError
+from ...ir.promotion import summing
 from ...ir.spec import FLOAT32, Shape, Spec
 from ..composite import Expander, composite
 from ..scalar import primitives as p
@@ -19,17 +20,17 @@ from .common import (
     along,
     axes_of,
     axis_of,
-    counting,
     filled,
     floating,
     joined,
     part,
     permuted,
-    promoted,
     reduced,
     require,
     require_integers,
     resized,
+    root_of_sum,
+    with_one_float_type,
 )
 from .elementwise import around
 
@@ -45,10 +46,11 @@ def _total(name: str, with_initial: str) -> None:
         keepdims: bool = False,
         initial: Scalar | None = None,
     ) -> Term:
-        total = reduced(
-            F, name, a.astype(dtype) if dtype else counting(a), axes_of(a, axis), keepdims
-        )
-        return total if initial is None else getattr(F, with_initial)(total, scalar=initial)
+        total = reduced(F, name, a.astype(dtype or a.dtype), axes_of(a, axis), keepdims)
+        total = total.astype(summing([total.dtype]).result)
+        if initial is not None:
+            total = getattr(F, with_initial)(total, scalar=initial)
+        return total.exactly_as(dtype, name) if dtype else total
 
 
 _total("sum", "_plus_scalar")
@@ -94,7 +96,8 @@ def mean(
     dtype: np.dtype | None = None,
     keepdims: bool = False,
 ) -> Term:
-    return reduced(F, "mean", a.astype(dtype) if dtype else floating(a), axes_of(a, axis), keepdims)
+    result = floating(reduced(F, "mean", a.astype(dtype or a.dtype), axes_of(a, axis), keepdims))
+    return result.exactly_as(dtype, "mean") if dtype else result
 
 
 def _spread(name: str, is_root: bool) -> None:
@@ -108,13 +111,16 @@ def _spread(name: str, is_root: bool) -> None:
         ddof: int = 0,
         keepdims: bool = False,
     ) -> Term:
-        x, axes = floating(a.astype(dtype or a.dtype)), axes_of(a, axis)
+        x, axes = a.astype(dtype or a.dtype), axes_of(a, axis)
+        # Squares overflow float16, and float32 would round large integers.
+        x = x.astype(np.result_type(x.dtype, FLOAT32))
         squares = F.square(x - reduced(F, "mean", x, axes, True))
         spread = reduced(F, "mean", squares, axes, keepdims)
         if ddof:
             count = math.prod(a.shape[each] for each in axes)
             spread = spread * (count / (count - ddof) if count > ddof else math.inf)
-        return (F.sqrt(spread) if is_root else spread).astype(dtype or x.dtype)
+        result = root_of_sum(F, spread, 2) if is_root else spread
+        return result.exactly_as(dtype or floating(a).dtype, name.removeprefix("_npi_"))
 
 
 _spread("_npi_var", is_root=False)
@@ -139,7 +145,7 @@ def average(
         fits = axis is not None and len(axes) == 1 and weights.shape == (a.shape[axes[0]],)
         require(fits, "needs weights of its input's shape, or one for each index of a given axis")
         weights = weights.reshape(resized((1,) * a.ndim, axes[0], weights.size))
-    a, weights = map(floating, promoted(a, weights))
+    a, weights = map(floating, with_one_float_type(a, weights))
     total = reduced(F, "sum", weights.broadcast_to(a.shape), axes, False)
     return [reduced(F, "sum", a * weights, axes, False) / total, total][: 1 + returned]
 

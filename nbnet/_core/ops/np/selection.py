@@ -34,14 +34,12 @@ def take(
     indices: Term,
     *,
     axis: int = 0,
-    mode: Literal["raise", "wrap", "clip"] = "clip",
+    mode: Literal["raise", "wrap", "clip"] = "raise",
 ) -> Term:
     a, axis = along(a, axis)
     if 0 in (shape := resized(a.shape, axis, *indices.shape)):
         return filled(F, shape, a.dtype, 0)
-    if mode == "raise":
-        indices = F.call(_in_range, [indices], Spec(indices.shape, INT64), size=a.shape[axis])
-    return F.take(a, indices, axis=axis, mode="clip" if mode == "raise" else mode)
+    return F.take(a, indices, axis=axis, mode=None if mode == "raise" else mode)
 
 
 @composite("_npi_slice")
@@ -51,7 +49,7 @@ def sliced(F: Expander, a: Term, *, begin: Bounds, end: Bounds, step: Bounds = (
 
 def _index(name: str, takes_masks: bool) -> None:
     @composite(name, dynamic_shape=takes_masks)
-    def expand(F: Expander, *inputs: Term, selection: str) -> Term:
+    def expand(F: Expander, *inputs: Term, selection: str, ndmin: int = 0) -> Term:
         a, *rest = inputs
         try:
             items = list(ast.literal_eval(selection.replace("Ellipsis", "...")))
@@ -63,13 +61,13 @@ def _index(name: str, takes_masks: bool) -> None:
             found = _positions(F, rest.pop(0), takes_masks) if item == ARRAY else []
             key += [ARRAY] * len(found) or [item]
             indices += found
-        op = make("_getitem", selection=tuple(key), arrays=len(indices))
+        op = make("_getitem", selection=tuple(key), arrays=len(indices), ndmin=ndmin)
         return F.apply(op, a, *indices)[0]
 
 
 def _positions(F: Expander, index: Term, takes_masks: bool) -> list[Term]:
     if index.dtype != BOOL:
-        return [index.astype(INT64)]
+        return [index.exactly_as(INT64, "An index")]
     if not takes_masks:
         rule = "was given a mask where it expected positions: write x[mask.astype('bool')]"
         raise Misfit(rule, kind="type")

@@ -235,7 +235,7 @@ def tril(F: Expander, a: Term, *, k: int = 0) -> Term:
     require(a.ndim, "needs an input with at least one axis")
     rows, columns = a.shape[-2:] if a.ndim > 1 else a.shape * 2
     mask = F.call(np.tri, (), Spec((rows, columns), BOOL), N=rows, M=columns, k=k, dtype=BOOL)
-    return where_right(F, mask, a, scalar=0)
+    return where_right(F, mask, a, scalar=0).astype(a.dtype)
 
 
 @composite("_np_diagonal")

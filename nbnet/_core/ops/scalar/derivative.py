@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from .formula import LEAVES, Expr, Formula
-from .primitives import PRIMITIVES
+from .primitives import PRIMITIVES, SINGULAR, where
 
 
 def differentiate(
@@ -37,5 +37,10 @@ def differentiate(
             shares = rule(slopes[index], values[index], *(values[i] for i in arguments))
             shares = shares if isinstance(shares, tuple) else (shares,)
             for argument, share in zip(arguments, shares, strict=True):
-                add(argument, share)
+                add(argument, _unless_unused(share, slopes[index]) if kind in SINGULAR else share)
     return gradients
+
+
+def _unless_unused(share: Expr, head: Expr) -> Expr:
+    """A result that counts for nothing gives a gradient of 0, even if its slope is not finite."""
+    return where((head == 0) & (share != share), 0, share)

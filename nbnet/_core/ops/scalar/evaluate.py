@@ -6,16 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from ..exact import cast_scalar
 from .formula import Formula
 from .primitives import PRIMITIVES
 
 # NumPy is slow in float16, and refuses some arithmetic on bool.
 _WIDENED = {np.dtype("float16"): np.dtype("float32"), np.dtype("bool"): np.dtype("int32")}
-
-
-def cast_scalar(value: int | float, dtype: np.dtype) -> Any:
-    """`value` in an array's type, truncating and wrapping as C does."""
-    return dtype.type(value) if dtype.kind == "f" else np.array(value).astype(dtype)[()]
 
 
 @functools.lru_cache(maxsize=2048)
@@ -28,7 +24,11 @@ def numpy_function(formula: Formula, dtype: np.dtype) -> Callable[..., Any]:
         if kind == "const":
             value = float(arguments[0])
             exact = work.kind == "f" or value.is_integer()
-            number = cast_scalar(value, work) if exact else np.float64(value)
+            number = (
+                np.array(value if work.kind == "f" else int(value)).astype(work)
+                if exact
+                else np.float64(value)
+            )
             # A ufunc takes an array sooner than a number, and this one cannot be written to.
             scope[f"v{index}"] = np.broadcast_to(number, ())
             continue

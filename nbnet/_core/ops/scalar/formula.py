@@ -10,6 +10,10 @@ Step = tuple[Any, ...]
 LEAVES = ("input", "scalar", "const")
 CONDITIONS = frozenset({"lt", "le", "gt", "ge", "eq", "ne", "and", "or", "not"})
 
+# From integers, the first give integers of no greater size, and the second of any size.
+_CHOICES = CONDITIONS | {"where", "maximum", "minimum", "floor", "ceil", "trunc", *LEAVES}
+_ARITHMETIC = frozenset({"add", "sub", "mul", "mod", "pow", "neg", "abs"})
+
 
 class Formula(NamedTuple):
     """Results as a function of array elements (inputs) and of run-time numbers (scalars)."""
@@ -20,6 +24,22 @@ class Formula(NamedTuple):
     def uses(self, leaf: str) -> list[int]:
         """The numbers of the inputs, or of the scalars, that it reads."""
         return sorted(step[1] for step in self.steps if step[0] == leaf)
+
+    def is_condition(self) -> bool:
+        """Whether its result is 1 where something holds, and 0 elsewhere."""
+        kind, *arguments = self.steps[self.results[0]]
+        choices = [self.steps[i] for i in arguments[1:]] if kind == "where" else []
+        return choices == [("const", "1.0"), ("const", "0.0")]
+
+    def only_chooses(self) -> bool:
+        return all(step[0] in _CHOICES for step in self.steps)
+
+    def keeps_integers(self) -> bool:
+        """Whether its results are whole numbers if its inputs and scalars are."""
+        computing = [step for step in self.steps if step[0] not in (*CONDITIONS, *LEAVES)]
+        used = (self.steps[index] for step in computing for index in step[1:])
+        is_whole = all(float(step[1]).is_integer() for step in used if step[0] == "const")
+        return is_whole and all(step[0] in _CHOICES | _ARITHMETIC for step in computing)
 
     def replay(self, trace: "Trace", inputs: Sequence[Any], scalars: Sequence[Any]) -> list["Expr"]:
         """Trace it again on other arguments. Returns the Expr of every step."""

@@ -31,30 +31,34 @@ def _special(name: str, *leading: int) -> Callable[..., Any]:
     def evaluate(x: Any) -> Any:
         import scipy.special  # slow to import, and seldom needed
 
-        function = getattr(scipy.special, name)
-        if x.dtype.kind != "f":  # for which SciPy's versions choose different precisions
-            return function(*leading, x.astype(np.float64))
-        return function(*leading, x).astype(x.dtype)
+        return getattr(scipy.special, name)(*leading, x).astype(x.dtype)
 
     return evaluate
 
 
 def _divide(a: Any, b: Any) -> Any:
-    if a.dtype.kind == "f" or b.dtype.kind == "f":
-        return a / b
-    return (a - np.fmod(a, b)) // b  # integers truncate towards zero
-
-
-def _modulo(a: Any, b: Any) -> Any:
-    return np.where(b == 0, b, np.mod(a, b))
-
-
-def _power(a: Any, b: Any) -> Any:
-    return np.power(a, b) if a.dtype.kind == "f" else np.float_power(a, b)
+    return a / b if a.dtype.kind == "f" else a // b  # integers come here only if it is exact
 
 
 def _sigmoid(x: Any) -> Any:
-    return 1 / (1 + np.exp(-x if x.dtype.kind == "f" else -1.0 * x))
+    return 1 / (1 + np.exp(-x))
+
+
+def _power_slopes(g: Expr, y: Expr, a: Expr, b: Expr) -> tuple[Expr, Expr]:
+    """`a ** 0` is flat in `a`, and `0 ** b` in `b`."""
+    return g * b * a ** where((a == 0) & (b == 0), 1, b - 1), g * y * log(where(a == 0, 1, a))
+
+
+def _shared(g: Expr, first_wins: Expr, is_tie: Expr) -> tuple[Expr, Expr]:
+    half = 0.5 * g
+    return where(is_tie, half, where(first_wins, g, 0)), where(
+        is_tie, half, where(first_wins, 0, g)
+    )
+
+
+def over_norm(x: Number, norm: Expr) -> Expr:
+    """`x / norm`, for an `x` that is 0 where its norm is."""
+    return x / where(norm == 0, 1, norm)
 
 
 def _no_derivative(name: str) -> Callable[..., Any]:
@@ -67,9 +71,9 @@ def _no_derivative(name: str) -> Callable[..., Any]:
 _define("add", np.add, lambda g, y, a, b: (g, g))
 _define("sub", np.subtract, lambda g, y, a, b: (g, -g))
 _define("mul", np.multiply, lambda g, y, a, b: (g * b, g * a))
-_define("div", _divide, lambda g, y, a, b: (g / b, -g * a / (b * b)))
-_define("mod", _modulo, lambda g, y, a, b: (g, -g * floor(a / b)))
-_define("pow", _power, lambda g, y, a, b: (g * b * a ** (b - 1), g * y * log(a)))
+_define("div", _divide, lambda g, y, a, b: (g / b, -(g / b) * (a / b)))
+_define("mod", np.mod, lambda g, y, a, b: (g, -g * floor(a / b)))
+_define("pow", np.power, _power_slopes)
 _define("neg", np.negative, lambda g, y, x: -g)
 _define("abs", np.abs, lambda g, y, x: g * sign(x))
 
@@ -86,10 +90,10 @@ where: Function = _define(
     "where", np.where, lambda g, y, c, a, b: (None, where(c, g, 0), where(c, 0, g))
 )
 
-# Both pass a NaN on, and give the gradient of a tie to the first argument.
-maximum = _define("maximum", np.maximum, lambda g, y, a, b: (g * (a >= b), g * (a < b)))
-minimum = _define("minimum", np.minimum, lambda g, y, a, b: (g * (a <= b), g * (a > b)))
-hypot = _define("hypot", np.hypot, lambda g, y, a, b: (g * a / y, g * b / y))
+# Both pass a NaN on.
+maximum = _define("maximum", np.maximum, lambda g, y, a, b: _shared(g, a > b, a == b))
+minimum = _define("minimum", np.minimum, lambda g, y, a, b: _shared(g, a < b, a == b))
+hypot = _define("hypot", np.hypot, lambda g, y, a, b: (g * over_norm(a, y), g * over_norm(b, y)))
 
 floor: Function = _define("floor", np.floor)
 ceil = _define("ceil", np.ceil)
@@ -125,6 +129,11 @@ gamma = _define("gamma", _special("gamma"), lambda g, y, x: g * y * digamma(x))
 gammaln = _define("gammaln", _special("gammaln"), lambda g, y, x: g * digamma(x))
 digamma: Function = _define("digamma", _special("digamma"), lambda g, y, x: g * trigamma(x))
 trigamma: Function = _define("trigamma", _special("polygamma", 1), _no_derivative("trigamma"))
+
+# Their slopes are infinite or undefined somewhere, which is where people mask them out.
+SINGULAR = frozenset(
+    "div pow sqrt cbrt exp expm1 log log2 log10 log1p arcsin arccos arccosh arctanh".split()  # noqa: SIM905
+)
 
 
 def sign(x: Expr) -> Expr:

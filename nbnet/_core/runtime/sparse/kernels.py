@@ -7,7 +7,7 @@ import numpy as np
 
 from ...ir.op import Op, make
 from ...ir.spec import Device
-from ...ops.indices import checked_indices, positions
+from ...ops.indices import checked_indices
 from ..array import Array, Handle
 from ..invoke import invoke
 from ..scopes import thread
@@ -170,7 +170,7 @@ def rows_of(table: Handle, rows: np.ndarray) -> Handle:
 
 
 def _embedding(op: Any, data: Handle, weight: Handle) -> Handle | None:
-    indices = positions(read(data._array), op.input_dim)
+    indices = op.positions(read(data._array))
     if not indices.size:
         return None
     rows, renumbered = np.unique(indices, return_inverse=True)

@@ -1,0 +1,71 @@
+"""Checks of values. A kernel cannot raise, so it notes a fault for the next read."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...ops.scalar import primitives as p
+from ..gpus import BAD_INDEX, BAD_VALUE
+from ..layouts import Ref
+from .language import cuda
+from .loops import map_elements
+from .recipe import FAULT, INT64, Recipe, implements
+
+_FLOAT64 = np.dtype("float64")
+_FAR = 2**62
+_BROKEN = -(2**63)  # stands for a fraction or NaN, and is below every range
+
+
+def _check(count: int, values: Any, least: int, most: int, kind: int, fault: Any) -> None:
+    for i in range(cuda.grid(1), count, cuda.gridsize(1)):
+        if not least <= values[i] <= most:
+            fault[0] = kind
+
+
+def require_within(
+    recipe: Recipe, values: Ref, least: int = -_FAR, most: int = _FAR, kind: int = BAD_INDEX
+) -> None:
+    """`values` are int64, as `as_integers` gives them."""
+    recipe.launch(_check, values.size, values.size, values, least, most, kind, FAULT)
+
+
+def _whole(x: Any) -> Any:
+    return p.where(p.trunc(x) == x, p.clip(x, -_FAR, _FAR), _BROKEN)
+
+
+def as_integers(recipe: Recipe, indices: Ref, shape: Sequence[int]) -> Ref:
+    """`indices`, broadcast to `shape`, as int64."""
+    if indices.dtype == INT64 and indices.size == math.prod(shape):
+        return indices
+    result = recipe.scratch_of(INT64, *shape)
+    recipe.map(_whole if indices.dtype.kind == "f" else lambda x: x, [indices], [result])
+    return result
+
+
+def require_indices(recipe: Recipe, indices: Ref, least: int, most: int = _FAR) -> None:
+    require_within(recipe, as_integers(recipe, indices, indices.shape), least, most)
+
+
+@implements("_exact_cast", any_type=True)
+def exact_cast(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
+    data, out, changed = (
+        data.reshape(data.size),
+        out.reshape(out.size),
+        recipe.scratch_of(INT64, out.size),
+    )
+    recipe.map(lambda x: x, [data], [out])
+    if out.dtype.kind == "b" or out.dtype.kind == data.dtype.kind == "f":
+        return
+    if out.dtype.kind == "f":
+        map_elements(recipe, lambda x, y: x != y, [data, out], [changed], dtype=INT64)
+    else:
+        limits = np.iinfo(out.dtype)
+        bounds = [float(limits.min), limits.max + 1.0]
+        map_elements(recipe, _is_outside, [data], [changed], bounds, dtype=_FLOAT64)
+    require_within(recipe, changed, 0, 0, BAD_VALUE)
+
+
+def _is_outside(x: Any, start: Any, end: Any) -> Any:
+    return ~((x >= start) & (x < end) & (p.trunc(x) == x))

@@ -1,0 +1,71 @@
+"""A task on integers, as the conversions around an operator that works in one type."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..ir.op import make
+from ..ir.promotion import FLOAT64, Promotion
+from ..ir.spec import Spec
+from .kernel import SCRATCH, Place, Task, aligned
+
+
+class Step(NamedTuple):
+    task: Task
+    places: tuple[Place, ...]
+
+
+def promotion_of(task: Task) -> Promotion | None:
+    """None if the operator can take these operands as they are."""
+    op = task.op
+    if op.promotion is None:
+        return None
+    types = [task.inputs[index].dtype for index in op.typed_inputs()]
+    if all(each.kind == "f" for each in (*types, task.outputs[0].dtype)):
+        return None
+    found = op.promotion(types)
+    is_plain = not found.may_overflow and {*types, task.outputs[0].dtype} == {found.work}
+    return None if is_plain else found
+
+
+class Conversions:
+    """The `steps` that do a task, and the bytes of scratch memory that they have `reserved`."""
+
+    def __init__(self, task: Task, promotion: Promotion) -> None:
+        self.task, self.steps, self.reserved = task, list[Step](), 0
+        arity = len(task.inputs)
+        outputs = [Place(arity + index) for index in range(len(task.outputs))]
+        if promotion.may_overflow:
+            self._compute(FLOAT64, [self._scratch(spec) for spec in task.outputs])
+        self._compute(promotion.work, outputs)
+
+    def _compute(self, dtype: np.dtype, outputs: list[Place]) -> None:
+        task = self.task
+        specs, inputs = list(task.inputs), [Place(index) for index in range(len(task.inputs))]
+        for index in task.op.typed_inputs():
+            if specs[index].dtype != dtype:
+                specs[index] = Spec(specs[index].shape, dtype)
+                inputs[index] = self._scratch(specs[index])
+                self._convert(task.inputs[index], Place(index), specs[index], inputs[index])
+        made = [Spec(spec.shape, dtype) for spec in task.outputs]
+        is_final = tuple(made) == task.outputs
+        results = outputs if is_final else [self._scratch(spec) for spec in made]
+        inner = task._replace(inputs=tuple(specs), outputs=tuple(made))
+        self.steps.append(Step(inner, (*inputs, *results)))
+        if not is_final:
+            for each in zip(made, results, task.outputs, outputs, strict=True):
+                self._convert(*each)
+
+    def _convert(self, given: Spec, source: Place, wanted: Spec, target: Place) -> None:
+        if np.can_cast(given.dtype, wanted.dtype):
+            op = make("Cast", dtype=wanted.dtype)
+        else:
+            op = make("_exact_cast", dtype=wanted.dtype, who=self.task.op.name)
+        self.steps.append(
+            Step(Task(op, (given,), (wanted,), device=self.task.device), (source, target))
+        )
+
+    def _scratch(self, spec: Spec) -> Place:
+        place = Place(SCRATCH, self.reserved, spec)
+        self.reserved += aligned(spec.nbytes + 1)
+        return place

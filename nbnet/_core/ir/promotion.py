@@ -1,0 +1,71 @@
+"""What an operator does with integers: the type that it works in, and the type of its result.
+
+Each rule takes the types of the inputs, of which at most one kind is a float type.
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .spec import FLOAT32
+
+BOOL, INT32, INT64, FLOAT64 = map(np.dtype, ("bool", "int32", "int64", "float64"))
+Types = Sequence[np.dtype]
+
+
+class Promotion(NamedTuple):
+    work: np.dtype
+    result: np.dtype
+    may_overflow: bool = False  # `work` is int64, and a trial in float64 must show that it will do
+
+
+def common_type(first: np.dtype, second: np.dtype) -> np.dtype:
+    """As NumPy promotes, except that an integer does not widen the float that it meets."""
+    if (first.kind == "f") != (second.kind == "f"):
+        return first if first.kind == "f" else second
+    both = np.promote_types(first, second)
+    return INT32 if both == np.int16 else both
+
+
+def choosing(types: Types) -> Promotion:
+    """For results that are among the inputs."""
+    common = functools.reduce(common_type, types)
+    return Promotion(common, common)
+
+
+def fractional(types: Types) -> Promotion:
+    """For results that may have a fraction. They are rounded once, and the inputs never."""
+    result = next((each for each in types if each.kind == "f"), FLOAT32)
+    return Promotion(np.result_type(result, *types), result)
+
+
+def arithmetic(types: Types) -> Promotion:
+    """For results that are integers if the inputs are, but may be too large for their type."""
+    common = choosing(types).result
+    if common.kind == "f":
+        return fractional(types)
+    if common == INT64:
+        return Promotion(INT64, INT64, may_overflow=True)
+    return Promotion(BOOL if common == BOOL else FLOAT64, common)  # float64 holds every int32
+
+
+def summing(types: Types) -> Promotion:
+    """For sums, which are int64 for any integers."""
+    [dtype] = types
+    return Promotion(dtype, dtype) if dtype.kind == "f" else Promotion(INT64, INT64, dtype == INT64)
+
+
+def multiplying(types: Types) -> Promotion:
+    """For the product of many elements."""
+    return arithmetic([summing(types).result])
+
+
+def position_type(preferred: np.dtype, size: int | None) -> np.dtype:
+    """`preferred` if it can number `size` items exactly, and otherwise int64."""
+    if preferred.kind == "f":
+        most = 2 ** (np.finfo(preferred).nmant + 1)
+    else:
+        most = 1 if preferred == BOOL else np.iinfo(preferred).max
+    return preferred if size is None or size - 1 <= most else INT64

@@ -1,0 +1,98 @@
+"""How values come into an array's type: only a float is ever rounded without being asked."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+
+from .._core.ir.errors import ArgumentError
+from .._core.ir.op import Op, make
+from .._core.ir.promotion import INT64
+from .._core.ir.spec import FLOAT32, TYPE_CODES, as_dtype
+from .._core.ops.exact import as_type, keeps_values
+from .._core.runtime.array import Handle
+
+_FLOAT32_EXACT = 2**24
+
+
+def real_values(source: Any) -> np.ndarray:
+    """`source` in NumPy, in a type that holds it."""
+    try:
+        values = np.asarray(source)
+        if values.dtype.kind in "biuf":
+            return values
+        if values.dtype.kind == "c" or None in values.flat:
+            raise TypeError("it holds something other than real numbers")
+        return np.asarray(source, np.float64)
+    except (ValueError, TypeError, OverflowError) as error:
+        raise ArgumentError(f"Cannot make an array of {source!r:.60}: {error}") from None
+
+
+def typed_values(source: Any, dtype: Any) -> np.ndarray:
+    """`source` in NumPy, in the type of the array that is made of it."""
+    values = real_values(source)
+    return (
+        _with_default_type(values) if dtype is None else _with_chosen_type(values, as_dtype(dtype))
+    )
+
+
+def _with_default_type(values: np.ndarray) -> np.ndarray:
+    """As float32, unless they are integers that only int64 holds."""
+    if values.dtype.kind in "iu" and not keeps_values(values, FLOAT32).all():
+        return as_type("array", values, INT64)
+    return _with_chosen_type(values, FLOAT32)
+
+
+def _with_chosen_type(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """In a type that the user named, which may round them or drop fractions, but not overflow."""
+    if dtype.kind in "iu":
+        return as_type("array", np.trunc(values) if values.dtype.kind == "f" else values, dtype)
+    with np.errstate(all="ignore"):
+        return values.astype(dtype, copy=False)
+
+
+def default_type_for(value: Any) -> np.dtype:
+    """The type of a new array that is to hold `value`."""
+    if type(value) is int and abs(value) <= _FLOAT32_EXACT:
+        return FLOAT32
+    return typed_values(value, None).dtype
+
+
+def range_type(*bounds: Any) -> np.dtype | None:
+    """int64 for a range of whole numbers beyond those of float32, and otherwise no preference."""
+    given = [float(each) for each in bounds if isinstance(each, numbers.Real)]
+    is_whole = all(each.is_integer() for each in given)
+    return INT64 if is_whole and max(map(abs, given), default=0) > _FLOAT32_EXACT + 1 else None
+
+
+def operand_type(values: np.ndarray, partner: np.dtype) -> np.dtype:
+    """The type in which a NumPy array meets an array of type `partner`."""
+    if values.dtype.kind == "f":
+        return partner if partner.kind == "f" else FLOAT32
+    if keeps_values(values, partner).all() and partner.kind == "f":
+        return partner
+    return values.dtype if values.dtype in TYPE_CODES else INT64
+
+
+def lossless(who: str, given: np.dtype, wanted: np.dtype) -> Op:
+    """The operator that converts between two types, and fails on a value that would change."""
+    if given == wanted:
+        return make("_copy")
+    if np.can_cast(given, wanted) or wanted.kind == "b" or given.kind == wanted.kind == "f":
+        return make("Cast", dtype=wanted)
+    return make("_exact_cast", dtype=wanted, who=who)
+
+
+def is_integer(value: Any) -> bool:
+    if isinstance(value, Handle):
+        return value._array.spec.dtype.kind != "f"
+    return isinstance(value, numbers.Integral) or (
+        isinstance(value, np.ndarray) and value.dtype.kind != "f"
+    )
+
+
+def handles_in(value: Any) -> list[Handle]:
+    """The arrays among nested lists."""
+    if isinstance(value, list | tuple):
+        return [handle for each in value for handle in handles_in(each)]
+    return [value] if isinstance(value, Handle) else []
