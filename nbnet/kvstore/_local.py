@@ -17,7 +17,6 @@ from .._core.ir.errors import (
     UnsupportedError,
 )
 from .._core.runtime.scopes import changed
-from .._warnings import warn
 from ..ndarray import NDArray
 from ..optimizer import Optimizer, Updater, _saved
 from .base import KVStoreBase
@@ -108,15 +107,13 @@ class KVStore(KVStoreBase):
                     self._updater(name, total, stored)
 
     def pull(
-        self, key: Any, out: Any = None, priority: int = 0, ignore_sparse: bool = True
+        self, key: Any, out: Any = None, priority: int = 0, ignore_sparse: bool = False
     ) -> None:
         """Copy what is stored into the arrays `out`; with `ignore_sparse`, the dense ones only."""
         with changed(phase="update", recording=False):
             for name, arrays in self._checked(key, out):
                 for array in arrays:
-                    if ignore_sparse and array.stype != "default":
-                        warn(f"pull skips the sparse array of key {name!r}. Use row_sparse_pull.")
-                    else:
+                    if not ignore_sparse or array.stype == "default":
                         self._values[name].copyto(array)
 
     def row_sparse_pull(

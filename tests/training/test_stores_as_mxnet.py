@@ -66,7 +66,7 @@ def test_sparse_values(see):
     store.row_sparse_pull("e", outs, row_ids=nd.arange(3))
     see(outs)
     untouched = nd.ones((3, 2)).tostype("row_sparse")
-    store.pull("e", untouched)
+    store.pull("e", untouched, ignore_sparse=True)
     see(untouched)
     store.pull("e", untouched, ignore_sparse=False)
     see(untouched, lambda: store.row_sparse_pull("e", nd.ones((3, 2)), row_ids=rows))

@@ -125,8 +125,7 @@ def _parameters_of(block: "HybridBlock", variables: Sequence[Node]) -> list[Para
     for node in variables:
         if node.name not in known:
             advice = (
-                "Its block is not a child: assign it to an attribute, or put it in an "
-                "nn.HybridSequential rather than a plain list."
+                "Its block is not a child: assign it to an attribute."
                 if node.label is not None
                 else "Pass it as an argument, or make it with self.params.get."
             )
