@@ -96,7 +96,7 @@ def mistake() -> None:
     before = megabytes()
     with debug.record() as run:
         took = seconds(lambda: [step() for _ in range(1000)])
-    kept = run._recorder.transcript.ledger.spent / 2**20
+    kept = run._recorder.album.spent / 2**20
     report(
         "1,000 ResNet-18 steps recorded (4×3×32×32)",
         f"+{megabytes() - before:,.0f} MiB resident, {kept:,.0f} MiB of snapshots, {took:.0f} s",

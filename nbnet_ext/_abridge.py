@@ -123,6 +123,7 @@ class _Summary:
             "cursor": self.step_of.get(full["cursor"], 0),
             "chores": [],
             "blocks": [],
+            **({"live": full["live"] | {"breakpoints": []}} if "live" in full else {}),
             **{key: full[key] for key in ("stepwise", "foundBytes", "measuredBytes")},
         }
 
@@ -141,6 +142,7 @@ class _Summary:
             "reads": [self.tensors[each] for each in dict.fromkeys(reads)],
             "writes": [self._write(write) for write in writes.values() or steps[-1]["writes"]],
             "waits": [[earlier, *why] for earlier, why in waits.items() if earlier < index],
+            "masks": any(step.get("masks") for step in steps),
             "error": next((step["error"] for step in steps if step["error"]), None),
             "started": min(step["started"] for step in steps),
             "ended": max(step["ended"] for step in steps),
@@ -161,7 +163,10 @@ class _Summary:
         return [[number, size, *map(self._nearest, span)] for number, size, *span in kept]
 
     def _nearest(self, old: int) -> int:
-        return self.step_of[min(old, len(self.step_of) - 1)]
+        return self.step_of[min(max(old, 0), len(self.step_of) - 1)]
 
     def _text(self, words: str) -> str:
-        return re.sub(r"(?<=[Ss]tep )\d+", lambda n: str(self._nearest(int(n[0]) - 1) + 1), words)
+        first = self.full["skipped"] + 1
+        return re.sub(
+            r"(?<=[Ss]tep )\d+", lambda n: str(self._nearest(int(n[0]) - first) + 1), words
+        )

@@ -1,6 +1,5 @@
 """All that `nbnet` asks of this package."""
 
-import json
 from typing import Any
 
 from nbnet._core.ir.errors import ArgumentError, InferenceError
@@ -8,11 +7,11 @@ from nbnet.debug import record
 from nbnet.debug._diagnosis import diagnose
 from nbnet.debug._viewable import Viewable
 
-from ._abridge import abridged
 from ._card import card
 from ._packing import pack, page
-from ._picture import image, picture
+from ._picture import picture
 from ._plot import LiveOutput, plot, plot_bundle
+from ._stored import stored_forms
 from ._traceback import short_traceback, show_interrupt
 
 __all__ = [
@@ -29,35 +28,16 @@ __all__ = [
     "show_interrupt",
 ]
 
-MIME = "application/vnd.nbnet.debugger+json"
-_WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
-_OUTPUT_BYTES = 195_000
 
-
-def bundle(subject: Viewable) -> dict[str, Any]:
+def bundle(subject: Viewable) -> Any:
     """Every form of a graph or run. A front end shows the first that it understands."""
     from ._widget import ViewerWidget
 
     document = subject._document()
-    document["variable"] = _variable_holding(subject)
-    packed, svg = pack(document), picture(document)
-    pictures = {"text/html": str(image(svg, document["title"])), "image/svg+xml": str(svg)}
-    room = _OUTPUT_BYTES - len(json.dumps(pictures))
-    widget = ViewerWidget(subject, packed)
-    return {
-        MIME: packed if len(packed["gzip"]) <= room else abridged(document, room),
-        _WIDGET_MIME: {"version_major": 2, "version_minor": 0, "model_id": widget.model_id},
-        **pictures,
-        "text/plain": document["title"],
-    }
-
-
-def _variable_holding(subject: Viewable) -> str | None:
-    from IPython import get_ipython
-
-    variables = getattr(get_ipython(), "user_ns", {})
-    names = [name for name, value in variables.items() if value is subject]
-    return min(names, key=lambda name: name.startswith("_"), default=None)
+    packed = pack(document)
+    data, metadata = ViewerWidget(subject, packed)._repr_mimebundle_()
+    data |= stored_forms(document, packed)
+    return (data, metadata) if metadata else data  # Colab has some, and needs it
 
 
 def show_card(error: InferenceError) -> None:
@@ -83,8 +63,10 @@ def debug_cell(shell: Any, line: str, cell: str) -> None:
     if not name.isidentifier():
         raise ArgumentError(f"%%nbnet_debug takes a name for the run, or nothing; not {name!r}.")
     source = shell.transform_cell(cell)
+    # Whether `execution_count` has moved on by now depends on IPython's version.
+    number = len(shell.history_manager.input_hist_raw) - 1
     # The blank line stands for the magic's own, so that line numbers are the cell's.
-    file = shell.compile.cache(f"\n{source}", shell.execution_count - 1, raw_code=f"\n{cell}")
+    file = shell.compile.cache(f"\n{source}", number, raw_code=f"\n{cell}")
     code = shell.compile(f"\n{source}", file, "exec")
     run = None
     try:

@@ -47,3 +47,17 @@ def fit(words: str, width: float, each: float = 6.6) -> str:
         return words
     tail = (room - 1) // 2
     return "" if room < 4 else f"{words[: room - 1 - tail]}…{words[-tail:]}"
+
+
+def fit_name(name: str, width: float, each: float = 6.6) -> str:
+    """As `fit`, but its words are cut first, since a number or any word may tell it from others.
+
+    `abbreviate` in `format.js` does the same.
+    """
+    parts, room = re.split(r"([A-Z]?[a-z]+)", name), int(width / each)
+    words, last = range(1, len(parts), 2), len(parts) - 2
+    while len(name) > room and (long := [at for at in words if len(parts[at]) > 1]):
+        at = max(long, key=lambda at: len(parts[at]) - 3 * (at == last))
+        parts[at] = parts[at][:-1]
+        name = "".join(parts) + "…"
+    return fit(name, width, each)

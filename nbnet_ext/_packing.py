@@ -10,6 +10,7 @@ from nbnet.debug._document import VERSION
 from . import _assets
 from ._layout import Document
 from ._markup import join
+from ._picture import image, picture
 
 
 def pack(data: Any) -> dict[str, Any]:
@@ -49,6 +50,11 @@ def page(document: Document) -> str:
 <link rel="icon" href="data:,">
 <title>nbnet: {join(document["title"].strip("<>"))}</title>
 <body style="margin: 0; height: 100vh">
+<noscript>
+<p style="margin: 1em; font: 15px sans-serif">Scripts are off here, so this is only a picture of the
+graph. For the debugger, open this file in a browser; or, in JupyterLab, click “Trust HTML”.</p>
+{image(picture(document), document["title"])}
+</noscript>
 <script type="module">
 {_assets.script("viewer.js")}
 new Viewer(document.body, await unpack({json.dumps(pack(document))}), {options}).root.focus();

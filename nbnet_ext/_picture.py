@@ -8,7 +8,7 @@ from nbnet.debug._captions import counted, times
 
 from . import _assets
 from ._layout import ROW_HEIGHT, ROW_WIDTH, SHAPE_X, Document, Lane, Layout, Row, shape_width
-from ._markup import Markup, fit, join, tag, text
+from ._markup import Markup, fit, fit_name, join, tag, text
 
 _VALUE_X, _GRADIENT_X = 106, 126
 _CHIP_GAP, _CHIP_WIDTH, _CHIP_HEIGHT = 14, 186, 21
@@ -99,7 +99,9 @@ class _Picture:
                 "rect", x=x, y=frame.top, width=width - frame.depth * 16, height=height, rx=11
             )
             x = max(x, -32) if self.layout.lanes else x  # clear of the lanes
-            caption = text(x + 10, frame.top + 16, "name", fit(frame.caption, _VALUE_X - x - 18, 7))
+            caption = text(
+                x + 10, frame.top + 16, "name", fit_name(frame.caption, _VALUE_X - x - 18, 7)
+            )
             yield tag("g", "frame", box, caption)
 
     def _is_unreached(self, row: Row) -> bool:
@@ -156,7 +158,7 @@ class _Picture:
         summary = counted(len(row.members), "operator") if is_group else data["summary"]
         summary = f"×{data['repeats']}" if data.get("repeats", 1) > 1 else summary
         summary = "not reached" if self._is_unreached(row) else summary
-        caption = fit(data["caption"], ROW_WIDTH - 25 - (76 if is_group else 36), 7)
+        caption = fit_name(data["caption"], ROW_WIDTH - 25 - (76 if is_group else 36), 7)
         flags = {
             "variable": data.get("role"),
             "marked": data.get("marks") and not data.get("changed"),
@@ -217,7 +219,7 @@ class _Picture:
                 "chip origin" if self.culprit else "chip",
                 tag("path", d=f"M{ROW_WIDTH} {middle:g}L{x} {y:g}"),
                 tag("rect", x=x, y=y - 10.5, width=_CHIP_WIDTH, height=_CHIP_HEIGHT, rx=6),
-                text(x + 9, y + 3.6, "", fit(name, max(room, 36), 5.6), shape),
+                text(x + 9, y + 3.6, "", fit_name(name, max(room, 36), 5.6), shape),
                 req and text(x + _CHIP_WIDTH - 8, y + 3.6, f"note end {req}", _REQUESTS[req]),
             )
 

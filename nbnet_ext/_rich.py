@@ -86,7 +86,7 @@ def _array(array: Any) -> dict[str, Any]:
         values = array.asnumpy()
     except MXNetError:  # its text is about to raise the same
         return {}
-    statistics, histogram = summarise(values)
+    statistics, histogram, _ = summarise(values)
     figures = [
         tag("div", "", tag("small", "", name), tag("code", "", f"{value:.4g}"))
         for name, value in zip(

@@ -16,7 +16,8 @@ class SymbolHandler(APIHandler):
     @web.authenticated
     @authorized
     async def get(self) -> None:
-        path, contents = self.get_query_argument("path"), self.contents_manager
+        # With real-time collaboration, JupyterLab has the server's files on a drive of this name.
+        path, contents = self.get_query_argument("path").removeprefix("RTC:"), self.contents_manager
         if not contents.allow_hidden and await ensure_async(contents.is_hidden(path)):
             raise web.HTTPError(404, "There is no such file.")
         # The contents manager keeps to the server's root.
@@ -33,7 +34,7 @@ def _packed_graph(text: str, shapes: str) -> dict[str, Any]:
     from ._packing import pack
 
     try:
-        return pack(show_saved(nbnet.sym.load_json(text), shapes.split())._document())
+        return pack(show_saved(nbnet.sym.load_json(text), shapes)._document())
     except nbnet.MXNetError as error:
         return {"error": str(error)}
 

@@ -5,12 +5,16 @@ from typing import Any
 
 import anywidget
 import traitlets
+from IPython import get_ipython
 
 from nbnet import MXNetError
 from nbnet.debug._viewable import Viewable
 
 from . import _assets
 from ._packing import changes, pack, page
+from ._stored import stored_forms
+
+_of_runs: list["ViewerWidget"] = []
 
 
 class ViewerWidget(anywidget.AnyWidget):
@@ -26,6 +30,10 @@ class ViewerWidget(anywidget.AnyWidget):
         self._revision, self._sent = 0, dict[str, Any]()
         self.on_msg(self._reply)
         subject._viewers.append(self._announce_change)
+        self._expression: str | None = None
+        if subject._holds_values and (shell := get_ipython()) is not None:
+            _of_runs.append(self)
+            shell.events.register("post_run_cell", _announce_expressions)
 
     def _announce_change(self) -> None:
         if not self._is_answering:
@@ -52,4 +60,31 @@ class ViewerWidget(anywidget.AnyWidget):
         subject = self._subject()
         if subject is None:
             raise MXNetError("The values are gone, as no variable holds this run any more.")
-        return page(subject._document()) if request["ask"] == "page" else subject._answer(request)
+        match request["ask"]:
+            case "page":
+                return page(subject._document())
+            case "stored":
+                return stored_forms(document := subject._document(), pack(document))
+            case "expression":
+                return _expressions().get(id(subject))
+        return subject._answer(request)
+
+
+def _expressions() -> dict[int, str]:
+    """By the identity of each value that the notebook holds, the Python that gives it now."""
+    variables = getattr(get_ipython(), "user_ns", {})
+    # Names such as `_` and `_7` are left out, as IPython's own.
+    found = {id(value): name for name, value in variables.items() if name.strip("_0123456789")}
+    results = {id(value): f"Out[{number}]" for number, value in variables.get("_oh", {}).items()}
+    return results | found
+
+
+def _announce_expressions(result: Any) -> None:
+    """A cell may have given the name of one run to another."""
+    _of_runs[:] = [widget for widget in _of_runs if widget._subject() or widget._expression]
+    expressions = _expressions() if _of_runs else {}
+    for widget in _of_runs:
+        subject = widget._subject()
+        if (expression := subject and expressions.get(id(subject))) != widget._expression:
+            widget._expression = expression
+            widget.send({"expression": expression})

@@ -20,7 +20,7 @@ def add_to(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    view = show_saved(symbol.load(arguments.file), arguments.shapes)
+    view = show_saved(symbol.load(arguments.file), " ".join(arguments.shapes))
     output = arguments.output or Path(tempfile.mkdtemp(prefix="nbnet-"), "graph.html")
     view.save(output)
     print(f"{repr(view).strip('<>')}. Wrote {output}.", *view._notes)

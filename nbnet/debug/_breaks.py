@@ -1,15 +1,18 @@
-"""Where a live run pauses: after named steps, and after steps that meet a condition."""
+"""Where a live run pauses: after named or marked steps, and after steps that meet a condition."""
 
-from collections.abc import Callable, Iterable, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from .._core.ir.errors import ArgumentError
 from .._core.ir.spec import Req
-from ._findings import is_nonfinite
-from ._lookup import is_inside
+from ._names import blocks_of, dotted, operator_names, parameter_names, starts_with
+from ._nonfinite import bad_write
 from ._step import Step, Write
+from ._transcript import Transcript
 
 Predicate = Callable[[Step], Any]
+Later = Callable[[Step], Iterator[Step]]  # the steps after one, as far as they are known
 
 _PHASES = ("forward", "backward", "update")
 
@@ -19,21 +22,75 @@ def _is_zero_gradient(write: Write) -> bool:
     return statistics is not None and statistics.min == statistics.max == 0
 
 
-def _has_request(req: Req) -> Callable[[Write], bool]:
-    return lambda write: write.req == req
+def _has_request(req: Req) -> Predicate:
+    return lambda step: any(write.req == req for write in step.writes)
 
 
-CONDITIONS: dict[str, Callable[[Write], bool]] = {
-    "nonfinite": is_nonfinite,
-    "zero_gradient": _is_zero_gradient,
+CONDITIONS: dict[str, Predicate] = {
+    "nonfinite": bad_write,
+    "zero_gradient": lambda step: any(map(_is_zero_gradient, step.writes)),
     **{req.value: _has_request(req) for req in Req},
 }
 
 
+class Place:
+    """A breakpoint by name, such as `block2.conv1:backward`."""
+
+    def __init__(self, text: str) -> None:
+        name, _, phase = text.rpartition(":")
+        self.text = text
+        self.name, self.phase = (dotted(name), phase) if phase in _PHASES else (dotted(text), "")
+
+    def names(self, step: Step) -> bool:
+        """Whether `step` is of the named operator, block or parameter, in any phase."""
+        if step.phase == "update":
+            return self.name == step.name or starts_with(parameter_names(step), self.name)
+        if "#" in self.name:
+            return self.name == dotted(step._title)
+        is_titled = self.name == dotted(step._title.partition("#")[0])
+        return is_titled or self._contains(step) or self.name in operator_names(step)
+
+    def covers(self, step: Step) -> bool:
+        return self.phase in ("", step.phase) and not step.recomputed and self.names(step)
+
+    def pauses_after(self, step: Step, later: Later) -> bool:
+        """A block pauses after its last step in a row, and after the last of its updates."""
+        if not self.covers(step):
+            return False
+        rest = itertools.takewhile(lambda each: each.phase == step.phase, later(step))
+        if step.phase == "update":
+            return self.name == step.name or not any(map(self.names, rest))
+        following = next((each for each in rest if not each.recomputed), None)
+        return not (following and self._contains(step) and self._contains(following))
+
+    def _contains(self, step: Step) -> bool:
+        return step._vertex is not None and starts_with(blocks_of(step._vertex), self.name)
+
+
+class Mark:
+    """A breakpoint that was put on a step. It holds for that operator in every iteration."""
+
+    def __init__(self, step: Step) -> None:
+        self.text, self._identity = f"{step._title}:{step.phase}", _identity(step)
+
+    def pauses_after(self, step: Step, later: Later) -> bool:
+        return _identity(step) == self._identity
+
+
+def _identity(step: Step) -> tuple[object, ...]:
+    root = step._vertex.root if step._vertex else ""
+    return step.phase, step.recomputed, root, step.block, step.source, step.name, step._trains
+
+
 class Breaks:
-    def __init__(self) -> None:
-        self.places: list[str] = []  # such as `block2.conv1:backward`
+    """The one list, for Python and for every viewer."""
+
+    def __init__(self, later: Later) -> None:
+        self.points: list[Place | Mark] = []
         self.conditions: list[str | Predicate] = []
+        self.unreached: list[Place] = []
+        self.unchecked: list[Place] = []  # for spelling
+        self._later = later
 
     def add_places(self, places: Any) -> None:
         places = _as_list(places)
@@ -42,7 +99,11 @@ class Breaks:
                 raise ArgumentError(
                     f"A breakpoint is a name, such as 'block2.conv1:backward', not {place!r:.60}."
                 )
-        self.places = list(dict.fromkeys([*self.places, *places]))
+        known = {each.text for each in self.points if isinstance(each, Place)}
+        new = [Place(text) for text in dict.fromkeys(places) if text not in known]
+        self.points += new
+        self.unreached += new
+        self.unchecked += new
 
     def add_conditions(self, conditions: Any) -> None:
         conditions = _as_list(conditions)
@@ -52,39 +113,40 @@ class Breaks:
                     "A break condition is a function of a Step, or one of "
                     f"{', '.join(CONDITIONS)}; not {each!r:.60}."
                 )
-        self.conditions = [*self.conditions, *conditions]
+        self.conditions += [each for each in conditions if each not in self.conditions]
 
-    def reason(self, step: Step, following: Step | None) -> str | None:
-        """Why to pause after `step`, if there is a reason."""
-        for place in self.places:
-            if ends_at(place, step, following):
-                return place
+    def remove(self, unwanted: Sequence[Any]) -> None:
+        for listed in (self.points, self.conditions, self.unreached, self.unchecked):
+            listed[:] = [each for each in listed if each not in unwanted]  # type: ignore[assignment]
+
+    def set_at(self, step: Step, is_wanted: bool) -> None:
+        present = [each for each in self.points if each.pauses_after(step, self._later)]
+        if not is_wanted:
+            self.remove(present)
+        elif not present:
+            self.points.append(Mark(step))
+
+    def marks(self, step: Step) -> bool:
+        return any(each.pauses_after(step, self._later) for each in self.points)
+
+    def give_names(self, transcript: Transcript) -> None:
+        """To its steps, as far as the breaks need them. All at every step would be quadratic."""
+        if any("#" in each.name for each in self.unreached):
+            transcript.outline()
+        elif self.points or any(map(callable, self.conditions)):
+            transcript.name_latest()
+
+    def reason(self, step: Step) -> str | None:
+        """Why to pause after `step`, which has just run, if there is a reason."""
+        if reached := [each for each in self.points if each.pauses_after(step, self._later)]:
+            self.unreached = [each for each in self.unreached if each not in reached]
+            return reached[0].text
         for each in self.conditions:
-            if isinstance(each, str) and any(map(CONDITIONS[each], step.writes)):
+            if isinstance(each, str) and CONDITIONS[each](step):
                 return each
             if callable(each) and each(step):
                 return getattr(each, "__name__", repr(each))
         return None
-
-    def among(self, steps: Sequence[Step]) -> dict[str, list[Step]]:
-        """For each place, the steps after which it pauses."""
-        pairs = list(zip(steps, [*steps[1:], None], strict=False))
-        return {place: [a for a, b in pairs if ends_at(place, a, b)] for place in self.places}
-
-
-def ends_at(place: str, step: Step, following: Step | None) -> bool:
-    """Whether `step` is the named operator, or the last in a row of those in the named block."""
-    name, _, phase = place.rpartition(":")
-    if phase not in _PHASES:
-        name, phase = place, ""
-    if phase not in ("", step.phase):
-        return False
-    if name in (step._title, step.name):
-        return True
-    if step.phase == "update" or step._vertex is None or not is_inside(step._vertex, name):
-        return False
-    stays = following is not None and following.phase == step.phase and following._vertex
-    return not (stays and is_inside(stays, name))
 
 
 def _as_list(given: Any) -> list[Any]:

@@ -8,7 +8,7 @@ from .._core.ir.spec import PartialShape
 from .._core.ops.numpy_calls import NumpyCall
 from .._core.ops.window import is_channels_last
 
-_SHORT = {
+SHORT_NAMES = {
     "FullyConnected": "dense",
     "Convolution": "conv",
     "Deconvolution": "deconv",
@@ -32,7 +32,7 @@ def short_name(op: Op) -> str:
     name = re.sub(r"^_(np[ix]?_)?", "", op.name).lstrip("_").removesuffix("_scalar")
     if not name.startswith(("broadcast_to", "broadcast_like", "broadcast_ax")):
         name = name.removeprefix("broadcast_").removeprefix("elemwise_")
-    return _SHORT.get(name, name.lower())
+    return SHORT_NAMES.get(name, name.lower())
 
 
 def summary(op: Op) -> str:
@@ -53,12 +53,22 @@ def summary(op: Op) -> str:
     return "CustomOp" if op.name == "Custom" else op.name.lstrip("_")
 
 
-def fused_operators(node: Node) -> list[str]:
-    """The short names of the operators that were fused into `node`, if any were."""
+def fused_nodes(node: Node) -> list[Node]:
+    """The user's operators that were fused into `node`, if any were."""
     if node.op_name != "_formula" or len(node.replaces) < 2:
         return []
     users = dict.fromkeys(each.forward or each for each in node.replaces)
-    return [short_name(each.op) for each in users if each.op]
+    return [each for each in users if each.op]
+
+
+def fused_operators(node: Node) -> list[str]:
+    return [short_name(each.operator) for each in fused_nodes(node)]
+
+
+def place_of(node: Node, root: str) -> str:
+    """The block that it is in, such as `body[0]`; or its own name, if it is in none."""
+    place = re.sub(r"(?:^|\.)(\d+)\b", r"[\1]", node.site.block) or node.name
+    return root * place.startswith("[") + place
 
 
 def is_conversion(node: Node) -> bool:
@@ -79,8 +89,7 @@ def kernel_line(node: Node, op: Op, shape: PartialShape, root: str) -> str:
         what += ", recomputed"
     elif node.forward is not None:
         what = f"gradient of {what}"
-    place = re.sub(r"(?:^|\.)(\d+)\b", r"[\1]", users.site.block) or users.name
-    return f"{root * place.startswith('[')}{place}: {what} → {times(shape)}"
+    return f"{place_of(users, root)}: {what} → {times(shape)}"
 
 
 def times(shape: PartialShape | None) -> str:

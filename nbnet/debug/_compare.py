@@ -12,7 +12,7 @@ import numpy as np
 from .._core.ir.errors import ArgumentError
 from ..gluon import Block, HybridBlock
 from ._captions import counted, short_name, times
-from ._recorder import Recorder
+from ._recording import Recording
 from ._rehearsal import Outcome, flattened, rehearse, require_arrays
 from ._run import Run
 from ._step import Step
@@ -57,13 +57,13 @@ def compare(net: Block, /, *inputs: Any, train_mode: bool = True, rtol: float = 
     if not isinstance(rtol, numbers.Real) or not float(rtol) >= 0:
         raise ArgumentError(f"`rtol` must be a number, 0 or more, not {rtol!r:.60}.")
     call, arrays = flattened(net, inputs)
-    first, second = Run(Recorder()), Run(Recorder())
+    first, second = Run(Recording()), Run(Recording())
     with _hybridized(blocks, False):
         rehearse(call, arrays, train_mode, differentiate=False)  # ends any deferred initialisation
-        expected = rehearse(call, arrays, train_mode, recorder=first._recorder)
+        expected = rehearse(call, arrays, train_mode, recorder=first._recording)
     with _hybridized(blocks, True):
         found = rehearse(call, arrays, train_mode)  # unwatched, with every optimisation
-        rehearse(call, arrays, train_mode, recorder=second._recorder)
+        rehearse(call, arrays, train_mode, recorder=second._recording)
     first._finish()
     second._finish()
     difference = next(_differences(expected, found, rtol), None)
@@ -143,9 +143,8 @@ def _first_different(
             unmatched = unmatched or (step, "only the hybridized block runs it")
             continue
         for a, b in zip(twins[place].writes, step.writes, strict=False):
-            first, second = a._tensor.snapshot, b._tensor.snapshot
-            if first is None or second is None or a._argument != b._argument:
+            if a._tensor.missing or b._tensor.missing or a._argument != b._argument:
                 continue
-            if how := _how_they_differ(first, second, rtol):
+            if how := _how_they_differ(a.asnumpy(), b.asnumpy(), rtol):
                 return unmatched or (step, f"{b._tensor.phrase} {how}")
     return unmatched

@@ -7,7 +7,7 @@ from .._core.ir.graph import Graph, Node, Value
 from .._core.ir.op import Op
 from .._core.ir.site import NOWHERE, Label, Scope, Site
 from .._core.ir.spec import PartialSpec
-from ._captions import fused_operators, is_conversion
+from ._captions import fused_nodes, fused_operators, is_conversion
 
 _PARAMETER_INPUTS = ("weight", "bias", "gamma", "beta", "parameters")
 
@@ -35,10 +35,12 @@ class Vertex:
     site: Site = NOWHERE
     role: str | None = None  # "input", "parameter" or "state"
     label: Label | None = None
+    held_as: tuple[str, str] | None = None  # the name of a parameter's model, and its path there
     root: str = ""  # what the user calls the outermost block around it
     region: str | None = None
     recomputed: bool = False
     fused: Sequence[str] = ()  # the short names of the operators that it joins
+    parts: Sequence[Node] = ()  # the user's operators, if it is several
     converts: bool = False  # the layout pass added it
     marks: Sequence[str] = ()
     is_changed: bool = False  # by the pass that the picture shows
@@ -58,9 +60,9 @@ class Vertex:
 class Diagram:
     """Vertices in program order. A variable comes just before the first operator to read it."""
 
-    def __init__(self) -> None:
+    def __init__(self, previous: "Diagram | None" = None) -> None:
         self.vertices: list[Vertex] = []
-        self._root_names: dict[object, str] = {}
+        self._root_names: dict[object, str] = previous._root_names if previous else {}
 
     def add_variable(
         self, name: str, spec: PartialSpec, label: Label | None, reader: Op | None, index: int
@@ -82,14 +84,14 @@ class Diagram:
     ) -> Vertex:
         vertex = Vertex(name, op, site, inputs=list(inputs), title=name)
         if site.scope is not None:
-            vertex.root = self._root_name(site.scope.chain[0])
+            vertex.root = self.root_name(site.scope.chain[0])
         self.vertices.append(vertex)
         return vertex
 
     def name_root(self, block: object, name: str) -> None:
         self._root_names[id(block)] = name
 
-    def _root_name(self, root: Scope) -> str:
+    def root_name(self, root: Scope) -> str:
         owner = root.owner()
         key = root.key if owner is None else id(owner)
         if key not in self._root_names:  # found on the call stack, so it cannot wait
@@ -106,6 +108,9 @@ class Diagram:
                 name = node.name or (reader.input_names()[index] if reader else "input")
                 spec = specs.get(value, node.declared)
                 ports[value] = self.add_variable(name, spec, node.label, reader, index)
+                # Gluon exports each parameter with this, whatever reads it.
+                if "__lr_mult__" in node.annotations and ports[value].vertex.role == "input":
+                    ports[value].vertex.role = "parameter"
             return ports[value]
 
         for node in graph.nodes:
@@ -121,5 +126,5 @@ class Diagram:
     def _add_node(self, node: Node, inputs: Sequence[tuple[str, Port]]) -> Vertex:
         vertex = self.add_operator(node.name, node.op, node.site, inputs)
         vertex.region, vertex.fused = node.region, fused_operators(node)
-        vertex.converts = is_conversion(node)
+        vertex.parts, vertex.converts = fused_nodes(node), is_conversion(node)
         return vertex

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._core.ir.site import Source
-from ._captions import summary
+from ._captions import counted, place_of, summary
 from ._diagram import Port, Vertex
 from ._outline import Group
 
@@ -32,6 +32,7 @@ class GraphWriter:
             "notes": list(notes),
             "nodes": [self._vertex(vertex) for vertex in self.node],
             "ports": [self._port(port) for port in self.port],
+            "models": sorted({vertex.root for vertex in self.node} - {""}),
             "outline": self._group(top)["children"],
             "sources": self.sources(),
         }
@@ -46,7 +47,9 @@ class GraphWriter:
         op, scope = vertex.op, vertex.site.scope
         marks = [vertex.region] if vertex.region else []
         marks += ["recomputed"] * vertex.recomputed + ["Python"] * bool(op and op.runs_python)
-        words = summary(op) if op else vertex.role or "run as one"
+        words = (
+            summary(op) if op else vertex.role or f"{counted(len(vertex.parts), 'operator')} as one"
+        )
         caption, attributes = vertex.caption or vertex.title, op.to_strings() if op else {}
         if op and words == caption.partition("#")[0]:
             words = ""
@@ -64,7 +67,15 @@ class GraphWriter:
             "layer": scope.title if scope else None,
             "inputs": [[name, self.port[port]] for name, port in vertex.inputs],
             "outputs": [self.port[port] for port in vertex.outputs],
+            **({"parts": self._parts(vertex)} if vertex.parts else {}),
+            **({"aliases": _aliases(vertex)} if vertex.label else {}),
         }
+
+    def _parts(self, vertex: Vertex) -> list[tuple[str, str, int | None]]:
+        return [
+            (place_of(node, vertex.root), summary(node.operator), self.source(node.site.source))
+            for node in vertex.parts
+        ]
 
     def _port(self, port: Port) -> dict[str, Any]:
         (shape, dtype), whole = port.spec, port.spec.complete()
@@ -88,6 +99,11 @@ class GraphWriter:
                 for child in group.children
             ],
         }
+
+
+def _aliases(variable: Vertex) -> list[str]:
+    """What files call it."""
+    return [variable.name, *(variable.held_as[1:] if variable.held_as else ())]
 
 
 def numbered(items: Iterable[Any]) -> dict[Any, int]:

@@ -1,30 +1,38 @@
 """The thread of a live run.
 
 Its Python runs ahead, as it always does, but what it pushes is held here and not in the engine.
-When it needs a value, or ends, it hands the held jobs over one at a time, pausing between them.
+When it needs a value, begins its next iteration or ends, it hands the held jobs over one at a
+time, pausing between them.
 """
 
 import _thread
 import contextvars
 import copy
 import dataclasses
+import functools
+import gc
+import sys
 import threading
 import time
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from .. import attribute, context, name, util
-from .._core.ir.errors import MXNetError
+from .._core.ir.errors import ArgumentError, MXNetError
 from .._core.ir.site import Site
+from .._core.runtime.array import Array
 from .._core.runtime.engine import engine
-from .._core.runtime.events import Dependency, Hazard, Operation
-from .._core.runtime.job import Failure, Job
+from .._core.runtime.events import Operation
+from .._core.runtime.job import Job
 from .._core.runtime.scopes import changed, thread
 from .._core.runtime.storage import Storage
+from . import _spelling
 from ._breaks import Breaks
-from ._recorder import Recorder
+from ._held import HeldJobs
+from ._recording import LiveRecording
+from ._rollback import Rollback
 from ._step import Step
+from ._variables import users_variables
 
 _MOST_HELD = 4096
 
@@ -33,24 +41,24 @@ class _Stopped(BaseException):
     """Unwinds the user's code. It is no Exception, so that their handlers let it through."""
 
 
-class Driver(Recorder):
+class Driver(LiveRecording):
     """One side runs at a time: either the caller waits in `advance`, or the thread is paused."""
 
-    def __init__(self, breaks: Breaks, budget: int, max_steps: int) -> None:
+    def __init__(self, function_name: str, budget: int, max_steps: int) -> None:
         super().__init__(True, budget, max_steps)
-        self.breaks = breaks
-        self.is_over = self.was_stopped = False
+        self.function_name = function_name
+        self.breaks, self.held = Breaks(self.steps_after), HeldJobs()
+        self.has_returned = False  # its Python has, so every step is known
+        self.is_over = self.was_stopped = self.has_undone = False
         self.reason: str | None = None  # for the last pause
         self.result: Any = None
         self.error: BaseException | None = None
-        self.predicate_error: Exception | None = None
+        self.break_error: Exception | None = None  # it paused, since a break is at fault
         self.wants_pause: Callable[[Step], bool] = lambda step: True
-        self.held: deque[Job] = deque()
-        self._writer: dict[Storage, Job] = {}
-        self._readers: dict[Storage, list[Job]] = {}
-        # Other threads find a failure in these, so they never wait. This is what each had before.
-        self._pending: dict[Storage, Any] = {}
+        self._rollback = Rollback()
+        self._in_use: set[Storage] | None = None  # as of this pause
         self._is_releasing = False
+        self._thread = 0
         self._go, self._resting = threading.Semaphore(0), threading.Event()
         self._resting.set()
 
@@ -68,7 +76,7 @@ class Driver(Recorder):
             self._run(function)
 
         # `threading` would put frames under it that pass for the user's.
-        _thread.start_new_thread(contextvars.copy_context().run, (run,))
+        self._thread = _thread.start_new_thread(contextvars.copy_context().run, (run,))
 
     def advance(self, wants_pause: Callable[[Step], bool]) -> None:
         """Run until a break, the end, or a step of which `wants_pause` holds."""
@@ -87,134 +95,179 @@ class Driver(Recorder):
         """Ask the thread to unwind. This does not wait, since a finalizer may call it anywhere."""
         if not self.is_over:
             self.was_stopped = True
-            self._resting.clear()
             self._go.release()
 
     def join(self) -> None:
         while not self.is_over:
-            self._resting.wait(0.05)
+            time.sleep(0.001)
+
+    def misspelt_breakpoint(self) -> ArgumentError | None:
+        """It is judged as late as can be: once every step is known, or before an update."""
+        is_whole = self.has_returned and self.error is None
+        if not (self.breaks.unchecked and (is_whole or self._rollback.has_updates)):
+            return None
+        for page in self.pages:
+            page.transcript.outline()  # gives the steps their titles
+        frame = None if is_whole else sys._current_frames().get(self._thread)
+        return _spelling.check(self.breaks, list(self.all_steps()), frame)
+
+    # ---- Other threads, while it is paused
+
+    def admit(self, reads: Sequence[Storage], writes: Sequence[Storage]) -> None:
+        if self._thread != threading.get_ident():
+            self._defend(writes)
+
+    def updating(self, updater: Any, gradient: Array, weight: Array) -> None:
+        if self._thread == threading.get_ident():
+            self._rollback.save_optimizer(updater, weight)
+        else:
+            self._defend([weight.storage])
+
+    def _defend(self, writes: Iterable[Storage]) -> None:
+        """Two trainings of one model, interleaved, would give the weights of neither."""
+        if self.is_over or not self._resting.is_set() or self._used().isdisjoint(writes):
+            return
+        gc.collect()  # stops it, if its Session is garbage
+        session, rival = self.holder(), engine.gates.get(threading.get_ident())
+        if session is None or self.was_stopped:
+            self.stop()
+            self.join()
+        elif isinstance(rival, Driver) and rival.function_name == self.function_name:
+            session.stop()  # its cell is being run again
+        else:
+            names = [name for name, value in users_variables() if value is session]
+            held_as = min(names, key=lambda name: (name[0] == "_", -len(name)), default="")
+            raise MXNetError(
+                f"This would change a model that a paused run of {self.function_name} is using. "
+                f"First finish that run with {held_as}.resume(), or end it with {held_as}.stop()."
+            )
+
+    def _used(self) -> set[Storage]:
+        if self._in_use is None:
+            transcript = self.pages[-1].transcript
+            self._in_use = {*transcript.models.storages(), *transcript.ledger.model_storages()}
+            self._in_use.update(self.held.updated(), self._rollback.storages())
+        return self._in_use
 
     # ---- The thread's side
 
     def _run(self, function: Callable[[], Any]) -> None:
-        engine.gates[threading.get_ident()] = self
+        self._go.acquire()
+        engine.gates[self._thread] = self
         try:
-            self._wait_for_caller()
+            self._raise_if_stopped()
             try:
                 self.result = function()
             except _Stopped:
                 raise
             except BaseException as error:  # it is raised once what came before it has run
                 self.error = error
+            self.has_returned = True
             self.release()
+            self._pause_for_spelling()
         except _Stopped:
             self.result = self.error = None
         except Exception as error:  # the naive engine raises a kernel's error at once
             self.error = error
         finally:
-            del engine.gates[threading.get_ident()]
-            self._abandon()
-            self.is_over = True
+            self._end()
+
+    def _end(self) -> None:
+        del engine.gates[self._thread]
+        try:
+            self.held.abandon()
+            self.abandon()
+            with changed(observer=None):
+                self.has_undone = self.was_stopped and self._rollback.undo()
+        finally:
+            self._rollback, self._in_use, self.is_over = Rollback(), None, True
             self._resting.set()
 
     def hold(self, job: Job) -> None:
+        self._raise_if_stopped()
         operation = job.operation
         assert operation is not None
-        operation.waited_for = self._dependencies(job)
-        if (step := self._steps.get(operation)) is not None:
-            step._waits = list(self._waits(operation))
-            failure = _no_values(f"Step {step.number} of a paused run will write it.", job.site)
-            for storage in _results(job):
-                self._pending.setdefault(storage, storage.failure)
-                storage.failure = failure
-        self.held.append(job)
-        # An optimizer keeps what it makes, so a stop must not find its updates half way.
-        if operation.phase == "update" or step is None or len(self.held) >= _MOST_HELD:
+        page = self.page_of(operation)
+        step = page.step_of(operation)
+        has_stepped = self._rollback.has_optimizer
+        self.held.add(job, step.number)
+        step._waits = list(page.waits(operation))
+        self._rollback.held(job, step)
+        if len(self.held) >= _MOST_HELD or (has_stepped and _begins_iteration(operation)):
             self.release()
-
-    def admit(self, reads: Any, writes: Any) -> None:
-        pass
-
-    def updating(self, updater: Any, gradient: Any, weight: Any) -> None:
-        pass
-
-    def _dependencies(self, job: Job) -> list[Dependency]:
-        found = [
-            (self._writer.get(each), each, Hazard.READS_ITS_RESULT)
-            for each in job.reads
-            if each not in job.writes
-        ]
-        for each in job.writes:
-            found.append((self._writer.get(each), each, Hazard.FOLLOWS_ITS_WRITE))
-            readers = self._readers.pop(each, ())
-            found += [(reader, each, Hazard.OVERWRITES_WHAT_IT_READS) for reader in readers]
-            self._writer[each] = job
-        for each in set(job.reads) - set(job.writes):
-            self._readers.setdefault(each, []).append(job)
-        return [Dependency(j.operation, s, why) for j, s, why in found if j and j.operation]
 
     def release(self) -> None:
         if self._is_releasing:
             return
-        if self.was_stopped:
-            raise _Stopped
+        self._raise_if_stopped()
         self._is_releasing = True
-        self._writer, self._readers = {}, {}
         try:
             while self.held:
-                job = self.held.popleft()
-                for storage in self._pending.keys() & {*job.reads, *job.writes}:
-                    storage.failure = self._pending.pop(storage)
-                engine.run(job)
-                self._after(self._steps.get(job.operation) if job.operation else None)
+                self._pause_for_spelling()
+                self._run_job(self.held.take())
         finally:
             self._is_releasing = False
 
+    def _run_job(self, job: Job) -> None:
+        assert job.operation is not None
+        page = self.page_of(job.operation)
+        self._rollback.before(job)
+        engine.run(job)
+        self._rollback.after(job)
+        self._after(page.step_of(job.operation))
+
     def finished(self, operation: Operation) -> None:
+        step = self.page_of(operation).step_of(operation)
         super().finished(operation)
-        if engine.gates.get(threading.get_ident()) is self and not self._is_releasing:
-            self._after(self._steps.get(operation))  # user code, which runs on this thread
+        if self._thread == threading.get_ident() and not (self._is_releasing or self.was_stopped):
+            self._after(step)  # user code, which runs on this thread
 
     def blocked(self, site: Site, storage: Storage | None, started: float, ended: float) -> None:
         """Waiting is all that this thread does, so there is nothing to tell."""
 
-    def _after(self, step: Step | None) -> None:
-        if step is None or step._is_chore:
+    def _after(self, step: Step) -> None:
+        if step._is_chore:
             return
         started = time.perf_counter()
-        following = self.transcript.steps[step.number : step.number + 1]
-        if self.breaks.places or self.breaks.conditions:
-            self.transcript.outline()  # gives the steps their names
+        self.show(step)
         try:
+            self.breaks.give_names(self.shown.transcript)
             with changed(observer=None, recording=False):
-                self.reason = self.breaks.reason(step, following[0] if following else None)
+                self.reason = self.breaks.reason(step)
         except Exception as error:
-            self.reason, self.predicate_error = "an error in a break condition", error
-        if self.reason or self.wants_pause(step):
-            self._resting.set()
-            self._wait_for_caller()
-        self.epoch += time.perf_counter() - started  # the clock stands still meanwhile
+            self.reason, self.break_error = "an error in a break condition", error
+        if self.reason or self.was_stopped or self.wants_pause(step):
+            self._pause()
+        for page in self.pages:
+            page.epoch += time.perf_counter() - started  # the clock stands still meanwhile
 
-    def _wait_for_caller(self) -> None:
+    def _pause_for_spelling(self) -> None:
+        if (error := self.misspelt_breakpoint()) is not None:
+            self.reason, self.break_error = "an error in a breakpoint", error
+            self._pause()
+
+    def _pause(self) -> None:
+        self._raise_if_stopped()
+        self._resting.set()
         self._go.acquire()
+        self._raise_if_stopped()
+        self._in_use = None
+
+    def _raise_if_stopped(self) -> None:
         if self.was_stopped:
             raise _Stopped
 
-    def _abandon(self) -> None:
-        while self.held:
-            job = self.held.popleft()
-            for storage in _results(job):
-                storage.failure = _no_values("The run that was to write it was stopped.", job.site)
-        self._writer, self._readers, self._captures, self._pending = {}, {}, {}, {}
+
+def name_of(function: Callable[..., Any]) -> str:
+    while isinstance(function, functools.partial):
+        function = function.func
+    return getattr(function, "__name__", type(function).__name__)
 
 
-def _results(job: Job) -> list[Storage]:
-    """Arrays that are only updated, such as gradients and states, can be read as they are."""
-    return [storage for storage in job.writes if storage not in job.kept]
-
-
-def _no_values(why: str, site: Site) -> Failure:
-    return Failure(MXNetError(f"This array has no values. {why}"), site)
+def _begins_iteration(operation: Operation) -> bool:
+    """After an optimizer was called. Plain arithmetic may yet lead to more of its updates."""
+    in_model = operation.site.scope is not None or operation.node is not None
+    return operation.phase != "update" and (in_model or thread.scopes.recording)
 
 
 def _thread_settings() -> list[threading.local]:

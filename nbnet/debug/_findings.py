@@ -1,10 +1,13 @@
 """Mistakes that raise nothing. Each check reads what a run recorded."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from .._core.ir.site import Label
+from ._nonfinite import bad_write, describe, is_nonfinite
 from ._recorder import Notice, Recorder
-from ._step import Read, Step
+from ._step import Step
 from ._step_checks import CHECKS
 
 
@@ -21,26 +24,87 @@ class Finding(NamedTuple):
     step: Step | None
 
 
-def find(recorder: Recorder, steps: Sequence[Step], error: BaseException | None) -> list[Finding]:
-    """`steps` are those that have run, and `error` is what ended the run."""
-    suspects = list(filter(_is_suspect, steps))
-    found = [finding for step in suspects for finding in _checked(step)]
-    if (first := first_nonfinite(suspects)) is not None:
-        found.append(Finding("nonfinite", _describe_nonfinite(first), first))
-    pushed = recorder.transcript.steps
-    has_trained = error is None and any(step.phase == "backward" for step in pushed)
-    notices = [each for each in recorder.notices if each.next_step <= len(steps)]
-    found += (_from_notice(each, steps) for each in notices if _matters(each, has_trained))
-    if recorder.transcript.trainable and not recorder.is_full:
-        found += (f for f in _without_gradient(recorder, pushed) if f.step and f.step._done)
-    # A loop repeats its mistakes, and once is enough.
-    once: dict[object, Finding] = {}
-    for finding in sorted(found, key=lambda each: each.step.number if each.step else 0):
-        step = finding.step
-        per_site = finding.kind in CHECKS and step is not None
-        key = (step.source, step.block, step.name) if step and per_site else finding.message
-        once.setdefault((finding.kind, key), finding)
-    return list(once.values())
+class Findings:
+    """What the pages of a recording have shown so far. They can be added in any order."""
+
+    def __init__(self) -> None:
+        self._once: dict[object, Finding] = {}  # a loop repeats its mistakes, and once is enough
+        self._trainable: dict[str, list[tuple[str, Label]]] = {}
+        self._used: set[Label | None] = set()
+        self._explained: set[Label | str | None] = set()  # it has a gradient, or a finding
+        self._last_backward: Step | None = None
+
+    def __copy__(self) -> "Findings":
+        other = Findings()
+        vars(other).update(vars(self))
+        other._once, other._trainable = dict(self._once), dict(self._trainable)
+        other._used, other._explained = set(self._used), set(self._explained)
+        return other
+
+    def including(self, pages: Sequence[Recorder]) -> "Findings":
+        more = copy.copy(self)
+        for page in pages:
+            more._add(page)
+        return more
+
+    @property
+    def first_nonfinite(self) -> Step | None:
+        return self._once["nonfinite"].step if "nonfinite" in self._once else None
+
+    def listed(self, error: BaseException | None) -> list[Finding]:
+        """In program order. `error` is what ended the run."""
+        has_trained = error is None and self._last_backward is not None
+        found = [f for f in self._once.values() if not (has_trained and f.kind == "float64_batch")]
+        return sorted([*found, *self._without_gradient()], key=_position)
+
+    def _keep(self, key: object, finding: Finding) -> None:
+        self._once[key] = min(self._once.get(key, finding), finding, key=_position)
+
+    def _add(self, page: Recorder) -> None:
+        transcript = page.transcript
+        steps = [step for step in transcript.steps if step._done]
+        if any(map(_is_suspect, steps)) or page.notices:
+            transcript.outline()  # gives them their names
+        for step in filter(_is_suspect, steps):
+            for finding in _checked(step):
+                self._keep((finding.kind, step.source, step.block, step.name), finding)
+        if (first := next(nonfinite_among(steps), None)) is not None:
+            self._keep("nonfinite", Finding("nonfinite", describe(first), first))
+        for notice in page.notices:
+            if notice.next_step <= len(steps) and (noticed := _from_notice(notice, steps)):
+                self._keep(noticed.message, noticed)
+            self._explained.add(notice.facts.get("name"))
+        self._trainable |= transcript.models.trainable
+        self._used.update(vertex.label for vertex in transcript.diagram.vertices)
+        backward = [step for step in transcript.steps if step.phase == "backward"]
+        gradients = (w._tensor for step in backward for w in step.writes if w.req != "null")
+        self._explained.update(t.port.vertex.label if t.port else t.known_as for t in gradients)
+        if backward and backward[-1].number > getattr(self._last_backward, "number", 0):
+            self._last_backward = backward[-1]
+
+    def _without_gradient(self) -> Iterator[Finding]:
+        """The trainable parameters that backward passed by, in blocks where it reached others."""
+        if self._last_backward is None or not self._last_backward._done:
+            return
+        for name, parameters in self._trainable.items():
+            missed = [
+                path for path, label in parameters if not {label, label.name} & self._explained
+            ]
+            if missed and len(missed) < len(parameters):
+                why = "it was not used"
+                if dict(parameters)[missed[0]] in self._used:
+                    why = "what it computes does not lead to the loss"
+                others = f" The same goes for {', '.join(missed[1:6])}." if missed[1:] else ""
+                message = f"{name}.{missed[0]} is trainable but gets no gradient: {why}.{others}"
+                yield Finding("no_gradient", message, self._last_backward)
+
+
+def nonfinite_among(steps: Sequence[Step]) -> Iterator[Step]:
+    return (step for step in steps if _is_suspect(step) and bad_write(step))
+
+
+def _position(finding: Finding) -> int:
+    return finding.step.number if finding.step else 0
 
 
 def _checked(step: Step) -> Iterator[Finding]:
@@ -57,63 +121,13 @@ def _is_suspect(step: Step) -> bool:
     return step._is_suspect
 
 
-def first_nonfinite(steps: Sequence[Step]) -> Step | None:
-    return next((step for step in steps if any(map(is_nonfinite, step.writes))), None)
-
-
-def is_nonfinite(access: Read) -> bool:
-    statistics = access.statistics if access.dtype.kind == "f" else None
-    return statistics is not None and statistics.nans + statistics.infs > 0
-
-
-def _describe_nonfinite(step: Step) -> str:
-    write = next(filter(is_nonfinite, step.writes))
-    assert write.statistics is not None
-    counts = (write.statistics.nans, "NaN"), (write.statistics.infs, "Inf")
-    what = " and ".join(f"{count:,} {noun}" for count, noun in counts if count)
-    ranges = [
-        f"{read._tensor.phrase} "
-        + ("already has some" if is_nonfinite(read) else f"runs from {s.min:.4g} to {s.max:.4g}")
-        for read in step.reads
-        if (s := read.statistics) is not None
-    ]
-    who = step._title if step.phase == "forward" else f"The {step.phase} of {step._title}"
-    inputs = f" Of its inputs, {'; '.join(ranges[:4])}." if ranges else ""
-    return f"{who} writes {what} into {write._tensor.phrase}, the first in this run.{inputs}"
-
-
-# ---- What the runtime pointed out
-
-
-def _matters(notice: Notice, has_trained: bool) -> bool:
-    return notice.kind == "no_gradient" or (notice.kind == "float64_batch" and not has_trained)
-
-
-def _from_notice(notice: Notice, steps: Sequence[Step]) -> Finding:
+def _from_notice(notice: Notice, steps: Sequence[Step]) -> Finding | None:
     tensor, facts = notice.tensor, notice.facts
     if notice.kind == "no_gradient":
-        name = tensor.name if tensor else facts["name"] or f"an array of shape {facts['shape']}"
-        step = steps[max(notice.next_step - 1, 0)] if steps else None
-        return Finding(notice.kind, f"No gradient reaches {name}: every path to it is cut.", step)
-    step = steps[min(notice.next_step, len(steps) - 1)] if steps else None
-    return Finding(notice.kind, facts["message"], step)
-
-
-def _without_gradient(recorder: Recorder, steps: Sequence[Step]) -> Iterator[Finding]:
-    """The trainable parameters that backward passed by, in blocks where it reached others."""
-    backward = [step for step in steps if step.phase == "backward"]
-    ports = (w._tensor.port for step in backward for w in step.writes if w.req != "null")
-    served = {port.vertex.label for port in ports if port is not None}
-    vertices = recorder.transcript.diagram.vertices
-    used = {vertex.label for vertex in vertices}
-    noticed = {notice.facts.get("name") for notice in recorder.notices}
-    for name, parameters in recorder.transcript.trainable.items():
-        missed = [
-            path for path, label in parameters if not {label, label.name} & (served | noticed)
-        ]
-        if missed and len(missed) < len(parameters):
-            was_called = dict(parameters)[missed[0]] in used
-            why = "what it computes does not lead to the loss" if was_called else "it was not used"
-            others = f" The same goes for {', '.join(missed[1:6])}." if missed[1:] else ""
-            message = f"{name}.{missed[0]} is trainable but gets no gradient: {why}.{others}"
-            yield Finding("no_gradient", message, backward[-1])
+        name = facts["name"] or f"an array of shape {facts['shape']}"
+        message = f"No gradient reaches {tensor.name if tensor else name}: every path to it is cut."
+        return Finding(notice.kind, message, steps[max(notice.next_step - 1, 0)] if steps else None)
+    if notice.kind == "float64_batch":
+        step = steps[min(notice.next_step, len(steps) - 1)] if steps else None
+        return Finding(notice.kind, facts["message"], step)
+    return None

@@ -1,7 +1,7 @@
-"""Which value is in which bytes as a run goes on, and the snapshots of those values."""
+"""Which value is in which bytes as a run goes on."""
 
-import threading
 import weakref
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -11,10 +11,9 @@ from .._core.ir.errors import MXNetError
 from .._core.ir.spec import CPU, Device, Spec
 from .._core.runtime.array import Array
 from .._core.runtime.storage import Storage
-from ._captions import in_bytes
 from ._diagram import Port
-from ._shelves import Shelves
-from ._statistics import Histogram, Statistics, summarise
+from ._snapshots import Snapshot
+from ._statistics import Statistics, Summary
 
 if TYPE_CHECKING:
     from ._step import Step
@@ -52,9 +51,8 @@ class Tensor:
     is_gradient: bool = False
     readers: list["Step"] = field(default_factory=list)
 
-    snapshot: np.ndarray | None = None
-    missing: str = "It has not been computed yet."  # why there is no snapshot
-    _summary: tuple[Statistics, Histogram | None] | None = None
+    snapshot: Snapshot | None = None
+    why_unwritten: str = "It has not been computed yet."
 
     @property
     def name(self) -> str:
@@ -65,19 +63,23 @@ class Tensor:
         return f"the gradient of {self.name}" if self.is_gradient else self.name
 
     @property
-    def summary(self) -> tuple[Statistics, Histogram | None] | None:
-        if self._summary is None and self.snapshot is not None:
-            self._summary = summarise(self.snapshot)
-        return self._summary
+    def summary(self) -> Summary | None:
+        return self.snapshot.summary if self.snapshot else None
 
     @property
     def statistics(self) -> Statistics | None:
-        return self.summary[0] if self.summary else None
+        return self.snapshot.summary.statistics if self.snapshot else None
+
+    @property
+    def missing(self) -> str | None:
+        """Why there are no values, if there are none."""
+        return self.snapshot.missing if self.snapshot else self.why_unwritten
 
     def values(self) -> np.ndarray:
-        if self.snapshot is None:
+        """A copy."""
+        if self.snapshot is None or (values := self.snapshot.copy()) is None:
             raise MXNetError(f"There are no values for {self.phrase}. {self.missing}")
-        return self.snapshot
+        return values
 
     def overlaps(self, array: Array) -> bool:
         end = array.offset + array.spec.nbytes
@@ -87,12 +89,10 @@ class Tensor:
 class Ledger:
     """It refers to arrays only weakly, so that memory is freed and reused as if it were away."""
 
-    def __init__(self, budget: float) -> None:
-        self.budget, self.spent, self.dropped = budget, 0, 0
+    def __init__(self) -> None:
         self.buffers: list[Buffer] = []
         self.tensors: list[Tensor] = []
         self._buffer_of: weakref.WeakKeyDictionary[Storage, Buffer] = weakref.WeakKeyDictionary()
-        self._lock, self._shelves = threading.Lock(), Shelves()
 
     def __del__(self) -> None:
         """Cut the cycles, so that snapshots go with the run and not at some later collection.
@@ -144,18 +144,9 @@ class Ledger:
         self.tensors.append(tensor)
         return tensor
 
-    def capture(self, tensor: Tensor, array: Array) -> None:
-        """Keep the values of `array` if the budget allows, and otherwise just their summary."""
-        with self._lock:
-            fits = self.spent + array.spec.nbytes <= self.budget
-            self.spent += array.spec.nbytes * fits
-            self.dropped += not fits
-            room = self._shelves.take(array.spec) if fits else None
-        if room is not None:
-            room[...] = array.view()
-            tensor.snapshot = room
-        else:
-            tensor._summary = summarise(array.view())
-            tensor.missing = (
-                f"They were dropped, as snapshots had used their budget of {in_bytes(self.budget)}."
-            )
+    def model_storages(self) -> Iterator[Storage]:
+        """Of the parameters and states that the run has met, and of their gradients."""
+        for tensor in self.tensors:
+            is_models = tensor.port and tensor.port.vertex.role in ("parameter", "state")
+            if is_models and tensor.buffer.storage and (storage := tensor.buffer.storage()):
+                yield storage

@@ -1,17 +1,19 @@
 """`run["block1"]`: a value of the graph by name, with its gradient."""
 
 import itertools
-import re
-from collections.abc import Sequence
+from collections.abc import Callable
+from typing import Any
 
-from .._core.ir.errors import MXNetError
+from .._core.ir.errors import ArgumentError, MXNetError
 from .._core.ir.op import suggestion
 from .._core.runtime.array import Array
+from ..gluon import Block, Parameter
 from ..ndarray import NDArray
 from ..util import _array_type
 from ._captions import times
 from ._diagram import Port, Vertex
 from ._ledger import Tensor
+from ._names import blocks_of, dotted, starts_with
 from ._step import Step
 from ._transcript import Transcript
 
@@ -67,7 +69,7 @@ class Watch:
         return tensor.writer or tensor.readers[0]
 
     def _is_done(self, tensor: Tensor) -> bool:
-        return self._reached_by(tensor).number <= self._steps_done
+        return self._reached_by(tensor)._index < self._steps_done
 
 
 def _pending(tensor: Tensor, step: Step) -> MXNetError:
@@ -83,40 +85,60 @@ def _as_array(tensor: Tensor) -> NDArray:
     return _array_type()._wrap(array)
 
 
-def is_inside(vertex: Vertex, name: str) -> bool:
-    """Whether it is the block `name` or in it. Both `net[0].conv` and `0.conv` name a block."""
-    scope, wanted = vertex.site.scope, _dotted(name) + "."
-    paths = [_dotted(vertex.title)]
-    paths += [scope.path, f"{vertex.root}.{scope.path}"] if scope else []
-    return any(f"{path}.".startswith(wanted) for path in paths)
-
-
-def _dotted(name: str) -> str:
-    return re.sub(r"\[(\d+)\]", r".\1", name)
-
-
-def watch(name: str, transcript: Transcript, steps_done: int) -> Watch:
+def watch(wanted: Any, transcript: Transcript, steps_done: int) -> Watch:
     """Of several calls of a block, it is the latest that has begun."""
     vertices = transcript.diagram.vertices
-    variables = [v for v in vertices if v.role and name in (v.title, v.name)]
-    if variables:
-        begun = {read._tensor.port for s in transcript.steps[:steps_done] for read in s.reads}
-        reached = [each for each in variables if each.outputs[0] in begun]
-        return Watch((reached[-1] if reached else variables[0]).outputs[0], transcript, steps_done)
-    calls = list(_calls(str(name), [step for step in transcript.steps if step.phase == "forward"]))
-    if not calls:
-        titles = [vertex.title for vertex in vertices]
-        raise UnknownNameError(
-            f"Nothing in the run is called {name!r}.{suggestion(str(name), titles)}"
+    if isinstance(wanted, Parameter):
+        wanted = wanted.name
+    if isinstance(wanted, Block):
+        port = _output(lambda vertex: _ran_in(vertex, wanted), transcript, steps_done)
+        if port is None:
+            raise UnknownNameError(f"No step of the run is in this {type(wanted).__name__}.")
+        return Watch(port, transcript, steps_done)
+    if not isinstance(wanted, str):
+        raise ArgumentError(
+            f"A run takes a name, a Block or a Parameter in its brackets, not {wanted!r:.60}. "
+            "Its steps are in `steps`."
         )
-    last = next((call for call in calls[::-1] if call[0].number <= steps_done), calls[0])[-1]
+    name = dotted(wanted.removeprefix("arg:").removeprefix("aux:"))
+    port = _variable(name, transcript, steps_done)
+    port = port or _output(lambda vertex: _is_called(vertex, name), transcript, steps_done)
+    if port is None:
+        advice = suggestion(wanted, [vertex.title for vertex in vertices])
+        raise UnknownNameError(f"Nothing in the run is called {wanted!r}.{advice}")
+    return Watch(port, transcript, steps_done)
+
+
+def _variable(name: str, transcript: Transcript, steps_done: int) -> Port | None:
+    def names(vertex: Vertex) -> list[str]:
+        paths = transcript.models.names(vertex.label) if vertex.label else []
+        return [vertex.title, vertex.name, *paths]
+
+    variables = (vertex for vertex in transcript.diagram.vertices if vertex.role)
+    ports = [each.outputs[0] for each in variables if name in map(dotted, names(each))]
+    begun = {read._tensor.port for step in transcript.steps[:steps_done] for read in step.reads}
+    return next((port for port in ports[::-1] if port in begun), ports[0] if ports else None)
+
+
+def _output(
+    belongs: Callable[[Vertex], bool], transcript: Transcript, steps_done: int
+) -> Port | None:
+    def is_inside(step: Step) -> bool:
+        return bool(step._vertex and step._vertex.outputs and belongs(step._vertex))
+
+    forward = (step for step in transcript.steps if step.phase == "forward")
+    calls = [list(call) for inside, call in itertools.groupby(forward, is_inside) if inside]
+    if not calls:
+        return None
+    last = next((call for call in calls[::-1] if call[0]._index < steps_done), calls[0])[-1]
     assert last._vertex is not None
-    return Watch(last._vertex.outputs[0], transcript, steps_done)
+    return last._vertex.outputs[0]
 
 
-def _calls(name: str, steps: Sequence[Step]) -> list[list[Step]]:
-    def belongs(step: Step) -> bool:
-        vertex = step._vertex
-        return bool(vertex and vertex.outputs and (step.name == name or is_inside(vertex, name)))
+def _is_called(vertex: Vertex, name: str) -> bool:
+    return vertex.name == name or starts_with([dotted(vertex.title), *blocks_of(vertex)], name)
 
-    return [list(call) for inside, call in itertools.groupby(steps, belongs) if inside]
+
+def _ran_in(vertex: Vertex, block: Block) -> bool:
+    scope = vertex.site.scope
+    return scope is not None and any(each.owner() is block for each in scope.chain)

@@ -27,14 +27,14 @@ def usage(ledger: Ledger, steps: int, survivors: set[Buffer]) -> Usage:
     for tensor in ledger.tensors if steps else ():
         buffer = tensor.buffer
         if buffer.is_new and tensor.writer is not None:
-            uses = [min(step.number, steps) - 1 for step in (tensor.writer, *tensor.readers)]
+            uses = [min(step._index, steps - 1) for step in (tensor.writer, *tensor.readers)]
             outlives = buffer in survivors and tensor in buffer.holds
             span = tensors[tensor] = Span(uses[0], steps - 1 if outlives else max(uses))
             known = buffers.get(buffer, span)
             buffers[buffer] = Span(known.first, max(known.last, span.last))
     for buffer in ledger.buffers if steps else ():
         if buffer.is_new and buffer.used_by:
-            first, last = (min(buffer.used_by[end].number, steps) - 1 for end in (0, -1))
+            first, last = (min(buffer.used_by[end]._index, steps - 1) for end in (0, -1))
             known = buffers.get(buffer, Span(first, last))
             buffers[buffer] = Span(min(known.first, first), max(known.last, last))
     changes = [0] * (steps + 1)

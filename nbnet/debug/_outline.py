@@ -1,6 +1,7 @@
 """What each vertex is called, and the blocks that the graph folds into."""
 
 import itertools
+import re
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ from ._captions import short_name
 from ._diagram import Vertex
 
 _ROWS_AT_FIRST = 32  # blocks are opened for as long as the picture stays within this
-_LAYER_MODULES = ("nbnet.gluon.nn", "nbnet.gluon.loss")
+_LAYER_MODULES = ("nbnet.gluon.nn", "nbnet.gluon.rnn", "nbnet.gluon.loss")
 _STACKED_FROM = 3
 _WIDEST_BLOCK = 60  # a block with more rows than this is cut into runs
 _RUN = 20  # of about this many rows
@@ -51,10 +52,14 @@ def outline(vertices: Sequence[Vertex]) -> Group:
     roots = Counter(v.root for v in operators if v.site.scope and v.site.scope.parent)
     main = roots.most_common(1)[0][0] if roots else None
     by_prefix = not roots and len(operators) > _WIDEST_BLOCK
+    recurrent = {part: v for v in operators if v.site.scope is None for part in _rnn_parts(v)}
     top = Group("", "", is_open=True)
     stack, placed = [top], set[Vertex]()
     for vertex in operators:
         levels = _prefix_levels(vertex) if by_prefix else _block_levels(vertex, main)
+        if (rnn := recurrent.get(vertex)) is not None:
+            around = _prefix_levels(rnn)[:-1] if by_prefix else _block_levels(rnn, main)
+            levels = [*around, _Level(rnn.name, rnn.name, "RNN", is_layer=True)]
         depth = 0
         while depth < min(len(levels), len(stack) - 1):
             if stack[depth + 1].title != levels[depth].title:
@@ -73,6 +78,7 @@ def outline(vertices: Sequence[Vertex]) -> Group:
             top.children.append(vertex)
     _tidy(top)
     _name_parameters(operators, main)
+    _name_parameters_of_segments(operators, main)
     _open_what_fits(top)
     return top
 
@@ -99,6 +105,16 @@ def _prefix_levels(vertex: Vertex) -> list[_Level]:
     if vertex.site.scope or vertex.region or (vertex.op and vertex.name == vertex.op.name):
         return _block_levels(vertex, None)
     return [_Level("_".join(words[: n + 1]), word) for n, word in enumerate(words) if word]
+
+
+def _rnn_parts(vertex: Vertex) -> list[Vertex]:
+    """An RNN that no block is known for, with what packs its weights and makes its first states."""
+    if vertex.op is None or vertex.op.name != "RNN":
+        return []
+    packer, *states = (port.vertex for _, port in vertex.inputs[1:])
+    packing = [] if packer.role else [packer, *(port.vertex for _, port in packer.inputs)]
+    parts = [each for each in (*packing, *(s for s in states if not s.inputs)) if not each.role]
+    return [vertex, *parts] if parts else []
 
 
 def _place_variables(reader: Vertex, top: Group | None, placed: set[Vertex]) -> None:
@@ -241,6 +257,19 @@ def _name_parameters(operators: Sequence[Vertex], main: str | None) -> None:
                 holder = _holder(variable, vertex, main)
                 block, own = holder or (vertex.title, variable.name.rpartition("_")[2])
                 variable.title = f"{block}.{name if variable.role == 'state' else own}".lstrip(".")
+
+
+def _name_parameters_of_segments(operators: Sequence[Vertex], main: str | None) -> None:
+    """Operators that ran as one do not tell which block read what, but their model does."""
+    segments = [vertex for vertex in operators if vertex.op is None]
+    held = {port.vertex: port.vertex.held_as for each in segments for _, port in each.inputs}
+    models = Counter(place[0] for place in held.values() if place)
+    main = main or max(models, key=models.__getitem__, default=None)
+    for variable, place in held.items():
+        if place is not None:
+            model, path = place
+            is_bare = model == main and "." in path and not path[0].isdigit()
+            variable.title = re.sub(r"\.(\d+)(?=\.)", r"[\1]", path if is_bare else ".".join(place))
 
 
 def _holder(variable: Vertex, reader: Vertex, main: str | None) -> tuple[str, str] | None:

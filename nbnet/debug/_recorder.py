@@ -1,5 +1,6 @@
-"""The observer behind `record`: it times what the engine runs, and takes the snapshots."""
+"""One page of a recording: it times what the engine runs, and takes the snapshots."""
 
+import math
 import time
 import weakref
 from collections.abc import Iterator
@@ -10,11 +11,11 @@ from .._core.runtime.array import Array
 from .._core.runtime.events import Operation
 from .._core.runtime.storage import Storage, pool
 from ._ledger import Tensor
+from ._snapshots import Album, Snapshot
 from ._step import Step, Wait
-from ._transcript import Captures, Transcript
+from ._transcript import Capture, Captures, Transcript
 
-SNAPSHOT_BYTES = 512 << 20
-MAX_STEPS = 20_000
+_UNRECORDED = "It came after `max_steps`, so it was checked but not kept."
 
 
 class Blocked(NamedTuple):
@@ -34,14 +35,12 @@ class Notice(NamedTuple):
 
 
 class Recorder:
-    def __init__(
-        self, stepwise: bool = True, budget: float = SNAPSHOT_BYTES, max_steps: int = MAX_STEPS
-    ) -> None:
-        self.stepwise, self.max_steps = stepwise, max_steps
-        self.transcript = Transcript(budget)
+    def __init__(self, stepwise: bool, budget: float, previous: "Recorder | None" = None) -> None:
+        self.stepwise = stepwise
+        self.transcript: Transcript = Transcript(previous.transcript if previous else None)
+        self.album = Album(budget)
         self.blocks: list[Blocked] = []
         self.notices: list[Notice] = []
-        self.unrecorded = 0  # operations after `max_steps`
         self.epoch = time.perf_counter()
         self.copying: list[tuple[float, float]] = []  # when it was taking snapshots
         self.measured_bytes = 0  # the most that the storage pool had in use, above the start
@@ -50,31 +49,34 @@ class Recorder:
         self._captures: dict[Step, Captures] = {}
 
     @property
-    def is_full(self) -> bool:
-        return len(self.transcript.steps) >= self.max_steps
+    def is_idle(self) -> bool:
+        """Whether all that was pushed has run."""
+        return not self._captures
+
+    def step_of(self, operation: Operation) -> Step:
+        return self._steps[operation]
 
     def pushed(self, operation: Operation) -> None:
-        if self.is_full:
-            self.unrecorded += not operation.support
-            return
         step, captures = self.transcript.add(operation)
         step._pushed = time.perf_counter() - self.epoch
         self._steps[operation], self._captures[step] = step, captures
 
     def starting(self, operation: Operation) -> None:
-        if (step := self._steps.get(operation)) is not None:
-            step._waits = step._waits or list(self._waits(operation))
-            before = self._captures[step].before
-            self._capture([each for each in before if each[1].storage.failure is None])
+        step = self._steps[operation]
+        step._waits = step._waits or list(self.waits(operation))
+        before = self._captures[step].before
+        self._capture([each for each in before if each.array.storage.failure is None], step)
 
-    def _capture(self, snapshots: list[tuple[Tensor, Array]]) -> None:
+    def _capture(self, captures: list[Capture], step: Step) -> None:
         started = time.perf_counter()
-        for tensor, array in snapshots:
-            self.transcript.ledger.capture(tensor, array)
-        if snapshots:
+        for tensor, array, version in captures:
+            is_parameter = array.label is not None and array.label.role == "parameter"
+            is_spare = (is_parameter or step.phase == "update") and not tensor.is_gradient
+            tensor.snapshot = self.album.keep(array, is_spare, version)
+        if captures:
             self.copying.append((started - self.epoch, time.perf_counter() - self.epoch))
 
-    def _waits(self, operation: Operation) -> Iterator[Wait]:
+    def waits(self, operation: Operation) -> Iterator[Wait]:
         for blocker, storage, hazard in operation.waited_for:
             step = self._steps.get(blocker)
             if step is not None and step._is_chore:
@@ -83,26 +85,33 @@ class Recorder:
                 yield Wait(step, self.transcript.ledger.known(storage), hazard)
 
     def finished(self, operation: Operation) -> None:
-        if (step := self._steps.get(operation)) is not None:
-            step.worker, step.error = operation.worker, operation.error
-            step.through_host = operation.through_host
-            step.started, step.ended = operation.started - self.epoch, operation.ended - self.epoch
-            after = self._captures.pop(step).after
-            if operation.error is None:
-                self._capture(after)
-            for tensor, _ in after if operation.error else ():
-                tensor.missing = "The step that was to write it failed."
-            in_use = pool.used_bytes() - self._bytes_at_start
-            self.measured_bytes, step._done = max(self.measured_bytes, in_use), True
+        step = self._steps[operation]
+        step.worker, step.error = operation.worker, operation.error
+        step.through_host = operation.through_host
+        step.started, step.ended = operation.started - self.epoch, operation.ended - self.epoch
+        after = self._captures[step].after
+        if operation.error is None:
+            self._capture(after, step)
+            self._explain(operation, step)
+        for capture in after if operation.error else ():
+            capture.tensor.why_unwritten = "The step that was to write it failed."
+        in_use = pool.used_bytes() - self._bytes_at_start
+        self.measured_bytes, step._done = max(self.measured_bytes, in_use), True
+        del self._captures[step]
+        operation.forget_arrays()
+
+    def _explain(self, operation: Operation, step: Step) -> None:
+        """The last chance to look at what it read."""
+
+    def abandon(self, operation: Operation) -> None:
+        for capture in self._captures.pop(self._steps[operation]).after:
+            capture.tensor.why_unwritten = "The run was stopped before it was computed."
         operation.forget_arrays()
 
     def blocked(self, site: Site, storage: Storage | None, started: float, ended: float) -> None:
-        if not self.is_full:
-            self.blocks.append(Blocked(site, started - self.epoch, ended - self.epoch))
+        self.blocks.append(Blocked(site, started - self.epoch, ended - self.epoch))
 
     def noticed(self, kind: str, site: Site, **facts: Any) -> None:
-        if self.is_full:
-            return
         array, tensor = facts.pop("array", None), None
         if array is not None:
             ledger = self.transcript.ledger
@@ -110,3 +119,29 @@ class Recorder:
             facts["name"] = array.label.name if array.label else None
             facts["shape"] = array.spec.shape
         self.notices.append(Notice(kind, site, facts, tensor, len(self.transcript.steps)))
+
+
+class Checker(Recorder):
+    """A page that nobody will see. It has statistics only around NaNs and infinities."""
+
+    scans = True
+
+    def _capture(self, captures: list[Capture], step: Step) -> None:
+        for tensor, array, _ in captures:
+            tensor.why_unwritten = _UNRECORDED
+            if self.scans and not _is_finite(array):
+                tensor.snapshot = Snapshot.without_values(array.view(), _UNRECORDED)
+
+    def _explain(self, operation: Operation, step: Step) -> None:
+        if any(write._tensor.snapshot for write in step.writes):
+            written = {access.array.storage for access in operation.writes if access.array}
+            for read, (array, *_) in zip(step.reads, operation.reads, strict=True):
+                if array and array.storage not in written and read._tensor.snapshot is None:
+                    read._tensor.snapshot = Snapshot.without_values(array.view(), _UNRECORDED)
+
+
+def _is_finite(array: Array) -> bool:
+    if array.spec.dtype.kind != "f" or not array.spec.nbytes:
+        return True
+    values = array.view()
+    return math.isfinite(values.min()) and math.isfinite(values.max())

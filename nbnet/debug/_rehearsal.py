@@ -13,12 +13,11 @@ from .._core.passes.memory import Why
 from .._core.runtime import backward as tape
 from .._core.runtime.array import Array, Handle
 from .._core.runtime.engine import engine
-from .._core.runtime.events import Operation, Silent
+from .._core.runtime.events import Observer, Operation, Silent
 from .._core.runtime.scopes import changed
 from .._core.runtime.seeds import generator
 from .._core.runtime.tape import Leaf, live_links
 from ..ndarray import NDArray
-from ._recorder import Recorder
 
 
 class Outcome(NamedTuple):
@@ -33,7 +32,7 @@ class Outcome(NamedTuple):
 class _Undo(Silent):
     """Keeps what each write into an existing array replaces, and tells `recorder` all it hears."""
 
-    def __init__(self, recorder: Recorder | None) -> None:
+    def __init__(self, recorder: Observer | None) -> None:
         self.recorder, self.stepwise = recorder, recorder is not None
         self.replaced: list[tuple[Array, np.ndarray]] = []
 
@@ -63,7 +62,7 @@ class _Undo(Silent):
 
 
 @contextlib.contextmanager
-def undone(training: bool, recorder: Recorder | None = None) -> Iterator[None]:
+def undone(training: bool, recorder: Observer | None = None) -> Iterator[None]:
     """Afterwards, auxiliary states and every stream of random numbers are as they were."""
     undo = _Undo(recorder)
     ours, numpys, pythons = generator.getstate(), np.random.get_state(), random.getstate()
@@ -82,7 +81,7 @@ def rehearse(
     inputs: Sequence[NDArray],
     training: bool,
     differentiate: bool = True,
-    recorder: Recorder | None = None,
+    recorder: Observer | None = None,
     head_gradients: Sequence[np.ndarray] | None = None,
 ) -> Outcome:
     """Call `function` on copies of `inputs`, and go backward: by default, from fixed noise."""

@@ -14,16 +14,17 @@ import numpy as np
 from .._core.ir.errors import ArgumentError
 from .._core.runtime.engine import engine
 from .._core.runtime.scopes import changed
-from . import _findings
 from ._captions import counted, in_bytes
 from ._document import Document
 from ._findings import Finding
 from ._ledger import Buffer
 from ._lookup import Watch, watch
 from ._memory import Usage, usage
-from ._recorder import MAX_STEPS, SNAPSHOT_BYTES, Recorder
+from ._recorder import Recorder
+from ._recording import MAX_STEPS, Recording
 from ._run_document import RunWriter
-from ._slices import slice_of
+from ._slices import first_slices, slices_of
+from ._snapshots import SNAPSHOT_BYTES
 from ._step import Step
 from ._timeline import trace_of
 from ._viewable import Viewable
@@ -38,19 +39,28 @@ class Run(Viewable):
 
     _holds_values = True
 
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self, recording: Recording) -> None:
         super().__init__()
         self.error: BaseException | None = None
-        self._recorder = recorder
+        self._recording = recording
+        recording.belong_to(self)
         self._cursor = 0
         self._survivors: set[Buffer] | None = None
         self._last_usage: tuple[object, Usage] | None = None  # with what it depends on
 
     @property
-    def steps(self) -> list[Step]:
-        """Every step, in program order."""
+    def _recorder(self) -> Recorder:
+        return self._recording.shown
+
+    def _wait(self) -> None:
+        """For the steps that have been pushed."""
         if self._survivors is None:
             engine.drain()
+
+    @property
+    def steps(self) -> list[Step]:
+        """Every step that is kept, in program order."""
+        self._wait()
         transcript = self._recorder.transcript
         transcript.outline()
         return [step for step in transcript.steps if step._done]
@@ -61,8 +71,11 @@ class Run(Viewable):
         steps = self.steps
         return steps[self._cursor] if steps else None
 
-    def __getitem__(self, name: str) -> Watch:
-        """A block's or operator's output, or a parameter, with its `value` and `grad`."""
+    def __getitem__(self, name: Any) -> Watch:
+        """A block's or operator's output, or a parameter, with its `value` and `grad`.
+
+        It takes a name, or the Block or Parameter itself.
+        """
         return watch(name, self._recorder.transcript, self._steps_seen())
 
     __iter__ = None  # or Python would try the names 0, 1, 2
@@ -71,13 +84,15 @@ class Run(Viewable):
         return len(self.steps)
 
     def first_nonfinite(self) -> Step | None:
-        """The first step that wrote a NaN or an infinity."""
-        return _findings.first_nonfinite(self.steps)
+        """The first step that wrote a NaN, or an infinity that is not a mask."""
+        self._wait()
+        return self._recording.findings().first_nonfinite
 
     @property
     def findings(self) -> list[Finding]:
         """The mistakes that raised nothing, in program order."""
-        return _findings.find(self._recorder, self.steps, self.error)
+        self._wait()
+        return self._recording.findings().listed(self.error)
 
     @property
     def peak_bytes(self) -> int:
@@ -89,23 +104,31 @@ class Run(Viewable):
         steps = self.steps
         if not steps:
             raise ArgumentError("This run has no steps to go to.")
+        first, last = steps[0].number, steps[-1].number
+        number = step.number if isinstance(step, Step) else step
+        if not isinstance(number, numbers.Integral) or not first <= number <= last:
+            is_cut = len(self._recording.pages) > 1 or first > 1
+            advice = " To keep more, record again with a larger `max_steps`." * is_cut
+            raise ArgumentError(
+                f"The steps are numbered from {first} to {last}, not {step!r}.{advice}"
+            )
         if isinstance(step, Step) and step not in steps:
             raise ArgumentError(f"{step!r} is not of this run. Give its `number` to go to that.")
-        number = step.number if isinstance(step, Step) else step
-        if not isinstance(number, numbers.Integral) or not 1 <= number <= len(steps):
-            raise ArgumentError(f"The steps are numbered from 1 to {len(steps)}, not {step!r}.")
-        self._cursor = int(number) - 1
+        self._cursor = int(number) - first
         return self._changed()
 
     def step(self, count: int = 1) -> Self:
         """Move the debugger on by `count` steps, or to the last."""
         self._check_count(count)
-        return self.goto(min(self._cursor + 1 + count, len(self.steps)))
+        return self.goto(self._number_at(min(self._cursor + count, len(self.steps) - 1)))
 
     def back(self, count: int = 1) -> Self:
         """Move the debugger back by `count` steps, or to the first."""
         self._check_count(count)
-        return self.goto(max(self._cursor + 1 - count, 1))
+        return self.goto(self._number_at(max(self._cursor - count, 0)))
+
+    def _number_at(self, index: int) -> int:
+        return self._recorder.transcript.skipped + index + 1
 
     @staticmethod
     def _check_count(count: Any) -> None:
@@ -115,8 +138,8 @@ class Run(Viewable):
     def save(self, path: str | os.PathLike, values: bool = False) -> None:
         """Write the debugger as one `.html` file, its graph as `.svg`, or `.json` for Perfetto.
 
-        The HTML has each array's statistics and histogram. With `values`, it also has the first
-        two-dimensional slice of each.
+        The HTML has each array's statistics and histogram. With `values`, it also has a heat
+        map of one two-dimensional slice of each.
         """
         suffix = Path(path).suffix.lower()
         if values and suffix != ".html":
@@ -128,8 +151,7 @@ class Run(Viewable):
             return
         document = self._document()
         if values:
-            tensors = self._recorder.transcript.ledger.tensors
-            document["slices"] = [None if t.snapshot is None else slice_of(t) for t in tensors]
+            document["slices"] = first_slices(self._recorder.transcript)
         self._save_picture(path, document, ".html, .svg or .json")
 
     def __repr__(self) -> str:
@@ -142,7 +164,8 @@ class Run(Viewable):
         return f"<Run of {counted(len(steps), 'step')}: {'; '.join(filter(None, parts))}>"
 
     def _finish(self) -> None:
-        engine.drain()
+        self._wait()
+        self._recording.close()
         self._survivors = self._alive()
 
     def _alive(self) -> set[Buffer]:
@@ -152,38 +175,40 @@ class Run(Viewable):
     def _usage(self) -> Usage:
         survivors = self._alive() if self._survivors is None else self._survivors
         transcript = self._recorder.transcript
-        key = transcript.pushes, survivors
+        key = transcript.skipped, transcript.pushes, survivors
         if self._last_usage is None or self._last_usage[0] != key:
             self._last_usage = key, usage(transcript.ledger, len(transcript.steps), survivors)
         return self._last_usage[1]
 
     def _notes(self) -> list[str]:
-        recorder, ledger = self._recorder, self._recorder.transcript.ledger
-        notes = []
+        notes = self._notes_on_max_steps()
         if self.error is not None:
             first_line = str(self.error).partition("\n")[0]
             notes.append(f"The run ended in {type(self.error).__name__}: {first_line}")
-        if recorder.unrecorded:
+        if dropped := self._recorder.album.dropped:
             notes.append(
-                f"Recording stopped at max_steps={recorder.max_steps:,}; "
-                f"{counted(recorder.unrecorded, 'later step')} ran unrecorded."
-            )
-        if ledger.dropped:
-            notes.append(
-                f"Snapshots reached their budget of {in_bytes(ledger.budget)}, so only statistics "
-                f"were kept of {counted(ledger.dropped, 'array')}."
+                f"Snapshots reached their budget, so only statistics were kept of "
+                f"{counted(dropped, 'array')}. `snapshot_bytes` sets it."
             )
         return notes
 
+    def _notes_on_max_steps(self) -> list[str]:
+        recording = self._recording
+        later = recording.count - len(self._recorder.transcript.steps)
+        cut = f"Recording stopped at max_steps={recording.max_steps:,}"
+        return [f"{cut}; {counted(later, 'later step')} ran, and were only checked."] * (later > 0)
+
     def _document(self) -> Document:
-        title = repr(self)
+        title, findings, kept = repr(self), self.findings, set(self._recorder.transcript.steps)
+        elsewhere = [each for each in findings if each.step not in kept]
         return self._writer().document(self._usage()) | {
             "title": title,
-            "notes": self._notes(),
+            "notes": [*self._notes(), *map(_as_note, elsewhere)],
             "cursor": self._cursor,
             "findings": [
-                {"kind": kind, "message": message, "step": step and step.number - 1}
-                for kind, message, step in self.findings
+                {"kind": kind, "message": message, "step": step._index}
+                for kind, message, step in findings
+                if step is not None and step in kept
             ],
         }
 
@@ -193,10 +218,15 @@ class Run(Viewable):
     def _answer(self, request: dict[str, Any]) -> Any:
         if request["ask"] == "slices":
             tensors = self._recorder.transcript.ledger.tensors
-            return [slice_of(tensors[each], request.get("index")) for each in request["tensors"]]
+            return slices_of([tensors[each] for each in request["tensors"]], request.get("view"))
         if request["ask"] == "trace":
             return trace_of(self.steps, self._recorder)
         return super()._answer(request)
+
+
+def _as_note(finding: Finding) -> str:
+    where = f"At step {finding.step.number:,}, which was not kept: " if finding.step else ""
+    return f"! {where}{finding.message}"
 
 
 def record(
@@ -205,9 +235,9 @@ def record(
     """Record every operator that this thread runs inside `with`.
 
     Operators go through the engine's queue one by one, unfused. With `optimized`, they run as they
-    would unwatched, so a step may be a whole segment of a graph. Values are copied until they
-    fill `snapshot_bytes`; after that only their statistics are kept. Recording stops after
-    `max_steps`, and the code runs on.
+    would unwatched, so a step may be a whole segment of a graph. Values are kept until they fill
+    `snapshot_bytes`, and after that only their statistics. Steps after `max_steps` are checked for
+    findings, but not kept.
     """
     if not isinstance(optimized, bool | numbers.Integral | np.bool_):
         raise ArgumentError(
@@ -221,9 +251,9 @@ def record(
 @contextlib.contextmanager
 def _recording(stepwise: bool, snapshot_bytes: int, max_steps: int) -> Iterator[Run]:
     engine.drain()
-    run = Run(Recorder(stepwise, snapshot_bytes, max_steps))
+    run = Run(Recording(stepwise, snapshot_bytes, max_steps))
     try:
-        with changed(observer=run._recorder):
+        with changed(observer=run._recording):
             yield run
     except BaseException as error:
         run.error = error

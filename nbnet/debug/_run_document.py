@@ -8,6 +8,7 @@ from typing import Any
 from ._document import Document, GraphWriter, numbered, type_name
 from ._ledger import Tensor
 from ._memory import Span, Usage
+from ._nonfinite import writes_only_masks
 from ._reasons import explain_wait
 from ._recorder import Recorder
 from ._statistics import Histogram, Statistics
@@ -25,23 +26,30 @@ class RunWriter:
 
     def __init__(self, recorder: Recorder) -> None:
         transcript = recorder.transcript
-        self._recorder, self.pushes = recorder, transcript.pushes
+        self._recorder, self._pushes = recorder, transcript.pushes
         self._steps, self._chores = list(transcript.steps), list(transcript.chores)
         self._graph = GraphWriter(transcript.diagram.vertices)
         self._graph_data = self._graph.document("run", "", transcript.outline(), ())
         self._tensors = numbered(transcript.ledger.tensors)
+        self._dropped = recorder.album.dropped
         self._unfinished = [each for each in (*self._steps, *self._chores) if not each._done]
         self._clock, self._spans = Clock(recorder), dict[Tensor, Span]()
         self._step_data = [self._step(step) for step in self._steps]
         self._chore_data = {chore: self._timing(chore) for chore in self._chores if chore._done}
         self._tensor_data = [self._tensor(tensor) for tensor in self._tensors]
 
+    def is_for(self, recorder: Recorder) -> bool:
+        """Whether catching up will do."""
+        return recorder is self._recorder and recorder.transcript.pushes == self._pushes
+
     def document(self, usage: Usage) -> Document:
         self._catch_up()
+        self._note_dropped_values()
         self._take_spans(usage.tensors)
         recorder = self._recorder
         return self._graph_data | {
             "stepwise": recorder.stepwise,
+            "skipped": recorder.transcript.skipped,
             "steps": list(self._step_data),
             "chores": [self._chore_data[each] for each in self._chores if each in self._chore_data],
             "blocks": [
@@ -70,11 +78,18 @@ class RunWriter:
             if step._is_chore:
                 self._chore_data[step] = self._timing(step)
             else:
-                self._step_data[step.number - 1] = self._step(step)
+                self._step_data[step._index] = self._step(step)
             added_to = [write.before for write in step.writes]
             for access in filter(None, (*step.reads, *step.writes, *added_to)):
                 if (index := self._tensors.get(access._tensor)) is not None:
                     self._tensor_data[index] = self._tensor(access._tensor)
+
+    def _note_dropped_values(self) -> None:
+        if self._dropped != self._recorder.album.dropped:
+            self._dropped = self._recorder.album.dropped
+            for tensor, index in self._tensors.items():
+                if tensor.missing != self._tensor_data[index]["missing"]:
+                    self._tensor_data[index] = self._tensor(tensor)
 
     def _take_spans(self, spans: dict[Tensor, Span]) -> None:
         old, self._spans = self._spans, spans
@@ -83,7 +98,7 @@ class RunWriter:
                 self._tensor_data[index] = self._tensor_data[index] | {"span": span}
 
     def _tensor(self, tensor: Tensor) -> dict[str, Any]:
-        statistics, histogram = _encoded(*tensor.summary) if tensor.summary else (None, None)
+        statistics, histogram = _encoded(*tensor.summary[:2]) if tensor.summary else (None, None)
         return {
             "name": tensor.name,
             "gradient": tensor.is_gradient,
@@ -93,11 +108,11 @@ class RunWriter:
             "bytes": tensor.spec.nbytes,
             "device": str(tensor.buffer.device),
             "buffer": tensor.buffer.number,
-            "step": tensor.writer and min(tensor.writer.number, len(self._steps)) - 1,
+            "step": tensor.writer and min(tensor.writer._index, len(self._steps) - 1),
             "span": self._spans.get(tensor),
             "statistics": statistics,
             "histogram": histogram,
-            "missing": tensor.missing if tensor.snapshot is None else None,
+            "missing": tensor.missing,
         }
 
     def _write(self, write: Write) -> dict[str, Any]:
@@ -111,7 +126,7 @@ class RunWriter:
         }
 
     def _step(self, step: Step) -> dict[str, Any]:
-        waits = {wait.step.number - 1: explain_wait(step, wait) for wait in step._waits[::-1]}
+        waits = {wait.step._index: explain_wait(step, wait) for wait in step._waits[::-1]}
         return {
             "phase": step.phase,
             "title": step._title,
@@ -125,6 +140,7 @@ class RunWriter:
             "writes": [self._write(write) for write in step.writes],
             "waits": [[index, *why] for index, why in sorted(waits.items())],
             "error": step.error and f"{type(step.error).__name__}: {step.error}",
+            **({"masks": True} if step._done and writes_only_masks(step) else {}),
             **self._timing(step),
         }
 

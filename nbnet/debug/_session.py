@@ -9,16 +9,16 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from .._core.ir.errors import ArgumentError
-from .._core.ir.op import suggestion
 from .._core.ir.site import variable_holding
 from .._core.runtime.engine import engine
-from ._breaks import Breaks, Predicate
+from ._breaks import Predicate
 from ._document import Document
-from ._driver import Driver
+from ._driver import Driver, name_of
 from ._ledger import Buffer
-from ._recorder import MAX_STEPS, SNAPSHOT_BYTES
+from ._recording import MAX_STEPS
 from ._run import Run, check_limits
 from ._run_document import RunWriter
+from ._snapshots import SNAPSHOT_BYTES
 from ._step import Step
 
 _SECONDS_PER_REQUEST = 0.5  # then the browser gets to draw, and to ask for a pause
@@ -48,14 +48,20 @@ class Session(Run):
         """The breakpoint or condition that it is paused at, if any."""
         return self._driver.reason if self.paused else None
 
+    @property
+    def breaks(self) -> list[str | Predicate]:
+        """Its breakpoints and break conditions, whether set from Python or in the debugger."""
+        breaks = self._driver.breaks
+        return [*(each.text for each in breaks.points), *breaks.conditions]
+
     def step(self, count: int = 1) -> Self:
         """Go on by `count` steps, or to a break if that comes first."""
         self._check_count(count)
-        return self._advance_to(self._cursor + 1 + count)
+        return self._advance_to(self._number_at(self._cursor + count))
 
     def goto(self, step: Step | int) -> Self:
         """Look back at an earlier step, which undoes nothing, or run on to a later one."""
-        is_later = isinstance(step, numbers.Integral) and int(step) > len(self.steps)
+        is_later = isinstance(step, numbers.Integral) and int(step) > self._latest()
         return self._advance_to(int(step)) if is_later and self.paused else super().goto(step)  # type: ignore[arg-type]
 
     def resume(self) -> Self:
@@ -63,7 +69,7 @@ class Session(Run):
         return self._advance(lambda step: False)
 
     def stop(self) -> Self:
-        """End the function where it is. The steps that have not run never will."""
+        """End the function where it is. An optimizer's step that is unfinished is undone."""
         self._driver.stop()
         self._driver.join()
         return self._settle()
@@ -71,6 +77,8 @@ class Session(Run):
     def break_after(self, *places: str) -> Self:
         """Add breakpoints, as `start` takes them."""
         self._driver.breaks.add_places(places)
+        if self.paused and (error := self._driver.misspelt_breakpoint()) is not None:
+            raise error
         return self._changed()
 
     def break_when(self, *conditions: str | Predicate) -> Self:
@@ -80,7 +88,8 @@ class Session(Run):
 
     def clear_breaks(self) -> Self:
         """Remove every breakpoint and break condition."""
-        self._driver.breaks = Breaks()
+        breaks = self._driver.breaks
+        breaks.remove([*breaks.points, *breaks.conditions])
         return self._changed()
 
     def __repr__(self) -> str:
@@ -89,10 +98,16 @@ class Session(Run):
         state = "paused after" if step is self.steps[-1] else "looking back at"
         return f"<Session {state} step {step.number}: {step.phase} {step._title}>"
 
+    def _wait(self) -> None:
+        """Its steps run only while the caller waits for them."""
+
+    def _latest(self) -> int:
+        return self._number_at(len(self.steps) - 1)
+
     def _advance_to(self, number: int) -> Self:
-        if number > len(self.steps) and self.paused:
+        if number > self._latest() and self.paused:
             return self._advance(lambda step: step.number >= number)
-        self._cursor = max(min(number, len(self.steps)) - 1, 0)
+        self._cursor = max(min(number, self._latest()) - self._number_at(0), 0)
         return self._changed()
 
     def _advance(self, wants_pause: Callable[[Step], bool]) -> Self:
@@ -101,13 +116,14 @@ class Session(Run):
             driver.advance(wants_pause)
         finally:
             self._settle()
-        if (error := driver.predicate_error) is not None:
-            driver.predicate_error = None
+        if (error := driver.break_error) is not None:
+            driver.break_error = None
             raise error
         if was_paused and not self.paused:
             if self.error is not None:
                 raise self.error
-            self._warn_of_unknown_places()
+            for place in [] if driver.was_stopped else driver.breaks.unreached:
+                warnings.warn(f"The run never reached {place.text!r}.", stacklevel=3)
         return self
 
     def _settle(self) -> Self:
@@ -117,67 +133,72 @@ class Session(Run):
             self._finish()
         return self._changed()
 
-    def _warn_of_unknown_places(self) -> None:
-        for place, steps in self._driver.breaks.among(self.steps).items():
-            if not steps:
-                known = (f"{step._title}:{step.phase}" for step in self.steps)
-                warnings.warn(f"No step was {place!r}.{suggestion(place, known)}", stacklevel=4)
-
     def _steps_seen(self) -> int:
         return self._cursor + 1
 
     def _alive(self) -> set[Buffer]:
         """Less what only the held jobs keep alive."""
-        ledger, held = self._driver.transcript.ledger, list(self._driver.held)
-        needed = {each for job in held for each in (*job.reads, *job.writes)}
-        return super()._alive().difference(map(ledger.known, needed))
+        ledger = self._recorder.transcript.ledger
+        return super()._alive().difference(map(ledger.known, self._driver.held.touched()))
 
     def _notes(self) -> list[str]:
-        return super()._notes() + ["The run was stopped."] * self._driver.was_stopped
+        undone = ", and its unfinished optimizer step was undone" * self._driver.has_undone
+        return super()._notes() + [f"The run was stopped{undone}."] * self._driver.was_stopped
+
+    def _notes_on_max_steps(self) -> list[str]:
+        if not (skipped := self._recorder.transcript.skipped):
+            return []
+        return [f"Steps 1 to {skipped:,} are no longer kept: max_steps={self._driver.max_steps:,}."]
 
     def _writer(self) -> RunWriter:
         """The same one for as long as it will do, since the viewer asks at every step."""
-        if self._last_writer is None or self._last_writer.pushes != self._driver.transcript.pushes:
+        if self._last_writer is None or not self._last_writer.is_for(self._recorder):
             self._last_writer = super()._writer()
         return self._last_writer
 
     def _document(self) -> Document:
-        breaks = self._driver.breaks
+        driver, breaks = self._driver, self._driver.breaks
         document = super()._document()
-        marked = (
-            s for steps in breaks.among(self._driver.transcript.steps).values() for s in steps
-        )
+        marked = filter(breaks.marks, self._recorder.transcript.steps if breaks.points else ())
         return document | {
             "live": {
                 "paused": self.paused,
                 "reason": self.reason,
+                "goesOn": not driver.has_returned or driver.shown is not driver.pages[-1],
                 "breakpoints": sorted({f"{step._title}:{step.phase}" for step in marked}),
                 "conditions": [each for each in breaks.conditions if isinstance(each, str)],
             }
         }
 
     def _answer(self, request: dict[str, Any]) -> Any:
-        if request["ask"] == "stop":
-            return self.stop()._document()
-        if request["ask"] != "advance":
-            return super()._answer(request)
-        self._take_breaks(request["breakpoints"], request["conditions"])
-        last, deadline = request["to"] or float("inf"), time.monotonic() + _SECONDS_PER_REQUEST
+        breaks = self._driver.breaks
+        match request:
+            case {"ask": "advance", "to": last}:
+                return self._advance_briefly(last or float("inf"))
+            case {"ask": "stop"}:
+                self.stop()
+            case {"ask": "breakpoint", "step": number, "on": is_on}:
+                for step in self._driver.all_steps():
+                    if step.number == number:
+                        breaks.set_at(step, is_on)
+            case {"ask": "condition", "name": name, "on": True}:
+                breaks.add_conditions(name)
+            case {"ask": "condition", "name": name, "on": False}:
+                breaks.remove([name])
+            case _:
+                return super()._answer(request)
+        return self._changed()._document()
+
+    def _advance_briefly(self, last: float) -> Document:
+        deadline = time.monotonic() + _SECONDS_PER_REQUEST
         try:
-            self._advance(lambda step: step.number >= last or time.monotonic() > deadline)
+            if self._latest() < last:  # another viewer may have taken it further
+                self._advance(lambda step: step.number >= last or time.monotonic() > deadline)
         except Exception as error:
             if error is not self.error:  # that one is among the notes
                 raise
-        unfinished = self.paused and not self.reason and len(self.steps) < last
+        unfinished = self.paused and not self.reason and self._latest() < last
         return self._document() | {"unfinished": unfinished}
-
-    def _take_breaks(self, places: list[str], conditions: list[str]) -> None:
-        """Those of the viewer, which knows neither of functions nor of steps still to be pushed."""
-        old, new = self._driver.breaks, Breaks()
-        unseen = [place for place, at in old.among(self._driver.transcript.steps).items() if not at]
-        new.add_places(unseen + places)
-        new.add_conditions([*filter(callable, old.conditions), *conditions])
-        self._driver.breaks = new
 
 
 def start(
@@ -197,9 +218,11 @@ def start(
     Args:
         break_after: an operator or block as the debugger names it, such as `"block2.conv1"`, with
             `":forward"`, `":backward"` or `":update"` for one phase only. Or a list of them.
+            A name that nothing has is refused before any parameter is updated.
         break_when: `"nonfinite"`, `"zero_gradient"`, a request type such as `"add"`, or a function
             that is given each Step when it has run. Or a list of them.
-        snapshot_bytes, max_steps: as for `record`.
+        snapshot_bytes: as for `record`.
+        max_steps: how many steps it keeps at a time. Breaks and checks go on to the end.
     """
     if not callable(function):
         raise ArgumentError(
@@ -207,13 +230,20 @@ def start(
             f"an object of type {type(function).__name__}."
         )
     check_limits(snapshot_bytes, max_steps)
-    breaks = Breaks()
+    driver = Driver(name_of(function), snapshot_bytes, max_steps)
+    breaks = driver.breaks
     breaks.add_places(() if break_after is None else break_after)
     breaks.add_conditions(() if break_when is None else break_when)
     engine.drain()
-    driver = Driver(breaks, snapshot_bytes, max_steps)
     if (name := variable_holding(function)) is not None:
-        driver.transcript.diagram.name_root(function, name)
+        driver.shown.transcript.diagram.name_root(function, name)
     session = Session(driver)
     driver.begin(functools.partial(function, *args))
-    return session._advance(lambda step: not (breaks.places or breaks.conditions))
+    try:
+        return session._advance(lambda step: not (breaks.points or breaks.conditions))
+    except Exception:  # nobody gets the session, so nobody else could stop it
+        session.stop()
+        raise
+    except KeyboardInterrupt:
+        driver.stop()
+        raise

@@ -29,6 +29,9 @@ from ._passes import stages
 from ._rehearsal import arrays_in
 from ._viewable import Viewable
 
+_SIZES = r"\s*\d+((\s*[,xX×*]\s*|\s+)\d+)*[\s,]*"
+_TYPED_SHAPE = re.compile(rf"{_SIZES}|\({_SIZES}\)|\[{_SIZES}\]")
+
 
 class GraphView(Viewable):
     """A graph with its inferred shapes. As the last line of a cell, it draws itself.
@@ -104,16 +107,18 @@ def show_symbol(symbol: Symbol) -> GraphView:
         return GraphView(diagram, [str(error).partition("\n")[0]])
 
 
-def show_saved(symbol: Symbol, shapes: Sequence[str]) -> GraphView:
-    """With shapes as they are typed, such as `data=1,3,224,224`."""
+def show_saved(symbol: Symbol, shapes: str) -> GraphView:
+    """With shapes as they are typed, such as `data=1,3,224,224` or `x=(2, 5), y=[2]`."""
     given = {}
-    for each in shapes:
-        name, _, sizes = each.rpartition("=")
-        if not re.fullmatch(r"\d+([,x×]\d+)*", sizes := sizes.strip("(),")):
+    unnamed, *named = re.split(r"([^\s,;=()\[\]]+)\s*=", shapes)
+    pairs = [("data", unnamed)] if unnamed.strip() else []
+    for name, text in [*pairs, *zip(named[::2], named[1::2], strict=True)]:
+        if not (match := _TYPED_SHAPE.fullmatch(text.strip(" ,;"))) or name in given:
             raise ArgumentError(
-                f"Write a shape without spaces, as in data=1,3,224,224, not {each!r}."
+                "Write a shape for each input once, as in data=1,3,224,224 label=1, "
+                f"not {shapes.strip()!r}."
             )
-        given[name or "data"] = tuple(map(int, re.findall(r"\d+", sizes)))
+        given[name] = tuple(map(int, re.findall(r"\d+", match[0])))
     return show_shaped(symbol, given) if given else show_symbol(symbol)
 
 

@@ -28,16 +28,24 @@ class Histogram(NamedTuple):
     counts: tuple[int, ...]
 
 
-def summarise(values: np.ndarray) -> tuple[Statistics, Histogram | None]:
-    flat, nans, infs = values.reshape(-1), 0, 0
+class Summary(NamedTuple):
+    statistics: Statistics
+    histogram: Histogram | None
+    below: int  # how many of the infinities are negative
+
+
+def summarise(values: np.ndarray) -> Summary:
+    flat, nans, infs, below = values.reshape(-1), 0, 0, 0
     with np.errstate(all="ignore"):
         low, high = _extremes(flat)
         if flat.size and not (math.isfinite(low) and math.isfinite(high)):
             nans, infs = int(np.isnan(flat).sum()), int(np.isinf(flat).sum())
+            below = int(np.isneginf(flat).sum())
             flat = flat[np.isfinite(flat)]
             low, high = _extremes(flat)
         if not flat.size:
-            return Statistics(low, high, math.nan, math.nan, math.nan, nans, infs), None
+            nothing = Statistics(low, high, math.nan, math.nan, math.nan, nans, infs)
+            return Summary(nothing, None, below)
         # Scaled, so that squares neither overflow nor vanish; centred, so that they do not cancel.
         scale = max(-low, high) or 1.0
         centre, total, squares = float(flat[0]) / scale, 0.0, 0.0
@@ -52,7 +60,7 @@ def summarise(values: np.ndarray) -> tuple[Statistics, Histogram | None]:
         norm = math.sqrt(flat.size * (variance + mean**2))
         std = math.sqrt(variance)
         statistics = Statistics(low, high, mean * scale, std * scale, norm * scale, nans, infs)
-        return statistics, _histogram(flat, low, high, scale)
+        return Summary(statistics, _histogram(flat, low, high, scale), below)
 
 
 def _extremes(flat: np.ndarray) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """A step of a run, and its reads and writes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -51,7 +52,7 @@ class Read:
 
     def asnumpy(self) -> np.ndarray:
         """A copy of the values at this step, whatever became of the memory later."""
-        return self._tensor.values().copy()
+        return self._tensor.values()
 
     def __repr__(self) -> str:
         return f"<{self._verb()} {self._tensor.phrase}, {times(self.shape)}>"
@@ -78,7 +79,7 @@ class Write(Read):
     def _skipped(cls, port: Port, argument: str, op: str, why: Why) -> "Write":
         spec = Spec(*port.spec)  # type: ignore[arg-type]
         tensor = Tensor(spec, Buffer.none(), 0, None, None, "", port, is_gradient=True)
-        tensor.missing = "Its request is null, so nothing was written."
+        tensor.why_unwritten = "Its request is null, so nothing was written."
         return cls(tensor, argument, op, Req.NULL, why)
 
     @property
@@ -142,6 +143,9 @@ class Step:
     ended: float = 0.0
     error: BaseException | None = None
 
+    _index: int = 0  # among the steps that are kept
+    _trains: Sequence[str] = ()  # every name of the parameter that it updates
+    _assigns_trained: bool = False  # as `w[:] = w - rate * w.grad` does
     _kernels: tuple[Launched, ...] = ()
     _pushed: float = 0.0
     _done: bool = False

@@ -1,36 +1,45 @@
 """From the runtime's operations, in program order, to steps and the graph that they trace."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .._core.ir.graph import Node
-from .._core.ir.site import Label, user_frame
+from .._core.ir.site import Label
 from .._core.ir.spec import PartialSpec, Req
 from .._core.ops.window import is_channels_last
 from .._core.passes.memory import Why
 from .._core.runtime.array import Array, Handle
 from .._core.runtime.events import Access, Operation
-from ._captions import fused_operators
+from ._captions import fused_operators, place_of
 from ._diagram import Diagram, Port, Vertex
 from ._ledger import Ledger, Tensor
+from ._models import Models
 from ._outline import Group, outline
 from ._step import Read, Step, Write
+from ._variables import users_variables
+
+
+class Capture(NamedTuple):
+    tensor: Tensor
+    array: Array
+    version: int | None  # of its storage, if the array is likely to outlive the step unchanged
 
 
 class Captures(NamedTuple):
     """The snapshots that one operation calls for."""
 
-    before: list[tuple[Tensor, Array]]
-    after: list[tuple[Tensor, Array]]
+    before: list[Capture]
+    after: list[Capture]
 
 
 class Transcript:
-    def __init__(self, budget: float) -> None:
+    def __init__(self, previous: "Transcript | None" = None) -> None:
+        """It goes on from `previous`, of which it knows only the names."""
+        self.skipped: int = previous.skipped + len(previous.steps) if previous else 0
         self.steps: list[Step] = []
         self.chores: list[Step] = []
-        self.diagram = Diagram()
-        self.ledger = Ledger(budget)
-        # By the name of each outermost block, the paths and labels of what it trains.
-        self.trainable: dict[str, list[tuple[str, Label]]] = {}
+        self.diagram: Diagram = Diagram(previous.diagram if previous else None)
+        self.models: Models = previous.models if previous else Models()
+        self.ledger = Ledger()
         self._vertex_of: dict[tuple[int, Node | None], Vertex] = {}
         self._labelled: dict[Label, Port] = {}
         self._by_name: dict[str, Port] = {}
@@ -38,7 +47,7 @@ class Transcript:
         self._gradient: dict[Port, Tensor] = {}  # as far as it has been summed
         self._sweep, self._swept = 0, set[Vertex]()
         self._captures = Captures([], [])
-        self._outline, self._outlined = Group("", ""), 0
+        self._outline, self._outlined, self._named = Group("", ""), 0, 0
 
     @property
     def pushes(self) -> int:
@@ -48,15 +57,22 @@ class Transcript:
     def outline(self) -> Group:
         """The blocks of the graph so far. This is also what gives the vertices their names."""
         if self._outlined != len(self.diagram.vertices):
-            self._outlined = len(self.diagram.vertices)
+            self._outlined = self._named = len(self.diagram.vertices)
             self._outline = outline(self.diagram.vertices[: self._outlined])
         return self._outline
 
+    def name_latest(self) -> None:
+        """Name the new vertices as if there were no others, at a cost that does not grow."""
+        if self._named != len(self.diagram.vertices):
+            outline(self.diagram.vertices[self._named :])
+            self._named = len(self.diagram.vertices)
+
     def add(self, operation: Operation) -> tuple[Step, Captures]:
         op, node = operation.op, operation.node
-        number = len(self.steps) + 1
+        number = self.skipped + len(self.steps) + 1
         kind = op.name if op else "segment"
         step = Step(number, operation.phase, kind, operation.name, operation.site, op)
+        step._index = len(self.steps)
         step.recomputed, step._is_chore = operation.recomputed, operation.support
         step.subgraph, step._kernels = node.region if node else None, operation.kernels
         step.reads = [Read(self._read(a, step), a.name) for a in operation.reads]
@@ -75,6 +91,10 @@ class Transcript:
         step._sweep = self._sweep
         (self.chores if operation.support else self.steps).append(step)
         captures, self._captures = self._captures, Captures([], [])
+        written = {each.array.storage for each in captures.after}.union(operation.scratch)
+        for index, capture in enumerate(captures.before):
+            if capture.array.storage in written:  # its version counts this write already
+                captures.before[index] = capture._replace(version=None)
         return step, captures
 
     # ---- Reads and writes
@@ -87,7 +107,7 @@ class Transcript:
             tensor = self.ledger.add(array, name, None, overwrites=False)
             if around is not None and around.writer is not None:  # a view, or partly rewritten
                 tensor.port, tensor.is_gradient = around.port, around.is_gradient
-            self._captures.before.append((tensor, array))
+            self._captures.before.append(Capture(tensor, array, array.storage.version))
         return tensor
 
     def _read(self, access: Access, step: Step) -> Tensor:
@@ -105,7 +125,10 @@ class Transcript:
             replaced = self.ledger.find(array) or self.ledger.overlapping(array)
         name = array.label.name if array.label else access.name
         tensor = self.ledger.add(array, name, step, overwrites=why is not Why.SAME_BYTES)
-        self._captures.after.append((tensor, array))
+        lasts = why is Why.MUTATES or array.label is not None or not tensor.buffer.is_new
+        self._captures.after.append(
+            Capture(tensor, array, array.storage.version if lasts else None)
+        )
         write = Write(tensor, access.name, step.op, access.req, why)
         self._set_replaced(write, replaced)
         step.writes.append(write)
@@ -120,15 +143,16 @@ class Transcript:
 
     def _forward(self, operation: Operation, step: Step) -> None:
         self._swept.clear()
+        if (scope := operation.site.scope) is not None:
+            self.models.meet(self.diagram.root_name(scope.chain[0]), scope)
         inputs = [
             (access.name, self._port(operation, index, read._tensor))
             for index, (access, read) in enumerate(zip(operation.reads, step.reads, strict=True))
         ]
         vertex = self.diagram.add_operator(operation.name, operation.op, operation.site, inputs)
         step._vertex, vertex.region = vertex, step.subgraph
-        vertex.marks = _optimizations(operation)
-        if vertex.site.scope is not None and vertex.root not in self.trainable:
-            self.trainable[vertex.root] = _trainable(vertex.site.scope.chain[0].owner())
+        vertex.marks, vertex.parts = _optimizations(operation), operation.nodes
+        places = {node.name: place_of(node, "") for node in operation.nodes if node.site.block}
         for node in (operation.node, *operation.nodes):
             self._vertex_of[operation.call, node] = vertex
         for _, port in inputs:
@@ -136,12 +160,12 @@ class Transcript:
         for access in operation.writes:
             write = self._write(access, step)
             kept = write._replaced.port if write._replaced else None
+            step._assigns_trained |= access.why is Why.REQUESTED and kept in self._gradient
             if access.why is Why.MUTATES and kept and kept.vertex.role in ("state", "parameter"):
                 write._tensor.port = kept
             else:
-                write._tensor.port = vertex.add_output(
-                    access.name, PartialSpec(*write._tensor.spec)
-                )
+                name = places.get(access.name, access.name)
+                write._tensor.port = vertex.add_output(name, PartialSpec(*write._tensor.spec))
 
     def _port(self, operation: Operation, index: int, tensor: Tensor) -> Port:
         """The value of the graph that a forward operator reads: a new variable, if none made it."""
@@ -158,6 +182,7 @@ class Transcript:
             port = self.diagram.add_variable(name, PartialSpec(*tensor.spec), label, reader, index)
             if label is not None:
                 self._labelled[label] = self._by_name[label.name] = port
+                port.vertex.held_as = self.models.places.get(label, [None])[0]
         if not tensor.is_gradient:
             tensor.port = port
         return port
@@ -226,10 +251,15 @@ class Transcript:
         self._swept.clear()
         for access in operation.writes:
             write = self._write(access, step)
+            label = access.array.label if access.array else None
+            if label is not None and label.role == "parameter":
+                step._trains = [*step._trains, *self.models.names(label)]
             if write._replaced is not None:
                 write._tensor.port = port = write._replaced.port
                 write._tensor.is_gradient = write._replaced.is_gradient
                 write._tensor.known_as = write._replaced.known_as
+                if port and port.vertex.role and not (label or write.is_gradient):
+                    step._trains = [*step._trains, port.vertex.name]
                 if port is not None and step._vertex is None:
                     step._vertex = self._first_reader.get(port)
             elif access.gradient_of is not None:  # the sum over all ranks of what it read
@@ -253,11 +283,6 @@ def _optimizations(operation: Operation) -> list[str]:
     return ["fused"] * fused + ["channels-last"] * last
 
 
-def _trainable(block: Any) -> list[tuple[str, Label]]:
-    parameters = {} if block is None else block._collect_params_with_prefix()
-    return [(path, each._label) for path, each in parameters.items() if each.grad_req != "null"]
-
-
 def _variable_name(operation: Operation, index: int, tensor: Tensor) -> str:
     access = operation.reads[index]
     assert access.array is not None
@@ -274,12 +299,8 @@ def _variable_name(operation: Operation, index: int, tensor: Tensor) -> str:
 
 def _python_name(array: Array) -> str | None:
     """The variable on the call stack that holds `array`; of several, the outermost."""
-    found, frame = None, user_frame()
-    while frame is not None:
-        if not frame.f_globals.get("__name__", "").startswith("nbnet."):
-            for variables in (frame.f_globals, frame.f_locals):
-                for name, value in list(variables.items()):
-                    if issubclass(type(value), Handle) and value._array is array:
-                        found = found if name.startswith("_") else name
-        frame = frame.f_back
+    found = None
+    for name, value in users_variables():
+        if issubclass(type(value), Handle) and value._array is array and name[0] != "_":
+            found = name
     return found

@@ -30,7 +30,7 @@ class Viewable:
             raise ArgumentError(f"Unknown request {request['ask']!r}.")
         return self._document()
 
-    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, Any]:
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
         return _display.extension().bundle(self)
 
     def _save_picture(self, path: str | os.PathLike, document: Document, formats: str) -> None:

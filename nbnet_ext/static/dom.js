@@ -73,9 +73,9 @@ function patchChildren(parent, children) {
 
 export const replace = (parent, ...children) => patchChildren(parent, flatten(children));
 
-/** A long name loses its start, since its end says the most. */
-export const longName = (text, tag = "span", attributes = {}) =>
-  html(tag, { ...attributes, class: "ellipsis from-start" }, html("bdi", null, text));
+/** A long name wraps, since any part of it may be what tells it from others. */
+export const longName = (text, tag = "span") =>
+  html(tag, { class: "long" }, text.length > 12 ? text.split(/(?<=[._])/).map((part) => [part, html("wbr", null)]) : text);
 
 export const label = (x, y, classes, ...children) => svg("text", { x, y, class: classes }, children);
 export const tooltip = (text) => svg("title", null, text);

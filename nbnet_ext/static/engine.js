@@ -1,6 +1,6 @@
 // The engine's timeline, and its queue at the moment that the current step ended.
-import { html, label, longName, spacer, svg, toggleButton, tooltip } from "./dom.js";
-import { counted, duration, fit, milliseconds } from "./format.js";
+import { html, label, spacer, svg, toggleButton, tooltip } from "./dom.js";
+import { abbreviate, counted, duration, fit, milliseconds } from "./format.js";
 
 const WINDOW = 24; // steps on the timeline at once, unless the whole run is asked for
 const LANES = { left: 70, top: 17, height: 23 };
@@ -60,10 +60,10 @@ function drawTimeline(state, workers, width, height) {
   const isFirstAt = (lane, ms) => !drawn.has(`${lane} ${Math.round(x(ms))}`) && drawn.add(`${lane} ${Math.round(x(ms))}`);
   const bars = done.filter((step) => visible(step) && (isFirstAt(step.worker, step.ended) || step === current)).map((step) => {
     const room = x(step.ended) - x(step.started) - 6, caption = step.phase === "update" ? step.op.replace("_update", "") : state.nodes[step.node]?.caption ?? step.title;
-    const text = [caption, String(step.index + 1)].find((each) => each.length * 6 <= room);
+    const text = [caption, String(step.number)].find((each) => each.length * 6 <= room);
     const classes = ["bar", step.phase, step === current && "current", step.index > state.cursor && "later", critical.has(step) && "critical"];
     return svg("g", { class: classes, "data-node": step.node, onclick: () => state.goTo(step.index) },
-      bar(step, null, tooltip(`${step.index + 1} ${step.title}, ${step.phase}: ${milliseconds(duration(step))} ms`)),
+      bar(step, null, tooltip(`${step.number} ${step.title}, ${step.phase}: ${milliseconds(duration(step))} ms`)),
       text && label((x(step.started) + x(step.ended)) / 2, y(step.worker) + tall / 2 + 3.6, "middle", text));
   });
   const blocks = doc.blocks.filter(visible).map((block) => {
@@ -94,18 +94,18 @@ function drawWaits(state, x, y, width, level) {
   const shown = [...new Map(waits.sort((a, b) => a.earlier.ended - b.earlier.ended).map((wait) => [wait.why, wait])).values()]
     .sort((a, b) => a.why.length - b.why.length).slice(0, 2);
   const end = (x(step.started) + x(step.ended)) / 2, middle = ({ earlier }) => (x(earlier.started) + x(earlier.ended)) / 2;
-  const sentence = (detail) => `${step.index + 1} waited for ${shown.map((wait) => `${wait.earlier.index + 1} (${detail(wait)})`).join(" and ")}`;
+  const sentence = (detail) => `${step.number} waited for ${shown.map((wait) => `${wait.earlier.number} (${detail(wait)})`).join(" and ")}`;
   const full = sentence(({ why, array }) => `${why}: ${array}`), room = width - LANES.left;
   const text = full.length * 6.2 <= room ? full : fit(sentence(({ why }) => why), room, 6.2);
   const half = text.length * 3.1, centre = (Math.min(...shown.map(middle)) + end) / 2;
-  return svg("g", { class: "waits" }, tooltip(waits.map(({ earlier, why, array }) => `${earlier.index + 1} ${earlier.title}: ${why} (${array})`).join("\n")),
+  return svg("g", { class: "waits" }, tooltip(waits.map(({ earlier, why, array }) => `${earlier.number} ${earlier.title}: ${why} (${array})`).join("\n")),
     shown.map((wait) => svg("path", { d: `M${middle(wait)} ${y(wait.earlier.worker)}V${level}H${end}V${y(step.worker) - 4}` })),
     svg("path", { class: "head", d: `M${end} ${y(step.worker)}l-3.4-5h6.8z` }),
     label(Math.min(Math.max(centre, LANES.left + half), width - half - 8), level - 5, "middle", text));
 }
 
 export function drawQueue(state, height) {
-  const now = state.step.ended, prefix = (step) => `${step.index + 1}${step.phase === "update" ? " update" : ""}`;
+  const now = state.step.ended, prefix = (step) => `${step.number}${step.phase === "update" ? " update" : ""}`;
   const isOver = (step) => step.ended != null && step.ended <= now;
   const entries = state.steps.filter((step) => !isOver(step) && step.pushed <= now).map((step) => {
     const wait = step.waits.findLast(([index]) => !isOver(state.steps[index]));
@@ -115,11 +115,11 @@ export function drawQueue(state, height) {
   const shown = entries.filter(({ wait }) => (room -= wait ? 45 : 30) >= 0), rest = entries.length - shown.length;
   const empty = state.cursor === state.steps.length - 1 && !state.doc.live?.paused ? "Empty: the run is over." : "Empty: the engine had caught up with Python.";
   return [
-    html("div", { class: "pane-heading" }, html("h4", null, "Queue"), html("span", { class: "muted ellipsis" }, `as step ${state.cursor + 1} ended`)),
+    html("div", { class: "pane-heading" }, html("h4", null, "Queue"), html("span", { class: "muted ellipsis" }, `as step ${state.step.number} ended`)),
     html("div", { class: "entries" },
       shown.map(({ step, wait, status }) => html("div", { class: ["entry", status], "data-node": step.node, onclick: () => state.goTo(step.index) },
-        html("div", { class: "heading" }, html("b", null, prefix(step)), longName(step.title, "b"), spacer(), html("span", null, status)),
-        wait && html("div", { class: "muted ellipsis", title: wait[2] }, `for ${wait[0] + 1}: ${wait[1]}`))),
+        html("div", { class: "heading" }, html("b", null, prefix(step)), html("b", { class: "ellipsis", title: step.title }, abbreviate(step.title, 20)), spacer(), html("span", null, status)),
+        wait && html("div", { class: "muted ellipsis", title: wait[2] }, `for ${wait[0] + state.firstNumber}: ${wait[1]}`))),
       (rest > 0 || !entries.length) && html("div", { class: "muted" }, rest ? `and ${rest} more` : empty)),
   ];
 }

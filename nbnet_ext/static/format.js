@@ -35,12 +35,27 @@ export function fit(text, width, each = 6.6) {
   return room < 4 ? "" : `${text.slice(0, room - 1 - tail)}…${text.slice(-tail)}`;
 }
 
+/** `name` in `room` characters if cutting its words can do that, since a number or any word may tell it from others. */
+export function abbreviate(name, room) {
+  const parts = name.split(/([A-Z]?[a-z]+)/), weight = (at) => parts[at].length - (at === parts.length - 2 ? 3 : 0);
+  while (name.length > room) {
+    const long = [...parts.keys()].filter((at) => at % 2 && parts[at].length > 1);
+    if (!long.length) break;
+    const at = long.reduce((a, b) => (weight(b) > weight(a) ? b : a));
+    parts[at] = parts[at].slice(0, -1);
+    name = `${parts.join("")}…`;
+  }
+  return name;
+}
+
+export const fitName = (name, width, each = 6.6) => fit(abbreviate(name, Math.floor(width / each)), width, each);
+
 const ruler = new OffscreenCanvas(1, 1).getContext("2d");
 
 /** As `fit`, but measured in `font`, for texts that share a line. Gives the text and its width. */
-export function fitMeasured(text, width, font) {
+export function fitMeasured(text, width, font, shorten = fit) {
   ruler.font = font;
-  const fitted = fit(text, width, ruler.measureText(text).width / text.length || 1);
+  const fitted = shorten(text, width, ruler.measureText(text).width / text.length || 1);
   return [fitted, ruler.measureText(fitted).width];
 }
 

@@ -1,6 +1,6 @@
 // The graph: values flow down, and gradients flow up beside them.
 import { label, svg, tooltip } from "./dom.js";
-import { REQUESTS, counted, countText, fit, fitMeasured, numberText, shapeText, sizeOf, statisticsOf } from "./format.js";
+import { REQUESTS, counted, countText, fit, fitMeasured, fitName, numberText, shapeText, sizeOf, statisticsOf } from "./format.js";
 import { ROW, SHAPE_X } from "./layout.js";
 
 const VALUE_X = 106, GRADIENT_X = 126;
@@ -29,7 +29,7 @@ function drawFrame(state, layout, { group, depth, top, bottom }, width) {
     svg("rect", { x: left, y: top, width: width - depth * 16, height: bottom - top, rx: 11 }),
     svg("g", { class: "handle", onclick: () => state.toggleFold(group) }, tooltip(`Fold ${group.title}`),
       svg("path", { class: "chevron", d: `M${x + 9} ${top + 10}l3.5 3.5 3.5-3.5` }),
-      label(x + 22, top + 16, "name", fit(group.caption, VALUE_X - x - 30, 7))));
+      label(x + 22, top + 16, "name", fitName(group.caption, VALUE_X - x - 30, 7))));
 }
 
 // ---- Links
@@ -60,7 +60,7 @@ function arrow(classes, d, x, y, direction) {
 function drawRequest(state, { step, write, progress }, x, y) {
   const width = PILL_WIDTHS[write.req];
   return svg("g", { class: ["request", write.req, progress], onclick: () => state.goTo(step.index, write.tensor) },
-    tooltip(`Step ${step.index + 1}. ${write.reason}`),
+    tooltip(`Step ${step.number}. ${write.reason}`),
     svg("rect", { x, y: y - 8, width, height: 16, rx: 8 }),
     label(x + width / 2, y + 3.6, "middle", REQUESTS[write.req]));
 }
@@ -139,7 +139,7 @@ function drawRow(state, row, isRelated) {
   const operatorSteps = steps.filter((step) => step.phase !== "update");
   const inset = operatorSteps.length ? 33 : 13, end = ROW.width - (item.children ? 27 : 12);
   const room = end - inset - (item.children && item.repeats === 1 ? 52 : 36), middle = y + ROW.height / 2;
-  const [caption, captionWidth] = fitMeasured(item.caption, room, `600 12px ${state.fontFamily}`);
+  const [caption, captionWidth] = fitMeasured(item.caption, room, `600 12px ${state.fontFamily}`, fitName);
   const box = (classes, shift = 0) =>
     svg("rect", { class: classes, x: shift, y: y + shift, width: ROW.width, height: ROW.height, rx: item.role ? 14 : 7 });
   const classes = ["row", item.role && "variable", steps.includes(state.step) && ["current", state.step.phase].join(" "),
@@ -147,7 +147,6 @@ function drawRow(state, row, isRelated) {
     item.marks?.length && !state.passes && "marked", isRelated && "related", item.members.some((node) => node.changed) && "changed"];
   const onclick = (event) => (event.detail > 1 ? state.toggleFold(item.children ? item : item.parent) : state.select(item));
   const stop = (action) => (event) => { event.stopPropagation(); action(); };
-  const own = !item.children && steps.length > 0 && state.stepOf(item);
   return svg("g", { class: classes, "data-title": item.title, "data-node": item.members[0].index, onclick },
     tooltip([item.title, item.kind, item.op, ...marks].filter(Boolean).join(" · ")),
     item.children && box("stack", 3), box("glow"), box("box"),
@@ -159,8 +158,8 @@ function drawRow(state, row, isRelated) {
     item.children && svg("g", { class: "handle", onclick: stop(() => state.toggleFold(item)) }, tooltip(`Unfold ${item.title}`),
       svg("rect", { x: ROW.width - 26, y, width: 26, height: ROW.height }),
       svg("path", { class: "chevron", d: `M${ROW.width - 17} ${middle - 4}l4 4-4 4` })),
-    svg("circle", { class: ["breakpoint", state.breakpoints.size && steps.some((step) => state.hasBreakpoint(step)) ? "set" : !own && "none"], cx: 0, cy: y, r: 5.5,
-      onclick: own && stop(() => state.toggleBreakpoint(own)) }, tooltip("Breakpoint")),
+    svg("circle", { class: ["breakpoint", state.breakpoints.size && steps.some((step) => state.hasBreakpoint(step)) ? "set" : !steps.length && "none"], cx: 0, cy: y, r: 5.5,
+      onclick: stop(() => steps.length && state.toggleBreakpoint(state.breakStepOf(item))) }, tooltip("Breakpoint")),
     steps.some((step) => state.isProblem(step)) &&
       svg("g", { class: "problem" }, svg("circle", { cx: ROW.width, cy: y, r: 8 }), label(ROW.width, y + 4, "middle", "!")));
 }
@@ -204,7 +203,7 @@ function drawChips(state, row) {
       tooltip(members.slice(0, 12).map(({ node, port }) => `${node.title} ${shapeText(port.shape)}`).join("\n")),
       svg("path", { d: `M${ROW.width} ${middle}C${x - 5} ${middle} ${ROW.width + 5} ${y} ${x} ${y}` }),
       svg("rect", { x, y: y - CHIP.height / 2, width: CHIP.width, height: CHIP.height, rx: 6 }),
-      label(x + 9, y + 3.6, null, fit(names.join(", "), Math.max(room, 36), 5.6), svg("tspan", { class: "shape", dx: 4 }, shape)),
+      label(x + 9, y + 3.6, null, fitName(names.join(", "), Math.max(room, 36), 5.6), svg("tspan", { class: "shape", dx: 4 }, shape)),
       note && label(x + CHIP.width - 8, y + 3.6, ["note", "end", req], note));
   });
 }

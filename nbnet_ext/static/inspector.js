@@ -8,7 +8,7 @@ const section = (...children) => html("div", { class: "section" }, children);
 
 export function drawInspector(state) {
   const item = state.selection;
-  if (state.listing) return drawInMemory(state);
+  if (state.listing !== null) return drawInMemory(state);
   if (item?.children) return drawBlock(state, item);
   if (item) return drawNode(state, item);
   return state.step ? drawStep(state, state.step) : drawOverview(state);
@@ -16,7 +16,7 @@ export function drawInspector(state) {
 
 function drawHeading(title, aside, subtitle, source) {
   return section(
-    html("div", { class: "heading" }, longName(title, "h3", { title }), spacer(), aside),
+    html("div", { class: "heading" }, longName(title, "h3"), spacer(), aside),
     html("div", { class: "muted subtitle", title: subtitle }, subtitle),
     source && html("div", { class: "source", title: source.text },
       html("code", { class: "ellipsis" }, source.text), spacer(), html("span", { class: "muted" }, source.where)));
@@ -36,8 +36,9 @@ function isUsual(name, value) {
 
 /** `text`, with each "step 27" in it made a link. */
 function linked(state, text) {
+  const isKept = (index) => index >= 0 && index <= state.latest;
   return text.split(/([Ss]tep \d+)/).map((part, index) =>
-    index % 2 && part.slice(5) - 1 <= state.latest ? button(part, "link", part, () => state.goTo(Number(part.slice(5)) - 1), part) : part);
+    index % 2 && isKept(part.slice(5) - state.firstNumber) ? button(part, "link", part, () => state.goTo(part.slice(5) - state.firstNumber), part) : part);
 }
 
 function drawAccess(state, key, tensor, isChosen, onclick, end) {
@@ -55,7 +56,7 @@ function drawStep(state, step) {
   const isBad = (write) => tensors[write.tensor]?.statistics?.slice(5).some(Boolean);
   const usual = step.writes.find(isBad) ?? step.writes.find((write) => write.req === "add") ?? step.writes[0];
   const chosen = state.tensor ?? (usual && keyOf(usual)), write = step.writes.find((each) => keyOf(each) === chosen);
-  const choose = (tensor) => () => state.update({ tensor, sliceIndex: null });
+  const choose = (tensor) => () => state.update({ tensor, view: null });
   const timing = html("b", { class: ["timing", step.phase] }, `${step.recomputed ? "recomputed" : step.phase} · ${milliseconds(duration(step))} ms`);
   return [
     drawHeading(step.title, timing, node ? describeNode(node) : step.op, sources[step.source]),
@@ -63,6 +64,7 @@ function drawStep(state, step) {
       html("div", { class: "section finding" }, html("b", { class: "error" }, "! "), linked(state, message))),
     step.throughHost && section(html("p", { class: "reason" }, `No GPU kernel for ${step.throughHost.join(", ")}: its arrays went to the host and back.`)),
     step.kernels?.length > 0 && section(html("h4", null, counted(step.kernels.length, "kernel")), step.kernels.map((line) => html("p", { class: "kernel" }, line))),
+    drawParts(state, node),
     section(
       step.reads.length > 0 && html("h4", null, "Reads"),
       step.reads.slice(0, 40).map((index) => drawAccess(state, `read ${index}`, tensors[index], index === chosen, choose(index))),
@@ -77,26 +79,35 @@ function drawStep(state, step) {
       tensors[chosen]?.span && html("p", { class: "facts muted" }, linked(state, lifetime(state, tensors[chosen]))),
       tensors[chosen] && write && drawSnippet(state, `steps[${step.index}].writes[${step.writes.indexOf(write)}].asnumpy()`)),
     step.waits.length > 0 && section(html("h4", null, "Waited for"), step.waits.slice(-8).map(([index, why, array]) =>
-      html("p", { class: "reason" }, linked(state, `Step ${index + 1}`), `, ${state.steps[index].title}: ${why} `, html("span", { class: "muted" }, `(${array})`)))),
+      html("p", { class: "reason" }, linked(state, `Step ${state.steps[index].number}`), `, ${state.steps[index].title}: ${why} `, html("span", { class: "muted" }, `(${array})`)))),
   ];
+}
+
+/** The user's operators in a node that stands for several. */
+function drawParts(state, node) {
+  const line = ([place, what, source]) => html("p", { class: "part", title: state.doc.sources[source]?.text },
+    `${place}: ${what} `, html("span", { class: "muted" }, state.doc.sources[source]?.where));
+  return node?.parts && section(html("details", { open: node.parts.length <= 12 },
+    html("summary", null, html("h4", null, counted(node.parts.length, "operator"))), node.parts.map(line)));
 }
 
 /** The Python that gives the same values. */
 function drawSnippet(state, path) {
-  if (!state.variable || !state.kernel) return null;
-  const code = `${state.variable}.${path}`;
+  if (!state.expression || !state.kernel) return null;
+  const code = `${state.expression}.${path}`;
   return html("div", { class: "source snippet" }, html("code", { class: "ellipsis" }, code), spacer(),
     button("copy", "plain", "Copy", () => navigator.clipboard?.writeText(code), "Copy", icon("copy", 13)));
 }
 
 function drawInMemory(state) {
-  const { doc, cursor } = state, byBuffer = new Map();
+  const { doc, listing: cursor } = state, byBuffer = new Map();
   doc.tensors.forEach((tensor, index) => tensor.span?.[0] <= cursor && cursor <= tensor.span[1] && byBuffer.set(tensor.buffer, index));
   const alive = [...byBuffer.values()].sort((a, b) => doc.tensors[b].bytes - doc.tensors[a].bytes);
   const line = (index, tensor = doc.tensors[index]) =>
-    drawAccess(state, `alive ${index}`, tensor, false, () => state.goTo(tensor.span[0], index), html("span", { class: "mono muted" }, bytesText(tensor.bytes)));
+    drawAccess(state, `alive ${index}`, tensor, false, () => tensor.span[0] <= state.latest && state.goTo(tensor.span[0], index), html("span", { class: "mono muted" }, bytesText(tensor.bytes)));
   return [
-    drawHeading(`In memory at step ${cursor + 1}`, html("b", null, bytesText(doc.bytesAt[cursor])), "The tensors that this run made and still needs, largest first."),
+    drawHeading(`In memory at step ${state.steps[cursor].number}`, html("b", null, bytesText(doc.bytesAt[cursor])),
+      cursor > state.latest ? "That step is still to come. These are the tensors that it will need, largest first." : "The tensors that this run made and still needs, largest first."),
     section(alive.slice(0, 60).map((index) => line(index)), alive.length > 60 && html("div", { class: "muted" }, `and ${alive.length - 60} more`)),
   ];
 }
@@ -105,7 +116,7 @@ function provenance(state, tensor) {
   if (tensor.step == null) return "It was there before, or is part of another array.";
   const writer = state.steps[tensor.step];
   const wroteIt = writer.writes.some((write) => state.doc.tensors[write.tensor] === tensor);
-  return wroteIt ? `Written by ${writer.title} at step ${tensor.step + 1}.` : "Filled in by the runtime, as a head gradient or a copy.";
+  return wroteIt ? `Written by ${writer.title} at step ${writer.number}.` : "Filled in by the runtime, as a head gradient or a copy.";
 }
 
 function drawPort(state, name, port) {
@@ -121,12 +132,13 @@ function drawNode(state, node) {
   const chosen = state.tensor ?? latest[0], readers = [...new Set(outputs.flatMap((port) => port.readers))];
   return [
     drawHeading(node.title, node.layer && html("span", { class: "muted ellipsis" }, node.layer), describeNode(node), state.doc.sources[node.source]),
+    drawParts(state, node),
     section(
       node.inputs.length > 0 && html("h4", null, "Inputs"),
       node.inputs.slice(0, 40).map(([name, port]) => drawPort(state, name, state.ports[port])),
       html("h4", null, node.role ? "Holds" : "Outputs"),
       latest.length
-        ? latest.map((index) => drawAccess(state, `held ${index}`, tensors[index], index === chosen, () => state.update({ tensor: index, sliceIndex: null })))
+        ? latest.map((index) => drawAccess(state, `held ${index}`, tensors[index], index === chosen, () => state.update({ tensor: index, view: null })))
         : outputs.slice(0, 40).map((port) => [drawPort(state, null, port),
           html("div", { class: "muted" }, `${port.dtype ?? "type unknown"} · ${bytesText(port.bytes)}`)])),
     readers.length > 0 && section(html("h4", null, "Read by"), readers.slice(0, 12).map((reader) =>

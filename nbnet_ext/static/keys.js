@@ -10,12 +10,15 @@ const HELP = [
   ["Esc", "Back to the notebook"],
 ];
 
+export const isSaveKey = (event) => (event.ctrlKey || event.metaKey) && event.key?.toLowerCase() === "s";
+
 export function handleKey(viewer, event) {
+  if (isSaveKey(event)) return;
   const { state, canvas, toolbar } = viewer, target = event.composedPath()[0];
   event.stopPropagation(); // in a notebook, `b` would insert a cell
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (target === toolbar.search && event.key === "Enter") return state.findNext();
-  if (target.tagName === "INPUT" && target.type !== "checkbox") return event.key === "Escape" && viewer.root.focus();
+  if (target.matches("select, input:not([type=checkbox])")) return event.key === "Escape" && viewer.root.focus();
   if (target.tagName === "BUTTON" && event.key === "Enter") return;
   const lens = (name) => () => (state.steps.length || !LENSES[name].needsRun) && state.update({ chosenLens: name });
   const action = {

@@ -3,8 +3,11 @@
 
 const MIME = "application/vnd.nbnet.debugger+json";
 const WIDGET_MIME = "application/vnd.jupyter.widget-view+json";
+const ASKED = "by the plug-in"; // tells a reply from news
 const STYLE_SHEETS = ["theme.css", "graph.css", "viewer.css"];
 const PAGE_STYLE_SHEETS = ["theme.css", "card.css", "plot.css", "rich.css"];
+const STORING_MS = 400; // after the last step, so that stepping is not held up
+const WATCHING_MS = 1500;
 
 let loading;
 const loadViewer = () => (loading ??= Promise.all([
@@ -24,9 +27,9 @@ export async function plugins(shared) {
     if (!kernel) return reply;
     const future = kernel.sendShellMessage(KernelMessage.createMessage({
       msgType: "comm_msg", channel: "shell", username: kernel.username, session: kernel.clientId,
-      content: { comm_id: commId, data: { method: "custom", content: request } },
+      content: { comm_id: commId, data: { method: "custom", content: { ...request, id: ASKED } } },
     }), false, true);
-    future.onIOPub = ({ content }) => { if (content.comm_id === commId && !content.data.content?.changed) reply = content.data.content; };
+    future.onIOPub = ({ content }) => { if (content.comm_id === commId && content.data.content?.id === ASKED) reply = content.data.content; };
     await future.done;
     return reply;
   }
@@ -60,43 +63,101 @@ export async function plugins(shared) {
       this.findPanel = findPanel;
     }
 
-    async renderModel({ data, trusted }) {
+    async renderModel(model) {
+      const { data, trusted } = model, commId = data[WIDGET_MIME]?.model_id;
+      if (this.viewer && this.stored === data[MIME].gzip) return; // it is this viewer's own doing
       await this.show(({ unpack }) => unpack(data[MIME]));
-      this.connect(data[MIME].partial, trusted && data[WIDGET_MIME]?.model_id).catch(() => {}); // it stays "Saved"
+      this.connect(model, trusted && commId).catch(() => this.viewer?.connect(null));
     }
 
     /** Not awaited: the kernel answers only once it has run the cells that are queued. */
-    async connect(isPartial, commId) {
-      const panel = commId && this.viewer && this.findPanel();
-      if (!panel || !(await hasWidget(panel, commId))) return;
+    async connect(model, commId) {
+      const panel = commId && this.viewer && this.findPanel(), { partial } = model.data[MIME];
+      if (!panel) return;
+      await panel.sessionContext.ready;
+      if (!panel.sessionContext.session?.kernel) return;
       const kernel = (await loadViewer()).kernelThrough((request) => askWidget(panel, commId, request));
-      if (isPartial) await this.show(() => kernel.ask({ ask: "document" }), { kernel });
-      else this.viewer.state.update({ kernel });
-      panel.sessionContext.iopubMessage.connect((_, { content }) => {
-        if (content.comm_id === commId && content.data?.content?.changed) this.viewer.refresh();
-      }, this);
+      const { state } = this.viewer, wasPaused = state.doc.live?.paused;
+      const standing = ({ title, cursor, live }) => JSON.stringify([title, cursor, live]), shown = standing(state.doc);
       panel.sessionContext.statusChanged.connect((_, status) => {
-        if (["restarting", "autorestarting", "terminating", "dead"].includes(status)) this.viewer.state.update({ kernel: null });
+        if (["restarting", "autorestarting", "terminating", "dead"].includes(status)) this.viewer.connect(null);
       }, this);
+      // Commands for a paused run can wait for a busy kernel. Those of a summary would name other steps.
+      if (wasPaused && !partial) this.attach(kernel, model, panel);
+      else if (wasPaused) state.update({ isConnecting: true });
+      const isThere = await hasWidget(panel, commId);
+      state.update({ isConnecting: false });
+      if (!isThere) return this.viewer.connect(null);
+      if (partial) await this.show(() => kernel.ask({ ask: "document" }));
+      if (partial || !wasPaused) this.attach(kernel, model, panel);
+      panel.sessionContext.iopubMessage.connect((_, { content }) => {
+        if (content.comm_id === commId && content.data?.content) this.viewer.hear(content.data.content);
+      }, this);
+      this.viewer.connect(kernel); // again, for a name that it got while nobody was listening
       // Later cells may have moved a live run. If they have not, the reader keeps their place.
-      const { doc } = this.viewer.state, standing = ({ title, cursor, live }) => JSON.stringify([title, cursor, live]);
-      if (doc.live && standing(await kernel.ask({ ask: "document" })) !== standing(doc)) this.viewer.refresh();
+      if (wasPaused && standing(await kernel.ask({ ask: "document" })) !== shown) this.viewer.state.refresh();
+    }
+
+    /** From now on, the notebook keeps a live run as it stands. */
+    attach(kernel, model, { context }) {
+      const { state } = this.viewer;
+      this.viewer.connect(kernel);
+      if (!state.doc.live) return;
+      let timer = null, wasSavedMeanwhile = false;
+      const store = async () => {
+        if (state.running) return; // its pause will come by here
+        const own = timer, forms = await kernel.ask({ ask: "stored" }).catch(() => null);
+        if (own !== timer || this.isDisposed) return;
+        timer = null;
+        if (!forms) return;
+        this.stored = forms[MIME].gzip;
+        model.setData({ data: { ...model.data, ...forms } });
+        if (wasSavedMeanwhile) context.save();
+        wasSavedMeanwhile = false;
+      };
+      state.onLoad = () => {
+        clearTimeout(timer);
+        timer = setTimeout(store, STORING_MS);
+      };
+      context.saveState.connect((_, saving) => { wasSavedMeanwhile ||= saving === "started" && timer !== null; }, this);
+    }
+  }
+
+  class SavedSymbol extends View {
+    constructor(context, contents) {
+      super();
+      Object.assign(this, { context, contents });
+      context.ready.then(() => this.watch());
+    }
+
+    async ask(shapes) {
+      const settings = ServerConnection.makeSettings();
+      const address = `${settings.baseUrl}nbnet/symbol?${new URLSearchParams({ path: this.context.path, shapes })}`;
+      const response = await ServerConnection.makeRequest(address, {}, settings);
+      const body = await response.json().catch(() => ({ error: "nbnet is not installed where the Jupyter server runs." }));
+      if (!response.ok || body.error) throw new Error(body.error ?? body.message);
+      return (await loadViewer()).unpack(body);
+    }
+
+    /** Nothing tells a document that its file was exported again. */
+    async watch() {
+      for (let drawn = null; !this.isDisposed; await new Promise((resolve) => setTimeout(resolve, WATCHING_MS))) {
+        if (drawn && (!this.isVisible || document.hidden)) continue;
+        const file = await this.contents.get(this.context.path, { content: false }).catch(() => null);
+        if (!file || drawn === (drawn = `${file.last_modified} ${file.size}`)) continue;
+        if (this.viewer) this.viewer.reshape();
+        else await this.show(() => this.ask(""), { fill: true, shaper: this });
+      }
     }
   }
 
   class SymbolFactory extends documents.ABCWidgetFactory {
-    createNewWidget(context) {
-      const content = new View(), settings = ServerConnection.makeSettings();
-      const ask = async (shapes) => {
-        const address = `${settings.baseUrl}nbnet/symbol?${new URLSearchParams({ path: context.path, shapes })}`;
-        const response = await ServerConnection.makeRequest(address, {}, settings);
-        const body = await response.json().catch(() => ({ error: "nbnet is not installed where the Jupyter server runs." }));
-        if (!response.ok || body.error) throw new Error(body.error ?? body.message);
-        return (await loadViewer()).unpack(body);
-      };
-      context.ready.then(() => content.show(() => ask(""), { fill: true, shaper: { ask } }));
-      return new documents.DocumentWidget({ content, context });
+    constructor(contents) {
+      super({ name: "nbnet graph", fileTypes: ["nbnet-symbol"], defaultFor: ["nbnet-symbol"], readOnly: true });
+      this.contents = contents;
     }
+
+    createNewWidget(context) { return new documents.DocumentWidget({ content: new SavedSymbol(context, this.contents), context }); }
   }
 
   return [{
@@ -115,7 +176,7 @@ export async function plugins(shared) {
         createRenderer: ({ resolver }) => new Output(() => notebooks.find((panel) => panel.context.urlResolver === resolver)),
       }, -10);
       app.docRegistry.addFileType({ name: "nbnet-symbol", extensions: [".json"], pattern: "^.*-symbol\\.json$", mimeTypes: ["application/json"] });
-      app.docRegistry.addWidgetFactory(new SymbolFactory({ name: "nbnet graph", fileTypes: ["nbnet-symbol"], defaultFor: ["nbnet-symbol"], readOnly: true }));
+      app.docRegistry.addWidgetFactory(new SymbolFactory(app.serviceManager.contents));
     },
   }];
 }

@@ -67,9 +67,9 @@ const nameOf = (tensor) => `${tensor.gradient ? "grad of " : ""}${tensor.name}`;
 export function lifetime(state, tensor) {
   const [first, last] = tensor.span, step = state.steps[last];
   const isRead = step.reads.some((index) => state.doc.tensors[index] === tensor);
-  const until = isRead ? `kept for the ${step.phase} of ${step.title}, step ${last + 1}`
+  const until = isRead ? `kept for the ${step.phase} of ${step.title}, step ${step.number}`
     : last > first ? "still in use when the run ends" : "not read again";
-  return `${bytesText(tensor.bytes)} in buffer ${tensor.buffer}. Written at step ${first + 1}; ${until}.`;
+  return `${bytesText(tensor.bytes)} in buffer ${tensor.buffer}. Written at step ${state.steps[first].number}; ${until}.`;
 }
 
 export function drawMemory(state, width, height) {
@@ -104,10 +104,11 @@ export function drawMemory(state, width, height) {
     bars.push(drawBar(chain, y - 3.5 - tall / 2, tall, "current"), label(Math.max(8, Math.min(beside, width - wide - 8)), y, "caption", words));
   }
   const at = x(cursor + 0.5);
-  const showPeak = () => {
-    state.goTo(Math.min(doc.bytesAt.indexOf(peak), state.latest));
-    state.update({ listing: true });
-  };
+  const showPeak = () => state.turns.take(() => {
+    const listing = doc.bytesAt.indexOf(peak); // a live run stays where it is, if that is still to come
+    if (listing <= state.latest) state.goTo(listing);
+    state.update({ listing });
+  });
   return [
     html("div", { class: "pane-heading" }, html("h4", null, "Memory plan"), spacer(),
       html("span", { title: "Planned: the buffers that the run made, each from its first write to its last use, in program order" }, html("b", null, bytesText(doc.bytesAt[cursor])), html("span", { class: "muted" }, " now ·")),

@@ -1,8 +1,10 @@
 // The document with its indexes, and the one cursor and selection that every pane shows.
-import { shapeText, statisticsOf } from "./format.js";
+import { statisticsOf } from "./format.js";
+import { matcherFor } from "./search.js";
+import { Turns } from "./turns.js";
 
 export const CONDITIONS = {
-  nonfinite: ["NaN or Inf appears", (write, s) => s && s.nans + s.infs > 0],
+  nonfinite: ["NaN or Inf appears", (write, s, tensor, step) => s && s.nans + s.infs > 0 && !step.masks],
   zero_gradient: ["a gradient is all zero", (write, s, tensor) => tensor?.gradient && s?.min === 0 && s.max === 0],
   add: ["a buffer is added to", (write) => write.req === "add"],
 };
@@ -10,11 +12,14 @@ export const CONDITIONS = {
 const ROWS_IN_VIEW = 16;
 
 export class State {
+  kernel = null; // if there is one, `kernel.ask(request)` resolves to its answer
+  isConnecting = false;
   chosenLens = null; // null follows the phase
   dockTab = "engine";
   selection = null; // a node or a group; with none, the inspector shows the current step
   tensor = null; // the index of the tensor whose values are shown
-  sliceIndex = null;
+  view = null; // which slice of it, and which part of that
+  expression = null; // the Python that gives this run
   breakpoints = new Set();
   conditions = new Set(["nonfinite"]);
   follow = true;
@@ -22,19 +27,19 @@ export class State {
   zoom = null; // null fits the width
   query = "";
   allOperations = false; // the optimizer's updates are steps too
-  listing = false; // the inspector lists what is in memory
+  listing = null; // the inspector lists what is in memory at the step of this index
   wholeRun = false;
   criticalPath = false;
   overlay = null; // "keys", "export" or "steps"
-  busy = false;
-  stale = false; // Python moved the run while the kernel was being asked something else
+  turns = new Turns(() => this.update());
+  refreshes = 0; // that have been asked for since the last was done
   running = false; // a live run is on its way to a break
   message = null;
   onChange = () => {};
+  onLoad = () => {}; // of a later document
 
-  /** `kernel.ask(request)` resolves to the kernel's answer; without a kernel it is null. */
-  constructor(doc, kernel) {
-    Object.assign(this, { kernel, variable: doc.variable, passes: doc.passes });
+  constructor(doc) {
+    Object.assign(this, { passes: doc.passes, allOperations: !!doc.live });
     this.load(doc.passes ? { ...doc.passes[0], pass: 0 } : doc);
     if (this.cursor > 0) this.openOnlyAround(this.nodes[this.step.node]);
   }
@@ -42,8 +47,8 @@ export class State {
   load(doc) {
     const wasOpen = new Map(this.groups?.map((group) => [group.title, group.open]));
     this.sliceCache = new Map();
-    Object.assign(this, { doc, steps: doc.steps ?? [], groups: [], cursor: doc.cursor ?? 0 });
-    this.selection = this.tensor = this.sliceIndex = null;
+    Object.assign(this, { doc, steps: doc.steps ?? [], groups: [], cursor: doc.cursor ?? 0, firstNumber: (doc.skipped ?? 0) + 1 });
+    this.selection = this.tensor = this.view = this.listing = this.found = null;
     if (doc.live) Object.assign(this, { conditions: new Set(doc.live.conditions), breakpoints: new Set(doc.live.breakpoints) });
     this.nodes = doc.nodes.map((node, index) => ({ ...node, index, steps: [] }));
     this.ports = doc.ports.map((port) => ({ ...port, readers: [], gradients: [], tensors: [] }));
@@ -58,7 +63,7 @@ export class State {
     };
     this.outline = doc.outline.map((item) => adopt(item, null));
     this.steps.forEach((step, index) => {
-      Object.assign(step, { index, findings: [] });
+      Object.assign(step, { index, number: this.firstNumber + index, findings: [] });
       this.nodes[step.node]?.steps.push(step);
       if (step.phase !== "backward" || step.recomputed) return;
       for (const write of step.writes) this.ports[write.port]?.gradients.push({ step, write });
@@ -87,6 +92,16 @@ export class State {
   get step() { return this.steps[this.cursor]; }
   get run() { return this.runs.find((run) => this.cursor <= run.last); }
   get isPaused() { return !!this.doc.live?.paused && !!this.kernel; }
+  get notes() {
+    const hasEnded = this.doc.live?.paused && !this.kernel && !this.isConnecting, { isSlow, waiting } = this.turns;
+    return [
+      ...this.doc.notes, this.message,
+      hasEnded && "This live run has ended, as its kernel is gone. What it had run can be replayed; to go on, run its cell again.",
+      this.isConnecting && "Waiting for the kernel, which has the whole run. It can be stepped once that is free.",
+      isSlow && `Waiting for the kernel, which is busy. ${waiting.length > 1 ? "Your commands" : "Your command"} will be carried out once it is free.`,
+    ].filter(Boolean);
+  }
+
   get lens() { return this.chosenLens ?? (this.step && this.step.phase !== "forward" ? "gradients" : "shapes"); }
 
   toggleAllOperations() {
@@ -115,26 +130,58 @@ export class State {
 
   hasBreakpoint(step) { return this.breakpoints.has(this.breakKey(step)); }
 
-  toggleBreakpoint(step = this.step) {
-    if (step && !this.breakpoints.delete(this.breakKey(step))) this.breakpoints.add(this.breakKey(step));
-    this.update();
+  /** On the selected operator, or else the current step. A live run's list is the kernel's. */
+  toggleBreakpoint(step = null) {
+    return this.turns.take(() => {
+      const target = step ?? (this.selection ? this.breakStepOf(this.selection) : this.step);
+      if (!target) return;
+      if (this.isPaused) return this.changeBreaks({ ask: "breakpoint", step: target.number, on: !this.hasBreakpoint(target) });
+      if (!this.breakpoints.delete(this.breakKey(target))) this.breakpoints.add(this.breakKey(target));
+      this.update();
+    });
+  }
+
+  /** Where a click on `item` puts a breakpoint, or finds one: in a live run, on a step that is to come. */
+  breakStepOf(item) {
+    const all = item.chip ? this.steps.filter((step) => step.phase === "update" && step.title === item.title) : item.allSteps;
+    const set = all.filter((step) => this.hasBreakpoint(step)), coming = this.isPaused ? all.filter((step) => step.index > this.latest) : [];
+    if (set.length) return this.stepOf(item, set);
+    const step = coming[0] ?? this.stepOf(item, all);
+    // A block breaks after its last step.
+    return item.children && step ? all.filter((each) => each.phase === step.phase).reduce((a, b) => (b.index > a.index ? b : a)) : step;
   }
 
   toggleCondition(name) {
-    if (!this.conditions.delete(name)) this.conditions.add(name);
-    this.update();
+    return this.turns.take(() => {
+      if (this.isPaused) return this.changeBreaks({ ask: "condition", name, on: !this.conditions.has(name) });
+      if (!this.conditions.delete(name)) this.conditions.add(name);
+      this.update();
+    });
+  }
+
+  /** The run has not moved, so the reader keeps their place. */
+  async changeBreaks(request) {
+    try {
+      const { live } = await this.kernel.ask(request);
+      this.update({ conditions: new Set(live.conditions), breakpoints: new Set(live.breakpoints), message: null });
+      this.onLoad();
+    } catch (error) {
+      this.update({ message: error.message });
+    }
   }
 
   /** A live run is run on to a step that it has not reached. */
   goTo(index, tensor = null) {
-    if (this.latest < 0) return;
-    if (index > this.latest && this.isPaused) return this.advance(index + 1);
-    this.cursor = Math.max(0, Math.min(index, this.latest));
-    if (this.step.phase === "update" && !this.allOperations) this.listSteps();
-    this.update({ tensor, sliceIndex: null, selection: null, listing: false });
+    return this.turns.take(() => {
+      if (this.latest < 0) return;
+      if (index > this.latest && this.isPaused) return this.advance(this.firstNumber + index);
+      this.cursor = Math.max(0, Math.min(index, this.latest));
+      if (this.step.phase === "update" && !this.allOperations) this.listSteps();
+      this.update({ tensor, view: null, selection: null, listing: null });
+    });
   }
 
-  goToLatest() { this.goTo(this.listed.findLast((step) => step.index <= this.latest)?.index ?? 0); }
+  goToLatest() { return this.turns.take(() => this.goTo(this.listed.findLast((step) => step.index <= this.latest)?.index ?? 0)); }
 
   /** The next listed step in `direction`. */
   beside(direction) {
@@ -143,73 +190,95 @@ export class State {
 
   move(direction) {
     if (this.passes) return this.showPass(this.doc.pass + direction);
-    const next = this.beside(direction);
-    if (next || (direction > 0 && this.isPaused)) this.goTo(next?.index ?? this.cursor + 1);
+    return this.interrupt(() => {
+      const next = this.beside(direction);
+      if (next || (direction > 0 && this.isPaused)) return this.goTo(next?.index ?? this.cursor + 1);
+    });
   }
 
   /** To the last step, in this direction, of the block that the next step is in. */
   overBlock(direction) {
-    const next = this.beside(direction);
-    if (!next) return this.move(direction);
-    const node = this.nodes[next.node];
-    const shown = node && this.visible(node);
-    const block = new Set((shown?.children ? shown : node?.parent)?.members);
-    const inside = (step) => step?.phase === next.phase && (step.phase === "update" || block.has(this.nodes[step.node]));
-    let index = next.index;
-    while (inside(this.steps[index + direction])) index += direction;
-    this.goTo(index);
+    return this.interrupt(() => {
+      const next = this.beside(direction);
+      if (!next) return this.move(direction);
+      const node = this.nodes[next.node];
+      const shown = node && this.visible(node);
+      const block = new Set((shown?.children ? shown : node?.parent)?.members);
+      const inside = (step) => step?.phase === next.phase && (step.phase === "update" || block.has(this.nodes[step.node]));
+      let index = next.index;
+      while (inside(this.steps[index + direction])) index += direction;
+      return this.goTo(index);
+    });
   }
 
   /** Continue to the next break, or pause a live run that is on its way there. */
   resume() {
     if (this.running) return this.update({ running: false });
-    const stop = this.listed.find((step) => step.index > this.cursor && step.index <= this.latest && this.stopsAt(step));
-    if (stop) this.goTo(stop.index);
-    else if (this.isPaused) this.advance(null);
-    else this.goToLatest();
+    return this.turns.take(() => {
+      const stop = this.listed.find((step) => step.index > this.cursor && step.index <= this.latest && this.stopsAt(step));
+      if (stop) return this.goTo(stop.index);
+      return this.isPaused ? this.advance(null) : this.goToLatest();
+    });
   }
 
-  /** The kernel runs for a moment at a time, so that it stays free to answer. */
+  stop() { return this.interrupt(() => this.isPaused && this.fetch({ ask: "stop" })); }
+
+  /** Pause a run that is on its way, and then do `action`. */
+  interrupt(action) {
+    return this.turns.take(() => {
+      if (this.running) this.update({ running: false });
+      return action();
+    });
+  }
+
+  /** The kernel runs for a moment at a time, and other commands get their turn in between. */
   async advance(to) {
-    if (this.busy) return;
-    this.running = to === null;
-    const request = () => ({ ask: "advance", to, breakpoints: [...this.breakpoints], conditions: [...this.conditions] });
-    if (this.running) this.update();
-    while ((await this.command(request())) && this.doc.unfinished && (to !== null || this.running));
-    if (this.running) this.update({ running: false });
+    const goesOn = () => this.isPaused && this.doc.unfinished && !this.message;
+    if (to === null) this.update({ running: true });
+    const wasRunning = this.running;
+    await this.fetch({ ask: "advance", to });
+    if (goesOn() && (this.running || !wasRunning)) {
+      this.update({ running: true });
+      this.turns.append(() => this.running && this.advance(to));
+    } else if (this.running) this.update({ running: false });
   }
 
   stopsAt(step) {
     const meets = (write) => {
       const tensor = this.doc.tensors[write.tensor];
-      return [...this.conditions].some((name) => CONDITIONS[name]?.[1](write, statisticsOf(tensor), tensor));
+      return [...this.conditions].some((name) => CONDITIONS[name]?.[1](write, statisticsOf(tensor), tensor, step));
     };
     return this.hasBreakpoint(step) || step.writes.some(meets);
   }
 
   nextProblem() {
-    const next = this.problems.find((step) => step.index > this.cursor) ?? this.problems[0];
-    if (next) this.goTo(next.index);
+    return this.turns.take(() => {
+      const next = this.problems.find((step) => step.index > this.cursor) ?? this.problems[0];
+      if (next) this.goTo(next.index);
+    });
   }
 
   /** Load the document that `source` gives for `request`. True if that worked. */
-  async command(request, source = this.kernel) {
-    if (this.busy) return false;
-    Object.assign(this, { busy: true, message: null });
+  async fetch(request, source = this.kernel) {
+    let message = null;
     try {
       this.load(await source.ask(request));
+      this.onLoad();
     } catch (error) {
-      this.message = error.message;
+      message = error.message;
     }
-    this.update({ busy: false });
-    const worked = this.message === null;
-    if (this.stale && !this.running) this.refresh();
-    return worked;
+    this.update({ message });
+    return message === null;
   }
 
-  refresh() {
-    this.stale = this.busy;
-    this.command({ ask: "document" });
+  /** Python has moved the run. This takes no turn, so that replay goes on while the kernel is busy. */
+  async refresh() {
+    if (this.refreshes++) return;
+    for (let seen = 0; seen < this.refreshes && this.kernel;) {
+      seen = this.refreshes;
+      await this.fetch({ ask: "document" });
+    }
+    this.refreshes = 0;
   }
 
   /** A run that opens in its middle shows that place, and as much as it can of the rest. */
@@ -239,7 +308,7 @@ export class State {
   select(item) {
     const step = item.steps && this.stepOf(item, item.steps.filter((each) => each.index <= this.latest));
     if (step) this.goTo(step.index);
-    else this.update({ selection: item, tensor: null, sliceIndex: null, listing: false });
+    else this.update({ selection: item, tensor: null, view: null, listing: null });
   }
 
   /** What makes the chosen tensor's value, and all that read it. */
@@ -250,8 +319,11 @@ export class State {
 
   get focus() {
     const item = this.selection ?? this.nodes[this.step?.node];
-    return item && this.visible(item);
+    return item && this.visible(this.rowNode(item));
   }
+
+  /** A parameter is drawn beside the first operator to read it. */
+  rowNode(item) { return (item.chip && this.ports[item.outputs[0]].readers[0]) || item; }
 
   toggleFold(group = this.focus?.children ? this.focus : this.focus?.parent) {
     if (group) group.open = !group.open;
@@ -269,23 +341,24 @@ export class State {
     if (next) this.select(this.visible(next));
   }
 
+  /** The nodes that the search finds. */
+  get matching() {
+    if (this.found?.query !== this.query) this.found = { query: this.query, nodes: new Set(this.nodes.filter(matcherFor(this.query, this))) };
+    return this.found.nodes;
+  }
+
+  /** Whether the search finds `node`, or a parameter beside it. */
   matches(node) {
-    const query = this.query.trim().toLowerCase();
-    if (!query || node.chip) return false;
-    if (query.startsWith("req:")) {
-      return node.steps.some((step) => step.writes.some((write) => write.req === query.slice(4)));
-    }
-    const shapes = node.outputs.map((port) => shapeText(this.ports[port].shape).replaceAll("×", "x"));
-    const asShape = query.replace(/[()\s]/g, "").replace(/[,×]/g, "x");
-    return `${node.title} ${node.op ?? ""}`.toLowerCase().includes(query) || shapes.some((shape) => asShape && shape.includes(asShape));
+    const chips = node.inputs.map(([, port]) => this.nodes[this.ports[port].node]).filter((each) => each.chip);
+    return [node, ...chips].some((each) => this.matching.has(each));
   }
 
   findNext() {
-    const found = this.nodes.filter((node) => this.matches(node));
+    const found = [...this.matching];
     const current = (this.selection ?? this.nodes[this.step?.node])?.index ?? -1;
-    const node = found.find((each) => each.index > current) ?? found[0];
+    const node = found.find((each) => each.index > current || (!this.selection && each.chip && this.rowNode(each).index === current)) ?? found[0];
     if (!node) return;
-    this.reveal(node);
+    this.reveal(this.rowNode(node));
     this.follow = true;
     const req = this.query.trim().toLowerCase().match(/^req:(.*)/)?.[1];
     const step = node.steps.find((each) => each.writes.some((write) => write.req === req));

@@ -29,7 +29,7 @@ function drawStepLine(state, step) {
     "aria-selected": String(isCurrent), title: `${step.title} · ${step.op}`, "data-node": step.node, onclick: () => state.goTo(step.index),
   },
     html("i", { class: ["dot", state.hasBreakpoint(step) && "set"], title: "Breakpoint", onclick: toggle }),
-    html("span", { class: "mono muted number" }, step.index + 1),
+    html("span", { class: "mono muted number" }, step.number),
     step.recomputed && html("span", { title: "Recomputed" }, "↺"),
     step.throughHost && html("span", { title: "Went through the host" }, "⇄"), longName(step.title),
     state.isProblem(step) && html("b", { class: "error" }, "!"), spacer(),

@@ -1,6 +1,6 @@
 // The controls along the top, and the scrubber under them.
 import { button, element, html, icon, label, replace, spacer, svg, toggleButton, tooltip } from "./dom.js";
-import { PHASES, counted } from "./format.js";
+import { PHASES } from "./format.js";
 import { LENSES } from "./gutter.js";
 
 export class Toolbar {
@@ -8,14 +8,15 @@ export class Toolbar {
     Object.assign(this, { state, viewer });
     this.left = element("div", { class: "tools" });
     this.lenses = element("div", { class: "segments", role: "group", "aria-label": "Lens" });
+    this.lensMenu = element("select", { class: "tool", "aria-label": "Lens", onchange: () => state.update({ chosenLens: this.lensMenu.value }) }); // where room is short
     this.found = element("kbd", null, "/");
     this.search = element("input", {
-      placeholder: "Find operator", "aria-label": "Find by name, operator, shape or req:add", spellcheck: "false",
+      placeholder: "Find", "aria-label": "Find by name, layer, operator, parameter, shape or req:add", spellcheck: "false",
       oninput: () => state.update({ query: this.search.value }),
     });
     const toggle = (overlay) => () => state.update({ overlay: state.overlay === overlay ? null : overlay });
     this.toggleSteps = toggle("steps");
-    this.element = element("header", { class: "toolbar" }, this.left, spacer(), this.lenses,
+    this.element = element("header", { class: "toolbar" }, this.left, spacer(), this.lenses, this.lensMenu,
       html("label", { class: "search" }, icon("search", 14), this.search, this.found),
       button("export", "tool", "Export", toggle("export"), icon("download")),
       button("maximise", "tool", "Maximise", () => viewer.toggleMaximised(), icon("maximise")));
@@ -24,9 +25,12 @@ export class Toolbar {
   draw() {
     const { state } = this;
     replace(this.left, state.steps.length ? this.stepControls() : state.passes ? this.passControls() : html("b", { class: "position" }, state.doc.title.slice(1, -1)));
-    replace(this.lenses, Object.entries(LENSES).filter(([, lens]) => state.steps.length || !lens.needsRun).map(([key, lens]) =>
+    const lenses = Object.entries(LENSES).filter(([, lens]) => state.steps.length || !lens.needsRun);
+    replace(this.lensMenu, lenses.map(([key, lens]) => html("option", { value: key }, lens.name)));
+    this.lensMenu.value = state.lens;
+    replace(this.lenses, lenses.map(([key, lens]) =>
       toggleButton(key, null, `${lens.name} lens`, key === state.lens, () => state.update({ chosenLens: key }), lens.name)));
-    replace(this.found, state.query.trim() ? state.nodes.filter((node) => state.matches(node)).length : "/");
+    replace(this.found, state.query.trim() ? state.matching.size : "/");
   }
 
   passControls() {
@@ -40,7 +44,7 @@ export class Toolbar {
   }
 
   stepControls() {
-    const { state } = this, problems = state.problems.length, last = state.listed.at(-1).index + 1;
+    const { state } = this, problems = state.problems.length, last = state.listed.at(-1).number;
     const text = (words) => html("span", { class: "words" }, words);
     const mode = state.running ? "Running" : state.isPaused ? "Live" : state.kernel ? "Replay" : "Saved";
     const isAtPause = state.isPaused && state.cursor === state.latest && !state.running;
@@ -52,11 +56,11 @@ export class Toolbar {
       button("step", "tool primary", "Step", () => state.move(1), icon("step"), "Step"),
       button("over", "tool", "Over block", () => state.overBlock(1), icon("over"), text("Over block")),
       button("continue", "tool", resume, () => state.resume(), icon(picture), text(resume)),
-      state.isPaused && button("stop", "tool", "Stop", () => state.command({ ask: "stop" }), icon("stop")),
-      html("span", { class: "position" }, html("b", null, `${isAtPause ? "Paused after step" : "Step"} ${state.cursor + 1}`),
-        html("span", { class: "muted" }, ` of ${last}`)),
+      state.isPaused && button("stop", "tool", "Stop", () => state.stop(), icon("stop")),
+      html("span", { class: "position" }, html("b", null, isAtPause ? ["Paused after ", html("span", { class: "roomy" }, "step ")] : "Step ", state.step.number),
+        html("span", { class: "muted" }, ` of ${last}${state.isPaused && state.doc.live.goesOn ? "+" : ""}`)),
       html("span", { class: ["mode", state.isPaused && "live"] }, mode),
-      problems > 0 && button("problems", "problems", "Next problem", () => state.nextProblem(), `! ${counted(problems, "problem")}`),
+      problems > 0 && button("problems", "problems", "Next problem", () => state.nextProblem(), `! ${problems}`, html("span", { class: "roomy" }, problems > 1 ? " problems" : " problem")),
     ];
   }
 }
@@ -77,7 +81,7 @@ export function drawScrubber(state, width) {
       const goesOn = pitch < 6 && (x - start < 4 || blockOf(step) === blockOf(state.steps[index + 1] ?? step));
       if (goesOn && index < last) continue;
       parts.push(svg("rect", { class: ["tick", (pitch < 6 ? x - start > (index - state.cursor) * pitch : index <= state.cursor) && phase], x: start, y: 18, rx: 2, height: 7, "data-node": step.node,
-        width: Math.max(x - start - (pitch > 8 ? 2.5 : 1), 0.5) }, tooltip(pitch < 6 ? blockOf(step)?.title : `${index + 1} ${step.title}`)));
+        width: Math.max(x - start - (pitch > 8 ? 2.5 : 1), 0.5) }, tooltip(pitch < 6 ? blockOf(step)?.title : `${step.number} ${step.title}`)));
       start = x;
     }
     x += gap;

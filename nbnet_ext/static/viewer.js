@@ -4,7 +4,7 @@ import { button, create, element, html, replace, spacer, svg } from "./dom.js";
 import { drawEngine, drawQueue } from "./engine.js";
 import { drawGraph } from "./graph.js";
 import { drawInspector } from "./inspector.js";
-import { drawHelp, drawLegend, handleKey } from "./keys.js";
+import { drawHelp, drawLegend, handleKey, isSaveKey } from "./keys.js";
 import { drawMemory } from "./memory.js";
 import { State } from "./state.js";
 import { drawConditions, drawStepList } from "./steps.js";
@@ -29,16 +29,17 @@ export async function unpack(packed) {
 /** What a State needs of a kernel, given `send`, which resolves to the reply to a request. */
 export function kernelThrough(send) {
   let latest = {}; // the last document of a live run, against which the next comes as changes
-  return {
-    async ask(request) {
-      const { doc, revision } = latest, reply = await send({ ...request, has: revision });
-      if (reply.error) throw new Error(reply.error);
-      let answer = await unpack(reply.answer);
-      if (reply.changesOnly) answer = withChanges(doc, answer);
-      if (reply.revision) latest = { doc: answer, revision: reply.revision };
-      return answer;
-    },
+  let earlier = Promise.resolve();
+  const exchange = async (request) => {
+    const { doc, revision } = latest, reply = await send({ ...request, has: revision });
+    if (reply.error) throw new Error(reply.error);
+    let answer = await unpack(reply.answer);
+    if (reply.changesOnly) answer = withChanges(doc, answer);
+    if (reply.revision) latest = { doc: answer, revision: reply.revision };
+    return answer;
   };
+  // One at a time, so that answers come in order.
+  return { ask: (request) => (earlier = earlier.catch(() => {}).then(() => exchange(request))) };
 }
 
 function withChanges(doc, { lists, rest }) {
@@ -48,22 +49,23 @@ function withChanges(doc, { lists, rest }) {
 
 export class Viewer {
   /** With `fill`, it takes the whole height of `container`. `shaper.ask(shapes)` gives the graph anew. */
-  constructor(container, doc, { css, kernel = null, fill = false, shaper = null }) {
-    const state = (this.state = new State(doc, kernel)), pane = (classes, more) => element("div", { class: classes, ...more });
+  constructor(container, doc, { css, fill = false, shaper = null }) {
+    const state = (this.state = new State(doc)), pane = (classes, more) => element("div", { class: classes, ...more });
     this.css = css;
     this.toolbar = new Toolbar(state, this);
     this.canvas = new Canvas(state);
     this.panes = {
       scrubber: pane("scrubber", { onpointerdown: (event) => this.scrub(event), onpointermove: (event) => event.buttons && this.scrub(event) }),
-      notes: pane("notes"), list: pane("list", { role: "tree", "aria-label": "Steps" }), conditions: pane("conditions"),
+      notes: pane("notes", { role: "status" }), list: pane("list", { role: "tree", "aria-label": "Steps" }), conditions: pane("conditions"),
       inspector: pane("inspector", { role: "region", "aria-label": "Inspector" }), overlay: pane("overlay"),
       tabs: pane("tabs"), engine: pane("engine"), queue: pane("queue"), memory: pane("memory"),
       announcer: pane("announcer", { "aria-live": "polite" }),
     };
     const { panes } = this, isRun = state.steps.length > 0;
     const shapes = shaper && element("input", {
-      placeholder: "data=1,3,224,224", "aria-label": "Input shapes", spellcheck: "false", onchange: () => state.command(shapes.value, shaper),
+      placeholder: "data=1,3,224,224", "aria-label": "Input shapes", spellcheck: "false", onchange: () => this.reshape(),
     });
+    this.reshape = () => state.turns.take(() => state.fetch(shapes.value, shaper));
     this.root = element("div", { class: ["debugger", isRun && "has-run", fill && "fill"], tabindex: 0, role: "application", "aria-label": "nbnet debugger", onkeydown: (event) => handleKey(this, event) },
       this.toolbar.element, isRun && panes.scrubber, panes.notes, shaper && html("label", { class: "shapes" }, "Input shapes", shapes),
       html("div", { class: "main" },
@@ -79,6 +81,9 @@ export class Viewer {
     this.root.addEventListener("click", () => this.shadow.activeElement || this.root.focus({ preventScroll: true }));
     this.root.addEventListener("pointerover", (event) => this.highlight(event.target.closest("[data-node]")));
     this.root.addEventListener("pointerleave", () => this.highlight(null));
+    // JupyterLab looks at this before the key reaches us.
+    this.listening = new AbortController();
+    addEventListener("keydown", (event) => this.host.toggleAttribute("data-lm-suppress-shortcuts", !isSaveKey(event)), { capture: true, signal: this.listening.signal });
     container.replaceChildren(this.host);
     state.onChange = () => this.draw();
     this.draw();
@@ -88,10 +93,22 @@ export class Viewer {
     this.resizing.observe(this.canvas.element);
   }
 
-  dispose() { this.resizing.disconnect(); }
+  dispose() {
+    this.resizing.disconnect();
+    this.listening.abort();
+    this.state.running = false;
+  }
 
-  /** Python has moved the run, so fetch it again. */
-  refresh() { this.state.refresh(); }
+  /** Take in what the kernel says unasked. */
+  hear(news) {
+    if (news.changed) this.state.refresh();
+    if ("expression" in news) this.state.update({ expression: news.expression });
+  }
+
+  connect(kernel) {
+    this.state.update({ kernel, running: false, expression: null });
+    if (kernel && this.state.steps.length) kernel.ask({ ask: "expression" }).then((expression) => this.hear({ expression }), () => {});
+  }
 
   /** Mark in every pane the operator that `target` stands for, or all those of a folded row. */
   highlight(target) {
@@ -115,7 +132,7 @@ export class Viewer {
     if (!width && this.canvas.layout) return; // hidden, and it is drawn again when it gets a size
     this.toolbar.draw();
     this.canvas.draw(...room, scrollTop);
-    replace(panes.notes, [...state.doc.notes, state.message].filter(Boolean).map((note) => html("div", null, note)));
+    replace(panes.notes, state.notes.map((note) => html("div", null, note)));
     replace(panes.inspector, drawInspector(state));
     replace(panes.overlay, state.overlay === "keys" ? drawHelp() : state.overlay === "export" && this.drawExports());
     if (state.steps.length && width) this.drawRun(width, engine, queue, memory);
@@ -138,7 +155,7 @@ export class Viewer {
     replace(panes.engine, engine[0] > 0 && drawEngine(state, ...engine));
     replace(panes.queue, drawQueue(state, queue[1]));
     replace(panes.memory, memory[0] > 0 && drawMemory(state, ...memory));
-    const announcement = `Step ${step.index + 1}: ${step.phase} of ${step.title}`;
+    const announcement = `Step ${step.number}: ${step.phase} of ${step.title}`;
     replace(panes.announcer, announcement);
     const line = panes.list.querySelector(".current"), offset = line.offsetTop - panes.list.scrollTop;
     if (offset < 24 || offset > panes.list.clientHeight - 48) panes.list.scrollTop = line.offsetTop - panes.list.clientHeight / 2;

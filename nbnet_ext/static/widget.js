@@ -4,7 +4,7 @@ import { Viewer, kernelThrough, unpack } from "./viewer.js";
 async function render({ model, el }) {
   const waiting = new Map();
   const onReply = (reply) => {
-    if (reply.changed) viewer.refresh();
+    viewer.hear(reply);
     waiting.get(reply.id)?.(reply);
     waiting.delete(reply.id);
   };
@@ -13,8 +13,10 @@ async function render({ model, el }) {
     waiting.set(id, resolve);
     model.send({ ...request, id });
   });
-  const viewer = new Viewer(el, await unpack(model.get("packed")), { css: model.get("styles"), kernel: kernelThrough(send) });
+  const viewer = new Viewer(el, await unpack(model.get("packed")), { css: model.get("styles") });
   model.on("msg:custom", onReply);
+  viewer.connect(kernelThrough(send));
+  if (viewer.state.doc.live) viewer.state.refresh(); // it may have moved since it was first shown
   return () => {
     model.off("msg:custom", onReply);
     viewer.dispose();

@@ -5,7 +5,7 @@ import importlib.util
 
 import pytest
 
-from tests.browser.jupyter import Lab, Server, launch_chromium
+from tests.browser.jupyter import Lab, Notebook7, Server, launch_chromium
 
 # The `test` extra leaves the browser out.
 collect_ignore_glob = [] if importlib.util.find_spec("playwright") else ["test_*.py"]
@@ -103,3 +103,27 @@ def notebook(open_notebook, theme):
     open_notebook.clear()
     with checked(open_notebook.page):
         yield open_notebook
+
+
+@pytest.fixture
+def any_theme(open_notebook):
+    """As `notebook`, but once, for what does not depend on colours."""
+    open_notebook.clear()
+    with checked(open_notebook.page):
+        yield open_notebook
+
+
+@pytest.fixture
+def notebook_7(server, chromium):
+    with watched_page(chromium) as page:
+        tab = Notebook7(server, page)
+        with checked(page):
+            tab.new_notebook()
+            tab.run(SETUP)
+            yield tab
+            # It logs errors of its own while it starts.
+            found = page.problems
+            found[:] = [
+                each for each in found if "nbnet" in each or "/static/notebook/" not in each
+            ]
+        tab.stop_kernel()

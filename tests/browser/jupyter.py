@@ -69,6 +69,7 @@ class Server:
             "--ip=127.0.0.1",
             "--port=0",
             "--expose-app-in-browser",
+            "--JupyterNotebookApp.expose_app_in_browser=True",
             f"--ServerApp.root_dir={self.root}",
             f"--IdentityProvider.token={self.token}",
             "--LabApp.news_url=None",
@@ -202,6 +203,21 @@ class Lab:
         assert bool(errors) == fails, "\n".join(errors)
         return cell.locator(".jp-OutputArea")
 
+    @contextlib.contextmanager
+    def busy(self):
+        """The kernel runs a cell for as long as the block lasts."""
+        flag = self.server.root / secrets.token_hex(4)
+        cell = self.add_cell(f"""
+            import os, time; print("busy")
+            while not os.path.exists({str(flag)!r}): time.sleep(0.05)
+        """)
+        self.page.evaluate("void jupyterapp.commands.execute('notebook:run-cell')")
+        cell.locator(".jp-OutputArea", has_text="busy").wait_for()
+        try:
+            yield
+        finally:
+            flag.touch()
+
     def clear(self):
         self.page.evaluate(
             """() => {
@@ -219,3 +235,11 @@ class Lab:
 
     def stop_kernel(self):
         self.page.evaluate("window.jupyterapp?.shell.currentWidget?.sessionContext?.shutdown()")
+
+
+class Notebook7(Lab):
+    """A tab of Jupyter Notebook, which the same server has."""
+
+    def open(self, name):
+        self.page.goto(f"{self.server.url}notebooks/{name}?token={self.server.token}")
+        self.page.locator(".jp-Notebook .jp-Cell").first.wait_for()

@@ -140,7 +140,7 @@ def test_names_stay_text(notebook):
     """
     output = notebook.run(code, fails=True)
     viewer = Viewer(output)
-    expect(viewer.locator(".list .ellipsis")).to_have_text([f"{name}!" for name in HOSTILE])
+    expect(viewer.locator(".list .long")).to_have_text([f"{name}!" for name in HOSTILE])
     expect(viewer.title).to_have_text(f"{HOSTILE[3]}!")
     expect(output.locator(".nbnet-card")).to_contain_text(HOSTILE[0])
     expect(notebook.page.locator('img[src="x"]')).to_have_count(0)

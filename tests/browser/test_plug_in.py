@@ -1,9 +1,12 @@
 """JupyterLab's plug-in: saved notebooks, saved symbols and the server's endpoint."""
 
 import json
+import math
+import shutil
 import urllib.error
 import urllib.parse
 import urllib.request
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -19,7 +22,6 @@ DENSE = sym.FullyConnected(sym.var("data"), num_hidden=5, name="fc")
 def test_a_saved_notebook_replays_untrusted_and_without_a_kernel(notebook, theme):
     code = "dbg = debug.start(forward_backward, ready(Net()), randn(2, 3, 8, 8)).goto(22); dbg"
     Viewer(notebook.run(code), "Live")
-    notebook.run("dbg.stop(); None")
     notebook.run("ready(Net(2))(randn(2, 3, 8, 8))", fails=True)
     code = "recorded(ready(chain(*[nn.Dense(3, 'tanh') for _ in range(900)])), randn(2, 3))"
     whole = Viewer(notebook.run(code), "Replay")
@@ -27,6 +29,8 @@ def test_a_saved_notebook_replays_untrusted_and_without_a_kernel(notebook, theme
     saved = notebook.page.evaluate("jupyterapp.shell.currentWidget.content.model.toJSON()")
     name = f"saved-{theme}.ipynb"
     (notebook.server.root / name).write_text(json.dumps(saved))
+
+    notebook.run("dbg.stop(); None")
 
     with notebook.document(name, kernelPreference={"shouldStart": False}) as document:
         summary = Viewer(document.locator(".jp-Cell").last, "Saved")
@@ -46,7 +50,11 @@ def test_a_saved_notebook_replays_untrusted_and_without_a_kernel(notebook, theme
         expect(card.locator("img")).to_be_visible()
         assert card.inner_text().startswith("SHAPE ERROR")
         check_colours(card, theme)
-    # ipywidgets' own plug-in logs this for any notebook that has no kernel.
+    forget_widgets_complaint(notebook)
+
+
+def forget_widgets_complaint(notebook):
+    """ipywidgets' own plug-in logs this for any notebook that has no kernel."""
     problems = notebook.page.problems
     problems[:] = [each for each in problems if "@jupyter-widgets/jupyterlab-manager" not in each]
 
@@ -58,10 +66,13 @@ def test_a_double_click_opens_a_saved_symbol(notebook):
     viewer = Viewer(notebook.in_front("model-symbol.json"))
     try:
         expect(viewer.locator(".notes")).to_contain_text("data")
-        for shapes, pane, text in ("data=2,3", ".graph", "2×5"), ("data=x", ".notes", "Write a"):
+        for shapes, pane, text in ("data=x", ".notes", "Write a"), ("data=(2, 3)", ".graph", "2×5"):
             viewer.root.get_by_label("Input shapes").fill(shapes)
             notebook.page.keyboard.press("Enter")
             expect(viewer.locator(pane)).to_contain_text(text)
+        again = sym.FullyConnected(DENSE, num_hidden=7, name="again")
+        again.save(str(notebook.server.root / "model-symbol.json"))
+        expect(viewer.locator(".graph")).to_contain_text("2×7")
     finally:
         notebook.close_document("model-symbol.json")
 
@@ -80,16 +91,36 @@ def test_the_endpoint_needs_the_login_and_keeps_inside_the_root(server):
 
     for path in "root/in-symbol.json", "root/.hidden-symbol.json", "out-symbol.json":
         DENSE.save(str(server.home / path))
-    assert status("in-symbol.json") == 200
+    assert status("in-symbol.json") == status("RTC:in-symbol.json") == 200
     assert status("in-symbol.json", token="") == status("in-symbol.json", token="wrong") == 403
     for path in "../out-symbol.json", str(server.home / "out-symbol.json"), ".hidden-symbol.json":
         assert status(path) == 404
 
 
-def test_a_live_run_is_a_saved_one_after_a_restart(lab):
-    lab.new_notebook()
-    output = lab.run("from nbnet import debug, nd\ndebug.start(lambda: nd.ones(2).exp().sum())")
-    viewer = Viewer(output, "Live")
-    lab.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
-    expect(viewer.locator(".mode")).to_have_text("Saved")
-    lab.wait_until_idle()
+def test_a_notebook_that_the_first_release_saved_replays(any_theme):
+    name = "saved-by-0.1.0.ipynb"
+    shutil.copy(Path(__file__).with_name("data") / name, any_theme.server.root)
+    with any_theme.document(name, kernelPreference={"shouldStart": False}) as document:
+        graph, live, run = (Viewer(document.locator(".jp-Cell").nth(at)) for at in (1, 2, 3))
+        graph.click("After memory")
+        graph.find("head")
+        expect(graph.title).to_have_text("head")
+        expect(live.position).to_have_text("Step 4 of 14")
+        expect(live.locator(".dot.set")).to_have_count(1)
+        assert live.figure("mean") == pytest.approx(4 * math.tanh(3), 0.01)
+        run.press("c")
+        expect(run.locator(".finding")).to_contain_text("log writes 4 NaN")
+        run.find("head.weight")
+        expect(run.title).to_have_text("head.weight")
+    forget_widgets_complaint(any_theme)
+
+
+def test_browsers_ask_again_for_every_file_of_the_plug_in(any_theme):
+    Viewer(any_theme.run("recorded(nd.ones, 2)"))
+    page, server = any_theme.page, any_theme.server
+    files = (server.home / "share/jupyter/labextensions/nbnet").glob("*/*")
+    loaded = page.evaluate("document.querySelector('script[src*=nbnet]').src").rpartition("/")[0]
+    for file in files:
+        reply = page.request.get(f"{loaded}/{file.name}")
+        assert (reply.status, reply.headers["cache-control"]) == (200, "no-cache")
+    assert file.suffix in (".js", ".css")

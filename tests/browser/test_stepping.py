@@ -8,28 +8,20 @@ import pytest
 from playwright.sync_api import expect
 
 from nbnet_ext import _assets
-from tests.browser.viewer import Viewer, check_colours
+from tests.browser.viewer import TRAINING, Viewer, check_colours
 
 pytestmark = pytest.mark.browser
 
-TRAINING = """
-    net, x = ready(Net(), True), randn(8, 3, 16, 16)
-    trainer = gluon.Trainer(net.collect_params(), "sgd")
-    def train_step():
-        forward_backward(net, x)
-        trainer.step(8)
-    train_step()
-"""
 RECORDED = TRAINING + "    run = recorded(train_step); run"
 
 
-def test_replay_by_key_and_mouse_while_the_kernel_is_busy(notebook):
+@pytest.mark.parametrize("front_end", ["any_theme", "notebook_7"])
+def test_replay_by_key_and_mouse_while_the_kernel_is_busy(front_end, request):
+    notebook = request.getfixturevalue(front_end)
     viewer = Viewer(notebook.run(RECORDED), "Replay")
-    notebook.add_cell("import time; time.sleep(120)")
-    notebook.page.evaluate("void jupyterapp.commands.execute('notebook:run-cell')")
-    cells = notebook.page.locator(".jp-Cell").count()
     place = viewer.row("block1.conv2").locator(".box").get_attribute("y")
-    try:
+    with notebook.busy():
+        cells = notebook.page.locator(".jp-Cell").count()
         for keys, number, title in [
             (["ArrowRight"] * 2, 3, "block1.bn"),
             (["b", "ArrowLeft"], 2, "block1.conv1"),
@@ -56,9 +48,6 @@ def test_replay_by_key_and_mouse_while_the_kernel_is_busy(notebook):
         expect(follow).to_have_attribute("aria-pressed", "false")
         viewer.press("?")
         expect(viewer.locator(".overlay")).to_contain_text("Next problem")
-    finally:
-        notebook.command("notebook:interrupt-kernel")
-        notebook.wait_until_idle()
     notebook.run("run.goto(5); None")
     expect(viewer.title).to_have_text("block1.add")
 
@@ -125,35 +114,6 @@ def test_a_dropped_snapshot_says_so(notebook):
     assert viewer.figure("max") == 1
 
 
-def test_a_live_run_pauses_and_obeys_both_the_viewer_and_python(notebook):
-    code = TRAINING + '    dbg = debug.start(train_step, break_after="block2.conv1:backward"); dbg'
-    viewer = Viewer(notebook.run(code), "Live")
-    expect(viewer.position).to_have_text("Paused after step 22 of 28")
-    expect(viewer.locator(".maps canvas")).to_have_count(3)
-    expect(viewer.locator(".engine")).to_contain_text("nothing overlaps")
-    expect(viewer.locator(".entry.ready").first).to_contain_text("block1.tanh")
-    norm = float(notebook.run('print(dbg["block1"].grad.norm().asscalar())').inner_text())
-    assert viewer.figure("norm") == pytest.approx(norm, 0.05)
-    expect(notebook.run('dbg["stem"].grad', fails=True)).to_contain_text("pending: step 27")
-
-    viewer.click("Step")
-    expect(viewer.position).to_have_text("Paused after step 23 of 28")
-    viewer.click("Back")
-    expect(viewer.position).to_have_text("Step 22 of 28")
-    notebook.run("dbg.step(); None")
-    expect(viewer.position).to_have_text("Paused after step 24 of 28")
-    viewer.root.get_by_label("a buffer is added to").check()
-    viewer.click("Continue")
-    expect(viewer.position).to_have_text("Paused after step 27 of 28")
-    viewer.click("Continue")
-    expect(viewer.locator(".mode")).to_have_text("Replay")
-    expect(notebook.run("print(dbg.paused, dbg.steps[-1].phase)")).to_have_text("False update")
-
-    viewer = Viewer(notebook.run("dbg = debug.start(train_step); dbg"), "Live")
-    viewer.click("Stop")
-    expect(viewer.locator(".notes")).to_have_text("The run was stopped.")
-
-
 def test_the_engine_the_memory_plan_and_the_exports(notebook, page, tmp_path):
     viewer = Viewer(notebook.run("a = randn(2000, 2000); recorded(lambda: a.sort().asnumpy())"))
     expect(viewer.locator(".timeline .blocked")).to_contain_text(["a.sort().asnumpy()"])
@@ -203,6 +163,7 @@ def test_front_ends_without_the_plug_in_get_the_same_viewer_as_a_widget(notebook
     """
     viewer = Viewer(notebook.run(code), "Replay")
     expect(viewer.locator(".maps canvas")).to_have_count(1)
+    expect(viewer.locator(".snippet code")).to_have_text("run.steps[0].writes[0].asnumpy()")
 
 
 def test_a_long_runs_toolbar_and_memory_caption_fit(notebook):

@@ -2,6 +2,15 @@
 
 from playwright.sync_api import expect
 
+TRAINING = """
+    net, x = ready(Net(), True), randn(8, 3, 16, 16)
+    trainer = gluon.Trainer(net.collect_params(), "sgd")
+    def train_step():
+        forward_backward(net, x)
+        trainer.step(8)
+    train_step()
+"""
+
 
 class Viewer:
     def __init__(self, inside, mode=None):

@@ -1,5 +1,7 @@
 """`check_gradients` and `compare`."""
 
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -153,3 +155,60 @@ def test_a_sparse_gradient_is_compared():
 def test_a_bad_tolerance_is_refused(rtol):
     with pytest.raises(mx.MXNetError, match="`rtol` must be"):
         debug.compare(ready(nn.Dense(2)), randn(1, 2), rtol=rtol)
+
+
+def leaky(name, slope, backward_slope, dtype=None):
+    def forward(x):
+        inside = x.astype(dtype or x.dtype)
+        return nd.where(inside > 0, inside, slope * inside).astype(x.dtype)
+
+    return custom(name, forward, lambda g, x, _: nd.where(x > 0, g, backward_slope * g))
+
+
+@pytest.mark.parametrize("dtype", [None, "float32"])
+@pytest.mark.parametrize("shape", [(33,), (16, 32), (8, 3, 32, 32)])
+@pytest.mark.parametrize(("slope", "believed"), [(0.01, 0), (0.01, 0.02), (0, 0.01), (0.2, 0.1)])
+def test_a_wrong_leak_is_caught_at_any_size(slope, believed, shape, dtype):
+    assert not debug.check_gradients(leaky("wrong_leak", slope, believed, dtype), randn(*shape)).ok
+    assert debug.check_gradients(leaky("right_leak", slope, slope, dtype), randn(*shape)).ok
+
+
+def test_a_function_that_is_partly_in_float32_passes():
+    def function(x):
+        return (x.astype("float32") + 1000).astype(x.dtype) + x
+
+    assert debug.check_gradients(function, randn(40, 50)).ok
+
+
+def test_one_wrong_element_among_thousands_is_named():
+    def backward(g, x, _):
+        g = g.copy()
+        g[17, 23] = 0
+        return g
+
+    result = debug.check_gradients(custom("one_wrong", lambda x: x, backward), randn(50, 60))
+    assert "must read `out_grad`" not in result.message
+    assert "at data[17, 23] = " in result.message
+    assert "backward gives 0 as the slope of output[17, 23]" in result.message
+
+
+@pytest.mark.parametrize("name", ["reads_in_grad", "ignores_out_grad", "wrong_factor"])
+def test_the_numbers_in_the_message_can_be_checked_by_hand(name):
+    x = randn(20, 30)
+    message = debug.check_gradients(custom(name, nd.square, WRONG_SQUARES[name]), x).message
+    row, column, value, factor, slope, low, high, step = re.search(
+        r"data\[(\d+), (\d+)\] = (\S+), .* slope of (2 × )?output\[\1, \2\], .* give (\S+): "
+        r"it goes from (\S+) to (\S+) between (\S+) below",
+        message,
+    ).groups()
+    value, step, factor = float(value), float(step), 2 if factor else 1
+    assert value == pytest.approx(x[int(row), int(column)].asscalar())
+    assert float(slope) == pytest.approx(factor * 2 * value, 1e-3)
+    assert float(low) == pytest.approx(factor * (value - step) ** 2)
+    assert float(high) == pytest.approx(factor * (value + step) ** 2)
+
+
+def test_a_mask_in_the_output_hides_no_wrong_gradient():
+    mask = nd.array([0, -np.inf, 0], dtype="float64")
+    masked = custom("masked_square", lambda x: x * x + mask, WRONG_SQUARES["wrong_factor"])
+    assert not debug.check_gradients(masked, randn(3).astype("float64")).ok

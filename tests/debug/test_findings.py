@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from nbnet import autograd, gluon, nd
+import nbnet as mx
+from nbnet import autograd, debug, gluon, nd
 from nbnet.gluon import nn
 from tests.debug.models import Net, chain, forward_backward, randn, ready, recorded
 
@@ -109,3 +110,82 @@ def test_the_manual_lists_every_kind():
     manual = (Path(__file__).parents[2] / "docs" / "debugger.md").read_text()
     section = manual.partition("## Mistakes that raise nothing")[2].partition("\n## ")[0]
     assert set(re.findall(r"^\| `(\w+)`", section, re.M)) == {each.values[0] for each in MISTAKES}
+
+
+KEEP = np.tril(np.ones((4, 4)))
+MASKS = {
+    "where": lambda s: nd.where(nd.array(KEEP), s, nd.full((4, 4), -np.inf)),
+    "added": lambda s: s + nd.array(np.where(KEEP, 0, -np.inf)),
+    "ones times": lambda s: nd.where(nd.array(KEEP), s, nd.ones_like(s) * -np.inf),
+    "negated": lambda s: nd.where(nd.array(KEEP), s, -nd.full((4, 4), np.inf)),
+    "log": lambda s: (s + nd.array(KEEP).log()) / 2,
+    "assigned": lambda s: (s.__setitem__((slice(None), 3), -np.inf), s)[1],
+    "sequence": lambda s: nd.SequenceMask(s, nd.array([1, 2, 3, 4]), True, -np.inf, axis=1),
+    "half": lambda s: (s + nd.array(1 - KEEP) * -1e9).astype("float16").astype("float32"),
+    "numpy": lambda s: mx.np.where(
+        mx.np.array(KEEP) > 0, s.as_np_ndarray(), -np.inf
+    ).as_nd_ndarray(),
+}
+
+
+@pytest.mark.parametrize("max_steps", [1, 100])
+@pytest.mark.parametrize("mask", MASKS)
+def test_a_mask_is_no_problem_and_hides_none(mask, max_steps):
+    def attend(shift):
+        return nd.sqrt(nd.softmax(MASKS[mask](randn(4, 4) * 2)) - shift).asnumpy()
+
+    assert recorded(attend, 0, max_steps=max_steps).findings == []
+    assert recorded(attend, 0.5, max_steps=max_steps).first_nonfinite().op == "sqrt"
+    dbg = debug.start(attend, 0.5, break_when="nonfinite")
+    assert dbg.current.op == "sqrt"
+    dbg.stop()
+
+
+@pytest.mark.parametrize("optimized", [False, True])
+def test_masked_attention_trains_without_findings(optimized):
+    def attend(F, x):
+        scores = F.dot(x, x, transpose_b=True)
+        return F.dot(F.softmax(F.where(F.eye(4), scores, F.ones_like(scores) * -np.inf)), x)
+
+    net = ready(chain(nn.Dense(3), nn.HybridLambda(attend)), True)
+    assert recorded(forward_backward, net, randn(4, 2), optimized=optimized).findings == []
+
+
+@pytest.mark.parametrize(
+    ("op", "code"),
+    [
+        ("softmax", lambda: nd.softmax(nd.full((2, 3), -np.inf))),
+        ("_mul_scalar", lambda: nd.array(KEEP) * -np.inf),
+        ("exp", lambda: nd.softmax(nd.array([100, 1]).exp())),
+        ("sum", lambda: nd.log_softmax(nd.array([1, -np.inf])).sum()),
+        ("log", lambda: nd.softmax(nd.array([1, -np.inf])).log()),
+    ],
+)
+def test_a_mask_that_goes_wrong_is_a_problem(op, code):
+    assert recorded(code).first_nonfinite().op == op
+
+
+@pytest.mark.parametrize(("kind", "words", "code"), MISTAKES)
+def test_checks_go_on_beyond_max_steps(kind, words, code):
+    def late(wrong):
+        nd.ones(1) + 1 + 1
+        code(wrong)
+
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        run = recorded(late, True, max_steps=2)
+    assert (len(run.steps), {finding.kind for finding in run.findings}) == (2, {kind})
+    assert any(words in note for note in run._document()["notes"])
+    assert recorded(late, False, max_steps=2).findings == []
+
+
+def test_a_nan_many_pages_on_has_its_number_and_the_pages_are_forgotten(monkeypatch):
+    monkeypatch.setattr(debug._recording, "_CHECKED_AT_ONCE", 5)
+    with debug.record(max_steps=10) as run:
+        x = nd.ones(3)
+        for turn in range(300):
+            x = (x - 9).sqrt() if turn == 200 else (x + 1).log()
+            x.wait_to_read()
+    assert (run.first_nonfinite().number, run.first_nonfinite().op) == (403, "sqrt")
+    assert len(run._recording.pages) == 2
+    with pytest.raises(mx.MXNetError, match="larger `max_steps`"):
+        run.goto(run.first_nonfinite())

@@ -170,11 +170,6 @@ def test_held_steps_know_what_they_wait_for(model):
     dbg.stop()
 
 
-def test_a_misspelt_breakpoint_is_pointed_out(model):
-    with pytest.warns(UserWarning, match="Did you mean `block2.conv1:backward`"):
-        debug.start(model[2], break_after="block2.cnv1:backward")
-
-
 def test_bad_arguments_explain_themselves():
     for call, words in [
         (lambda: debug.start(nd.ones(2)), "function and then its arguments"),

@@ -9,7 +9,7 @@ from IPython.core.interactiveshell import InteractiveShell
 import nbnet as mx
 from nbnet import _display, debug, nd
 from nbnet.gluon import nn
-from nbnet_ext._api import rich_bundle
+from nbnet_ext._api import debug_cell, rich_bundle
 
 
 @pytest.fixture
@@ -86,3 +86,14 @@ def test_a_curve_may_reach_the_ends_of_float64(values, tmp_path):
 
 def test_showing_a_sparse_array_does_not_make_it_dense():
     assert rich_bundle("array", nd.sparse.zeros("row_sparse", (10**7, 10**6))) == {}
+
+
+def test_a_recorded_cell_has_its_own_number(shell, monkeypatch):
+    monkeypatch.setattr("IPython.display.display", lambda run: None)
+    shell.register_magic_function(
+        lambda line, cell: debug_cell(shell, line, cell), "cell", "record"
+    )
+    for code in "from nbnet import nd", "x = 1", "%%record run\nnd.ones(2)":
+        shell.run_cell(code, store_history=True).raise_error()
+    file = shell.user_ns["run"].steps[0].source.file
+    assert shell.compile.format_code_name(file) == ("Cell", "In[3]")

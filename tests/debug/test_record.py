@@ -193,8 +193,8 @@ def test_optimized_shows_what_an_unwatched_run_does():
     whole = recorded(forward_backward, net, x, optimized=True)
     assert len(whole.steps) < len(recorded(forward_backward, net, x).steps) / 2
     written = {w.name: w for step in whole.steps for w in step.writes if w.is_gradient}
-    [name] = [name for name in written if name in ("head.weight", net.head.weight.name)]
-    assert_array_equal(written[name].asnumpy(), net.head.weight.grad().asnumpy())
+    assert_array_equal(written["head.weight"].asnumpy(), net.head.weight.grad().asnumpy())
+    assert "net head" in [write.name for write in whole.steps[0].writes]
 
 
 def test_a_run_that_raises_is_usable_up_to_the_failure(tmp_path):
@@ -345,3 +345,27 @@ def test_the_clock_stands_only_while_values_are_copied_and_nothing_runs():
     clock = debug._timeline.Clock(recorder)
     seconds = [clock.milliseconds(moment) / 1000 for moment in (1, 2, 2.5, 3, 4, 6, 9, 10)]
     assert seconds == [1, 2, 2, 2, 2.5, 4.5, 4.5, 5.5]
+
+
+@both_modes
+def test_a_run_takes_a_block_a_parameter_and_the_names_in_its_files(hybridize):
+    net = nn.HybridSequential()
+    net.layers = chain(nn.Dense(2, "tanh"), nn.Dense(1))
+    x = randn(2, 3)
+    run = recorded(forward_backward, ready(net, hybridize), x)
+    weight = net.layers[1].weight
+    for name in weight, "layers.1.weight", "layers[1].weight", weight.name, f"arg:{weight.name}":
+        assert_array_equal(run[name].grad.asnumpy(), weight.grad().asnumpy())
+    for block in net, net.layers, net.layers[0]:
+        assert_allclose(run[block].value.asnumpy(), block(x).asnumpy(), 1e-5)
+    for wrong, words in (nn.Dense(2), "in this Dense"), (0, "`steps`"):
+        with pytest.raises(mx.MXNetError, match=words):
+            run[wrong]
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "lamb"])
+def test_an_update_has_the_users_line(optimizer):
+    net = ready(nn.Dense(2))
+    trainer = gluon.Trainer(net.collect_params(), optimizer)
+    run = recorded(lambda: (forward_backward(net, randn(2, 3)), trainer.step(2)))
+    assert {step.source.file for step in run.steps if step.phase == "update"} == {__file__}

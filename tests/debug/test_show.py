@@ -12,9 +12,11 @@ import pytest
 import nbnet as mx
 from nbnet import debug, nd, sym
 from nbnet._cli import main
+from nbnet.debug._show import show_saved
 from nbnet.gluon import nn
-from nbnet_ext import _api
+from nbnet_ext import _api, _stored
 from nbnet_ext._layout import Layout
+from nbnet_ext._markup import fit_name
 from tests.debug.models import (
     HOSTILE,
     Net,
@@ -81,7 +83,7 @@ def test_an_output_has_a_picture_and_text_and_no_values():
     assert bundle["text/html"].startswith('<img src="data:image/svg+xml;base64,')
     assert "+= add" in "".join(ElementTree.fromstring(bundle["image/svg+xml"]).itertext())
     assert bundle["text/plain"] == repr(run)
-    document = unpacked(bundle[_api.MIME])
+    document = unpacked(bundle[_stored.MIME])
     assert (document["version"], len(document["steps"])) == (1, len(run.steps))
     assert "slices" not in document
 
@@ -92,7 +94,7 @@ def test_a_large_run_is_stored_as_summaries_by_block_and_says_so(depth, repeats)
     run = recorded(lambda: [forward_backward(net, x) for _ in range(repeats)])
     bundle = run._repr_mimebundle_()
     assert stored_bytes(bundle) <= 200_000
-    summary = unpacked(bundle[_api.MIME])
+    summary = unpacked(bundle[_stored.MIME])
     assert "a summary of each block" in summary["notes"][-1]
     assert {step["phase"] for step in summary["steps"]} == {"forward", "backward"}
     write = summary["steps"][0]["writes"][0]
@@ -221,3 +223,58 @@ def test_a_block_on_a_gpu_is_shown_from_a_shape(hybridize):
     net.initialize(ctx=mx.gpu())
     net.hybridize(hybridize)
     assert debug.show(net, data=(5, 3)).shapes["net[1] output"] == (5, 4)
+
+
+class Recurrent(nn.HybridBlock):
+    def __init__(self):
+        super().__init__()
+        self.lstm, self.head = mx.gluon.rnn.LSTM(4, 2), nn.Dense(3)
+        self.offset = self.params.get("offset", shape=(1, 3))
+
+    def hybrid_forward(self, F, x, offset):
+        return F.broadcast_add(self.head(self.lstm(x)), offset)
+
+
+def test_an_lstm_is_one_row_and_all_its_parameters_count_also_in_a_saved_symbol(tmp_path):
+    net, x = ready(Recurrent(), True), randn(5, 2, 6)
+    net(x)
+    net.export(str(tmp_path / "model"))
+    saved = show_saved(mx.sym.load(str(tmp_path / "model-symbol.json")), "data=5,2,6")
+    count = sum(each.data().size for each in net.collect_params().values())
+    for view in debug.show(net, x), saved:
+        assert f"{count} parameters" in repr(view)
+        rows = Layout(view._document(), paired=False).rows
+        assert [len(row.members) for row in rows][-3:] == [12, 1, 1] and len(rows) <= 4
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["data=(2, 1, 28, 28)", "2,1,28,28", "data = [2,1,28,28]", "data=2x1X28×28", " (2 1 28 28,) "],
+)
+def test_a_typed_shape_is_read_whole(typed):
+    assert show_saved(mx.sym.var("data").exp(), typed).shapes["data"] == (2, 1, 28, 28)
+
+
+def test_several_typed_shapes_are_told_apart_and_bad_ones_refused():
+    both = mx.sym.broadcast_add(mx.sym.var("data"), mx.sym.var("b"))
+    for typed in "data=(2, 3), b=(1, 3)", "data=2,3 b=1,3", "2, 3; b=1,3", "data=2,3,b=1,3":
+        shapes = show_saved(both, typed).shapes
+        assert (shapes["data"], shapes["b"]) == ((2, 3), (1, 3))
+    for typed in "data=", "data=(2, 3", "data=2,-3", "data=2.5", "(2, 3) (1, 3)", "data=2 data=3":
+        with pytest.raises(mx.MXNetError, match="Write a shape"):
+            show_saved(both, typed)
+
+
+def test_colab_gets_the_metadata_of_the_widget(monkeypatch):
+    metadata = {"application/vnd.jupyter.widget-view+json": {"colab": {}}}
+    monkeypatch.setattr("anywidget._util.get_repr_metadata", lambda: metadata)
+    data, found = recorded(randn(2).exp)._repr_mimebundle_()
+    assert (found, _stored.MIME in data) == (metadata, True)
+
+
+def test_long_names_stay_distinguishable_in_the_picture():
+    names = [
+        f"transformer_{n}_self_attention_{k}_projection" for n in (10, 11) for k in ("key", "value")
+    ]
+    short = {fit_name(name, 160, 7) for name in names}
+    assert (len(short), max(map(len, short))) == (4, 22)

@@ -1,0 +1,16 @@
+"""What the user's code calls things."""
+
+import sys
+from collections.abc import Iterator
+from types import FrameType
+from typing import Any
+
+
+def users_variables(frame: FrameType | None = None) -> Iterator[tuple[str, Any]]:
+    """The names and values on the call stack, innermost first. By default, on this thread's."""
+    frame = frame or sys._getframe()
+    while frame is not None:
+        if not frame.f_globals.get("__name__", "").startswith("nbnet."):
+            yield from list(frame.f_globals.items())
+            yield from list(frame.f_locals.items())
+        frame = frame.f_back
