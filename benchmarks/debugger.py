@@ -1,6 +1,7 @@
-"""The debugger's speed and memory: `python benchmarks/debugger.py [recording] [mistake] [screen]`.
+"""The debugger's speed and memory: `python benchmarks/debugger.py [part ...]`.
 
-`screen` drives real JupyterLab in Chromium, as the browser tests do.
+The parts are `recording`, `mistake`, `reruns`, `large`, `live` and `screen`. `reruns` runs a cell
+in a real kernel, and `screen` drives real JupyterLab in Chromium, as the browser tests do.
 """
 
 import resource
@@ -103,6 +104,65 @@ def mistake() -> None:
     )
 
 
+def reruns() -> None:
+    import psutil
+    from jupyter_client.manager import start_new_kernel
+
+    manager, client = start_new_kernel(cwd=str(ROOT))
+
+    def megabytes_after(code: str) -> float:
+        reply = client.execute_interactive(code, output_hook=lambda message: None)["content"]
+        assert reply["status"] == "ok", reply
+        return psutil.Process(manager.provisioner.pid).memory_info().rss / 2**20
+
+    try:
+        model = "step = trainer_of(vision.resnet18_v1(classes=10), 32, 3, 32, 32)"
+        before = megabytes_after(MODELS + model)
+        cell = "with debug.record() as run:\n    step()\nrun"
+        sizes = [megabytes_after(cell) - before for _ in range(30)]
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
+    report(
+        "A cell that shows a ResNet-18 recording, run 30 times",
+        ", ".join(f"+{sizes[count - 1]:,.0f} MiB after {count}" for count in (1, 5, 10, 20, 30)),
+    )
+
+
+def large() -> None:
+    debug, gluon, trainer_of = models("debug", "gluon", "trainer_of")
+    net = gluon.nn.Sequential()
+    net.add(*(gluon.nn.Dense(2048, "relu") for _ in range(20)))
+    step = trainer_of(net, 8, 2048)
+    with debug.record() as run:
+        step()
+    step()  # overwrites all that the recording had borrowed
+    writes = [each for step in run.steps for each in step.writes if each.req != "null"]
+    gradients = [each._tensor for each in writes if each.is_gradient]
+    kept = sum(each.missing is None for each in gradients)
+    report("A recorded step of a 336 MB model", f"{kept} of {len(gradients)} gradients kept")
+
+
+def live() -> None:
+    debug, gluon, trainer_of = models("debug", "gluon", "trainer_of")
+    net = gluon.nn.Sequential()
+    net.add(gluon.nn.Dense(32, "relu"), gluon.nn.Dense(10))
+    step = trainer_of(net, 8, 16)
+
+    def timed(count: int) -> float:
+        def train() -> None:
+            for _ in range(count):
+                step()
+
+        return min(seconds(lambda: debug.start(train, break_when="nonfinite")) for _ in range(3))
+
+    few, many = timed(20), timed(160)
+    report(
+        "A live run of a small MLP, 20 and 160 iterations",
+        f"{few:.2f} s and {many:.2f} s: {many / few:.1f} times as long",
+    )
+
+
 def recording() -> None:
     debug, nd, vision, trainer_of = models("debug", "nd", "vision", "trainer_of")
     for shape in (32, 3, 32, 32), (8, 3, 224, 224):
@@ -194,7 +254,7 @@ def time_steps(lab: Any) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"recording": recording, "mistake": mistake, "screen": screen}
+    parts = {each.__name__: each for each in (recording, mistake, reruns, large, live, screen)}
     if len(sys.argv) == 2:
         parts[sys.argv[1]]()
     else:  # each in a process of its own, as one's memory would flatter the next

@@ -85,6 +85,7 @@ def _announce_expressions(result: Any) -> None:
     expressions = _expressions() if _of_runs else {}
     for widget in _of_runs:
         subject = widget._subject()
-        if (expression := subject and expressions.get(id(subject))) != widget._expression:
+        expression = expressions.get(id(subject)) if subject else None
+        if expression != widget._expression:
             widget._expression = expression
             widget.send({"expression": expression})

@@ -116,8 +116,9 @@ class Breaks:
         self.conditions += [each for each in conditions if each not in self.conditions]
 
     def remove(self, unwanted: Sequence[Any]) -> None:
-        for listed in (self.points, self.conditions, self.unreached, self.unchecked):
-            listed[:] = [each for each in listed if each not in unwanted]  # type: ignore[assignment]
+        lists: list[list[Any]] = [self.points, self.conditions, self.unreached, self.unchecked]
+        for listed in lists:
+            listed[:] = [each for each in listed if each not in unwanted]
 
     def set_at(self, step: Step, is_wanted: bool) -> None:
         present = [each for each in self.points if each.pauses_after(step, self._later)]

@@ -32,7 +32,7 @@ def _is_mask(write: Write, step: Step) -> bool:
     nans, below, above = _counts(write)
     if nans or write.is_gradient or (step.phase != "forward" and not step.recomputed):
         return False
-    operators = [each.op for each in step._kernels] or [step._operator]
+    operators = [step._operator, *(each.op for each in step._kernels)]
     if any(op is not None and _has_infinite_constant(op) for op in operators):
         return True
     if _name(step) in _SUMS:

@@ -31,7 +31,7 @@ def slices_of(tensors: Sequence[Tensor], view: dict[str, Any] | None = None) -> 
     view = view or {"index": _telling_index(arrays[len(arrays) // 2])}
     index = [_within(at, size) for at, size in zip(view["index"], leading, strict=True)]
     wanted = view.get("ranges") or [(0, rows), (0, columns)]
-    ranges = [_range(*each, size) for each, size in zip(wanted, (rows, columns), strict=True)]
+    ranges = [_range(each, size) for each, size in zip(wanted, (rows, columns), strict=True)]
     return [_slice(array, index, ranges) for array in arrays]
 
 
@@ -58,7 +58,8 @@ def _within(at: int | None, size: int) -> int | None:
     return None if at is None else min(max(int(at), 0), size - 1)
 
 
-def _range(start: int, stop: int, size: int) -> tuple[int, int]:
+def _range(wanted: Sequence[int], size: int) -> tuple[int, int]:
+    start, stop = wanted
     start = min(max(int(start), 0), size - 1)
     return start, min(max(int(stop), start + 1), size)
 

@@ -35,7 +35,7 @@ class Snapshot:
 
     def __init__(self, album: "Album | None" = None, is_spare: bool = False) -> None:
         self.missing: str | None = None
-        self._album, self._is_spare = album and weakref.ref(album), is_spare
+        self._album, self._is_spare = weakref.ref(album) if album else None, is_spare
         self._values: np.ndarray | None = None
         self._summary: Summary | None = None
         self._loan: tuple[Array, weakref.ref[Array]] | None = None  # ours, and its owner's
@@ -70,7 +70,7 @@ class Snapshot:
     def _end_loan(self) -> None:
         if self._loan is None:
             return
-        array, album = self._loan[0], self._album and self._album()
+        array, album = self._loan[0], self._album() if self._album else None
         if album is None:  # a Step has outlived its run
             self._values, self._loan = array.view().copy(), None
         elif (room := album._room_for(self, array)) is not None:
