@@ -12,7 +12,7 @@ from .._core.ops.exact import cast_scalar
 from .._core.ops.pointwise import Pointwise
 from .._core.ops.scalar.formula import LEAVES
 from ._registry import converts
-from ._writer import NotExportableError, Tensor, Writer, where
+from ._writer import ONLY_IN_FLOAT32, NotExportableError, Tensor, Writer, where
 
 _TRIGONOMETRY = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 _ARITHMETIC = ("add", "sub", "mul", "div", "neg", "abs", "and", "or", "not", "where")
@@ -28,7 +28,6 @@ _ORDER = {
 }
 _DIRECT = {name: name.title() for name in (*_ARITHMETIC, *_FUNCTIONS)} | _ORDER
 _DIRECT |= {f"arc{name}": f"A{name}" for name in _TRIGONOMETRY}
-_KEEP_INTEGERS = {*LEAVES, *_ARITHMETIC, *_ORDER, "ne", "mod"}
 
 
 def _equal(a: Tensor, b: Any) -> Tensor:
@@ -36,13 +35,34 @@ def _equal(a: Tensor, b: Any) -> Tensor:
 
 
 def _modulo(a: Tensor, b: Tensor) -> Tensor:
-    by_zero = _equal(b, 0)
-    divisor = where(by_zero, b.typed(1), b)
     if a.dtype.kind != "f":
-        return a.apply("Mod", divisor)
-    rest = a.apply("Mod", divisor, fmod=1)  # for floats there is only the kind with `a`'s sign
-    rest = where(rest.apply("Sign") * divisor < 0, rest + divisor, rest)
-    return where(by_zero, b.typed(0), rest)
+        return a.apply("Mod", b)
+    rest = a.apply("Mod", b, fmod=1)  # for floats there is only the kind with `a`'s sign
+    return where(rest.apply("Sign") * b < 0, rest + b, rest)
+
+
+def _hypot(a: Tensor, b: Tensor) -> Tensor:
+    """The squares themselves may overflow or vanish."""
+    a, b = a.apply("Abs"), b.apply("Abs")
+    large, small = where(a < b, b, a), where(a < b, a, b)
+    ratio = small / where(_equal(large, 0), a.typed(1), large)
+    is_infinite = _equal(a, np.inf).apply("Or", _equal(b, np.inf))
+    return where(is_infinite, a.typed(np.inf), large * (ratio * ratio + 1).apply("Sqrt"))
+
+
+def _whole_power(base: Tensor, exponent: Tensor) -> Tensor:
+    """By squaring, since a runtime's own goes through floats and loses digits."""
+    if exponent.values is not None and exponent.values.shape == () and exponent.values > 0:
+        result = base
+        for bit in f"{int(exponent.values):b}"[1:]:
+            result = result * result * base if bit == "1" else result * result
+        return result
+    result = where(_equal(exponent.apply("Mod", base.typed(2)), 1), base, base.typed(1))
+    for _ in range(5):  # the further bits of any exponent whose power is not too large
+        base, exponent = base * base, exponent // 2
+        is_odd = _equal(exponent.apply("Mod", base.typed(2)), 1)
+        result = result * where(is_odd, base, base.typed(1))
+    return where(exponent > 1, result * base, result)  # with a base of 0 or 1
 
 
 # The next two divide by the rounded argument, which keeps them accurate near 0.
@@ -63,7 +83,7 @@ def _expm1(x: Tensor) -> Tensor:
 _COMPOSED: dict[str, Callable[..., Tensor]] = {
     "ne": lambda a, b: _equal(a, b).apply("Not"),
     "mod": _modulo,
-    "hypot": lambda a, b: (a * a + b * b).apply("Sqrt"),
+    "hypot": _hypot,
     "trunc": lambda x: where(x < 0, x.apply("Ceil"), x.apply("Floor")),
     "cbrt": lambda x: x.apply("Sign") * x.apply("Abs") ** (1 / 3),
     "log2": lambda x: x.apply("Log") / math.log(2),
@@ -75,7 +95,7 @@ _COMPOSED: dict[str, Callable[..., Tensor]] = {
 
 def _is_printable(op: Pointwise) -> bool:
     kinds = {step[0] for step in op.formula.steps}
-    return kinds <= {*_DIRECT, *_COMPOSED, *_KEEP_INTEGERS} and not op.mutated_inputs()
+    return kinds <= {*_DIRECT, *_COMPOSED, *LEAVES} and not op.mutated_inputs()
 
 
 def is_never_printable(kind: type[Op]) -> bool:
@@ -89,30 +109,23 @@ def is_never_printable(kind: type[Op]) -> bool:
     return not _is_printable(op)
 
 
-def _working_type(op: Pointwise, dtype: np.dtype) -> np.dtype:
-    if dtype.kind == "f":
-        return dtype
-    steps = op.formula.steps
-    whole = all(float(step[1]).is_integer() for step in steps if step[0] == "const")
-    if whole and all(step[0] in _KEEP_INTEGERS for step in steps):
-        return np.promote_types(dtype, np.int32)
-    return np.dtype("float64")
-
-
 @converts(Pointwise)
 def formula(w: Writer, op: Pointwise, *inputs: Tensor) -> list[Tensor]:
     if not _is_printable(op):
         raise NotExportableError
-    dtype = np.dtype("int32") if inputs[0].dtype.kind == "b" else inputs[0].dtype
-    work = _working_type(op, dtype)
+    work = inputs[0].dtype
+    is_one_step = not op.scalars and sum(step[0] not in LEAVES for step in op.formula.steps) < 2
+    if work.itemsize < 4 and not (work.kind == "f" and is_one_step):
+        work = np.dtype("float32" if work.kind == "f" else "int32")
     values: list[Tensor] = []
     for kind, *arguments in op.formula.steps:
         if kind == "input":
             value = inputs[arguments[0]].cast(work)
         elif kind == "scalar":
-            value = w.constant(np.array(cast_scalar(op.scalars[arguments[0]], dtype), work))
+            value = w.constant(np.array(cast_scalar(op.scalars[arguments[0]], work), work))
         elif kind == "const":
-            value = w.constant(np.array(float(arguments[0]), work))
+            is_kept = work.kind == "f" or float(arguments[0]).is_integer()
+            value = w.constant(np.array(float(arguments[0]), work if is_kept else np.float64))
         else:
             value = _primitive(w, kind, [values[index] for index in arguments])
         values.append(value)
@@ -123,6 +136,19 @@ def formula(w: Writer, op: Pointwise, *inputs: Tensor) -> list[Tensor]:
 
 
 def _primitive(w: Writer, kind: str, operands: list[Tensor]) -> Tensor:
+    if kind != "where" and len({each.dtype for each in operands}) > 1:  # integer and fraction
+        operands = [each.cast("float64") for each in operands]
+    x = operands[0]
+    if x.dtype.kind == "i" and kind in ("floor", "ceil", "trunc"):
+        return x
+    if x.dtype.kind == "i" and kind == "pow":
+        return _whole_power(*operands)
+    if x.dtype == np.float64 and kind == "tan":
+        return x.apply("Sin") / x.apply("Cos")
+    if _DIRECT.get(kind) in ONLY_IN_FLOAT32 and x.dtype.itemsize > 4 >= w.results[0].dtype.itemsize:
+        return x.cast("float32").apply(_DIRECT[kind]).cast(x.dtype)  # which is all that is kept
+    if kind == "where":
+        return where(*operands)
     if kind in _COMPOSED:
         return _COMPOSED[kind](*operands)
     last = operands[-1]
@@ -143,6 +169,8 @@ def clip(w: Writer, op: Any, data: Tensor) -> Any:
 def leaky_relu(w: Writer, op: Any, data: Tensor, gamma: Tensor | None = None) -> Any:
     if gamma is not None:
         return data.apply("PRelu", gamma.reshape(op._lined_up(tuple(gamma.sizes()), data.ndim)))
+    if op.act_type == "elu" and data.dtype == np.float64:
+        return formula(w, op, data)
     if op.act_type == "rrelu":
         no_slopes = w.node("Expand", data.typed(0), data.sizes())  # none are drawn in prediction
         return [data.apply("LeakyRelu", alpha=op._middle()), no_slopes]

@@ -64,8 +64,10 @@ def pooling(w: Writer, op: Any, data: Tensor) -> Tensor:
         x = x**op.p_value
     if not op.global_pool:
         y = _windowed(w, op, x, _spatial_shape(data, last))
-    elif op.pool_type in ("max", "avg"):
-        y = x.apply("GlobalMaxPool" if op.pool_type == "max" else "GlobalAveragePool")
+    elif op.pool_type == "max":
+        y = x.keeping_nan(lambda x: x.apply("GlobalMaxPool"))
+    elif op.pool_type == "avg":
+        y = x.apply("GlobalAveragePool")
     else:
         y = x.reduce("Sum", range(2, ndim))
     if op.pool_type == "lp":
@@ -104,8 +106,10 @@ def _windowed(w: Writer, op: Any, x: Tensor, sizes: Sequence[int | None]) -> Ten
     narrow = all(pad < kernel for pad, kernel in zip(after, window.kernel, strict=True))
     if op.pool_type == "max":
         if narrow:
-            return x.apply("MaxPool", pads=pads, **geometry)
-        return padded(x, window.pad, after, np.finfo(x.dtype).min).apply("MaxPool", **geometry)
+            return x.keeping_nan(lambda x: x.apply("MaxPool", pads=pads, **geometry))
+        lowest = (np.finfo(x.dtype) if x.dtype.kind == "f" else np.iinfo(x.dtype)).min
+        spacious = padded(x, window.pad, after, lowest)
+        return spacious.keeping_nan(lambda x: x.apply("MaxPool", **geometry))
     if op.pool_type == "avg" and narrow and not (counts_padding and any(window.pad)):
         return x.apply("AveragePool", pads=pads, **geometry)
     means = window_means(x, window.pad, after)

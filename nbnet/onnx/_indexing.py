@@ -8,17 +8,28 @@ from ._arranging import sliced
 from ._registry import converts
 from ._writer import INT64, NotExportableError, Size, Tensor, Writer, where
 
+_NOWHERE = np.int64(2**62)  # an index at which every runtime stops with an error
 
-def _positions(w: Writer, indices: Tensor, size: Size, mode: str = "clip") -> Tensor:
+
+def _whole(indices: Tensor, least: int | None = None) -> Tensor:
+    """As int64. One with a fraction, or below `least`, is put out of range."""
     whole = indices.cast(INT64)
+    if indices.dtype.kind == "f":
+        whole = where(indices.apply("Floor").apply("Equal", indices), whole, _NOWHERE)
+    return whole if least is None else where(whole < least, _NOWHERE, whole)
+
+
+def _positions(w: Writer, indices: Tensor, size: Size, mode: str | None) -> Tensor:
     if mode == "wrap":
-        return whole.apply("Mod", w.number(size, INT64))
-    return whole if mode == "raise" else whole.apply("Clip", np.int64(0), w.number(size - 1, INT64))
+        return indices.cast(INT64).apply("Mod", w.number(size, INT64))
+    if mode == "clip":
+        return indices.cast(INT64).apply("Clip", np.int64(0), w.number(size - 1, INT64))
+    return _whole(indices, 0 if mode == "raise" else None)
 
 
 @converts("Embedding", "_contrib_SparseEmbedding")
 def embedding(w: Writer, op: Any, data: Tensor, weight: Tensor) -> Tensor:
-    return weight.apply("Gather", _positions(w, data, op.input_dim))
+    return weight.apply("Gather", _positions(w, data, op.input_dim, "raise"))
 
 
 @converts("take")
@@ -30,7 +41,7 @@ def take(w: Writer, op: Any, data: Tensor, indices: Tensor) -> Tensor:
 def pick(w: Writer, op: Any, data: Tensor, index: Tensor) -> Tensor:
     axis = getattr(op, "axis", -1) % data.ndim
     sizes = data.sizes()
-    chosen = _positions(w, index, sizes[axis], getattr(op, "mode", "clip"))
+    chosen = _positions(w, index, sizes[axis], getattr(op, "mode", None))
     chosen = chosen.reshape([*sizes[:axis], 1, *sizes[axis + 1 :]])
     return data.apply("GatherElements", chosen, axis=axis).reshape(w.result_sizes(open_sizes=1))
 
@@ -54,12 +65,13 @@ def subscript(w: Writer, op: Any, data: Tensor, *indices: Tensor) -> Tensor:
 
 @converts("gather_nd")
 def gather_nd(w: Writer, op: Any, data: Tensor, indices: Tensor) -> Tensor:
-    return data.apply("GatherND", indices.cast(INT64).transpose([*range(1, indices.ndim), 0]))
+    return data.apply("GatherND", _whole(indices).transpose([*range(1, indices.ndim), 0]))
 
 
 @converts("one_hot")
 def one_hot(w: Writer, op: Any, indices: Tensor) -> Tensor:
-    hits = indices.cast(INT64).unsqueeze([-1]).apply("Equal", w.arange(op.depth))
+    checked = (w.arange(op.depth + 1) - 1).apply("Gather", _whole(indices, -1) + 1)
+    hits = checked.unsqueeze([-1]).apply("Equal", w.arange(op.depth))
     choices = np.array([w.results[0].typed(value) for value in (op.off_value, op.on_value)])
     return w.node("Gather", choices, hits.cast(INT64))
 
@@ -82,7 +94,7 @@ def sequence_last(w: Writer, op: Any, data: Tensor, lengths: Tensor | None = Non
     if lengths is None:
         return data.apply("Gather", np.int64(-1), axis=op.axis)
     by_sequence = data.transpose([1 - op.axis, op.axis, *range(2, data.ndim)])
-    return by_sequence.apply("GatherND", (lengths.cast(INT64) - 1).unsqueeze([1]), batch_dims=1)
+    return by_sequence.apply("GatherND", (_whole(lengths, 1) - 1).unsqueeze([1]), batch_dims=1)
 
 
 @converts("SequenceReverse")
@@ -93,6 +105,14 @@ def sequence_reverse(w: Writer, op: Any, data: Tensor, lengths: Tensor | None = 
     return data.apply("ReverseSequence", lengths.cast(INT64), **axes)
 
 
+def _sort_keys(x: Tensor) -> Tensor:
+    """Numbers in the same order, where NaN is the largest. Runtimes put it anywhere."""
+    if x.dtype.kind != "f":
+        return x.widened()
+    wide, most = x.cast("float64"), np.finfo(np.float64).max
+    return where(x.is_nan(), wide.typed(np.inf), wide.apply("Min", most))
+
+
 def _lines(data: Tensor, axis: int | None) -> tuple[Tensor, int]:
     return (data.reshape([-1]), 0) if axis is None else (data, axis % data.ndim)
 
@@ -100,7 +120,12 @@ def _lines(data: Tensor, axis: int | None) -> tuple[Tensor, int]:
 @converts("argmax", "argmin", "argmax_channel")
 def arg_extreme(w: Writer, op: Any, data: Tensor) -> Tensor:
     lines, axis = _lines(data, getattr(op, "axis", 1))
-    found = lines.apply("ArgMin" if op.name == "argmin" else "ArgMax", axis=axis, dtype=INT64)
+    keys = lines.widened()
+    found = keys.apply("ArgMin" if op.name == "argmin" else "ArgMax", axis=axis, dtype=INT64)
+    if keys.dtype.kind == "f":  # the first NaN wins
+        marks = keys.is_nan().cast("float32")
+        first = marks.apply("ArgMax", axis=axis, dtype=INT64)
+        found = where(marks.reduce("Max", [axis]) > 0, first, found)
     return found.reshape(w.result_sizes(open_sizes=1))
 
 
@@ -112,7 +137,8 @@ def top(w: Writer, op: Any, data: Tensor) -> list[Tensor]:
     lines, axis = _lines(data, op.axis)
     length = lines.apply("Shape", start=axis, end=axis + 1, dtype=INT64)
     count = [op.k] if getattr(op, "k", 0) > 0 else length
-    values, order = w.node_with_outputs(
-        "TopK", [None, INT64], lines, count, axis=axis, largest=int(not op.is_ascend)
+    _, order = w.node_with_outputs(
+        "TopK", [None, INT64], _sort_keys(lines), count, axis=axis, largest=int(not op.is_ascend)
     )
+    values = lines.apply("GatherElements", order, axis=axis)
     return {"value": [values], "indices": [order], "both": [values, order]}[wanted]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ._arranging import sliced
 from ._indexing import within
 from ._registry import converts
 from ._writer import NotExportableError, Tensor, Writer, fixed, where
@@ -74,9 +75,12 @@ def l2_normalization(w: Writer, op: Any, data: Tensor) -> Tensor:
 
 @converts("LRN")
 def local_response_norm(w: Writer, op: Any, data: Tensor) -> Tensor:
-    size = op.nsize - 1 + op.nsize % 2  # an even `nsize` sums one channel fewer than it divides by
-    numbers = {"alpha": op.alpha * size / op.nsize, "beta": float(op.beta), "bias": float(op.knorm)}
-    return data.apply("LRN", size=size, **numbers)
+    """ONNX's own takes only four axes, and a runtime's running sum spreads a NaN."""
+    x, reach, others = data.widened(), (op.nsize - 1) // 2, [0] * (data.ndim - 2)
+    squares = (x * x).apply("Pad", [0, reach, *others] * 2)
+    ends = [(shift, shift - 2 * reach or None) for shift in range(2 * reach + 1)]
+    total = w.node("Sum", *(sliced(squares, [slice(None), slice(*each)]) for each in ends))
+    return x * (total * (op.alpha / op.nsize) + op.knorm) ** -op.beta
 
 
 @converts("softmax", "log_softmax", "softmin")
@@ -89,8 +93,8 @@ def softmax(w: Writer, op: Any, data: Tensor, length: Tensor | None = None) -> T
     sizes = data.sizes()
     used = within(w, length.reshape(sizes[:axis] + sizes[axis + 1 :]), sizes[axis])
     used = used.transpose([*range(axis), data.ndim - 1, *range(axis, data.ndim - 1)])
-    shares = where(used, x, x.typed(np.finfo(x.dtype).min)).apply("Softmax", axis=axis)
-    return shares * used.cast(x.dtype)
+    shares = where(used, x, x.typed(-np.inf)).apply("Softmax", axis=axis)
+    return where(used, shares, x.typed(0))
 
 
 @converts("SoftmaxActivation")

@@ -1,32 +1,73 @@
 """Reductions and matrix products."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ._registry import converts
-from ._writer import Size, Tensor, Writer
+from ._writer import INT64, Size, Tensor, Writer, fixed, where
+
+
+def _summed(data: Tensor, axes: Sequence[int], keepdims: bool = True) -> Tensor:
+    if data.dtype.kind == "f" or 0 in data.shape:
+        return data.widened().reduce("Sum", axes, keepdims)
+    total = data.cast(INT64)
+    for axis in axes:  # a runtime's own sum goes through floats and loses digits
+        total = total.apply("CumSum", np.int64(axis), reverse=1).apply("Slice", [0], [1], [axis])
+    return total if keepdims or not axes else total.apply("Squeeze", list(axes))
+
+
+def _whole_product(data: Tensor, axes: Sequence[int], keepdims: bool) -> Tensor:
+    """By halves, for the same reason."""
+    total = data
+    for axis in axes:
+        after = [int(each == axis) for each in range(data.ndim)]
+        size = fixed(data.shape[axis])
+        while size != 1:
+            if size % 2 or not size:
+                total, size = total.apply("Pad", [0] * data.ndim + after, total.typed(1)), size + 1
+            if size > 1:
+                first, second = total.writer.node_with_outputs(
+                    "Split", [None] * 2, total, axis=axis
+                )
+                total, size = first * second, size // 2
+    return total if keepdims or not axes else total.apply("Squeeze", list(axes))
 
 
 @converts("sum", "mean", "max", "min", "prod")
 def reduction(w: Writer, op: Any, data: Tensor) -> Tensor:
-    wide = data if data.dtype.kind == "f" else data.cast(np.promote_types(data.dtype, np.int32))
-    return wide.reduce(op.name.title(), op.axes(data.ndim), op.keepdims)
+    axes, wide = op.axes(data.ndim), data.widened()
+
+    def reduced(x: Tensor) -> Tensor:
+        return x.reduce(op.name.title(), axes, op.keepdims)
+
+    if op.name == "prod" and data.dtype.kind != "f":
+        return _whole_product(wide, axes, op.keepdims)
+    if op.name in ("max", "min"):
+        return wide.keeping_nan(reduced, 1 if op.name == "max" else -1)
+    return _summed(data, axes, op.keepdims) if op.name == "sum" else reduced(wide)
 
 
 @converts("_sum_to")
 def sum_to(w: Writer, op: Any, data: Tensor) -> Tensor:
-    return data.reduce("Sum", op.summed_axes(data.shape)).reshape(op.shape)
+    return _summed(data, op.summed_axes(data.shape)).reshape(op.shape)
 
 
 @converts("norm")
 def norm(w: Writer, op: Any, data: Tensor) -> Tensor:
-    return data.reduce(f"L{op.ord}", op._sum().axes(data.ndim), op.keepdims)
+    axes, sizes = op._sum().axes(data.ndim), data.widened().apply("Abs")
+    if op.ord == 1:
+        return _summed(sizes, axes, op.keepdims)
+    peak = sizes.reduce("Max", axes)  # the squares themselves may overflow or vanish
+    scale = where((peak > 0).apply("And", peak < np.inf), peak, peak.typed(1))
+    length = (sizes / scale).reduce("L2", axes) * scale
+    return length if op.keepdims or not axes else length.apply("Squeeze", list(axes))
 
 
 @converts("moments")
 def moments(w: Writer, op: Any, data: Tensor) -> list[Tensor]:
-    axes = op._mean().axes(data.ndim)
+    axes, data = op._mean().axes(data.ndim), data.widened()
     centred = data - data.reduce("Mean", axes)
     return [each.reduce("Mean", axes, op.keepdims) for each in (data, centred * centred)]
 
@@ -34,7 +75,8 @@ def moments(w: Writer, op: Any, data: Tensor) -> list[Tensor]:
 @converts("cumsum")
 def cumsum(w: Writer, op: Any, data: Tensor) -> Tensor:
     lines = data.reshape([-1]) if op.axis is None else data
-    return lines.cast(w.results[0].dtype).apply("CumSum", np.int64(op.axis or 0))
+    lines = lines.cast(w.results[0].dtype).widened()
+    return lines.apply("CumSum", np.int64(op.axis or 0))
 
 
 @converts("dot")

@@ -9,8 +9,10 @@ from .._core.ir.equations import Unknowns
 from .._core.ir.errors import UnsupportedError
 from .._core.ir.graph import Graph, Node, Value
 from .._core.ir.op import Op
+from .._core.ir.promotion import INT64
 from .._core.ir.spec import FLOAT32
 from .._core.ops.composite import Composite
+from .._core.ops.exact import as_type
 from ._registry import converter_of
 from ._writer import NotExportableError, OnnxNode, Tensor, Writer
 
@@ -91,6 +93,9 @@ class Translation:
             if self._refused:  # a refused operator's output, most likely
                 return self.writer.results
             raise NotExportableError("without `in_shapes`, which tell the ranks of its inputs")
+        if (work := _working_type(op, inputs)) is not None:
+            typed = op.typed_inputs()
+            inputs = [x.cast(work) if i in typed else x for i, x in enumerate(inputs)]
         found = converter(self.writer, op, *inputs)
         results = []
         pairs = zip(found if isinstance(found, list) else [found], self.writer.results, strict=True)
@@ -98,6 +103,18 @@ class Translation:
             result = result.cast(wanted.dtype)
             results.append(result.reshape([1]) if wanted.shape == (1,) else result)
         return results
+
+
+def _working_type(op: Op, inputs: Sequence[Tensor]) -> np.dtype | None:
+    """What the inputs must become first, if there are integers among them."""
+    types = [inputs[index].dtype for index in op.typed_inputs()] if op.promotion else []
+    if op.promotion is None or all(each.kind == "f" for each in types):
+        return None
+    work, result, _ = op.promotion(types)
+    has_fractions = any(isinstance(each, float) for each in op.scalars)
+    is_whole = all(each.kind != "f" for each in (result, *types)) and not has_fractions
+    # The runtime works in float64 so as to notice an overflow, which ONNX could not report.
+    return INT64 if is_whole and work.kind == "f" else work
 
 
 def _folded(op: Op, inputs: Sequence[Tensor], results: Sequence[Tensor]) -> list[np.ndarray] | None:
@@ -112,12 +129,21 @@ def _folded(op: Op, inputs: Sequence[Tensor], results: Sequence[Tensor]) -> list
     if sum(map(math.prod, shapes)) > most and converter_of(type(op)):
         return None
     arguments = [x.copy() if i in op.mutated_inputs() else x for i, x in enumerate(constants)]
+    if (work := _working_type(op, inputs)) is not None:
+        for index in op.typed_inputs():
+            arguments[index] = arguments[index].astype(work)
     with np.errstate(all="ignore"):
         found = op.numpy(*arguments, **({"shape": shapes[0]} if op.sized_by_graph else {}))
         arrays = map(np.asarray, found if isinstance(found, tuple) else [found])
+        shaped = [
+            x.reshape(shape) if x.size == math.prod(shape) else np.broadcast_to(x, shape)
+            for x, shape in zip(arrays, shapes, strict=False)
+        ]
         return [
-            (x.reshape(s) if x.size == math.prod(s) else np.broadcast_to(x, s)).astype(y.dtype)
-            for x, s, y in zip(arrays, shapes, results, strict=False)
+            x.astype(y.dtype)
+            if work is None or y.dtype.kind == "f"
+            else as_type(op.name, x, y.dtype)
+            for x, y in zip(shaped, results, strict=False)
         ]
 
 

@@ -11,6 +11,17 @@ from .._core.ops.exact import cast_scalar
 
 INT64, BOOL = np.dtype("int64"), np.dtype("bool")
 _CONDITIONS = {"Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Equal", "IsNaN"}
+# ONNX allows more types for these than its own runtime has kernels for.
+ONLY_IN_FLOAT32 = {
+    *("Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cosh", "Sinh", "Erf", "Elu"),
+    *("Conv", "ConvTranspose", "AveragePool", "GlobalAveragePool", "GlobalMaxPool"),
+    *("InstanceNormalization", "LSTM", "GRU", "RNN"),
+}
+# The types that some take beside float16 and float32.
+_FURTHER_TYPES = dict.fromkeys(ONLY_IN_FLOAT32, "") | {
+    "Resize": "uint8 int8 int32",
+    **dict.fromkeys(("DepthToSpace", "SpaceToDepth", "MaxPool"), "uint8 int8 float64"),
+}
 
 # A size that is known only when the model runs is an int64 vector of one element.
 Size = Union[int, "Tensor"]
@@ -76,7 +87,28 @@ class Tensor:
 
     def cast(self, dtype: Any) -> "Tensor":
         dtype = np.dtype(dtype)
-        return self if dtype == self.dtype else self.apply("Cast", to=dtype, dtype=dtype)
+        if dtype == self.dtype:
+            return self
+        result = self.apply("Cast", to=dtype, dtype=dtype)
+        result.dims = self.dims
+        return result
+
+    def widened(self) -> "Tensor":
+        """In 32 bits at least, since runtimes lack much for narrower types."""
+        if self.dtype.itemsize >= 4:
+            return self
+        return self.cast("float32" if self.dtype.kind == "f" else "int32")
+
+    def is_nan(self) -> "Tensor":
+        return self.apply("Equal", self).apply("Not")
+
+    def keeping_nan(self, extreme: Callable[["Tensor"], "Tensor"], sign: int = 1) -> "Tensor":
+        """A maximum, or with `sign` -1 a minimum. Runtimes may pass over a NaN in either."""
+        if self.dtype.kind != "f":
+            return extreme(self)
+        marks = self.is_nan().cast(self.dtype)
+        found = extreme(marks) > 0 if sign > 0 else extreme(marks.apply("Neg")) < 0
+        return where(found, self.typed(np.nan), extreme(self))
 
     def reshape(self, sizes: Sequence[Size]) -> "Tensor":
         """As NumPy does it: 0 is a size."""
@@ -143,6 +175,8 @@ class Writer:
         tensors = [None if each is None else self._tensor(each) for each in inputs]
         model = tensors[-1 if kind == "Where" else 0]
         usual = BOOL if kind in _CONDITIONS or model is None else model.dtype
+        if usual.name not in f"float16 float32 {_FURTHER_TYPES.get(kind, usual.name)}".split():
+            raise NotExportableError(f"in {usual} (cast to float32 first)")
         results = [
             Tensor(self, self.fresh_name(f"{self.scope}/{kind}"), np.dtype(dtype or usual))
             for dtype in dtypes
@@ -200,4 +234,8 @@ def fixed(size: Size | None) -> int:
 
 
 def where(condition: Tensor, chosen: Any, otherwise: Any) -> Tensor:
-    return condition.writer.node("Where", condition, chosen, otherwise)
+    w = condition.writer
+    chosen, otherwise = w._tensor(chosen), w._tensor(otherwise)
+    if chosen.dtype.itemsize == 1:
+        return where(condition, chosen.widened(), otherwise.widened()).cast(chosen.dtype)
+    return w.node("Where", condition, chosen, otherwise)

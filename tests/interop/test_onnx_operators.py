@@ -34,10 +34,14 @@ MORE_EXAMPLES = {
     "sgd_update": [call((2, 3), (2, 3), lr=0.1)],
     "signsgd_update": [call((2, 3), SIGNED, lr=0.1)],
     "Dropout": [call((2, 3), p=0.5)],
-    "LRN": [call((1, 5, 2, 2), nsize=size, alpha=0.5) for size in (3, 4)],
+    "LRN": [
+        call(shape, nsize=size, alpha=0.5)
+        for shape in ((2, 5), (1, 5, 3), (1, 5, 2, 2), (1, 2, 2, 1, 2))
+        for size in (1, 3, 4, 7)
+    ],
 }
 ON_EITHER_SIDE_OF_ZERO = {"round", "rint", "fix", "trunc", "sign", "cbrt", "expm1", "relu"}
-SOME_EXAMPLES_REFUSED = {"Dropout", "LRN", "topk"}  # by the exporter or by onnxruntime
+SOME_EXAMPLES_REFUSED = {"Dropout", "topk"}
 SUPPORTED = {OPERATORS[name].name for name in mx.onnx.get_operator_support()}
 
 
@@ -89,12 +93,35 @@ def test_pooling_under_every_convention(kind, open_axes, tmp_path):
     check_symbol(held, {"x": normal(2, 2, 7, 8)}, tmp_path, open_axes, others)
 
 
-@pytest.mark.parametrize("dtype", ["int32", "int64", "uint8", "float16", "float64"])
+@pytest.mark.parametrize("dtype", ["int32", "int64", "int8", "float16", "float64"])
 def test_arithmetic_in_other_types(dtype, tmp_path):
     x, y = sym.var("x"), sym.var("y")
     results = [x + y, x / y, x % y, x > y, x * 2.5, sym.maximum(x, y), sym.clip(x, 1, 5), x**2]
     feed = {"x": np.array([7, -7, 0, 4]).astype(dtype), "y": np.array([2, 2, -3, -3]).astype(dtype)}
     check_symbol(sym.Group([*results, sym.max(x), sym.zeros_like(x)]), feed, tmp_path)
+
+
+def test_integers_are_promoted_in_what_is_computed_during_the_export(tmp_path):
+    pixels = sym.var("pixels")
+    graph = sym.var("x") + pixels / 255 + pixels.mean().broadcast_to((2,))
+    parameters = {"pixels": np.uint8([51, 204])}
+    path = mx.onnx.export_model(graph, parameters, [(2,)], "float32", tmp_path / "m")
+    assert_same(runner(path)({"x": np.zeros(2, "float32")}), [np.float32([127.7, 128.3])])
+
+
+@pytest.mark.parametrize("index", [3, -4, 0.5, np.nan])
+@pytest.mark.parametrize("name", ["take", "Embedding", "one_hot"])
+def test_a_bad_index_stops_the_exported_model(name, index, tmp_path):
+    x, table = sym.var("x"), sym.ones((3, 2))
+    graph = {
+        "take": sym.take(table, x),
+        "Embedding": sym.Embedding(x, table, input_dim=3, output_dim=2),
+        "one_hot": sym.one_hot(x, 3),
+    }[name]
+    run = runner(mx.onnx.export_model(graph, {}, [(1,)], "float32", tmp_path / "m"))
+    assert run({"x": np.float32([2])})[0].max() == 1
+    with pytest.raises(Exception, match="out of data bounds"):
+        run({"x": np.float32([index])})
 
 
 def test_shape_operators_on_dynamic_axes(tmp_path):
