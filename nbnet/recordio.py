@@ -8,7 +8,7 @@ from typing import IO, Any, NamedTuple, Self
 import numpy as np
 
 from ._core.formats import files, images, records, tables
-from ._core.ir.errors import ArgumentError, FormatError, MXNetError
+from ._core.ir.errors import ArgumentError, MXNetError
 
 __all__ = [
     "IRHeader",
@@ -130,13 +130,6 @@ class MXIndexedRecordIO(MXRecordIO):
         self.close()
         entries = [] if self.writable else tables.read_record_index(self.idx_path, self.key_type)
         self.idx, self.keys = dict(entries), [key for key, _ in entries]
-        if (
-            not self.writable
-            and not entries
-            and os.path.isfile(self.uri)
-            and os.path.getsize(self.uri)
-        ):
-            raise FormatError(f"{self.idx_path} is empty, but {self.uri} holds records.")
         self._offsets = [offset for _, offset in entries]
         if self.writable:
             with files.explaining("write", self.uri):

@@ -65,3 +65,11 @@ def test_pixels_that_a_file_would_lose_are_not_packed(pixels):
 def test_normalizing_bytes_keeps_signs_and_fractions():
     image = mx.nd.array([[[0], [200]]], dtype="uint8")
     assert mx.image.color_normalize(image, 128, 64).asnumpy().ravel().tolist() == [-2, 1.125]
+
+
+@pytest.mark.parametrize("hybridized", [False, True])
+def test_the_transform_does_so_too(hybridized):
+    normalize = mx.gluon.data.vision.transforms.Normalize(128, 64)
+    normalize.hybridize(hybridized)
+    image = mx.nd.array([[[0, 200]]], dtype="uint8")
+    assert normalize(image).asnumpy().ravel().tolist() == [-2, 1.125]

@@ -104,11 +104,9 @@ def test_a_slice_of_branches_keeps_their_axis(kind):
 
 
 def test_settings_that_could_give_only_nonsense_are_refused():
-    transforms, image = gluon.data.vision.transforms, mx.nd.ones((3, 1, 1), dtype="uint8")
     fails_naming(lambda: gluon.loss.HuberLoss(0), "rho")
     fails_naming(lambda: nn.PReLU(in_channels=-2), "in_channels")
     fails_naming(lambda: gluon.contrib.rnn.Conv2DLSTMCell((1, 2, 2), 2, 5, 3), "i2h_kernel")
-    fails_naming(lambda: transforms.Normalize(0.5, 0.2)(image), "uint8", "ToTensor")
 
 
 def test_random_apply_takes_a_tuple():

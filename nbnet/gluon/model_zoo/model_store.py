@@ -74,7 +74,7 @@ def get_model_file(name: str, root: Any = None) -> str:
     def keep(archive: IO[bytes]) -> None:
         try:
             with zipfile.ZipFile(archive) as files, files.open(target.name) as weights:
-                digest = hashlib.file_digest(weights, "sha1")  # type: ignore[arg-type]
+                digest = hashlib.file_digest(weights, "sha1")  # type: ignore[call-overload]
                 if digest.hexdigest() != _model_sha1[name]:
                     raise FormatError(f"the SHA-1 of {target.name} is not {_model_sha1[name]}")
                 weights.seek(0)

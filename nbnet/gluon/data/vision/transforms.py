@@ -12,7 +12,7 @@ import numpy as np
 
 from .... import image
 from .... import ndarray as nd
-from ...._core.ir.errors import ArgumentError, DTypeError, ShapeError
+from ...._core.ir.errors import ArgumentError, ShapeError
 from ...block import Block, HybridBlock
 from ...nn import Lambda, Sequential
 from ...nn._layer import per_axis
@@ -92,9 +92,7 @@ class Normalize(_Fixed):
         if F is not nd:
             return F.image.normalize(x, mean=self._mean, std=self._std)
         if np.dtype(x.dtype).kind != "f":
-            raise DTypeError(
-                f"Normalize needs a float image, not {np.dtype(x.dtype)}. Put it after ToTensor."
-            )
+            x = x.astype("float32")
         counts = {len(self._mean), len(self._std)} - {1}
         if not counts:
             return (x - self._mean[0]) / self._std[0]

@@ -29,7 +29,8 @@ def _container_quota(
         for line in memberships.read_text().splitlines():
             _, controllers, path = line.split(":", 2)
             if not controllers or "cpu" in controllers.split(","):
-                groups += [own := PurePosixPath(path.lstrip("/")), *own.parents]
+                own = PurePosixPath(path.lstrip("/"))
+                groups += [own, *own.parents]
     version_1 = ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
     return min(
         _quota([root / mount / group / name for name in names])
