@@ -115,7 +115,8 @@ class Driver(LiveRecording):
 
     def admit(self, reads: Sequence[Storage], writes: Sequence[Storage]) -> None:
         if self._thread != threading.get_ident():
-            self._defend(writes)
+            # A rerun must not even read what the stop may yet put back.
+            self._defend([*reads, *writes] if self._is_being_rerun() else writes)
 
     def updating(self, updater: Any, gradient: Array, weight: Array) -> None:
         if self._thread == threading.get_ident():
@@ -128,12 +129,12 @@ class Driver(LiveRecording):
         if self.is_over or not self._resting.is_set() or self._used().isdisjoint(writes):
             return
         gc.collect()  # stops it, if its Session is garbage
-        session, rival = self.holder(), engine.gates.get(threading.get_ident())
+        session = self.holder()
         if session is None or self.was_stopped:
             self.stop()
             self.join()
-        elif isinstance(rival, Driver) and rival.function_name == self.function_name:
-            session.stop()  # its cell is being run again
+        elif self._is_being_rerun():
+            session.stop()
         else:
             names = [name for name, value in users_variables() if value is session]
             held_as = min(names, key=lambda name: (name[0] == "_", -len(name)), default="")
@@ -141,6 +142,11 @@ class Driver(LiveRecording):
                 f"This would change a model that a paused run of {self.function_name} is using. "
                 f"First finish that run with {held_as}.resume(), or end it with {held_as}.stop()."
             )
+
+    def _is_being_rerun(self) -> bool:
+        """Whether the caller is a live run of the same function, as when a cell is run again."""
+        other = engine.gates.get(threading.get_ident())
+        return isinstance(other, Driver) and other.function_name == self.function_name
 
     def _used(self) -> set[Storage]:
         if self._in_use is None:

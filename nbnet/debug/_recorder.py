@@ -108,6 +108,12 @@ class Recorder:
             capture.tensor.why_unwritten = "The run was stopped before it was computed."
         operation.forget_arrays()
 
+    def close(self) -> None:
+        """Nothing more will be pushed."""
+        self.album.is_open = False
+        if self.is_idle:
+            self._steps = {}
+
     def blocked(self, site: Site, storage: Storage | None, started: float, ended: float) -> None:
         self.blocks.append(Blocked(site, started - self.epoch, ended - self.epoch))
 

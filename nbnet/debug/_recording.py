@@ -65,7 +65,7 @@ class Recording:
     def close(self) -> None:
         self._forget_pages()
         for page in self.pages:
-            page.album.is_open = False
+            page.close()
 
     # ---- As an observer
 

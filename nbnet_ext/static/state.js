@@ -14,6 +14,7 @@ const ROWS_IN_VIEW = 16;
 export class State {
   kernel = null; // if there is one, `kernel.ask(request)` resolves to its answer
   isConnecting = false;
+  isStopping = false;
   chosenLens = null; // null follows the phase
   dockTab = "engine";
   selection = null; // a node or a group; with none, the inspector shows the current step
@@ -221,9 +222,15 @@ export class State {
     });
   }
 
-  stop() { return this.interrupt(() => this.isPaused && this.fetch({ ask: "stop" })); }
+  stop() {
+    this.isStopping = true;
+    return this.interrupt(async () => {
+      if (this.isPaused) await this.fetch({ ask: "stop" });
+      this.isStopping = false;
+    });
+  }
 
-  /** Pause a run that is on its way, and then do `action`. */
+  /** End a Continue that is on its way, and then do `action`. */
   interrupt(action) {
     return this.turns.take(() => {
       if (this.running) this.update({ running: false });
@@ -231,16 +238,17 @@ export class State {
     });
   }
 
-  /** The kernel runs for a moment at a time, and other commands get their turn in between. */
+  /** To the step numbered `to`, or to a break if that is null. The kernel runs for a moment at a time. */
   async advance(to) {
-    const goesOn = () => this.isPaused && this.doc.unfinished && !this.message;
     if (to === null) this.update({ running: true });
-    const wasRunning = this.running;
-    await this.fetch({ ask: "advance", to });
-    if (goesOn() && (this.running || !wasRunning)) {
-      this.update({ running: true });
-      this.turns.append(() => this.running && this.advance(to));
-    } else if (this.running) this.update({ running: false });
+    for (let mayPause = this.running; ; mayPause = true) {
+      const isUnfinished = (await this.fetch({ ask: "advance", to })) && this.doc.unfinished;
+      const running = !!isUnfinished && !this.isStopping && (this.running || !mayPause);
+      if (running !== this.running) this.update({ running });
+      if (!running) return;
+      // It may never end, so other commands get their turn.
+      if (to === null) return this.turns.append(() => this.running && this.advance(null));
+    }
   }
 
   stopsAt(step) {

@@ -130,6 +130,69 @@ def test_stopping_in_a_later_iteration_keeps_the_earlier_ones():
     assert_allclose(training.weights(), twin.weights(), 1e-4, 1e-6)
 
 
+def sparse_embedding():
+    net = ready(nn.Embedding(9, 2, sparse_grad=True), False)
+    head = ready(nn.Dense(1, in_units=2))
+    parameters = [net.weight, head.weight, head.bias]
+    trainer = gluon.Trainer(parameters, "adam")
+
+    def step():
+        forward_backward(lambda x: head(net(x)), nd.array([1, 4]))
+        trainer.step(2)
+
+    return step, lambda: [each.data() for each in parameters]
+
+
+def two_contexts():
+    net, contexts = nn.Dense(2, in_units=3), [mx.cpu(0), mx.cpu(1)]
+    mx.random.seed(0)
+    net.initialize(ctx=contexts)
+    trainer = gluon.Trainer(net.collect_params(), "adam")
+
+    def step():
+        for context in contexts:
+            forward_backward(net, randn(2, 3).as_in_context(context))
+        trainer.step(4)
+
+    return step, lambda: [*net.weight.list_data(), *net.bias.list_data()]
+
+
+def module():
+    layer = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=2, name="fc")
+    model = mx.mod.Module(mx.sym.SoftmaxOutput(layer, name="softmax"))
+    model.bind([("data", (2, 3))], [("softmax_label", (2,))])
+    mx.random.seed(0)
+    model.init_params()
+    model.init_optimizer(optimizer="adam")
+
+    def step():
+        model.forward_backward(mx.io.DataBatch([randn(2, 3)], [nd.array([0, 1])]))
+        model.update()
+
+    return step, lambda: list(model.get_params()[0].values())
+
+
+@pytest.mark.parametrize("make", [sparse_embedding, two_contexts, module])
+def test_other_ways_to_train_stop_whole_too(make):
+    def flat(arrays):
+        return np.concatenate([each.asnumpy().flat for each in arrays()])
+
+    step, arrays = make()
+    step()
+    count = len(recorded(step).steps)
+    expected = [flat(arrays), (step(), flat(arrays))[1]]
+    for number in range(1, count + 1):
+        step, arrays = make()
+        step()
+        debug.start(step).goto(number).stop()
+        step()
+        assert_allclose(flat(arrays), expected[number == count], 1e-4, 1e-6, err_msg=str(number))
+
+
+def test_a_modules_update_is_found_by_its_nodes_name():
+    assert pauses(debug.start(module()[0], break_after="fc:update")) == ["update fc_bias"]
+
+
 def test_updates_by_hand_are_undone_too():
     weights = [randn(3), randn(3, seed=1)]
     for weight in weights:
@@ -182,12 +245,14 @@ def test_a_model_with_batch_norm_predicts_during_a_pause():
     dbg.stop()
 
 
-def test_starting_a_function_again_stops_its_paused_run(training):
+@pytest.mark.parametrize("reads", [False, True])
+@pytest.mark.parametrize("place", ["head:update", "norm.beta", "stem:forward"])
+def test_starting_a_function_again_stops_its_paused_run(training, place, reads):
     twin = Training()
-    first = debug.start(training.step, break_after="head:update")
+    first = debug.start(training.step, break_after=place)
     with pytest.raises(mx.MXNetError, match="paused"):
         debug.start(lambda: training.step()).resume()
-    debug.start(training.step).resume()
+    debug.start(training.step, 1, reads).resume()
     twin.step()
     assert not first.paused
     assert_allclose(training.weights(), twin.weights(), 1e-4, 1e-6)
