@@ -55,8 +55,8 @@ def all_cases(scale=1):
         yield make("Cast", dtype=dtype), [abs(x) * 9]
         yield make("transpose"), [a]
         yield make("take"), [a, indices(4, below=3, dtype=dtype)]
-    yield make("broadcast_div"), [values(3, 5, dtype="i4"), values(5, dtype="i4") | 1]
-    yield make("broadcast_div"), [values(3, 5, dtype="u1"), values(5, dtype="u1") | 1]
+    yield make("_broadcast_floordiv"), [values(3, 5, dtype="i4"), values(5, dtype="i4") | 1]
+    yield make("_broadcast_floordiv"), [values(3, 5, dtype="u1"), values(5, dtype="u1") | 1]
     yield make("_fill", shape=(3, 5), dtype="bool", value=1), []
     for name in "sum", "mean", "prod", "max", "min", "nansum", "nanprod", "norm":
         yield from ((make(name, axis=axis), [x]) for axis in (None, 1, (0, 2)))

@@ -44,7 +44,7 @@ from .tape import (
 
 H = TypeVar("H", bound=Handle)
 
-_MOVERS = ("_copy", "Cast")  # whose result may be on another device
+_MOVERS = ("_copy", "Cast", "_exact_cast")  # whose result may be on another device
 
 
 class _Plan:
