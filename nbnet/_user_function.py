@@ -8,8 +8,8 @@ from ._core.ir.equations import Equations, Operand
 from ._core.ir.errors import ArgumentError, UserCodeError
 from ._core.ir.op import Op
 from ._core.ir.spec import Spec
-from ._core.ops.outputs import numbered_outputs
-from ._core.ops.terms import Builder, Term
+from ._core.primitives.outputs import numbered_outputs
+from ._core.primitives.terms import Builder, Term
 from ._core.runtime.array import Array
 from ._core.runtime.invoke import invoke
 from ._core.runtime.scopes import changed

@@ -8,9 +8,9 @@ import numpy as np
 
 from ._core.ir.errors import ArgumentError, AutogradError, ShapeError, UnsupportedError
 from ._core.ir.graph import Value
+from ._core.ir.infer import infer, infer_fully
 from ._core.ir.op import suggestion
 from ._core.ir.spec import FLOAT32, PartialSpec, Req, Spec
-from ._core.passes.infer import infer, infer_fully
 from ._core.runtime.array import Array, Handle
 from ._core.runtime.backward import backward, check_gradient_fits
 from ._core.runtime.function import GraphFunction

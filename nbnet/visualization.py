@@ -7,8 +7,8 @@ from typing import Any
 
 from ._core.ir.errors import ArgumentError, ShapeError
 from ._core.ir.graph import Graph, Node, Value
+from ._core.ir.infer import describe_unknown, infer
 from ._core.ir.spec import FLOAT32, PartialSpec, as_dtype
-from ._core.passes.infer import describe_unknown, infer
 from .debug._captions import summary, times
 from .symbol import Symbol
 from .symbol._inference import by_variable, partial_shape

@@ -5,8 +5,8 @@ import re
 from .._core.ir.graph import Node
 from .._core.ir.op import Op
 from .._core.ir.spec import PartialShape
-from .._core.ops.numpy_calls import NumpyCall
-from .._core.ops.window import is_channels_last
+from .._core.primitives.numpy_calls import NumpyCall
+from .._core.primitives.window import is_channels_last
 
 SHORT_NAMES = {
     "FullyConnected": "dense",

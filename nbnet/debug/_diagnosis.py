@@ -10,7 +10,7 @@ from .._core.ir.dim import Origin
 from .._core.ir.errors import DTypeError, InferenceError
 from .._core.ir.graph import Node, Value, ancestors
 from .._core.ir.site import Source
-from .._core.ops.window import is_channels_last, join_axes
+from .._core.primitives.window import is_channels_last, join_axes
 from ._captions import times
 from ._diagram import Diagram, Port, Vertex
 from ._document import Document, GraphWriter

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from .._core.ir.conflict import Conflict, Side, is_layer
 from .._core.ir.errors import MXNetError
 from .._core.ir.graph import Graph, Node, Value
+from .._core.ir.infer import infer
 from .._core.ir.op import OPERATORS, Op, make
 from .._core.ir.spec import PartialSpec
-from .._core.passes.infer import infer
 
 # What Gluon's layers call the attributes of their operators.
 _LAYER_ARGUMENTS = {

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from .._core.backends.lower import can_overwrite_input
 from .._core.ir.graph import Graph, Node, Value
 from .._core.ir.spec import Device, Req, Spec
-from .._core.ops.composite import Composite
-from .._core.passes.expand import expand_composites
+from .._core.library.defined import Composite
 from .._core.passes.memory import plan_memory
 from .._core.passes.mirror import choose_dropped
+from .._core.passes.unfold import expand_composites
 from .._core.runtime.derivative import Derivative
 from .._core.runtime.function import GraphFunction
 from .._core.runtime.optimize import Specs, is_compiled, with_fusion, with_layout

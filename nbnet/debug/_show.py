@@ -10,9 +10,9 @@ import numpy as np
 
 from .._core.ir.errors import ArgumentError, InferenceError
 from .._core.ir.graph import Graph, Node, Value
+from .._core.ir.infer import describe_unknown, infer, infer_fully
 from .._core.ir.site import Label
 from .._core.ir.spec import CPU, FLOAT32, Device, PartialSpec, Spec
-from .._core.passes.infer import describe_unknown, infer, infer_fully
 from .._core.passes.partition import inline_subgraphs
 from .._core.runtime import history
 from .._core.runtime.array import Array, Handle

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from .._core.ir.graph import Node
 from .._core.ir.site import Label
 from .._core.ir.spec import PartialSpec, Req
-from .._core.ops.window import is_channels_last
 from .._core.passes.memory import Why
+from .._core.primitives.window import is_channels_last
 from .._core.runtime.array import Array, Handle
 from .._core.runtime.events import Access, Operation
 from ._captions import fused_operators, place_of

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from .. import ndarray as nd
-from .._core.ops.pairing import pairs_up
+from .._core.library.pairing import pairs_up
 
 
 def paired(F: Any, label: Any, pred: Any) -> Any:

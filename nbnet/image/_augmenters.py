@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from .._core.ir.errors import ArgumentError, ShapeError
-from .._core.ops import colours
-from .._core.ops.resampling import CUBIC
+from .._core.library import colours
+from .._core.library.resampling import CUBIC
 from ..ndarray import NDArray
 from . import _functions as functions
 from ._functions import Size, apply, like

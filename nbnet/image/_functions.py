@@ -11,7 +11,7 @@ from .._core.formats import files, images
 from .._core.ir.errors import ArgumentError, DTypeError, ShapeError
 from .._core.ir.op import make
 from .._core.ir.spec import BYTE, CPU
-from .._core.ops.resampling import AREA, CUBIC, LANCZOS, LINEAR, METHODS, NEAREST
+from .._core.library.resampling import AREA, CUBIC, LANCZOS, LINEAR, METHODS, NEAREST
 from .._core.runtime.array import Array
 from .._core.runtime.invoke import invoke
 from ..ndarray import NDArray

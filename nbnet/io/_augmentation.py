@@ -7,8 +7,17 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._core.ir.errors import ArgumentError
-from .._core.ops import colours
-from .._core.ops.resampling import AREA, CUBIC, LANCZOS, LINEAR, METHODS, NEAREST, resize, saturated
+from .._core.library import colours
+from .._core.library.resampling import (
+    AREA,
+    CUBIC,
+    LANCZOS,
+    LINEAR,
+    METHODS,
+    NEAREST,
+    resize,
+    saturated,
+)
 
 _CROP_ATTEMPTS = 10
 

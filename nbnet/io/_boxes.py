@@ -8,8 +8,8 @@ import numpy as np
 
 from .._core.formats import files, images, records
 from .._core.ir.errors import ArgumentError, ShapeError
-from .._core.ops import colours
-from .._core.ops.resampling import saturated
+from .._core.library import colours
+from .._core.library.resampling import saturated
 from ._augmentation import Preparation, between, within
 from ._images import ImageRecordIter
 

@@ -10,7 +10,7 @@ from .. import ndarray as nd
 from .._core.formats import files, images, records, tables
 from .._core.ir.errors import ArgumentError, FormatError, ShapeError
 from .._core.ir.spec import FLOAT32, as_dtype
-from .._core.ops.resampling import saturated
+from .._core.library.resampling import saturated
 from .._core.runtime.seeds import draw_seed
 from ._augmentation import Augmentation
 from ._files import MXDataIter, part_of, sample_shape

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 from .. import ndarray as nd
 from .._core.ir.op import register
-from .._core.ops.normalization import BatchNorm, BatchNormBackward, around
-from .._core.ops.terms import Builder, Term
+from .._core.library.normalization import BatchNorm, BatchNormBackward, around
+from .._core.primitives.terms import Builder, Term
 from .._core.runtime.array import Array
 from .._core.runtime.meeting import deliver, sum_over_contexts
 from ..ndarray import NDArray

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import registry
 from .._core.ir.errors import ArgumentError, ShapeError
-from .._core.ops.pairing import pairs_up
+from .._core.library.pairing import pairs_up
 from ..ndarray import NDArray
 
 Names = Sequence[str] | None

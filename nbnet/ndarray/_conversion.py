@@ -9,7 +9,7 @@ from .._core.ir.errors import ArgumentError
 from .._core.ir.op import Op, make
 from .._core.ir.promotion import INT64
 from .._core.ir.spec import FLOAT32, TYPE_CODES, as_dtype
-from .._core.ops.exact import as_type, keeps_values
+from .._core.primitives.exact import as_type, keeps_values
 from .._core.runtime.array import Handle
 
 _FLOAT32_EXACT = 2**24

@@ -9,9 +9,9 @@ import numpy as np
 from .._core.ir.errors import ArgumentError, AutogradError, IndexRangeError, ShapeError
 from .._core.ir.op import make
 from .._core.ir.spec import Shape, Spec
-from .._core.ops.exact import as_type
-from .._core.ops.indices import as_indices
-from .._core.ops.subscript import ARRAY, Key, is_assignable
+from .._core.primitives.exact import as_type
+from .._core.primitives.indices import as_indices
+from .._core.primitives.subscript import ARRAY, Key, is_assignable
 from .._core.runtime.array import Array, Handle
 from .._core.runtime.invoke import H, invoke
 from .._core.runtime.scopes import thread

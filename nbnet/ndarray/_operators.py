@@ -7,7 +7,7 @@ from typing import Any
 from .._core.ir.cache import BoundedCache
 from .._core.ir.errors import ArgumentError
 from .._core.ir.op import Op
-from .._core.ops.creation import Shaped, Source
+from .._core.library.creation import Shaped, Source
 from .._core.runtime.invoke import invoke
 from .._functions import arrange_inputs, documented, split_arguments
 from ..context import _device_of

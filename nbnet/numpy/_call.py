@@ -12,8 +12,8 @@ from .._core.ir.cache import BoundedCache
 from .._core.ir.errors import ArgumentError, UnsupportedError
 from .._core.ir.op import Op, lookup
 from .._core.ir.spec import Device
-from .._core.ops.composite import Composite
-from .._core.ops.indices import as_indices
+from .._core.library.defined import Composite
+from .._core.primitives.indices import as_indices
 from .._core.runtime.array import Array
 from .._core.runtime.composite import invoke_composite
 from .._core.runtime.invoke import invoke

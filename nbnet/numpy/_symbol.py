@@ -8,9 +8,9 @@ from typing import Any
 from .. import numpy as np  # still being imported; its functions are looked up at each call
 from .._core.ir.errors import IndexRangeError
 from .._core.ir.graph import Value
+from .._core.ir.infer import infer
 from .._core.ir.spec import FLOAT32
-from .._core.ops.subscript import ARRAY
-from .._core.passes.infer import infer
+from .._core.primitives.subscript import ARRAY
 from ..symbol import Symbol
 from ._methods import Methods
 

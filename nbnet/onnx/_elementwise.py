@@ -8,9 +8,9 @@ import numpy as np
 
 from .._core.ir.errors import ArgumentError
 from .._core.ir.op import Op
-from .._core.ops.exact import cast_scalar
-from .._core.ops.pointwise import Pointwise
-from .._core.ops.scalar.formula import LEAVES
+from .._core.primitives.exact import cast_scalar
+from .._core.primitives.pointwise import Pointwise
+from .._core.primitives.scalar.formula import LEAVES
 from ._registry import converts
 from ._writer import ONLY_IN_FLOAT32, NotExportableError, Tensor, Writer, where
 

@@ -12,11 +12,11 @@ from .. import symbol
 from .._core.formats import files
 from .._core.ir.errors import ArgumentError
 from .._core.ir.graph import Graph, Node, Value, postorder
+from .._core.ir.infer import infer_sizes
 from .._core.ir.op import OPERATORS
 from .._core.ir.spec import PartialShape, PartialSpec, as_dtype
-from .._core.passes.expand import expand_composites
-from .._core.passes.infer import infer_sizes
 from .._core.passes.partition import inline_subgraphs
+from .._core.passes.unfold import expand_composites
 from .._warnings import warn
 from . import _proto
 from ._elementwise import is_never_printable

@@ -11,8 +11,8 @@ from .._core.ir.graph import Graph, Node, Value
 from .._core.ir.op import Op
 from .._core.ir.promotion import INT64
 from .._core.ir.spec import FLOAT32
-from .._core.ops.composite import Composite
-from .._core.ops.exact import as_type
+from .._core.library.defined import Composite
+from .._core.primitives.exact import as_type
 from ._registry import converter_of
 from ._writer import NotExportableError, OnnxNode, Tensor, Writer
 

@@ -9,7 +9,7 @@ from .._core.ir.equations import Equations, Operand
 from .._core.ir.errors import MXNetError, UserCodeError
 from .._core.ir.op import Op, register
 from .._core.ir.spec import BYTE, Spec
-from .._core.ops.terms import Builder, Term
+from .._core.primitives.terms import Builder, Term
 from .._core.runtime.array import Array
 from .._user_code import call_user
 from ..context import Context

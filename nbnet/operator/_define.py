@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import ndarray, symbol
 from .._core.ir.errors import ArgumentError
-from .._core.ops.outputs import plain_outputs
+from .._core.primitives.outputs import plain_outputs
 from ..symbol._nodes import is_annotation
 from ..util import is_np_shape
 from ._interface import Arrays, CustomOp, CustomOpProp, register

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._core.ir.errors import ArgumentError, ShapeError, UnsupportedError
 from .._core.ir.graph import Graph, Node, Value
+from .._core.ir.infer import infer, infer_fully
 from .._core.ir.op import suggestion
 from .._core.ir.spec import PartialSpec, Req, Spec, as_dtype, as_grad_req
-from .._core.passes.infer import infer, infer_fully
 from .._core.runtime.sparse.pattern import DENSE, STORAGE_CODES, as_storage_type
 from .._core.runtime.sparse.rules import gradient_types
 from .._warnings import warn

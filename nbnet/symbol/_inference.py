@@ -7,9 +7,9 @@ from typing import Any
 from .._core.ir.attributes import declare
 from .._core.ir.errors import ArgumentError
 from .._core.ir.graph import Graph, Node, Value
+from .._core.ir.infer import describe_unknown, infer
 from .._core.ir.op import suggestion
 from .._core.ir.spec import PartialShape, PartialSpec, as_dtype
-from .._core.passes.infer import describe_unknown, infer
 from ..util import is_np_shape
 
 Triple = tuple[Any, Any, Any]  # of the arguments, the outputs and the auxiliary states

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._core.ir.op import Op
-from .._core.ops.creation import Shaped
+from .._core.library.creation import Shaped
 from .._functions import arrange_inputs, documented, split_arguments
 from ..util import is_np_shape
 from . import _nodes

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from .._core.ir.errors import UnsupportedError
 from .._core.ir.graph import Node, Value, postorder
-from .._core.ops.creation import Shaped
+from .._core.library.creation import Shaped
 from .._core.runtime.scopes import thread
 
 

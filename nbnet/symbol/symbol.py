@@ -10,8 +10,8 @@ from .._core.formats import files, symbol_json
 from .._core.ir.errors import ArgumentError, IndexRangeError
 from .._core.ir.graph import Graph, Node, Value, ancestors
 from .._core.ir.op import make, suggestion
-from .._core.ops.pointwise import BROADCASTING_TWINS
 from .._core.passes.partition import partition
+from .._core.primitives.pointwise import BROADCASTING_TWINS
 from .._functions import add_methods
 from ..base import NotImplementedForSymbol
 from ..context import Context, current_context

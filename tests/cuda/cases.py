@@ -4,11 +4,11 @@ import numpy as np
 
 from nbnet._core.backends.kernel import Task
 from nbnet._core.ir.graph import Value
+from nbnet._core.ir.infer import infer_fully, infer_outputs, single_node_graph
 from nbnet._core.ir.op import OPERATORS, make
 from nbnet._core.ir.spec import Spec
-from nbnet._core.ops.pointwise import Pointwise
 from nbnet._core.passes.gradient import differentiate
-from nbnet._core.passes.infer import infer_fully, infer_outputs, single_node_graph
+from nbnet._core.primitives.pointwise import Pointwise
 
 
 def values(*shape, dtype="f4", seed=0):

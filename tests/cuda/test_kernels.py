@@ -5,9 +5,9 @@ import pytest
 
 import nbnet as mx
 from nbnet._core.backends import gpus
-from nbnet._core.backends.reference import NumpyKernel
+from nbnet._core.backends.numpy.kernel import NumpyKernel
 from nbnet._core.ir.spec import Device, Spec
-from nbnet._core.ops.dropout import RANDOM_BITS, random_bits
+from nbnet._core.library.dropout import RANDOM_BITS, random_bits
 from nbnet._core.runtime.array import Array
 from tests.cuda.cases import RANDOM, all_cases, task_of, values, with_gradients
 

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 import nbnet
 from nbnet._core.backends import cpu
 from nbnet._core.backends.kernel import Task
-from nbnet._core.backends.reference import NumpyKernel
+from nbnet._core.backends.numpy.kernel import NumpyKernel
 from nbnet._core.ir.graph import Value
+from nbnet._core.ir.infer import infer_fully, infer_outputs, single_node_graph
 from nbnet._core.ir.op import make
 from nbnet._core.ir.spec import CPU, Spec
 from nbnet._core.passes.gradient import differentiate
-from nbnet._core.passes.infer import infer_fully, infer_outputs, single_node_graph
 from nbnet._core.runtime.array import Array
 
 GUARD = 64  # bytes on each side of every operand, which no kernel may touch

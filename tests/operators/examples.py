@@ -10,7 +10,7 @@ import numpy as np
 
 import nbnet as mx
 from nbnet._core.ir.op import make
-from nbnet._core.ops.scalar.formula import trace_body
+from nbnet._core.primitives.scalar.formula import trace_body
 
 
 @dataclass(frozen=True)

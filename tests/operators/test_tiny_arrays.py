@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from nbnet._core.backends.reference import NumpyKernel, direct, quietly
+from nbnet._core.backends.numpy.kernel import NumpyKernel, direct, quietly
 from nbnet._core.ir.op import make
 from nbnet._core.ir.spec import CPU
 from nbnet._core.runtime.array import Array

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..ir.spec import FLOAT32, Shape
-from ..ops.window import first_shape
+from ..primitives.window import first_shape
 
 
 class Ref(NamedTuple):

@@ -10,12 +10,12 @@ from ..ir.errors import ArgumentError
 from ..ir.op import Op, make
 from ..ir.site import user_source
 from ..ir.spec import FLOAT32, Device, Req, Spec
-from ..ops.pointwise import Pointwise
-from ..ops.scalar.formula import Formula
+from ..primitives.pointwise import Pointwise
+from ..primitives.scalar.formula import Formula
 from .kernel import SCRATCH, Kernel, Memory, Part, Place, Task, aligned
 from .link import link
+from .numpy.kernel import NumpyKernel
 from .promoted import Conversions, promotion_of
-from .reference import NumpyKernel
 from .staging import Staged, Visitor
 
 # Below this much work NumPy is as fast, and nobody has to wait for the compiler.

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ..ir.op import Op, lookup
 from ..ir.spec import FLOAT32
-from ..ops.scalar.formula import Formula, trace_body
+from ..primitives.scalar.formula import Formula, trace_body
 from .kernel import SCRATCH, Part, Task, aligned
 from .layouts import Ref, Right
 

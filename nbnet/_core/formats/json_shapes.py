@@ -9,7 +9,7 @@ from typing import Any
 from ..ir.attributes import declare
 from ..ir.graph import Node
 from ..ir.spec import PartialShape, Shape
-from ..ops.creation import Shaped
+from ..library.creation import Shaped
 
 _SHAPE = declare(Shape | None)
 

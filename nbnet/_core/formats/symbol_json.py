@@ -10,9 +10,9 @@ from ..ir.errors import ArgumentError, FormatError, UnsupportedError
 from ..ir.graph import Graph, Node, Value, ancestors
 from ..ir.op import OPERATORS, Op, lookup, make
 from ..ir.spec import TYPES_BY_CODE, PartialSpec
-from ..ops.control_flow import ControlFlow
-from ..ops.creation import Shaped
-from ..ops.subgraph import Subgraph
+from ..library.creation import Shaped
+from ..primitives.control_flow import ControlFlow
+from ..primitives.subgraph import Subgraph
 from . import json_shapes
 
 MXNET_VERSION = 10901

@@ -6,12 +6,12 @@ Normalizing, adding a residual and an activation are then one pass over the imag
 from collections.abc import Mapping
 
 from ..ir.graph import Graph, Node, Value
+from ..ir.infer import infer_outputs
 from ..ir.op import make
 from ..ir.spec import FLOAT32, Spec
-from ..ops.normalization import BatchNorm, BatchStatistics, rescale
-from ..ops.pointwise import Pointwise
-from ..ops.scalar.formula import trace_body
-from .infer import infer_outputs
+from ..library.normalization import BatchNorm, BatchStatistics, rescale
+from ..primitives.pointwise import Pointwise
+from ..primitives.scalar.formula import trace_body
 
 _RESCALE = make("_formula", expression=trace_body(rescale, 4), num_args=4)
 

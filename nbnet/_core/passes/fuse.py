@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from ..ir.graph import Graph, Node, Value
 from ..ir.op import Op, make
 from ..ir.spec import Spec
-from ..ops.plumbing import Accumulate, Broadcast, Copy
-from ..ops.pointwise import Pointwise
-from ..ops.scalar.formula import Expr, Formula, Trace, trace_body
+from ..primitives.plumbing import Accumulate, Broadcast, Copy
+from ..primitives.pointwise import Pointwise
+from ..primitives.scalar.formula import Expr, Formula, Trace, trace_body
 
 # Whether the backend has a fast kernel for a formula on arrays of a spec.
 Capability = Callable[[Formula, Spec], bool]

@@ -6,10 +6,10 @@ from typing import TypeVar
 
 from ..ir.errors import AutogradError
 from ..ir.graph import Graph, Node, Value, stand_in
+from ..ir.infer import infer_outputs
 from ..ir.op import make, no_gradient
 from ..ir.spec import Spec
-from ..ops.terms import Builder, Term
-from .infer import infer_outputs
+from ..primitives.terms import Builder, Term
 
 Step = TypeVar("Step")
 Key = TypeVar("Key")

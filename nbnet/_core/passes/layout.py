@@ -10,9 +10,9 @@ from typing import Any
 from ..ir.graph import Graph, Node, Value, stand_in
 from ..ir.op import Op, make
 from ..ir.spec import Spec
-from ..ops.plumbing import Copy
-from ..ops.pointwise import Pointwise
-from ..ops.window import is_channels_last
+from ..primitives.plumbing import Copy
+from ..primitives.pointwise import Pointwise
+from ..primitives.window import is_channels_last
 
 _LAYOUTS = {3: "NWC", 4: "NHWC", 5: "NDHWC"}
 

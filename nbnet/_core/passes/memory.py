@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..ir.graph import Graph, Node, Value, stand_in
 from ..ir.op import Op, make
 from ..ir.spec import Req, Spec
-from ..ops.plumbing import Accumulate
+from ..primitives.plumbing import Accumulate
 
 
 class Why(Enum):

@@ -10,10 +10,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ..ir.graph import Graph, Node, Value, ancestors, postorder
+from ..ir.infer import infer_outputs
 from ..ir.spec import Spec
-from ..ops.terms import Builder
+from ..primitives.terms import Builder
 from .gradient import Backward
-from .infer import infer_outputs
 
 
 def choose_dropped(graph: Graph, specs: Mapping[Value, Spec], automatic: bool) -> set[Value]:

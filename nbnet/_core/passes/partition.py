@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from ..ir.errors import ArgumentError
 from ..ir.graph import Graph, Node, Value, postorder
 from ..ir.op import Op, suggestion
-from ..ops.subgraph import Subgraph
+from ..primitives.subgraph import Subgraph
 
 Selector = Callable[[Op], bool]
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from ..ir.graph import Graph, Node, Value
+from ..ir.infer import infer
 from ..ir.op import Op
 from ..ir.spec import Spec
-from ..ops.creation import Arange, Shaped
-from .infer import infer
+from ..library.creation import Arange, Shaped
 
 
 def is_unsized(op: Op) -> bool:

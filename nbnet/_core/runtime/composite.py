@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 from ..ir.cache import BoundedCache
 from ..ir.errors import DTypeError, InferenceError, ShapeError
+from ..ir.infer import infer, single_node_graph
 from ..ir.op import Op, make
 from ..ir.site import Site
 from ..ir.spec import Device, Spec
-from ..ops.composite import Composite, Expander, Misfit
-from ..ops.terms import Term
-from ..passes.infer import infer, single_node_graph
+from ..library.defined import Composite, Expander, Misfit
+from ..primitives.terms import Term
 from . import history
 from .array import Handle
 from .invoke import H, invoke

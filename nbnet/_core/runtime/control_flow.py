@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 from ..ir.errors import ShapeError
 from ..ir.graph import Value
+from ..ir.infer import infer
 from ..ir.op import make
 from ..ir.spec import FLOAT32, Device, Spec, format_shape
-from ..ops.control_flow import Cond, ControlFlow, Foreach, WhileLoop
-from ..passes.infer import infer
+from ..primitives.control_flow import Cond, ControlFlow, Foreach, WhileLoop
 from .array import Handle
 from .engine import engine
 from .function import GraphFunction

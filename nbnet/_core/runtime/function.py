@@ -8,11 +8,11 @@ from ..backends.gpus import opened as gpus
 from ..ir.cache import BoundedCache
 from ..ir.errors import ArgumentError, InferenceError
 from ..ir.graph import Graph, Node, Value, masks_in, next_serial
+from ..ir.infer import infer_fully
 from ..ir.spec import CPU, Device, Req, Spec
-from ..passes.expand import expand_composites
-from ..passes.infer import infer_fully
 from ..passes.mirror import choose_dropped
 from ..passes.partition import inline_subgraphs, partition
+from ..passes.unfold import expand_composites
 from . import history
 from .array import Array, Handle
 from .derivative import Derivative

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from ..ir.errors import InferenceError, MXNetError
 from ..ir.graph import Graph, Node, Value, next_serial
+from ..ir.infer import infer, infer_fully
 from ..ir.op import Op
 from ..ir.site import NOWHERE, Label, Site
 from ..ir.spec import Device, PartialSpec, Spec
-from ..passes.infer import infer, infer_fully
 from .array import Array
 from .job import Failure
 from .scopes import changed, thread

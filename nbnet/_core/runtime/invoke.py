@@ -9,18 +9,18 @@ import numpy as np
 from ..backends.gpus import opened as gpus
 from ..backends.kernel import Kernel, Task
 from ..backends.lower import can_overwrite_input, is_worth_compiling, lower
-from ..backends.reference import Deliver, Idle, direct, evaluate, quietly
+from ..backends.numpy.kernel import Deliver, Idle, direct, evaluate, quietly
 from ..backends.staging import Transfer, memory_of
 from ..ir.cache import BoundedCache
 from ..ir.errors import ArgumentError, AutogradError, DTypeError, InferenceError, ShapeError
 from ..ir.graph import Value, next_serial
+from ..ir.infer import infer, infer_outputs, single_node_graph
 from ..ir.op import Op, make
 from ..ir.site import Site, site_above
 from ..ir.spec import CPU, Device, Req, Spec, format_shape
-from ..ops.composite import Composite
-from ..ops.control_flow import ControlFlow
-from ..passes.infer import infer, infer_outputs, single_node_graph
+from ..library.defined import Composite
 from ..passes.memory import Why
+from ..primitives.control_flow import ControlFlow
 from . import history
 from .array import Array, Handle
 from .derivative import Derivative

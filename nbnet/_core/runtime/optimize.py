@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from ..backends.kernel import Task
 from ..backends.lower import has_fast_formula, is_worth_compiling
 from ..ir.graph import Graph, Node, Value
+from ..ir.infer import infer_fully
 from ..ir.spec import CPU, FLOAT32, Device, Spec
 from ..passes.fold import fold_batch_norms
 from ..passes.fuse import fuse
-from ..passes.infer import infer_fully
 from ..passes.layout import channels_last
 
 Specs = Mapping[Value, Spec]

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..backends.lower import is_worth_compiling
-from ..backends.reference import Direct, direct
+from ..backends.numpy.kernel import Direct, direct
 from ..ir.graph import Graph, Value
 from ..ir.spec import Spec
-from ..ops.plumbing import Copy
+from ..primitives.plumbing import Copy
 from .optimize import task_of
 
 _Picker = Callable[[list[np.ndarray]], Any]

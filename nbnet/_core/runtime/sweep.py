@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..backends.reference import quietly, store
+from ..backends.numpy.kernel import quietly, store
 from ..ir.cache import BoundedCache
 from ..ir.errors import AutogradError
 from ..ir.graph import Graph, Node, Value, next_serial

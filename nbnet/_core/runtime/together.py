@@ -8,9 +8,9 @@ from ..backends.link import link
 from ..backends.lower import is_worth_compiling, lower
 from ..ir.cache import BoundedCache
 from ..ir.errors import InferenceError
+from ..ir.infer import infer_outputs
 from ..ir.op import Op
 from ..ir.spec import Req
-from ..passes.infer import infer_outputs
 from .array import Handle
 from .invoke import invoke
 from .launch import launch

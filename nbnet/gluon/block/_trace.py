@@ -9,9 +9,9 @@ from ... import name as naming
 from ... import symbol as sym
 from ..._core.ir.errors import ArgumentError, InferenceError, MXNetError
 from ..._core.ir.graph import Graph, Node, Value
+from ..._core.ir.infer import infer
 from ..._core.ir.site import CallingLine, user_source
 from ..._core.ir.spec import PartialSpec
-from ..._core.passes.infer import infer
 from ..._core.runtime import history
 from ..._core.runtime.scopes import changed, thread
 from ...ndarray import NDArray

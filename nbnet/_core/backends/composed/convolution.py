@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ...ops.convolution import Convolution, Deconvolution, Filters
+from ...library.convolution import Convolution, Deconvolution, Filters
 from ..layouts import Ref, Strided, as_image
 from ..recipe import Recipe, Registry
 

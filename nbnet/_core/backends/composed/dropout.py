@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...ops.dropout import Dropout
+from ...library.dropout import Dropout
 from ..layouts import Ref
 from ..recipe import NoKernel, Recipe, implements, require_float32
 

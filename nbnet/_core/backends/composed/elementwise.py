@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ...ops.plumbing import Fill, SumTo
-from ...ops.pointwise import Pointwise
-from ...ops.reduce import Reduction
+from ...library.reduce import Reduction
+from ...primitives.plumbing import Fill, SumTo
+from ...primitives.pointwise import Pointwise
 from ..layouts import Ref
 from ..recipe import NoKernel, Recipe, implements
 

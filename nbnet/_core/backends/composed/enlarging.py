@@ -1,7 +1,7 @@
 """Padding and upsampling, as copies whose source repeats itself or runs backwards."""
 
-from ...ops.expand import Pad
-from ...ops.upsampling import UpSampling
+from ...library.expand import Pad
+from ...library.upsampling import UpSampling
 from ..layouts import Ref, Strided, as_image, whole
 from ..recipe import NoKernel, Recipe, implements
 

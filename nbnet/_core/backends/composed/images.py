@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...ops.window import Window
+from ...primitives.window import Window
 from ..layouts import Axis, Strided, as_image
 from ..recipe import Recipe
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 from ...ir.op import make
-from ...ops.activation import _Learned
-from ...ops.scalar import primitives as p
+from ...library.activation import _Learned
+from ...primitives.scalar import primitives as p
 from ..layouts import Ref, Strided, whole
 from ..recipe import Recipe, implements
 from .softmax import softmax

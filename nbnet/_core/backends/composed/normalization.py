@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ...ops.normalization import BatchNorm, BatchNormBackward, LayerNorm, around, normalize
-from ...ops.scalar import primitives as p
+from ...library.normalization import BatchNorm, BatchNormBackward, LayerNorm, around, normalize
+from ...primitives.scalar import primitives as p
 from ..layouts import Ref
 from ..recipe import Recipe, implements
 

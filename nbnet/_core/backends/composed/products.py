@@ -1,6 +1,6 @@
 """The operators that are one matrix product."""
 
-from ...ops.dense import BatchDot, Dot, FullyConnected
+from ...library.dense import BatchDot, Dot, FullyConnected
 from ..layouts import Axis, Left, Ref, Result, Right
 from ..recipe import Recipe, implements
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ...ops.recurrent import RNN, RNNGradient
-from ...ops.scalar import primitives as p
+from ...library.recurrent import RNN, RNNGradient
+from ...primitives.scalar import primitives as p
 from ..layouts import Axis, Left, Ref, Result, Right, whole
 from ..recipe import NoKernel, Recipe, implements, require_float32
 

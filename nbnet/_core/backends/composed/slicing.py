@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ...ops.normalization import around
-from ...ops.slicing import Slicing
-from ...ops.transpose import Permutation
+from ...library.normalization import around
+from ...library.slicing import Slicing
+from ...primitives.transpose import Permutation
 from ..layouts import Ref, Strided, strides_of, whole
 from ..recipe import NoKernel, Recipe, implements
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ...ops.scalar import primitives as p
-from ...ops.softmax import Softmax, SoftmaxBackward
+from ...library.softmax import Softmax, SoftmaxBackward
+from ...primitives.scalar import primitives as p
 from ..layouts import Ref
 from ..recipe import NoKernel, Recipe, implements
 from .normalization import three_axes

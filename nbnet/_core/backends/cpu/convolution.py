@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from ...ops.convolution import Filters
-from ...ops.window import Window
+from ...library.convolution import Filters
+from ...primitives.window import Window
 from ..composed.convolution import register_convolutions
 from ..composed.images import (
     channels_last,

@@ -3,8 +3,8 @@
 Each is brought into range all the same, so that no value can lead outside an array.
 """
 
-from ...ops.lookup import Embedding, EmbeddingBackward, Pick
-from ...ops.normalization import around
+from ...library.lookup import Embedding, EmbeddingBackward, Pick
+from ...library.normalization import around
 from ..layouts import Ref
 from ..recipe import NoKernel, require_float32
 from .native.compile import helper, task

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...ir.spec import Shape
-from ...ops.scalar.formula import LEAVES, Formula
+from ...primitives.scalar.formula import LEAVES, Formula
 from ..layouts import Ref, broadcast, collapse
 from ..recipe import Body, NoKernel, as_formula
 from ..templates import filled

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from ...ops.pooling import Pool, Pooling, PoolingBackward
+from ...library.pooling import Pool, Pooling, PoolingBackward
 from ..composed.images import channels_last, has_channels_last, scratch_image
 from ..layouts import Ref, Strided, as_image
 from ..recipe import NoKernel

@@ -2,8 +2,8 @@
 
 import math
 
-from ...ops.normalization import around
-from ...ops.softmax import Softmax, SoftmaxBackward
+from ...library.normalization import around
+from ...library.softmax import Softmax, SoftmaxBackward
 from ..layouts import Ref
 from ..recipe import NoKernel
 from .native.compile import task

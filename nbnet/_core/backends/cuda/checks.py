@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...ops.scalar import primitives as p
+from ...primitives.scalar import primitives as p
 from ..gpus import BAD_INDEX, BAD_VALUE
 from ..layouts import Ref
 from .language import cuda

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ...ops.expand import Broadcasting
-from ...ops.pointwise import Pointwise
-from ...ops.scalar.primitives import where
+from ...library.expand import Broadcasting
+from ...primitives.pointwise import Pointwise
+from ...primitives.scalar.primitives import where
 from ..composed import elementwise as composed
 from ..layouts import Ref, Strided, strides_of, whole
 from ..recipe import NoKernel

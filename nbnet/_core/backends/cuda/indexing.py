@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ...ir.spec import FLOAT32
-from ...ops.indices import Mode
-from ...ops.normalization import around
-from ...ops.scalar.primitives import where
-from ...ops.subscript import ARRAY
+from ...library.normalization import around
+from ...primitives.indices import Mode
+from ...primitives.scalar.primitives import where
+from ...primitives.subscript import ARRAY
 from ..layouts import Axis, Ref, Strided, broadcast, strides_of, whole
 from ..recipe import NoKernel, require_float32
 from .checks import as_integers, require_within

@@ -78,7 +78,7 @@ LIBRARY |= {"abs": "fabs", "gamma": "tgamma", "gammaln": "lgamma", "fmod": "fmod
 def library(name: str, dtype: Any = F) -> Any:
     """One of LIBRARY. The simulator has no library, and Python's raises at an overflow."""
     if SIMULATED:
-        from ...ops.scalar.primitives import PRIMITIVES
+        from ...primitives.scalar.primitives import PRIMITIVES
 
         return np.fmod if name == "fmod" else PRIMITIVES[name].numpy
     from numba.cuda import libdevice

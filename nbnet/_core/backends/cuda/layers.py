@@ -3,9 +3,9 @@
 from typing import Any
 
 from ...ir.op import make
-from ...ops.activation import _Randomized
-from ...ops.normalization import around
-from ...ops.scalar import primitives as p
+from ...library.activation import _Randomized
+from ...library.normalization import around
+from ...primitives.scalar import primitives as p
 from ..composed.layers import leak
 from ..composed.softmax import softmax
 from ..layouts import Ref

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...ops.scalar.formula import Formula
+from ...primitives.scalar.formula import Formula
 from ..layouts import Ref, Strided, broadcast, collapse
 from ..recipe import Body, as_formula
 from .language import THREADS

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...ops.scalar.formula import LEAVES, Formula
+from ...primitives.scalar.formula import LEAVES, Formula
 from ..recipe import NoKernel
 from ..templates import filled
 from . import language

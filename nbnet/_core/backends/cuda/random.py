@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...ops.dropout import FIRST_MULTIPLIER, INCREMENT, RANDOM_BITS, SECOND_MULTIPLIER
+from ...library.dropout import FIRST_MULTIPLIER, INCREMENT, RANDOM_BITS, SECOND_MULTIPLIER
 from ..layouts import Ref
 from ..recipe import NoKernel
 from .language import F, cuda, helper, library

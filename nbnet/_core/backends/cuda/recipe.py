@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...ir.spec import FLOAT32, Device
-from ...ops.exact import cast_scalar
+from ...primitives.exact import cast_scalar
 from .. import recipe
 from ..gpus import gpu_for
 from ..kernel import Kernel, Memory, Part

@@ -3,8 +3,8 @@
 from typing import Any
 
 from ...ir.op import make
-from ...ops.normalization import around
-from ...ops.scalar import primitives as p
+from ...library.normalization import around
+from ...primitives.scalar import primitives as p
 from ..composed import elementwise as composed
 from ..composed.softmax import softmax
 from ..layouts import Ref

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from ...ops.convolution import Filters
-from ...ops.pooling import Pool, Pooling, PoolingBackward
-from ...ops.window import Window
+from ...library.convolution import Filters
+from ...library.pooling import Pool, Pooling, PoolingBackward
+from ...primitives.window import Window
 from ..composed.convolution import register_convolutions
 from ..composed.images import groups_of, positions_of, taps_of
 from ..layouts import Axis, Ref, Strided, as_image, whole

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from ...ir.errors import ArgumentError, InferenceError
+from ...ir.infer import infer_outputs
 from ...ir.op import Op, make
 from ...ir.spec import Device, Spec
-from ...passes.infer import infer_outputs
 from .. import history
 from ..array import Array, Handle
 from ..invoke import H, _misfit, invoke

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...ir.op import Op, make
 from ...ir.spec import Device
-from ...ops.indices import checked_indices
+from ...primitives.indices import checked_indices
 from ..array import Array, Handle
 from ..invoke import invoke
 from ..scopes import thread

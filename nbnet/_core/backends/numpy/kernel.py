@@ -1,0 +1,129 @@
+"""Kernels that run an operator's NumPy version."""
+
+import contextvars
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ...ir.errors import MXNetError
+from ...ir.op import Op
+from ..kernel import Kernel, Memory, Task
+from ..promoted import promotion_of
+
+# NaN and Inf are results like any other. Entering a context is ten times quicker than `errstate`.
+_QUIET = contextvars.Context()
+_QUIET.run(np.seterr, all="ignore")
+
+
+def evaluate(op: Op, inputs: Sequence[np.ndarray], **keywords: Any) -> tuple[Any, ...]:
+    try:
+        results = _QUIET.copy().run(op.numpy, *inputs, **keywords)
+    except Exception as error:
+        _blame(op, error)
+    return results if type(results) is tuple else (results,)
+
+
+def _blame(op: Op, error: Exception) -> NoReturn:
+    if isinstance(error, MXNetError):
+        raise error
+    raise MXNetError(f"{op.name} failed: {error}") from error
+
+
+# From an operator's inputs and scalars to a new array of its one output. Call it through `quietly`.
+Direct = Callable[[Sequence[np.ndarray], Sequence[Any]], np.ndarray]
+quietly = _QUIET.copy  # `quietly().run(function, *arguments)`
+
+
+def direct(task: Task) -> Direct | None:
+    """For an operator without side effects: what its NumpyKernel computes, with no copy made."""
+    op = task.op
+    if len(task.outputs) > 1 or op.mutated_inputs() or op.is_seeded() or op.sized_by_graph:
+        return None
+    if promotion_of(task) is not None:
+        return None
+    [(shape, dtype)] = task.outputs
+    if (exact := op.exact_numpy(task.inputs, task.outputs[0])) is not None:
+        return exact
+
+    def run(inputs: Sequence[np.ndarray], scalars: Sequence[Any]) -> np.ndarray:
+        try:
+            result = (op.with_scalars(scalars) if scalars else op).numpy(*inputs)
+        except Exception as error:
+            _blame(op, error)
+        if type(result) is np.ndarray and result.base is None and result.dtype is dtype:
+            for each in inputs:
+                if each is result:
+                    break
+            else:
+                if result.shape == shape and result.flags.c_contiguous:
+                    return result
+        out = np.empty(shape, dtype)
+        _convert_into(out, np.asarray(result[0] if type(result) is tuple else result), False)
+        return out
+
+    return run
+
+
+class NumpyKernel(Kernel):
+    def __init__(self, task: Task) -> None:
+        self.op = task.op
+        self.arity = len(task.inputs)
+        self.accumulate = task.accumulate
+        self.seeded = task.op.is_seeded()
+        self.sizes = {"shape": task.outputs[0].shape} if task.op.sized_by_graph else {}
+        self.scalar_count = task.scalar_count
+        self.work = task.work
+
+    def run(self, operands: Sequence[Memory], scalars: Sequence[Any]) -> None:
+        op, arrays = self.op, [operand.view() for operand in operands]
+        inputs = arrays[: self.arity]
+        if self.seeded:
+            results = evaluate(
+                op.with_scalars(scalars[:-1]), inputs, seed=scalars[-1], **self.sizes
+            )
+        else:
+            results = evaluate(op.with_scalars(scalars) if scalars else op, inputs, **self.sizes)
+        for index, out in enumerate(arrays[self.arity :]):
+            result = results[index]
+            exact = type(result) is np.ndarray and result.dtype is out.dtype
+            if exact and result.shape == out.shape:
+                store(out, result, self.accumulate)
+            else:
+                _convert_into(out, np.asarray(result), self.accumulate)
+
+
+def store(out: np.ndarray, values: np.ndarray, accumulate: bool) -> None:
+    """Write or add `values`, which have the spec of `out`."""
+    if accumulate:
+        _QUIET.copy().run(np.add, out, values, out)
+    else:
+        out[...] = values
+
+
+@np.errstate(all="ignore")
+def _convert_into(out: np.ndarray, result: np.ndarray, accumulate: bool) -> None:
+    if result.size == out.size:
+        result = result.reshape(out.shape)
+    if accumulate:
+        out += result.astype(out.dtype, copy=False)
+    else:
+        out[...] = result
+
+
+class Idle(Kernel):
+    """Stands for a step that needs no work, such as a view, where one has to be seen."""
+
+    def run(self, operands: Sequence[Memory], scalars: Sequence[Any]) -> None:
+        pass
+
+
+class Deliver(Kernel):
+    """Writes results that had to be computed before their arrays could be made."""
+
+    def __init__(self, results: Sequence[np.ndarray]) -> None:
+        self.results = results
+
+    def run(self, operands: Sequence[Memory], scalars: Sequence[Any]) -> None:
+        for out, result in zip(operands[-len(self.results) :], self.results, strict=True):
+            out.view()[...] = result

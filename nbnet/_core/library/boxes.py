@@ -1,0 +1,259 @@
+"""Bounding boxes: `corner` is (left, top, right, bottom) and `center` is (x, y, width, height)."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from ..ir.dim import Size
+from ..ir.equations import Equations, Operand
+from ..ir.op import no_gradient, register
+from ..ir.spec import Shape
+from ..primitives.floats import OnFloats
+from ..primitives.indices import checked_indices
+from .derived import HandDerived
+from .ordering import sorted_order
+
+Format = Literal["corner", "center"]
+
+
+def to_corners(boxes: np.ndarray, given: Format = "center") -> np.ndarray:
+    centre, half = boxes[..., :2], boxes[..., 2:] / 2
+    return boxes if given == "corner" else np.concatenate([centre - half, centre + half], -1)
+
+
+def to_centres(boxes: np.ndarray, given: Format = "corner") -> np.ndarray:
+    low, high = boxes[..., :2], boxes[..., 2:]
+    return boxes if given == "center" else np.concatenate([(low + high) / 2, high - low], -1)
+
+
+def overlap(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Intersection over union, for corner boxes that broadcast."""
+
+    def area(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        return np.maximum(high - low, 0).prod(-1)
+
+    shared = area(np.maximum(a[..., :2], b[..., :2]), np.minimum(a[..., 2:], b[..., 2:]))
+    union = area(a[..., :2], a[..., 2:]) + area(b[..., :2], b[..., 2:]) - shared
+    return np.where(shared > 0, shared / union, 0)
+
+
+def survivors(boxes: np.ndarray, limit: float, classes: np.ndarray | None = None) -> np.ndarray:
+    """The boxes, best first, that no better survivor of their class overlaps by over `limit`."""
+    kept, rest = [], np.arange(len(boxes))
+    while rest.size:
+        best, rest = rest[0], rest[1:]
+        kept.append(best)
+        beaten = overlap(boxes[best], boxes[rest]) > limit
+        rest = rest[~(beaten if classes is None else beaten & (classes[rest] == classes[best]))]
+    return np.array(kept, int)
+
+
+def offsets_between(anchors: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """What a detector should predict for each corner anchor, to mean each corner box."""
+    start, end = to_centres(anchors), to_centres(boxes)
+    moves = (end[..., :2] - start[..., :2]) / start[..., 2:]
+    return np.concatenate([moves, np.log(end[..., 2:] / start[..., 2:])], -1)
+
+
+def moved_by(anchors: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The corner boxes that `offsets` mean, for centre anchors."""
+    centres = anchors[..., :2] + offsets[..., :2] * anchors[..., 2:]
+    return to_corners(np.concatenate([centres, np.exp(offsets[..., 2:]) * anchors[..., 2:]], -1))
+
+
+def greedy_pairs(scores: np.ndarray, allowed: np.ndarray, most: int) -> list[tuple[int, int]]:
+    """Up to `most` (row, column) pairs, highest score first, with no row or column used twice."""
+    left, pairs = np.where(allowed, scores, -np.inf), list[tuple[int, int]]()
+    while len(pairs) < most and left.size and left.max() > -np.inf:
+        row, column = divmod(int(left.argmax()), left.shape[1])
+        pairs.append((row, column))
+        left[row], left[:, column] = -np.inf, -np.inf
+    return pairs
+
+
+def _batches(data: np.ndarray) -> np.ndarray:
+    return data.reshape(math.prod(data.shape[:-2]), *data.shape[-2:])
+
+
+@register("_contrib_box_iou")
+class BoxIou(OnFloats):
+    """Intersection over union, for every box of `lhs` with every box of `rhs`."""
+
+    format: Format = "corner"
+    grad = no_gradient
+
+    def infer(self, s: Equations, lhs: Operand, rhs: Operand) -> tuple[Size, ...]:
+        for x in (lhs, rhs):
+            s.equal(x[s.axis(x, -1)], 4, f"needs 4 numbers for each box of {x}")
+        return (*lhs[:-1], *rhs[:-1]) or (1,)
+
+    def numpy(self, lhs: np.ndarray, rhs: np.ndarray) -> np.ndarray:
+        a, b = (to_corners(x.reshape(-1, 4), self.format) for x in (lhs, rhs))
+        return overlap(a[:, None], b)
+
+
+@register("_contrib_box_nms", "_contrib_box_non_maximum_suppression")
+class BoxNms(HandDerived, OnFloats):
+    """Rows of detections, best first, without those that a better one overlaps. -1 fills the rest.
+
+    A row has its box at `coord_start`, its score at `score_index` and perhaps its class at
+    `id_index`. It takes part if its score is above `valid_thresh`, its class is not
+    `background_id`, and it is among the `topk` best. Classes are kept apart unless
+    `force_suppress`. As in MXNet, a box that starts with a negative number keeps its format.
+    """
+
+    overlap_thresh: float = 0.5
+    valid_thresh: float = 0
+    topk: int = -1
+    coord_start: int = 2
+    score_index: int = 1
+    id_index: int = -1
+    background_id: int = -1
+    force_suppress: bool = False
+    in_format: Format = "corner"
+    out_format: Format = "corner"
+
+    def check(self) -> None:
+        self.require(min(self.coord_start, self.score_index) >= 0, "an index cannot be negative")
+
+    def output_names(self) -> tuple[str, ...]:
+        return ("output0", "sources")
+
+    def visible_outputs(self) -> int:
+        return 1
+
+    def infer(self, s: Equations, data: Operand) -> list[Any]:
+        s.require(data.ndim >= 2, "needs an input with a row for each box")
+        least = max(self.coord_start + 4, self.score_index + 1, self.id_index + 1)
+        s.require(data[-1] >= least, f"needs {least} numbers in each row", data[-1])
+        return [data.shape, data[:-1]]
+
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        s.set_type(s.outs[1], np.int64)
+        s.same_type(*inputs, s.out)
+        s.floating(inputs[0])
+
+    def _choose(self, rows: np.ndarray, box: slice) -> np.ndarray:
+        if self.topk == 0:
+            return np.arange(len(rows))
+        order = sorted_order(rows[:, self.score_index], 0, ascending=False)
+        order = order[rows[order, self.score_index] > self.valid_thresh]
+        if self.id_index >= 0:
+            order = order[rows[order, self.id_index] != self.background_id]
+        order = order[: self.topk] if self.topk > 0 else order
+        by_class = self.id_index >= 0 and not self.force_suppress
+        classes = np.trunc(rows[order, self.id_index]) if by_class else None
+        boxes = to_corners(rows[order, box], self.in_format)
+        return order[survivors(boxes, self.overlap_thresh, classes)]
+
+    def numpy(self, data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        data, box = _batches(data), slice(self.coord_start, self.coord_start + 4)
+        result, sources = np.full_like(data, -1), np.full(data.shape[:2], -1)
+        for index, rows in enumerate(data):
+            chosen = self._choose(rows, box)
+            result[index, : len(chosen)], sources[index, : len(chosen)] = rows[chosen], chosen
+        convert = to_corners if self.out_format == "corner" else to_centres
+        boxes = result[..., box]
+        boxes[...] = np.where(boxes[..., :1] < 0, boxes, convert(boxes, self.in_format))
+        return result, sources
+
+    def numpy_grad(self, g: np.ndarray, sources: np.ndarray) -> np.ndarray:
+        g = _batches(g)
+        total, sources = np.zeros_like(g), sources.reshape(g.shape[:2])
+        batch, row = np.nonzero(sources >= 0)
+        total[batch, sources[batch, row]] = g[batch, row]
+        return total
+
+
+@register("_contrib_bipartite_matching")
+class BipartiteMatching(OnFloats):
+    """Pairs rows with columns, best score first: each row's column, and each column's row, or -1.
+
+    Scores must be above `threshold`, or below it if `is_ascend`. As in MXNet, a positive `topk`
+    stops it after `topk + 1` pairs.
+    """
+
+    is_ascend: bool = False
+    threshold: float
+    topk: int = -1
+    grad = no_gradient
+
+    def output_names(self) -> tuple[str, ...]:
+        return ("output0", "output1")
+
+    def infer(self, s: Equations, data: Operand) -> list[Any]:
+        s.require(data.ndim >= 2, "needs an input with rows and columns")
+        return [data[:-1], (*data[:-2], data[-1])]
+
+    def numpy(self, data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        data, sign = _batches(data), -1 if self.is_ascend else 1
+        of_rows, of_columns = (np.full((len(data), size), -1) for size in data.shape[1:])
+        most = self.topk + 1 if self.topk > 0 else data.shape[1]
+        for index, scores in enumerate(sign * data):
+            for row, column in greedy_pairs(scores, scores > sign * self.threshold, most):
+                of_rows[index, row], of_columns[index, column] = column, row
+        return of_rows, of_columns
+
+
+@register("_contrib_box_encode")
+class BoxEncode(OnFloats):
+    """The offsets from corner anchors to the `refs` that they match, and a mask of those that do.
+
+    An anchor has a match where `samples` is 1. Offsets are standardized by `means` and `stds`.
+    """
+
+    grad = no_gradient
+
+    def output_names(self) -> tuple[str, ...]:
+        return ("output0", "output1")
+
+    def infer(
+        self,
+        s: Equations,
+        samples: Operand,
+        matches: Operand,
+        anchors: Operand,
+        refs: Operand,
+        means: Operand,
+        stds: Operand,
+    ) -> list[Any]:
+        batch, count, _ = s.match(anchors, images=None, anchors=None, numbers=4)
+        s.match(refs, images=batch, boxes=None, numbers=4)
+        for x in (samples, matches):
+            s.match(x, images=batch, anchors=count)
+        for x in (means, stds):
+            s.match(x, numbers=4)
+        return [anchors.shape] * 2
+
+    def numpy(self, samples: np.ndarray, matches: np.ndarray, *others: np.ndarray) -> tuple:
+        anchors, refs, means, stds = others
+        matched, targets = samples > 0.5, np.zeros_like(anchors)
+        boxes = refs[matched.nonzero()[0], checked_indices(self, matches[matched], refs.shape[1])]
+        targets[matched] = (offsets_between(anchors[matched], boxes) - means) / stds
+        return targets, np.broadcast_to(matched[..., None], anchors.shape)
+
+
+@register("_contrib_box_decode")
+class BoxDecode(OnFloats):
+    """The corner boxes that standardized offsets mean. A positive `clip` caps the log of growth."""
+
+    std0: float = 1
+    std1: float = 1
+    std2: float = 1
+    std3: float = 1
+    clip: float = -1
+    format: Format = "center"
+    grad = no_gradient
+
+    def infer(self, s: Equations, data: Operand, anchors: Operand) -> Sequence[Size] | Shape:
+        count = s.match(data, images=None, anchors=None, numbers=4)[1]
+        s.match(anchors, 1, anchors=count, numbers=4)
+        return data.shape
+
+    def numpy(self, data: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+        offsets = data * [self.std0, self.std1, self.std2, self.std3]
+        if self.clip > 0:
+            offsets[..., 2:] = np.minimum(offsets[..., 2:], self.clip)
+        return moved_by(to_centres(anchors, self.format), offsets)

@@ -1,0 +1,213 @@
+"""Operators that make an array from nothing, or from another's shape alone."""
+
+import math
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..ir.attributes import Scalar
+from ..ir.dim import Dim, Size
+from ..ir.equations import Equations, Operand
+from ..ir.op import Op, no_gradient, register
+from ..ir.spec import FLOAT32, PartialShape, Shape
+from ..primitives.exact import as_type, cast_scalar
+
+
+class Source(Op):
+    """An operator without inputs. A subclass has the attribute `dtype`."""
+
+    hints: ClassVar[tuple[str, ...]] = ("ctx",)  # the caller's choice, not the operator's
+    default_type: ClassVar[np.dtype] = FLOAT32
+
+    def output_type(self) -> np.dtype:
+        return getattr(self, "dtype") or self.default_type  # noqa: B009
+
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        s.set_type(s.out, self.output_type())
+
+
+class Shaped(Source):
+    """A Source with the attribute `shape`, in which 0 and `()` are left for inference to find."""
+
+    _exact: bool = False  # they are real sizes instead, as in an imperative call
+
+    def output_shape(self) -> Shape:
+        return getattr(self, "shape") or ()  # noqa: B009
+
+    def check(self) -> None:
+        super().check()
+        shape = self.output_shape()
+        self.require(min(shape, default=0) >= 0, f"{shape} has a negative size")
+
+    def given_shape(self) -> PartialShape | None:
+        """`shape`, with None for what inference has to find."""
+        shape = self.output_shape()
+        return shape if self._exact else tuple(size or None for size in shape) or None
+
+    @staticmethod
+    def attributes_for(shape: PartialShape | None) -> dict[str, Any]:
+        """The inverse of `given_shape`. Beside an unknown size, a 0 becomes unknown too."""
+        sizes = tuple(size or 0 for size in shape or ())
+        is_exact = shape is not None and None not in shape and (not shape or 0 in shape)
+        return {"shape": sizes, "_exact": True} if is_exact else {"shape": sizes}
+
+    def infer(self, s: Equations) -> PartialShape | None:
+        return self.given_shape()
+
+
+@register("_zeros")
+class Zeros(Shaped):
+    """Zeros. In a Symbol, a size of 0 is left for inference to find."""
+
+    shape: Shape = ()
+    dtype: np.dtype = FLOAT32
+
+    def numpy(self) -> Any:
+        return 0
+
+
+@register("_ones")
+class Ones(Zeros):
+    """Ones. In a Symbol, a size of 0 is left for inference to find."""
+
+    def numpy(self) -> Any:
+        return 1
+
+
+@register("_full")
+class Full(Zeros):
+    """`value` in every element. In a Symbol, a size of 0 is left for inference to find."""
+
+    value: Scalar
+    scalar_names = ("value",)
+
+    def numpy(self) -> Any:
+        return cast_scalar(self.value, self.dtype)
+
+
+def _steps(start: Scalar, step: Scalar, repeat: int, count: int, dtype: np.dtype) -> np.ndarray:
+    return as_type("arange", start + np.arange(count) // repeat * step, dtype)
+
+
+@register("_arange")
+class Arange(Source):
+    """From `start` up to `stop` in steps, each value `repeat` times; from 0 if `stop` is None.
+
+    With `infer_range` and no `stop`, it is as long as the rest of the graph needs it to be.
+    """
+
+    start: Scalar
+    stop: Scalar | None = None
+    step: Scalar = 1
+    repeat: int = 1
+    infer_range: bool = False
+    dtype: np.dtype = FLOAT32
+    sized_by_graph = True
+
+    def check(self) -> None:
+        self.require(self.step != 0, "step cannot be 0")
+        self.require(self.repeat > 0, "repeat must be positive")
+        numbers = (self.start, self.stop or 0, self.step)
+        self.require(all(map(math.isfinite, numbers)), "start, stop and step must be finite")
+
+    def _bounds(self) -> tuple[Scalar, Scalar | None]:
+        from_zero = self.stop is None and not self.infer_range
+        return (0, self.start) if from_zero else (self.start, self.stop)
+
+    def infer(self, s: Equations) -> tuple[int | None]:
+        start, stop = self._bounds()
+        if stop is None:
+            return (None,)
+        return (max(math.ceil((stop - start) / self.step), 0) * self.repeat,)
+
+    def numpy(self, *, shape: Shape) -> np.ndarray:
+        return _steps(self._bounds()[0], self.step, self.repeat, shape[0], self.dtype)
+
+
+@register("_linspace")
+class Linspace(Source):
+    """`num` evenly spaced values from `start` to `stop`, which is left out unless `endpoint`."""
+
+    start: float
+    stop: float
+    num: int
+    endpoint: bool = True
+    dtype: np.dtype = FLOAT32
+
+    def check(self) -> None:
+        self.require(self.num >= 0, "num cannot be negative")
+
+    def infer(self, s: Equations) -> Shape:
+        return (self.num,)
+
+    def numpy(self) -> np.ndarray:
+        return np.linspace(self.start, self.stop, self.num, endpoint=self.endpoint)
+
+
+@register("_eye")
+class Eye(Source):
+    """An `N` by `M` matrix (square if `M` is 0) with ones on diagonal `k`, and zeros elsewhere."""
+
+    N: int
+    M: int = 0
+    k: int = 0
+    dtype: np.dtype = FLOAT32
+
+    def check(self) -> None:
+        self.require(min(self.N, self.M) >= 0, "N and M cannot be negative")
+
+    def infer(self, s: Equations) -> Shape:
+        return (self.N, self.M or self.N)
+
+    def numpy(self) -> np.ndarray:
+        return np.eye(self.N, self.M or self.N, self.k, self.dtype)
+
+
+@register("_contrib_arange_like")
+class ArangeLike(Op):
+    """`start`, `start + step` and so on, in the shape of `data` or as long as its `axis`."""
+
+    start: Scalar = 0
+    step: Scalar = 1
+    repeat: int = 1
+    ctx: object = None
+    axis: int | None = None
+    hints = ("ctx",)
+    grad = no_gradient
+
+    def check(self) -> None:
+        self.require(self.repeat > 0, "repeat must be positive")
+
+    def infer(self, s: Equations, data: Operand) -> tuple[Dim, ...]:
+        return data.shape if self.axis is None else (data[s.axis(data, self.axis)],)
+
+    def numpy(self, data: np.ndarray) -> np.ndarray:
+        count = data.size if self.axis is None else data.shape[self.axis]
+        return _steps(self.start, self.step, self.repeat, count, data.dtype)
+
+
+@register("shape_array")
+class ShapeArray(Op):
+    """The shape of `data`, as an int64 vector."""
+
+    grad = no_gradient
+
+    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+        return (data.ndim,)
+
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        s.set_type(s.out, np.int64)
+
+    def numpy(self, data: np.ndarray) -> Any:
+        return np.array(data.shape, np.int64)
+
+
+@register("size_array")
+class SizeArray(ShapeArray):
+    """The number of elements in `data`, as an int64 vector of one."""
+
+    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+        return (1,)
+
+    def numpy(self, data: np.ndarray) -> Any:
+        return data.size

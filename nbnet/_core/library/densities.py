@@ -1,0 +1,154 @@
+"""The probability densities of the distributions that `random` draws from."""
+
+import inspect
+import math
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..ir.dim import Dim
+from ..ir.equations import Equations, Operand
+from ..ir.op import register
+from ..primitives.floats import OnFloats
+from ..primitives.pointwise import Body, Pointwise
+from ..primitives.scalar import primitives as p
+from ..primitives.scalar.formula import Expr
+from ..primitives.terms import Builder, Term
+from .derived import HandDerived
+
+
+class _Density(OnFloats):
+    is_log: bool = False
+    log_density: ClassVar[Body]
+
+    @classmethod
+    def input_parameters(cls) -> list[inspect.Parameter]:
+        return list(inspect.signature(cls.log_density).parameters.values())
+
+    def check(self) -> None:
+        log_density, is_log = self.log_density, self.is_log
+
+        class Elementwise(Pointwise):
+            name, broadcasts = self.name, True
+            input_parameters = self.input_parameters
+
+            def body(self, *inputs: Expr) -> Expr:
+                return log_density(*inputs) if is_log else p.exp(log_density(*inputs))
+
+        self._elementwise = Elementwise()
+
+    def infer(self, s: Equations, sample: Operand, *parameters: Operand) -> tuple[Dim, ...]:
+        s.same(sample, s.out)
+        _match_leading(s, sample.shape, s.same(*parameters))
+        return sample.shape
+
+    def numpy(self, sample: np.ndarray, *parameters: np.ndarray) -> Any:
+        return self._elementwise.numpy(sample, *(_leading(x, sample) for x in parameters))
+
+    def grad(self, F: Builder, g: Term, sample: Term, *parameters: Term) -> list[Term | None]:
+        shares = self._elementwise.grad(F, g, sample, *(_leading(x, sample) for x in parameters))
+        if self.name.endswith(("poisson", "binomial")):  # counts have no gradient
+            shares[0] = None
+        inputs = zip(shares, (sample, *parameters), strict=True)
+        return [share and share.reshape(x.shape) for share, x in inputs]
+
+
+def _leading(parameter: Any, sample: Any) -> Any:
+    return parameter.reshape(parameter.shape + (1,) * (sample.ndim - parameter.ndim))
+
+
+def _match_leading(s: Equations, sample: tuple[Dim, ...], parameter: tuple[Dim, ...]) -> None:
+    rule = "needs its sample's shape to begin with that of the parameters"
+    s.require(len(parameter) <= len(sample), rule)
+    for ours, theirs in zip(sample, parameter, strict=False):
+        s.equal(ours, theirs, rule)
+
+
+def _density(body: Callable[..., Expr]) -> Callable[..., Expr]:
+    name = f"random_pdf_{body.__name__}"
+    note = "The parameters' shape begins that of `sample`. `is_log` gives the logarithm."
+    members = {"__doc__": f"{body.__doc__}\n\n{note}", "log_density": staticmethod(body)}
+    register(f"_{name}", name)(type(name, (_Density,), members))
+    return body
+
+
+@_density
+def uniform(sample: Expr, low: Expr, high: Expr) -> Expr:
+    """The uniform density, `1 / (high - low)`, wherever `sample` is."""
+    return -p.log(high - low)
+
+
+@_density
+def normal(sample: Expr, mu: Expr, sigma: Expr) -> Expr:
+    """The Gaussian density of mean `mu` and standard deviation `sigma`."""
+    distance = (sample - mu) / sigma
+    return -0.5 * distance * distance - p.log(sigma * math.sqrt(2 * math.pi))
+
+
+@_density
+def gamma(sample: Expr, alpha: Expr, beta: Expr) -> Expr:
+    """The gamma density of shape `alpha` and rate `beta`."""
+    return alpha * p.log(beta) + (alpha - 1) * p.log(sample) - beta * sample - p.gammaln(alpha)
+
+
+@_density
+def exponential(sample: Expr, lam: Expr) -> Expr:
+    """The exponential density of rate `lam`."""
+    return p.log(lam) - lam * sample
+
+
+@_density
+def poisson(sample: Expr, lam: Expr) -> Expr:
+    """The Poisson probability of each count, for the mean `lam`."""
+    return sample * p.log(lam) - p.gammaln(sample + 1) - lam
+
+
+def _failures(count: Expr, successes: Expr, chance: Expr) -> Expr:
+    ways = p.gammaln(count + successes) - p.gammaln(count + 1) - p.gammaln(successes)
+    return ways + successes * p.log(chance) + count * p.log(1 - chance)
+
+
+@_density
+def negative_binomial(sample: Expr, k: Expr, p: Expr) -> Expr:
+    """The probability of so many failures before `k` successes, each of probability `p`."""
+    return _failures(sample, k, p)
+
+
+@_density
+def generalized_negative_binomial(sample: Expr, mu: Expr, alpha: Expr) -> Expr:
+    """The probability of each count, for the mean `mu` and the variance `mu + alpha * mu**2`."""
+    return _failures(sample, 1 / alpha, 1 / (mu * alpha + 1))
+
+
+@register("_random_pdf_dirichlet", "random_pdf_dirichlet")
+class DirichletDensity(HandDerived, OnFloats):
+    """The Dirichlet density of each vector along the last axis. `is_log` gives the logarithm."""
+
+    is_log: bool = False
+    differentiable = ("sample", "alpha")
+
+    def infer(self, s: Equations, sample: Operand, alpha: Operand) -> tuple[Any, ...]:
+        last = (x[s.axis(x, -1)] for x in (sample, alpha))
+        s.equal(next(last), next(last), "needs one alpha for each item of a sample")
+        _match_leading(s, sample[:-1], alpha[:-1])
+        return sample[:-1] or (1,)
+
+    def _aligned(self, alpha: np.ndarray, sample: np.ndarray) -> tuple[np.ndarray, tuple[int, ...]]:
+        added = tuple(range(alpha.ndim - 1, sample.ndim - 1))
+        return np.expand_dims(alpha, added), added
+
+    def numpy(self, sample: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+        from scipy.special import gammaln
+
+        alpha = self._aligned(alpha, sample)[0]
+        log = ((alpha - 1) * np.log(sample) - gammaln(alpha)).sum(-1) + gammaln(alpha.sum(-1))
+        return log if self.is_log else np.exp(log)
+
+    def numpy_grad(self, g: Any, sample: np.ndarray, alpha: np.ndarray, output: Any) -> tuple:
+        from scipy.special import digamma
+
+        alpha, added = self._aligned(alpha, sample)
+        g = (g if self.is_log else g * output).reshape(*sample.shape[:-1], 1)
+        slope = np.log(sample) - digamma(alpha) + digamma(alpha.sum(-1, keepdims=True))
+        return g * (alpha - 1) / sample, (g * slope).sum(added)

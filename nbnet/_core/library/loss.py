@@ -1,0 +1,275 @@
+"""Loss layers. Most give a prediction, and make up their gradient whatever the head gradient is."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+
+from ..ir.dim import Dim, Size, product
+from ..ir.equations import Equations, Operand
+from ..ir.errors import ShapeError
+from ..ir.op import Op, register
+from ..ir.spec import Shape
+from ..primitives.floats import OnFloats
+from ..primitives.indices import checked_labels
+from ..primitives.plumbing import Copy
+from ..primitives.scalar import primitives as p
+from ..primitives.terms import Builder, Term
+from .derived import HandDerived
+from .softmax import softmax
+
+Normalization = Literal["null", "batch", "valid"]
+
+
+def _match_label(s: Equations, label: Operand, usual: Any, *others: Any) -> None:
+    """`label` has the `usual` shape, unless it is known to have one of the others."""
+
+    def fits(shape: Any) -> bool:
+        known = label.unknowns.spec().shape
+        pairs = zip(known or (), (Dim.of(size).value for size in shape), strict=False)
+        same_rank = known is not None and len(known) == len(shape)
+        return same_rank and all(None in pair or pair[0] == pair[1] for pair in pairs)
+
+    s.match(label, *next((shape for shape in (usual, *others) if fits(shape)), usual))
+
+
+def _one_for_each_row(op: Op, label: Shape, rows: int, advice: str) -> None:
+    if math.prod(label) != rows:
+        raise ShapeError(
+            f"{op.name} has {rows} rows of scores, but labels of shape {label}. {advice}"
+        )
+
+
+@register("SoftmaxOutput", "Softmax")
+class SoftmaxOutput(HandDerived, OnFloats):
+    """Softmax, whose gradient is that of the cross-entropy with `label`: `output - one_hot(label)`.
+
+    The classes are all axes but the first; axis 1 with `multi_output`; or the last axis with
+    `preserve_shape`. `use_ignore` gives no gradient to labels equal to `ignore_label`.
+    `normalization` divides by the number of labels (`batch`), or of those other than
+    `ignore_label` (`valid`); without it, `multi_output` divides by the number of positions.
+    `smooth_alpha` shares that much among the wrong classes, except with `multi_output`. A label
+    in the shape of `data` holds probabilities, and is not normalized.
+
+    The head gradient never counts. As in MXNet 1.9, `out_grad` multiplies by the output instead.
+    """
+
+    grad_scale: float = 1
+    ignore_label: float = -1
+    multi_output: bool = False
+    use_ignore: bool = False
+    preserve_shape: bool = False
+    normalization: Normalization = "null"
+    out_grad: bool = False
+    smooth_alpha: float = 0
+
+    def infer(self, s: Equations, data: Operand, label: Operand) -> tuple[Dim, ...]:
+        shape = s.same(data, s.out)
+        s.require(data.ndim >= 2, "needs an input with a batch axis and a class axis")
+        batch, rest = data[0], data[2:]
+        if self.multi_output:
+            _match_label(s, label, (batch, product(rest)), (batch, *rest), (batch, 1, *rest), shape)
+        else:
+            _match_label(s, label, data[:-1], shape, data[:-1] if self.preserve_shape else (batch,))
+        return shape
+
+    def _layout(self, shape: Shape) -> Shape:
+        """The sizes before, on and after the classes."""
+        if self.multi_output:
+            return shape[0], shape[1], math.prod(shape[2:])
+        cut = len(shape) - 1 if self.preserve_shape else 1
+        return math.prod(shape[:cut]), math.prod(shape[cut:]), 1
+
+    def numpy(self, data: np.ndarray, label: np.ndarray) -> np.ndarray:
+        return softmax(data.reshape(self._layout(data.shape)), 1)
+
+    def numpy_grad(self, output: np.ndarray, label: np.ndarray) -> np.ndarray:
+        error = output - label if label.shape == output.shape else self._error(output, label)
+        return error * self.grad_scale * (output if self.out_grad else 1)
+
+    def check_label_count(self, output: Shape, label: Shape) -> None:
+        rows, _, positions = self._layout(output)
+        advice = "For classes along the last axis, pass preserve_shape=True."
+        _one_for_each_row(self, label, rows * positions, advice)
+
+    def _error(self, output: np.ndarray, label: np.ndarray) -> np.ndarray:
+        rows, classes, positions = layout = self._layout(output.shape)
+        self.check_label_count(output.shape, label.shape)
+        label = label.reshape(rows, 1, positions)
+        is_valid = label != self.ignore_label
+        counted = np.where(is_valid, label, 0) if self.use_ignore else label
+        advice = "For padding, pass use_ignore=True and its ignore_label."
+        wanted = checked_labels(self, counted, classes, advice)
+        alpha = 0 if self.multi_output else self.smooth_alpha
+        right, wrong = output.dtype.type(1 - alpha), output.dtype.type(alpha / max(classes - 1, 1))
+        error = output.reshape(layout) - np.where(
+            wanted == np.arange(classes)[:, None], right, wrong
+        )
+        if self.use_ignore:
+            error *= is_valid
+        divisor = {
+            "null": positions,
+            "batch": label.size,
+            "valid": int(is_valid.sum()),
+        }
+        return error.reshape(output.shape) / max(divisor[self.normalization], 1)
+
+
+class _Regression(OnFloats):
+    grad_scale: float = 1
+
+    def infer(self, s: Equations, data: Operand, label: Operand) -> tuple[Dim, ...]:
+        shape = s.same(data, s.out)
+        s.require(data.ndim > 0, "needs an input with a batch axis")
+        if not label.has_rank:
+            s.match(label, *(shape[:1] if data.ndim == 2 and data[1] == 1 else shape))
+        s.require(label.ndim > 0, "needs a label with a batch axis")
+        s.equal(label[0], data[0], "needs a label for each sample")
+        s.equal(label.size, data.size, "needs a label for each element of its input")
+        return shape
+
+    def numpy(self, data: np.ndarray, label: np.ndarray) -> np.ndarray:
+        return data
+
+    def error(self, F: Builder, difference: Term) -> Term:
+        return difference
+
+    def grad(self, F: Builder, g: Term, data: Term, label: Term) -> Term:
+        error = self.error(F, F.output - label.reshape(data.shape))
+        return error * (self.grad_scale / max(math.prod(data.shape[1:]), 1))
+
+
+@register("LinearRegressionOutput")
+class LinearRegressionOutput(_Regression):
+    """`data`, with the gradient `(data - label) * grad_scale / outputs per sample`."""
+
+
+@register("MAERegressionOutput")
+class MAERegressionOutput(_Regression):
+    """`data`, with the gradient `sign(data - label) * grad_scale / outputs per sample`."""
+
+    def error(self, F: Builder, difference: Term) -> Term:
+        return F.pointwise(p.sign, difference)
+
+
+@register("LogisticRegressionOutput")
+class LogisticRegressionOutput(_Regression):
+    """`sigmoid(data)`, with the gradient `(output - label) * grad_scale / outputs per sample`."""
+
+    def numpy(self, data: np.ndarray, label: np.ndarray) -> np.ndarray:
+        return 1 / (1 + np.exp(-data))
+
+
+@register("SVMOutput")
+class SVMOutput(HandDerived, OnFloats):
+    """`data`, with the gradient of each class's squared hinge loss; unsquared if `use_linear`."""
+
+    margin: float = 1
+    regularization_coefficient: float = 1
+    use_linear: bool = False
+
+    def infer(self, s: Equations, data: Operand, label: Operand) -> tuple[Dim, ...]:
+        shape = s.same(data, s.out)
+        s.require(data.ndim >= 2, "needs an input with a batch axis and a class axis")
+        _match_label(s, label, data[:-1], data[:1])
+        return shape
+
+    def numpy(self, data: np.ndarray, label: np.ndarray) -> np.ndarray:
+        return data
+
+    def numpy_grad(self, output: np.ndarray, label: np.ndarray) -> np.ndarray:
+        scores = output.reshape(len(output), math.prod(output.shape[1:]))
+        _one_for_each_row(self, label.shape, len(scores), "Give each row its own sample.")
+        wanted = checked_labels(self, label, scores.shape[1]).reshape(-1, 1)
+        side = np.where(wanted == np.arange(scores.shape[1]), 1, -1)
+        shortfall = np.maximum(self.margin - side * scores, 0)
+        slope = shortfall > 0 if self.use_linear else 2 * shortfall
+        return -side * slope * self.regularization_coefficient
+
+
+@register("MakeLoss")
+class MakeLoss(OnFloats):
+    """`data` as a loss: its gradient is `grad_scale` everywhere.
+
+    `normalization` divides that by the batch size, or by the number of values above `valid_thresh`.
+    """
+
+    grad_scale: float = 1
+    valid_thresh: float = 0
+    normalization: Normalization = "null"
+
+    def infer(self, s: Equations, data: Operand) -> tuple[Dim, ...]:
+        return s.same(data, s.out)
+
+    def numpy(self, data: np.ndarray) -> np.ndarray:
+        return data
+
+    def grad(self, F: Builder, g: Term, data: Term) -> Term:
+        if self.normalization == "valid":
+            valid = F._greater_scalar(data, scalar=self.valid_thresh).astype(np.dtype("float64"))
+            share = self.grad_scale / F._maximum_scalar(valid.sum_to(()), scalar=1)
+            return share.astype(data.dtype).broadcast_to(data.shape)
+        batch = max(math.prod(data.shape[:1]), 1) if self.normalization == "batch" else 1
+        return F.full(data.spec, self.grad_scale / batch)
+
+
+@register("make_loss")
+class UnitLoss(Copy):
+    """`data` as a loss: its gradient is 1 everywhere."""
+
+    def output_names(self) -> tuple[str, ...]:
+        return ("loss",)
+
+    def is_view(self) -> bool:
+        return False  # gradients do not pass through it as they do through a view
+
+    def grad(self, F: Builder, g: Term, data: Term, *others: Term) -> list[Term | None]:
+        return [F.full(data.spec, 1)]
+
+
+@register("softmax_cross_entropy")
+class SoftmaxCrossEntropy(OnFloats):
+    """The sum over rows of `-log(softmax(data)[label])`."""
+
+    def infer(self, s: Equations, data: Operand, label: Operand) -> tuple[Size, ...]:
+        s.match(label, rows=s.axes(data, "rows", "classes")[0])
+        return (1,)
+
+    def numpy(self, data: np.ndarray, label: np.ndarray) -> np.ndarray:
+        wanted = checked_labels(self, label, data.shape[1])
+        return -softmax(data, 1, log=True)[np.arange(len(data)), wanted].sum()
+
+    def grad(self, F: Builder, g: Term, data: Term, label: Term) -> Term:
+        return (F.softmax(data) - F.one_hot(label, depth=data.shape[1], dtype=data.dtype)) * g
+
+
+@register("IdentityAttachKLSparseReg")
+class SparsenessPenalty(HandDerived, OnFloats):
+    """`data` itself, with a gradient that also draws each unit's mean to `sparseness_target`.
+
+    The mean is the state `moving_avg`, which each training pass moves towards the batch's.
+    """
+
+    sparseness_target: float = 0.1
+    penalty: float = 1e-3
+    momentum: float = 0.9
+    states = ("moving_avg",)
+    mode_dependent = True
+
+    def output_names(self) -> tuple[str, ...]:
+        return ("output", "mean")
+
+    def visible_outputs(self) -> int:
+        return 1
+
+    def infer(self, s: Equations, data: Operand, moving_avg: Operand) -> list[tuple[Dim, ...]]:
+        return [data.shape, s.match(moving_avg, units=s.axes(data, "batch", "units")[1])]
+
+    def numpy(self, data: np.ndarray, moving_avg: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if self.training:
+            moving_avg += (1 - self.momentum) * (data.mean(0) - moving_avg)
+        return data, moving_avg
+
+    def numpy_grad(self, g: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        target = self.sparseness_target
+        return g + self.penalty * ((1 - target) / (1 - mean) - target / mean)

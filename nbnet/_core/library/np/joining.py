@@ -1,0 +1,71 @@
+"""`np` operators that join arrays and cut them up."""
+
+import itertools
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+
+from ...ir.spec import Shape
+from ...primitives.terms import Builder, Term
+from ..defined import operator
+from .common import along, axis_of, joined, part, promoted, require, stand_in, with_rank
+
+
+@operator("_npi_concatenate")
+def concatenate(F: Builder, *arrays: Term, axis: int | None = 0) -> Term:
+    require(arrays, "needs at least one array")
+    return joined(F, [along(each, axis)[0] for each in arrays], along(arrays[0], axis)[1])
+
+
+@operator("_npi_stack")
+def stack(F: Builder, *arrays: Term, axis: int = 0) -> Term:
+    require(arrays, "needs at least one array")
+    return F.stack(*promoted(*arrays), axis=axis)
+
+
+def _stacking(name: str, widen: Callable[[Term], Term], axis: int) -> None:
+    @operator(name)
+    def expand(F: Builder, *arrays: Term) -> Term:
+        wide = list(map(widen, arrays))
+        return concatenate(F, *wide, axis=min(axis, wide[0].ndim - 1) if wide else 0)
+
+
+_stacking("_npi_vstack", lambda a: with_rank(a, 2), 0)
+_stacking("_npi_hstack", lambda a: with_rank(a, 1), 1)
+_stacking("_npi_dstack", lambda a: a.reshape(np.atleast_3d(stand_in(a.shape)).shape), 2)
+_stacking("_npi_column_stack", lambda a: a if a.ndim > 1 else a.reshape((a.size, 1)), 1)
+
+
+def _parts(op: Any) -> int:
+    return op.sections or len(op.indices)
+
+
+@operator("_npi_split", "_npi_dsplit", outputs=_parts)
+def split(
+    F: Builder,
+    a: Term,
+    *,
+    indices: Shape = (),
+    axis: int = 1,
+    sections: int = 0,
+    squeeze_axis: Literal[False] = False,
+    _equally: bool = False,
+) -> list[Term]:
+    axis = axis_of(a, axis)
+    size = a.shape[axis]
+    if sections:
+        each, longer = divmod(size, sections)
+        require(
+            not (_equally and longer), f"cannot cut {size} into {sections} equal parts", (a, axis)
+        )
+        indices = tuple(index * each + min(index, longer) for index in range(sections))
+    bounds = list(itertools.pairwise((*indices, size)))
+    if len(bounds) > 1 and a.size and all(0 <= start < stop for start, stop in bounds):
+        return F._split_v2(a, indices=indices, axis=axis)
+    return [part(F, a, axis, start, stop) for start, stop in bounds]
+
+
+@operator("_npi_hsplit", outputs=_parts, hints=("axis", "squeeze_axis"))
+def hsplit(F: Builder, a: Term, *, indices: Shape = (), sections: int = 0) -> list[Term]:
+    return split(F, a, indices=indices, axis=int(a.ndim > 1), sections=sections, _equally=True)

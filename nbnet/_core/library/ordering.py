@@ -1,0 +1,261 @@
+"""Operators that compare the elements along an axis. Equal elements keep their order."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+
+from ..ir.dim import Size
+from ..ir.equations import Equations, Operand
+from ..ir.op import Op, no_gradient, register
+from ..ir.promotion import position_type
+from ..ir.spec import FLOAT32
+from ..primitives.terms import Builder, Term
+
+
+def _count(s: Equations, data: Operand, axis: int | None) -> int | None:
+    """How many items there are to number, if that is known."""
+    if not data.has_rank:
+        return None
+    return (data.size if axis is None else data[s.axis(data, axis)]).value
+
+
+def _positions_like(s: Equations, data: Operand, axis: int | None) -> None:
+    s.set_type(s.out, position_type(data.dtype, _count(s, data, axis)))
+
+
+def _index_type(s: Equations, data: Operand, axis: int | None, asked: np.dtype | None) -> np.dtype:
+    count = _count(s, data, axis)
+    dtype = position_type(asked or FLOAT32, count)
+    if asked is not None and asked != dtype:
+        s.fail_type(f"cannot number {count} items exactly in {asked}", advice="Pass dtype='int64'.")
+    return dtype
+
+
+@register("argmax")
+class ArgMax(Op):
+    """The index of the first largest value along `axis`, or in the flattened array without one.
+
+    The result has the input's type, or int64 if that cannot hold every position.
+    """
+
+    axis: int | None = None
+    keepdims: bool = False
+    find: ClassVar[Any] = staticmethod(np.argmax)
+    grad = no_gradient
+
+    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+        axes = range(data.ndim) if self.axis is None else [s.axis(data, self.axis)]
+        for axis in axes:
+            s.require(data[axis].value != 0, "has no value for an empty axis", data[axis])
+        if self.keepdims:
+            return tuple(1 if axis in axes else size for axis, size in enumerate(data))
+        return tuple(size for axis, size in enumerate(data) if axis not in axes) or (1,)
+
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        _positions_like(s, inputs[0], self.axis)
+
+    def numpy(self, data: np.ndarray) -> np.ndarray:
+        return self.find(data, self.axis)
+
+
+@register("argmin")
+class ArgMin(ArgMax):
+    """The index of the first smallest value along `axis`, or in the flattened array without one.
+
+    The result has the input's type, or int64 if that cannot hold every position.
+    """
+
+    find = staticmethod(np.argmin)
+
+
+@register("argmax_channel")
+class ArgMaxChannel(Op):
+    """`argmax` along axis 1."""
+
+    grad = no_gradient
+
+    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+        channels = data[s.axis(data, 1)]
+        s.require(channels.value != 0, "has no value for an empty axis", channels)
+        return (data[0], *data[2:])
+
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        _positions_like(s, inputs[0], 1)
+
+    def numpy(self, data: np.ndarray) -> np.ndarray:
+        return data.argmax(1)
+
+
+def sorted_order(data: np.ndarray, axis: int, ascending: bool) -> np.ndarray:
+    if ascending:
+        return data.argsort(axis, stable=True)
+    # Negating would be simpler, but fails for unsigned types.
+    backwards = np.flip(data, axis).argsort(axis, stable=True)
+    return data.shape[axis] - 1 - np.flip(backwards, axis)
+
+
+def _lines(data: Any, axis: int | None) -> tuple[Any, int]:
+    """An array or a Term, flattened if there is no axis, and the axis to work along."""
+    return (data.reshape((-1,)), 0) if axis is None else (data, axis)
+
+
+def _line_shape(s: Equations, data: Operand, axis: int | None) -> tuple[list[Size], int]:
+    return ([data.size], 0) if axis is None else (list(data), s.axis(data, axis))
+
+
+def _scattered(F: Builder, g: Term, order: Term, data: Term, axis: int | None) -> Term:
+    """The gradient of values that were taken from `data` in `order`."""
+    lines, axis = _lines(data, axis)
+    return F._add_along(g, order, axis=axis, size=lines.shape[axis]).reshape(data.shape)
+
+
+class _AlongLines(Op):
+    axis: int | None = -1
+
+    @classmethod
+    def create(cls, given: Mapping[str, Any]) -> Self:
+        # Elsewhere None asks for the default; here it asks for the flattened array.
+        return super().create({**given, "axis": "None"} if given.get("axis", 0) is None else given)
+
+
+@register("sort")
+class Sort(_AlongLines):
+    """The values in order along `axis`, or those of the flattened array if it is None."""
+
+    is_ascend: bool = True
+
+    def output_names(self) -> tuple[str, ...]:
+        return ("output0", "order")
+
+    def visible_outputs(self) -> int:
+        return 1
+
+    def infer(self, s: Equations, data: Operand) -> list[tuple[Size, ...]]:
+        return [tuple(_line_shape(s, data, self.axis)[0])] * 2
+
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        s.same_type(*inputs, s.out)
+        s.set_type(s.outs[1], np.int64)
+
+    def numpy(self, data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        lines, axis = _lines(data, self.axis)
+        order = sorted_order(lines, axis, self.is_ascend)
+        return np.take_along_axis(lines, order, axis), order
+
+    def grad(self, F: Builder, g: Term, data: Term) -> Term:
+        return _scattered(F, g, F.outputs[1], data, self.axis)
+
+
+@register("argsort")
+class ArgSort(_AlongLines):
+    """The indices that put `data` in order along `axis`, or the flattened array if it is None.
+
+    Without `dtype` they are float32, or int64 if that cannot hold them all.
+    """
+
+    is_ascend: bool = True
+    dtype: np.dtype | None = None
+    grad = no_gradient
+
+    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+        return tuple(_line_shape(s, data, self.axis)[0])
+
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        s.set_type(s.out, _index_type(s, inputs[0], self.axis, self.dtype))
+
+    def numpy(self, data: np.ndarray) -> np.ndarray:
+        return sorted_order(*_lines(data, self.axis), self.is_ascend)
+
+
+@register("topk")
+class TopK(_AlongLines):
+    """The `k` largest items along `axis`, largest first; the smallest if `is_ascend`.
+
+    `ret_typ` chooses their indices (typed as by `argsort`), their values, both (values first), or a
+    mask in the input's shape. With `k` below 1 it takes all, and with `axis` None it flattens.
+    """
+
+    k: int = 1
+    ret_typ: Literal["indices", "value", "both", "mask"] = "indices"
+    is_ascend: bool = False
+    dtype: np.dtype | None = None
+
+    def _results(self) -> tuple[str, ...]:
+        kinds = {"value": ("value", "order"), "both": ("value", "indices", "order")}
+        return kinds.get(self.ret_typ, (self.ret_typ,))
+
+    def output_names(self) -> tuple[str, ...]:
+        count = len(self._results())
+        return ("output",) if count == 1 else (*("output0", "output1")[: count - 1], "order")
+
+    def visible_outputs(self) -> int:
+        return 2 if self.ret_typ == "both" else 1
+
+    def infer(self, s: Equations, data: Operand) -> list[tuple[Size, ...]]:
+        shape, axis = _line_shape(s, data, self.axis)
+        size: Any = shape[axis]
+        fits = size.value is None or self.k <= size
+        s.require(fits, f"cannot take the top {self.k} of {size} items", size)
+        shape[axis] = self.k if self.k > 0 else size
+        return [data.shape if self.ret_typ == "mask" else tuple(shape)] * len(s.outs)
+
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        for out, result in zip(s.outs, self._results(), strict=True):
+            if result in ("value", "mask"):
+                s.same_type(*inputs, out)
+            elif result == "indices":
+                s.set_type(out, _index_type(s, inputs[0], self.axis, self.dtype))
+            else:
+                s.set_type(out, np.int64)
+
+    def numpy(self, data: np.ndarray) -> tuple[np.ndarray, ...]:
+        lines, axis = _lines(data, self.axis)
+        order = sorted_order(lines, axis, self.is_ascend)
+        order = order.take(range(self.k), axis) if self.k > 0 else order
+        if self.ret_typ == "mask":
+            mask = np.zeros_like(lines)
+            np.put_along_axis(mask, order, 1, axis)
+            return (mask,)
+        values = np.take_along_axis(lines, order, axis)
+        return tuple(values if result == "value" else order for result in self._results())
+
+    def grad(self, F: Builder, g: Any, data: Term) -> Term | None:
+        if "value" not in self._results():
+            return None
+        return _scattered(F, g[0] if isinstance(g, list) else g, F.outputs[-1], data, self.axis)
+
+
+@register("_histogram")
+class Histogram(Op):
+    """The counts in, and the edges of, `bin_cnt` equal bins over `range` or those of `bins`."""
+
+    bin_cnt: int | None = None
+    range: tuple[float, ...] | None = None
+    grad = no_gradient
+
+    def check(self) -> None:
+        if self.bin_cnt is not None:
+            self.require(self.bin_cnt > 0, "there must be at least one bin")
+            valid = self.range and len(self.range) == 2 and self.range[0] <= self.range[1]
+            self.require(bool(valid), "a number of bins needs range=(lowest, highest)")
+
+    def input_names(self) -> tuple[str, ...]:
+        return ("data", "bins") if self.bin_cnt is None else ("data",)
+
+    def output_names(self) -> tuple[str, ...]:
+        return ("output0", "output1")
+
+    def infer(self, s: Equations, data: Operand, bins: Operand | None = None) -> list[Any]:
+        edges: Any = (self.bin_cnt or 0) + 1 if bins is None else s.axes(bins, "edges")[0]
+        s.require(edges > 1, "needs at least two edges", edges)
+        return [(edges - 1,), (edges,)]
+
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        s.set_type(s.out, np.int64)
+        s.same_type(*inputs, s.outs[1])
+
+    def numpy(self, data: np.ndarray, bins: Any = None) -> tuple[np.ndarray, np.ndarray]:
+        self.require(bins is None or (bins[:-1] <= bins[1:]).all(), "the edges must rise")
+        span: Any = self.range
+        return np.histogram(data, (self.bin_cnt or 0) if bins is None else bins, span)

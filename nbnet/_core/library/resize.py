@@ -1,0 +1,129 @@
+"""Resizing images. Each method mixes rows by one matrix and columns by another."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from ..ir.dim import Size
+from ..ir.equations import Equations, Operand
+from ..ir.op import register
+from ..ir.spec import Shape
+from ..primitives.floats import OnFloats
+from .derived import HandDerived
+from .upsampling import IMAGE_AXES
+
+
+def mixing(size: int, taps: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """A row for each row of `taps`, with its `weights` in those columns, held within `size`."""
+    matrix = np.zeros((len(taps), size))
+    np.add.at(matrix, (np.arange(len(taps))[:, None], taps.clip(0, size - 1)), weights)
+    return matrix
+
+
+def interpolating(size: int, positions: np.ndarray) -> np.ndarray:
+    """The matrix that interpolates linearly at `positions`; past an end, it takes that end."""
+    below = np.floor(positions)[:, None]
+    fraction = positions[:, None] - below
+    return mixing(size, below.astype(int) + [0, 1], np.hstack([1 - fraction, fraction]))
+
+
+def mixed(images: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    wide = np.promote_types(images.dtype, np.float32)
+    return rows.astype(wide) @ (images.astype(wide, copy=False) @ columns.T.astype(wide))
+
+
+class _Resize(HandDerived, OnFloats):
+    def target(self, height: Any, width: Any, like: Sequence[Any] = ()) -> Sequence[Any]:
+        raise NotImplementedError
+
+    def matrix(self, size: int, new: int) -> np.ndarray:
+        raise NotImplementedError
+
+    def resized(self, s: Equations, data: Operand, like: Sequence[Size] = ()) -> tuple[Size, ...]:
+        batch, channels, height, width = s.axes(data, *IMAGE_AXES)
+        target = self.target(height, width, like)
+        rule = f"cannot resize {height}×{width} to {target[0]}×{target[1]}"
+        for size in (height, width, *target):
+            s.require(getattr(size, "value", size) is None or size > 0, rule, size)
+        return batch, channels, *target
+
+    def numpy(self, data: np.ndarray, *like: np.ndarray) -> np.ndarray:
+        target = self.target(data.shape[2], data.shape[3], like and like[0].shape[2:])
+        return mixed(data, *map(self.matrix, data.shape[2:], target))
+
+    def numpy_grad(self, g: np.ndarray, shapes: Sequence[Shape]) -> np.ndarray:
+        rows, columns = map(self.matrix, shapes[0][2:], g.shape[2:])
+        return mixed(g, rows.T, columns.T)
+
+
+@register("_contrib_AdaptiveAvgPooling2D")
+class AdaptiveAvgPooling(_Resize):
+    """Average pooling with windows that give `output_size`: a side, or a height and a width."""
+
+    output_size: Shape = ()
+
+    def check(self) -> None:
+        self.require(len(self.output_size) <= 2, "output_size is a side, or a height and a width")
+
+    def target(self, height: Any, width: Any, like: Sequence[Any] = ()) -> Shape:
+        return ((self.output_size or (1,)) * 2)[:2]
+
+    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+        return self.resized(s, data)
+
+    def matrix(self, size: int, new: int) -> np.ndarray:
+        window, pixel = np.arange(new)[:, None], np.arange(size)
+        inside = (pixel >= window * size // new) & (pixel * new < (window + 1) * size)
+        return inside / inside.sum(1, keepdims=True)
+
+
+@register("_contrib_BilinearResize2D")
+class BilinearResize(_Resize):
+    """Images resized by linear interpolation, to a size that `mode` chooses.
+
+    `size` takes `height` and `width`, or the scales where they are given. `odd_scale` scales an
+    odd size n as `(n - 1) * scale + 1`. `like` takes the size of a second input. The others move
+    each size by at most 1. `align_corners` lines up the corner pixels' centres, not their edges.
+    """
+
+    height: int = 1
+    width: int = 1
+    scale_height: float | None = None
+    scale_width: float | None = None
+    mode: Literal[
+        "size", "odd_scale", "like", "to_even_down", "to_even_up", "to_odd_down", "to_odd_up"
+    ] = "size"
+    align_corners: bool = True
+
+    def check(self) -> None:
+        scaled = None not in (self.scale_height, self.scale_width)
+        self.require(scaled or self.mode != "odd_scale", "odd_scale needs both scales")
+
+    def input_names(self) -> tuple[str, ...]:
+        return ("data", "like") if self.mode == "like" else ("data",)
+
+    def target(self, height: Any, width: Any, like: Sequence[Any] = ()) -> Sequence[Any]:
+        if self.mode == "like":
+            return like
+        return [
+            self._new_size(height, self.height, self.scale_height),
+            self._new_size(width, self.width, self.scale_width),
+        ]
+
+    def _new_size(self, size: Any, given: int, scale: float | None) -> int:
+        if self.mode.startswith("to_"):
+            wrong = size % 2 != ("odd" in self.mode)
+            return int(size) + wrong * (1 if self.mode.endswith("up") else -1)
+        if scale is None:
+            return given
+        fixed = size % 2 if self.mode == "odd_scale" else 0
+        return int(np.float32(scale) * np.float32(int(size) - fixed)) + fixed  # MXNet's rounding
+
+    def infer(self, s: Equations, data: Operand, like: Operand | None = None) -> tuple[Size, ...]:
+        return self.resized(s, data, () if like is None else s.axes(like, *IMAGE_AXES)[2:])
+
+    def matrix(self, size: int, new: int) -> np.ndarray:
+        if self.align_corners or new == 1:
+            return interpolating(size, np.linspace(0, size - 1, new))
+        return interpolating(size, (np.arange(new) + 0.5) * size / new - 0.5)
