@@ -17,10 +17,10 @@ from ._core.runtime.function import GraphFunction
 from ._core.runtime.scopes import changed
 from ._core.runtime.sparse.array import wrapped
 from ._core.runtime.tape import Leaf
-from ._watch import Watch
 from .context import Context, _device_of
 from .ndarray import NDArray, zeros
 from .ndarray._creation import as_shape
+from .ndarray._watch import Watch
 
 if TYPE_CHECKING:
     from .symbol import Symbol

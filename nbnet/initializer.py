@@ -13,7 +13,7 @@ import numpy as np
 from . import ndarray as nd
 from . import registry
 from ._core.ir.errors import ArgumentError, ShapeError
-from ._recurrence import FusedLayout
+from ._frontend.fused_layout import FusedLayout
 from .ndarray import NDArray
 
 

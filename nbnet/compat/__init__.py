@@ -3,7 +3,7 @@
 import os as _os
 
 from .. import context as _context
-from .._warnings import warn as _warn
+from .._frontend.warnings import warn as _warn
 from . import _alias, _old_numpy
 
 __all__ = ["install"]

@@ -12,8 +12,8 @@ import numpy as np
 from .. import metric as metrics
 from .. import ndarray as nd
 from .._core.ir.errors import ArgumentError, MXNetError, NotReadyError
-from .._fingerprint import fingerprint
-from .._warnings import warn
+from .._frontend.fingerprint import fingerprint
+from .._frontend.warnings import warn
 from ..initializer import Uniform
 from ..io import DataBatch, DataDesc
 from ..model._checkpoints import BatchEndParam, read_params, write_params

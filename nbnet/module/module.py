@@ -14,7 +14,7 @@ from .._core.formats.files import together
 from .._core.ir.errors import ArgumentError, ShapeError, UnsupportedError
 from .._core.ir.graph import ancestors
 from .._core.runtime.scopes import changed
-from .._warnings import warn
+from .._frontend.warnings import warn
 from ..context import cpu
 from ..io import DataDesc
 from ..model._checkpoints import checkpoint_name, load_checkpoint, save_checkpoint

@@ -4,8 +4,8 @@ from importlib import import_module as _import_module
 from typing import Any as _Any
 
 from .._core.runtime.engine import engine as _engine
-from .._functions import NUMPY_MODULES as _NUMPY_MODULES
-from .._functions import namespace as _namespace
+from .._frontend.functions import NUMPY_MODULES as _NUMPY_MODULES
+from .._frontend.functions import namespace as _namespace
 from . import _internal, contrib, image, linalg, op, random, sparse, utils
 from ._arithmetic import (
     add,

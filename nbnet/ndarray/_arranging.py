@@ -9,7 +9,7 @@ import numpy as np
 from .._core.ir.errors import ArgumentError
 from .._core.ir.promotion import position_type
 from .._core.ir.spec import FLOAT32
-from .._functions import split_attributes
+from .._frontend.functions import split_attributes
 from . import _internal
 from .ndarray import NDArray
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from .._core.ir.errors import ArgumentError
 from .._core.runtime.control_flow import is_true, rows_of, stacked
-from .._nested import iteration_limit, leaves_of, outputs_and_states, shaped_like
+from .._frontend.nesting import iteration_limit, leaves_of, outputs_and_states, shaped_like
 from .ndarray import NDArray
 
 

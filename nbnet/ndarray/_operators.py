@@ -9,7 +9,7 @@ from .._core.ir.errors import ArgumentError
 from .._core.ir.op import Op
 from .._core.library.creation import Shaped, Source
 from .._core.runtime.invoke import invoke
-from .._functions import arrange_inputs, documented, split_arguments
+from .._frontend.functions import arrange_inputs, documented, split_arguments
 from ..context import _device_of
 from .ndarray import NDArray
 

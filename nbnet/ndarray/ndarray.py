@@ -18,7 +18,7 @@ from .._core.runtime.invoke import invoke
 from .._core.runtime.sparse.array import SparseArray, wrapped
 from .._core.runtime.sparse.pattern import DENSE, STORAGE_CODES, as_storage_type
 from .._core.runtime.tape import Leaf, attach
-from .._functions import add_methods
+from .._frontend.functions import add_methods
 from ..context import Context, _device_of
 from ..util import is_np_shape
 from . import _conversion, _indexing, _lost_writes

@@ -9,7 +9,7 @@ from .._core.ir.errors import ArgumentError, ShapeError
 from .._core.ir.spec import FLOAT32, as_dtype
 from .._core.runtime.sparse.array import SparseArray
 from .._core.runtime.sparse.pattern import CSR, INDEX, ROW_SPARSE, Pattern
-from .._functions import sparse_namespace as _namespace
+from .._frontend.functions import sparse_namespace as _namespace
 from ..context import Context, _device_of
 from . import _creation
 from ._arithmetic import add, divide, multiply, subtract  # noqa: F401

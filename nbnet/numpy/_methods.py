@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import numpy as np  # still being imported; its functions are looked up at each call
 from .._core.ir.errors import ArgumentError, UnsupportedError
-from .._functions import METHODS
+from .._frontend.functions import METHODS
 
 
 def _operator(name: str, reflected: bool = False) -> Callable[..., Any]:

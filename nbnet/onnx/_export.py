@@ -17,7 +17,7 @@ from .._core.ir.op import OPERATORS
 from .._core.ir.spec import PartialShape, PartialSpec, as_dtype
 from .._core.passes.partition import inline_subgraphs
 from .._core.passes.unfold import expand_composites
-from .._warnings import warn
+from .._frontend.warnings import warn
 from . import _proto
 from ._elementwise import is_never_printable
 from ._layers import LOSS_LAYERS

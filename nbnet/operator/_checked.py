@@ -10,7 +10,7 @@ from .._core.ir.attributes import declare
 from .._core.ir.errors import ArgumentError, UserCodeError
 from .._core.ir.op import suggestion
 from .._core.ir.spec import as_dtype
-from .._user_code import call_user
+from .._frontend.user_code import call_user
 from ..symbol._inference import partial_shape
 from ._interface import PROPS
 

@@ -11,7 +11,7 @@ from .._core.ir.op import Op, register
 from .._core.ir.spec import BYTE, Spec
 from .._core.primitives.terms import Builder, Term
 from .._core.runtime.array import Array
-from .._user_code import call_user
+from .._frontend.user_code import call_user
 from ..context import Context
 from ..ndarray import NDArray
 from ..util import _array_type, is_np_shape, np_shape

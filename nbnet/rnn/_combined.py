@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import symbol as sym
 from .._core.ir.errors import ArgumentError
-from .._recurrence import as_merged, as_steps, dealt, is_merged, time_axis, zone_out
+from ..gluon.rnn._recurrence import as_merged, as_steps, dealt, is_merged, time_axis, zone_out
 from ..ndarray import NDArray
 from ..symbol import Symbol
 from ._base import Arrays, BaseRNNCell, RNNParams, StateInfo, Unrolled

@@ -8,9 +8,8 @@ from .. import initializer
 from .. import ndarray as nd
 from .. import symbol as sym
 from .._core.ir.errors import ArgumentError
-from .._recurrence import (
-    GATE_NAMES,
-    FusedLayout,
+from .._frontend.fused_layout import GATE_NAMES, FusedLayout
+from ..gluon.rnn._recurrence import (
     activation_of,
     as_merged,
     gru_step,

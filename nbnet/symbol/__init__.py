@@ -3,8 +3,8 @@
 from importlib import import_module as _import_module
 from typing import Any as _Any
 
-from .._functions import NUMPY_MODULES as _NUMPY_MODULES
-from .._functions import namespace as _namespace
+from .._frontend.functions import NUMPY_MODULES as _NUMPY_MODULES
+from .._frontend.functions import namespace as _namespace
 from . import _internal, contrib, image, linalg, op, random, sparse
 from ._arithmetic import hypot, maximum, minimum, power
 from ._creation import Group, arange, eye, full, histogram, linspace, ones, split_v2, var, zeros

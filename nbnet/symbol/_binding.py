@@ -10,7 +10,7 @@ from .._core.ir.op import suggestion
 from .._core.ir.spec import PartialSpec, Req, Spec, as_dtype, as_grad_req
 from .._core.runtime.sparse.pattern import DENSE, STORAGE_CODES, as_storage_type
 from .._core.runtime.sparse.rules import gradient_types
-from .._warnings import warn
+from .._frontend.warnings import warn
 from ..context import Context
 from ..executor import Executor
 from ..ndarray import NDArray, zeros

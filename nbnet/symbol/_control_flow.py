@@ -9,7 +9,7 @@ from .._core.ir.graph import Graph, Node, Value, next_serial, postorder
 from .._core.ir.op import Op, make
 from .._core.primitives.control_flow import UNUSED, Cond, Foreach, WhileLoop
 from .._core.runtime.scopes import here
-from .._nested import iteration_limit, leaves_of, outputs_and_states, shaped_like
+from .._frontend.nesting import iteration_limit, leaves_of, outputs_and_states, shaped_like
 from ..util import is_np_array
 from . import _nodes
 from .symbol import Symbol

@@ -8,7 +8,7 @@ from .._core.ir.graph import Node, Value
 from .._core.ir.spec import TYPE_CODES, PartialSpec, as_dtype
 from .._core.runtime.scopes import here
 from .._core.runtime.sparse.pattern import STORAGE_CODES, as_storage_type
-from .._functions import split_attributes
+from .._frontend.functions import split_attributes
 from . import _internal
 from ._inference import partial_shape, user_shape
 from ._nodes import annotations_of, is_annotation

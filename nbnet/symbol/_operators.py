@@ -5,7 +5,7 @@ from typing import Any
 
 from .._core.ir.op import Op
 from .._core.library.creation import Shaped
-from .._functions import arrange_inputs, documented, split_arguments
+from .._frontend.functions import arrange_inputs, documented, split_arguments
 from ..util import is_np_shape
 from . import _nodes
 from ._inference import partial_shape

@@ -1,7 +1,7 @@
 """The operators that MXNet kept under `contrib`."""
 
-from .._contrib import Composites as _Composites
-from .._functions import namespace as _namespace
+from .._frontend.composites import Composites as _Composites
+from .._frontend.functions import namespace as _namespace
 from ._control_flow import cond as cond
 from ._control_flow import foreach as foreach
 from ._control_flow import while_loop as while_loop

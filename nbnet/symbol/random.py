@@ -1,7 +1,7 @@
 """Random numbers. `nbnet.random.seed` makes them repeat."""
 
-from .._functions import namespace as _namespace
-from .._random import Samplers as _Samplers
+from .._frontend.functions import namespace as _namespace
+from .._frontend.samplers import Samplers as _Samplers
 from . import _internal
 from ._operators import build as _build
 

@@ -12,7 +12,7 @@ from .._core.ir.graph import Graph, Node, Value, ancestors
 from .._core.ir.op import make, suggestion
 from .._core.passes.partition import partition
 from .._core.primitives.pointwise import BROADCASTING_TWINS
-from .._functions import add_methods
+from .._frontend.functions import add_methods
 from ..base import NotImplementedForSymbol
 from ..context import Context, current_context
 from ..executor import Executor

@@ -16,7 +16,7 @@ from ..._core.formats.files import reading, replacing, together
 from ..._core.ir.errors import ArgumentError, FormatError, MXNetError
 from ..._core.ir.site import Scope, Source, user_source
 from ..._core.runtime.scopes import thread
-from ..._warnings import warn
+from ..._frontend.warnings import warn
 from ...initializer import _without_role
 from ..parameter import Constant, Parameter, ParameterDict
 from ..parameter._loading import load_into, read_named

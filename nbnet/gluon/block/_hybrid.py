@@ -14,9 +14,9 @@ from ..._core.ir.spec import Device
 from ..._core.passes.partition import partition, selector_of
 from ..._core.runtime.function import GraphFunction
 from ..._core.runtime.scopes import changed, thread
-from ..._watch import Watch
 from ...context import Context, _entered
 from ...ndarray import NDArray
+from ...ndarray._watch import Watch
 from ...symbol import Symbol
 from ...util import _switches, np_array
 from ..parameter import DeferredInitializationError, Parameter, ParameterDict

@@ -6,7 +6,7 @@ from typing import Any
 from ... import ndarray as nd
 from ... import symbol as sym
 from ..._core.ir.errors import ArgumentError
-from ..._warnings import warn
+from ..._frontend.warnings import warn
 from ...util import is_np_array
 from ..block import Block, HybridBlock
 from ..block._numpy_mode import as_numpy

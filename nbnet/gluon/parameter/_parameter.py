@@ -16,8 +16,8 @@ from ..._core.runtime.scopes import changed, thread
 from ..._core.runtime.sparse.array import wrapped
 from ..._core.runtime.sparse.pattern import CSR, DENSE, as_storage_type
 from ..._core.runtime.tape import Leaf
-from ..._fingerprint import fingerprint
-from ..._warnings import warn
+from ..._frontend.fingerprint import fingerprint
+from ..._frontend.warnings import warn
 from ...context import Context, _device_of, current_context
 from ...kvstore._local import mean_across, retained
 from ...ndarray import NDArray

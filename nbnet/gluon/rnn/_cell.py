@@ -6,7 +6,11 @@ from typing import Any, ClassVar
 from ... import ndarray as nd
 from ... import symbol as sym
 from ..._core.ir.errors import ArgumentError, MXNetError
-from ..._recurrence import (
+from ...util import _array_type, np_shape
+from ..block import Block, HybridBlock
+from ..block._numpy_mode import call_as_classic
+from ..parameter import ParameterDict
+from ._recurrence import (
     activation_of,
     as_merged,
     as_steps,
@@ -15,10 +19,6 @@ from ..._recurrence import (
     namespace_of,
     time_axis,
 )
-from ...util import _array_type, np_shape
-from ..block import Block, HybridBlock
-from ..block._numpy_mode import call_as_classic
-from ..parameter import ParameterDict
 
 StateInfo = list[dict[str, Any]]
 

@@ -2,7 +2,6 @@
 
 from typing import Any, ClassVar
 
-from ..._recurrence import activation_of, gru_step, lstm_step, plain_step
 from ..nn._layer import count, parameter
 from ..parameter import ParameterDict
 from ._cell import HybridRecurrentCell, RecurrentCell, StateInfo
@@ -15,6 +14,7 @@ from ._combined import (
     SequentialRNNCell,
     ZoneoutCell,
 )
+from ._recurrence import activation_of, gru_step, lstm_step, plain_step
 
 __all__ = [
     "BidirectionalCell",

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from ...._core.ir.errors import ArgumentError
-from ...._warnings import warn
+from ...._frontend.warnings import warn
 from ....metric import CompositeEvalMetric, EvalMetric
 
 _SCORES = "acc|f1|mcc|pcc|pearson|precision|recall|auc|iou"

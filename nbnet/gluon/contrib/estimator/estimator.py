@@ -9,7 +9,7 @@ from typing import Any
 
 from .... import metric
 from ...._core.ir.errors import ArgumentError
-from ...._warnings import warn
+from ...._frontend.warnings import warn
 from ....context import Context, current_context
 from ...data import DataLoader
 from ...loss import Loss, SoftmaxCrossEntropyLoss

@@ -3,10 +3,10 @@
 from typing import Any
 
 from ...._core.ir.errors import ArgumentError
-from ...._recurrence import as_merged, namespace_of, time_axis
 from ...nn._layer import count, parameter
 from ...parameter import ParameterDict
 from ...rnn._cell import StateInfo, masked
+from ...rnn._recurrence import as_merged, namespace_of, time_axis
 from ...rnn.rnn_cell import _LSTM, BidirectionalCell, ModifierCell
 
 __all__ = ["LSTMPCell", "VariationalDropoutCell", "dynamic_unroll"]

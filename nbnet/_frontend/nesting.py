@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ._core.ir.errors import ArgumentError
+from .._core.ir.errors import ArgumentError
 
 
 def leaves_of(nested: Any, kind: type, what: str) -> list[Any]:

@@ -7,10 +7,10 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from ._core import library  # noqa: F401  (registers the operators)
-from ._core.ir.attributes import REQUIRED
-from ._core.ir.errors import ArgumentError
-from ._core.ir.op import OPERATORS, Op, is_registered, suggestion
+from .._core import library  # noqa: F401  (registers the operators)
+from .._core.ir.attributes import REQUIRED
+from .._core.ir.errors import ArgumentError
+from .._core.ir.op import OPERATORS, Op, is_registered, suggestion
 
 Function = Callable[..., Any]
 

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-from ._core.ir.errors import ArgumentError, AutogradError
-from ._core.ir.graph import Node, Value
-from ._core.ir.op import make
-from ._core.ir.spec import Req, Spec, as_grad_req
-from ._core.runtime import backward as _tape
-from ._core.runtime.array import Array
-from ._core.runtime.invoke import invoke
-from ._core.runtime.scopes import changed, thread
-from ._core.runtime.tape import Leaf, attach, live_links
-from ._user_function import Function as Function
-from .ndarray import NDArray
-from .symbol import Symbol
+from .._core.ir.errors import ArgumentError, AutogradError
+from .._core.ir.graph import Node, Value
+from .._core.ir.op import make
+from .._core.ir.spec import Req, Spec, as_grad_req
+from .._core.runtime import backward as _tape
+from .._core.runtime.array import Array
+from .._core.runtime.invoke import invoke
+from .._core.runtime.scopes import changed, thread
+from .._core.runtime.tape import Leaf, attach, live_links
+from ..ndarray import NDArray
+from ..symbol import Symbol
+from ._function import Function as Function
 
 Arrays = NDArray | Sequence[NDArray]
 

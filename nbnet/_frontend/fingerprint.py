@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .ndarray import NDArray
+from .._core.runtime.array import Handle
 
 _DEPTH = 8  # at which objects count as equal if their classes' names are
 
@@ -37,8 +37,8 @@ def _taken_apart(value: Any) -> tuple[Any, Sequence[Any]]:
             return value, ()
         case numbers.Real():
             return float(value), ()
-        case NDArray() | np.ndarray():
-            array = value.asnumpy() if isinstance(value, NDArray) else value
+        case Handle() | np.ndarray():
+            array = np.asarray(value)
             return (array.shape, hashlib.sha256(array.tobytes()).hexdigest()), ()
         case Mapping():
             return "dict", sorted(value.items(), key=lambda item: str(item[0]))

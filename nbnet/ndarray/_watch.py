@@ -3,14 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ._core.ir.graph import Graph, Node, next_serial
-from ._core.ir.op import make
-from ._core.ir.spec import Device
-from ._core.runtime.array import Handle
-from ._core.runtime.interpret import call_node, interpret
-from ._core.runtime.invoke import invoke
-from ._core.runtime.scopes import changed
-from .ndarray import NDArray, zeros
+from .._core.ir.graph import Graph, Node, next_serial
+from .._core.ir.op import make
+from .._core.ir.spec import Device
+from .._core.runtime.array import Handle
+from .._core.runtime.interpret import call_node, interpret
+from .._core.runtime.invoke import invoke
+from .._core.runtime.scopes import changed
+from ._creation import zeros
+from .ndarray import NDArray
 
 Report = Callable[[str, Node, NDArray], Any]
 

@@ -4,21 +4,21 @@ import inspect
 from collections.abc import Sequence
 from typing import Any
 
-from ._core.ir.equations import Equations, Operand
-from ._core.ir.errors import ArgumentError, UserCodeError
-from ._core.ir.op import Op
-from ._core.ir.spec import Spec
-from ._core.primitives.outputs import numbered_outputs
-from ._core.primitives.terms import Builder, Term
-from ._core.runtime.array import Array
-from ._core.runtime.invoke import invoke
-from ._core.runtime.scopes import changed
-from ._core.runtime.tape import check_unchanged
-from ._user_code import call_user
-from .ndarray import NDArray
-from .ndarray._conversion import handles_in
-from .symbol import Symbol, _nodes
-from .util import _array_type
+from .._core.ir.equations import Equations, Operand
+from .._core.ir.errors import ArgumentError, UserCodeError
+from .._core.ir.op import Op
+from .._core.ir.spec import Spec
+from .._core.primitives.outputs import numbered_outputs
+from .._core.primitives.terms import Builder, Term
+from .._core.runtime.array import Array
+from .._core.runtime.invoke import invoke
+from .._core.runtime.scopes import changed
+from .._core.runtime.tape import check_unchanged
+from .._frontend.user_code import call_user
+from ..ndarray import NDArray
+from ..ndarray._conversion import handles_in
+from ..symbol import Symbol, _nodes
+from ..util import _array_type
 
 
 class Function:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ._core.ir.errors import ArgumentError
+from .._core.ir.errors import ArgumentError
 
 
 class Composites:

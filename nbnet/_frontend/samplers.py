@@ -5,7 +5,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from ._core.ir.errors import ArgumentError
+from .._core.ir.errors import ArgumentError
 
 
 class Samplers:

@@ -4,16 +4,14 @@ Each step takes `i2h` and `h2h`, the input and the state after their weights, in
 side by side along `axis`. It returns the new states. Nodes are named with `prefix`.
 """
 
-import itertools
-import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from . import ndarray as nd
-from . import symbol as sym
-from ._core.ir.errors import ArgumentError, ShapeError
-from .ndarray import NDArray
-from .symbol import Symbol
+from ... import ndarray as nd
+from ... import symbol as sym
+from ..._core.ir.errors import ArgumentError, ShapeError
+from ...ndarray import NDArray
+from ...symbol import Symbol
 
 Activate = Callable[..., Any]  # of an array and a name
 
@@ -111,45 +109,3 @@ def dealt(states: Sequence[Any], counts: Sequence[int]) -> list[list[Any]]:
         raise ArgumentError(f"These cells have {sum(counts)} states, but got {len(states)}.")
     remaining = iter(states)
     return [[next(remaining) for _ in range(count)] for count in counts]
-
-
-# ---- The one vector of the RNN operator
-
-GATE_NAMES = {
-    "rnn_relu": ("",),
-    "rnn_tanh": ("",),
-    "lstm": ("_i", "_f", "_c", "_o"),
-    "gru": ("_r", "_z", "_o"),
-}
-
-
-class FusedLayout(NamedTuple):
-    """Where each gate's weights and biases lie in the operator's `parameters`."""
-
-    mode: str
-    num_hidden: int
-    num_layers: int
-    directions: int
-
-    def shapes(self, features: int) -> dict[str, tuple[int, ...]]:
-        """Each piece in order, named as `l0_i2h_f_weight`, for an input of `features`."""
-        found: dict[str, tuple[int, ...]] = {}
-        size, sides = self.num_hidden, "lr"[: self.directions]
-        for kind, layer, side, role, gate in itertools.product(
-            ("weight", "bias"), range(self.num_layers), sides, ("i2h", "h2h"), GATE_NAMES[self.mode]
-        ):
-            columns = size if role == "h2h" else size * self.directions if layer else features
-            found[f"{side}{layer}_{role}{gate}_{kind}"] = (size, columns)[: 1 + (kind == "weight")]
-        return found
-
-    def pieces(self, vector: NDArray) -> dict[str, NDArray]:
-        """Views of `vector`."""
-        fixed, with_one = (sum(map(math.prod, self.shapes(n).values())) for n in (0, 1))
-        features, left_over = divmod(vector.size - fixed, with_one - fixed)
-        if left_over or features < 1:
-            raise ShapeError(f"{vector.size} parameters do not fit {self}, for any input size.")
-        found, start = {}, 0
-        for name, shape in self.shapes(features).items():
-            found[name] = vector[start : start + math.prod(shape)].reshape(shape)
-            start += math.prod(shape)
-        return found
