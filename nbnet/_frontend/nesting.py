@@ -1,40 +1,44 @@
-"""The nested lists of arrays that loops and branches take and give."""
+"""Nested lists, as blocks, loops, optimizers and `np` functions take and give them.
 
-from collections.abc import Iterator
+A leaf is whatever is not one of the containers `within`.
+"""
+
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from .._core.ir.errors import ArgumentError
+SEQUENCES = (list, tuple)
+CONTAINERS = (list, tuple, dict)
 
 
-def leaves_of(nested: Any, kind: type, what: str) -> list[Any]:
-    """The items of type `kind`, from left to right."""
-    if isinstance(nested, list | tuple):
-        return [leaf for each in nested for leaf in leaves_of(each, kind, what)]
-    if not isinstance(nested, kind):
-        raise ArgumentError(
-            f"{what} must be of type {kind.__name__}, or nested lists of those, not {nested!r:.60}."
-        )
-    return [nested]
+def leaves(nested: Any, kind: Any = object, within: Any = SEQUENCES) -> list[Any]:
+    """The leaves of type `kind`, from left to right."""
+    if isinstance(nested, within):
+        return [leaf for each in _items(nested) for leaf in leaves(each, kind, within)]
+    return [nested] if isinstance(nested, kind) else []
 
 
-def shaped_like(nested: Any, leaves: Iterator[Any]) -> Any:
-    """`leaves` in the places of the items of `nested`. Tuples become lists."""
-    if isinstance(nested, list | tuple):
-        return [shaped_like(each, leaves) for each in nested]
-    return next(leaves)
+def mapped(convert: Callable[[Any], Any], nested: Any, within: Any = SEQUENCES) -> Any:
+    """`convert` of each leaf, in containers of the same types."""
+    if not isinstance(nested, within):
+        return convert(nested)
+    items = [mapped(convert, each, within) for each in _items(nested)]
+    if isinstance(nested, dict):
+        return dict(zip(nested, items, strict=True))
+    return getattr(nested, "_make", type(nested))(items)  # a named tuple has `_make`
 
 
-def outputs_and_states(returned: Any, who: str) -> tuple[Any, Any]:
-    """What the body of a loop gave. None stands for no arrays."""
-    if not isinstance(returned, list | tuple) or len(returned) != 2:
-        raise ArgumentError(f"The body of {who} must give a pair: its outputs, and the new states.")
-    outputs, states = returned
-    return [] if outputs is None else outputs, [] if states is None else states
+def mapped_to_lists(convert: Callable[[Any], Any], nested: Any) -> Any:
+    """As `mapped`, with lists for tuples, which is how MXNet's graphs give their results."""
+    if isinstance(nested, SEQUENCES):
+        return [mapped_to_lists(convert, each) for each in nested]
+    return convert(nested)
 
 
-def iteration_limit(max_iterations: Any) -> int:
-    if max_iterations is None:
-        raise ArgumentError("while_loop needs max_iterations, the number of rows in its outputs.")
-    if (limit := int(max_iterations)) < 0:
-        raise ArgumentError(f"max_iterations cannot be negative, but is {limit}.")
-    return limit
+def shaped_like(nested: Any, new_leaves: Iterable[Any]) -> Any:
+    """`new_leaves` in the places of the leaves of `nested`, in lists."""
+    remaining = iter(new_leaves)
+    return mapped_to_lists(lambda _: next(remaining), nested)
+
+
+def _items(container: Any) -> Iterable[Any]:
+    return container.values() if isinstance(container, dict) else container

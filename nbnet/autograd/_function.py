@@ -14,9 +14,9 @@ from .._core.runtime.array import Array
 from .._core.runtime.invoke import invoke
 from .._core.runtime.scopes import changed
 from .._core.runtime.tape import check_unchanged
+from .._frontend.nesting import leaves
 from .._frontend.user_code import call_user
 from ..ndarray import NDArray
-from ..ndarray._conversion import handles_in
 from ..symbol import Symbol, _nodes
 from ..util import _array_type
 
@@ -105,7 +105,7 @@ class _Call(_Python):
                 f"{_who(function)} must give arrays from forward, not {returned!r:.60}."
             )
         self.attributes_then = dict(vars(function))
-        saved = handles_in(function.saved_tensors)
+        saved = leaves(function.saved_tensors, NDArray)
         self.versions = [(each._array, each._array.storage.version) for each in saved]
         self.kind = type(self.results[0])
         super().__init__(function, len(inputs), [each._array.spec for each in self.results])

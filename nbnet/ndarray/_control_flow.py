@@ -5,7 +5,8 @@ from typing import Any
 
 from .._core.ir.errors import ArgumentError
 from .._core.runtime.control_flow import is_true, rows_of, stacked
-from .._frontend.nesting import iteration_limit, leaves_of, outputs_and_states, shaped_like
+from .._frontend.loops import checked_leaves, iteration_limit, outputs_and_states
+from .._frontend.nesting import shaped_like
 from .ndarray import NDArray
 
 
@@ -15,13 +16,13 @@ def foreach(body: Callable[[Any, Any], Any], data: Any, init_states: Any) -> tup
     It returns the outputs stacked along a new first axis, and the last states. The data, the
     outputs and the states may each be an array or nested lists of them.
     """
-    arrays = leaves_of(data, NDArray, "The data of foreach")
-    leaves_of(init_states, NDArray, "The states of foreach")
+    arrays = checked_leaves(data, NDArray, "The data of foreach")
+    checked_leaves(init_states, NDArray, "The states of foreach")
     states, steps = init_states, []
     for rows in rows_of(arrays, _kind(arrays)):
-        returned = body(shaped_like(data, iter(rows)), states)
+        returned = body(shaped_like(data, rows), states)
         outputs, states = outputs_and_states(returned, "foreach")
-        steps.append(leaves_of(outputs, NDArray, "The outputs of foreach's body"))
+        steps.append(checked_leaves(outputs, NDArray, "The outputs of foreach's body"))
     return _gathered(outputs, steps, len(steps)), states
 
 
@@ -37,20 +38,20 @@ def while_loop(
     are zeros, and the last loop variables. If no step is taken, the outputs are `[]`.
     """
     limit = iteration_limit(max_iterations)
-    count = len(leaves_of(loop_vars, NDArray, "The loop variables"))
+    count = len(checked_leaves(loop_vars, NDArray, "The loop variables"))
     if count == 0:
         raise ArgumentError("while_loop needs at least one loop variable.")
     outputs: Any = []
     steps: list[list[NDArray]] = []
     while len(steps) < limit and _holds(cond(*_spread(loop_vars))):
         outputs, new = outputs_and_states(func(*_spread(loop_vars)), "while_loop")
-        steps.append(leaves_of(outputs, NDArray, "The outputs of while_loop's body"))
-        variables = leaves_of(new, NDArray, "The loop variables")
+        steps.append(checked_leaves(outputs, NDArray, "The outputs of while_loop's body"))
+        variables = checked_leaves(new, NDArray, "The loop variables")
         if len(variables) != count:
             raise ArgumentError(
                 f"There are {count} loop variables, but func gave {len(variables)}."
             )
-        loop_vars = shaped_like(new, iter(variables))
+        loop_vars = shaped_like(new, variables)
     return _gathered(outputs, steps, limit), loop_vars
 
 
@@ -76,4 +77,4 @@ def _kind(arrays: list[NDArray]) -> type[NDArray]:
 def _gathered(layout: Any, steps: list[list[NDArray]], length: int) -> Any:
     if len({len(step) for step in steps}) > 1:
         raise ArgumentError("The body of a loop must give the same number of outputs at each step.")
-    return shaped_like(layout, iter(stacked(steps, length, _kind(steps[0] if steps else []))))
+    return shaped_like(layout, stacked(steps, length, _kind(steps[0] if steps else [])))

@@ -89,10 +89,3 @@ def is_integer(value: Any) -> bool:
     return isinstance(value, numbers.Integral) or (
         isinstance(value, np.ndarray) and value.dtype.kind != "f"
     )
-
-
-def handles_in(value: Any) -> list[Handle]:
-    """The arrays among nested lists."""
-    if isinstance(value, list | tuple):
-        return [handle for each in value for handle in handles_in(each)]
-    return [value] if isinstance(value, Handle) else []

@@ -14,9 +14,10 @@ from .._core.runtime.scopes import thread
 from .._core.runtime.sparse.array import SparseArray, wrapped
 from .._core.runtime.sparse.pattern import DENSE, as_storage_type
 from .._core.runtime.tape import live_links
+from .._frontend.nesting import leaves
 from ..context import Context, _device_of
 from . import _internal
-from ._conversion import default_type_for, handles_in, range_type, typed_values
+from ._conversion import default_type_for, range_type, typed_values
 from .ndarray import NDArray
 
 _SHAPE = declare(Shape)
@@ -36,7 +37,7 @@ def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> N
     if isinstance(source_array, NDArray):
         cast = make("Cast", dtype=source_array.dtype if dtype is None else dtype)
         return invoke(cast, [source_array], NDArray, device=device)[0]
-    if thread.scopes.recording and any(live_links(handles_in(source_array))):
+    if thread.scopes.recording and any(live_links(leaves(source_array, NDArray))):
         rows = [array(each, ctx, dtype) for each in source_array]
         return _internal.stack(*rows)  # a copy by NumPy would drop their gradients
     values = typed_values(source_array, dtype)

@@ -16,7 +16,8 @@ from .._core.runtime.array import Array, Handle
 from .._core.runtime.invoke import H, invoke
 from .._core.runtime.scopes import thread
 from .._core.runtime.tape import check_overwrite, live_links, note_unrecorded_write
-from ._conversion import handles_in, lossless, real_values
+from .._frontend.nesting import leaves
+from ._conversion import lossless, real_values
 
 _INDEX = np.dtype("int64")
 _WHO = "Assignment"
@@ -91,7 +92,7 @@ def _as_handle(value: Any, like: Array) -> Handle:
     if isinstance(value, Handle):
         given = value._array.spec.dtype
         return value if given == dtype else invoke(lossless(_WHO, given, dtype), [value], Handle)[0]
-    if thread.scopes.recording and any(live_links(handles_in(value))):
+    if thread.scopes.recording and any(live_links(leaves(value, Handle))):
         raise AutogradError(
             "A list of recorded arrays cannot be assigned, as their gradients would be lost. "
             "Join them with stack or concat."

@@ -18,9 +18,10 @@ from .._core.runtime.array import Array
 from .._core.runtime.composite import invoke_composite
 from .._core.runtime.invoke import invoke
 from .._core.runtime.scopes import here
+from .._frontend.nesting import leaves
 from ..context import Context, _device_of
 from ..ndarray import NDArray
-from ..ndarray._conversion import handles_in, real_values, typed_values
+from ..ndarray._conversion import real_values, typed_values
 from ..symbol import Symbol, _nodes
 from ._ndarray import ndarray
 from ._symbol import _Symbol
@@ -153,7 +154,7 @@ def as_array(value: Any, device: Device) -> NDArray:
     """`value` as an array. One made of a list of arrays is recorded, as `stack` is."""
     if isinstance(value, NDArray):
         return value
-    if isinstance(value, list | tuple) and handles_in(value):
+    if isinstance(value, list | tuple) and leaves(value, NDArray):
         return apply("_npi_stack", *(as_array(each, device) for each in value))
     return from_host(host_values(value), device)
 

@@ -8,9 +8,10 @@ from .._core.ir.errors import ArgumentError
 from .._core.ir.op import make
 from .._core.runtime.invoke import invoke
 from .._core.runtime.scopes import thread
+from .._frontend.nesting import leaves
 from ..context import Context, _device_of
 from ..ndarray import NDArray
-from ..ndarray._conversion import default_type_for, handles_in, range_type
+from ..ndarray._conversion import default_type_for, range_type
 from ..symbol import Symbol
 from ._call import (
     Tensor,
@@ -37,7 +38,7 @@ def array(object: Any, dtype: Any = None, ctx: Ctx = None) -> Tensor:
     if isinstance(object, NDArray):
         cast = make("Cast", dtype=object.dtype if dtype is None else dtype)
         return invoke(cast, [object], ndarray, device=_device_of(ctx))[0]
-    if thread.scopes.recording and handles_in(object):  # a copy by NumPy would drop the gradient
+    if thread.scopes.recording and leaves(object, NDArray):  # NumPy would drop their gradients
         return array(as_array(object, _device_of(ctx)), dtype or np.float32, ctx)
     values = host_values(object, dtype)
     return constant(values) if mode.symbolic else from_host(values, _device_of(ctx))

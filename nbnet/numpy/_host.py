@@ -1,6 +1,6 @@
 """Functions that NumPy computes on copies of the values, so with no gradient and in no graph."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy
@@ -9,6 +9,7 @@ from .._core.ir.errors import AutogradError, UnsupportedError
 from .._core.ir.spec import TYPE_CODES, Device
 from .._core.runtime.scopes import thread
 from .._core.runtime.tape import live_links
+from .._frontend.nesting import CONTAINERS, leaves, mapped
 from ..context import _device_of
 from ..ndarray import NDArray
 from ._call import from_host, makes_symbol
@@ -26,26 +27,9 @@ _FLAT = frozenset(
 _IN_PLACE = ("at", "copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask")
 
 
-def leaves(nested: Any) -> Iterator[Any]:
-    if isinstance(nested, list | tuple | dict):
-        for each in nested.values() if isinstance(nested, dict) else nested:
-            yield from leaves(each)
-    else:
-        yield nested
-
-
-def _mapped(convert: Callable[[Any], Any], nested: Any) -> Any:
-    if isinstance(nested, dict):
-        return {key: _mapped(convert, each) for key, each in nested.items()}
-    if isinstance(nested, list | tuple):
-        items = [_mapped(convert, each) for each in nested]
-        return items if isinstance(nested, list) else tuple(items)
-    return convert(nested)
-
-
 def on_host(function: Any, args: Sequence[Any], kwargs: dict[str, Any], name: str = "") -> Any:
     """What NumPy's `function` returns when it is given the arrays' values."""
-    name, given = name or function.__name__, list(leaves((args, kwargs)))
+    name, given = name or function.__name__, leaves((args, kwargs), within=CONTAINERS)
     if name == "__call__":
         name = function.__self__.__name__
     if makes_symbol(*given):
@@ -57,12 +41,11 @@ def on_host(function: Any, args: Sequence[Any], kwargs: dict[str, Any], name: st
             "x.detach(), or outside autograd.record()."
         )
     copies = {id(each): each.asnumpy() for each in arrays}
-    plain_args, plain_kwargs = _mapped(lambda x: copies.get(id(x), x), (args, kwargs))
+    plain_args, plain_kwargs = mapped(lambda x: copies.get(id(x), x), (args, kwargs), CONTAINERS)
     result = function(*plain_args, **plain_kwargs)
-    for target in leaves((kwargs.get("out"), args[:1] if name in _IN_PLACE else ())):
-        if isinstance(target, NDArray):
-            target[...] = copies[id(target)]
-            result = target if result is copies[id(target)] else result
+    for target in leaves((kwargs.get("out"), args[:1] if name in _IN_PLACE else ()), NDArray):
+        target[...] = copies[id(target)]
+        result = target if result is copies[id(target)] else result
     return result
 
 
@@ -70,9 +53,9 @@ def hosted(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     """`function`, with `np` arrays in place of the NumPy arrays that it returns."""
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        first = next((x for x in leaves((args, kwargs)) if isinstance(x, NDArray)), None)
-        device = _device_of(None) if first is None else first._device
-        return _mapped(lambda x: _as_array(x, device), on_host(function, args, kwargs, name))
+        arrays = leaves((args, kwargs), NDArray, CONTAINERS)
+        device = arrays[0]._device if arrays else _device_of(None)
+        return mapped(lambda x: _as_array(x, device), on_host(function, args, kwargs, name))
 
     call.__name__ = call.__qualname__ = name
     call.__doc__ = f"NumPy's `{name}`, on a copy of the values. It has no gradient, and no Symbol."

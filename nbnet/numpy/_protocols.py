@@ -8,7 +8,8 @@ from typing import Any
 import numpy
 
 from .. import numpy as np
-from ._host import leaves, on_host
+from .._frontend.nesting import CONTAINERS, leaves
+from ._host import on_host
 
 _NAMESPACES = {"numpy": np, "numpy.linalg": np.linalg}
 _DIFFERENT = ("svd",)  # MXNet's is the reduced one
@@ -27,7 +28,7 @@ def call_ufunc(ufunc: numpy.ufunc, method: str, inputs: Sequence[Any], kwargs: A
 def call_function(function: Any, args: Sequence[Any], kwargs: Any) -> Any:
     """nbnet's function of that name if it takes these arguments, and otherwise NumPy's."""
     ours = getattr(_NAMESPACES.get(function.__module__), function.__name__, None)
-    is_mixed = any(isinstance(x, numpy.ndarray) and x.ndim for x in leaves((args, kwargs)))
+    is_mixed = any(x.ndim for x in leaves((args, kwargs), numpy.ndarray, CONTAINERS))
     if ours is None or is_mixed or function.__name__ in _DIFFERENT or hasattr(ours, "on_host"):
         return on_host(function, args, kwargs)
     try:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._frontend.nesting import mapped_to_lists
 from ..ndarray import NDArray
 from .optimizer import Optimizer
 
@@ -24,7 +25,7 @@ def refitted(optimizer: Optimizer, index: Any, state: Any, weight: NDArray) -> A
 
 
 def _nesting(state: Any) -> Any:
-    return [_nesting(each) for each in state] if isinstance(state, list | tuple) else None
+    return mapped_to_lists(lambda _: None, state)
 
 
 def _typed_as(state: Any, new: Any) -> Any:

@@ -18,6 +18,7 @@ from .._core.ir.errors import ArgumentError, FormatError, MXNetError, ShapeError
 from .._core.ir.spec import BYTE, CPU
 from .._core.runtime.array import Array
 from .._core.runtime.sparse.array import wrapped
+from .._frontend.nesting import leaves
 from ..ndarray import NDArray
 from . import _upgrades
 from ._pickles import Record, read_pickle
@@ -114,18 +115,12 @@ def check_fit(saved: Saved, shapes: Mapping[Any, tuple[str, Any]], source: str) 
         if index not in shapes:
             raise ShapeError(f"{source} is for another model: there is no parameter {index!r}.")
         name, shape = shapes[index]
-        found = [array.shape for array in _arrays_in(state)]
+        found = [array.shape for array in leaves(state, NDArray)]
         is_known = shape and min(shape) > 0
         if found and is_known and not any(np.prod(x) == 1 or x == shape for x in found):
             raise ShapeError(
                 f"{source} is for another model: `{name}` is {shape}, but its state {found[0]}."
             )
-
-
-def _arrays_in(state: Any) -> list[NDArray]:
-    if isinstance(state, list | tuple):
-        return [array for each in state for array in _arrays_in(each)]
-    return [state] if isinstance(state, NDArray) else []
 
 
 def rekeyed(saved: Saved, new_index: Mapping[Any, Any]) -> Saved:

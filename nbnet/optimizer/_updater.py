@@ -4,6 +4,7 @@ from typing import Any
 
 from .._core.runtime.engine import engine
 from .._core.runtime.scopes import changed, thread
+from .._frontend.nesting import mapped
 from ..context import Context
 from ..ndarray import NDArray
 from . import _saved
@@ -49,9 +50,7 @@ class Updater:
 
     def sync_state_context(self, state: Any, context: Context) -> Any:
         """A copy of `state` on `context`."""
-        if isinstance(state, list | tuple):
-            return type(state)(self.sync_state_context(each, context) for each in state)
-        return state.copyto(context) if isinstance(state, NDArray) else state
+        return mapped(lambda x: x.copyto(context) if isinstance(x, NDArray) else x, state)
 
     def _for_copy(self, number: int) -> "Updater":
         """An updater for another copy of the model, which starts from where this one is."""

@@ -9,10 +9,11 @@ from .._core.ir.graph import Graph, Node, Value, next_serial, postorder
 from .._core.ir.op import Op, make
 from .._core.primitives.control_flow import UNUSED, Cond, Foreach, WhileLoop
 from .._core.runtime.scopes import here
-from .._frontend.nesting import iteration_limit, leaves_of, outputs_and_states, shaped_like
+from .._frontend.loops import checked_leaves, iteration_limit, outputs_and_states
+from .._frontend.nesting import mapped_to_lists, shaped_like
 from ..util import is_np_array
 from . import _nodes
-from .symbol import Symbol
+from .symbol import Symbol, ungrouped
 
 
 def foreach(
@@ -122,15 +123,8 @@ def _apply(op: Op, inputs: Sequence[Value], name: str) -> list[Value]:
 
 def _flat(nested: Any, what: str) -> tuple[Any, list[Value]]:
     """`nested` with each Symbol of several outputs as a list, and the values in it."""
-
-    def expanded(part: Any) -> Any:
-        is_group = isinstance(part, list | tuple) or (
-            isinstance(part, Symbol) and len(part._outputs) != 1
-        )
-        return [expanded(each) for each in part] if is_group else part
-
-    layout = expanded(nested)
-    return layout, [each._only_output() for each in leaves_of(layout, Symbol, what)]
+    layout = mapped_to_lists(ungrouped, nested)
+    return layout, [each._only_output() for each in checked_leaves(layout, Symbol, what)]
 
 
 def _symbols(layout: Any, values: Iterable[Value]) -> Any:

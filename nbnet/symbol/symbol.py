@@ -441,6 +441,12 @@ class Symbol:
 add_methods(Symbol, __package__)
 
 
+def ungrouped(value: Any) -> Any:
+    """A Symbol of several outputs as a list of Symbols. Anything else is left as it is."""
+    is_group = isinstance(value, Symbol) and len(value._outputs) != 1
+    return value._each_output() if is_group else value
+
+
 def _strings_of(node: Node) -> dict[str, str]:
     notes = node.annotations
     bare = {key: notes[f"__{key}__"] for key in _nodes.ANNOTATION_KEYWORDS if f"__{key}__" in notes}

@@ -1,15 +1,18 @@
 """Arguments and results may be nested lists of arrays, while a graph's are flat."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
+from ..._frontend import nesting
 from ...ndarray import NDArray
-from ...symbol import Symbol
+from ...symbol.symbol import Symbol, ungrouped
 
 ARRAY = "array"
 
 
-class Fixed(NamedTuple):
+@dataclass(frozen=True)
+class Fixed:
     """Something among the arrays that is not one, such as None."""
 
     value: Any
@@ -21,27 +24,25 @@ Layout = Any
 
 def flatten(nested: Any, leaves: list[Any]) -> Layout:
     """Append the arrays or symbols in `nested` to `leaves`, and return where they were."""
-    if isinstance(nested, Symbol) and len(nested._outputs) != 1:
-        nested = nested._each_output()
-    if isinstance(nested, list | tuple):
-        return [flatten(each, leaves) for each in nested]
-    if isinstance(nested, NDArray | Symbol):
-        leaves.append(nested)
-        return ARRAY
-    return Fixed(nested)
+
+    def place(item: Any) -> Layout:
+        if isinstance(parts := ungrouped(item), list):
+            return [place(each) for each in parts]
+        if isinstance(item, NDArray | Symbol):
+            leaves.append(item)
+            return ARRAY
+        return Fixed(item)
+
+    return nesting.mapped_to_lists(place, nested)
 
 
 def rebuild(layout: Layout, leaves: Iterator[Any]) -> Any:
     """The reverse of `flatten`. Tuples come back as lists."""
-    if isinstance(layout, list):
-        return [rebuild(each, leaves) for each in layout]
-    return next(leaves) if layout == ARRAY else layout.value
+    return nesting.mapped(lambda part: next(leaves) if part == ARRAY else part.value, layout)
 
 
 def fixed_values(layout: Layout) -> list[Any]:
-    if isinstance(layout, list):
-        return [value for each in layout for value in fixed_values(each)]
-    return [] if layout == ARRAY else [layout.value]
+    return [each.value for each in nesting.leaves(layout, Fixed)]
 
 
 def describe(layout: Layout) -> str:
@@ -57,18 +58,22 @@ def describe(layout: Layout) -> str:
 
 def as_format(layout: Layout) -> Any:
     """A layout as other libraries keep it in their files: 0 for an array, and -1 for None."""
-    if isinstance(layout, list):
-        return [as_format(each) for each in layout]
-    return 0 if layout == ARRAY else -1 if layout.value is None else layout
+
+    def code(part: Layout) -> Any:
+        return 0 if part == ARRAY else -1 if part.value is None else part
+
+    return nesting.mapped(code, layout)
 
 
 def from_format(form: Any) -> Layout:
     """The reverse of `as_format`. MXNet also writes a list of n arrays as n."""
-    if isinstance(form, list):
-        return [from_format(each) for each in form]
-    if isinstance(form, Fixed):
-        return form
-    return Fixed(None) if form < 0 else [ARRAY] * form if form else ARRAY
+
+    def part(code: Any) -> Layout:
+        if isinstance(code, Fixed):
+            return code
+        return Fixed(None) if code < 0 else [ARRAY] * code if code else ARRAY
+
+    return nesting.mapped_to_lists(part, form)
 
 
 def _flatten(args: Any, inout_str: str = "input") -> tuple[list[Any], Layout]:

@@ -6,14 +6,13 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from ..._core.ir.errors import MXNetError
+from ..._frontend.nesting import mapped_to_lists
 from ...context import Context, cpu_pinned
 from ...ndarray import NDArray
 
 
 def _as_in_context(data: Any, ctx: Context) -> Any:
-    if isinstance(data, list | tuple):
-        return [_as_in_context(each, ctx) for each in data]
-    return data.as_in_context(ctx) if isinstance(data, NDArray) else data
+    return mapped_to_lists(lambda x: x.as_in_context(ctx) if isinstance(x, NDArray) else x, data)
 
 
 class _MultiWorkerIter:
