@@ -4,7 +4,6 @@ import importlib as _importlib
 from typing import TYPE_CHECKING
 
 from . import (
-    _display,
     attribute,
     autograd,
     base,
@@ -17,6 +16,8 @@ from . import (
     lr_scheduler,
     name,
     ndarray,
+    numpy,
+    numpy_extension,
     operator,
     optimizer,
     random,
@@ -27,6 +28,8 @@ from . import (
     util,
 )
 from ._core.ir.errors import DTypeError, MXNetError, ShapeError
+from ._frontend import display as _display
+from ._frontend.numpy_face import numpy_face as _numpy_face
 from .attribute import AttrScope
 from .context import Context, cpu, cpu_pinned, current_context, gpu
 from .util import (
@@ -47,6 +50,10 @@ sym = symbol
 init = initializer
 kv = kvstore
 rnd = random
+np = numpy
+npx = numpy_extension
+
+_numpy_face.provide(np, npx)
 
 # Loaded on first use, which keeps `import nbnet` quick. None of them registers an operator.
 _LAZY = {
@@ -64,8 +71,6 @@ _LAZY = {
         "model",
         "module",
         "monitor",
-        "numpy",
-        "numpy_extension",
         "onnx",
         "profiler",
         "recordio",
@@ -75,7 +80,6 @@ _LAZY = {
     )
 }
 _LAZY |= {"img": "image", "mod": "module", "mon": "monitor", "viz": "visualization"}
-_LAZY |= {"np": "numpy", "npx": "numpy_extension"}
 
 if TYPE_CHECKING:
     from . import (
@@ -91,8 +95,6 @@ if TYPE_CHECKING:
         model,
         module,
         monitor,
-        numpy,
-        numpy_extension,
         onnx,
         profiler,
         recordio,

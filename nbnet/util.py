@@ -140,14 +140,3 @@ def setenv(name: str, value: str | None) -> None:
         os.environ.pop(name, None)
     else:
         os.environ[name] = value
-
-
-def _array_type() -> Any:
-    """The class of the arrays that the framework hands to user code on this thread."""
-    from .ndarray import NDArray
-
-    if not _switches.array:
-        return NDArray
-    from .numpy import ndarray
-
-    return ndarray

@@ -5,13 +5,12 @@ from typing import Any
 from nbnet._core.ir.errors import ArgumentError, InferenceError
 from nbnet.debug import record
 from nbnet.debug._diagnosis import diagnose
-from nbnet.debug._viewable import Viewable
 
+from ._bundle import bundle
 from ._card import card
-from ._packing import pack, page
+from ._packing import page
 from ._picture import picture
 from ._plot import LiveOutput, plot, plot_bundle
-from ._stored import stored_forms
 from ._traceback import short_traceback, show_interrupt
 
 __all__ = [
@@ -27,17 +26,6 @@ __all__ = [
     "show_card",
     "show_interrupt",
 ]
-
-
-def bundle(subject: Viewable) -> Any:
-    """Every form of a graph or run. A front end shows the first that it understands."""
-    from ._widget import ViewerWidget
-
-    document = subject._document()
-    packed = pack(document)
-    data, metadata = ViewerWidget(subject, packed)._repr_mimebundle_() or ({}, {})
-    data |= stored_forms(document, packed)
-    return (data, metadata) if metadata else data  # Colab has some, and needs it
 
 
 def show_card(error: InferenceError) -> None:

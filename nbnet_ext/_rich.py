@@ -17,7 +17,7 @@ from nbnet.debug._show import show_symbol
 from nbnet.debug._statistics import Histogram, summarise
 
 from . import _assets
-from ._api import bundle
+from ._bundle import bundle
 from ._markup import Markup, join, tag
 
 _ROWS = 300

@@ -1,45 +1,50 @@
 """The functions of `nd.contrib` and `sym.contrib` that are more than one operator."""
 
 import math
-import sys
 from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any
 
 from .._core.ir.errors import ArgumentError
 
 
 class Composites:
-    """Each method becomes a function of the two modules. `package` is `nd`'s or `sym`'s name."""
+    """Each method becomes a function of the two modules, written in what either passes in.
 
-    def __init__(self, package: str) -> None:
-        self._package = package
+    `internal` holds the operators, and `group` makes one result of a list of outputs.
+    """
+
+    def __init__(
+        self,
+        internal: ModuleType,
+        random: ModuleType,
+        full: Callable[..., Any],
+        group: Callable[[list[Any]], Any],
+    ) -> None:
+        self._internal, self._random, self._full, self._group = internal, random, full, group
 
     def functions(self) -> dict[str, Callable[..., Any]]:
         names = [name for name in vars(Composites) if name[0] != "_" and name != "functions"]
         return {name: getattr(self, name) for name in names}
 
-    @property
-    def _F(self) -> Any:  # noqa: N802
-        return sys.modules[self._package]
-
     def _call(self, operator: str, *args: Any, **kwargs: Any) -> Any:
         given = {key: value for key, value in kwargs.items() if value is not None}
-        return getattr(self._F._internal, operator)(*args, **given)
+        return getattr(self._internal, operator)(*args, **given)
 
     def _scale(self, scale: Any, weight: Any) -> Any:
         if hasattr(scale, "astype") and hasattr(scale, "zeros_like"):
             return scale
         where = {"ctx": weight.context} if hasattr(weight, "context") else {}
-        return self._F.full((1,), scale, **where)
+        return self._full((1,), scale, **where)
 
     def BatchNormWithReLU(self, *args: Any, **kwargs: Any) -> Any:  # noqa: N802
         """`BatchNorm` with the same arguments, followed by `relu`."""
         out = {"out": kwargs.pop("out")} if "out" in kwargs else {}
-        results = self._F.BatchNorm(*args, **kwargs)
+        results = self._internal.BatchNorm(*args, **kwargs)
         if not kwargs.get("output_mean_var"):
-            return self._F.relu(results, **out)
-        results = [self._F.relu(results[0], **out), *results[1:]]
-        return self._F.Group(results) if hasattr(self._F, "Group") else results
+            return self._internal.relu(results, **out)
+        results = [self._internal.relu(results[0], **out), *results[1:]]
+        return self._group(results)
 
     def rand_zipfian(
         self, true_classes: Any, num_sampled: int, range_max: int, ctx: Any = None
@@ -50,7 +55,7 @@ class Composites:
         int64 samples, and how often each of `true_classes` and each sample is expected to come up.
         """
         span = math.log(range_max + 1)
-        draws = self._F.random.uniform(0, span, (num_sampled,), "float64", ctx)
+        draws = self._random.uniform(0, span, (num_sampled,), "float64", ctx)
         samples = (draws.exp() - 1).astype("int64") % range_max
         if ctx is not None:
             true_classes = true_classes.as_in_context(ctx)

@@ -3,7 +3,6 @@
 import functools
 import inspect
 import numbers
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -13,14 +12,7 @@ from .._core.ir.errors import ArgumentError
 from .._core.ir.op import OPERATORS, Op, is_registered, suggestion
 
 Function = Callable[..., Any]
-
-# What `nd` and `sym` offer for blocks that are written in `np`, and load on first use.
-NUMPY_MODULES = {
-    "np": "nbnet.numpy",
-    "numpy": "nbnet.numpy",
-    "npx": "nbnet.numpy_extension",
-    "numpy_extension": "nbnet.numpy_extension",
-}
+Build = Callable[[str, type[Op]], Function]  # of a function's name and its operator
 
 # The operators that are also methods of NDArray and Symbol.
 METHODS = """
@@ -29,7 +21,7 @@ METHODS = """
     exp expand_dims expm1 fix flatten flip floor log log10 log1p log2 log_softmax max mean min
     nanprod nansum norm one_hot ones_like pad pick prod radians rcbrt reciprocal relu repeat
     reshape reshape_like rint round rsqrt shape_array sigmoid sign sin sinh size_array slice
-    slice_axis slice_like softmax softmin sort space_to_depth split split_v2 sqrt square squeeze
+    slice_axis slice_like softmax softmin sort space_to_depth split sqrt square squeeze
     sum swapaxes take tan tanh tile topk transpose trunc zeros_like
 """.split()  # noqa: SIM905
 
@@ -102,8 +94,20 @@ def arrange_inputs(op: Op, positional: Sequence[Any], named: dict[str, Any]) -> 
     return [given.get(name) for name in names]
 
 
-def split_attributes(indices_or_sections: Any) -> dict[str, Any]:
-    """How `_split_v2` is told a number of equal parts, or the places to cut at."""
+def split_v2_of(build: Build) -> Function:
+    """`split_v2`, which takes NumPy's arguments, on the operator that `build` makes."""
+    split = build("_split_v2", OPERATORS["_split_v2"])
+
+    def split_v2(
+        ary: Any, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False
+    ) -> Any:
+        """Parts along `axis`: a number of equal ones, or those between a tuple of places to cut."""
+        return split(ary, axis=axis, squeeze_axis=squeeze_axis, **_cuts(indices_or_sections))
+
+    return split_v2
+
+
+def _cuts(indices_or_sections: Any) -> dict[str, Any]:
     if isinstance(indices_or_sections, numbers.Integral):
         return {"indices": (), "sections": indices_or_sections}
     if isinstance(indices_or_sections, list | tuple):
@@ -136,13 +140,13 @@ def documented(function: Function, name: str, kind: type[Op], extras: Iterable[s
 
 
 def namespace(
-    module: str, build: Callable[[str, type[Op]], Function], prefix: str = ""
+    members: dict[str, Any], build: Build, prefix: str = ""
 ) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
     """The `__getattr__` and `__dir__` of a module that has each operator named `prefix + name`.
 
-    Functions are made on first use, which keeps `import nbnet` quick.
+    Functions join `members`, its globals, on first use, which keeps `import nbnet` quick.
     """
-    members = vars(sys.modules[module])
+    module = members["__name__"]
 
     def names() -> list[str]:
         found = (name.removeprefix(prefix) for name in OPERATORS if name.startswith(prefix))
@@ -163,32 +167,33 @@ def namespace(
 
 
 def sparse_namespace(
-    module: str, build: Callable[[str, type[Op]], Function]
+    members: dict[str, Any], build: Build
 ) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
     """As `namespace`, for a `sparse` module: the operators `_sparse_*`, and all the public ones."""
-    own, own_names = namespace(module, build, "_sparse_")
-    shared, shared_names = namespace(module, build)
+    own, own_names = namespace(members, build, "_sparse_")
+    shared, shared_names = namespace(members, build)
     return (
         lambda name: own(name) if f"_sparse_{name}" in OPERATORS else shared(name),
         lambda: sorted({*own_names(), *shared_names()}),
     )
 
 
-def add_methods(cls: type, module: str) -> None:
+def add_methods(cls: type, build: Build) -> None:
     """Give `cls` a method for each of the usual operators that it does not define itself."""
 
     def method(name: str) -> Any:
         @functools.cache
         def function() -> Function:
-            return getattr(sys.modules[module], name)
+            return build(name, OPERATORS[name])
 
         def call(self: Any, *args: Any, **kwargs: Any) -> Any:
             return function()(self, *args, **kwargs)
 
         call.__name__ = name
-        call.__doc__ = inspect.getdoc(OPERATORS[name]) if name in OPERATORS else None
+        call.__doc__ = inspect.getdoc(OPERATORS[name])
         return call
 
     for name in METHODS:
         if name not in vars(cls):
             setattr(cls, name, method(name))
+    cls.split_v2 = split_v2_of(build)  # type: ignore[attr-defined]

@@ -17,8 +17,8 @@ from .._core.runtime.tape import check_unchanged
 from .._frontend.nesting import leaves
 from .._frontend.user_code import call_user
 from ..ndarray import NDArray
+from ..ndarray.ndarray import _array_type
 from ..symbol import Symbol, _nodes
-from ..util import _array_type
 
 
 class Function:

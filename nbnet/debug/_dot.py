@@ -8,8 +8,8 @@ from typing import Any
 
 import graphviz
 
-from .. import _display
 from .._core.ir.errors import MXNetError
+from .._frontend import display as _display
 from ..symbol import Symbol
 from ._show import show_shaped
 

@@ -9,7 +9,7 @@ from .._core.passes.memory import Why
 from .._core.runtime.array import Array
 from .._core.runtime.invoke import invoke
 from ..ndarray import NDArray
-from ..util import _array_type
+from ..ndarray.ndarray import _array_type
 from ._captions import counted, short_name
 from ._recording import Recording
 from ._rehearsal import flattened, is_float, rehearse, require_arrays

@@ -9,7 +9,7 @@ from .._core.ir.op import suggestion
 from .._core.runtime.array import Array
 from ..gluon import Block, Parameter
 from ..ndarray import NDArray
-from ..util import _array_type
+from ..ndarray.ndarray import _array_type
 from ._captions import times
 from ._diagram import Port, Vertex
 from ._ledger import Tensor

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import _display
 from .._core.ir.errors import ArgumentError, MXNetError
 from .._core.runtime.scopes import changed
+from .._frontend import display as _display
 from ..ndarray import NDArray
 
 _SECONDS_BETWEEN_DRAWS = 0.4

@@ -1,10 +1,15 @@
 """The sentences that say why a write has its request, and why a step waited."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from .._core.passes.memory import Why
 from .._core.runtime.events import Hazard
-from ._step import Read, Step, Wait, Write
+
+if TYPE_CHECKING:
+    from ._step import Read, Step, Wait, Write
 
 
 def explain_request(write: Write) -> str:

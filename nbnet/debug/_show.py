@@ -18,9 +18,9 @@ from .._core.runtime import history
 from .._core.runtime.array import Array, Handle
 from .._core.runtime.function import GraphFunction
 from .._core.runtime.scopes import thread
+from ..ndarray.ndarray import _array_type
 from ..symbol import Symbol
 from ..symbol._inference import by_variable, partial_shape
-from ..util import _array_type
 from ._captions import counted
 from ._diagram import Diagram
 from ._document import Document, GraphWriter

@@ -14,6 +14,7 @@ from .._core.runtime.events import Hazard, Launched
 from ._captions import kernel_line, times
 from ._diagram import Port, Vertex
 from ._ledger import Buffer, Tensor
+from ._reasons import explain_request
 from ._statistics import Statistics
 
 
@@ -89,8 +90,6 @@ class Write(Read):
     @property
     def reason(self) -> str:
         """Why it has this request, in a sentence or two."""
-        from ._reasons import explain_request
-
         return explain_request(self)
 
     @property

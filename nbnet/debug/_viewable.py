@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
-from .. import _display
 from .._core.ir.errors import ArgumentError
+from .._frontend import display as _display
 from ._document import Document
 
 

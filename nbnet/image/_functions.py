@@ -15,7 +15,7 @@ from .._core.library.resampling import AREA, CUBIC, LANCZOS, LINEAR, METHODS, NE
 from .._core.runtime.array import Array
 from .._core.runtime.invoke import invoke
 from ..ndarray import NDArray
-from ..util import _array_type
+from ..ndarray.ndarray import _array_type
 
 Size = tuple[int, int]
 Box = tuple[int, int, int, int]  # x, y, width and height

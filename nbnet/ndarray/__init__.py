@@ -1,11 +1,10 @@
 """Imperative arrays and every operator on them, as `nbnet.nd`."""
 
-from importlib import import_module as _import_module
 from typing import Any as _Any
 
 from .._core.runtime.engine import engine as _engine
-from .._frontend.functions import NUMPY_MODULES as _NUMPY_MODULES
 from .._frontend.functions import namespace as _namespace
+from .._frontend.numpy_face import numpy_face as _numpy_face
 from . import _internal, contrib, image, linalg, op, random, sparse, utils
 from ._arithmetic import (
     add,
@@ -27,14 +26,14 @@ from ._arithmetic import (
     subtract,
     true_divide,
 )
-from ._arranging import concatenate, histogram, moveaxis, onehot_encode, split_v2
+from ._arranging import concatenate, histogram, moveaxis, onehot_encode
+from ._borrowing import from_dlpack, from_numpy
 from ._cached import CachedOp
-from ._creation import arange, array, empty, eye, full, linspace, ones, zeros
-from ._destinations import all_finite, multi_all_finite, ones_like, zeros_like
-from ._exchange import from_dlpack, from_numpy, to_dlpack_for_read, to_dlpack_for_write
+from ._creation import arange, empty, eye, full, linspace, ones, zeros
 from ._files import load, load_frombuffer, save
-from ._operators import build as _build
-from .ndarray import _STORAGE_TYPE_STR_TO_ID, NDArray
+from ._lending import to_dlpack_for_read, to_dlpack_for_write
+from .ndarray import _STORAGE_TYPE_STR_TO_ID, NDArray, _function_of
+from .utils import array
 
 
 def waitall() -> None:
@@ -42,10 +41,11 @@ def waitall() -> None:
     _engine.wait_all()
 
 
-_find_operator, __dir__ = _namespace(__name__, _build)
+split_v2 = NDArray.split_v2  # type: ignore[attr-defined]
+_find_operator, __dir__ = _namespace(globals(), _function_of)
 
 
 def __getattr__(name: str) -> _Any:
-    if name in _NUMPY_MODULES:  # for `F.np` in a block
-        return globals().setdefault(name, _import_module(_NUMPY_MODULES[name]))
+    if name in _numpy_face.modules:  # for `F.np` in a block
+        return globals().setdefault(name, _numpy_face.modules[name])
     return _find_operator(name)

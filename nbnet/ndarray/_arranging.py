@@ -9,7 +9,6 @@ import numpy as np
 from .._core.ir.errors import ArgumentError
 from .._core.ir.promotion import position_type
 from .._core.ir.spec import FLOAT32
-from .._frontend.functions import split_attributes
 from . import _internal
 from .ndarray import NDArray
 
@@ -30,14 +29,6 @@ def moveaxis(tensor: NDArray, source: Any, destination: Any) -> NDArray:
     except (ValueError, TypeError) as error:
         raise ArgumentError(f"moveaxis, for shape {tensor.shape}: {error}.") from None
     return _internal.transpose(tensor, axes=axes)
-
-
-def split_v2(
-    ary: NDArray, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False
-) -> Any:
-    """Parts along `axis`: a number of equal ones, or those between a tuple of places to cut."""
-    cuts = split_attributes(indices_or_sections)
-    return _internal._split_v2(ary, axis=axis, squeeze_axis=squeeze_axis, **cuts)
 
 
 def histogram(a: NDArray, bins: Any = 10, range: Any = None) -> Any:

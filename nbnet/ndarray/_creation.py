@@ -23,22 +23,14 @@ from .ndarray import NDArray
 _SHAPE = declare(Shape)
 
 
-def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> NDArray:
-    """A copy of anything array-like. It is float32 unless the source is an NDArray.
-
-    Integers that float32 would round become int64.
-    A sparse array, SciPy's included, stays sparse and keeps its type.
-    """
+def dense_array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> NDArray:
+    """`nd.array`, of a source that is not sparse."""
     device = _device_of(ctx)
-    if hasattr(source_array, "tocsr") or getattr(source_array, "stype", DENSE) != DENSE:
-        from . import sparse
-
-        return sparse.array(source_array, ctx, dtype)
     if isinstance(source_array, NDArray):
         cast = make("Cast", dtype=source_array.dtype if dtype is None else dtype)
         return invoke(cast, [source_array], NDArray, device=device)[0]
     if thread.scopes.recording and any(live_links(leaves(source_array, NDArray))):
-        rows = [array(each, ctx, dtype) for each in source_array]
+        rows = [dense_array(each, ctx, dtype) for each in source_array]
         return _internal.stack(*rows)  # a copy by NumPy would drop their gradients
     values = typed_values(source_array, dtype)
     return NDArray._wrap(Array.copy_of(values, values.dtype, device))
@@ -66,7 +58,7 @@ def full(
     shape, dtype = _spec(shape, dtype)
     if isinstance(val, NDArray | np.ndarray):
         result = empty(shape, ctx, dtype) if out is None else out
-        result[...] = array(val, ctx, dtype)
+        result[...] = dense_array(val, ctx, dtype)
         return result
     fill = make("_fill", shape=shape, dtype=dtype, value=val)
     if out is not None:

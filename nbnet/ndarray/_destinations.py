@@ -5,16 +5,16 @@ from collections.abc import Callable
 from typing import Any
 
 from .._core.ir.errors import ArgumentError
-from .._core.ir.op import lookup
+from .._core.ir.op import Op, make
+from .._core.runtime.array import Handle
+from .._core.runtime.invoke import invoke
 from ..context import Context, _device_of
-from . import _internal
-from ._operators import build
-from .ndarray import NDArray
+
+Function = Callable[..., Any]
 
 
-def _on_any_context(name: str) -> Callable[..., Any]:
+def _on_any_context(plain: Function, kind: type[Op]) -> Function:
     """Other operators refuse a `ctx` whose memory is not their input's. These read no values."""
-    plain = build(name, lookup(name))
 
     @functools.wraps(plain)
     def function(*args: Any, ctx: Context | None = None, **kwargs: Any) -> Any:
@@ -22,29 +22,31 @@ def _on_any_context(name: str) -> Callable[..., Any]:
             return plain(*args, **kwargs)
         if (out := kwargs.pop("out", None)) is not None:
             if out.context != Context(*_device_of(ctx)):
-                raise ArgumentError(f"{name}: `ctx` is {ctx}, but `out` is on {out.context}.")
+                raise ArgumentError(f"{kind.name}: `ctx` is {ctx}, but `out` is on {out.context}.")
             return plain(*args, **kwargs).copyto(out)
         return plain(*args, **kwargs).as_in_context(Context(*_device_of(ctx)))
 
     return function
 
 
-def _remembering_overflow(name: str) -> Callable[..., Any]:
+def _remembering_overflow(plain: Function, kind: type[Op]) -> Function:
     """Without `init_output`, several calls gather their answers in one `out`."""
-    kind = lookup(name)
-    plain = build(name, kind)
 
     @functools.wraps(plain)
     def function(*args: Any, out: Any = None, **kwargs: Any) -> Any:
         by_position = args[1] if len(args) == 2 and not kind.is_variadic() else None
         flag = kwargs.get("init_output", by_position)
-        if not isinstance(out, NDArray) or flag is None or kind._parse("init_output", flag):
+        if not isinstance(out, Handle) or flag is None or kind._parse("init_output", flag):
             return plain(*args, out=out, **kwargs)
         is_finite = plain(*args, **kwargs)
-        return _internal.where(is_finite, out, is_finite, out=out)
+        return invoke(make("where"), [is_finite, out, is_finite], type(out), [out])[0]
 
     return function
 
 
-zeros_like, ones_like = map(_on_any_context, ("zeros_like", "ones_like"))
-all_finite, multi_all_finite = map(_remembering_overflow, ("all_finite", "multi_all_finite"))
+WRAPPERS = {
+    "zeros_like": _on_any_context,
+    "ones_like": _on_any_context,
+    "all_finite": _remembering_overflow,
+    "multi_all_finite": _remembering_overflow,
+}

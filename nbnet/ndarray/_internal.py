@@ -1,6 +1,6 @@
 """Every operator under its registered name, the private ones included."""
 
 from .._frontend.functions import namespace as _namespace
-from ._operators import build as _build
+from .ndarray import _function_of
 
-__getattr__, __dir__ = _namespace(__name__, _build)
+__getattr__, __dir__ = _namespace(globals(), _function_of)

@@ -8,15 +8,23 @@ from .._core.ir.cache import BoundedCache
 from .._core.ir.errors import ArgumentError
 from .._core.ir.op import Op
 from .._core.library.creation import Shaped, Source
+from .._core.runtime.array import Handle
 from .._core.runtime.invoke import invoke
 from .._frontend.functions import arrange_inputs, documented, split_arguments
 from ..context import _device_of
-from .ndarray import NDArray
+from . import _destinations
 
 _PLAIN = frozenset({bool, int, float, str, tuple, type(None)})
 
 
-def build(name: str, kind: type[Op]) -> Callable[..., Any]:
+def build(array_type: Any, name: str, kind: type[Op]) -> Callable[..., Any]:
+    """The function that runs `kind` on arrays of `array_type`, which is NDArray."""
+    function = _plain(array_type, name, kind)
+    wrap = _destinations.WRAPPERS.get(kind.name)
+    return wrap(function, kind) if wrap else function
+
+
+def _plain(array_type: Any, name: str, kind: type[Op]) -> Callable[..., Any]:
     is_source = issubclass(kind, Source)
 
     # For calls seen before: the operator, and how many of the arguments are its inputs.
@@ -37,11 +45,11 @@ def build(name: str, kind: type[Op]) -> Callable[..., Any]:
             except TypeError:  # something unhashable inside a tuple
                 key = None
             else:
-                outputs = invoke(op, args[:count], NDArray)
+                outputs = invoke(op, args[:count], array_type)
                 return outputs[0] if len(outputs) == 1 else outputs
         else:
             key = None
-        positional, named = split_arguments(kind, args, kwargs, NDArray)
+        positional, named = split_arguments(kind, args, kwargs, array_type)
         ctx = kwargs.pop("ctx", None)
         if is_source:
             _complete(kind, kwargs, out)
@@ -55,11 +63,11 @@ def build(name: str, kind: type[Op]) -> Callable[..., Any]:
         device = _device_of(ctx) if ctx is not None or not inputs else None
         if out is not None:
             destinations = list(out) if isinstance(out, list | tuple) else [out]
-            if not all(isinstance(each, NDArray) for each in destinations):
+            if not all(isinstance(each, array_type) for each in destinations):
                 raise ArgumentError(f"{kind.name}: `out` must be an NDArray or a list of them.")
             if ctx is None and not inputs:
                 device = destinations[0]._device
-            invoke(op, inputs, NDArray, destinations, device)
+            invoke(op, inputs, array_type, destinations, device)
             return out
         by_position = all(map(operator.is_, args, [*inputs, *[None] * len(args)]))
         # As keys, 0.0 and -0.0 would be the same.
@@ -70,7 +78,7 @@ def build(name: str, kind: type[Op]) -> Callable[..., Any]:
             and not (named or ctx or op.runs_python or 0 in op.scalars)
         ):
             known.keep(key, (op, len(inputs)))
-        outputs = invoke(op, inputs, NDArray, None, device)
+        outputs = invoke(op, inputs, array_type, None, device)
         return outputs[0] if len(outputs) == 1 else outputs
 
     return documented(function, name, kind, ("out", "name"))
@@ -78,9 +86,10 @@ def build(name: str, kind: type[Op]) -> Callable[..., Any]:
 
 def _complete(kind: type[Op], attributes: dict[str, Any], out: Any) -> None:
     """With no graph to infer from, a missing shape or type is that of `out`."""
-    if isinstance(out, NDArray) and attributes.get("dtype") is None:
-        attributes["dtype"] = out.dtype
+    spec = out._array.spec if isinstance(out, Handle) else None
+    if spec and attributes.get("dtype") is None:
+        attributes["dtype"] = spec.dtype
     if issubclass(kind, Shaped):
         attributes["_exact"] = True
         if attributes.get("shape") is None:
-            attributes["shape"] = out.shape if isinstance(out, NDArray) else (1,)
+            attributes["shape"] = spec.shape if spec else (1,)

@@ -32,7 +32,7 @@ class BaseSparseNDArray(NDArray):
 
     @classmethod
     def _stored_as(cls, stype: str) -> Any:
-        return CLASSES.get(stype, NDArray)
+        return cls._sparse_classes.get(stype, NDArray)
 
     @classmethod
     def _wrap(cls, array: Array, link: Link | None = None) -> Any:
@@ -137,7 +137,7 @@ class BaseSparseNDArray(NDArray):
             value.copyto(self)
 
 
-class CSRNDArray(BaseSparseNDArray):
+class CSRNDArray(BaseSparseNDArray, stype=CSR):
     """A matrix in compressed sparse rows. Make one with `nd.sparse.csr_matrix`.
 
     Row `i` has the values `data[indptr[i]:indptr[i + 1]]`, in the columns that the same part of
@@ -172,7 +172,7 @@ class CSRNDArray(BaseSparseNDArray):
         return rows if rows.stype == CSR else rows.tostype(CSR)
 
 
-class RowSparseNDArray(BaseSparseNDArray):
+class RowSparseNDArray(BaseSparseNDArray, stype=ROW_SPARSE):
     """An array that stores only some of its rows. Make one with `nd.sparse.row_sparse_array`.
 
     Row `indices[i]` is `data[i]`.
@@ -188,8 +188,7 @@ class RowSparseNDArray(BaseSparseNDArray):
         )[0]
 
 
-CLASSES: dict[str, type[NDArray]] = {CSR: CSRNDArray, ROW_SPARSE: RowSparseNDArray}
-for _class in (BaseSparseNDArray, *CLASSES.values()):
+for _class in (BaseSparseNDArray, CSRNDArray, RowSparseNDArray):
     _class.__module__ = f"{__package__}.sparse"
 
 

@@ -1,6 +1,6 @@
 """Linear algebra on the last two axes of arrays."""
 
 from .._frontend.functions import namespace as _namespace
-from ._operators import build as _build
+from .ndarray import _function_of
 
-__getattr__, __dir__ = _namespace(__name__, _build, "_linalg_")
+__getattr__, __dir__ = _namespace(globals(), _function_of, "_linalg_")

@@ -1,9 +1,10 @@
 """NDArray: an array whose operations are queued, and can be recorded for gradients."""
 
+import functools
 import io
 import numbers
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -19,9 +20,10 @@ from .._core.runtime.sparse.array import SparseArray, wrapped
 from .._core.runtime.sparse.pattern import DENSE, STORAGE_CODES, as_storage_type
 from .._core.runtime.tape import Leaf, attach
 from .._frontend.functions import add_methods
+from .._frontend.numpy_face import numpy_face
 from ..context import Context, _device_of
-from ..util import is_np_shape
-from . import _conversion, _indexing, _lost_writes
+from ..util import is_np_array, is_np_shape
+from . import _conversion, _indexing, _lending, _lost_writes, _operators
 
 __all__ = ["NDArray"]
 
@@ -90,12 +92,17 @@ class NDArray(Handle):
     __slots__ = ()
     writable = True
     _follows_numpy = False
+    _sparse_classes: ClassVar[dict[str, Any]] = {}  # by the `stype` that each is declared with
     _makers = "nd.array, nd.zeros or an operator"
     __array_priority__ = 1000.0  # so that NumPy leaves mixed arithmetic to this class
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         if len(args) != 1 or args[0] is not None:  # how MXNet's pickles begin one
             raise ArgumentError(f"Make an array with {self._makers}.")
+
+    def __init_subclass__(cls, stype: str | None = None) -> None:
+        if stype is not None:
+            cls._sparse_classes[stype] = cls
 
     if TYPE_CHECKING:
 
@@ -133,11 +140,7 @@ class NDArray(Handle):
 
     @classmethod
     def _stored_as(cls, stype: str) -> Any:
-        if stype == DENSE:
-            return cls
-        from ._sparse_arrays import CLASSES
-
-        return CLASSES[stype]
+        return cls if stype == DENSE else cls._sparse_classes[stype]
 
     @property
     def _device(self) -> Device:
@@ -233,9 +236,7 @@ class NDArray(Handle):
 
     def as_np_ndarray(self) -> Any:
         """The same memory and place on the tape, as an `np` array."""
-        from ..numpy import ndarray
-
-        return ndarray._wrap(self._array, self._link)
+        return numpy_face.array._wrap(self._array, self._link)
 
     def as_nd_ndarray(self) -> "NDArray":
         """The same memory and place on the tape, as a classic array."""
@@ -301,34 +302,20 @@ class NDArray(Handle):
 
     # ---- Sharing memory
 
-    def to_dlpack_for_read(self) -> Any:
-        """See `nd.to_dlpack_for_read`."""
-        from ._exchange import to_dlpack_for_read
-
-        return to_dlpack_for_read(self)
-
-    def to_dlpack_for_write(self) -> Any:
-        """See `nd.to_dlpack_for_write`."""
-        from ._exchange import to_dlpack_for_write
-
-        return to_dlpack_for_write(self)
+    to_dlpack_for_read = _lending.to_dlpack_for_read
+    to_dlpack_for_write = _lending.to_dlpack_for_write
 
     def __dlpack__(self, **options: Any) -> Any:
-        from ._exchange import exported
-
         engine.wait_to_write(self._array.storage)
-        return exported(self).__dlpack__(**options)
+        return _lending.exported(self).__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        from ._exchange import DLPACK_CPU, DLPACK_CUDA
-
-        return (DLPACK_CUDA, self._device.number) if self._device.kind == "gpu" else DLPACK_CPU
+        is_gpu = self._device.kind == "gpu"
+        return (_lending.DLPACK_CUDA, self._device.number) if is_gpu else _lending.DLPACK_CPU
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
-        from ._exchange import cuda_interface
-
-        return cuda_interface(self)
+        return _lending.cuda_interface(self)
 
     # ---- Gradients
 
@@ -411,7 +398,13 @@ class NDArray(Handle):
         return invoke(product, (self, other), type(self))[0]
 
 
-add_methods(NDArray, __package__)
+_function_of = functools.partial(_operators.build, NDArray)
+add_methods(NDArray, _function_of)
+
+
+def _array_type() -> Any:
+    """The class of the arrays that the framework hands to user code on this thread."""
+    return numpy_face.array if is_np_array() else NDArray
 
 
 def _unpickle(kind: type[NDArray], values: np.ndarray, device_type: str, number: int) -> NDArray:

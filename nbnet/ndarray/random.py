@@ -3,8 +3,8 @@
 from .._frontend.functions import namespace as _namespace
 from .._frontend.samplers import Samplers as _Samplers
 from . import _internal
-from ._operators import build as _build
+from .ndarray import _function_of
 
 globals().update(_Samplers(_internal).functions())
 
-__getattr__, __dir__ = _namespace(__name__, _build, "_random_")
+__getattr__, __dir__ = _namespace(globals(), _function_of, "_random_")

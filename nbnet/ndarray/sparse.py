@@ -13,12 +13,10 @@ from .._frontend.functions import sparse_namespace as _namespace
 from ..context import Context, _device_of
 from . import _creation
 from ._arithmetic import add, divide, multiply, subtract  # noqa: F401
-from ._destinations import all_finite, multi_all_finite, ones_like, zeros_like  # noqa: F401
-from ._operators import build as _build
 from ._sparse_arrays import BaseSparseNDArray, CSRNDArray, RowSparseNDArray  # noqa: F401
-from .ndarray import NDArray
+from .ndarray import NDArray, _function_of
 
-__getattr__, __dir__ = _namespace(__name__, _build)
+__getattr__, __dir__ = _namespace(globals(), _function_of)
 
 
 def csr_matrix(arg1: Any, shape: Any = None, ctx: Context | None = None, dtype: Any = None) -> Any:
@@ -97,7 +95,7 @@ def _from_whole(stype: str, source: Any, shape: Any, ctx: Context | None, dtype:
         source = csr_matrix(parts, matrix.shape, ctx, dtype)
     elif not isinstance(source, NDArray):
         values = _values(source, dtype)
-        source = _creation.array(values, ctx, values.dtype)
+        source = _creation.dense_array(values, ctx, values.dtype)
     source = source.astype(source.dtype if dtype is None else dtype, copy=False)
     return _of_shape(source.as_in_context(Context(*_device_of(ctx))).tostype(stype), shape)
 
@@ -129,7 +127,7 @@ def _of_shape(result: NDArray, shape: Any) -> NDArray:
 
 def _values(source: Any, dtype: Any) -> np.ndarray:
     dtype = as_dtype(getattr(source, "dtype", FLOAT32) if dtype is None else dtype)
-    return _creation.array(source, dtype=dtype).asnumpy()
+    return _creation.dense_array(source, dtype=dtype).asnumpy()
 
 
 def _indices(source: Any) -> np.ndarray:

@@ -2,8 +2,7 @@
 
 import contextlib
 import numbers
-import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,40 +18,22 @@ from .._core.runtime.composite import invoke_composite
 from .._core.runtime.invoke import invoke
 from .._core.runtime.scopes import here
 from .._frontend.nesting import leaves
+from .._frontend.numpy_face import numpy_face
 from ..context import Context, _device_of
 from ..ndarray import NDArray
 from ..ndarray._conversion import real_values, typed_values
 from ..symbol import Symbol, _nodes
-from ._ndarray import ndarray
-from ._symbol import _Symbol
+from ..symbol._numpy_view import making_symbols, mode
 
 Tensor = Any  # an array or a Symbol; as an argument, also a list or a number
 Axes = int | Sequence[int] | None
 
 _NUMBERS = (float, int, numbers.Real, np.bool_)  # the quick tests first
-_ARRAYS = frozenset({ndarray})
 _operators: BoundedCache[tuple, Op] = BoundedCache(1024)
 
 
-class _Mode(threading.local):
-    symbolic = False
-
-
-mode = _Mode()
-
-
-@contextlib.contextmanager
-def making_symbols() -> Iterator[None]:
-    """Inside, functions without inputs give Symbols too."""
-    before, mode.symbolic = mode.symbolic, True
-    try:
-        yield
-    finally:
-        mode.symbolic = before
-
-
 def is_number(value: Any) -> bool:
-    return type(value) is not ndarray and isinstance(value, _NUMBERS)
+    return type(value) is not numpy_face.array and isinstance(value, _NUMBERS)
 
 
 def is_tensor(value: Any) -> bool:
@@ -78,8 +59,8 @@ def positions(value: Any) -> Tensor:
     return values if values.dtype == bool else as_indices(values)
 
 
-def from_host(values: np.ndarray, device: Device) -> ndarray:
-    return ndarray._wrap(Array.copy_of(values, values.dtype, device))
+def from_host(values: np.ndarray, device: Device) -> Tensor:
+    return numpy_face.array._wrap(Array.copy_of(values, values.dtype, device))
 
 
 def constant(values: np.ndarray) -> Tensor:
@@ -96,7 +77,7 @@ def apply(
 ) -> Any:
     """The operator's output, or a list of them. Optional inputs that are None are left out."""
     results: Sequence[Any]
-    if inputs and _ARRAYS.issuperset(map(type, inputs)) and ctx is None and not mode.symbolic:
+    if set(map(type, inputs)) == {numpy_face.array} and ctx is None and not mode.symbolic:
         op = _operator(name, len(inputs), attributes)
         results = _run(op, inputs, inputs[0]._array.storage.device)
     else:
@@ -106,7 +87,9 @@ def apply(
         op = _operator(name, len(given), attributes)
         if makes_symbol(*given):
             values = [_as_symbol(each)._only_output() for each in given]
-            results = [_Symbol([value]) for value in _nodes.apply(op, values, _title(name))]
+            results = [
+                numpy_face.symbol([value]) for value in _nodes.apply(op, values, _title(name))
+            ]
         else:
             results = _run_on_anything(op, given, out, ctx)
     if out is not None:
@@ -136,10 +119,10 @@ def _operator(name: str, count: int, attributes: dict[str, Any]) -> Op:
     return op
 
 
-def _run(op: Op, arrays: Sequence[NDArray], device: Device) -> Sequence[ndarray]:
+def _run(op: Op, arrays: Sequence[NDArray], device: Device) -> Sequence[Tensor]:
     if isinstance(op, Composite):
-        return invoke_composite(op, arrays, ndarray, None, device, here())
-    return invoke(op, arrays, ndarray, None, device)
+        return invoke_composite(op, arrays, numpy_face.array, None, device, here())
+    return invoke(op, arrays, numpy_face.array, None, device)
 
 
 def _run_on_anything(op: Op, given: Sequence[Any], out: Any, ctx: Context | None) -> Sequence[Any]:

@@ -9,10 +9,12 @@ from .._core.ir.op import make
 from .._core.runtime.invoke import invoke
 from .._core.runtime.scopes import thread
 from .._frontend.nesting import leaves
+from .._frontend.numpy_face import numpy_face
 from ..context import Context, _device_of
 from ..ndarray import NDArray
 from ..ndarray._conversion import default_type_for, range_type
 from ..symbol import Symbol
+from ..symbol._numpy_view import mode
 from ._call import (
     Tensor,
     apply,
@@ -22,11 +24,9 @@ from ._call import (
     host_values,
     is_number,
     is_tensor,
-    mode,
     only_c_order,
     several,
 )
-from ._ndarray import ndarray
 
 Ctx = Context | None
 
@@ -37,7 +37,7 @@ def array(object: Any, dtype: Any = None, ctx: Ctx = None) -> Tensor:
         return object.as_np_ndarray().astype(dtype) if dtype else copy(object)
     if isinstance(object, NDArray):
         cast = make("Cast", dtype=object.dtype if dtype is None else dtype)
-        return invoke(cast, [object], ndarray, device=_device_of(ctx))[0]
+        return invoke(cast, [object], numpy_face.array, device=_device_of(ctx))[0]
     if thread.scopes.recording and leaves(object, NDArray):  # NumPy would drop their gradients
         return array(as_array(object, _device_of(ctx)), dtype or np.float32, ctx)
     values = host_values(object, dtype)

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from .. import numpy as np  # still being imported; its functions are looked up at each call
 from .._core.ir.errors import ArgumentError, UnsupportedError
 from .._frontend.functions import METHODS
+from . import _functions as np
 
 
 def _operator(name: str, reflected: bool = False) -> Callable[..., Any]:

@@ -11,7 +11,9 @@ from .._core.ir.op import make
 from .._core.ir.spec import FLOAT32
 from ..context import Context
 from ..ndarray import NDArray, _indexing, _lost_writes
+from ._call import only_c_order, written
 from ._methods import Methods
+from ._protocols import call_function, call_ufunc
 
 
 def _is_plain(array: NDArray, other: Any) -> bool:
@@ -31,8 +33,6 @@ def _in_place(name: str) -> Callable[..., Any]:
     quick, general = getattr(NDArray, name.replace("__", "__i", 1), None), getattr(Methods, name)
 
     def method(self: "ndarray", other: Any) -> Any:
-        from ._call import written
-
         if hasattr(self, "_copy_of") and _lost_writes.has_a_name(self):
             self._check_writable()  # without one it is `x[:, 1] += 1`, which is written back
         if quick and _is_plain(self, other):
@@ -126,8 +126,6 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]  # noqa: N801
 
     def copy(self, order: str = "C") -> Self:
         """A new array with the same values."""
-        from ._call import only_c_order
-
         only_c_order(order)
         return super().copy()
 
@@ -140,13 +138,9 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]  # noqa: N801
         return bool((self == value).any())
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
-        from ._protocols import call_ufunc
-
         return call_ufunc(ufunc, method, inputs, kwargs)
 
     def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        from ._protocols import call_function
-
         return call_function(func, args, kwargs)
 
     __add__, __radd__ = _arithmetic("__add__"), _arithmetic("__radd__")

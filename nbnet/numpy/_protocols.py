@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy
 
-from .. import numpy as np
 from .._frontend.nesting import CONTAINERS, leaves
+from . import _functions as np
+from . import linalg
 from ._host import on_host
 
-_NAMESPACES = {"numpy": np, "numpy.linalg": np.linalg}
+_NAMESPACES = {"numpy": np, "numpy.linalg": linalg}
 _DIFFERENT = ("svd",)  # MXNet's is the reduced one
 
 

@@ -5,13 +5,14 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-from .. import numpy as np  # still being imported; its functions are looked up at each call
 from .._core.ir.errors import IndexRangeError
 from .._core.ir.graph import Value
 from .._core.ir.infer import infer
 from .._core.ir.spec import FLOAT32
 from .._core.primitives.subscript import ARRAY
 from ..symbol import Symbol
+from . import _call
+from . import _functions as np
 from ._methods import Methods
 
 
@@ -28,7 +29,7 @@ class _Symbol(Methods, Symbol):  # type: ignore[misc]
 
     def copy(self, order: str = "C") -> "_Symbol":  # type: ignore[override]
         """See `np.copy`."""
-        np._call.only_c_order(order)
+        _call.only_c_order(order)
         return np.copy(self)
 
     def __pos__(self) -> "_Symbol":
@@ -48,7 +49,7 @@ class _Symbol(Methods, Symbol):  # type: ignore[misc]
         selection = tuple(ARRAY if isinstance(item, Symbol) else item for item in items)
         masked = any(_is_mask(each._only_output()) for each in arrays)
         name = "_npx_masked_index" if masked else "_npx_index"
-        return np._call.apply(name, self, *arrays, selection=repr(selection), ndmin=ndmin)
+        return _call.apply(name, self, *arrays, selection=repr(selection), ndmin=ndmin)
 
 
 def _converted(item: Any) -> Any:
@@ -62,7 +63,7 @@ def _converted(item: Any) -> Any:
         return tuple(None if each is None else operator.index(each) for each in parts)
     if isinstance(item, str | numbers.Real):
         raise IndexRangeError(f"An index is an integer, a slice or an array of them, not {item!r}.")
-    return np._call._as_symbol(np._call.positions(item))
+    return _call._as_symbol(_call.positions(item))
 
 
 def _is_mask(value: Value) -> bool:
@@ -78,7 +79,7 @@ def _by_slices(x: _Symbol, items: list[Any]) -> _Symbol:
     spans = [(i, i + 1 or None, None) if type(i) is int else i for i in taken]
     if spans:
         begin, end, step = zip(*spans, strict=True)
-        x = np._call.apply("_npi_slice", x, begin=begin, end=end, step=step)
+        x = _call.apply("_npi_slice", x, begin=begin, end=end, step=step)
     if single := tuple(axis for axis, item in enumerate(taken) if type(item) is int):
         x = np.squeeze(x, single)
     for axis, item in enumerate(item for item in items if type(item) is not int):

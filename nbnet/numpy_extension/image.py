@@ -1,6 +1,5 @@
 """`npx.image`: the operators of `nd.image` for `np` values, and all of `nbnet.image`."""
 
-import importlib as _importlib
 from typing import Any as _Any
 
 from ..ndarray import image as _arrays
@@ -9,7 +8,7 @@ from ._classic import for_np as _for_np
 
 
 def __dir__() -> list[str]:
-    return sorted({*dir(_arrays), *dir(_importlib.import_module("nbnet.image"))})
+    return sorted({*dir(_arrays), *dir(_plain())})
 
 
 def __getattr__(name: str) -> _Any:
@@ -17,4 +16,10 @@ def __getattr__(name: str) -> _Any:
         raise AttributeError(f"npx.image has no `{name}`.")
     if hasattr(_arrays, name):
         return globals().setdefault(name, _for_np(_arrays, _symbols, name))
-    return getattr(_importlib.import_module("nbnet.image"), name)
+    return getattr(_plain(), name)
+
+
+def _plain() -> _Any:
+    from .. import image  # on first use, which keeps `import nbnet` quick
+
+    return image

@@ -14,7 +14,8 @@ from .._core.runtime.array import Array
 from .._frontend.user_code import call_user
 from ..context import Context
 from ..ndarray import NDArray
-from ..util import _array_type, is_np_shape, np_shape
+from ..ndarray.ndarray import _array_type
+from ..util import is_np_shape, np_shape
 from ._checked import CheckedProp
 from ._interface import CustomOp
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from .. import ndarray as nd
 from .._core.ir.op import make
 from ..ndarray import NDArray
-from .optimizer import Optimizer, _only_launches, _rule, lazy_and_not, register, zeros_like
+from ._base import Optimizer, _only_launches, _rule, lazy_and_not, register, zeros_like
 
 _ADAM, _SPARSE_ADAGRAD = lazy_and_not("adam_update"), make("_sparse_adagrad_update", lr=0)
 _RMSPROP, _RMSPROP_CENTRED = make("rmsprop_update", lr=0), make("rmspropalex_update", lr=0)

@@ -6,7 +6,7 @@ from typing import Any
 from .. import ndarray as nd
 from .._core.ir.op import make
 from ..ndarray import NDArray
-from .optimizer import (
+from ._base import (
     Optimizer,
     _only_launches,
     _rule,

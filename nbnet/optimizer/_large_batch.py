@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 from .._core.ir.errors import ArgumentError
 from ..ndarray import NDArray
+from ._base import _rule, register
 from ._descent import SGD
-from .optimizer import _rule, register
 
 _WARMUP_POWERS = {"linear": 1, "power2": 2, "sqrt": 0.5, "lars": None}
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._frontend.nesting import mapped_to_lists
 from ..ndarray import NDArray
-from .optimizer import Optimizer
+from ._base import Optimizer
 
 
 def refitted(optimizer: Optimizer, index: Any, state: Any, weight: NDArray) -> Any:

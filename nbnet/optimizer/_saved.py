@@ -21,8 +21,8 @@ from .._core.runtime.sparse.array import wrapped
 from .._frontend.nesting import leaves
 from ..ndarray import NDArray
 from . import _upgrades
+from ._base import Optimizer
 from ._pickles import Record, read_pickle
-from .optimizer import Optimizer
 
 VERSION = 2
 _MARK = "nbnet optimizer states"

@@ -8,8 +8,8 @@ from .._frontend.nesting import mapped
 from ..context import Context
 from ..ndarray import NDArray
 from . import _saved
+from ._base import Optimizer, Trainee
 from ._precision import refitted
-from .optimizer import Optimizer, Trainee
 
 
 class Updater:

@@ -6,7 +6,7 @@ from typing import Any
 from .._core.ir.errors import FormatError
 from ..lr_scheduler import FactorScheduler, MultiFactorScheduler, _Annealing
 from ._adaptive import AdaDelta
-from .optimizer import Optimizer
+from ._base import Optimizer
 
 Fields = dict[str, Any]
 

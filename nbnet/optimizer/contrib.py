@@ -5,7 +5,7 @@ from typing import Any
 from .. import ndarray as nd
 from .._core.ir.errors import ArgumentError, ShapeError
 from ..ndarray import NDArray
-from .optimizer import Optimizer, _rule, register, state_type
+from ._base import Optimizer, _rule, register, state_type
 
 __all__ = ["GroupAdaGrad"]
 

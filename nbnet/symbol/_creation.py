@@ -8,7 +8,6 @@ from .._core.ir.graph import Node, Value
 from .._core.ir.spec import TYPE_CODES, PartialSpec, as_dtype
 from .._core.runtime.scopes import here
 from .._core.runtime.sparse.pattern import STORAGE_CODES, as_storage_type
-from .._frontend.functions import split_attributes
 from . import _internal
 from ._inference import partial_shape, user_shape
 from ._nodes import annotations_of, is_annotation
@@ -108,14 +107,6 @@ def linspace(
 def eye(N: int, M: int = 0, k: int = 0, dtype: Any = None, **kwargs: Any) -> Symbol:
     """An `N` by `M` matrix (square if `M` is 0) with ones on diagonal `k`, and zeros elsewhere."""
     return _internal._eye(N, M, k, _or_float32(dtype), **kwargs)
-
-
-def split_v2(
-    ary: Symbol, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False
-) -> Symbol:
-    """Parts along `axis`: a number of equal ones, or those between a tuple of places to cut."""
-    cuts = split_attributes(indices_or_sections)
-    return _internal._split_v2(ary, axis=axis, squeeze_axis=squeeze_axis, **cuts)
 
 
 def histogram(a: Symbol, bins: Any = 10, range: Any = None, **kwargs: Any) -> Symbol:

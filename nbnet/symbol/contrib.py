@@ -2,10 +2,14 @@
 
 from .._frontend.composites import Composites as _Composites
 from .._frontend.functions import namespace as _namespace
+from . import _internal
+from . import random as _random
 from ._control_flow import cond as cond
 from ._control_flow import foreach as foreach
 from ._control_flow import while_loop as while_loop
-from ._operators import build as _build
+from ._creation import Group as _Group
+from ._creation import full as _full
+from .symbol import _function_of
 
-globals().update(_Composites(__name__.removesuffix(".contrib")).functions())
-__getattr__, __dir__ = _namespace(__name__, _build, "_contrib_")
+globals().update(_Composites(_internal, _random, _full, _Group).functions())
+__getattr__, __dir__ = _namespace(globals(), _function_of, "_contrib_")

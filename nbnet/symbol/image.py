@@ -1,6 +1,6 @@
 """Operators on images, for transforms that can be part of a graph."""
 
 from .._frontend.functions import namespace as _namespace
-from ._operators import build as _build
+from .symbol import _function_of
 
-__getattr__, __dir__ = _namespace(__name__, _build, "_image_")
+__getattr__, __dir__ = _namespace(globals(), _function_of, "_image_")

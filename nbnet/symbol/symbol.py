@@ -1,5 +1,6 @@
 """Symbol: the outputs of a graph that has not run yet."""
 
+import functools
 import numbers
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NoReturn
@@ -13,11 +14,12 @@ from .._core.ir.op import make, suggestion
 from .._core.passes.partition import partition
 from .._core.primitives.pointwise import BROADCASTING_TWINS
 from .._frontend.functions import add_methods
+from .._frontend.numpy_face import numpy_face
 from ..base import NotImplementedForSymbol
 from ..context import Context, current_context
 from ..executor import Executor
 from ..util import is_np_shape
-from . import _binding, _inference, _nodes, _subscripts, _tracing
+from . import _binding, _inference, _nodes, _operators, _subscripts, _tracing
 
 __all__ = ["Symbol"]
 
@@ -255,9 +257,7 @@ class Symbol:
 
     def as_np_ndarray(self) -> Any:
         """The same outputs, as a Symbol that follows the rules of `np`."""
-        from ..numpy import _Symbol
-
-        return _Symbol(self._outputs)
+        return numpy_face.symbol(self._outputs)
 
     def as_nd_ndarray(self) -> "Symbol":
         """The same outputs, as a classic Symbol."""
@@ -438,7 +438,8 @@ class Symbol:
         raise AttributeError(f"A Symbol has no `{name}`.{advice}")
 
 
-add_methods(Symbol, __package__)
+_function_of = functools.partial(_operators.build, Symbol)
+add_methods(Symbol, _function_of)
 
 
 def ungrouped(value: Any) -> Any:

@@ -7,7 +7,8 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 
 import nbnet as mx
-from nbnet import _display, debug, nd
+from nbnet import debug, nd
+from nbnet._frontend import display as _display
 from nbnet.gluon import nn
 from nbnet_ext._api import debug_cell, rich_bundle
 

@@ -200,10 +200,8 @@ def test_the_sign_of_zero_is_not_lost_between_calls():
     assert [float(np.copysign(np.ones(()), zero)) for zero in (0.0, -0.0, 0.0)] == [1, -1, 1]
 
 
-def test_importing_nbnet_leaves_np_for_later(tmp_path):
-    script = (
-        "import sys, nbnet; print([m for m in sys.modules if '.np.' in m or 'nbnet.numpy' in m])"
-    )
+def test_importing_nbnet_leaves_the_operators_of_np_for_later(tmp_path):
+    script = "import sys, nbnet; print([m for m in sys.modules if '.np.' in m])"
     assert run_script(script, tmp_path)[0] == "[]\n"
 
 

@@ -10,7 +10,7 @@ from ... import ndarray as nd
 from ... import recordio
 from ..._core.ir.errors import ArgumentError, FormatError
 from ...ndarray import NDArray
-from ...util import _array_type
+from ...ndarray.ndarray import _array_type
 from .sampler import FilterSampler, Sampler
 
 __all__ = ["ArrayDataset", "Dataset", "RecordFileDataset", "SimpleDataset"]

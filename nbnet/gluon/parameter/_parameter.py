@@ -21,8 +21,8 @@ from ..._frontend.warnings import warn
 from ...context import Context, _device_of, current_context
 from ...kvstore._local import mean_across, retained
 from ...ndarray import NDArray
+from ...ndarray.ndarray import _array_type
 from ...symbol import Symbol
-from ...util import _array_type
 from ._declaration import Declaration
 from ._errors import DeferredInitializationError, UninitializedError
 from ._loading import check_fit

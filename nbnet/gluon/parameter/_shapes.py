@@ -9,7 +9,7 @@ from ..._core.ir.spec import Device, PartialShape, Shape, Spec, format_shape
 from ..._core.runtime import history
 from ..._core.runtime.array import Array
 from ...ndarray import NDArray
-from ...util import _array_type
+from ...ndarray.ndarray import _array_type
 
 
 class StandIn:

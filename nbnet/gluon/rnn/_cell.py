@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 from ... import ndarray as nd
 from ... import symbol as sym
 from ..._core.ir.errors import ArgumentError, MXNetError
-from ...util import _array_type, np_shape
+from ...ndarray.ndarray import _array_type
+from ...util import np_shape
 from ..block import Block, HybridBlock
 from ..block._numpy_mode import call_as_classic
 from ..parameter import ParameterDict

@@ -15,7 +15,7 @@ from ...._core.formats.images import is_image
 from ...._core.ir.errors import ArgumentError, FormatError
 from ....context import cpu
 from ....image._functions import decoded
-from ....util import _array_type
+from ....ndarray.ndarray import _array_type
 from ..._download import cache_folder, fetch_compressed, fetch_unpacked
 from ..dataset import Dataset, RecordFileDataset, rows
 

@@ -1,11 +1,29 @@
 """`sym.np` and `sym.npx`: the same functions, which give Symbols even if they have no inputs."""
 
+import contextlib
 import functools
 import inspect
+import threading
+from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from ._call import making_symbols
+
+class _Mode(threading.local):
+    symbolic = False
+
+
+mode = _Mode()
+
+
+@contextlib.contextmanager
+def making_symbols() -> Iterator[None]:
+    """Inside, functions without inputs give Symbols too."""
+    before, mode.symbolic = mode.symbolic, True
+    try:
+        yield
+    finally:
+        mode.symbolic = before
 
 
 class SymbolicView(ModuleType):

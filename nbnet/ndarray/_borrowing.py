@@ -1,19 +1,16 @@
-"""Sharing memory with other libraries, through NumPy and DLPack."""
+"""Arrays on the memory of other libraries, through NumPy and DLPack."""
 
 from typing import Any
 
 import numpy as np
 
 from .._core.backends import gpus
-from .._core.ir.errors import ArgumentError, UnsupportedError
+from .._core.ir.errors import ArgumentError
 from .._core.ir.spec import CPU, Device, Spec, as_dtype
 from .._core.runtime.array import Array
-from .._core.runtime.engine import engine
 from .._core.runtime.storage import on_borrowed_memory
+from ._lending import DLPACK_CPU, DLPACK_CUDA, import_cupy
 from .ndarray import NDArray
-
-DLPACK_CPU, DLPACK_CUDA = (1, 0), 2
-_DEFAULT_STREAM = 1  # in the CUDA array interface
 
 
 def from_numpy(ndarray: np.ndarray, zero_copy: bool = True) -> NDArray:
@@ -50,64 +47,16 @@ def from_dlpack(dlpack: Any) -> NDArray:
     return NDArray._wrap(Array.copy_of(values, as_dtype(values.dtype), CPU))
 
 
-def to_dlpack_for_read(data: NDArray) -> Any:
-    """A DLPack capsule of the array's memory, once everything that writes it is done."""
-    data.wait_to_read()
-    return exported(data).__dlpack__()
-
-
-def to_dlpack_for_write(data: NDArray) -> Any:
-    """A DLPack capsule of the array's memory, once everything that uses it is done."""
-    engine.wait_to_write(data._array.storage)
-    data._array.storage.before_write()
-    return exported(data).__dlpack__()
-
-
 def _from_gpu(dlpack: Any) -> NDArray:
     device = Device("gpu", dlpack.__dlpack_device__()[1])
     with gpus.gpu_for(device):
-        values = _cupy().asarray(_cupy().from_dlpack(dlpack), order="C")
+        values = import_cupy().asarray(import_cupy().from_dlpack(dlpack), order="C")
     storage = on_borrowed_memory(values, values.data.ptr, values.nbytes, device)
     return NDArray._wrap(Array(storage, 0, Spec(values.shape, as_dtype(values.dtype))))
 
 
-def _cupy() -> Any:
-    if gpus.SIMULATED:
-        raise UnsupportedError("The simulator's memory cannot be shared with other libraries.")
-    import cupy
-
-    return cupy
-
-
-def cuda_interface(data: NDArray) -> dict[str, Any]:
-    """It waits for the engine but not for the device, since it names the stream."""
-    array = data._array
-    if array.is_sparse or not array.storage.on_gpu:
-        raise AttributeError("Only a dense array on a GPU has a __cuda_array_interface__.")
-    engine.wait_until_queued(array.storage)
-    layout = {"shape": array.spec.shape, "typestr": array.spec.dtype.str, "strides": None}
-    return {**layout, "data": (array.address, False), "stream": _DEFAULT_STREAM, "version": 3}
-
-
-def exported(data: NDArray) -> Any:
-    """A NumPy or CuPy array on the same memory, which keeps that memory from being reused."""
-    if data._array.is_sparse:
-        raise UnsupportedError("Only a dense array can be shared. Use tostype('default').")
-    if data._array.storage.on_gpu:
-        with gpus.gpu_for(data._device):
-            return _cupy().asarray(data)
-    data._array.storage.before_export()
-    return np.asarray(_Owner(data._array))
-
-
 def _sharing(values: np.ndarray) -> NDArray:
     return NDArray._wrap(Array.adopt(values, Spec(values.shape, as_dtype(values.dtype)), CPU))
-
-
-class _Owner:
-    def __init__(self, array: Array) -> None:
-        self.array = array
-        self.__array_interface__ = array.view().__array_interface__
 
 
 class _Writable:
