@@ -34,7 +34,7 @@ def models(mx):
             return self.cell.unroll(5, x, merge_outputs=True)[0]
 
     branches = stack(more.Identity(), nn.Conv2D(2, 1), kind=lambda: more.HybridConcurrent(1))
-    text = nn.HybridLambda(lambda F, x: F.abs(x) * 5), nn.Embedding(9, 4)
+    text = nn.HybridLambda(lambda F, x: F.floor(F.abs(x) * 5)), nn.Embedding(9, 4)
     norms = nn.InstanceNorm(), nn.GroupNorm(2), nn.LayerNorm(), nn.PReLU(), nn.GELU(), nn.Swish()
     growing = nn.Conv2DTranspose(4, 2, 2), more.PixelShuffle2D(2), nn.ReflectionPad2D(1)
     return {

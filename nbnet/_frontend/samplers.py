@@ -6,6 +6,8 @@ from types import ModuleType
 from typing import Any
 
 from .._core.ir.errors import ArgumentError
+from .._core.runtime.array import Handle
+from .._core.runtime.scopes import thread
 
 
 class Samplers:
@@ -157,10 +159,10 @@ class Samplers:
         """`shape` indices for each row of probabilities along the last axis of `data`.
 
         `get_prob` adds a second result, the logarithm of each one's probability. As in MXNet, it
-        is on by default for Symbols and off for NDArrays.
+        is on by default for Symbols. It is off for NDArrays, and so in a hybridized block too.
         """
         if get_prob is None:
-            get_prob = not hasattr(data, "attach_grad")
+            get_prob = not isinstance(data, Handle) and thread.scopes.tracing is None
         kwargs |= {"shape": shape, "get_prob": get_prob, "out": out, "dtype": dtype}
         return self._call("_sample_multinomial", data, **kwargs)
 

@@ -112,7 +112,7 @@ class Recorder:
         """Nothing more will be pushed."""
         self.album.is_open = False
         if self.is_idle:
-            self._steps = {}
+            self._steps = weakref.WeakKeyDictionary()
 
     def blocked(self, site: Site, storage: Storage | None, started: float, ended: float) -> None:
         self.blocks.append(Blocked(site, started - self.epoch, ended - self.epoch))

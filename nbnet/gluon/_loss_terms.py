@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from .. import ndarray as nd
+from .. import symbol as sym
 from .._core.library.pairing import pairs_up
 
 
@@ -51,3 +52,20 @@ def usable(F: Any, label: Any, weights: Any, kind: str | None, loss: str) -> Any
         return F._internal._checked_labels(label, kind=kind, loss=loss)
     counted = F.where(weights, label, F.ones_like(label))
     return F.where(weights, F._internal._checked_labels(counted, kind=kind, loss=loss), label)
+
+
+def widened(value: Any) -> Any:
+    """A Symbol as float32 if it turns out to be float16. Anything else is left as it is."""
+    if not isinstance(value, sym.Symbol):
+        return value
+    wide, _ = sym.amp_multicast(value, sym.zeros((1,)), num_outputs=2)._outputs
+    return type(value)([wide])
+
+
+def narrowed(loss: Any, like: sym.Symbol) -> Any:
+    """The Symbol `loss`, in a float type that is no wider than that of `like`."""
+    if not isinstance(loss, sym.Symbol) or len(loss._outputs) != 1:
+        return loss
+    typed = sym.sum(sym.stop_gradient(like))  # small, since it is converted too
+    narrow, _ = sym.amp_multicast(loss, typed, num_outputs=2, cast_narrow=True)._outputs
+    return type(loss)([narrow])

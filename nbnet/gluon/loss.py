@@ -13,7 +13,8 @@ import numpy as np
 
 from .._core.ir.errors import ArgumentError
 from ..ndarray import NDArray
-from ._loss_terms import paired, spread, times, usable, weighted, zeroed
+from ..symbol import Symbol, _tracing
+from ._loss_terms import narrowed, paired, spread, times, usable, weighted, widened, zeroed
 from .block import HybridBlock
 from .nn._layer import call
 
@@ -61,7 +62,11 @@ class _StandardLoss(Loss):
 
     def forward(self, x: Any, *args: Any) -> Any:
         """Terms may overflow float16 where their mean does not, so they are float32."""
-        if not _is_half(x) or self._reg_params or self._children:
+        if self._reg_params or self._children:
+            return super().forward(x, *args)
+        if isinstance(x, Symbol) and _tracing.current():
+            return narrowed(super().forward(*map(widened, (x, *args))), like=x)
+        if not _is_half(x):
             return super().forward(x, *args)
         wide = (each.astype("float32") if _is_half(each) else each for each in (x, *args))
         return super().forward(*wide).astype("float16")
@@ -317,7 +322,7 @@ class TripletLoss(_StandardLoss):
 
 
 class PoissonNLLLoss(_StandardLoss):
-    """`rate - target * log(rate)`, averaged over everything into a single value.
+    """`rate - target * log(rate)`.
 
     `pred` is the log of the rate, or without `from_logits` the rate. `compute_full` adds
     Stirling's approximation of `log(target!)` where the target is above 1.
@@ -345,7 +350,7 @@ class PoissonNLLLoss(_StandardLoss):
         if self._compute_full:
             n = F.maximum(target, 1)  # keeps the logarithm of a zero count out
             loss = loss + (target > 1) * (n * F.log(n) - n + F.log(2 * math.pi * n) / 2)
-        return F.mean(weighted(F, loss, self._weight, weights))
+        return self._per_sample(F, loss, weights)
 
 
 class CosineEmbeddingLoss(_StandardLoss):

@@ -131,12 +131,8 @@ class Trainer:
             raise ArgumentError(f"batch_size must be positive, not {batch_size}.")
         work = self._due(ignore_stale_grad)
         optimizer = self._optimizer
-        own_scale = optimizer.rescale_grad
-        try:
-            optimizer.rescale_grad = own_scale * self._scale / float(batch_size)
+        with optimizer._scaled_by(self._scale / float(batch_size)):
             self._update_all(optimizer, work, ignore_stale_grad, combine)
-        finally:
-            optimizer.rescale_grad = own_scale
 
     def _update_all(
         self,

@@ -16,11 +16,13 @@ Copies = Mapping[str, Sequence[NDArray]]  # by name, an array on each context
 class Stepper:
     """Updates parameters by name, so that modules whose graphs order them differently can share it.
 
-    Without a store, each context trains by itself.
+    Without a store, each context trains by itself. `scale` averages over the batch.
     """
 
-    def __init__(self, optimizer: Optimizer, names: Sequence[str], store: Any) -> None:
-        self.store = store
+    def __init__(
+        self, optimizer: Optimizer, names: Sequence[str], store: Any, scale: float
+    ) -> None:
+        self.store, self._scale = store, scale
         self.updaters = [Updater(optimizer)]  # one for each context that has states of its own
         if type(store) is stores.KVStore:  # so that the store, too, can save and load the states
             store._set_updater(self.updaters[0])
@@ -40,7 +42,10 @@ class Stepper:
 
     def step(self, weights: Copies, gradients: Copies) -> None:
         """Update the parameters that are in `gradients`."""
-        with changed(phase="update", recording=False):
+        optimizer = self.updaters[0].optimizer
+        has_own_scale = optimizer._is_scale_given or optimizer.rescale_grad != 1
+        averaging = optimizer._scaled_by(1 if has_own_scale else self._scale)
+        with changed(phase="update", recording=False), averaging:
             if self.store is None:
                 for name, shares in gradients.items():
                     self._update_each(self._index(name), weights[name], shares)

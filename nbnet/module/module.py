@@ -2,7 +2,6 @@
 
 import itertools
 import logging
-import math
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
@@ -305,8 +304,9 @@ class Module(BaseModule):
         optimizer_params: Any = DEFAULT_OPTIMIZER_PARAMS,
         force_init: bool = False,
     ) -> None:
-        """Choose an Optimizer, or the name of one. That gets `rescale_grad = 1 / batch size`.
+        """Choose an Optimizer, or the name of one.
 
+        Gradients are averaged over the batch, unless it was given a `rescale_grad` of its own.
         `kvstore` sums the gradients of the contexts. With None, each trains by itself.
         """
         if self._keeps_optimizer(force_init, optimizer, optimizer_params):
@@ -322,13 +322,8 @@ class Module(BaseModule):
             )
         elif optimizer_params and optimizer_params is not DEFAULT_OPTIMIZER_PARAMS:
             _check_settings(optimizer, dict(optimizer_params))
-        elif not math.isclose(optimizer.rescale_grad, scale):
-            warn(
-                f"This optimizer's rescale_grad is {optimizer.rescale_grad:g}, so it does not "
-                f"average over the batch. For that it would be {scale:g}."
-            )
         is_named = optimizer.idx2name and optimizer._trainee is None  # and not by another model
-        stepper = Stepper(optimizer, self._param_names, store)
+        stepper = Stepper(optimizer, self._param_names, store, scale)
         stepper.updaters[0]._attending()._annotate_from(self._symbol)
         optimizer.idx2name = optimizer.idx2name if is_named else names
         stepper.share(dict(zip(self._param_names, group.param_arrays, strict=True)))

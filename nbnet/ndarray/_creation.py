@@ -18,6 +18,7 @@ from .._frontend.nesting import leaves
 from ..context import Context, _device_of
 from . import _internal
 from ._conversion import default_type_for, range_type, typed_values
+from ._destinations import check_context
 from .ndarray import NDArray
 
 _SHAPE = declare(Shape)
@@ -51,6 +52,7 @@ def full(
     shape: Any, val: Any, ctx: Context | None = None, dtype: Any = None, out: NDArray | None = None
 ) -> NDArray:
     """An array with `val` in every element."""
+    check_context("full", ctx, out)
     if dtype is None and out is not None:
         dtype = out.dtype
     elif dtype is None and type(val) is not float and not isinstance(val, NDArray):
@@ -76,6 +78,7 @@ def zeros(
     name: str | None = None,
 ) -> NDArray:
     """An array of zeros. `name` is for code that also runs on Symbols."""
+    check_context("zeros", ctx, out)
     if as_storage_type(stype) == DENSE:
         return full(shape, 0, ctx, dtype, out)
     nothing = SparseArray.zeros(as_storage_type(stype), _spec(shape, dtype), _device_of(ctx))

@@ -8,9 +8,17 @@ from .._core.ir.errors import ArgumentError
 from .._core.ir.op import Op, make
 from .._core.runtime.array import Handle
 from .._core.runtime.invoke import invoke
+from .._frontend.nesting import leaves
 from ..context import Context, _device_of
 
 Function = Callable[..., Any]
+
+
+def check_context(who: str, ctx: Context | None, out: Any) -> None:
+    """A result cannot be both on `ctx` and in an `out` that is elsewhere."""
+    for each in leaves(out, Handle) if ctx is not None else ():
+        if each.context != Context(*_device_of(ctx)):
+            raise ArgumentError(f"{who}: `ctx` is {ctx}, but `out` is on {each.context}.")
 
 
 def _on_any_context(plain: Function, kind: type[Op]) -> Function:
@@ -21,8 +29,7 @@ def _on_any_context(plain: Function, kind: type[Op]) -> Function:
         if ctx is None:
             return plain(*args, **kwargs)
         if (out := kwargs.pop("out", None)) is not None:
-            if out.context != Context(*_device_of(ctx)):
-                raise ArgumentError(f"{kind.name}: `ctx` is {ctx}, but `out` is on {out.context}.")
+            check_context(kind.name, ctx, out)
             return plain(*args, **kwargs).copyto(out)
         return plain(*args, **kwargs).as_in_context(Context(*_device_of(ctx)))
 
@@ -36,10 +43,12 @@ def _remembering_overflow(plain: Function, kind: type[Op]) -> Function:
     def function(*args: Any, out: Any = None, **kwargs: Any) -> Any:
         by_position = args[1] if len(args) == 2 and not kind.is_variadic() else None
         flag = kwargs.get("init_output", by_position)
-        if not isinstance(out, Handle) or flag is None or kind._parse("init_output", flag):
+        earlier = leaves(out, Handle)
+        if len(earlier) != 1 or flag is None or kind._parse("init_output", flag):
             return plain(*args, out=out, **kwargs)
         is_finite = plain(*args, **kwargs)
-        return invoke(make("where"), [is_finite, out, is_finite], type(out), [out])[0]
+        invoke(make("where"), [is_finite, *earlier, is_finite], type(is_finite), earlier)
+        return out
 
     return function
 

@@ -65,6 +65,7 @@ def _plain(array_type: Any, name: str, kind: type[Op]) -> Callable[..., Any]:
             destinations = list(out) if isinstance(out, list | tuple) else [out]
             if not all(isinstance(each, array_type) for each in destinations):
                 raise ArgumentError(f"{kind.name}: `out` must be an NDArray or a list of them.")
+            _destinations.check_context(kind.name, ctx, out)
             if ctx is None and not inputs:
                 device = destinations[0]._device
             invoke(op, inputs, array_type, destinations, device)

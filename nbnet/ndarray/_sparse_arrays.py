@@ -5,7 +5,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError, IndexRangeError, ShapeError, UnsupportedError
+from .._core.ir.errors import (
+    ArgumentError,
+    AutogradError,
+    IndexRangeError,
+    ShapeError,
+    UnsupportedError,
+)
 from .._core.ir.op import make
 from .._core.ir.spec import Device, as_dtype
 from .._core.runtime.array import Array, Handle
@@ -48,6 +54,11 @@ class BaseSparseNDArray(NDArray):
     @property
     def data(self) -> NDArray:
         """A copy of the stored values."""
+        if wants_gradient(self):
+            raise AutogradError(
+                "No gradient would flow through the `data` of a sparse array. Use "
+                "tostype('default'), or x.detach().data."
+            )
         return NDArray._wrap(self._array.values).copy()
 
     @property
@@ -77,7 +88,7 @@ class BaseSparseNDArray(NDArray):
 
     def __reduce__(self) -> tuple[Any, ...]:
         pattern = self._array.pattern
-        parts = self.data.asnumpy(), pattern.shape, pattern.indices, pattern.indptr
+        parts = self._data().asnumpy(), pattern.shape, pattern.indices, pattern.indptr
         return _unpickle, (*parts, *self._device)
 
     def wait_to_read(self) -> None:
@@ -157,7 +168,7 @@ class CSRNDArray(BaseSparseNDArray, stype=CSR):
         import scipy.sparse
 
         pattern = self._array.pattern
-        parts = self.data.asnumpy(), pattern.indices, pattern.indptr
+        parts = self._data().asnumpy(), pattern.indices, pattern.indptr
         return scipy.sparse.csr_matrix(parts, shape=self.shape, copy=True)
 
     def __getitem__(self, key: Any) -> Any:

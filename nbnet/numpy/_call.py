@@ -22,6 +22,7 @@ from .._frontend.numpy_face import numpy_face
 from ..context import Context, _device_of
 from ..ndarray import NDArray
 from ..ndarray._conversion import real_values, typed_values
+from ..ndarray._destinations import check_context
 from ..symbol import Symbol, _nodes
 from ..symbol._numpy_view import making_symbols, mode
 
@@ -126,6 +127,7 @@ def _run(op: Op, arrays: Sequence[NDArray], device: Device) -> Sequence[Tensor]:
 
 
 def _run_on_anything(op: Op, given: Sequence[Any], out: Any, ctx: Context | None) -> Sequence[Any]:
+    check_context(_title(op.name), ctx, out)
     first = next((each for each in (*given, out) if isinstance(each, NDArray)), None)
     device = first._device if first is not None and ctx is None else _device_of(ctx)
     arrays = [as_array(each, device) for each in given]

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError
+from .._core.ir.errors import ArgumentError, AutogradError
 from .._core.ir.op import make
 from .._core.runtime.invoke import invoke
 from .._core.runtime.scopes import thread
+from .._core.runtime.tape import live_links
 from .._frontend.nesting import leaves
 from .._frontend.numpy_face import numpy_face
 from ..context import Context, _device_of
@@ -131,7 +132,7 @@ def arange(
 ) -> Tensor:
     """From `start` up to `stop` in steps, or from 0 up to `start`."""
     given = (0, start, step) if stop is None else (start, stop, step)
-    start, stop, step = (x.item() if isinstance(x, NDArray) else x for x in given)
+    start, stop, step = _as_numbers("arange", *given)
     return apply(
         "_npi_arange",
         start=start,
@@ -140,6 +141,15 @@ def arange(
         dtype=dtype or range_type(start, stop, step),
         ctx=ctx,
     )
+
+
+def _as_numbers(who: str, *bounds: Any) -> list[Any]:
+    if thread.scopes.recording and any(live_links(leaves(bounds, NDArray))):
+        raise AutogradError(
+            f"{who} reads its bounds as numbers, so no gradient would reach them. Scale and shift "
+            "its result instead, or pass x.detach()."
+        )
+    return [x.item() if isinstance(x, NDArray) else x for x in bounds]
 
 
 def _only_first_axis(axis: int) -> None:
@@ -159,6 +169,7 @@ def linspace(
 ) -> Tensor:
     """`num` evenly spaced values, and with `retstep` also the space between them."""
     _only_first_axis(axis)
+    start, stop = _as_numbers("linspace", start, stop)
     settings = {"num": num, "endpoint": endpoint, "dtype": dtype}
     values = apply("_npi_linspace", start=float(start), stop=float(stop), ctx=ctx, **settings)
     gaps = num - bool(endpoint)
@@ -177,6 +188,7 @@ def logspace(
 ) -> Tensor:
     """`base` to the power of each value of `linspace`."""
     _only_first_axis(axis)
+    start, stop = _as_numbers("logspace", start, stop)
     settings = {"num": num, "endpoint": endpoint, "base": base, "dtype": dtype}
     return apply("_npi_logspace", start=float(start), stop=float(stop), ctx=ctx, **settings)
 

@@ -30,7 +30,7 @@ class Optimizer:
     `update` should call `_update_count(index)`, and then use `_get_lr(index)` and `_get_wd(index)`.
 
     Args:
-        rescale_grad: a factor on every gradient, usually 1 / batch size.
+        rescale_grad: a factor on every gradient. Without one it is 1, and a Module averages.
         param_idx2name: the name of each index. Given these, `wd` applies only to names that end
             in `_weight` or `_gamma`.
         wd: weight decay, the coefficient of an L2 penalty.
@@ -49,6 +49,7 @@ class Optimizer:
     aggregate_num = 0  # `update` is never given several weights at once
     _decaying: ClassVar[tuple[str, ...]] = ("_weight", "_gamma")
     _deferred: list[Call] | None = None
+    _is_scale_given = False
     _usual_rate: ClassVar[float] = 0.01
     _trainee: "Trainee | None" = None  # the model that `_PROGRESS` is about now
     _PROGRESS: ClassVar[tuple[str, ...]] = (
@@ -58,7 +59,7 @@ class Optimizer:
 
     def __init__(
         self,
-        rescale_grad: float = 1.0,
+        rescale_grad: float | None = None,
         param_idx2name: Mapping[int, str] | None = None,
         wd: float = 0.0,
         clip_gradient: float | None = None,
@@ -90,7 +91,9 @@ class Optimizer:
             lr_scheduler = _rates.starting_at(lr_scheduler, given, self.lr)
             self.lr = getattr(lr_scheduler, "base_lr", self.lr)
         self.lr_scheduler = lr_scheduler
-        self.rescale_grad, self.wd, self.clip_gradient = rescale_grad, wd, clip_gradient
+        self.rescale_grad = 1.0 if rescale_grad is None else rescale_grad
+        self._is_scale_given = rescale_grad not in (None, _rates.default_of(self, "rescale_grad"))
+        self.wd, self.clip_gradient = wd, clip_gradient
         self.multi_precision = multi_precision
         self.begin_num_update = begin_num_update
         self._start_counting()
@@ -112,6 +115,16 @@ class Optimizer:
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "param_dict": {}, "_trainee": None}  # a copy leaves the model behind
+
+    @contextlib.contextmanager
+    def _scaled_by(self, factor: float) -> Iterator[None]:
+        """For one model's step, since another may have another batch size."""
+        own = self.rescale_grad
+        try:
+            self.rescale_grad = own * factor
+            yield
+        finally:
+            self.rescale_grad = own
 
     # ---- What a subclass writes
 

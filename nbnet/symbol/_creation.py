@@ -1,6 +1,7 @@
 """Making Symbols: variables, groups, constants, and operators with NumPy-style arguments."""
 
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 from typing import Any
 
 from .._core.ir.errors import ArgumentError
@@ -8,6 +9,7 @@ from .._core.ir.graph import Node, Value
 from .._core.ir.spec import TYPE_CODES, PartialSpec, as_dtype
 from .._core.runtime.scopes import here
 from .._core.runtime.sparse.pattern import STORAGE_CODES, as_storage_type
+from ..ndarray._conversion import default_type_for, range_type
 from . import _internal
 from ._inference import partial_shape, user_shape
 from ._nodes import annotations_of, is_annotation
@@ -69,6 +71,7 @@ def ones(shape: Any, dtype: Any = None, **kwargs: Any) -> Symbol:
 
 def full(shape: Any, val: float, dtype: Any = None, **kwargs: Any) -> Symbol:
     """`val` in every element. A size of 0 is left for inference to find."""
+    dtype = default_type_for(val) if dtype is None and isinstance(val, Integral) else dtype
     return _internal._full(shape=shape, dtype=_or_float32(dtype), value=val, **kwargs)
 
 
@@ -89,7 +92,8 @@ def arange(
 
     With `infer_range` and no `stop`, it is as long as the rest of the graph needs it to be.
     """
-    return _internal._arange(start, stop, step, repeat, infer_range, _or_float32(dtype), name=name)
+    dtype = _or_float32(dtype or range_type(start, stop, step))
+    return _internal._arange(start, stop, step, repeat, infer_range, dtype, name=name)
 
 
 def linspace(

@@ -176,3 +176,18 @@ def test_a_parameter_still_takes_its_shape_from_what_it_meets():
     net = hybridized(Gain())
     net(nd.ones((2, 3)))
     assert net.weight.shape == (2, 3)
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        (lambda F, x: F.random.multinomial(x), [1]),
+        (lambda F, x: F.full((1,), 2**24 + 1), [2**24 + 1]),
+        (lambda F, x: F.arange(2**24 + 1, 2**24 + 3), [2**24 + 1, 2**24 + 2]),
+    ],
+)
+def test_defaults_are_those_of_arrays(function, expected):
+    block = nn.HybridLambda(function)
+    for active in (False, True):
+        block.hybridize(active)
+        assert block(mx.nd.array([0, 1])).asnumpy().tolist() == expected

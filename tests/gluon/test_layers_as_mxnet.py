@@ -200,6 +200,7 @@ def test_loss(see, source):
         first.attach_grad()
         with mx.autograd.record():
             result = function(first, *others)
+            result = result.mean() if source.startswith("Poisson") else result  # as MXNet's is
         result.backward()
         see(result, first.grad)
         function.hybridize()
@@ -207,7 +208,7 @@ def test_loss(see, source):
 
 def test_where_mxnet_has_no_right_gradient(see):
     x = values(4, 3)
-    see(loss.PoissonNLLLoss(compute_full=True)(x, classes(4, 3) + 1), nn.SELU()(x))
+    see(loss.PoissonNLLLoss(compute_full=True)(x, classes(4, 3) + 1).mean(), nn.SELU()(x))
     see(contrib.Identity()(x))
 
 

@@ -186,7 +186,6 @@ def test_binary_losses_at_zero_and_at_certainty(make):
     assert np.isfinite(slopes).all()
 
 
-@pytest.mark.parametrize("hybridized", [False, True])
 @pytest.mark.parametrize(
     ("name", "inputs"),
     [
@@ -197,12 +196,25 @@ def test_binary_losses_at_zero_and_at_certainty(make):
         ("PoissonNLL", [[[12, 0, 0, 0]], [[1, 1, 1, 1]]]),
     ],
 )
-def test_float16_overflows_only_if_the_loss_does(name, inputs, hybridized):
-    function = getattr(loss, f"{name}Loss")()
-    function.hybridize(hybridized)
+def test_float16_overflows_only_if_the_loss_does(make, name, inputs):
+    function = make(name)
     result = function(*(nd(np.array(each, np.float16)) for each in inputs))
     assert result.dtype == np.float16
     close(result, function(*map(nd, inputs)).asnumpy(), 1e-3)
+
+
+def test_a_float16_gradient_overflows_only_if_it_must(make):
+    pred, label = (nd(np.array([row], np.float16)) for row in ([12, 0, 0, 0], [1, 1, 1, 1]))
+    close(
+        with_gradient(make("PoissonNLL"), pred, label)[1], [[(np.exp(12) - 1) / 4, 0, 0, 0]], 1e-3
+    )
+
+
+def test_the_poisson_loss_has_a_value_for_each_sample(make):
+    pred, target = nd([[0, 0], [1, 1], [2, 2]]), ones(3, 2)
+    each = np.exp([0, 1, 2]) - [0, 1, 2]
+    close(make("PoissonNLL")(pred, target), each)
+    close(make("PoissonNLL", batch_axis=1)(pred.T, target.T), each)
 
 
 def test_short_vectors_have_their_cosine(make):

@@ -121,3 +121,32 @@ def test_a_checkpoint_that_fails_leaves_the_old_files(tmp_path):
     with pytest.raises(OSError, match="symbol"):
         module.save_checkpoint(tmp_path / "net", 0, save_optimizer_states=True)
     assert {path: path.read_bytes() for path in before} == before
+
+
+def weight_after_a_step(optimizer, batch_size):
+    """Of a line through 0, each of whose samples pulls the weight up by 1."""
+    ones = np.ones((batch_size, 1), np.float32)
+    module = mx.mod.Module(mx.sym.LinearRegressionOutput(LINE, LABEL))
+    module.fit(
+        mx.io.NDArrayIter(ones, ones, batch_size),
+        optimizer=optimizer,
+        initializer=mx.init.Zero(),
+        eval_metric="mse",
+        num_epoch=1,
+    )
+    return module.get_params()[0]["fc_weight"].asscalar()
+
+
+def test_an_optimizer_object_averages_over_each_modules_batch():
+    optimizer = mx.optimizer.SGD(learning_rate=1)
+    assert [weight_after_a_step(optimizer, size) for size in (4, 8)] == [1, 1]
+    assert optimizer.rescale_grad == 1
+
+
+def test_a_scale_that_an_optimizer_object_was_given_is_kept():
+    for scale in (1, 0.25, 0.5):
+        optimizer = mx.optimizer.SGD(learning_rate=1, rescale_grad=scale)
+        assert weight_after_a_step(optimizer, 4) == 4 * scale
+    optimizer = mx.optimizer.SGD(learning_rate=1)
+    optimizer.rescale_grad = 0.125
+    assert weight_after_a_step(optimizer, 4) == 0.5

@@ -143,3 +143,21 @@ def test_instance_norm_of_a_saturated_image_is_zero():
     layer = gluon.nn.InstanceNorm()
     layer.initialize()
     assert np.abs(layer(nd.full((8, 4, 33, 33), 65535)).asnumpy()).max() < 1e-2
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda x: mx.np.linspace(x[0, 0], 5, 3),
+        lambda x: mx.np.logspace(0, x[0, 0], 3),
+        lambda x: mx.np.arange(x[0, 0], 5),
+        lambda x: x.as_nd_ndarray().tostype("csr").data,
+    ],
+)
+def test_reading_a_recorded_array_as_numbers_cuts_no_chain_in_silence(read):
+    x = mx.np.ones((1, 1))
+    x.attach_grad()
+    with mx.autograd.record():
+        with pytest.raises(mx.MXNetError, match="detach"):
+            read(x)
+        assert read(x.detach()).size

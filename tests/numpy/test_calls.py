@@ -104,7 +104,6 @@ DIFFERENT = {
     "np.sqrt(i)",
     "i.std()",
     "i.sum(0)",
-    "np.clip(i, None, 2)",  # its graph gives float32
     "np.prod(i, 0, keepdims=True)",
     "i.var(0)",
     "np.linalg.norm(i)",

@@ -120,3 +120,10 @@ def test_a_stored_graph_keeps_integers_whole_where_it_did():
     assert mx.sym.load_json(text).eval(x=x)[0].item() == -LARGE
     written_as_float = mx.sym.load_json((mx.sym.var("x") * 2.0).tojson())
     assert written_as_float.eval(x=x)[0].dtype == np.float32
+
+
+@pytest.mark.parametrize("size", [1, 300])
+def test_integers_are_not_padded_with_a_fraction(size):
+    data, widths = mx.nd.ones((1, 1, size, size), dtype="int32"), (0,) * 7 + (1,)
+    with pytest.raises(mx.MXNetError, match="fraction 0.5"):
+        mx.nd.pad(data, "constant", widths, 0.5).asnumpy()

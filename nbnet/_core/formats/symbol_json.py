@@ -194,6 +194,9 @@ def _read_node(entry: Any, earlier: Sequence[Node], np_shape: bool, version: int
     settings = _strings(entry, "param") | _strings(entry, "attr") | _strings(entry, "attrs")
     if kind == "pick" and _OWN_MODE in settings:
         settings["mode"] = settings.pop(_OWN_MODE)
+    # MXNet writes a bound that `np.clip` lacks as infinite, which must not make integers floats.
+    if kind == "clip" and (settings.get("a_min") == "-inf" or settings.get("a_max") == "inf"):
+        entry = entry | {"op": "_npi_clip"}
     # MXNet and the first release wrote -x as x * -1.0, which left integers as they were.
     if _is_whole(settings.get("scalar", "")) and settings.get("is_int") not in ("False", "0"):
         settings["scalar"] = settings["scalar"].removesuffix(".0")

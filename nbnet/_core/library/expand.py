@@ -10,6 +10,7 @@ from ..ir.dim import Dim, Size
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Shape
+from ..primitives.exact import cast_scalar
 from ..primitives.terms import Builder, Term
 
 
@@ -164,7 +165,8 @@ class Pad(Op):
 
     def numpy(self, data: np.ndarray) -> np.ndarray:
         if self.mode == "constant":
-            return np.pad(data, self._widths(), constant_values=self.constant_value)
+            border = cast_scalar(self.constant_value, data.dtype)
+            return np.pad(data, self._widths(), constant_values=border)
         return np.pad(data, self._widths(), self.mode)
 
     def grad(self, F: Builder, g: Term, data: Term) -> Term:
