@@ -1,5 +1,6 @@
 """Order, overlap and failures on the engine's workers."""
 
+import sys
 import threading
 
 import numpy as np
@@ -76,3 +77,23 @@ def test_writing_a_failed_array_mends_it():
         x.wait_to_read()
     x[:] = 4
     assert x.asnumpy().tolist() == [4, 4, 4]
+
+
+@pytest.mark.parametrize("size", [4, 100_000])
+def test_writes_from_several_threads_all_arrive(size):
+    total, one = mx.nd.zeros(size), mx.nd.ones(size)
+
+    def count():
+        for _ in range(1000):
+            mx.nd.elemwise_add(total, one, out=total)
+
+    threads, interval = [threading.Thread(target=count) for _ in range(4)], sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    finally:
+        sys.setswitchinterval(interval)
+    assert (total.asnumpy() == 4000).all()

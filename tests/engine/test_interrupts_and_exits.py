@@ -1,9 +1,12 @@
 """Ctrl-C and the end of a script are safe at any moment."""
 
 import concurrent.futures
+import itertools
+import sys
 
 import pytest
 
+from nbnet import autograd
 from tests.support import run_script
 
 TRAINING = """
@@ -89,3 +92,28 @@ def test_scripts_with_unread_results_exit_silently(runs, tmp_path_factory):
     with concurrent.futures.ThreadPoolExecutor(2) as pool:
         outputs = list(pool.map(lambda each: run_script(STATES_AND_UNREAD_RESULTS, each), folders))
     assert outputs == [("", "")] * runs
+
+
+def interrupt_at_call(number):
+    """A trace function. Python delivers a signal as a function begins."""
+    calls = itertools.count()
+
+    def trace(frame, event, argument):
+        if next(calls) == number:
+            raise KeyboardInterrupt
+
+    return trace
+
+
+def test_ctrl_c_on_the_way_into_record_leaves_recording_off():
+    tracer = sys.gettrace()
+    for number in itertools.count():
+        sys.settrace(interrupt_at_call(number))
+        try:
+            with autograd.record():
+                sys.settrace(tracer)
+            break
+        except KeyboardInterrupt:
+            sys.settrace(tracer)
+            assert not autograd.is_recording() and not autograd.is_training()
+    assert number > 1

@@ -255,6 +255,27 @@ def test_a_save_that_fails_leaves_both_old_files(tmp_path):
     close(mx.nd.load(tmp_path / "net-model.params")["weight"], [[1]])
 
 
+def test_an_export_that_fails_leaves_the_old_model_whole(tmp_path):
+    resource, x = pytest.importorskip("resource"), mx.nd.ones((1, 200))
+
+    def model(activation, weight):
+        net = nn.Dense(200, activation, in_units=200, prefix="dense_")
+        net.initialize(init.Constant(weight))
+        net.hybridize()
+        net(x).wait_to_read()
+        return net
+
+    graph, parameters = model("relu", 1).export(tmp_path / "net")
+    new, limits = model("tanh", 2), resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(OSError):
+        try:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))  # room for the graph
+            new.export(tmp_path / "net")
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    close(gluon.SymbolBlock.imports(graph, ["data"], parameters)(x)[0, 0], [200])
+
+
 def test_settings_that_would_go_unused_are_refused():
     fails_naming(lambda: line().collect_params().setattr("lr_mul", 0), "lr_mult")
     fails_naming(lambda: gluon.rnn.LSTM(2, state_clip_nan=True), "state_clip_min")

@@ -60,6 +60,19 @@ def test_resuming_in_mid_epoch_equals_going_on(length, periods, done, tmp_path):
     close(resumed.net.weight.data(), whole.net.weight.data().asnumpy())
 
 
+@pytest.mark.parametrize("done", range(1, 8))
+def test_resuming_keeps_the_samples_that_roll_over(done, tmp_path):
+    def fitted(*handlers):
+        np.random.seed(0)
+        data = gluon.data.DataLoader(loader(8)._dataset, 3, shuffle=True, last_batch="rollover")
+        (fitting := model()).fit(data, epochs=3, event_handlers=list(handlers))
+        return fitting.trainer.optimizer.num_update, fitting.net.weight.data().asscalar()
+
+    with pytest.raises(CrashError):
+        fitted(resuming(tmp_path, batch_period=1), CrashAfter(done))
+    assert fitted(resuming(tmp_path, batch_period=1)) == fitted()
+
+
 def test_an_epoch_that_a_limit_on_batches_cut_short_is_finished(tmp_path):
     model().fit(loader(), batches=6, event_handlers=resuming(tmp_path))
     (resumed := model()).fit(loader(), epochs=2, event_handlers=resuming(tmp_path))

@@ -3,6 +3,7 @@
 import json
 import pickle
 from multiprocessing.pool import ThreadPool
+from pathlib import Path
 
 import pytest
 
@@ -79,3 +80,22 @@ def test_filling_like_an_array_has_the_type_that_is_asked_for(name, value):
     [bound] = getattr(mx.sym, name)(mx.sym.var("x"), dtype="int64").eval(x=x)
     for result in (bound, getattr(nd, name)(x, dtype="int64")):
         assert (result.item(), result.dtype.__name__) == (value, "int64")
+
+
+def test_arrays_that_mxnet_pickled_load_under_the_alias(tmp_path):
+    """MXNet 1.9.1 wrote the file, from a dict of these arrays."""
+    source = f"""
+import pickle
+mx.compat.install()
+with open({str(Path(__file__).parent / "recorded" / "mxnet-arrays.pickle")!r}, "rb") as file:
+    for name, x in pickle.load(file).items():
+        print(name, type(x).__name__, np.dtype(x.dtype), (x * 1).asnumpy().tolist())
+"""
+    matrix = "float32 [[1.0, 0.0], [0.0, 2.5]]"
+    assert run_script(source, tmp_path)[0].splitlines() == [
+        f"dense NDArray {matrix}",
+        "bytes NDArray uint8 [200, 7]",
+        f"csr CSRNDArray {matrix}",
+        f"row_sparse RowSparseNDArray {matrix}",
+        f"np ndarray {matrix}",
+    ]

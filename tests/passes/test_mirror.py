@@ -89,3 +89,49 @@ def test_a_python_operator_is_never_run_again():
     net = chain(True, lambda: nn.HybridLambda(lambda F, x: counted(x)))
     recorded(net, nd(values(4, 32))).backward()
     assert len(calls) == 36
+
+
+def norm_then_pool():
+    return [nn.BatchNorm(), nn.MaxPool2D(2, 1)]
+
+
+def three_stages():
+    def stage():
+        return [nn.Conv2D(8, 3, padding=1), nn.BatchNorm(), nn.ELU(), nn.MaxPool2D(2, 1)]
+
+    return [*stage(), *stage(), *stage()]
+
+
+def norm_then_max():
+    return [nn.BatchNorm(), nn.HybridLambda(lambda F, x: x.max(axis=(2, 3))), nn.Dense(3)]
+
+
+@pytest.mark.parametrize(
+    ("layers", "shape", "dtype"),
+    [
+        (norm_then_pool, (3, 8, 6, 6), "float32"),
+        (norm_then_pool, (8, 16, 24, 24), "float64"),
+        (three_stages, (3, 8, 6, 6), "float32"),
+        (norm_then_max, (8, 16, 24, 24), "float32"),
+    ],
+)
+def test_a_maximum_after_batch_norm_keeps_its_gradient(layers, shape, dtype):
+    random = np.random.default_rng(0)
+    net, x = nn.HybridSequential(), mx.nd.array(random.normal(size=shape), dtype=dtype)
+    net.add(*layers())
+    net.initialize(mx.init.Xavier())
+    net.cast(dtype)
+    head = mx.nd.array(random.normal(size=net(x).shape), dtype=dtype)
+    for each in net.collect_params(".*(gamma|beta)").values():
+        each.set_data(mx.nd.array(random.normal(size=each.shape), dtype=dtype))
+
+    def gradient():
+        x.attach_grad()
+        with mx.autograd.record():
+            y = net(x)
+        y.backward(head)
+        return x.grad.asnumpy()
+
+    plain = gradient()
+    net.hybridize(mirror=True)
+    np.testing.assert_allclose(gradient(), plain, atol=1e-3 * np.abs(plain).max())

@@ -9,7 +9,7 @@ from ...._core.formats import drafts
 from ...._core.formats.files import reading, replacing, together
 from ...._core.ir.errors import ArgumentError, FormatError
 from ._events import BatchEnd, EpochEnd, Record, TrainBegin
-from ._place import Place, new_epoch
+from ._place import Place, new_epoch, rolling_sampler
 
 _VERSION = 1  # of `prefix-best.json`
 
@@ -75,8 +75,11 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
         """`batches` is how many are done."""
         label = f"epoch{self.current_epoch}batch{self.current_batch}"
         epochs, place = self.current_epoch, estimator._place
-        if place.batches in (0, estimator._epoch_length):
-            epochs, place = epochs + 1, new_epoch()
+        data = estimator._train_data
+        # What a rolling sampler leaves over is known only once its epoch has ended.
+        is_last = place.batches == estimator._epoch_length and rolling_sampler(data) is None
+        if is_last or not place.batches:
+            epochs, place = epochs + 1, new_epoch(data)
         position = {"epochs": epochs, "batches": batches, "place": list(place)}
         with together():
             self._write(estimator, label, position)

@@ -123,7 +123,7 @@ class Estimator:
             raise ArgumentError("fit needs a positive number of either epochs or batches.")
         self.max_epoch, self.max_batch, self.batch_axis = epochs, batches, batch_axis
         handlers = self._prepare_default_handlers(val_data, event_handlers)
-        self._place, self._epoch_length = Place(), 0
+        self._place, self._epoch_length, self._train_data = Place(), 0, train_data
         with contextlib.suppress(TypeError):  # a sampler need not have a length
             self._epoch_length = len(train_data)
         self._announce(handlers, "train_begin")
