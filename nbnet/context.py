@@ -120,7 +120,7 @@ def gpu(device_id: int = 0) -> Context:
 
 def num_gpus() -> int:
     """How many GPUs nbnet can use."""
-    return gpus.survey()[0]
+    return len(gpus.survey().ordinals)
 
 
 def gpu_memory_info(device_id: int = 0) -> tuple[int, int]:

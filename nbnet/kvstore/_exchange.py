@@ -4,6 +4,7 @@ import functools
 import itertools
 import os
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -170,9 +171,17 @@ def _buckets(items: Sequence[Item]) -> Iterator[list[Item]]:
             yield bucket
 
 
-@functools.cache
+_starting = threading.Lock()  # a cache does not keep a second thread out of the first call
+
+
 def courier() -> Courier:
     """The first call starts MPI, and waits for every rank to do the same."""
+    with _starting:
+        return _started_courier()
+
+
+@functools.cache
+def _started_courier() -> Courier:
     job = World()
     started = Courier(job)
     if job.size > 1 and SUPERVISED not in os.environ:

@@ -6,10 +6,10 @@ import numpy as np
 
 from .._core.backends import gpus
 from .._core.ir.errors import ArgumentError
-from .._core.ir.spec import CPU, Device, Spec, as_dtype
+from .._core.ir.spec import CPU, Spec, as_dtype
 from .._core.runtime.array import Array
 from .._core.runtime.storage import on_borrowed_memory
-from ._lending import DLPACK_CPU, DLPACK_CUDA, import_cupy
+from ._lending import DLPACK_CPU, DLPACK_CUDA
 from .ndarray import NDArray
 
 
@@ -48,9 +48,11 @@ def from_dlpack(dlpack: Any) -> NDArray:
 
 
 def _from_gpu(dlpack: Any) -> NDArray:
-    device = Device("gpu", dlpack.__dlpack_device__()[1])
+    device = gpus.device_with(dlpack.__dlpack_device__()[1])
     with gpus.gpu_for(device):
-        values = import_cupy().asarray(import_cupy().from_dlpack(dlpack), order="C")
+        import cupy
+
+        values = cupy.asarray(cupy.from_dlpack(dlpack), order="C")
     storage = on_borrowed_memory(values, values.data.ptr, values.nbytes, device)
     return NDArray._wrap(Array(storage, 0, Spec(values.shape, as_dtype(values.dtype))))
 

@@ -26,12 +26,9 @@ def to_dlpack_for_write(data: Any) -> Any:
     return exported(data).__dlpack__()
 
 
-def import_cupy() -> Any:
-    if gpus.SIMULATED:
-        raise UnsupportedError("The simulator's memory cannot be shared with other libraries.")
-    import cupy
-
-    return cupy
+def dlpack_device(data: Any) -> tuple[int, int]:
+    kind, number = data._device
+    return (DLPACK_CUDA, gpus.survey().ordinals[number]) if kind == "gpu" else DLPACK_CPU
 
 
 def cuda_interface(data: Any) -> dict[str, Any]:
@@ -50,7 +47,9 @@ def exported(data: Any) -> Any:
         raise UnsupportedError("Only a dense array can be shared. Use tostype('default').")
     if data._array.storage.on_gpu:
         with gpus.gpu_for(data._device):
-            return import_cupy().asarray(data)
+            import cupy
+
+            return cupy.asarray(data)
     data._array.storage.before_export()
     return np.asarray(_Owner(data._array))
 

@@ -310,8 +310,7 @@ class NDArray(Handle):
         return _lending.exported(self).__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        is_gpu = self._device.kind == "gpu"
-        return (_lending.DLPACK_CUDA, self._device.number) if is_gpu else _lending.DLPACK_CPU
+        return _lending.dlpack_device(self)
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:

@@ -44,8 +44,8 @@ def _convolution(name, x, w, **settings):
     return op, [values(*x), values(*w, seed=1), values(filters)]
 
 
-def all_cases(scale=1):
-    """`scale` lengthens the cases that have to fill many blocks of a real GPU."""
+def all_cases():
+    scale = 1009  # for the cases that have to fill many blocks
     x, image, row = values(3, 5, 4), values(2, 3, 6, 5), values(5)
     yield from _elementwise()
     for dtype in "f2", "f8", "i4", "i8", "u1":

@@ -12,9 +12,8 @@ from nbnet._core.backends import gpus
 
 @pytest.fixture
 def fresh(monkeypatch):
-    monkeypatch.setattr(gpus, "SIMULATED", False)
     monkeypatch.setattr(gpus, "opened", {})
-    monkeypatch.setattr(gpus, "survey", gpus.survey.__wrapped__)
+    monkeypatch.setattr(gpus, "_state", gpus._State())
 
 
 @pytest.mark.parametrize(

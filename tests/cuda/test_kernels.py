@@ -1,38 +1,44 @@
 """Every GPU kernel agrees with its operator's NumPy version."""
 
+import functools
+import re
+
 import numpy as np
 import pytest
 
 import nbnet as mx
-from nbnet._core.backends import gpus
 from nbnet._core.backends.numpy.kernel import NumpyKernel
-from nbnet._core.ir.spec import Device, Spec
 from nbnet._core.library.dropout import RANDOM_BITS, random_bits
-from nbnet._core.runtime.array import Array
-from tests.cuda.cases import RANDOM, all_cases, task_of, values, with_gradients
+from tests.cuda.cases import RANDOM, all_cases, task_of, with_gradients
+from tests.cuda.support import SEED, kernel_for, run
 
 pytestmark = pytest.mark.gpu
-GPU, SEED = Device("gpu", 0), 12345
+# These reduce a large argument in float64.
+TRIGONOMETRIC = re.compile(r"\b(sin_|cos_|tan_|digamma|trigamma)\(")
 
 
-def run(kernel, task, inputs):
-    outputs = [values(*spec.shape, dtype=spec.dtype, seed=9) for spec in task.outputs]
-    arrays = [Array.copy_of(each, each.dtype, kernel.device) for each in (*inputs, *outputs)]
-    scratch = [Array.empty(Spec.of_bytes(kernel.scratch), kernel.device)] * bool(kernel.scratch)
-    kernel.run(arrays + scratch, [*task.op.scalars, SEED][: task.scalar_count])
-    return [array.view().copy() for array in arrays]
+def checked_kernel_for(task):
+    kernel = kernel_for(task)
+    for function, _, parameters, _ in kernel.launches if kernel else ():
+        if function is not None and all(each.dtype != "f8" for each in parameters):
+            assert_single_precision(function, parameters)
+    return kernel
 
 
-def kernel_for(task):
-    from nbnet._core.backends import cuda
+@functools.cache
+def assert_single_precision(function, parameters):
+    """Float64 is many times slower on most GPUs, and one bare number brings it in."""
+    from nbnet._core.backends.cuda.ptx import cached_ptx
 
-    return cuda.kernel_for(task, GPU)
+    source = getattr(function, "source", "cos_(" * (function.__name__ == "_draw"))
+    if not TRIGONOMETRIC.search(source):
+        assert ".f64" not in cached_ptx(function, parameters, (9, 0)), source or function
 
 
 def agree(op, inputs):
     for accumulate in True, False:
         task = task_of(op, inputs)._replace(accumulate=accumulate)
-        kernel = kernel_for(task)
+        kernel = checked_kernel_for(task)
         assert kernel is not None or accumulate, f"{op} has no kernel"
         if kernel is not None:
             expected = run(NumpyKernel(task), task, inputs)
@@ -43,7 +49,7 @@ def agree(op, inputs):
     return expected[len(inputs) :]
 
 
-CASES = list(all_cases(1 if gpus.SIMULATED else 1009))
+CASES = list(all_cases())
 
 
 @pytest.mark.parametrize("op, inputs", CASES, ids=[op.name for op, _ in CASES])

@@ -9,11 +9,11 @@ import pytest
 
 import nbnet as mx
 from nbnet import autograd, debug, gluon, nd
-from nbnet._core.backends import gpus, lower
+from nbnet._core.backends import lower
 from nbnet.gluon import nn
+from tests.cuda.support import needs_hardware
 
 pytestmark = pytest.mark.gpu
-on_hardware = pytest.mark.skipif(gpus.SIMULATED, reason="needs a real GPU")
 
 
 def trained(contexts, hybrid, norm=True):
@@ -162,7 +162,7 @@ def test_no_workload_goes_through_the_host(monkeypatch):
     assert not lower.through_host
 
 
-@on_hardware
+@needs_hardware
 def test_sharing_memory_with_cupy():
     import cupy
 

@@ -1,22 +1,33 @@
 """Finding GPUs, and what the rest of nbnet needs of one. Importing this loads no CUDA library."""
 
-import functools
 import importlib.util
 import os
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..ir.errors import IndexRangeError, MXNetError, OutOfMemoryError, ValueRangeError
+from ..ir.errors import (
+    ArgumentError,
+    IndexRangeError,
+    MXNetError,
+    OutOfMemoryError,
+    ValueRangeError,
+)
 from ..ir.spec import Device, Spec
 
-SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM", "0") not in ("", "0")
-_SIMULATED_COUNT = 2
 _NO_DRIVER, _NO_DEVICE = (34, 35), 100  # the CUDA runtime's codes
-BAD_INDEX, BAD_VALUE = 1, 2  # the faults that kernels note
+
+# The faults that kernels note, since they cannot raise.
+BAD_INDEX, BAD_VALUE, BAD_LABEL, BAD_PARAMETER = range(1, 5)
+_FAULTS = {
+    BAD_INDEX: (IndexRangeError, "An index or label was out of range, or not a whole number,"),
+    BAD_VALUE: (ValueRangeError, "A type could not hold a value (an overflow, a fraction, or % 0)"),
+    BAD_LABEL: (ArgumentError, "A loss was given a label that is not of its kind"),
+    BAD_PARAMETER: (ArgumentError, "A parameter of a random distribution was out of range"),
+}
 
 
 class Gpu(ABC):
@@ -25,6 +36,7 @@ class Gpu(ABC):
     def __init__(self, number: int) -> None:
         self.number = number
         self.may_have_faulted = False
+        self._reporting = threading.Lock()
         self._fault, self.fault_address = self.allocate(8)
         self.upload(self.fault_address, np.zeros(1, np.int64))
 
@@ -53,18 +65,18 @@ class Gpu(ABC):
         self._report_fault()
 
     def _report_fault(self) -> None:
-        if self.may_have_faulted:
+        with self._reporting:
+            if not self.may_have_faulted:
+                return
             self.may_have_faulted, fault = False, np.zeros(1, np.int64)
             self._download(self.fault_address, fault)
             if fault[0]:
                 self.upload(self.fault_address, np.zeros(1, np.int64))
-                when = f"on gpu({self.number}) since the last read"
-                advice = "Run the same code on cpu() to see where."
-                if fault[0] == BAD_INDEX:
-                    problem = "An index or label was out of range, or not a whole number,"
-                    raise IndexRangeError(f"{problem} {when}. {advice}")
-                problem = "A type could not hold an integer (an overflow, a fraction, or by zero)"
-                raise ValueRangeError(f"{problem} {when}. {advice}")
+                error, problem = _FAULTS[fault[0]]
+                raise error(
+                    f"{problem} on gpu({self.number}) since the last read. Run the same code on "
+                    "cpu() to see where."
+                )
 
     @abstractmethod
     def __enter__(self) -> None: ...
@@ -91,7 +103,7 @@ class Gpu(ABC):
         """What launches `function` on a list of addresses and typed numbers."""
 
     @abstractmethod
-    def gemm(self, values: list[Any]) -> None:
+    def gemm(self, dtype: np.dtype, values: list[Any]) -> None:
         """Products of column-major matrices, as cuBLAS takes them.
 
         `values` are batch, m, n, k and whether to add; for each factor whether it is transposed,
@@ -110,40 +122,93 @@ class Gpu(ABC):
     def release_idle(self) -> None: ...
 
 
-@functools.cache
-def survey() -> tuple[int, str]:
-    """How many GPUs can be used, and if there are none, why."""
-    if SIMULATED:
-        return _SIMULATED_COUNT, ""
+class Survey(NamedTuple):
+    ordinals: tuple[int, ...] = ()  # CUDA's number for each GPU that can be used
+    hindrance: str = ""  # what keeps others from being used
+
+
+def _look_for_gpus() -> Survey:
     if not all(map(importlib.util.find_spec, ("cupy", "numba_cuda"))):
-        return 0, "the `cuda` extra is not installed (pip install '.[cuda]' in nbnet's folder)"
+        return Survey(
+            (), "the `cuda` extra is not installed (pip install '.[cuda]' in nbnet's folder)"
+        )
+    if os.environ.get("NUMBA_ENABLE_CUDASIM", "0") not in ("", "0"):
+        return Survey((), "NUMBA_ENABLE_CUDASIM is set, which turns Numba's compiler off")
     try:
         from cupy.cuda import runtime
 
-        return runtime.getDeviceCount(), "this machine has no GPU"
+        _state.has_called_cuda = True
+        count = runtime.getDeviceCount()
+        return _hardware().usable_among(count) if count else Survey((), "this machine has no GPU")
     except Exception as error:  # CuPy cannot be imported to name its own
         status = getattr(error, "status", None)
         if status in _NO_DRIVER:
-            return 0, "there is no NVIDIA driver, or it is too old for this version of CUDA"
-        return 0, "this machine has no GPU" if status == _NO_DEVICE else f"CUDA failed ({error})"
+            return Survey(
+                (), "there is no NVIDIA driver, or it is too old for this version of CUDA"
+            )
+        return Survey(
+            (), "this machine has no GPU" if status == _NO_DEVICE else f"CUDA failed ({error})"
+        )
 
 
+def _hardware() -> Any:
+    return importlib.import_module(f"{__package__}.cuda.hardware")
+
+
+class _State:
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.survey: Survey | None = None
+        self.has_called_cuda = False
+        self.inherited: list[Gpu] = []  # a parent's, kept since freeing them would call CUDA
+
+
+_state = _State()
 opened: dict[Device, Gpu] = {}  # those that have been used
-_opening = threading.Lock()
+
+
+def survey() -> Survey:
+    with _state.lock:
+        if _state.survey is None:
+            _state.survey = _look_for_gpus()
+        return _state.survey
 
 
 def gpu_for(device: Device) -> Gpu:
     if (gpu := opened.get(device)) is not None:
         return gpu
-    count, reason = survey()
-    if not 0 <= device.number < count:
+    ordinals, hindrance = survey()
+    if not 0 <= device.number < len(ordinals):
+        shortage = f"there are only {len(ordinals)}" if ordinals else ""
+        reasons = filter(None, [shortage, hindrance])
         raise MXNetError(
-            f"{device} is not available: {f'there are only {count}' if count else reason}. Use "
-            "cpu(), or call nbnet.compat.install(gpu_as_cpu=True) to let gpu() mean the CPU."
+            f"{device} is not available: {', since '.join(reasons)}. Use cpu(), or call "
+            "nbnet.compat.install(gpu_as_cpu=True) to let gpu() mean the CPU."
         )
-    with _opening:
+    with _state.lock:
         if device not in opened:
-            name, kind = ("simulator", "SimulatedGpu") if SIMULATED else ("hardware", "RealGpu")
-            module = importlib.import_module(f"{__package__}.cuda.{name}")
-            opened[device] = getattr(module, kind)(device.number)
+            opened[device] = _hardware().RealGpu(device.number, ordinals[device.number])
     return opened[device]
+
+
+def device_with(ordinal: int) -> Device:
+    """The device that CUDA, and so other libraries, know by this number."""
+    ordinals, hindrance = survey()
+    if ordinal not in ordinals:
+        raise MXNetError(f"CUDA's device {ordinal} is not available: {hindrance}.")
+    return Device("gpu", ordinals.index(ordinal))
+
+
+def _after_fork_in_child() -> None:
+    _state.lock = threading.RLock()
+    if _state.has_called_cuda and (_state.survey is None or _state.survey.ordinals):
+        _state.inherited += opened.values()
+        opened.clear()
+        _state.survey = Survey(
+            hindrance="CUDA cannot be used in a forked process, such as a DataLoader's worker. "
+            "Keep the data set on the CPU and move each batch, or pass thread_pool=True"
+        )
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork_in_child)

@@ -7,6 +7,8 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
 from ..ir.op import Op, lookup
 from ..ir.spec import FLOAT32
 from ..primitives.scalar.formula import Formula, trace_body
@@ -43,6 +45,8 @@ class Recipe:
     # mask starts `skip` numbers into the seed's sequence.
     keep_seed: Callable[..., None]
     drop: Callable[..., None]
+    # The types in which it can run a writer that does not take `any_type`, the narrowest first.
+    float_types: tuple[np.dtype, ...] = (FLOAT32,)
 
     def __init__(self, task: Task) -> None:
         refs = [Ref(i, 0, *spec) for i, spec in enumerate(task.inputs + task.outputs)]
@@ -51,11 +55,13 @@ class Recipe:
         self.task, self.accumulate = task, task.accumulate
         self.launches: list[Any] = []  # named tuples, each with its `arguments`
         self.scratch_bytes = self._scratch_in_use = 0
+        used = [each for each in self.float_types if any(ref.dtype == each for ref in refs)]
+        self.floats = used[-1] if used else FLOAT32
 
     def scratch(self, *shape: int) -> Ref:
-        """Room for float32 values, for the length of the kernel."""
-        ref = Ref(SCRATCH, self._scratch_in_use, shape)
-        self._scratch_in_use += aligned(4 * ref.size)
+        """Room for values of the type `floats`, for the length of the kernel."""
+        ref = Ref(SCRATCH, self._scratch_in_use, shape, self.floats)
+        self._scratch_in_use += aligned(self.floats.itemsize * ref.size)
         self.scratch_bytes = max(self.scratch_bytes, self._scratch_in_use)
         return ref
 
@@ -87,6 +93,10 @@ class Recipe:
     def packed(self, b: Right, /) -> Right:
         """`b` in the form that is quickest for many products."""
         return b
+
+    def require_floats(self, *refs: Ref) -> None:
+        if any(ref.dtype != self.floats for ref in refs):
+            raise NoKernel
 
     def fill(self, out: Ref, value: Any, accumulate: bool = False) -> None:
         self.map(lambda value: value, [], [out], [value], accumulate)
@@ -145,7 +155,8 @@ class Registry:
     ) -> Callable[[Writer], Writer]:
         """Register `write(recipe, op, *inputs, *outputs)` for operators, or for their base class.
 
-        It sees only float32 unless `any_type`, and honours `recipe.accumulate` if `accumulates`.
+        It sees only `recipe.floats` unless `any_type`, and honours `recipe.accumulate` if
+        `accumulates`.
         """
 
         def add(write: Writer) -> Writer:
@@ -160,6 +171,8 @@ class Registry:
         if (found := self._find(task)) is not None:
             recipe = blank(task)
             with contextlib.suppress(NoKernel):
+                if not found.any_type:
+                    recipe.require_floats(*recipe.inputs, *recipe.outputs)
                 found.write(recipe, task.op, *recipe.inputs, *recipe.outputs)
                 return recipe
         return self._fallback.recipe_for(task, blank) if self._fallback else None
@@ -171,8 +184,7 @@ class Registry:
         found = next((self._writers[each] for each in family if each in self._writers), None)
         if found is None or (task.accumulate and not found.accumulates):
             return None
-        is_float32 = all(spec.dtype == FLOAT32 for spec in task.inputs + task.outputs)
-        return found if found.any_type or is_float32 else None
+        return found
 
 
 implements = Registry()

@@ -22,6 +22,7 @@ import numpy as np
 from ... import random as our_random
 from ..._core.ir.errors import MXNetError
 from ..._core.runtime.seeds import draw_seed
+from ...context import cpu
 from ...util import is_np_array, is_np_shape, np_array, np_shape
 
 Load = Callable[[Sequence[int]], Any]
@@ -32,7 +33,7 @@ class WorkerError(MXNetError):
 
 
 def _with_switches(shape: bool, array: bool, load: Load, indices: Sequence[int]) -> Any:
-    with np_shape(shape), np_array(array):
+    with np_shape(shape), np_array(array), cpu():  # a fork inherits `with gpu():`
         return load(indices)
 
 

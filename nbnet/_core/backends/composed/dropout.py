@@ -4,12 +4,12 @@ from typing import Any
 
 from ...library.dropout import Dropout
 from ..layouts import Ref
-from ..recipe import NoKernel, Recipe, implements, require_float32
+from ..recipe import NoKernel, Recipe, implements
 
 
 @implements("_dropout_again", any_type=True)
 def dropout_again(recipe: Recipe, op: Any, data: Ref, seed: Ref, out: Ref) -> None:
-    require_float32(data)
+    recipe.require_floats(data)
     if op.axes or op.p == 1:
         raise NoKernel
     recipe.drop(op.p, data, seed, out)

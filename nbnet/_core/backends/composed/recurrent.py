@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from ...library.recurrent import RNN, RNNGradient
 from ...primitives.scalar import primitives as p
 from ..layouts import Axis, Left, Ref, Result, Right, whole
-from ..recipe import NoKernel, Recipe, implements, require_float32
+from ..recipe import NoKernel, Recipe, implements
 
 # A step takes the states, then each gate's input from x, then from h. It gives the new states and
 # the values that it keeps. Its gradient takes those of the new states, the old states, the new ones
@@ -92,7 +92,7 @@ def _at_time(gates: Ref, time: int) -> list[Ref]:
 
 class _Stack:
     def __init__(self, recipe: Recipe, op: RNN, data: Ref, seed: Ref, trace: Ref) -> None:
-        require_float32(data)
+        recipe.require_floats(data)
         if not op.has_trace:
             raise NoKernel
         self.recipe, self.op, self.data, self.seed, self.trace = recipe, op, data, seed, trace

@@ -7,37 +7,60 @@ from typing import Any
 
 import cupy
 import numpy as np
-from cupy.cuda import runtime
+from cupy.cuda import driver, runtime
 from cupy_backends.cuda.libs import cublas
 
-from ..gpus import Gpu
+from ..gpus import Gpu, Survey
 from .language import THREADS
-from .ptx import cached_ptx
+from .ptx import cached_ptx, least_capability
 from .recipe import Parameter
 
-_FACTORS = np.array([0, 1], np.float32)
-_ZERO, _ONE = _FACTORS.ctypes.data, _FACTORS.ctypes.data + 4
+# For each type: CUDA's code for it, that of its sums, and 0 and 1 as those are.
+_PRODUCTS = {
+    np.dtype("float32"): (runtime.CUDA_R_32F, cublas.CUBLAS_COMPUTE_32F, np.arange(2, dtype="f4")),
+    np.dtype("float64"): (runtime.CUDA_R_64F, cublas.CUBLAS_COMPUTE_64F, np.arange(2, dtype="f8")),
+}
+
+
+def _capability(ordinal: int) -> tuple[int, int]:
+    """Asking this way opens no context."""
+    properties = runtime.getDeviceProperties(ordinal)
+    return properties["major"], properties["minor"]
+
+
+def usable_among(count: int) -> Survey:
+    least, found = least_capability(), [_capability(ordinal) for ordinal in range(count)]
+    too_old = [
+        f"CUDA's device {ordinal} has compute capability {own[0]}.{own[1]}, and the compiler needs "
+        f"{least[0]}.{least[1]}"
+        for ordinal, own in enumerate(found)
+        if own < least
+    ]
+    return Survey(tuple(n for n, own in enumerate(found) if own >= least), "; ".join(too_old))
 
 
 class _Before(threading.local):
     def __init__(self) -> None:
-        self.devices: list[int] = []
+        self.ordinals: list[int] = []
 
 
 class RealGpu(Gpu):
-    def __init__(self, number: int) -> None:
-        self._device, self._stream = cupy.cuda.Device(number), cupy.cuda.Stream.null
-        self._capability = divmod(int(self._device.compute_capability), 10)
+    def __init__(self, number: int, ordinal: int) -> None:
+        self._ordinal, self._capability = ordinal, _capability(ordinal)
+        self._device, self._stream = cupy.cuda.Device(ordinal), cupy.cuda.Stream.null
         self._functions: dict[tuple, tuple[Any, Any]] = {}
         self._before = _Before()
         super().__init__(number)
 
     def __enter__(self) -> None:
-        self._before.devices.append(runtime.getDevice())
-        runtime.setDevice(self.number)
+        # A thread without a context says that it is on device 0, and going back would open one.
+        self._before.ordinals.append(
+            runtime.getDevice() if driver.ctxGetCurrent() else self._ordinal
+        )
+        runtime.setDevice(self._ordinal)
 
     def __exit__(self, *exception: Any) -> None:
-        if (before := self._before.devices.pop()) != self.number:
+        if (before := self._before.ordinals.pop()) != self._ordinal:
             runtime.setDevice(before)
 
     def _allocate(self, nbytes: int) -> tuple[Any, int]:
@@ -59,7 +82,7 @@ class RealGpu(Gpu):
         self._follow(other)
         with self:
             runtime.memcpyPeerAsync(
-                target, self.number, source, other.number, nbytes, self._stream.ptr
+                target, self._ordinal, source, other._ordinal, nbytes, self._stream.ptr
             )
         other._follow(self)  # or it might overwrite the source too soon
 
@@ -78,21 +101,23 @@ class RealGpu(Gpu):
             [name] = re.findall(r"\.entry (\S+?)\(", ptx)
             with self:
                 module.load(ptx.encode())
-                self._functions[function, parameters] = module, module.get_function(name)
+                # Another thread may have been quicker, and be using its own module by now.
+                loaded = module, module.get_function(name)
+                self._functions.setdefault((function, parameters), loaded)
         kernel, stream = self._functions[function, parameters][1], self._stream
         grid, block = (blocks,), (THREADS,)
         return lambda values: kernel(grid, block, tuple(values), stream=stream)
 
-    def gemm(self, values: list[Any]) -> None:
-        batch, m, n, k, add, a_turned, *a, b_turned = map(int, values[:10])
-        b, c = map(int, values[10:13]), map(int, values[13:])
-        handle = self._device.cublas_handle
-        turns = (
-            cublas.CUBLAS_OP_T if each else cublas.CUBLAS_OP_N for each in (a_turned, b_turned)
-        )
-        factors = (_ONE, *a, *b, _ONE if add else _ZERO, *c)
+    def gemm(self, dtype: np.dtype, values: list[Any]) -> None:
+        batch, m, n, k, add, a_turned, *rest = map(int, values)
+        stored, summed, factors = _PRODUCTS[dtype]
+        a, b, c = ((rest[at], stored, rest[at + 1], rest[at + 2]) for at in (0, 4, 7))
+        turns = (cublas.CUBLAS_OP_T if each else cublas.CUBLAS_OP_N for each in (a_turned, rest[3]))
+        zero, one = factors.ctypes.data, factors.ctypes.data + factors.itemsize
+        arguments = (*turns, m, n, k, one, *a, *b, one if add else zero, *c, batch, summed)
         with self._stream:
-            cublas.sgemmStridedBatched(handle, *turns, m, n, k, *factors, batch)
+            handle = self._device.cublas_handle
+            cublas.gemmStridedBatchedEx(handle, *arguments, cublas.CUBLAS_GEMM_DEFAULT)
 
     def _synchronize(self) -> None:
         with self:

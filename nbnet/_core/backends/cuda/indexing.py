@@ -12,7 +12,7 @@ from ...primitives.indices import Mode
 from ...primitives.scalar.primitives import where
 from ...primitives.subscript import ARRAY
 from ..layouts import Axis, Ref, Strided, broadcast, strides_of, whole
-from ..recipe import NoKernel, require_float32
+from ..recipe import NoKernel
 from .checks import as_integers, require_within
 from .language import atomic_add, cuda, offset_of
 from .loops import copy
@@ -61,7 +61,7 @@ def _move(recipe: Recipe, how: Any, data: Strided, offsets: Strided, dense: Stri
     if min(data.strides, default=0) < 0:
         raise NoKernel
     if how is _add:
-        require_float32(data.start)
+        recipe.require_floats(data.start)
     words = [each for x in (data, offsets, dense) for each in (x.start, Axis.of(*x[1:]))]
     recipe.launch(how, math.prod(dense.shape), math.prod(dense.shape), *words)
 

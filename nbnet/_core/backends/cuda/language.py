@@ -9,46 +9,42 @@ from typing import Any
 
 import numpy as np
 
-from ..gpus import SIMULATED
-
 if not hasattr(np, "row_stack"):  # numba-cuda needs this name, which NumPy 2.5 dropped
     np.row_stack = np.vstack
 
 from numba import cuda
+from numba.cuda import libdevice, nvvmutils, types
+from numba.cuda.extending import intrinsic
 
-F = np.float32
-# Few threads in the simulator, where each is a Python thread. Kernels stride over the grid.
-THREADS, MOST_BLOCKS = (4, 2) if SIMULATED else (256, 1 << 15)
+F, float16 = np.float32, types.float16
+THREADS, MOST_BLOCKS = 256, 1 << 15  # kernels stride over the grid
+
+# For functions that kernels call. They must not use `cuda` themselves.
+helper: Callable[[Callable[..., Any]], Callable[..., Any]] = cuda.jit(device=True, inline="always")
+
+_FLOAT_ADDS = {
+    types.float32: nvvmutils.declare_atomic_add_float32,
+    types.float64: nvvmutils.declare_atomic_add_float64,
+}
 
 
-def helper(function: Callable[..., Any]) -> Callable[..., Any]:
-    """For functions that kernels call. They must not use `cuda` themselves."""
-    return function if SIMULATED else cuda.jit(device=True, inline="always")(function)
+def _atomic(operation: str) -> Any:
+    """A function of a pointer, an index and a value. Numba's own take an array."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        place, element = builder.gep(values[0], [values[1]]), signature.args[2]
+        if operation == "add" and element in _FLOAT_ADDS:
+            builder.call(_FLOAT_ADDS[element](builder.module), (place, values[2]))
+        else:
+            builder.atomic_rmw(operation, place, values[2], "monotonic")
+
+    def typed(_: Any, pointer: Any, index: Any, value: Any) -> Any:
+        return types.void(pointer, types.int64, pointer.dtype), lower
+
+    return intrinsic(typed)
 
 
-if SIMULATED:
-    float16: Any = np.float16
-
-    def atomic_add(pointer: Any, index: int, value: Any) -> None:
-        from numba.cuda.simulator.kernelapi import FakeCUDAAtomic
-
-        FakeCUDAAtomic().add(pointer, index, value)
-
-else:
-    from numba.cuda import nvvmutils, types
-    from numba.cuda.extending import intrinsic
-
-    float16 = types.float16
-
-    @intrinsic
-    def atomic_add(_: Any, pointer: Any, index: Any, value: Any) -> Any:
-        """For float32. Numba's own takes an array, not a pointer."""
-
-        def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-            function = nvvmutils.declare_atomic_add_float32(builder.module)
-            builder.call(function, (builder.gep(values[0], [values[1]]), values[2]))
-
-        return types.void(types.CPointer(types.float32), types.int64, types.float32), lower
+atomic_add, atomic_max = _atomic("add"), _atomic("max")  # the latter for signed integers
 
 
 # The primitives that CUDA's own library has, under its names for them.
@@ -76,13 +72,7 @@ LIBRARY |= {"abs": "fabs", "gamma": "tgamma", "gammaln": "lgamma", "fmod": "fmod
 
 
 def library(name: str, dtype: Any = F) -> Any:
-    """One of LIBRARY. The simulator has no library, and Python's raises at an overflow."""
-    if SIMULATED:
-        from ...primitives.scalar.primitives import PRIMITIVES
-
-        return np.fmod if name == "fmod" else PRIMITIVES[name].numpy
-    from numba.cuda import libdevice
-
+    """One of LIBRARY."""
     return getattr(libdevice, LIBRARY[name] + "f" * (np.dtype(dtype) == F))
 
 

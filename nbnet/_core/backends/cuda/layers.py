@@ -9,7 +9,7 @@ from ...primitives.scalar import primitives as p
 from ..composed.layers import leak
 from ..composed.softmax import softmax
 from ..layouts import Ref
-from ..recipe import NoKernel, require_float32
+from ..recipe import NoKernel
 from .checks import require_indices
 from .language import F, cuda, helper
 from .random import draw
@@ -34,7 +34,7 @@ def _positions(recipe: Recipe, *shape: int) -> Ref:
 def softmax_within(recipe: Recipe, op: Any, data: Ref, *others: Ref) -> None:
     if not op.use_length:
         raise NoKernel
-    require_float32(data, others[1])
+    recipe.require_floats(data, others[1])
     require_indices(recipe, others[0], 0)
     before, size, after = around(data.shape, op.axis)
     x, y = (ref.reshape(before, size, after) for ref in (data, others[1]))
@@ -50,7 +50,7 @@ def softmax_within(recipe: Recipe, op: Any, data: Ref, *others: Ref) -> None:
 
 @implements("SequenceMask", any_type=True)
 def sequence_mask(recipe: Recipe, op: Any, data: Ref, *others: Ref) -> None:
-    require_float32(data)
+    recipe.require_floats(data)
     if not op.use_sequence_length:
         return recipe.map(lambda x: x, [data], others)
     require_indices(recipe, others[0], 0)

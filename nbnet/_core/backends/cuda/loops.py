@@ -13,12 +13,15 @@ from .language import THREADS
 from .printing import converted, fill_in, function_from, lines_of, working_type
 from .recipe import Recipe, Typed
 
+# Loops with a step are `while`, since `range` divides to count its turns.
 _MAP = """\
-    for item in range(cuda.grid(1), count, cuda.gridsize(1)):
+    item = cuda.grid(1)
+    while item < count:
         {start}
         {walk}
         {body}
         {stores}
+        item += cuda.gridsize(1)
 """
 
 # A block makes `THREADS // width` results at a time, each with `width` of its threads, which stand
@@ -28,17 +31,20 @@ _REDUCE = """\
     me, together = cuda.threadIdx.x, THREADS // width
     lane = me // apart % width
     own = me // width if apart == 1 else me % together
-    for first in range(cuda.blockIdx.x * together, count * pieces, cuda.gridDim.x * together):
+    first = cuda.blockIdx.x * together
+    while first < count * pieces:
         piece, item = (first + own) // count, (first + own) % count
         {start}
         {walk}
         {remember}
         end = length * (piece + 1) // pieces if piece < pieces else 0
-        for step in range(length * piece // pieces + lane, end, width):
+        step = length * piece // pieces + lane
+        while step < end:
             {recall}
             {walk_folded}
             {body}
             {gather}
+            step += width
         {share}
         half = width // 2
         while half > 0:
@@ -49,6 +55,7 @@ _REDUCE = """\
         if lane == 0 and piece < pieces:
             {stores}
         cuda.syncthreads()
+        first += cuda.gridDim.x * together
 """
 
 _COMBINERS = {
@@ -67,22 +74,26 @@ def _table(levels: Levels) -> tuple[int, ...]:
     return len(levels), *(word for size, steps in reversed(levels) for word in (size, *steps))
 
 
-def _walk(table: str, index: str, arrays: int, words: int) -> list[str]:
+def _walk(table: str, index: str, arrays: int) -> list[str]:
     """Lines that move each offset on to element `index`. The outermost level needs no division."""
-    moves = [f"    offset{n} += within * {table}[at + {n + 1}]" for n in range(arrays)]
+
+    def moves(within: str) -> list[str]:
+        return [f"offset{n} += {within} * {table}[at + {n + 1}]" for n in range(arrays)]
+
     return [
-        f"rest = {index}",
-        f"for level in range({table}[0]):",
-        f"    at = 1 + level * {words + 1}",
-        f"    outer = rest // {table}[at] if level + 1 < {table}[0] else 0",
-        f"    within, rest = rest - outer * {table}[at], outer",
-        *moves,
+        f"rest, at = {index}, 1",
+        f"while at <= ({table}[0] - 1) * {arrays + 1}:",
+        f"    outer = int64(uint64(rest) // uint64({table}[at]))",
+        *(f"    {move}" for move in moves(f"(rest - outer * {table}[at])")),
+        f"    rest, at = outer, at + {arrays + 1}",
+        *moves("rest"),
     ]
 
 
-def _store(n: int, place: str, value: str, dtype: np.dtype) -> str:
+def _store(n: int, place: str, value: str, given: np.dtype, dtype: np.dtype) -> str:
     target = f"array{n}[{place}]"
-    return f"{target} = {converted(f'(T({target}) + {value} if add else {value})', dtype)}"
+    total = f"(T({target}) + T({value}) if add else T({value}))"
+    return f"{target} = {converted(total, given, dtype)}"
 
 
 def _type_of(refs: Sequence[Ref]) -> np.dtype:
@@ -101,18 +112,16 @@ def map_strided(
     """All have one shape. It computes in `dtype`, or else as the first array's type asks."""
     arrays = [*inputs, *outputs]
     numbers, dtype = range(len(arrays)), dtype or _type_of([arrays[0].start])
-    # A pointer is at its array's lowest address, even if a stride is negative.
-    behind = [-sum(min(0, (n - 1) * step) for n, step in zip(*x[1:], strict=True)) for x in arrays]
     stores = [
-        _store(n, f"offset{n}", f"v{step}", arrays[n].start.dtype)
+        _store(n, f"offset{n}", f"v{step}", dtype, arrays[n].start.dtype)
         for n, step in enumerate(formula.results, len(inputs))
     ]
     names = [*(f"array{n}" for n in numbers), *(f"scalar{n}" for n in range(len(scalars)))]
     source = fill_in(
         _MAP,
-        ["count", "levels", "starts", "add", *names],
-        start=[f"offset{n} = starts[{n}]" for n in numbers],
-        walk=_walk("levels", "item", len(arrays), len(arrays)),
+        ["count", "levels", "add", *names],
+        start=[f"offset{n} = 0" for n in numbers],
+        walk=_walk("levels", "item", len(arrays)),
         body=lines_of(formula, dtype),
         stores=stores,
     )
@@ -120,9 +129,9 @@ def map_strided(
         math.prod(arrays[-1].shape),
         collapse(arrays[-1].shape, [x.strides for x in arrays]),
     )
-    pointers = (x.start.at(-back) for x, back in zip(arrays, behind, strict=True))
+    pointers = (x.start for x in arrays)
     typed = (Typed(each, dtype) for each in scalars)
-    header = (count, _table(levels), tuple(behind), accumulate)
+    header = (count, _table(levels), accumulate)
     recipe.launch(function_from(source, dtype), count, *header, *pointers, *typed)
 
 
@@ -167,10 +176,10 @@ def reduce_elements(
     if length == 1:
         return map_elements(recipe, formula, inputs, outputs, scalars, accumulate)
     levels = collapse(shape, [broadcast(ref, shape).strides for ref in (*inputs, outputs[0])])
-    kept = [(size, steps[:-1]) for size, steps in levels if steps[-1]]
+    kept = [(size, steps[:-1]) for size, steps in levels if steps[-1]] or [(1, [0] * len(inputs))]
     folded = [(size, steps[:-1]) for size, steps in levels if not steps[-1]]
     by_rows = not levels[-1][1][-1]
-    across = 1 if by_rows else min(_power_of_two(levels[-1][0]), max(THREADS // 8, 2))
+    across = 1 if by_rows else min(_power_of_two(levels[-1][0]), THREADS // 8)
     width = min(THREADS // across, _power_of_two(length))
     pieces = max(1, min(length // (width * _STEPS_PER_THREAD), (1 << 18) // (count * width)))
     partial = [recipe.scratch_of(dtype, pieces, count) for _ in outputs] if pieces > 1 else outputs
@@ -212,10 +221,10 @@ def _reduction(
         ["count", "length", "pieces", "width", "apart", "kept", "folded", "add", *names],
         shared=[f"shared{n} = cuda.shared.array(THREADS, T)" for n, _ in results],
         start=[f"offset{n} = 0" for n in inputs] + [f"total{n} = T({start})" for n, _ in results],
-        walk=_walk("kept", "item", arity, arity),
+        walk=_walk("kept", "item", arity),
         remember=[f"base{n} = offset{n}" for n in inputs],
         recall=[f"offset{n} = base{n}" for n in inputs],
-        walk_folded=_walk("folded", "step", arity, arity),
+        walk_folded=_walk("folded", "step", arity),
         body=lines_of(formula, dtype),
         gather=[f"total{n} = T({pair.format(f'total{n}', f'v{v}')})" for n, v in results],
         share=[f"shared{n}[me] = total{n}" for n, _ in results],
@@ -224,6 +233,7 @@ def _reduction(
             for n, _ in results
         ],
         stores=[
-            _store(n, "first + own", f"shared{n}[me]", outputs[n - arity].dtype) for n, _ in results
+            _store(n, "first + own", f"shared{n}[me]", dtype, outputs[n - arity].dtype)
+            for n, _ in results
         ],
     )

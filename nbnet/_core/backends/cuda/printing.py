@@ -32,7 +32,16 @@ _INTEGERS |= {
 }
 
 # The two polygamma functions reflect, step up to 8, and then use their asymptotic series.
+# A float that is out of an integer type's range gives the lowest value, as x86 gives it to NumPy.
 _HELPERS = """
+@helper
+def whole32(x):
+    return int32(x) if abs(x) < T(2.0**31) else int32(-(2**31))
+
+@helper
+def whole64(x):
+    return int64(x) if abs(x) < T(2.0**63) else int64(-(2**63))
+
 @helper
 def mod(a, b):
     rest = fmod_(a, b)
@@ -98,9 +107,13 @@ def lines_of(formula: Formula, dtype: np.dtype) -> list[str]:
     return lines
 
 
-def converted(value: str, dtype: np.dtype) -> str:
-    """`value` as an element of an array of `dtype`."""
-    return f"{value} != T(0)" if dtype.kind == "b" else f"{dtype.name}({value})"
+def converted(value: str, given: np.dtype, dtype: np.dtype) -> str:
+    """`value`, of the type `given`, as an element of an array of `dtype`."""
+    if dtype.kind == "b":
+        return f"{value} != T(0)"
+    if given.kind == "f" != dtype.kind:
+        value = f"whole{max(32, 8 * dtype.itemsize)}(T({value}))"
+    return f"{dtype.name}({value})"
 
 
 @functools.cache
@@ -109,7 +122,7 @@ def function_from(source: str, dtype: np.dtype) -> Callable[..., None]:
     scope: dict[str, Any] = {"T": dtype.type, "__name__": "nbnet_cuda"}
     scope |= {name: getattr(math, name) for name in ("inf", "nan", "pi")}
     scope |= {name: getattr(language, name) for name in ("cuda", "helper", "float16", "THREADS")}
-    for name in ("float32", "float64", "int8", "uint8", "int32", "int64"):
+    for name in ("float32", "float64", "int8", "uint8", "int32", "int64", "uint64"):
         scope[name] = getattr(np, name)
     if dtype.kind == "f":
         scope |= {f"{name}_": language.library(name, dtype) for name in language.LIBRARY}

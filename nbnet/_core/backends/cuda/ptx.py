@@ -9,15 +9,20 @@ from typing import Any
 
 from .. import cache
 from ..interrupts import interrupts_held
-from .language import cuda
+from .language import cuda, types
 from .recipe import Parameter
+
+
+def least_capability() -> tuple[int, int]:
+    """Of the GPUs that the compiler can target. PTX for one also runs on all that are newer."""
+    from numba.cuda.cudadrv import nvrtc
+
+    return min(nvrtc.get_supported_ccs())
 
 
 def compile_to_ptx(
     function: Callable[..., None], parameters: Sequence[Parameter], capability: tuple[int, int]
 ) -> str:
-    from numba.cuda import types
-
     def numba_type(parameter: Parameter) -> Any:
         element = (
             types.uint8 if parameter.dtype.kind == "b" else getattr(types, parameter.dtype.name)
@@ -28,18 +33,22 @@ def compile_to_ptx(
 
 
 @functools.cache
-def _fingerprint() -> bytes:
+def _fingerprint(is_generated: bool) -> bytes:
+    """Of all that a kernel may depend on beside its own source."""
     import numba_cuda
 
-    own = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    return own + numba_cuda.__version__.encode()
+    here = Path(__file__).parent
+    generators = [here / name for name in ("language.py", "printing.py", "ptx.py")]
+    files = generators if is_generated else sorted(here.glob("*.py"))
+    return b"".join(path.read_bytes() for path in files) + numba_cuda.__version__.encode()
 
 
 def cached_ptx(
     function: Callable[..., None], parameters: Sequence[Parameter], capability: tuple[int, int]
 ) -> str:
     source = getattr(function, "source", None) or inspect.getsource(function)
-    key = hashlib.sha256(_fingerprint() + f"{source}{parameters}{capability}".encode())
+    fingerprint = _fingerprint(hasattr(function, "source"))
+    key = hashlib.sha256(fingerprint + f"{source}{parameters}{capability}".encode())
     name = f"cuda/{key.hexdigest()[:24]}.ptx"
     if (stored := cache.load(name)) is not None:
         return stored.decode()

@@ -1,6 +1,7 @@
 """A GPU's launches, and the kernel that puts them on its stream."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from ..layouts import Axis, Ref
 from ..recipe import ScalarRef, joined_launches
 from .language import MOST_BLOCKS, THREADS
 
-INT64 = np.dtype("int64")
+INT64, FLOAT64 = np.dtype("int64"), np.dtype("float64")
 FAULT = object()  # as an argument: the word in which kernels note a bad index or value
 
 implements = recipe.Registry(recipe.implements)
@@ -24,7 +25,6 @@ implements = recipe.Registry(recipe.implements)
 class Parameter(NamedTuple):
     dtype: np.dtype
     is_pointer: bool = False
-    is_table: bool = False  # it points at constants
 
 
 class Typed(NamedTuple):
@@ -41,28 +41,28 @@ class Launch(NamedTuple):
     arguments: Sequence[Any]
 
 
-def _parameter(argument: Any) -> Parameter:
+def _parameter(argument: Any, floats: np.dtype) -> Parameter:
     if isinstance(argument, Ref | Typed):
         return Parameter(argument.dtype, isinstance(argument, Ref))
     if isinstance(argument, float | ScalarRef):
-        return Parameter(FLOAT32)
-    is_table = isinstance(argument, Axis | tuple)
-    return Parameter(INT64, is_table or argument is FAULT, is_table)
+        return Parameter(floats)
+    return Parameter(INT64, isinstance(argument, Axis | tuple) or argument is FAULT)
 
 
 class Recipe(recipe.Recipe):
+    float_types = (FLOAT32, FLOAT64)
+
     def launch(self, function: Callable[..., None] | None, threads: int, *arguments: Any) -> None:
         """Run `function` on up to `threads` threads. An Axis or a tuple arrives as a pointer."""
         values = [each.value if isinstance(each, Typed) else each for each in arguments]
         blocks = min(-(-threads // THREADS), MOST_BLOCKS)
         if blocks:
-            self.launches.append(
-                Launch(function, blocks, tuple(map(_parameter, arguments)), values)
-            )
+            parameters = tuple(_parameter(each, self.floats) for each in arguments)
+            self.launches.append(Launch(function, blocks, parameters, values))
 
     def scratch_of(self, dtype: np.dtype, *shape: int) -> Ref:
-        size = Ref(0, 0, shape).size
-        return self.scratch(-(-size * dtype.itemsize // 4))._replace(shape=shape, dtype=dtype)
+        count = -(-math.prod(shape) * dtype.itemsize // self.floats.itemsize)
+        return self.scratch(count)._replace(shape=shape, dtype=dtype)
 
 
 class _Bound(NamedTuple):
@@ -74,6 +74,14 @@ class _Bound(NamedTuple):
     scalars: list[tuple[int, int, np.dtype]]
 
 
+class _Prepared(NamedTuple):
+    """Two threads may each make one, so the launches never part with the memory they point to."""
+
+    launches: list[_Bound]
+    tables: Any
+    may_fault: bool
+
+
 class CudaKernel(Kernel):
     """It only queues its launches, so the engine counts it as no work."""
 
@@ -81,17 +89,20 @@ class CudaKernel(Kernel):
         self.launches, self.scalar_count, self.device = launches, scalar_count, device
 
     @functools.cached_property
-    def _bound(self) -> list[_Bound]:
+    def _prepared(self) -> _Prepared:
         gpu, words, starts = gpu_for(self.device), [0], dict[tuple[int, ...], int]()
         for launch in self.launches:
             for table in filter(None, map(_words_of, launch.arguments)):
                 if starts.setdefault(table, len(words)) == len(words):
                     words += table
-        self._tables, address = gpu.allocate(8 * len(words))
+        tables, address = gpu.allocate(8 * len(words))
         gpu.upload(address, np.array(words, INT64))
-        found = []
+        found, may_fault = [], False
         for function, blocks, parameters, arguments in self.launches:
-            start = gpu.launcher(function, parameters, blocks) if function else gpu.gemm
+            if function is None:
+                start: Any = functools.partial(gpu.gemm, parameters[-3].dtype)
+            else:
+                start = gpu.launcher(function, parameters, blocks)
             bound = _Bound(start, list(arguments), [], [])
             for i, (each, parameter) in enumerate(zip(arguments, parameters, strict=True)):
                 if isinstance(each, Ref):
@@ -99,28 +110,27 @@ class CudaKernel(Kernel):
                 elif isinstance(each, ScalarRef):
                     bound.scalars.append((i, each.position, parameter.dtype))
                 elif each is FAULT:
-                    bound.values[i], self._may_fault = gpu.fault_address, True
+                    bound.values[i], may_fault = gpu.fault_address, True
                 elif table := _words_of(each):
                     bound.values[i] = address + 8 * starts[table]
                 else:
                     bound.values[i] = _number(each, parameter.dtype)
             found.append(bound)
-        return found
-
-    _may_fault = False
+        return _Prepared(found, tables, may_fault)
 
     def run(self, operands: Sequence[Memory], scalars: Sequence[Any]) -> None:
-        launches, gpu = self._bound, gpu_for(self.device)
+        gpu, prepared = gpu_for(self.device), self._prepared
         addresses = [each.address for each in operands]
         with gpu:
-            for start, constants, pointers, numbers in launches:
+            for start, constants, pointers, numbers in prepared.launches:
                 values = constants.copy()
                 for position, operand, offset in pointers:
                     values[position] = addresses[operand] + offset
                 for position, index, dtype in numbers:
                     values[position] = _number(scalars[index], dtype)
                 start(values)
-        gpu.may_have_faulted |= self._may_fault
+        if prepared.may_fault:
+            gpu.may_have_faulted = True
 
     @staticmethod
     def merge(parts: Sequence[Part], operands: int) -> Kernel:
