@@ -66,3 +66,11 @@ def test_an_unknown_backend_lists_the_known_ones(route, monkeypatch):
         else:
             monkeypatch.setenv("MXNET_SUBGRAPH_BACKEND", "MKLDNN")
             symbol.simple_bind(mx.cpu(), x=(2,))
+
+
+def test_a_backend_of_elemwise_add_takes_the_sums_of_a_block():
+    block = nn.HybridLambda(lambda F, x: F.sin(F.exp(x) + x))
+    block.hybridize()
+    block(nd(values(3)))
+    symbol = block._cached_graph[1].get_backend_symbol("sums_and_exps")
+    assert structure(symbol) == [["exp", "broadcast_add"], "sin"]
