@@ -27,6 +27,7 @@ from . import (
     symbol,
     util,
 )
+from ._core.ir.errors import ADVISERS as _ADVISERS
 from ._core.ir.errors import DTypeError, MXNetError, ShapeError
 from ._frontend import display as _display
 from ._frontend.numpy_face import numpy_face as _numpy_face
@@ -116,4 +117,5 @@ def __dir__() -> list[str]:
 
 __all__ = [each for each in __dir__() if each[0] != "_" and each != "TYPE_CHECKING"]
 
+_ADVISERS.append(_display.advice)
 _display.join_notebook()

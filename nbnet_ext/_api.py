@@ -11,12 +11,14 @@ from ._card import card
 from ._packing import page
 from ._picture import picture
 from ._plot import LiveOutput, plot, plot_bundle
+from ._timed import keep_lines
 from ._traceback import short_traceback, show_interrupt
 
 __all__ = [
     "LiveOutput",
     "bundle",
     "debug_cell",
+    "keep_lines",
     "page",
     "picture",
     "plot",

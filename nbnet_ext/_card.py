@@ -1,7 +1,6 @@
 """The card for a shape or type error: plain HTML, so that every front end can show it."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from nbnet.debug._captions import times
@@ -13,12 +12,12 @@ from ._picture import inline_or_image, picture
 
 
 def card(diagnosis: Document) -> Markup:
-    graph, arguments = diagnosis["graph"], diagnosis["arguments"]
+    graph = diagnosis["graph"]
     shown = [each["line"] for each in diagnosis["origins"]]
     origins = [
         [
             tag("p", "", tag("b", "", each["name"]), " ", _with_code(each["text"])),
-            each["line"] not in shown[index + 1 :] and _source(each["line"], arguments),
+            each["line"] not in shown[index + 1 :] and _source(each["line"], "b"),
         ]
         for index, each in enumerate(diagnosis["origins"])
     ]
@@ -26,10 +25,13 @@ def card(diagnosis: Document) -> Markup:
         tag("h4", "nbnet-kind", diagnosis["kind"]),
         tag("h3", "", _with_code(diagnosis["headline"])),
         bool(diagnosis["operands"]) and _operands(diagnosis["operands"], diagnosis["rightAligned"]),
-        diagnosis["call"] not in shown and _source(diagnosis["call"], []),
+        diagnosis["call"] not in shown and _source(diagnosis["call"], "b"),
         bool(origins) and [tag("h4", "", "Where it comes from"), origins],
-        bool(diagnosis["fixes"]) and tag("h4", "", "Changes that pass inference"),
-        [tag("p", "nbnet-fix", _with_code(fix)) for fix in diagnosis["fixes"]],
+        bool(diagnosis["fixes"]) and tag("h4", "", "What to change"),
+        [
+            [tag("p", "nbnet-fix", _with_code(fix)), [_source(line, "ins") for line in lines]]
+            for fix, lines in zip(diagnosis["fixes"], diagnosis["mended"], strict=True)
+        ],
         bool(diagnosis["advice"]) and tag("p", "nbnet-advice", _with_code(diagnosis["advice"])),
     ]
     described = "The graph up to the error"
@@ -49,14 +51,11 @@ def _with_code(words: str) -> list[Any]:
     return [tag("code", "", part) if i % 2 else part for i, part in enumerate(words.split("`"))]
 
 
-def _source(line: dict[str, str] | None, arguments: Sequence[str]) -> Markup | None:
-    """A line of the user's code, with the keyword arguments that a fix would change marked."""
-    if not line or not line["text"]:
+def _source(line: Document | None, stress: str) -> Markup | None:
+    """A line of the user's code, with every second part in the element `stress`."""
+    if not line:
         return None
-    names = "|".join(map(re.escape, arguments))
-    pattern = rf"(\b(?:{names})\s*=\s*(?:\([^)]*\)|[^,)]+))"
-    parts = re.split(pattern, line["text"]) if arguments else [line["text"]]
-    code = [tag("b", "", part) if index % 2 else part for index, part in enumerate(parts)]
+    code = [tag(stress, "", part) if i % 2 else part for i, part in enumerate(line["parts"])]
     return tag("div", "nbnet-source", tag("code", "", code), " ", tag("span", "", line["where"]))
 
 
@@ -67,7 +66,7 @@ def _operands(operands: list[Document], right_aligned: bool) -> Markup:
     for operand in operands:
         if operand is not operands[0] and _are_alike(operands):
             signs = [
-                "≠" if axis in operand["marks"] else "=" if a == b else ""
+                "=" if a == b else "≠" if axis in operand["marks"] else ""
                 for axis, (a, b) in enumerate(
                     zip(*(each["shape"] for each in operands), strict=True)
                 )

@@ -1,4 +1,4 @@
-"""The one seam to `nbnet_ext`, which is not imported until there is something to show."""
+"""The one seam to `nbnet_ext` and to advice, which are imported only when they are needed."""
 
 import importlib
 import sys
@@ -19,6 +19,14 @@ def extension() -> ModuleType:
     return importlib.import_module("nbnet_ext._api")
 
 
+def advice(error: InferenceError) -> list[str]:
+    """How the error's text ends. The debugger is not imported until one is read."""
+    try:
+        return importlib.import_module("nbnet.debug._advice").advice(error)
+    except Exception:  # a fault in the advice must not take the place of the user's error
+        return []
+
+
 def _shell() -> Any:
     return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
 
@@ -37,6 +45,10 @@ def join_notebook() -> None:
         if isinstance(error := getattr(result, "error_in_exec", None), InferenceError):
             extension().show_card(error)
 
+    def keep_timed_lines(cell: Any) -> None:
+        if "%time" in (cell.raw_cell or ""):
+            extension().keep_lines(shell)
+
     def nbnet_debug(line: str, cell: str) -> None:
         """Record the cell and show the debugger. `%%nbnet_debug run` keeps the Run as `run`."""
         extension().debug_cell(shell, line, cell)
@@ -50,6 +62,7 @@ def join_notebook() -> None:
     if not shell.custom_exceptions:  # IPython has room for one handler, and the user's comes first
         shell.set_custom_exc((KeyboardInterrupt,), show_interrupt)
     MXNetError._render_traceback_ = short_traceback  # type: ignore[attr-defined]
+    shell.events.register("pre_run_cell", keep_timed_lines)
     shell.events.register("post_run_cell", draw_card)
     shell.register_magic_function(nbnet_debug, "cell")
     for (module, name), kind in _RICH_TYPES.items():

@@ -1,8 +1,10 @@
 """A shape or type error as plain data, from which its card is drawn."""
 
 import itertools
-import traceback
-from collections.abc import Iterator, Mapping
+import linecache
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from .._core.ir.conflict import Conflict, Side, is_layer
@@ -10,12 +12,15 @@ from .._core.ir.dim import Origin
 from .._core.ir.errors import DTypeError, InferenceError
 from .._core.ir.graph import Node, Value, ancestors
 from .._core.ir.site import Source
+from .._core.ir.wording import in_users_terms
 from .._core.primitives.window import is_channels_last, join_axes
+from ._advice import Patch, fixes, remark, variables_around
 from ._captions import times
 from ._diagram import Diagram, Port, Vertex
 from ._document import Document, GraphWriter
-from ._fixes import fixes
 from ._outline import Group, outline
+
+_MENDED_LINES = _GUILTY_ROWS = 4
 
 
 def diagnose(error: InferenceError) -> Document | None:
@@ -25,27 +30,40 @@ def diagnose(error: InferenceError) -> Document | None:
     if conflict is None or not conflict.graph or conflict.node not in conflict.graph.nodes:
         return None
     kind = "Type error" if isinstance(error, DTypeError) else "Shape error"
-    return {"kind": kind, **_Diagnosis(conflict, _variables(error)).data()}
+    return {"kind": kind, **_Diagnosis(error, in_users_terms(conflict)).data()}
 
 
-def _variables(error: BaseException) -> Iterator[tuple[str, object]]:
-    """Those of the user's code in the traceback, outermost last, to name blocks by."""
-    for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
-        if not frame.f_globals.get("__name__", "").startswith(("nbnet", "IPython")):
-            for name, value in [*frame.f_globals.items(), *frame.f_locals.items()]:
-                if name != "self" and not name.startswith("_"):
-                    yield name, value
+def _line(source: Source | None, wrong: Sequence[Patch]) -> dict[str, Any] | None:
+    """`parts` are the stretches of its text, of which every second is an argument at fault."""
+    if source is None or not source.text:
+        return None
+    text = linecache.getline(source.file, source.line).rstrip()
+    here = (x for x in wrong if (x.file, x.start[0], x.end[0]) == (*source, source.line))
+    cuts = sorted(column for x in here for column in (x.start[1], x.end[1]))
+    parts = [text[start:end] for start, end in itertools.pairwise([0, *cuts, len(text)])]
+    return {"where": str(source), "text": source.text, "parts": [parts[0].lstrip(), *parts[1:]]}
 
 
-def _line(source: Source | None) -> dict[str, str] | None:
-    return source and {"where": str(source), "text": source.text}
+def _mended_lines(patches: Sequence[Patch]) -> Iterator[dict[str, Any]]:
+    """The lines as they would be. Every second of their `parts` is new."""
+    for (file, number), group in itertools.groupby(sorted(patches), lambda x: (x.file, x.start[0])):
+        parts, (line, column) = [], (number, 0)
+        for patch in group:
+            parts += [linecache.getline(file, line)[column : patch.start[1]], patch.text]
+            line, column = patch.end
+        parts.append(linecache.getline(file, line)[column:].rstrip())
+        indent = " " * (len(first := linecache.getline(file, number)) - len(first.lstrip()))
+        parts = [parts[0].lstrip(), *(each.replace(f"\n{indent}", "\n") for each in parts[1:])]
+        yield {"where": str(Source(file, number)), "parts": parts}
 
 
 class _Diagnosis:
-    def __init__(self, conflict: Conflict, variables: Iterator[tuple[str, object]]) -> None:
+    def __init__(self, error: InferenceError, conflict: Conflict) -> None:
         assert conflict.graph is not None
         self.conflict, self.diagram = conflict, Diagram()
-        for name, value in variables:
+        self.fixes, self.remark = fixes(error), remark(error)
+        self.wrong = [each for fix in self.fixes[:1] for each in fix.patches if each.is_wrong]
+        for name, value in variables_around(error):
             self.diagram.name_root(value, name)
         self.ports: Mapping[Value, Port] = self.diagram.add_graph(conflict.graph, conflict.specs)
         outline(self.diagram.vertices)
@@ -58,29 +76,34 @@ class _Diagnosis:
         vertex = self.vertex(node)
         return vertex.title if vertex else node.name
 
+    def _layer_name(self, node: Node) -> str:
+        """A layer's own steps are nothing that the user wrote."""
+        name, scope = self.name(node), node.site.scope
+        is_step = scope and is_layer(node) and not re.search(rf"\b{re.escape(scope.key)}]?$", name)
+        return name.rpartition(".")[0] or name if is_step else name
+
     def data(self) -> dict[str, Any]:
         conflict = self.conflict
-        offered = fixes(conflict, self.name)
         sides = [each for each in conflict.sides if each.marks or each.type_origin]
         if len(sides) < 2:
             sides = [each for each in conflict.sides if each.is_input or each in sides]
         return {
-            "headline": f"{self.name(conflict.node)} {conflict.rule}",
-            "advice": "" if offered else conflict.what_to_do(),
-            "call": _line(conflict.node.site.source),
+            "headline": f"{self._layer_name(conflict.node)} {conflict.rule}",
+            "advice": self.remark,
+            "call": _line(conflict.node.site.source, self.wrong),
             "rightAligned": conflict.right_aligned,
             "operands": [self._operand(side) for side in sides],
             "origins": list(self._origins()),
-            "fixes": [fix.text for fix in offered],
-            "arguments": [fix.argument for fix in offered if fix.argument],
+            "fixes": [fix.text for fix in self.fixes],
+            "mended": [list(_mended_lines(fix.patches))[:_MENDED_LINES] for fix in self.fixes],
             "graph": self._graph(),
         }
 
     def _operand(self, side: Side) -> dict[str, Any]:
         maker = side.value.node
         return {
-            "name": "input" if side.name == "data" else side.name,
-            "from": self.name(maker) if side.is_input and not maker.label else "",
+            "name": side.name,
+            "from": self._layer_name(maker) if side.is_input and maker.inputs else "",
             "shape": side.spec.shape,
             "dtype": str(side.spec.dtype) if self.conflict.kind == "type" else None,
             "axes": self._axis_names(side),
@@ -137,7 +160,8 @@ class _Diagnosis:
         scope = node.site.scope
         if source is None and not (node.is_variable and node.label):
             source = scope.source if scope and is_layer(node) else node.site.source
-        return {"name": self.name(node), "text": text, "line": _line(source)}
+        name = self.name(node) if node.is_variable else self._layer_name(node)
+        return {"name": name, "text": text, "line": _line(source, self.wrong)}
 
     def _graph(self) -> Document:
         """The graph in a few rows: all but the operators that matter are folded into runs."""
@@ -146,7 +170,8 @@ class _Diagnosis:
         assert culprit is not None
         origins = [n for _, n, _ in self._marks_by_origin() if not self._is_before_the_fork(n)]
         origins += [side.type_origin for side in conflict.sides if side.type_origin]
-        starts = dict.fromkeys(map(self.vertex, origins))
+        origins += [node for fix in self.fixes for node in fix.nodes][:_GUILTY_ROWS]
+        starts = dict.fromkeys(map(self.vertex, [*origins, *self._strided()[-_GUILTY_ROWS:]]))
         rows = [vertex for vertex in vertices if not vertex.is_chip]
         at = rows.index(culprit)
         joins = [port.vertex for _, port in culprit.inputs if not port.vertex.is_chip]
@@ -175,12 +200,22 @@ class _Diagnosis:
             }
         }
 
+    def _strided(self) -> list[Node]:
+        """The layers with strides that only one of the operands has been through."""
+        marked = [side for side in self.conflict.sides if side.marks and side.is_input]
+        paths = [ancestors([side.value]) for side in marked if max(side.marks) > 1]
+        nodes = (node for node, count in Counter(itertools.chain(*paths)).items() if count == 1)
+        return [node for node in nodes if max(getattr(node.op, "stride", None) or (1,)) > 1]
+
     def _change(self, vertex: Vertex) -> str:
         """Such as `16 → 8`: what it did to the first size that conflicts."""
         output = vertex.outputs[0]
         before = vertex.inputs[0][1].spec.shape if vertex.inputs else None
-        after, axes = output.spec.shape, self._marked_ports().get(output)
+        marks = (sorted(side.marks) for side in self.conflict.sides if side.marks)
+        after, axes = output.spec.shape, self._marked_ports().get(output) or next(marks, [])
         if not axes or not before or not after or len(before) != len(after):
+            return ""
+        if axes[0] >= len(after) or before[axes[0]] == after[axes[0]]:
             return ""
         return f"{times(before[axes[0] :][:1])} → {after[axes[0]]}"
 

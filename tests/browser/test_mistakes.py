@@ -9,13 +9,13 @@ pytestmark = pytest.mark.browser
 
 BRANCHES = "from tests.debug.test_cards import two_branches\n"
 CARDS = [
-    ("ready(Net(2))(randn(2, 3, 8, 8))", ["4", "4", "8", "8"], "Set strides=1 on block2.conv1."),
-    ("ready(Net(2), True)(randn(2, 3, 8, 8))", ["4", "4", "8", "8"], "Set strides=1"),
-    (BRANCHES + "two_branches().infer_shape(data=(2, 3))", ["5", "7"], "num_hidden=7 on left"),
+    ("ready(Net(2))(randn(2, 3, 8, 8))", ["4", "4", "8", "8"], "Conv2D(4, 1, strides=2)"),
+    ("ready(Net(2), True)(randn(2, 3, 8, 8))", ["4", "4", "8", "8"], "on the skip path"),
+    (BRANCHES + "two_branches().infer_shape(data=(2, 3))", ["5", "7"], "num_hidden=5 on right"),
     (
         "mx.mod.Module(two_branches(), label_names=None).bind([('data', (2, 3))])",
         ["5", "7"],
-        "num_hidden=7 on left",
+        "num_hidden=5 on right",
     ),
     (
         "four = custom('four', None, None, lambda s: ([[s[0][0], 4]], [s[0]], []))\n"
@@ -23,7 +23,7 @@ CARDS = [
         ["5"],
         "num_hidden=4 on fc",
     ),
-    ("randn(2) + randn(2).astype('int32')", ["float32", "int32"], "astype('float32')"),
+    ("randn(2) + randn(2).astype('float64')", ["float32", "float64"], "astype('float32')"),
 ]
 
 

@@ -35,8 +35,9 @@ def test_a_stride_on_the_main_path_is_traced_to_its_layer(way):
     assert "(8 + 2 × 1 - 3) // 2 + 1 = 4" in origin["text"]
     assert "self.conv1 = nn.Conv2D" in origin["line"]["text"]
     assert found["fixes"] == [
-        "Set `strides=1` on block2.conv1.",
-        "Put `nn.Conv2D(4, 1, strides=2)` on the skip path.",
+        "Put a 1×1 convolution, `nn.Conv2D(4, 1, strides=2)`, on the skip path of the add in "
+        "net.block2.",
+        "Set `strides=1` on net.block2.conv1.",
     ]
     assert "8 → 4" in str(card(found))
 
@@ -61,7 +62,7 @@ def two_branches():
 def test_symbols_and_modules_name_the_nodes_that_set_the_sizes(use):
     error, found = diagnosed(use, two_branches())
     assert (error.op, error.origins) == ("elemwise_add", ["left", "right"])
-    assert found["fixes"] == ["Set `num_hidden=7` on left.", "Set `num_hidden=5` on right."]
+    assert found["fixes"] == ["Set `num_hidden=5` on right.", "Set `num_hidden=7` on left."]
 
 
 def test_a_custom_operators_infer_shape_gets_a_card():
@@ -142,3 +143,53 @@ def test_only_labels_shaped_like_the_scores_are_taken_for_one_hot(columns):
     loss_of = mx.gluon.loss.SoftmaxCrossEntropyLoss()
     error, _ = diagnosed(loss_of, randn(16, 45), randn(16, columns))
     assert ("sparse_label=False" in str(error)) == (columns == 45)
+
+
+def marked(found):
+    """The sizes and the arguments that a card has in red."""
+    words = str(card(found)).partition('nbnet-words">')[2]
+    lines = "".join(re.findall(r'nbnet-source">(.*?)</div>', words))
+    return re.findall(r"<mark[^>]*>(.*?)</mark>", words), re.findall(r"<b>(.*?)</b>", lines)
+
+
+def test_a_loss_speaks_of_its_arguments_and_marks_no_equal_sizes():
+    loss_of = mx.gluon.loss.SoftmaxCrossEntropyLoss()
+    _, found = diagnosed(loss_of, randn(2, 21, 32, 32), randn(2, 32, 32))
+    assert [(x["name"], x["marks"]) for x in found["operands"]] == [("pred", [1]), ("label", [1])]
+    assert "`label` must be (2, 21, 32), not (2, 32, 32)" in found["headline"]
+
+
+def test_a_join_marks_every_axis_that_differs():
+    _, found = diagnosed(lambda: nd.concat(randn(2, 3, 8, 9), randn(2, 5, 6, 7)))
+    assert marked(found)[0] == ["8", "9", "6", "7"]
+
+
+def test_a_product_of_an_array_with_itself_marks_an_axis_of_each():
+    x = randn(2, 3)
+    assert [each["marks"] for each in diagnosed(nd.dot, x, x)[1]["operands"]] == [[1], [0]]
+
+
+def test_only_the_wrong_one_of_two_like_arguments_is_marked():
+    net = ready(chain(nn.Conv2D(16, 3, in_channels=3), nn.Conv2D(32, 3, in_channels=8)))
+    assert marked(diagnosed(lambda: net(randn(1, 3, 8, 8)))[1]) == (["16", "8"], ["in_channels=8"])
+
+
+def test_a_right_argument_is_not_marked_when_the_data_is_wrong():
+    net = ready(nn.Conv2D(6, 5, in_channels=3))
+    assert marked(diagnosed(lambda: net(randn(4, 32, 32, 3)))[1])[1] == []
+
+
+@pytest.mark.parametrize("hybridize", [False, True])
+def test_a_recurrent_layer_shows_its_input_as_it_was_given(hybridize):
+    net = ready(mx.gluon.rnn.LSTM(64, input_size=32, layout="NTC"), hybridize)
+    error, found = diagnosed(lambda: net(randn(4, 7, 50)))
+    assert [each["shape"] for each in found["operands"]] == [(4, 7, 50), (256, 32)]
+    assert marked(found) == (["50", "32"], ["input_size=32"])
+    assert "32 comes from input_size=32" in str(error)
+
+
+def test_a_strided_layer_is_not_folded_out_of_sight():
+    layers = [nn.Conv2D(4, 3, padding=1, strides=1 + (n == 3)) for n in range(8)]
+    net, x = ready(chain(*layers, nn.Conv2D(4, 2))), randn(1, 4, 16, 16)
+    _, found = diagnosed(lambda: net(x) + x)
+    assert "16 → 8" in str(card(found))

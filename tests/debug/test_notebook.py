@@ -9,6 +9,7 @@ from IPython.core.interactiveshell import InteractiveShell
 import nbnet as mx
 from nbnet import debug, nd
 from nbnet._frontend import display as _display
+from nbnet.debug._diagnosis import diagnose
 from nbnet.gluon import nn
 from nbnet_ext._api import debug_cell, rich_bundle
 
@@ -98,3 +99,19 @@ def test_a_recorded_cell_has_its_own_number(shell, monkeypatch):
         shell.run_cell(code, store_history=True).raise_error()
     file = shell.user_ns["run"].steps[0].source.file
     assert shell.compile.format_code_name(file) == ("Cell", "In[3]")
+
+
+def test_timed_cells_keep_their_lines(shell, monkeypatch):
+    monkeypatch.setattr("IPython.get_ipython", lambda: shell)
+    monkeypatch.setattr("IPython.display.display", lambda *args, **options: None)
+    _display.join_notebook()
+    made = "%%time\nfrom nbnet import gluon, nd\nnet = gluon.nn.Dense(2, in_units=3)"
+    shell.run_cell(made, store_history=True).raise_error()
+    used = "%%time\n\nnet.initialize()\nnet(nd.ones((1, 4)))"
+    error = shell.run_cell(used, store_history=True).error_in_exec
+    assert "Called at cell 2 line 4: net(nd.ones((1, 4)))" in str(error)
+    assert "in_units=3, cell 1 line 3" in str(error)
+    assert diagnose(error)["mended"][0][0]["parts"][:2] == [
+        "net = gluon.nn.Dense(2, ",
+        "in_units=4",
+    ]

@@ -1,7 +1,8 @@
 """A failed inference as data. The error's text and the debugger's card are both drawn from it."""
 
-import math
+import re
 from dataclasses import dataclass, field
+from typing import Any
 
 from .dim import Origin
 from .graph import Graph, Node, Value
@@ -30,11 +31,12 @@ class Conflict:
     rule: str  # completes a sentence that starts with the operator
     sides: list[Side]
     right_aligned: bool = False  # as broadcasting lines axes up
-    advice: str = ""
+    advice: str = ""  # the rule's own, for when no change is found that passes
     # The graph around it and what was known when it happened, filled in by the solver.
     graph: Graph | None = None
     given: dict[Node, PartialSpec] = field(default_factory=dict)
     specs: dict[Value, PartialSpec] = field(default_factory=dict)
+    fixes: list[Any] | None = None  # kept here by whoever has looked for them
 
     def origin_names(self) -> list[str]:
         nodes = [o.node for side in self.sides for o in side.marks.values() if o is not None]
@@ -45,33 +47,18 @@ class Conflict:
         return f"{subject(self.node)} {self.rule}."
 
     def describe(self) -> str:
-        """The headline, a row for each operand, and what to do."""
+        """The headline, a row for each operand, and the line that called it."""
         rows = []
         for side in self.sides:
             if side.is_input or side.marks or side.type_origin:
-                name = "input" if side.name == "data" else side.name
                 fact = str(side.spec.dtype or "?")
                 fact = fact if self.kind == "type" else format_shape(side.spec.shape)
-                rows.append((name, fact, "; ".join(self._provenance(side))))
+                rows.append((side.name, fact, "; ".join(self._provenance(side))))
         widths = [max((len(row[i]) for row in rows), default=0) for i in (0, 1)]
         lines = [f"  {a:{widths[0]}}  {b:{widths[1]}}  {c}".rstrip() for a, b, c in rows]
         if self.node.site.source:
             lines.append(f"Called at {self.node.site.source}: {self.node.site.source.text}")
-        return "\n".join(filter(None, [self.headline(), *lines, self.what_to_do()]))
-
-    def what_to_do(self) -> str:
-        return self.advice or self._remedy()
-
-    def _remedy(self) -> str:
-        """What the parameter at fault advises, given the size that the first input has."""
-        data = self.sides[0]
-        sizes = [data.spec.shape[axis] or 0 for axis in data.marks] if data.spec.shape else []
-        for side in self.sides[1:] if sizes else ():
-            label = side.value.node.label
-            for axis in side.marks if label else ():
-                if label and label.advice.get(axis):
-                    return label.advice[axis].format(math.prod(sizes))
-        return ""
+        return "\n".join([self.headline(), *lines])
 
     def _provenance(self, side: Side) -> list[str]:
         if side.type_origin is not None:
@@ -85,11 +72,11 @@ class Conflict:
 
 def subject(node: Node) -> str:
     """How a message names an operator: `net[2] (Dense)`, `fc1 (FullyConnected)` or `dot`."""
-    scope = node.site.scope
+    scope, called = node.site.scope, re.sub(r"^_np[ix]?_|_[lr]scalar$", "", node.op_name)
     if scope is None:
-        return node.op_name if node.name == node.op_name else f"{node.name} ({node.op_name})"
+        return called if node.name == node.op_name else f"{node.name} ({node.op_name})"
     block = f"{scope.expression()} ({scope.kind})"
-    return block if is_layer(node) else f"{node.op_name} in {block}"
+    return block if is_layer(node) else f"{called} in {block}"
 
 
 def is_layer(node: Node) -> bool:

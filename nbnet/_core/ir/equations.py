@@ -1,6 +1,6 @@
 """What a shape or type rule works with: its operands, and `s`, on which it states equations."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NoReturn, overload
 
 import numpy as np
@@ -195,6 +195,12 @@ class Equations:
         if not self._unify(a, b, 0):
             self.fail(rule, *self.marks_of(a), *self.marks_of(b), advice=advice)
         return a.root
+
+    def agree(self, pairs: Iterable[tuple[Mark, Mark]], rule: str) -> None:
+        """The two axes of each pair are equal. A conflict marks every pair that is not."""
+        wrong = [(a, b) for a, b in pairs if not self._unify(a[0][a[1]], b[0][b[1]], 0)]
+        if wrong:
+            self.fail(rule, *((x, axis % x.ndim) for pair in wrong for x, axis in pair))
 
     def broadcast(self, *operands: Operand) -> tuple[Dim, ...]:
         """The shape to which `operands` broadcast, by NumPy's rule."""

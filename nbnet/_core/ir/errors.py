@@ -1,5 +1,6 @@
 """The exceptions of nbnet. Each is an MXNetError, and also the built-in kind that fits it."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -79,9 +80,18 @@ class InferenceError(MXNetError, ValueError):
             self.shapes = [side.spec.shape for side in conflict.sides if side.is_input]
             self.origins = conflict.origin_names()
 
+    def __str__(self) -> str:
+        """Advice is looked for only now, since it takes many inferences."""
+        advice = [line for advise in ADVISERS for line in advise(self)] if self._conflict else []
+        return "\n".join([super().__str__(), *advice])
+
     def __reduce__(self) -> tuple[Any, ...]:
         # The graph behind the conflict stays in this process.
-        return type(self), self.args, {**vars(self), "_conflict": None}
+        return type(self), (str(self),), {**vars(self), "_conflict": None}
+
+
+# Each gives the lines that end an error's text: what to do about its conflict.
+ADVISERS: list[Callable[[InferenceError], list[str]]] = []
 
 
 class ShapeError(InferenceError, AssertionError):

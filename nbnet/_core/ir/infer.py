@@ -12,6 +12,7 @@ from .errors import ArgumentError, DTypeError, MXNetError, ShapeError
 from .graph import Graph, Node, Value
 from .op import Op
 from .spec import FLOAT32, PartialSpec, Spec, format_shape
+from .wording import in_users_terms
 
 Given = Mapping[Node, PartialSpec | Spec]
 
@@ -35,7 +36,8 @@ def infer(
         conflict.graph, conflict.specs = graph, solver.specs()
         conflict.given = {node: PartialSpec(*spec) for node, spec in given.items()}
         kind = ShapeError if conflict.kind == "shape" else DTypeError
-        raise kind(conflict.describe(), conflict) from None
+        told = in_users_terms(conflict)
+        raise kind(told.describe(), conflict) from None
     return solver.specs()
 
 

@@ -157,5 +157,3 @@ class Label:
     name: str  # in full, such as `dense0_weight`
     role: str = "input"  # or "parameter", "state", "gradient"
     causes: dict[int, Cause] = field(default_factory=dict)  # by axis
-    # What to do if an axis does not fit the input, with `{}` for the size that would.
-    advice: dict[int, str] = field(default_factory=dict)

@@ -130,10 +130,11 @@ class Dot(_Transposable):
 
     def infer(self, s: Equations, lhs: Operand, rhs: Operand) -> tuple[Dim | int, ...]:
         s.require(lhs.ndim > 0 and rhs.ndim > 0, "needs inputs with at least one axis")
-        rows, left = (lhs[1:], lhs[0]) if self.transpose_a else (lhs[:-1], lhs[-1])
-        columns, right = (rhs[:-1], rhs[-1]) if self.transpose_b else (rhs[1:], rhs[0])
+        rows, left = (lhs[1:], 0) if self.transpose_a else (lhs[:-1], -1)
+        columns, right = (rhs[:-1], -1) if self.transpose_b else (rhs[1:], 0)
         ends = ("first" if self.transpose_a else "last", "last" if self.transpose_b else "first")
-        s.equal(left, right, "needs the {} axis of lhs to match the {} axis of rhs".format(*ends))
+        rule = "needs the {} axis of lhs to match the {} axis of rhs".format(*ends)
+        s.agree([((lhs, left), (rhs, right))], rule)
         return (*rows, *columns) or (1,)
 
     def _matrix_shapes(self, a: Sequence[int], b: Sequence[int]) -> list[tuple[int, int]]:
@@ -172,12 +173,13 @@ class BatchDot(_Transposable):
     def infer(self, s: Equations, lhs: Operand, rhs: Operand) -> tuple[Dim, ...]:
         s.require(lhs.ndim >= 3, "needs inputs with at least three axes")
         s.rank(rhs, lhs.ndim)
-        for a, b in zip(lhs[:-2], rhs[:-2], strict=True):
-            s.equal(a, b, "needs the same leading axes in both inputs")
-        rows, left = lhs[:-3:-1] if self.transpose_a else lhs[-2:]
-        right, columns = rhs[:-3:-1] if self.transpose_b else rhs[-2:]
-        s.equal(left, right, "needs as many columns in lhs as rows in rhs, after any transposing")
-        return (*lhs[:-2], rows, columns)
+        leading = [((lhs, axis), (rhs, axis)) for axis in range(lhs.ndim - 2)]
+        s.agree(leading, "needs the same leading axes in both inputs")
+        rows, left = (-1, -2) if self.transpose_a else (-2, -1)
+        right, columns = (-1, -2) if self.transpose_b else (-2, -1)
+        rule = "needs as many columns in lhs as rows in rhs, after any transposing"
+        s.agree([((lhs, left), (rhs, right))], rule)
+        return (*lhs[:-2], lhs[rows], rhs[columns])
 
     def extents(self, inputs: Sequence[Spec]) -> tuple[int, int, int, int]:
         a, b = inputs[0].shape[-2:], inputs[1].shape[-2:]

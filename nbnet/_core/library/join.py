@@ -33,9 +33,9 @@ class Concat(_Join):
         axis = s.axis(first, self.dim)
         rule = f"needs its inputs to agree on every axis but {axis}"
         for x in data:
-            for index, size in enumerate(s.rank(x, first.ndim)):
-                if index != axis:
-                    s.equal(first[index], size, rule)
+            s.rank(x, first.ndim)
+        others = [index for index in range(first.ndim) if index != axis]
+        s.agree([((first, index), (x, index)) for x in data for index in others], rule)
         lengths = [x[axis] for x in data]
         unknown = [length for length in lengths if length.value is None]
         if self._can_share(unknown) and s.out.has_rank and s.out[axis].value is not None:

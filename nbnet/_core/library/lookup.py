@@ -101,11 +101,13 @@ class Pick(Op):
         rows: tuple[Dim | int, ...] = (*data[:axis], *data[axis + 1 :]) or (1,)
         kept: tuple[Dim | int, ...] = (*data[:axis], 1, *data[axis + 1 :])
         wanted = kept if index.has_rank and index.ndim == data.ndim else rows
-        rule = f"needs one index for each row of its input along axis {axis}"
-        one_hot = wanted is kept and index[axis].value == data[axis].value
-        advice = "For one-hot labels, give the loss sparse_label=False." if one_hot else ""
-        for size, needed in zip(s.rank(index, len(wanted)), wanted, strict=True):
-            s.equal(size, needed, rule, advice)
+        rule = f"needs one position for each row of its input along axis {axis}"
+        s.rank(index, len(wanted))
+        others = [each for each in range(data.ndim) if each != axis]
+        places = others if wanted is kept else range(len(others))
+        s.agree([((index, a), (data, b)) for a, b in zip(places, others, strict=True)], rule)
+        if wanted is kept or not others:
+            s.equal(index[axis], 1, rule)
         return kept if self.keepdims else rows
 
     def positions(self, index: np.ndarray, size: int) -> np.ndarray:

@@ -53,11 +53,11 @@ class PairedLike(View):
     def infer(self, s: Equations, label: Operand, pred: Operand) -> tuple[Dim, ...]:
         shape = s.same(pred, s.out)
         if not pairs_up(label.sizes, pred.sizes):
-            is_turned = sorted(label.sizes) == sorted(pred.sizes)
+            shared = range(min(label.ndim, pred.ndim))
+            same = [axis for axis in shared if label[axis] == pred[axis]]
             s.fail(
                 f"cannot pair labels of shape {label.sizes} with predictions of shape {pred.sizes}",
-                *((label, axis) for axis in range(label.ndim)),
-                advice="Transpose one of them." if is_turned else "Each needs one label.",
+                *((x, axis) for x in (label, pred) for axis in range(x.ndim) if axis not in same),
             )
         return shape
 

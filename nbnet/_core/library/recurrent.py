@@ -188,7 +188,9 @@ class RNN(HandDerived):
         s.match(s.outs[-1], count, frames, batch, self.state_size)
         needed = sum(math.prod(shape) for shape in self._shapes(int(features)))
         rule = f"needs {needed} parameters for an input with {features} features"
-        s.equal(s.axes(parameters, "parameters")[0], needed, rule)
+        if s.axes(parameters, "parameters")[0].value not in (None, needed):
+            s.fail(rule, (data, 2), (parameters, 0))
+        s.match(parameters, needed)
 
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
         s.set_type(s.outs[-2], np.int64)

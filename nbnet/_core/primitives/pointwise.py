@@ -54,7 +54,7 @@ class Pointwise(Op):
     def infer(self, s: Equations, *inputs: Operand) -> tuple[Dim, ...]:
         if self.broadcasts:
             return s.broadcast(*inputs)
-        return s.same(*inputs, *s.outs, advice=self._broadcasting_advice(inputs))
+        return s.same(*inputs, *s.outs)
 
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
         if self.mutated_inputs():
@@ -80,18 +80,6 @@ class Pointwise(Op):
 
     def gives_mask(self, masks: Sequence[bool]) -> bool:
         return self.formula.is_condition() or (self.keeps_masks and all(masks))
-
-    def _broadcasting_advice(self, inputs: Sequence[Operand]) -> str:
-        twin = BROADCASTING_TWINS.get(self.name)
-        if twin is None or not all(x.unknowns.spec().shape_known for x in inputs):
-            return ""
-        try:
-            np.broadcast_shapes(*(x.sizes for x in inputs))
-        except ValueError:
-            return ""
-        return (
-            f"This operator does not broadcast, and outside a block neither do Symbols. Use {twin}."
-        )
 
     def numpy(self, *inputs: np.ndarray) -> Any:
         key = inputs[0].dtype.char

@@ -26,8 +26,6 @@ from ._nesting import Fixed, Layout, as_format, describe, fixed_values, flatten,
 from ._numpy_mode import as_classic, as_numpy, change_of_rules, check_numpy_arguments, is_classic
 from ._trace import Trace, current_modes
 
-_FIRST_CALL_ADVICE = "A layer keeps the size of its first input. For another size, make a new one."
-
 
 class _Compiled(NamedTuple):
     trace: Trace
@@ -306,7 +304,7 @@ class HybridBlock(Block):
         trace, arrays = self._trace_for(args)
         for parameter, spec in trace.infer(arrays).items():
             if spec.shape is not None:
-                parameter._learn_shape(spec.shape, "the first call", _FIRST_CALL_ADVICE)
+                parameter._learn_shape(spec.shape, "the first call")
 
     def infer_type(self, *args: Any) -> None:
         """Cast the parameters to the types that go with these example inputs."""

@@ -22,7 +22,7 @@ def check_numpy_arguments(title: str, args: Sequence[Any]) -> None:
 def is_classic(block: Any) -> bool | None:
     """Whether the code of `block` is nbnet's own. None for a stack, which suits either rules."""
     code = block.hybrid_forward
-    if code.__module__.endswith("._containers"):
+    if (code.__module__ or "").endswith("._containers"):
         code = getattr(block, "_function", None)  # of a HybridLambda
         if code is None:
             return None

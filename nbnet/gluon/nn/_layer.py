@@ -44,8 +44,6 @@ def parameter(
     for axis, (size, argument, value) in enumerate(axes):
         if size and not is_shared:
             found._label.causes[axis] = Cause(f"{argument}={value}", user_source())
-            if argument.startswith("in_") or argument == "input_size":
-                found._label.advice[axis] = f"Set {argument}={{}}, or leave it out."
     return found
 
 

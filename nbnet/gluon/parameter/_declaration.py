@@ -46,7 +46,7 @@ class Declaration:
         dry_run = thread.scopes.dry_run
         return dry_run[self].shape if dry_run and self in dry_run else self._shape
 
-    def _learn_shape(self, shape: Any, why: str, advice: str = "") -> None:
+    def _learn_shape(self, shape: Any, why: str) -> None:
         """Fill in unknown sizes, and remember for error messages `why` they are so."""
         old, new = self._sizes, self._merged_shape(shape, why, f"`{self.name}`")
         if new == old:
@@ -58,7 +58,6 @@ class Declaration:
         for axis, size in enumerate(new):
             if size and not (old and old[axis]):
                 owner._label.causes[axis] = Cause(why, user_source())
-                owner._label.advice[axis] = advice
         owner._shape = new
         if owner is self:
             self._refresh_variable()

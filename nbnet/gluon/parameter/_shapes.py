@@ -16,7 +16,7 @@ class StandIn:
     """What a dry run knows about a parameter, in place of changing it."""
 
     def __init__(self, label: Label, shape: Shape | None) -> None:
-        self._label = Label(label.name, label.role, dict(label.causes), dict(label.advice))
+        self._label = Label(label.name, label.role, dict(label.causes))
         self._shape: Any = shape
         self._array: NDArray | None = None
 

@@ -120,7 +120,7 @@ class _RNNLayer(HybridBlock):
         """The output for each step; or if `states` is given, that and the list of last states."""
         if (sequence_length is not None) != self._use_sequence_length:
             raise ArgumentError("sequence_length goes with a layer made use_sequence_length=True.")
-        if isinstance(inputs, NDArray) and inputs.ndim != 3:
+        if isinstance(inputs, NDArray) and inputs.ndim < 2:
             raise ShapeError(f"{self._title} needs axes {self._layout}, not shape {inputs.shape}.")
         starting = self._zero_states(inputs) if states is None else states
         starting = [starting] if isinstance(starting, NDArray) else list(starting)
