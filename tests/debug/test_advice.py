@@ -20,7 +20,7 @@ from nbnet.debug._diagnosis import diagnose
 
 MISTAKES = tomllib.loads(Path(__file__).with_name("mistakes.toml").read_text(encoding="utf-8"))
 IMPORTS = """\
-from nbnet import gluon, nd, np, npx
+from nbnet import autograd, gluon, nd, np, npx
 from nbnet.gluon import nn, rnn
 """
 MODEL = """\

@@ -51,6 +51,14 @@ def _class_labels(conflict: Conflict) -> Conflict:
     return replace(conflict, rule=rule, sides=sides)
 
 
+def _dense(conflict: Conflict) -> Conflict:
+    data, weight = (side.spec.shape for side in conflict.sides[:2])
+    if not (data and weight and len(data) == 1 and getattr(conflict.node.op, "flatten", False)):
+        return conflict
+    rule = f"expects {weight[-1]} features, but takes its input for {data[0]} samples of 1"
+    return replace(conflict, rule=rule)
+
+
 def _recurrent(conflict: Conflict) -> Conflict:
     """The layer has packed its weights, and may have put the steps first."""
     data, packed, *states = (side for side in conflict.sides if side.is_input)
@@ -96,6 +104,7 @@ def _swapped_back(side: Side, value: Value) -> Side:
 
 _BY_OPERATOR = {
     "pick": _class_labels,
+    "FullyConnected": _dense,
     "RNN": _recurrent,
     "elemwise_add": _cell,
     "broadcast_add": _cell,

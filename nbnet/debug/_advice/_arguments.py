@@ -170,7 +170,7 @@ def other_output_size(case: Case, axes: Axes) -> Iterator[list[Edit]]:
 
 
 def _output_sizes(case: Case, axes: Axes) -> Iterator[list[Edit]]:
-    if case.kind in ("concat", "pick"):
+    if case.kind in ("concat", "stack", "pick"):
         return
     found = []
     for index, side in enumerate(each for each in case.conflict.sides if each.is_input):

@@ -72,6 +72,9 @@ class Axes:
             gone = reduced_axes(node, len(roles))
             kept = tuple(role for axis, role in enumerate(roles) if axis not in gone)
             return roles if len(roles) == rank else kept
+        if what == "getitem" and len(selection := attribute(node, "selection")) == len(roles):
+            pairs = zip(roles, selection, strict=True)
+            return tuple(role for role, chosen in pairs if not isinstance(chosen, int))
         if what == "product":
             left, right = summed_axes(node, len(roles), len(self[node.inputs[1]]))
             columns = [role for axis, role in enumerate(self[node.inputs[1]]) if axis != right]

@@ -144,7 +144,8 @@ def wrapping(case: Case, node: Node, index: int, step: Step, purpose: str) -> Ed
     changes = {reader: change(reader) for reader in readers}
     role = _role(node, index)
     found = _argument(case, node, role) if layer else operand_of(case, node, index)
-    if found is None and layer and node.site.scope and node.site.scope.key.isdigit():
+    is_listed = layer and node.site.scope and node.site.scope.key.isdigit()
+    if found is None and is_listed and not case.is_raw(value):
         return _inserting(case, node, step, purpose.format("its input"), changes)
     name, patches = {"input": "x"}.get(role, role), list[Patch | None]()
     if found is not None:
@@ -201,7 +202,8 @@ def replacing(case: Case, node: Node, step: Step) -> Edit:
     patch = written.replacing(written.tree, step.code.format(receiver), True) if written else None
     code = step.code.format(receiver if len(receiver) <= _LONGEST_NAME else "x")
     changes = {node: lambda inputs: [step.apply(inputs[0])]}
-    return Edit(f"Write `{code}` for {{}}.", case.name(node), changes, [patch])
+    place = case.name(node).replace("getitem", "indexing", 1)
+    return Edit(f"Write `{code}` for {{}}.", place, changes, [patch])
 
 
 def calling(case: Case, function: str, change: Change, reason: str, *steps: Step | None) -> Edit:

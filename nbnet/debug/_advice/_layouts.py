@@ -6,13 +6,25 @@ from collections.abc import Iterator
 from ..._core.ir.graph import Node, Value
 from ..._core.ir.spec import Shape
 from ._axes import BATCH, FEATURES, POSITION, Axes, features_axis, moved
-from ._edits import Edit, Step, expanding, reshaping, setting, squeezing, transposing, wrapping
+from ._edits import (
+    Edit,
+    Step,
+    expanding,
+    replacing,
+    reshaping,
+    setting,
+    squeezing,
+    transposing,
+    wrapping,
+)
 from ._graphs import WINDOWS, Case, Change, apply, attribute, kind, layer_of, unchanged
 from ._source import operation_of
 
 _COLOURS = (1, 3, 4)
 _BATCH_AXIS, _CHANNEL_AXIS = "Give {} a batch axis", "Give {} a channel axis"
 _CHANNELS_SECOND = "Transpose {}, so that its channels come second"
+_LAST_STEP = "To classify whole sequences, take the last step of {}"
+_SEQUENCES = ((POSITION, FEATURES), (FEATURES,))
 
 
 def data_layout(case: Case, axes: Axes) -> Iterator[list[Edit]]:
@@ -54,9 +66,6 @@ def _for_window(case: Case, axes: Axes, node: Node, shape: Shape) -> Iterator[tu
             if (side := math.isqrt(shape[1] // channels)) ** 2 * channels == shape[1]:
                 yield reshaping(-1, channels, side, side), "Make images of the rows of {}"
                 break
-
-
-_SEQUENCES = ((POSITION, FEATURES), (FEATURES,))
 
 
 def _lacking_an_axis(case: Case, shape: Shape, colours: Shape) -> Iterator[tuple[Step, str]]:
@@ -122,7 +131,6 @@ def batch_first(case: Case, axes: Axes) -> Iterator[list[Edit]]:
     """A recurrent layer that takes the steps first, because it was not told otherwise."""
     nodes = [node for node in case.among("rnn") if layer_of(node) and _layout(node) == "TNC"]
     nodes = [n for n in nodes if n.site.scope and "TNC" not in n.site.scope.title]
-    # Without states, both layouts give one shape. Only a state's shape can tell them apart.
     if nodes:
         yield [setting(case, node, {node: _batch_first(node)}, layout="NTC") for node in nodes]
 
@@ -210,12 +218,25 @@ def one_row_a_sample(case: Case, axes: Axes) -> Iterator[list[Edit]]:
         yield [wrapping(case, case.node, index, step, purpose)]
 
 
-_LAST_STEP = "To classify whole sequences, take the last step of {}"
+def sequence_summary(case: Case, axes: Axes) -> Iterator[list[Edit]]:
+    """One label a sample, for a head that was given the steps, or a sample's steps, as its rows."""
+    if case.kind not in ("pick", "paired_like") or not case.among("rnn"):
+        return
+    for node in case.among("dense", "getitem")[:3]:
+        roles, value = axes[node.inputs[0]], node.inputs[0]
+        if len(roles) != 3 or POSITION not in roles or BATCH in axes[Value(node)]:
+            continue
+        step = _last_step(case, roles.index(POSITION))
+        if kind(node) == "getitem":
+            yield [replacing(case, node, step)]
+        else:
+            purpose = "Take the last layer of {}" if value.output else _LAST_STEP
+            yield [wrapping(case, node, 0, step, purpose)]
 
 
 def _last_step(case: Case, axis: int) -> Step:
     def last(value: Value) -> Value:
-        return apply("Flatten", apply("mean", value, axis=axis))
+        return apply("mean", value, axis=axis)  # which has its shape
 
     code = "{}[:, -1]" if axis else "{}[-1]"
     if case.is_symbolic(case.node):

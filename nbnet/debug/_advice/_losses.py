@@ -67,6 +67,11 @@ def _loss_changes(case: Case, axis: int) -> dict[Any, Change]:
     return changes
 
 
+def softmax_output(case: Case, axes: Axes) -> Iterator[list[Edit]]:
+    if case.kind == "softmaxoutput" and axes.features(case.inputs[0]) == 1:
+        yield [setting(case, case.node, multi_output=True)]
+
+
 def label_form(case: Case, axes: Axes) -> Iterator[list[Edit]]:
     """The same labels in another order, with their axes joined, or as one-hot rows."""
     if case.kind not in ("pick", "paired_like"):

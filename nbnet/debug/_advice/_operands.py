@@ -23,6 +23,7 @@ from ._edits import (
 from ._graphs import Case, Change, apply, attribute, is_parameter, kind, layer_of, unchanged
 
 _NO_BROADCAST = "This operator does not broadcast."
+_ARGMAX = Step("{}.argmax(axis=1)", lambda value: apply("argmax", value, axis=1))
 
 
 def products(case: Case, axes: Axes) -> Iterator[list[Edit]]:
@@ -128,6 +129,12 @@ def missing_axes(case: Case, axes: Axes) -> Iterator[list[Edit]]:
     if case.kind == "concat":
         yield from _joinable(case, index, other)
         return
+    if len(small) == 1 and len(large) == 2 and small[0] == large[0]:
+        is_of_scores = axes[case.inputs[other]][1] == FEATURES and case.is_raw(case.inputs[index])
+        if "equal" in case.node.op_name:
+            yield [wrapping(case, case.node, other, _ARGMAX, "Take the likeliest class of {}")]
+        if "equal" in case.node.op_name or (is_of_scores and "sub" in case.node.op_name):
+            return  # class numbers, which no layout makes comparable with scores
     places = _placements(case, axes, index, other)
     if places is None:
         return
@@ -196,6 +203,9 @@ def transposed_operand(case: Case, axes: Axes) -> Iterator[list[Edit]]:
     if case.kind not in JOINS or len(case.inputs) != 2 or layer_of(case.node):
         return
     shapes = [case.shape(value) for value in case.inputs]
+    for index, shape in enumerate(shapes if case.kind == "arithmetic" else ()):
+        if len(shape) == 2 and 1 in shape and _spreads(shape[::-1], shapes[1 - index]):
+            yield [wrapping(case, case.node, index, transposing((1, 0)), "Transpose {}")]
     # The one that was made last has strayed from the other, unless that has its batch second.
     index = int(case.inputs[1].node.serial > case.inputs[0].node.serial)
     other = axes[case.inputs[1 - index]]

@@ -13,7 +13,7 @@ from .._captions import short_name
 from ._graphs import Shaped, kind, layer_of
 
 _MODULES = {"F", "nd", "ndarray", "np", "npx", "numpy", "sym", "symbol", "contrib", "linalg"}
-_OPERATIONS = (ast.Call, ast.BinOp, ast.AugAssign, ast.Compare, ast.Attribute)
+_OPERATIONS = (ast.Call, ast.BinOp, ast.AugAssign, ast.Compare, ast.Attribute, ast.Subscript)
 _SIGNS: dict[type, str] = {
     ast.Add: "add",
     ast.Sub: "sub subtract",
@@ -81,7 +81,7 @@ class Written:
             return [tree.target, tree.value]
         if isinstance(tree, ast.Compare):
             return [tree.left, *tree.comparators]
-        if isinstance(tree, ast.Attribute):
+        if isinstance(tree, ast.Attribute | ast.Subscript):
             return [tree.value]
         is_method = isinstance(tree.func, ast.Attribute) and not self.module
         return [tree.func.value] * is_method + tree.args
@@ -188,6 +188,8 @@ def operation_of(shaped: Shaped, node: Node) -> Written | None:
 
     def makes_it(written: Written) -> bool:
         tree = written.tree
+        if isinstance(tree, ast.Subscript):
+            return name == "getitem"
         if not isinstance(tree, ast.Call | ast.Attribute):
             sign = type(tree.ops[0] if isinstance(tree, ast.Compare) else tree.op)
             has_number = any(isinstance(each, ast.Constant) for each in written.arguments)
