@@ -17,6 +17,7 @@ from .._core.runtime.events import Observer, Operation, Silent
 from .._core.runtime.scopes import changed
 from .._core.runtime.seeds import generator
 from .._core.runtime.tape import Leaf, live_links
+from .._frontend.nesting import CONTAINERS, leaves, mapped
 from ..ndarray import NDArray
 
 
@@ -87,7 +88,7 @@ def rehearse(
     """Call `function` on copies of `inputs`, and go backward: by default, from fixed noise."""
     copies = [_copy_wanting_gradient(each) for each in inputs]
     with undone(training, recorder):
-        heads = list(arrays_in(function(*copies)))
+        heads = arrays_in(function(*copies))
         outputs = [_values(head._array) for head in heads]
         if not differentiate:
             return Outcome(outputs, [], [], {})
@@ -144,12 +145,8 @@ def holding(values: np.ndarray, like: NDArray, dtype: Any = None) -> NDArray:
     return like._wrap(Array.copy_of(np.asarray(values), dtype, like._device))
 
 
-def arrays_in(result: Any) -> Iterator[NDArray]:
-    if isinstance(result, NDArray):
-        yield result
-    elif isinstance(result, list | tuple | dict):
-        for each in result.values() if isinstance(result, dict) else result:
-            yield from arrays_in(each)
+def arrays_in(result: Any) -> list[NDArray]:
+    return leaves(result, NDArray, CONTAINERS)
 
 
 def flattened(
@@ -157,27 +154,21 @@ def flattened(
 ) -> tuple[Callable[..., Any], list[NDArray]]:
     """The same call as a function of its arrays alone, also of those in lists, such as states."""
 
-    def rebuilt(nested: Any, arrays: Iterator[NDArray]) -> Any:
-        if isinstance(nested, NDArray):
-            return next(arrays)
-        if next(arrays_in(nested), None) is None:
-            return nested
-        if isinstance(nested, dict):
-            return {key: rebuilt(each, arrays) for key, each in nested.items()}
-        items = [rebuilt(each, arrays) for each in nested]
-        return getattr(nested, "_make", type(nested))(items)  # a named tuple has `_make`
+    def replaced(nested: Any, arrays: Iterator[NDArray]) -> Any:
+        return mapped(lambda x: next(arrays) if isinstance(x, NDArray) else x, nested, CONTAINERS)
 
     def call(*arrays: NDArray) -> Any:
-        result = function(*rebuilt(inputs, iter(arrays)))
-        if next(arrays_in(result), None) is None:
+        given = iter(arrays)
+        arguments = [replaced(each, given) if arrays_in(each) else each for each in inputs]
+        if not arrays_in(result := function(*arguments)):
             raise ArgumentError(f"{function!r:.60} returned no arrays.")
         return result
 
-    return call, list(arrays_in(inputs))
+    return call, arrays_in(inputs)
 
 
 def require_arrays(caller: str, function: Any, inputs: Sequence[Any]) -> None:
     if not callable(function):
         raise ArgumentError(f"{caller} needs a Block or a function, not {function!r:.60}.")
-    if any(isinstance(each, np.ndarray) for each in inputs) or not list(arrays_in(inputs)):
+    if any(isinstance(each, np.ndarray) for each in inputs) or not arrays_in(inputs):
         raise ArgumentError(f"{caller} needs example inputs as NDArrays. Make them with nd.array.")

@@ -13,6 +13,7 @@ from .._core.runtime.job import Job
 from .._core.runtime.scopes import thread
 from .._core.runtime.sparse.array import SparseArray
 from .._core.runtime.storage import Storage
+from .._frontend.nesting import leaves
 from ._step import Step
 
 # An optimizer's attributes that stay: a Trainer sets them for one call, or the user does.
@@ -66,7 +67,7 @@ class Rollback:
             for each in _containers([vars(updater), vars(optimizer), schedule]):
                 kept = _SETTINGS if each is vars(optimizer) else ()
                 saved.setdefault(id(each), functools.partial(_refill, each, each.copy(), kept))
-            sparse += _arrays_in(list(updater.states.values()))
+            sparse += [each._array for each in leaves(list(updater.states.values()), Handle)]
         for array in sparse:
             if isinstance(array, SparseArray):  # whose contents Python replaces
                 saved.setdefault(array, functools.partial(array.hold, array.pattern, array.values))
@@ -118,12 +119,6 @@ def _refill(container: Any, contents: Any, kept: tuple[str, ...]) -> None:
         contents |= {key: container[key] for key in kept if key in container}
     container.clear()
     (container.extend if isinstance(container, list) else container.update)(contents)
-
-
-def _arrays_in(state: Any) -> list[Array]:
-    if isinstance(state, list | tuple):
-        return [array for each in state for array in _arrays_in(each)]
-    return [state._array] if isinstance(state, Handle) else []
 
 
 def _write(array: Array, values: Any) -> None:
