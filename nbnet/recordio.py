@@ -128,7 +128,9 @@ class MXIndexedRecordIO(MXRecordIO):
 
     def open(self) -> None:
         self.close()
-        entries = [] if self.writable else tables.read_record_index(self.idx_path, self.key_type)
+        entries = (
+            [] if self.writable else tables.read_index_of(self.uri, self.idx_path, self.key_type)
+        )
         self.idx, self.keys = dict(entries), [key for key, _ in entries]
         self._offsets = [offset for _, offset in entries]
         if self.writable:

@@ -81,7 +81,8 @@ class ImageIter(DataIter):
 
     def _find_keys(self, path_imgidx: Any) -> list[Any]:
         if self._records and path_imgidx:
-            self._offsets = dict(index := tables.read_record_index(path_imgidx, int))
+            index = tables.read_index_of(self._records, path_imgidx, int)
+            self._offsets = dict(index)
             if len(self._offsets) < len(index):
                 raise FormatError(
                     f"{path_imgidx} has a key twice. Leave out path_imgidx to read every record."

@@ -127,3 +127,7 @@ def test_an_index_that_lost_its_lines_is_refused(write_records):
     files["path_imgidx"].write_text("")
     with pytest.raises(ValueError, match="set.idx is empty"):
         mx.gluon.data.RecordFileDataset(files["path_imgrec"])
+    with pytest.raises(ValueError, match="set.idx is empty"):
+        mx.recordio.MXIndexedRecordIO(files["path_imgidx"], files["path_imgrec"], "r")
+    with pytest.raises(ValueError, match="set.idx is empty"):
+        mx.image.ImageIter(1, (3, 2, 2), **files)

@@ -1,6 +1,7 @@
 """Data sets in text files: CSV, LibSVM, lists of images, and the index of a RecordIO file."""
 
 import itertools
+import os
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -160,3 +161,11 @@ def _list_cells(line: Line, least: int) -> list[str]:
         if len(cells) >= least and (separator == "\t" or is_number(cells[0])):
             return cells
     return line.cells(None)
+
+
+def read_index_of(records: Any, path: Any, key_type: Callable[[str], Any]) -> list[tuple[Any, int]]:
+    """As `read_record_index`, for a reader that finds the records in `records` by it alone."""
+    entries = read_record_index(path, key_type)
+    if not entries and os.path.isfile(records) and os.path.getsize(records):
+        raise FormatError(f"{path_of(path)} is empty, but {path_of(records)} holds records.")
+    return entries

@@ -8,7 +8,7 @@ import numpy as np
 
 from ... import ndarray as nd
 from ... import recordio
-from ..._core.ir.errors import ArgumentError, FormatError
+from ..._core.ir.errors import ArgumentError
 from ...ndarray import NDArray
 from ...ndarray.ndarray import _array_type
 from .sampler import FilterSampler, Sampler
@@ -137,8 +137,6 @@ class RecordFileDataset(Dataset):
         self.filename = os.fspath(filename)
         self.idx_file = f"{os.path.splitext(self.filename)[0]}.idx"
         self._record = recordio.MXIndexedRecordIO(self.idx_file, self.filename, "r")
-        if not self._record.keys and os.path.getsize(self.filename):
-            raise FormatError(f"{self.idx_file} is empty, but {self.filename} holds records.")
 
     def __len__(self) -> int:
         return len(self._record.keys)
