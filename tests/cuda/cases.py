@@ -44,6 +44,69 @@ def _convolution(name, x, w, **settings):
     return op, [values(*x), values(*w, seed=1), values(filters)]
 
 
+def _scattering():
+    """Indices repeat, across blocks too, so the order of threads would show."""
+    x, many = values(3, 5, 4), indices(2, 300, below=3)
+    yield make("scatter_nd", shape=(3, 5)), [values(300), many]
+    yield make("_scatter_set_nd", shape=x.shape), [x, values(300, 4), many]
+    yield make("_contrib_index_copy"), [x, many[0], values(300, 5, 4)]
+    yield make("fill_element_0index"), [x[0], values(5), indices(5, below=4)]
+    key = ("array", (None, None, -2), "array")
+    yield make("_setitem", selection=key, arrays=2), [x, values(300, 3), *many.astype("i8")]
+    yield make("_getitem", selection=key, arrays=2), [x, *many.astype("i8")]
+    for dtype in "i4", "i8":
+        yield make("_backward_gather_nd", shape=(3, 5)), [values(300, dtype=dtype), many]
+    part = {"begin": (1, None), "end": (3, None), "step": (1, -2)}
+    yield make("_slice_assign", **part), [x, values(2, 3, 4)]
+    yield make("_slice_assign_scalar", scalar=7, **part), [x]
+
+
+def _ordering():
+    long, tied = values(2, 1100, 3), values(2, 1100, 3).round()
+    tied[0, [70, 900], 0], tied[1, 5::99, 1], tied[1, 40, 2] = np.nan, np.inf, -np.inf
+    for ascending in True, False:
+        yield make("sort", axis=1, is_ascend=ascending), [tied]
+        yield make("argsort", axis=None, is_ascend=ascending, dtype="int64"), [tied]
+        yield make("topk", axis=1, k=50, ret_typ="both", is_ascend=ascending), [tied]
+    for kind, k in ("mask", 3), ("value", 0), ("indices", 1):
+        yield make("topk", axis=1, k=k, ret_typ=kind), [tied]
+    for name in "argmax", "argmin":
+        yield from ((make(name, axis=axis), [tied]) for axis in (None, 1, 2))
+    yield make("argmax_channel"), [long[:, :1]]
+    for dtype in "f2", "u1", "i8":
+        data = values(3, 70, dtype=dtype)
+        yield from ((make(name, axis=1), [data]) for name in ("sort", "argmin"))
+    yield from ((make("cumsum", axis=axis), [long]) for axis in (None, 1, 2))
+    yield make("cumsum", axis=1, dtype="float64"), [long]
+    yield make("cumsum", axis=1, dtype="int32"), [long * 3]
+    yield make("cumsum", axis=1), [values(3, 70, dtype="i8") << 50]
+
+
+def _layers():
+    for rank, shape in (1, (2, 3, 9)), (3, (2, 2, 5, 4, 6)):
+        window = {"kernel": (3,) * rank, "stride": (2,) * rank, "pad": (1,) * rank}
+        for kind in "max", "avg":
+            settings = {"pooling_convention": "full", "count_include_pad": False, **window}
+            yield make("Pooling", pool_type=kind, **settings), [values(*shape).round()]
+        yield _convolution(
+            "Deconvolution", shape, (shape[1], 2, *window["kernel"]), stride=(2,) * rank
+        )
+    yield make("Dropout", p=0.4, axes=(1,)).in_mode(True), [values(3, 5, 4)]
+    yield make("Dropout", p=1).in_mode(True), [values(3, 5, 4)]
+    for turned in False, True:
+        a, b = values(2, 3, 3, dtype="i8") << 40, values(2, 3, 3, dtype="i8", seed=1)
+        yield make("batch_dot", transpose_a=turned, transpose_b=not turned), [a, b]
+    yield make("_checked_labels", kind="sign", loss="HingeLoss"), [np.sign(values(7))]
+
+
+def in_float64(op, inputs):
+    """The same case in float64, or None if it has no float32 to change or a type of its own."""
+    has_own_type = "dtype" in op.given() or op.name.startswith("mp_")
+    if has_own_type or all(each.dtype != "f4" for each in inputs):
+        return None
+    return op, [each.astype("f8") if each.dtype == "f4" else each for each in inputs]
+
+
 def all_cases():
     scale = 1009  # for the cases that have to fill many blocks
     x, image, row = values(3, 5, 4), values(2, 3, 6, 5), values(5)
@@ -128,15 +191,11 @@ def all_cases():
     yield make("Concat", num_args=2, dim=1), [x, x[:, :2].copy()]
     yield make("tile", reps=(2, 1, 1, 2)), [x]
     yield make("repeat", repeats=2, axis=1), [x]
+    yield from _scattering()
+    yield from _ordering()
+    yield from _layers()
     yield make("broadcast_to", shape=(4, 5)), [row[None]]
     yield make("mp_sgd_mom_update", lr=0.1, momentum=0.9), [*values(2, 5, dtype="f2"), row, -row]
-
-
-RANDOM = [
-    make("_random_uniform", low=-1, high=3, shape=(4000,)),
-    make("_random_normal", loc=1, scale=2, shape=(4000,)),
-    make("_random_randint", low=-2, high=5, shape=(4000,)),
-]
 
 
 def task_of(op, inputs):
@@ -144,10 +203,14 @@ def task_of(op, inputs):
     return Task(op, specs, tuple(infer_outputs(op, specs)))
 
 
-def with_gradients(op, inputs, run):
+def _head(*shape):
+    return values(*shape, seed=5)
+
+
+def with_gradients(op, inputs, run, head=_head):
     """Call `run(op, inputs)`, which gives the outputs, for `op` and each step of its gradient."""
     outputs = run(op, inputs)
-    if not (op.grad and inputs and outputs) or any(each.dtype != "f4" for each in outputs[:1]):
+    if not (op.grad and inputs and outputs) or outputs[0].dtype not in ("f4", "f8"):
         return
     graph = single_node_graph(op, len(inputs))
     specs = infer_fully(graph, dict(zip(graph.inputs, task_of(op, inputs).inputs, strict=True)))
@@ -156,7 +219,7 @@ def with_gradients(op, inputs, run):
     forward = dict(
         zip([*map(Value, graph.inputs), *graph.outputs], [*inputs, *outputs], strict=True)
     )
-    given = [values(*each.shape, seed=5) for each in outputs[: len(heads)]]
+    given = [head(*each.shape).astype(each.dtype, copy=False) for each in outputs[: len(heads)]]
     given += [forward[value] for value in backward.saved]
     known = dict(zip(map(Value, backward.graph.inputs), given, strict=True))
     for node in backward.graph.nodes:

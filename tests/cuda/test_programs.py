@@ -105,13 +105,13 @@ def test_an_index_out_of_range_is_reported_at_the_next_read():
 
 
 def test_a_rare_operator_goes_through_the_host_and_warns_once():
-    lower.through_host.pop("sort", None)
+    lower.through_host.pop("_linalg_inverse", None)
     with warnings.catch_warnings(record=True) as caught, debug.record() as run:
         warnings.simplefilter("always")
-        results = [nd.sort(nd.array(each, mx.gpu())) + 1 for each in ([3, 1], [2, 0, 1])]
-    assert [each.asnumpy().tolist() for each in results] == [[2, 4], [1, 2, 3]]
-    assert [str(each.message).split()[0] for each in caught] == ["sort"]
-    assert [step.through_host for step in run.steps] == [("sort",), ()] * 2
+        results = [nd.linalg.inverse(nd.array(x, mx.gpu())) + 1 for x in ([[0.5]], [[[0.25]]])]
+    assert [each.asnumpy().tolist() for each in results] == [[[3]], [[[5]]]]
+    assert [str(each.message).split()[0] for each in caught] == ["_linalg_inverse"]
+    assert [step.through_host for step in run.steps] == [("_linalg_inverse",), ()] * 2
 
 
 def test_a_python_operator():

@@ -74,8 +74,8 @@ class Gpu(ABC):
                 self.upload(self.fault_address, np.zeros(1, np.int64))
                 error, problem = _FAULTS[fault[0]]
                 raise error(
-                    f"{problem} on gpu({self.number}) since the last read. Run the same code on "
-                    "cpu() to see where."
+                    f"{problem} on gpu({self.number}) since the last read, so arrays written "
+                    "since then may be wrong. Run the same code on cpu() to see where."
                 )
 
     @abstractmethod

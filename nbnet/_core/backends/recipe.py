@@ -45,7 +45,7 @@ class Recipe:
     # mask starts `skip` numbers into the seed's sequence.
     keep_seed: Callable[..., None]
     drop: Callable[..., None]
-    # The types in which it can run a writer that does not take `any_type`, the narrowest first.
+    # The types in which it can run a writer that does not take `any_type`.
     float_types: tuple[np.dtype, ...] = (FLOAT32,)
 
     def __init__(self, task: Task) -> None:
@@ -55,8 +55,8 @@ class Recipe:
         self.task, self.accumulate = task, task.accumulate
         self.launches: list[Any] = []  # named tuples, each with its `arguments`
         self.scratch_bytes = self._scratch_in_use = 0
-        used = [each for each in self.float_types if any(ref.dtype == each for ref in refs)]
-        self.floats = used[-1] if used else FLOAT32
+        types = (ref.dtype for ref in self.outputs + self.inputs)
+        self.floats = next((each for each in types if each in self.float_types), FLOAT32)
 
     def scratch(self, *shape: int) -> Ref:
         """Room for values of the type `floats`, for the length of the kernel."""

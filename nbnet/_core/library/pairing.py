@@ -7,7 +7,7 @@ and a saved graph has the plain operator of `saved_as` in the place of each.
 import itertools
 import operator
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -98,7 +98,8 @@ class CheckedLabels(Op):
     def infer(self, s: Equations, label: Operand) -> tuple[Dim, ...]:
         return s.same(label, s.out)
 
-    def numpy(self, label: np.ndarray) -> np.ndarray:
+    def validity(self, label: Any) -> tuple[Any, str]:
+        """Which labels are valid, as an array or in a formula, and the rule in words."""
         match self.kind:
             case "probability":
                 valid, rule = (label >= -ROUNDING) & (label <= 1 + ROUNDING), "from 0 to 1"
@@ -109,6 +110,10 @@ class CheckedLabels(Op):
             case "leaning":
                 valid = (abs(label) <= 1) & (label != 0)
                 rule = "of -1 and 1 (for 0 and 1, pass label_format='binary')"
+        return valid, rule
+
+    def numpy(self, label: np.ndarray) -> np.ndarray:
+        valid, rule = self.validity(label)
         if not valid.all():
             raise ArgumentError(
                 f"{self.loss} needs labels {rule}, but one is {label[~valid].flat[0]:g}. If that "

@@ -18,11 +18,11 @@ from .creation import Shaped
 
 Generator = Any  # numpy.random's, which is slow to import
 
-# What each kind of parameter has to satisfy.
-_RULES: dict[str, Callable[[Any], Any]] = {
-    "finite": np.isfinite,
-    "positive": lambda x: (x > 0) & np.isfinite(x),
-    "at least 0": lambda x: (x >= 0) & np.isfinite(x),
+# What each kind of parameter has to satisfy, as an array or in a formula.
+RULES: dict[str, Callable[[Any], Any]] = {
+    "finite": lambda x: abs(x) < math.inf,
+    "positive": lambda x: (x > 0) & (x < math.inf),
+    "at least 0": lambda x: (x >= 0) & (x < math.inf),
     "above 0 and at most 1": lambda x: (x > 0) & (x <= 1),
 }
 
@@ -56,7 +56,7 @@ class _Distribution(Random):
 
     def validate(self, parameters: Any) -> None:
         for (name, rule), values in zip(self.rules.items(), parameters, strict=True):
-            wrong = np.asarray(values)[~np.asarray(_RULES[rule](np.float64(values)))]
+            wrong = np.asarray(values)[~np.asarray(RULES[rule](np.float64(values)))]
             if wrong.size:
                 raise ArgumentError(f"{self.name}: `{name}` must be {rule}, not {wrong[0]:g}.")
 

@@ -6,7 +6,20 @@ from ..kernel import Kernel, Task
 
 with interrupts_held():
     from .. import composed
-    from . import elementwise, gemm, indexing, layers, loops, random, reductions, windows
+    from . import (
+        convolution,
+        distributions,
+        elementwise,
+        gemm,
+        indexing,
+        layers,
+        loops,
+        ordering,
+        pooling,
+        random,
+        reductions,
+        scans,
+    )
     from .printing import can_print
     from .recipe import CudaKernel, Recipe, implements
 

@@ -1,19 +1,19 @@
 """Checks of values. A kernel cannot raise, so it notes a fault for the next read."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from ...ir.spec import FLOAT32
 from ...primitives.scalar import primitives as p
-from ..gpus import BAD_INDEX, BAD_VALUE
+from ..gpus import BAD_INDEX, BAD_LABEL, BAD_VALUE
 from ..layouts import Ref
 from .language import cuda
 from .loops import map_elements
-from .recipe import FAULT, INT64, Recipe, implements
+from .recipe import FAULT, FLOAT64, INT64, Recipe, implements
 
-_FLOAT64 = np.dtype("float64")
 _FAR = 2**62
 _BROKEN = -(2**63)  # stands for a fraction or NaN, and is below every range
 
@@ -29,6 +29,13 @@ def require_within(
 ) -> None:
     """`values` are int64, as `as_integers` gives them."""
     recipe.launch(_check, values.size, values.size, values, least, most, kind, FAULT)
+
+
+def require(recipe: Recipe, is_valid: Callable[[Any], Any], values: Ref, kind: int) -> None:
+    verdicts = recipe.scratch_of(INT64, *values.shape)
+    dtype = FLOAT64 if values.dtype == FLOAT64 else FLOAT32
+    map_elements(recipe, is_valid, [values], [verdicts], dtype=dtype)
+    require_within(recipe, verdicts, 1, 1, kind)
 
 
 def _whole(x: Any) -> Any:
@@ -48,6 +55,12 @@ def require_indices(recipe: Recipe, indices: Ref, least: int, most: int = _FAR) 
     require_within(recipe, as_integers(recipe, indices, indices.shape), least, most)
 
 
+@implements("_checked_labels", any_type=True)
+def checked_labels(recipe: Recipe, op: Any, label: Ref, out: Ref) -> None:
+    require(recipe, lambda x: op.validity(x)[0], label, BAD_LABEL)
+    recipe.map(lambda x: x, [label], [out])
+
+
 @implements("_exact_cast", any_type=True)
 def exact_cast(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
     data, out, changed = (
@@ -63,7 +76,7 @@ def exact_cast(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
     else:
         limits = np.iinfo(out.dtype)
         bounds = [float(limits.min), limits.max + 1.0]
-        map_elements(recipe, _is_outside, [data], [changed], bounds, dtype=_FLOAT64)
+        map_elements(recipe, _is_outside, [data], [changed], bounds, dtype=FLOAT64)
     require_within(recipe, changed, 0, 0, BAD_VALUE)
 
 

@@ -12,7 +12,7 @@ from ..layouts import Ref
 from ..recipe import NoKernel
 from .checks import require_indices
 from .language import F, cuda, helper
-from .random import draw
+from .random import draw_uniform
 from .recipe import Recipe, implements
 
 
@@ -22,7 +22,7 @@ def _count_up(count: int, out: Any) -> None:
 
 
 def _positions(recipe: Recipe, *shape: int) -> Ref:
-    """0, 1, 2... as float32, which holds them exactly only so far."""
+    """0, 1, 2... as floats. Float32 holds them exactly only so far."""
     out = recipe.scratch(*shape)
     if out.size > 1 << 24:
         raise NoKernel
@@ -70,7 +70,9 @@ def random_leak(recipe: Recipe, op: Any, data: Ref, out: Ref, slopes: Ref) -> No
     if not op.training:
         recipe.fill(slopes, 0.0)
         return recipe.map(leak, [data], [out], [op._middle()])
-    draw(recipe, slopes, op.lower_bound, op.upper_bound - op.lower_bound)
+    draw_uniform(recipe, slopes)
+    bounds = [op.lower_bound, op.upper_bound]
+    recipe.map(lambda x, low, high: low + (high - low) * x, [slopes], [slopes], bounds)
     return recipe.map(leak, [data, slopes], [out])
 
 

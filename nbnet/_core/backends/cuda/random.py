@@ -1,33 +1,47 @@
-"""Dropout and random numbers. A value depends only on the seed and on its index."""
+"""Dropout and the standard random draws. A value depends only on the seed and on its index."""
 
+import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ...library.dropout import FIRST_MULTIPLIER, INCREMENT, RANDOM_BITS, SECOND_MULTIPLIER
 from ..layouts import Ref
-from ..recipe import NoKernel
-from .language import F, cuda, helper, library
-from .recipe import INT64, Recipe, Typed, implements
+from .language import F, cuda, helper
+from .recipe import INT64, Recipe, Typed
 
 U = np.uint64
 STEP, TURN = 2.0**-RANDOM_BITS, 2 * math.pi
-log, sqrt, cos = map(library, ("log", "sqrt", "cos"))
+FEW = 128.0  # the rate up to which a Poisson count is found one event at a time
 
 
 @helper
 def _bits(seed: int, index: int) -> Any:
-    """As `random_bits`, but all 64."""
+    """64 bits, of which `random_bits` gives the highest. They can seed a sequence in turn."""
     z = U(seed) + U(index) * INCREMENT
     z = (z ^ (z >> U(30))) * FIRST_MULTIPLIER
-    return (z ^ (z >> U(27))) * SECOND_MULTIPLIER
+    z = (z ^ (z >> U(27))) * SECOND_MULTIPLIER
+    return z ^ (z >> U(31))
 
 
 @helper
-def _fraction(seed: int, index: int) -> Any:
-    """From 0 up to 1."""
+def _single(seed: int, index: int) -> Any:
+    """A float32 from 0 up to 1."""
     return F(_bits(seed, index) >> U(64 - RANDOM_BITS)) * F(STEP)
+
+
+@helper
+def _double(seed: int, index: int) -> Any:
+    return np.float64(_bits(seed, index) >> U(11)) * 2.0**-53
+
+
+def _seed(recipe: Recipe) -> Typed:
+    return Typed(recipe.scalars[-1], INT64)
+
+
+# ---- Dropout
 
 
 def _keep(value: int, seed: Any) -> None:
@@ -37,7 +51,7 @@ def _keep(value: int, seed: Any) -> None:
 
 def _drop(count: int, x: Any, y: Any, seed: Any, skip: int, threshold: Any, scale: Any) -> None:
     for i in range(cuda.grid(1), count, cuda.gridsize(1)):
-        y[i] = x[i] * (scale if _fraction(seed[0], skip + i) >= threshold else F(0))
+        y[i] = x[i] * (scale if _single(seed[0], skip + i) >= threshold else F(0))
 
 
 def keep_seed(recipe: Any, value: Any, seed: Ref) -> None:
@@ -49,45 +63,101 @@ def drop(recipe: Any, p: float, data: Ref, seed: Ref, out: Ref, skip: int = 0) -
     recipe.launch(_drop, data.size, data.size, data, out, seed, skip, threshold, 1 / (1 - p))
 
 
-def _draw(count: int, seed: int, is_normal: int, out: Any) -> None:
-    """The normal numbers are Box and Muller's."""
+# ---- Uniform and normal numbers
+
+
+@functools.cache
+def _drawing(dtype: np.dtype) -> Callable[..., None]:
+    real, fraction = dtype.type, _single if dtype == F else _double
+
+    def _draw(count: int, seed: int, is_normal: int, out: Any) -> None:
+        """The normal numbers are Box and Muller's."""
+        for i in range(cuda.grid(1), count, cuda.gridsize(1)):
+            if is_normal:
+                radius = math.sqrt(real(-2) * math.log(real(1) - fraction(seed, 2 * i)))
+                out[i] = radius * math.cos(real(TURN) * fraction(seed, 2 * i + 1))
+            else:
+                out[i] = fraction(seed, i)
+
+    return _draw
+
+
+def draw_uniform(recipe: Recipe, out: Ref) -> None:
+    """From 0 up to 1, in float32 or float64."""
+    recipe.launch(_drawing(out.dtype), out.size, out.size, _seed(recipe), False, out)
+
+
+def draw_normal(recipe: Recipe, out: Ref) -> None:
+    recipe.launch(_drawing(out.dtype), out.size, out.size, _seed(recipe), True, out)
+
+
+def _draw_integers(count: int, seed: int, low: int, span: int, mask: int, out: Any) -> None:
+    """Drawing again, rather than taking a remainder, favours no number."""
     for i in range(cuda.grid(1), count, cuda.gridsize(1)):
-        if is_normal:
-            radius = sqrt(F(-2) * log(F(1) - _fraction(seed, 2 * i)))
-            out[i] = radius * cos(F(TURN) * _fraction(seed, 2 * i + 1))
-        else:
-            out[i] = _fraction(seed, i)
+        own, turn = _bits(seed, i), 0
+        while _bits(own, turn) & U(mask) > U(span):
+            turn += 1
+        out[i] = low + np.int64(_bits(own, turn) & U(mask))
 
 
-def _draw_integers(count: int, seed: int, low: int, span: int, out: Any) -> None:
+def draw_integers(recipe: Recipe, low: int, high: int, out: Ref) -> None:
+    span = high - 1 - low
+    words = (int(U(each).view(INT64)) for each in (span, 2 ** span.bit_length() - 1))
+    recipe.launch(_draw_integers, out.size, out.size, _seed(recipe), low, *words, out)
+
+
+# ---- Draws by trial. Each element has a sequence of its own, and a bad parameter ends no less.
+
+
+@helper
+def _gamma(seed: int, shape: Any) -> Any:
+    """For a shape of at least 1, by Marsaglia and Tsang's method (2000)."""
+    centre, turn = shape - 1 / 3, 0
+    while True:
+        radius = math.sqrt(-2 * math.log(1 - _double(seed, turn)))
+        normal = radius * math.cos(TURN * _double(seed, turn + 1))
+        root = 1 + normal / math.sqrt(9 * centre)
+        cube = root * root * root
+        bound = normal * normal / 2 + centre * (1 - cube + math.log(cube))
+        if cube > 0 and math.log(1 - _double(seed, turn + 2)) <= bound:
+            return centre * cube
+        turn += 3
+
+
+def _draw_log_gamma(count: int, seed: int, sequence: int, values: Any) -> None:
     for i in range(cuda.grid(1), count, cuda.gridsize(1)):
-        z = _bits(seed, i)
-        out[i] = low + np.int64((z ^ (z >> U(31))) % U(span))
+        own, shape, result = _bits(seed + sequence, i), values[i], -math.inf
+        if 0 < shape < math.inf:
+            result = math.log(_gamma(own, shape + 1 if shape < 1 else shape))
+            if shape < 1:
+                result += math.log(1 - _double(own, -1)) / shape
+        values[i] = result
 
 
-_FORMS = ("_random_{}", "_random_{}_like")
+def draw_log_gamma(recipe: Recipe, shapes: Ref, sequence: int = 1) -> None:
+    """Replace each float64 by the logarithm of a gamma draw, which itself might underflow."""
+    recipe.launch(_draw_log_gamma, shapes.size, shapes.size, _seed(recipe), sequence, shapes)
 
 
-@implements(
-    *(form.format(name) for form in _FORMS for name in ("uniform", "normal")), any_type=True
-)
-def sample(recipe: Recipe, op: Any, *refs: Ref) -> None:
-    out, is_normal = refs[-1], "normal" in op.name
-    if out.dtype.itemsize > 4:  # float64 needs more bits than these have
-        raise NoKernel
-    first, second = map(float, op.numbers())
-    draw(recipe, out, first, second if is_normal else second - first, is_normal)
+def _draw_poisson(count: int, seed: int, values: Any) -> None:
+    """It counts events until the time is up, and leaps over many with a gamma draw.
+
+    A leap stops 8 standard deviations short, so that fewer than 1 in 10**15 goes too far.
+    """
+    for i in range(cuda.grid(1), count, cuda.gridsize(1)):
+        own, time, events, turn = _bits(seed, i), values[i], 0.0, 0
+        while FEW < time < math.inf:
+            leap = time - 8 * math.sqrt(time)
+            leap -= leap % 1
+            time -= _gamma(_bits(own, turn), leap)
+            events, turn = events + leap, turn + 1
+        chance, least = _double(own, turn), math.exp(-time) if time <= FEW else 1.0
+        while chance > least:
+            events, turn = events + 1, turn + 1
+            chance *= _double(own, turn)
+        values[i] = events
 
 
-def draw(recipe: Recipe, out: Ref, start: float, scale: float, is_normal: bool = False) -> None:
-    unit = recipe.scratch(*out.shape)
-    recipe.launch(_draw, out.size, out.size, Typed(recipe.scalars[-1], INT64), is_normal, unit)
-    recipe.map(lambda x, start, scale: start + scale * x, [unit], [out], [start, scale])
-
-
-@implements("_random_randint", any_type=True)
-def integers(recipe: Recipe, op: Any, out: Ref) -> None:
-    if op.high - op.low > 1 << 40:  # a remainder would favour the low numbers
-        raise NoKernel
-    seed = Typed(recipe.scalars[-1], INT64)
-    recipe.launch(_draw_integers, out.size, out.size, seed, op.low, op.high - op.low, out)
+def draw_poisson(recipe: Recipe, rates: Ref) -> None:
+    """Replace each float64 by a count with that mean."""
+    recipe.launch(_draw_poisson, rates.size, rates.size, _seed(recipe), rates)

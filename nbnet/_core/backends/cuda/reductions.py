@@ -3,14 +3,12 @@
 from typing import Any
 
 from ...ir.op import make
-from ...library.normalization import around
 from ...primitives.scalar import primitives as p
 from ..composed import elementwise as composed
 from ..composed.softmax import softmax
-from ..layouts import Ref
+from ..layouts import Ref, Strided, whole
 from ..recipe import NoKernel
-from .indexing import pick_into
-from .language import cuda
+from .offsets import gather, items
 from .printing import working_type
 from .recipe import INT64, Recipe, implements
 
@@ -68,30 +66,25 @@ def moments(recipe: Recipe, op: Any, data: Ref, *outputs: Ref) -> None:
     recipe.reduce(lambda x, m, share: (x - m) * (x - m) * share, [data, centre], [spread], [share])
 
 
-def _find(count: int, data: Any, size: int, after: int, largest: int, out: Any) -> None:
-    """The first NaN wins, as in NumPy."""
-    for i in range(cuda.grid(1), count, cuda.gridsize(1)):
-        start, found = i // after * size * after + i % after, 0
-        best = data[start]
-        for k in range(1, size):
-            value = data[start + k * after]
-            if best == best and (value != value or (value > best if largest else value < best)):
-                found, best = k, value
-        out[i] = found
-
-
-@implements("argmax", "argmin", "argmax_channel", any_type=True)
-def find_extreme(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
-    if data.dtype.itemsize == 2:  # comparing float16 needs code that would have to be linked in
+@implements("dot", "batch_dot", any_type=True)
+def integer_product(recipe: Recipe, op: Any, lhs: Ref, rhs: Ref, out: Ref) -> None:
+    """cuBLAS takes only floats."""
+    if out.dtype.kind == "f":
         raise NoKernel
-    axis = getattr(op, "axis", 1)
-    size, after = (data.size, 1) if axis is None else around(data.shape, axis)[1:]
-    recipe.launch(_find, out.size, out.size, data, size, after, op.name != "argmin", out)
+    batch, m, k, n = op.extents(recipe.task.inputs)
+    a, b = (recipe.scratch_of(out.dtype, batch, *sizes) for sizes in ((m, k, 1), (1, k, n)))
+    recipe.copy(
+        Strided(lhs, a.shape, (m * k, *((1, m) if op.transpose_a else (k, 1)), 0)), whole(a)
+    )
+    recipe.copy(
+        Strided(rhs, b.shape, (k * n, 0, *((1, k) if op.transpose_b else (n, 1)))), whole(b)
+    )
+    recipe.reduce(lambda x, y: x * y, [a, b], [out.reshape(batch, m, 1, n)])
 
 
 @implements("softmax_cross_entropy")
 def cross_entropy(recipe: Recipe, op: Any, data: Ref, label: Ref, out: Ref) -> None:
     shares, chosen = recipe.scratch(*data.shape), recipe.scratch(label.size)
     softmax(recipe, make("log_softmax"), data, shares)  # type: ignore[arg-type]
-    pick_into(recipe, shares, "raise", label, chosen)
+    items(recipe, gather, shares, -1, "raise", label, chosen)
     recipe.reduce(lambda x: -x, [chosen], [out])
