@@ -46,4 +46,4 @@ def test_it_shows_its_outputs_then_runs_steps_into_backward_and_draws_the_card(l
 
     expect(card.locator("h3")).to_contain_text("wider[1].add")
     expect(card.locator("mark")).to_have_text(["32", "16"])
-    expect(card.locator(".nbnet-fix").first).to_contain_text("channels=16")
+    expect(card.locator(".nbnet-fix").first).to_contain_text("Conv2D(32, 1)")

@@ -36,6 +36,17 @@ def test_every_kind_of_code_draws_a_card(notebook, theme):
         check_colours(card, theme)
 
 
+def test_a_timed_cell_has_its_lines_and_the_same_advice_in_traceback_and_card(any_theme):
+    any_theme.run("%%time\nnet = ready(chain(nn.Dense(8, in_units=3), nn.Dense(2, in_units=5)))")
+    output = any_theme.run("%%time\nx = randn(4, 3)\nnet(x)", fails=True)
+    card, advice = output.locator(".nbnet-card"), "on net[1], or leave it out."
+    expect(output.locator("pre", has_text="ShapeError")).to_contain_text(f"`in_units=8` {advice}")
+    expect(card.locator(".nbnet-fix")).to_have_text(f"Set in_units=8 {advice}")
+    expect(card.locator(".nbnet-source", has_text="net(x)")).to_contain_text("line 3")
+    expect(card.locator(".nbnet-source b")).to_have_text(["in_units=5"])
+    expect(card.locator(".nbnet-source ins")).to_have_text(["in_units=8"])
+
+
 def test_a_recorded_cell_that_raises_has_its_run_and_its_card_and_stops_run_all(notebook):
     failing = notebook.add_cell("%%nbnet_debug failed\nready(Net(2))(randn(2, 3, 8, 8))")
     later = notebook.add_cell("print('reached')")
@@ -72,9 +83,8 @@ def test_a_cause_and_a_comparison_explain_themselves(notebook):
     code = """
         class Scale(nn.HybridBlock):
             def hybrid_forward(self, F, x):
-                return F.tanh(x) * self.factor
-        net = Scale(); net.factor = 2; ready(net, True)(randn(3)); net.factor = 3
-        result = debug.compare(net, randn(3))
+                return F.tanh(x) * (2 if F is nd else 3)
+        result = debug.compare(Scale(), randn(3))
         print(result.ok)
         result.hybridized.goto(result.step)
     """
