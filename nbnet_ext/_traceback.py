@@ -1,5 +1,6 @@
 """Tracebacks without nbnet's own frames, so that the user's line and the message are in view."""
 
+import linecache
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -36,12 +37,18 @@ def _shortened(shell: Any, first: TracebackType | None) -> TracebackType | None:
     for entry in _entries(first):
         frame = entry.tb_frame
         is_ours = _is_nbnets(frame) or (is_ours and _is_tool(frame))
-        if not is_ours and _package(frame) not in _AROUND_A_CELL:
+        if not is_ours and _package(frame) not in _AROUND_A_CELL and not _starts_timing(entry):
             kept.append(entry)
     short = None
     for entry in reversed(kept):
         short = TracebackType(short, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
     return short
+
+
+def _starts_timing(entry: TracebackType) -> bool:
+    """What IPython makes of `%%time`: the whole cell as one string, whose own frame follows."""
+    line = linecache.getline(entry.tb_frame.f_code.co_filename, entry.tb_lineno)
+    return line.startswith("get_ipython().run_cell_magic('time',")
 
 
 def _is_verbose(shell: Any) -> bool:

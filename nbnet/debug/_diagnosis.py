@@ -15,6 +15,7 @@ from .._core.ir.site import Source
 from .._core.ir.wording import in_users_terms
 from .._core.primitives.window import is_channels_last, join_axes
 from ._advice import Patch, fixes, remark, variables_around
+from ._advice._graphs import layer_of
 from ._captions import times
 from ._diagram import Diagram, Port, Vertex
 from ._document import Document, GraphWriter
@@ -57,6 +58,27 @@ def _mended_lines(patches: Sequence[Patch]) -> Iterator[dict[str, Any]]:
         yield {"where": str(Source(file, number)), "parts": parts}
 
 
+def _absorb_layer(vertices: list[Vertex], culprit: Vertex) -> set[Vertex]:
+    """Let `culprit` stand for the whole call of its built-in layer. Returns the steps that go."""
+    operators = (vertex for vertex in vertices if vertex.role is None)
+    runs = itertools.groupby(operators, lambda vertex: vertex.site.scope)
+    call = next(steps for _, run in runs if culprit in (steps := list(run)))
+    if not (absorbed := set(call) - {culprit}):
+        return absorbed
+    from_outside = (each for step in call for each in step.inputs if each[1].vertex not in call)
+    names = {port: name for name, port in from_outside}
+    packed = {x: x.vertex.name.rpartition("_")[2] for x in names if x.vertex.role == "parameter"}
+    culprit.inputs = [(packed.get(port, name), port) for port, name in names.items()]
+    place = vertices.index(call[-1])
+    before = [vertex for vertex in vertices[:place] if vertex not in call]
+    after = vertices[place + 1 :]
+    for vertex in after:
+        ports = [(n, culprit.outputs[0] if p.vertex in call else p) for n, p in vertex.inputs]
+        vertex.inputs = ports
+    vertices[:] = [*before, culprit, *after]
+    return absorbed
+
+
 class _Diagnosis:
     def __init__(self, error: InferenceError, conflict: Conflict) -> None:
         assert conflict.graph is not None
@@ -66,11 +88,16 @@ class _Diagnosis:
         for name, value in variables_around(error):
             self.diagram.name_root(value, name)
         self.ports: Mapping[Value, Port] = self.diagram.add_graph(conflict.graph, conflict.specs)
+        self.culprit = self.ports[Value(conflict.node)].vertex
+        is_built_in = layer_of(conflict.node) is not None
+        self.absorbed = _absorb_layer(self.diagram.vertices, self.culprit) if is_built_in else set()
         outline(self.diagram.vertices)
+        if self.absorbed:
+            self.culprit.title = self._layer_name(conflict.node)
 
     def vertex(self, node: Node) -> Vertex | None:
         port = self.ports.get(Value(node))
-        return port.vertex if port else None
+        return port and (self.culprit if port.vertex in self.absorbed else port.vertex)
 
     def name(self, node: Node) -> str:
         vertex = self.vertex(node)
@@ -101,6 +128,8 @@ class _Diagnosis:
 
     def _operand(self, side: Side) -> dict[str, Any]:
         maker = side.value.node
+        while maker.inputs and self.vertex(maker) is self.culprit:
+            maker = maker.inputs[0].node
         return {
             "name": side.name,
             "from": self._layer_name(maker) if side.is_input and maker.inputs else "",
@@ -166,8 +195,7 @@ class _Diagnosis:
     def _graph(self) -> Document:
         """The graph in a few rows: all but the operators that matter are folded into runs."""
         conflict, vertices = self.conflict, self.diagram.vertices
-        culprit = self.vertex(conflict.node)
-        assert culprit is not None
+        culprit = self.culprit
         origins = [n for _, n, _ in self._marks_by_origin() if not self._is_before_the_fork(n)]
         origins += [side.type_origin for side in conflict.sides if side.type_origin]
         origins += [node for fix in self.fixes for node in fix.nodes][:_GUILTY_ROWS]
@@ -190,12 +218,13 @@ class _Diagnosis:
         for vertex in rows:
             vertex.caption = vertex.title
         writer = GraphWriter(vertices)
+        changing = [each for each in starts if each and not each.role and each is not culprit]
         return writer.document("graph", "", top, ()) | {
             "problem": {
                 "node": writer.node[culprit],
                 "ofTypes": conflict.kind == "type",
                 "starts": [writer.node[each] for each in starts if each and each is not culprit],
-                "changes": {writer.node[v]: self._change(v) for v in starts if v and not v.role},
+                "changes": {writer.node[v]: self._change(v) for v in changing},
                 "marks": {writer.port[port]: axes for port, axes in self._marked_ports().items()},
             }
         }
@@ -229,6 +258,7 @@ class _Diagnosis:
                     path.add(node)
                     port = self.ports.get(side.value if node is side.value.node else Value(node))
                     found = port.spec.shape if port else None
-                    if port and found is not None and len(found) == len(shape):
+                    is_drawn = port is not None and port.vertex not in self.absorbed
+                    if port and is_drawn and found is not None and len(found) == len(shape):
                         marked.setdefault(port, []).extend(a for a in marks if found[a] == shape[a])
         return marked

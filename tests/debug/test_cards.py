@@ -193,3 +193,13 @@ def test_a_strided_layer_is_not_folded_out_of_sight():
     net, x = ready(chain(*layers, nn.Conv2D(4, 2))), randn(1, 4, 16, 16)
     _, found = diagnosed(lambda: net(x) + x)
     assert "16 → 8" in str(card(found))
+
+
+@pytest.mark.parametrize("hybridize", [False, True])
+def test_the_layer_at_fault_is_one_row_of_the_picture(hybridize):
+    head, loss_of = ready(nn.Conv2D(21, 1)), mx.gluon.loss.SoftmaxCrossEntropyLoss()
+    loss_of.hybridize(hybridize)
+    _, found = diagnosed(lambda: loss_of(head(randn(2, 3, 4, 4)), randn(2, 4, 4)))
+    assert found["headline"].startswith("loss_of takes")
+    assert found["operands"][0]["from"] == "head"
+    assert "log_softmax" not in str(found["graph"])

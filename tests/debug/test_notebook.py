@@ -110,6 +110,7 @@ def test_timed_cells_keep_their_lines(shell, monkeypatch):
     used = "%%time\n\nnet.initialize()\nnet(nd.ones((1, 4)))"
     error = shell.run_cell(used, store_history=True).error_in_exec
     assert "Called at cell 2 line 4: net(nd.ones((1, 4)))" in str(error)
+    assert "run_cell_magic" not in shell.shown[-1]
     assert "in_units=3, cell 1 line 3" in str(error)
     assert diagnose(error)["mended"][0][0]["parts"][:2] == [
         "net = gluon.nn.Dense(2, ",

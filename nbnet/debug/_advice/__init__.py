@@ -33,6 +33,7 @@ def fixes(error: InferenceError) -> list[Fix]:
     if conflict is None or not conflict.graph or conflict.node not in conflict.graph.nodes:
         return []
     if conflict.fixes is None:
+        conflict.fixes = []  # what stays if the search is cut short
         case = _case(error, conflict)
         found = Search().run(case) if conflict.node.inputs else []
         conflict.fixes = [_fix(case, each) for each in found]
