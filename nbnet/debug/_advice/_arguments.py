@@ -45,14 +45,14 @@ def _axes_meant(case: Case, axes: Axes, node: Node) -> list[int]:
     if what == "stack":
         return [] if is_culprit else [1] * (roles[0] == BATCH)
     if what == "concat" and is_culprit:
-        return list(range(len(roles)))
+        return list(range(len(roles))) * (len(roles) > 1)  # vectors were meant as columns
     if what == "reduce" and "arg" not in node.op_name:
         gone = reduced_axes(node, len(roles)) if not is_culprit else []
         if len(gone) != 1 or roles[gone[0]] == POSITION:
             return []
         if roles[gone[0]] == BATCH and POSITION not in roles:
             return [1] * (len(roles) == 2)
-        return [roles.index(POSITION)] * (roles.count(POSITION) == 1)
+        return [roles.index(POSITION)] if roles.count(POSITION) == 1 else []
     if what == "softmax" and not is_culprit:
         return []
     if features is None:
@@ -66,6 +66,8 @@ def wrong_reshape(case: Case, axes: Axes) -> Iterator[list[Edit]]:
         before = case.shape(node.inputs[0])
         target = attribute(node, "shape", attribute(node, "newshape", ()))
         if not before or isinstance(target, int) or len(target) < 2 or min(target) < -1:
+            continue
+        if 0 in before or 0 in target[len(before) :]:
             continue
         if node is case.node or axes.mixes_samples(node) or _splits_rows(case, node):
             for shape in _shapes_meant(before, target, axes[node.inputs[0]][-1] == FEATURES):

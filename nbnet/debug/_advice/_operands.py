@@ -196,6 +196,7 @@ def orders_that_fit(shape: Shape, wanted: Shape) -> list[tuple[int, ...]]:
         return []
     orders = itertools.permutations(range(len(shape)))
     fitting = [order for order in orders if tuple(shape[axis] for axis in order) == wanted]
+    fitting = [order for order in fitting if 0 in order[:2]]  # the batch is first or second
     return sorted(fitting, key=lambda x: sum(a > b for a, b in itertools.combinations(x, 2)))
 
 

@@ -1,5 +1,6 @@
 """Trying changes on the whole graph, the likeliest first."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -144,4 +145,7 @@ def _keeps_meaning(changed: Shaped, touched: set[Node]) -> bool:
                 return False
         elif kind(node) == "reshape" and axes.mixes_samples(node):
             return False
+    shapes = [changed.shape(value) for value in changed.node.inputs]
+    if kind(changed.node) == "arithmetic":  # (N, 1) and (M,) fit too, but as every pair
+        return math.prod(changed.shape(Value(changed.node))) == max(map(math.prod, shapes))
     return changed.specs[Value(changed.node)].shape_known

@@ -51,10 +51,10 @@ def _is_window(node: Node) -> bool:
 
 def _sizes(case: Case, axes: Axes) -> list[int]:
     """The size of each input of a join on the first position axis where they differ."""
+    shapes = [case.shape(value)[::-1] for value in case.inputs]
     for value in case.inputs:
-        for back, role in enumerate(axes[value][::-1], 1):
-            sizes = [(1, 1, 1, *case.shape(each))[-back] for each in case.inputs]
-            if role == POSITION and len(set(sizes)) > 1:
+        for role, *sizes in zip(axes[value][::-1], *shapes, strict=False):
+            if role == POSITION and len(set(sizes)) > 1 and min(sizes) > 0:
                 return sizes
     return []
 
