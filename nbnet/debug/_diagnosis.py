@@ -96,8 +96,9 @@ class _Diagnosis:
             self.culprit.title = self._layer_name(conflict.node)
 
     def vertex(self, node: Node) -> Vertex | None:
-        port = self.ports.get(Value(node))
-        return port and (self.culprit if port.vertex in self.absorbed else port.vertex)
+        if (port := self.ports.get(Value(node))) is None:
+            return None
+        return self.culprit if port.vertex in self.absorbed else port.vertex
 
     def name(self, node: Node) -> str:
         vertex = self.vertex(node)
