@@ -13,6 +13,7 @@ from ._core.ir.op import suggestion
 from ._core.ir.spec import FLOAT32, PartialSpec, Req, Spec
 from ._core.runtime.array import Array, Handle
 from ._core.runtime.backward import backward, check_gradient_fits
+from ._core.runtime.dispatch import invoke
 from ._core.runtime.function import GraphFunction
 from ._core.runtime.scopes import changed
 from ._core.runtime.sparse.array import wrapped
@@ -102,10 +103,10 @@ class Executor:
             handles[node] = Handle._wrap(array._array, leaf)
         self._heads = []  # frees what the last pass saved, before this one needs the room
         inputs = [handles[node] for node in self._function.graph.inputs]
-        held = [output._array for output in self.outputs]
+        held: list[Handle] = list(self.outputs)
         with changed(recording=True, training=bool(is_train)):
             if self._monitor is None:
-                self._heads = self._function(inputs, Handle, self._device, held)
+                self._heads = list(invoke(self._function, inputs, Handle, held, self._device))
             else:
                 callback, inputs_too = self._monitor
                 trains = any(req is not Req.NULL for req in self._reqs)

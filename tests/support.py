@@ -206,3 +206,9 @@ class Wrapped(mx.gluon.HybridBlock):
 
 def halved_row_sums(x):
     return np.repeat(x.sum(1, keepdims=True) / 2, 2, axis=1)
+
+
+def programs_of(net):
+    """The forward Programs that a hybridized block has made."""
+    plans = net._compiled.function.plans.values()
+    return [program for plan in plans for program, _ in plan._variants.values()]

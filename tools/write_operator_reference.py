@@ -61,7 +61,7 @@ def entry(kind: type[Op]) -> str:
 
 def page() -> str:
     # Operators that users have defined in this process are not nbnet's.
-    kinds = {k for k in OPERATORS.values() if public_names(k) and not _is_users(k)}
+    kinds = {k for k in OPERATORS.values() if public_names(k) and not is_users(k)}
     sections: dict[str, list[str]] = {space: [] for space in ("", *NAMESPACES)}
     for kind in sorted(kinds, key=lambda kind: (public_names(kind)[0].lower(), kind.name)):
         sections[public_names(kind)[0].rpartition(".")[0]].append(entry(kind))
@@ -71,7 +71,7 @@ def page() -> str:
     return "\n".join(parts)
 
 
-def _is_users(kind: type[Op]) -> bool:
+def is_users(kind: type[Op]) -> bool:
     return not kind.__module__.startswith("nbnet.")
 
 

@@ -11,7 +11,7 @@ from .._core.ir.op import make
 from .._core.ir.spec import Req, Spec, as_grad_req
 from .._core.runtime import backward as _tape
 from .._core.runtime.array import Array
-from .._core.runtime.invoke import invoke
+from .._core.runtime.dispatch import invoke
 from .._core.runtime.scopes import changed, thread
 from .._core.runtime.tape import Leaf, attach, live_links
 from ..ndarray import NDArray
@@ -156,7 +156,7 @@ def get_symbol(x: NDArray) -> Symbol:
         return values[link]
 
     for entry in _tape.reachable([x], [None])[0]:
-        graph = entry.derivative._graph
+        graph = entry.derivative.routes.graph
         arguments = dict(zip(graph.inputs, map(value_of, entry.inputs), strict=True))
         values.update(((entry, i), value) for i, value in enumerate(graph.applied(arguments)))
     return Symbol([value_of(live_links([x])[0] or x._link)])

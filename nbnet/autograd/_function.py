@@ -11,7 +11,7 @@ from .._core.ir.spec import Spec
 from .._core.primitives.outputs import numbered_outputs
 from .._core.primitives.terms import Builder, Term
 from .._core.runtime.array import Array
-from .._core.runtime.invoke import invoke
+from .._core.runtime.dispatch import invoke
 from .._core.runtime.scopes import changed
 from .._core.runtime.tape import check_unchanged
 from .._frontend.nesting import leaves

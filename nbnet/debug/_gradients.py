@@ -7,7 +7,7 @@ from typing import Any
 from .._core.ir.op import no_gradient
 from .._core.passes.memory import Why
 from .._core.runtime.array import Array
-from .._core.runtime.invoke import invoke
+from .._core.runtime.dispatch import invoke
 from ..ndarray import NDArray
 from ..ndarray.ndarray import _array_type
 from ._captions import counted, short_name

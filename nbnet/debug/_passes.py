@@ -1,18 +1,15 @@
-"""A graph after each of the passes that lie between what was written and what runs."""
+"""What each pass did to a graph, told from the events of the pass list."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from .._core.backends.lower import can_overwrite_input
+from .._core.ir.binding import Binding
 from .._core.ir.graph import Graph, Node, Value
+from .._core.ir.size import Sizes
 from .._core.ir.spec import Device, Req, Spec
-from .._core.library.defined import Composite
-from .._core.passes.memory import plan_memory
-from .._core.passes.mirror import choose_dropped
-from .._core.passes.unfold import expand_composites
-from .._core.runtime.derivative import Derivative
+from .._core.passes.pipeline import Event, Options
+from .._core.passes.routes import Routes
 from .._core.runtime.function import GraphFunction
-from .._core.runtime.optimize import Specs, is_compiled, with_fusion, with_layout
 from .._core.runtime.scopes import thread
 from ._captions import counted, fused_operators, in_bytes, is_conversion
 
@@ -23,100 +20,111 @@ class Stage(NamedTuple):
     name: str
     note: str
     graph: Graph
-    specs: Specs
     changed: Mapping[Node, str]  # with a word or two for what the pass did to each
 
 
 def stages(
     function: GraphFunction, inputs: Sequence[Spec], wanted: set[Node], device: Device
-) -> Iterator[Stage]:
-    """In the order of a real call, which wants the gradients of `wanted`. No kernel is made."""
-    graph, specs = function.inferred(inputs, thread.scopes.training)
-    yield Stage("infer", "The graph as it was written, with every shape.", graph, specs, {})
-    written, (graph, specs) = graph, expand_composites(graph, specs)
-    if graph is not written:
-        origins = {node.replaces for node in written.nodes if isinstance(node.op, Composite)}
-        steps = {node: "" for node in graph.nodes if node.replaces in origins}
-        note = (
-            f"{counted(len(origins), 'np operator')} become {counted(len(steps), 'classic one')}."
-        )
-        yield Stage("expand", note, graph, specs, steps)
+) -> list[Stage]:
+    """Those of a real call, which wants the gradients of `wanted`. No kernel is made."""
+    events: list[Event] = []
+    flags = [node in wanted for node in function.graph.inputs]
+    binding = Binding(Sizes(), function.binding.variables)
+    function = function.in_mode(thread.scopes.training)
+    options = function.prepare(inputs, device, flags, False, binding, events.append).options
+    return [stage for event in events for stage in _TELLERS[event.name](event, options)]
+
+
+def _infer(event: Event, options: Options) -> Iterator[Stage]:
+    graph = event.after
+    yield Stage("infer", "The graph as it was written, with every shape.", graph, {})
     if regions := {node.region for node in graph.nodes} - {None}:
         note = f"The backend's operators are gathered into {counted(len(regions), 'subgraph')}."
-        yield Stage("partition", note, graph, specs, {n: "" for n in graph.nodes if n.region})
-    stage = _layout(graph, specs, device)
-    yield stage
-    if wanted:
-        *earlier, stage = _backward(stage.graph, stage.specs, function, wanted, device)
-        yield from (*earlier, stage)
-    stage = _fuse(stage.graph, stage.specs, device)
-    yield stage
-    yield _memory(stage.graph, stage.specs, function.in_place)
+        yield Stage("partition", note, graph, {n: "" for n in graph.nodes if n.region})
 
 
-def _layout(before: Graph, old_specs: Specs, device: Device) -> Stage:
-    graph, specs = with_layout(before, old_specs, device)
+def _expand(event: Event, options: Options) -> Iterator[Stage]:
+    if origins := {node.replaces for node in event.before.nodes if not node.operator.is_whole()}:
+        steps = {node: "" for node in event.after.nodes if node.replaces in origins}
+        note = (
+            f"The definitions of {counted(len(origins), 'operator')} take their place, with "
+            f"{counted(len(steps), 'step')}."
+        )
+        yield Stage("expand", note, event.after, steps)
+
+
+def _constants(event: Event, options: Options) -> Iterator[Stage]:
+    if saved := len(event.before.nodes) - len(event.after.nodes):
+        folded = {node: "folded" for node in event.after.nodes if node.op_name == "_constant"}
+        note = f"What follows from no input is computed once, which saves {counted(saved, 'step')}."
+        yield Stage("constants", note, event.after, folded)
+
+
+def _layout(event: Event, options: Options) -> Iterator[Stage]:
+    _, before, graph, _ = event
     if graph is before:
-        gains_nothing = device.kind == "gpu" or is_compiled(graph, specs)
-        note = "Nothing changes: no convolution gains." if gains_nothing else _TOO_SMALL
-        return Stage("layout", note, graph, specs, {})
-    old_of = {node.replaces: node for node in before.nodes}
-    changed = {}
-    for node in graph.nodes:
-        if is_conversion(node):
-            changed[node] = "converts"
-        elif (
-            node.op is not (old := old_of[node.replaces]).op
-            or specs[Value(node)] != old_specs[Value(old)]
-        ):
-            changed[node] = "channels-last"
+        is_compiled = options.target.compiles(graph, options.sizes)
+        note = "Nothing changes: no convolution gains." if is_compiled else _TOO_SMALL
+        yield Stage("layout", note, graph, {})
+        return
+    unchanged = {(node.replaces, node.op, node.specs) for node in before.nodes}
+    changed = {
+        node: "converts" if is_conversion(node) else "channels-last"
+        for node in graph.nodes
+        if (node.replaces, node.op, node.specs) not in unchanged
+    }
     added = len(graph.nodes) - len(before.nodes)
     note = (
         f"Images stay channels-last through {counted(len(changed) - added, 'operator')}, "
         f"for {counted(added, 'conversion')}."
     )
-    return Stage("layout", note, graph, specs, changed)
+    yield Stage("layout", note, graph, changed)
 
 
-def _backward(
-    graph: Graph, specs: Specs, function: GraphFunction, wanted: set[Node], device: Device
-) -> Iterator[Stage]:
-    def saving(dropped: set[Value]) -> tuple[Graph, dict[Node, str], str]:
-        flags = [node in wanted for node in graph.inputs]
-        derivative = Derivative(graph, specs, flags, device, len(graph.outputs), dropped)
-        values = [*map(Value, graph.inputs), *derivative.outputs]
-        saved = [values[i] for i in derivative.sources if i >= len(graph.inputs)]
-        total = in_bytes(sum(specs[value].nbytes for value in saved))
-        kept = f"{counted(len(saved), 'value')}, {total} in all"
-        return Graph(derivative.outputs, graph.inputs), {v.node: "saved" for v in saved}, kept
-
-    forward, marks, kept = saving(set())
-    yield Stage("gradient", f"Backward needs {kept}, which forward saves.", forward, specs, marks)
-    if dropped := choose_dropped(graph, specs, function.mirror):
-        forward, still, kept = saving(dropped)
-        again = {value.node: "recomputed" for value in dropped if value.node in marks}
-        note = f"Forward now saves {kept}, and backward computes the others again."
-        yield Stage("mirror", note, forward, specs, still | again)
+def _gradient(event: Event, options: Options) -> Iterator[Stage]:
+    routes, dropped = event.result
+    saved = _kept_by(routes.without_mirroring() if dropped else routes, event.before)
+    note = f"Backward needs {_in_all(saved)}, which forward saves."
+    graph = Graph([*event.before.outputs, *saved], event.before.inputs)
+    yield Stage("gradient", note, graph, {value.node: "saved" for value in saved})
+    if dropped:
+        still = _kept_by(routes, event.before)
+        marks = {v.node: "saved" if v in still else "recomputed" for v in (*saved, *still)}
+        note = f"Forward now saves {_in_all(still)}, and backward computes the others again."
+        yield Stage("mirror", note, event.after, marks)
+    present = [index < len(event.before.outputs) for index in range(len(routes.outputs))]
+    backward = routes.route(present).backward.graph
+    note = f"The backward pass has {counted(len(backward.nodes), 'operator')}, before any is fused."
+    yield Stage(
+        "backward", note, backward, {n: "recomputed" for n in backward.nodes if n.recomputes}
+    )
 
 
-def _fuse(before: Graph, old_specs: Specs, device: Device) -> Stage:
-    graph, specs = with_fusion(before, old_specs, device)
+def _kept_by(routes: Routes, graph: Graph) -> list[Value]:
+    return [routes.outputs[i - len(graph.inputs)] for i in routes.sources if i >= len(graph.inputs)]
+
+
+def _in_all(values: Sequence[Value]) -> str:
+    return f"{counted(len(values), 'value')}, {in_bytes(sum(v.spec.nbytes for v in values))} in all"
+
+
+def _fuse(event: Event, options: Options) -> Iterator[Stage]:
+    graph = event.after
     fused = {node: len(parts) for node in graph.nodes if (parts := fused_operators(node))}
     if fused:
         note = (
             f"{counted(sum(fused.values()), 'operator')} become "
             f"{counted(len(fused), 'formula')}. A formula makes one pass over memory."
         )
-    elif device.kind == "gpu" or is_compiled(before, old_specs):
+    elif options.target.compiles(event.before, options.sizes):
         note = "Nothing is fused: no two pointwise operators are neighbours."
     else:
         note = _TOO_SMALL
-    return Stage("fuse", note, graph, specs, dict.fromkeys(fused, ""))
+    yield Stage("fuse", note, graph, dict.fromkeys(fused, ""))
 
 
-def _memory(graph: Graph, specs: Specs, in_place: bool) -> Stage:
-    reqs = [Req.WRITE] * len(graph.outputs)
-    plan = plan_memory(graph, specs, reqs, lambda op: in_place and can_overwrite_input(op))
+def _memory(event: Event, options: Options) -> Iterator[Stage]:
+    graph, plan = event.after, event.result
     first, seen, changed = len(graph.inputs) + len(graph.outputs), set(), {}
     for node, _, _, (write, *_) in plan.instructions:
         buffer = plan.buffer_of[write.value]
@@ -129,4 +137,15 @@ def _memory(graph: Graph, specs: Specs, in_place: bool) -> Stage:
     note = (
         f"The values in between share {counted(len(plan.temporaries), 'buffer')}, {total} in all."
     )
-    return Stage("memory", note, graph, specs, changed)
+    yield Stage("memory", note, graph, changed)
+
+
+_TELLERS: dict[str, Callable[[Event, Options], Iterator[Stage]]] = {
+    "infer": _infer,
+    "expand": _expand,
+    "constants": _constants,
+    "layout": _layout,
+    "gradient": _gradient,
+    "fuse": _fuse,
+    "memory": _memory,
+}

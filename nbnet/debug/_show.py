@@ -144,7 +144,9 @@ def _view_of_passes(
 ) -> GraphView:
     graph = function.graph
     if any(node.operator.dynamic_shape for node in graph.nodes):
-        raise ArgumentError("A shape here depends on values, so the graph runs with no passes.")
+        raise ArgumentError(
+            "A shape here depends on values, so the passes run only when it is called."
+        )
     specs = infer_fully(graph, given)
     inputs = [specs[Value(node)] for node in graph.inputs]
     ports = Diagram().add_graph(graph, {})
@@ -152,7 +154,8 @@ def _view_of_passes(
     views: dict[str, GraphView] = {}
     for stage in stages(function, inputs, trained if thread.scopes.recording else set(), device):
         diagram = Diagram()
-        ports = diagram.add_graph(stage.graph, {v: PartialSpec(*s) for v, s in stage.specs.items()})
+        values = [v for n in (*stage.graph.inputs, *stage.graph.nodes) for v in n.outputs]
+        ports = diagram.add_graph(stage.graph, {v: PartialSpec(*v.spec) for v in values})
         for node in stage.graph.nodes:
             vertex, mark = ports[Value(node)].vertex, stage.changed.get(node)
             vertex.is_changed, vertex.marks = mark is not None, [mark] if mark else []

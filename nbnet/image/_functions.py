@@ -13,7 +13,7 @@ from .._core.ir.op import make
 from .._core.ir.spec import BYTE, CPU
 from .._core.library.resampling import AREA, CUBIC, LANCZOS, LINEAR, METHODS, NEAREST
 from .._core.runtime.array import Array
-from .._core.runtime.invoke import invoke
+from .._core.runtime.dispatch import invoke
 from ..ndarray import NDArray
 from ..ndarray.ndarray import _array_type
 

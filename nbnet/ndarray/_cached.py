@@ -5,6 +5,7 @@ from typing import Any
 
 from .._core.ir.errors import ArgumentError
 from .._core.ir.op import suggestion
+from .._core.runtime.dispatch import invoke
 from .._core.runtime.function import GraphFunction
 from .ndarray import NDArray
 
@@ -36,7 +37,7 @@ class CachedOp:
         names = [node.name for node in self._function.graph.inputs]
         if len(args) != len(names) or not all(isinstance(each, NDArray) for each in args):
             raise ArgumentError(f"This graph needs one NDArray for each of {', '.join(names)}.")
-        results = self._function(args, NDArray)
+        results = invoke(self._function, args, NDArray)
         if out is None:
             return results[0] if len(results) == 1 else results
         for result, target in zip(results, [out] if isinstance(out, NDArray) else out, strict=True):

@@ -5,6 +5,7 @@ from typing import Any
 
 from .._core.ir.errors import ArgumentError
 from .._core.runtime.control_flow import is_true, rows_of, stacked
+from .._core.runtime.dispatch import invoke
 from .._frontend.loops import checked_leaves, iteration_limit, outputs_and_states
 from .._frontend.nesting import shaped_like
 from .ndarray import NDArray
@@ -19,7 +20,7 @@ def foreach(body: Callable[[Any, Any], Any], data: Any, init_states: Any) -> tup
     arrays = checked_leaves(data, NDArray, "The data of foreach")
     checked_leaves(init_states, NDArray, "The states of foreach")
     states, steps = init_states, []
-    for rows in rows_of(arrays, _kind(arrays)):
+    for rows in rows_of(invoke, arrays, _kind(arrays)):
         returned = body(shaped_like(data, rows), states)
         outputs, states = outputs_and_states(returned, "foreach")
         steps.append(checked_leaves(outputs, NDArray, "The outputs of foreach's body"))
@@ -77,4 +78,4 @@ def _kind(arrays: list[NDArray]) -> type[NDArray]:
 def _gathered(layout: Any, steps: list[list[NDArray]], length: int) -> Any:
     if len({len(step) for step in steps}) > 1:
         raise ArgumentError("The body of a loop must give the same number of outputs at each step.")
-    return shaped_like(layout, stacked(steps, length, _kind(steps[0] if steps else [])))
+    return shaped_like(layout, stacked(invoke, steps, length, _kind(steps[0] if steps else [])))

@@ -60,8 +60,8 @@ def default_type_for(value: Any) -> np.dtype:
 
 def range_type(*bounds: Any) -> np.dtype | None:
     """int64 for a range of whole numbers beyond those of float32, and otherwise no preference."""
-    given = [float(each) for each in bounds if isinstance(each, numbers.Real)]
-    is_whole = all(each.is_integer() for each in given)
+    given: list[Any] = [each for each in bounds if isinstance(each, numbers.Real)]
+    is_whole = all(isinstance(x, numbers.Integral) or float(x).is_integer() for x in given)
     return INT64 if is_whole and max(map(abs, given), default=0) > _FLOAT32_EXACT + 1 else None
 
 

@@ -9,7 +9,7 @@ from .._core.ir.errors import ArgumentError
 from .._core.ir.op import make
 from .._core.ir.spec import FLOAT32, Shape, Spec, as_dtype
 from .._core.runtime.array import Array
-from .._core.runtime.invoke import invoke
+from .._core.runtime.dispatch import invoke
 from .._core.runtime.scopes import thread
 from .._core.runtime.sparse.array import SparseArray, wrapped
 from .._core.runtime.sparse.pattern import DENSE, as_storage_type

@@ -7,7 +7,7 @@ from typing import Any
 from .._core.ir.errors import ArgumentError
 from .._core.ir.op import Op, make
 from .._core.runtime.array import Handle
-from .._core.runtime.invoke import invoke
+from .._core.runtime.dispatch import invoke
 from .._frontend.nesting import leaves
 from ..context import Context, _device_of
 

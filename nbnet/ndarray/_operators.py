@@ -9,7 +9,7 @@ from .._core.ir.errors import ArgumentError
 from .._core.ir.op import Op
 from .._core.library.creation import Shaped, Source
 from .._core.runtime.array import Handle
-from .._core.runtime.invoke import invoke
+from .._core.runtime.dispatch import invoke
 from .._frontend.functions import arrange_inputs, documented, split_arguments
 from ..context import _device_of
 from . import _destinations

@@ -15,7 +15,7 @@ from .._core.ir.errors import (
 from .._core.ir.op import make
 from .._core.ir.spec import Device, as_dtype
 from .._core.runtime.array import Array, Handle
-from .._core.runtime.invoke import invoke
+from .._core.runtime.dispatch import invoke
 from .._core.runtime.sparse.array import SparseArray, read, storage_type
 from .._core.runtime.sparse.dispatch import assign
 from .._core.runtime.sparse.kernels import wants_gradient
@@ -137,7 +137,9 @@ class BaseSparseNDArray(NDArray):
             raise UnsupportedError(f"A {self.stype} array is assigned as a whole: x[:] = value.")
         (shape, dtype), device = self._array.spec, self._device
         if isinstance(value, numbers.Real) and value == 0:
-            assign(self, Handle._wrap(SparseArray.zeros(self.stype, self._array.spec, device)))
+            assign(
+                invoke, self, Handle._wrap(SparseArray.zeros(self.stype, self._array.spec, device))
+            )
             return
         if not isinstance(value, NDArray):
             values = np.full(shape, value) if isinstance(value, numbers.Real) else np.array(value)

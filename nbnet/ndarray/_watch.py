@@ -1,5 +1,6 @@
 """Running a graph one operator at a time, to show every array to a callback."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,9 +8,9 @@ from .._core.ir.graph import Graph, Node, next_serial
 from .._core.ir.op import make
 from .._core.ir.spec import Device
 from .._core.runtime.array import Handle
-from .._core.runtime.interpret import call_node, interpret
-from .._core.runtime.invoke import invoke
+from .._core.runtime.dispatch import invoke
 from .._core.runtime.scopes import changed
+from .._core.runtime.steps import node_by_node, site_of, sized
 from ._creation import zeros
 from .ndarray import NDArray
 
@@ -30,11 +31,12 @@ class Watch:
     def forward(
         self, graph: Graph, inputs: Sequence[Handle], device: Device, kind: Any = NDArray
     ) -> list[Any]:
-        outputs = interpret(graph, inputs, kind, device, self._call)
+        call = functools.partial(self._call, kind, device)
+        outputs = node_by_node(invoke, sized(graph, inputs), inputs, kind, call)
         # Copies, since `report` may have kept the arrays that it saw.
         return [invoke(make("_copy"), [each], kind)[0] for each in outputs]
 
-    def _call(self, node: Node, arguments: list[Any], kind: Any, device: Device) -> Sequence[Any]:
+    def _call(self, kind: Any, device: Device, node: Node, arguments: list[Any]) -> Sequence[Any]:
         op = node.operator
         for role, value, array in zip(op.input_names(), node.inputs, arguments, strict=False):
             if self._inputs_too and value.node.is_variable:
@@ -43,7 +45,7 @@ class Watch:
                 self._show(f"{node.name}_{role}", node, array)
         if self._gradients:
             arguments = [self._probed(node, *each) for each in enumerate(arguments)]
-        results = call_node(node, arguments, kind, device)
+        results = invoke(op, arguments, kind, device=device, site=site_of(node))
         for role, array in zip(op.output_names(), results, strict=False):
             self._show(f"{node.name}_{role}", node, array)
         return results

@@ -14,8 +14,8 @@ from .._core.ir.op import Op, make
 from .._core.ir.spec import TYPE_CODES, Device, Shape, as_dtype, as_grad_req
 from .._core.runtime.array import Array, Handle
 from .._core.runtime.backward import backward
+from .._core.runtime.dispatch import invoke
 from .._core.runtime.engine import engine
-from .._core.runtime.invoke import invoke
 from .._core.runtime.sparse.array import SparseArray, wrapped
 from .._core.runtime.sparse.pattern import DENSE, STORAGE_CODES, as_storage_type
 from .._core.runtime.tape import Leaf, attach

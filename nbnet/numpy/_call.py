@@ -11,12 +11,9 @@ from .._core.ir.cache import BoundedCache
 from .._core.ir.errors import ArgumentError, UnsupportedError
 from .._core.ir.op import Op, lookup
 from .._core.ir.spec import Device
-from .._core.library.defined import Composite
 from .._core.primitives.indices import as_indices
 from .._core.runtime.array import Array
-from .._core.runtime.composite import invoke_composite
-from .._core.runtime.invoke import invoke
-from .._core.runtime.scopes import here
+from .._core.runtime.dispatch import invoke
 from .._frontend.nesting import leaves
 from .._frontend.numpy_face import numpy_face
 from ..context import Context, _device_of
@@ -80,7 +77,7 @@ def apply(
     results: Sequence[Any]
     if set(map(type, inputs)) == {numpy_face.array} and ctx is None and not mode.symbolic:
         op = _operator(name, len(inputs), attributes)
-        results = _run(op, inputs, inputs[0]._array.storage.device)
+        results = invoke(op, inputs, numpy_face.array)
     else:
         given = [each for each in inputs if each is not None]
         if len(given) < len(inputs) and not _may_lack(lookup(name), inputs):
@@ -120,18 +117,12 @@ def _operator(name: str, count: int, attributes: dict[str, Any]) -> Op:
     return op
 
 
-def _run(op: Op, arrays: Sequence[NDArray], device: Device) -> Sequence[Tensor]:
-    if isinstance(op, Composite):
-        return invoke_composite(op, arrays, numpy_face.array, None, device, here())
-    return invoke(op, arrays, numpy_face.array, None, device)
-
-
 def _run_on_anything(op: Op, given: Sequence[Any], out: Any, ctx: Context | None) -> Sequence[Any]:
     check_context(_title(op.name), ctx, out)
     first = next((each for each in (*given, out) if isinstance(each, NDArray)), None)
     device = first._device if first is not None and ctx is None else _device_of(ctx)
     arrays = [as_array(each, device) for each in given]
-    results = _run(op, arrays, device)
+    results = invoke(op, arrays, numpy_face.array, None, device)
     return results if ctx is None else [each.as_in_context(ctx) for each in results]
 
 

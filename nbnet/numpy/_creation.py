@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core.ir.errors import ArgumentError, AutogradError
 from .._core.ir.op import make
-from .._core.runtime.invoke import invoke
+from .._core.runtime.dispatch import invoke
 from .._core.runtime.scopes import thread
 from .._core.runtime.tape import live_links
 from .._frontend.nesting import leaves

@@ -1,15 +1,15 @@
 """The Symbol that stands for an `np` array."""
 
 import numbers
-import operator
 from collections.abc import Sequence
 from typing import Any
 
 from .._core.ir.errors import IndexRangeError
 from .._core.ir.graph import Value
 from .._core.ir.infer import infer
+from .._core.ir.size import Size, as_whole
 from .._core.ir.spec import FLOAT32
-from .._core.primitives.subscript import ARRAY
+from .._core.primitives.terms import ARRAY
 from ..symbol import Symbol
 from . import _call
 from . import _functions as np
@@ -43,10 +43,10 @@ class _Symbol(Methods, Symbol):  # type: ignore[misc]
 
     def _indexed(self, key: Sequence[Any], ndmin: int) -> "_Symbol":
         items = [_converted(item) for item in key]
-        if not ndmin and all(item is None or type(item) in (int, tuple) for item in items):
+        if not ndmin and all(item is None or type(item) in (int, Size, tuple) for item in items):
             return _by_slices(self, items)
         arrays = [item for item in items if isinstance(item, Symbol)]
-        selection = tuple(ARRAY if isinstance(item, Symbol) else item for item in items)
+        selection = tuple(ARRAY if isinstance(item, Symbol) else _plain(item) for item in items)
         masked = any(_is_mask(each._only_output()) for each in arrays)
         name = "_npx_masked_index" if masked else "_npx_index"
         return _call.apply(name, self, *arrays, selection=repr(selection), ndmin=ndmin)
@@ -57,13 +57,20 @@ def _converted(item: Any) -> Any:
     if item is None or item is ... or isinstance(item, Symbol):
         return item
     if isinstance(item, numbers.Integral) and not isinstance(item, bool):
-        return int(item)
+        return as_whole(item)
     if isinstance(item, slice):
         parts = (item.start, item.stop, item.step)
-        return tuple(None if each is None else operator.index(each) for each in parts)
+        return tuple(None if each is None else as_whole(each) for each in parts)
     if isinstance(item, str | numbers.Real):
         raise IndexRangeError(f"An index is an integer, a slice or an array of them, not {item!r}.")
     return _call._as_symbol(_call.positions(item))
+
+
+def _plain(item: Any) -> Any:
+    """Without symbolic sizes, since a key with arrays is stored as text."""
+    if type(item) is tuple:
+        return tuple(map(_plain, item))
+    return int(item) if type(item) is Size else item
 
 
 def _is_mask(value: Value) -> bool:
@@ -76,12 +83,12 @@ def _is_mask(value: Value) -> bool:
 def _by_slices(x: _Symbol, items: list[Any]) -> _Symbol:
     """In operators that MXNet has too, so that it can load the graph."""
     taken = [item for item in items if item is not None]
-    spans = [(i, i + 1 or None, None) if type(i) is int else i for i in taken]
+    spans = [(i, i + 1 or None, None) if type(i) is not tuple else i for i in taken]
     if spans:
         begin, end, step = zip(*spans, strict=True)
         x = _call.apply("_npi_slice", x, begin=begin, end=end, step=step)
-    if single := tuple(axis for axis, item in enumerate(taken) if type(item) is int):
+    if single := tuple(axis for axis, item in enumerate(taken) if type(item) is not tuple):
         x = np.squeeze(x, single)
-    for axis, item in enumerate(item for item in items if type(item) is not int):
+    for axis, item in enumerate(item for item in items if type(item) not in (int, Size)):
         x = np.expand_dims(x, axis) if item is None else x
     return x

@@ -12,11 +12,11 @@ from .. import symbol
 from .._core.formats import files
 from .._core.ir.errors import ArgumentError
 from .._core.ir.graph import Graph, Node, Value, postorder
-from .._core.ir.infer import infer_sizes
-from .._core.ir.op import OPERATORS
-from .._core.ir.spec import PartialShape, PartialSpec, as_dtype
+from .._core.ir.infer import infer_sizes, typed
+from .._core.ir.op import OPERATORS, Op
+from .._core.ir.spec import PartialShape, PartialSpec, Spec, as_dtype
 from .._core.passes.partition import inline_subgraphs
-from .._core.passes.unfold import expand_composites
+from .._core.passes.unfold import unfold
 from .._frontend.warnings import warn
 from . import _proto
 from ._elementwise import is_never_printable
@@ -78,8 +78,8 @@ def export_model(
         specs = given(in_shapes, "in_shapes")
         known = infer_sizes(graph, specs)
         whole = {value: spec for value, each in known.items() if (spec := each.spec().complete())}
-        if not dynamic and len(whole) == len(known):  # `np` operators expand for given shapes
-            graph, _ = expand_composites(graph, whole)
+        if not dynamic and len(whole) == len(known):  # definitions need every shape
+            graph = _in_operators_with_converters(graph, [whole[Value(n)] for n in graph.inputs])
             known = infer_sizes(graph, specs)
     if dynamic:
         ranks = {value: len(each.dims) for value, each in known.items() if each.dims is not None}
@@ -187,3 +187,17 @@ def _shape(given: Any, argument: str) -> PartialShape:
             "A size may be None only in `dynamic_input_shapes`."
         )
     return shape
+
+
+def _in_operators_with_converters(graph: Graph, inputs: Sequence[Spec]) -> Graph:
+    def lacks_converter(op: Op) -> bool:
+        is_pure = not (op.mutated_inputs() or op.is_seeded() or op.dynamic_shape)
+        return is_pure and op.define is not None and converter_of(type(op)) is None
+
+    if not any(lacks_converter(node.operator) for node in graph.nodes):
+        return graph
+    new = typed(graph, inputs)
+    while (unfolded := unfold(new, lacks_converter)) is not new:
+        new = unfolded
+    variables = dict(zip(new.inputs, map(Value, graph.inputs), strict=True))
+    return Graph(new.applied(variables), graph.inputs)

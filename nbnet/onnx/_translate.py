@@ -11,7 +11,6 @@ from .._core.ir.graph import Graph, Node, Value
 from .._core.ir.op import Op
 from .._core.ir.promotion import INT64
 from .._core.ir.spec import FLOAT32
-from .._core.library.defined import Composite
 from .._core.primitives.exact import as_type
 from ._registry import converter_of
 from ._writer import NotExportableError, OnnxNode, Tensor, Writer
@@ -85,7 +84,7 @@ class Translation:
 
     def _converted(self, node: Node, inputs: Sequence[Tensor]) -> list[Tensor]:
         op, converter = node.operator, converter_of(type(node.operator))
-        if isinstance(op, Composite):
+        if converter is None and op.define is not None:
             raise NotExportableError("unless every size is fixed")
         if converter is None:
             raise NotExportableError
@@ -123,7 +122,7 @@ def _folded(op: Op, inputs: Sequence[Tensor], results: Sequence[Tensor]) -> list
     shapes = [tuple(size for size in y.shape if size is not None) for y in results]
     if len(constants) < len(inputs) or any(None in y.shape for y in results):
         return None
-    if op.is_seeded() or op.runs_python or op.dynamic_shape or not hasattr(op, "numpy"):
+    if op.is_seeded() or op.runs_python or op.dynamic_shape or op.numpy is None:
         return None
     most = max(_MOST_TO_STORE, sum(each.size for each in constants))
     if sum(map(math.prod, shapes)) > most and converter_of(type(op)):

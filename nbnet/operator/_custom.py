@@ -140,7 +140,9 @@ class Custom(Op):
         _, reads_inputs, reads_outputs = self.prop.dependencies()
         forward = [*inputs[:count], *F.outputs[:-1]]
         kept = [*reads_inputs, *reads_outputs]
-        op = CustomBackward(self.prop, [term.spec for term in forward], kept, F.wanted[:count])
+        op = CustomBackward(
+            self.prop, [term.spec for term in forward], kept, list(F.wanted)[:count]
+        )
         saved = [term for term, keep in zip(forward, kept, strict=True) if keep]
         return F.apply(op, F.outputs[-1], *heads, *saved, *inputs[count:])
 

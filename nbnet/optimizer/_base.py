@@ -12,10 +12,10 @@ from .. import ndarray as nd
 from .. import registry
 from .._core.ir.errors import ArgumentError, MXNetError
 from .._core.ir.op import Op, make
-from .._core.runtime.invoke import invoke
-from .._core.runtime.together import Call, invoke_together
+from .._core.runtime.dispatch import invoke
 from ..ndarray import NDArray
 from . import _rates
+from ._together import Call, invoke_together
 
 _Update = TypeVar("_Update", bound=Callable[..., None])
 

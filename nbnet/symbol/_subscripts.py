@@ -1,12 +1,12 @@
 """`x[key]` on a classic Symbol that stands for an array."""
 
 import numbers
-import operator
 from typing import Any
 
 from .._core.ir.errors import UnsupportedError
 from .._core.ir.graph import Value, masks_in
 from .._core.ir.op import make
+from .._core.ir.size import as_whole
 from . import _nodes
 
 
@@ -41,7 +41,9 @@ def _by_slices(x: Any, items: tuple[Any, ...]) -> Any:
     if any(span != (None, None, None) for span in spans):
         begin, end, step = zip(*spans, strict=True)
         values = _nodes.apply(make("slice", begin=begin, end=end, step=step), values, "slice")
-    single = {axis: int(item) for axis, item in enumerate(items) if not isinstance(item, slice)}
+    single = {
+        axis: as_whole(item) for axis, item in enumerate(items) if not isinstance(item, slice)
+    }
     for axis, index in single.items():
         row = make("slice_axis", axis=axis, begin=index, end=index + 1 or "None")
         values = _nodes.apply(row, values, "slice_axis")
@@ -53,4 +55,4 @@ def _by_slices(x: Any, items: tuple[Any, ...]) -> Any:
 
 def _span(item: slice) -> tuple[int | None, ...]:
     parts = (item.start, item.stop, item.step)
-    return tuple(None if each is None else operator.index(each) for each in parts)
+    return tuple(None if each is None else as_whole(each) for each in parts)

@@ -1,19 +1,24 @@
 """What makes the Symbols in a block's code act as the arrays that they stand for."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Mapping, Sequence
 
-from .._core.ir.errors import UnsupportedError
-from .._core.ir.graph import Node, Value, postorder
+from .._core.ir.errors import InferenceError, MXNetError, UnsupportedError
+from .._core.ir.graph import Graph, Node, Value, postorder
+from .._core.ir.infer import infer, infer_outputs, single_node_graph
+from .._core.ir.spec import PartialSpec, Spec
 from .._core.library.creation import Shaped
 from .._core.runtime.scopes import thread
 
 
 class Tracing:
-    """One run of a block on Symbols, whose arguments are the variables `arguments`."""
+    """One run of a block on Symbols, whose arguments are these variables with these specs."""
 
-    def __init__(self, arguments: Sequence[Node]) -> None:
+    def __init__(self, arguments: Mapping[Node, Spec | PartialSpec]) -> None:
         self.training, self.recording = thread.scopes.training, thread.scopes.recording
-        self.depends_on_modes = False
+        self.depends_on_modes = self.reads_sizes = False
+        self._arguments = arguments
+        self._specs = {Value(node): PartialSpec(*spec) for node, spec in arguments.items()}
         self._owners: dict[Value, Value] = {}  # for a view, the value whose memory it would share
         self._overwritten: set[Value] = set()
         # For each node, whether it comes of an argument, and whether of something of unknown size.
@@ -39,6 +44,37 @@ class Tracing:
                 "This value shares memory with one that was changed in place, as by +=, which a "
                 "graph cannot follow. Make a new value there instead (h = h + y)."
             )
+
+    def spec_of(self, value: Value) -> Spec | None:
+        """Its shape and type in this call, unless those depend on values or on what follows."""
+        self.reads_sizes, specs = True, self._specs
+        for node in postorder([value.node], self._parents_without_specs):
+            if Value(node) not in specs:
+                specs.update(self._inferred(node))
+        return specs[value].complete()
+
+    def _parents_without_specs(self, node: Node) -> list[Node]:
+        return [] if Value(node) in self._specs else [value.node for value in node.inputs]
+
+    def _inferred(self, node: Node) -> dict[Value, PartialSpec]:
+        """The specs of its outputs, and of parameters that get theirs from it."""
+        if node.op is None:
+            return {Value(node): node.declared}
+        known = [self._specs[value] for value in node.inputs]
+        if all(inputs := [each.complete() for each in known]):
+            with contextlib.suppress(MXNetError):
+                outputs = infer_outputs(node.op, inputs)  # type: ignore[arg-type]
+                return {
+                    v: PartialSpec(*spec) for v, spec in zip(node.outputs, outputs, strict=True)
+                }
+        alone = single_node_graph(node.op, len(known))
+        try:
+            found = infer(alone, dict(zip(alone.inputs, known, strict=True)))
+        except InferenceError:
+            infer(Graph(node.outputs), self._arguments)  # which tells where the sizes came from
+            raise
+        values = zip((*node.inputs, *node.outputs), (*map(Value, alone.inputs), *alone.outputs))  # noqa: B905
+        return {own: found[stand_in] for own, stand_in in values}
 
     def lacks_size(self, value: Value) -> bool:
         """Whether only what `value` meets can tell its shape, as for a state of unsized zeros."""

@@ -11,6 +11,7 @@ from .._core.formats import files, symbol_json
 from .._core.ir.errors import ArgumentError, IndexRangeError
 from .._core.ir.graph import Graph, Node, Value, ancestors
 from .._core.ir.op import make, suggestion
+from .._core.ir.spec import Spec
 from .._core.passes.partition import partition
 from .._core.primitives.pointwise import BROADCASTING_TWINS
 from .._frontend.functions import add_methods
@@ -162,19 +163,30 @@ class Symbol:
     def _stands_for_array(self) -> bool:
         return len(self._outputs) == 1 and _tracing.current() is not None
 
-    def _check_countable(self, what: str) -> None:
-        if self._stands_for_array() and not _subscripts.is_only_part(self._outputs[0]):
-            raise NotImplementedForSymbol(
-                f"{what} needs the size of an array, and after hybridize() hybrid_forward runs "
-                "once, on Symbols, for inputs of any shape. Use F.split, or F.contrib.foreach."
+    def _spec(self, what: str) -> Spec:
+        """That of the array that it stands for in `hybrid_forward`."""
+        tracing = _tracing.current()
+        if tracing is None or len(self._outputs) != 1:
+            raise AttributeError(
+                f"A Symbol has no `{what}`, except inside hybrid_forward. See infer_shape."
             )
+        if (spec := tracing.spec_of(self._outputs[0])) is None:
+            raise AttributeError(
+                f"The `{what}` of this value is not known while its graph is made: it depends on "
+                "values, on what it meets later, or on a step of a loop. Use reshape's codes "
+                "(0, -1), or operators such as zeros_like."
+            )
+        return spec
+
+    def _has_rows(self) -> bool:
+        return self._stands_for_array() and not _subscripts.is_only_part(self._outputs[0])
 
     def __len__(self) -> int:
-        self._check_countable("len()")
-        return len(self._outputs)
+        return int(self._spec("len").shape[0]) if self._has_rows() else len(self._outputs)
 
     def __iter__(self) -> Iterator["Symbol"]:
-        self._check_countable("A loop over rows")
+        if self._has_rows():
+            return (self[row] for row in range(len(self)))
         return iter(self._each_output())
 
     def __getitem__(self, index: Any) -> "Symbol":
@@ -429,12 +441,13 @@ class Symbol:
     detach = _needs_values("detach()", "Use F.stop_gradient.")
 
     def __getattr__(self, name: str) -> Any:
-        advice = ""
-        if name in ("shape", "size", "ndim", "dtype", "context", "ctx"):
-            advice = (
-                " After hybridize(), hybrid_forward runs once, on Symbols, for inputs of any "
-                "shape. Use reshape's codes (0, -1), or operators such as zeros_like."
-            )
+        if name in ("shape", "size", "ndim", "dtype"):
+            shape, dtype = spec = self._spec(name)
+            kind = dtype if self._follows_numpy else dtype.type
+            return {"shape": shape, "size": spec.size, "ndim": len(shape), "dtype": kind}[name]
+        advice = " Arrays that a block makes are on its inputs' device." * (
+            name in ("context", "ctx")
+        )
         raise AttributeError(f"A Symbol has no `{name}`.{advice}")
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from nbnet._core.backends.kernel import Task
 from nbnet._core.ir.graph import Value
-from nbnet._core.ir.infer import infer_fully, infer_outputs, single_node_graph
+from nbnet._core.ir.infer import infer_outputs, single_node_graph, typed
 from nbnet._core.ir.op import OPERATORS, make
 from nbnet._core.ir.spec import Spec
 from nbnet._core.passes.gradient import differentiate
@@ -212,10 +212,9 @@ def with_gradients(op, inputs, run, head=_head):
     outputs = run(op, inputs)
     if not (op.grad and inputs and outputs) or outputs[0].dtype not in ("f4", "f8"):
         return
-    graph = single_node_graph(op, len(inputs))
-    specs = infer_fully(graph, dict(zip(graph.inputs, task_of(op, inputs).inputs, strict=True)))
+    graph = typed(single_node_graph(op, len(inputs)), task_of(op, inputs).inputs)
     heads = graph.outputs[: op.visible_outputs()]
-    backward = differentiate(graph, specs, heads, graph.inputs)
+    backward = differentiate(graph, heads, graph.inputs)
     forward = dict(
         zip([*map(Value, graph.inputs), *graph.outputs], [*inputs, *outputs], strict=True)
     )

@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pytest
 
-from nbnet._core.backends.numpy.kernel import NumpyKernel
+from nbnet._core.backends.numpy.kernels import NumpyKernel
 from nbnet._core.ir.op import make
 from nbnet._core.primitives.pointwise import Pointwise
 from tests.cuda.cases import all_cases, in_float64, task_of, values, with_gradients

@@ -50,7 +50,7 @@ def no_initialize():
 
 
 def shape_while_tracing():
-    ready(nn.HybridLambda(lambda F, x: x / x.shape[0]), True)(randn(2))
+    ready(nn.HybridLambda(lambda F, x: x / x[x > 0].shape[0]), True)(randn(2))
 
 
 def branch_while_tracing():
@@ -65,7 +65,7 @@ CAUSES = {
     missing_backward: "call loss.backward()",
     trainer_of_an_earlier_net: "left from an earlier model",
     no_initialize: "call initialize()",
-    shape_while_tracing: "A Symbol has no `shape`",
+    shape_while_tracing: "is not known while its graph is made",
     branch_while_tracing: "where",
 }
 

@@ -7,6 +7,7 @@ import nbnet as mx
 from nbnet import autograd, debug, sym
 from nbnet.gluon import nn
 from tests.debug.models import Net, chain, forward_backward, randn, ready, recorded
+from tests.support import programs_of
 
 SHAPE = (16, 3, 32, 32)  # large enough to be compiled
 
@@ -38,6 +39,7 @@ def test_under_autograd_it_shows_what_is_saved_and_what_a_run_recomputes():
     with autograd.record():
         passes = debug.show(net, data=(4, 6), passes=True).passes
     again = marked(passes["mirror"], "recomputed")
+    assert len(marked(passes["backward"], "recomputed")) >= len(again)
     assert marked(passes["gradient"], "saved") == [f"net[{i}].tanh" for i in range(9)]
     assert again and not set(again) & set(marked(passes["mirror"], "saved"))
     steps = recorded(forward_backward, net, randn(4, 6)).steps
@@ -118,8 +120,7 @@ def test_the_last_stage_is_the_graph_that_a_real_call_runs(make, mirror, trainin
     with autograd.record() if training else autograd.pause():
         net(x)
         shown = debug.show(net, x, passes=True).passes["memory"]
-    [variant] = net._compiled.function._variants.values()
-    ran = [node.op_name for node in variant.program.graph.nodes]
+    ran = [node.op_name for node in programs_of(net)[0].schedule.plan.graph.nodes]
     assert sorted(row["op"] or "_formula" for row in operators(shown).values()) == sorted(ran)
 
 

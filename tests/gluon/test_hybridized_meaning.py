@@ -58,8 +58,6 @@ def test_the_same_result(source):
         ("row = x[0]; row += 1; y = x", "an input"),
         ("y = x * 1; flat = y.reshape(-1); flat += 1", "shares memory"),
         ("h = x * 1; y = h[0]; h += 1", "shares memory"),
-        ("y = x / len(x)", "len"),
-        ("y = sum(row for row in x)", "loop over rows"),
         ("y = F.split(x, 1)[0]", "one part"),
         ("y = x[2]", "axis 0, of size 2"),
     ],

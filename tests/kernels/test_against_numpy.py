@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 import nbnet
 from nbnet._core.backends import cpu
 from nbnet._core.backends.kernel import Task
-from nbnet._core.backends.numpy.kernel import NumpyKernel
+from nbnet._core.backends.numpy.kernels import NumpyKernel
 from nbnet._core.ir.graph import Value
-from nbnet._core.ir.infer import infer_fully, infer_outputs, single_node_graph
+from nbnet._core.ir.infer import infer_outputs, single_node_graph, typed
 from nbnet._core.ir.op import make
 from nbnet._core.ir.spec import CPU, Spec
 from nbnet._core.passes.gradient import differentiate
@@ -67,12 +67,9 @@ def agree(op, inputs, tolerance=2e-5):
 def agree_with_gradients(op, inputs, tolerance=2e-5):
     """The operator, and each of the operators that its gradient is made of."""
     outputs = agree(op, inputs, tolerance)
-    graph = single_node_graph(op, len(inputs))
-    specs = infer_fully(
-        graph, {n: Spec(x.shape, x.dtype) for n, x in zip(graph.inputs, inputs, strict=True)}
-    )
+    graph = typed(single_node_graph(op, len(inputs)), [Spec(x.shape, x.dtype) for x in inputs])
     heads = graph.outputs[: op.visible_outputs()]
-    backward = differentiate(graph, specs, heads, graph.inputs)
+    backward = differentiate(graph, heads, graph.inputs)
     if getattr(op, "fix_gamma", False):
         inputs[1][:] = 1
     forward = dict(

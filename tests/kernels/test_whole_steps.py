@@ -13,7 +13,7 @@ from nbnet import autograd, gluon, nd
 from nbnet._core.backends import cpu
 from nbnet._core.runtime.engine import engine
 from nbnet.gluon import nn
-from tests.support import run_script
+from tests.support import programs_of, run_script
 
 
 def model(hybrid):
@@ -199,8 +199,7 @@ def test_folded_norms_and_channels_last_change_no_result(training, scale):
     for plain, folded in zip(*results, strict=True):
         plain = plain.asnumpy()
         np.testing.assert_allclose(folded.asnumpy(), plain, atol=1e-4 * abs(plain).max())
-    [variant] = net._compiled.function._variants.values()
-    names = [node.op_name for node in variant.program.graph.nodes]
+    names = [node.op_name for node in programs_of(net)[0].schedule.plan.graph.nodes]
     assert names[-3:] == ["_batch_statistics", "_formula", "transpose"]
     assert names.count("transpose") == 2
 

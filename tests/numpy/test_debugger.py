@@ -32,9 +32,9 @@ def test_a_recording_has_the_operators_that_ran(net):
             y = net(np.full((2, 3), 0.01))
         y.backward()
     forward = [step.op for step in run.steps if step.phase == "forward"]
-    assert {"FullyConnected", "dot", "mean", "log"} <= set(forward)
+    assert {"FullyConnected", "_np_dot", "_npi_mean", "_npi_log"} <= set(forward)
     step = run.first_nonfinite()
-    assert (step.op, step.source[0]) == ("log", __file__)
+    assert (step.op, step.source[0]) == ("_npi_log", __file__)
 
 
 def test_show_and_the_checks(net, tmp_path):

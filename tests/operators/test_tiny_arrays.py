@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from nbnet._core.backends.numpy.kernel import NumpyKernel, direct, quietly
+from nbnet._core.backends.numpy.direct import direct
+from nbnet._core.backends.numpy.kernels import NumpyKernel, quietly
 from nbnet._core.ir.op import make
 from nbnet._core.ir.spec import CPU
 from nbnet._core.runtime.array import Array

@@ -5,7 +5,6 @@ import graphlib
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-UNCHECKED = "nbnet._core."  # imports from one of its files to another are left out
 
 
 def module_name(path):
@@ -37,8 +36,7 @@ def a_circle_in(sources):
     for path, source in sources.items():
         name = module_name(path)
         for other in imported_by(path, source, modules):
-            if not (name.startswith(UNCHECKED) and other.startswith(UNCHECKED)):
-                graph.add(other, name)
+            graph.add(other, name)
     try:
         graph.prepare()
     except graphlib.CycleError as error:

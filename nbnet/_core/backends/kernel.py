@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from ..ir.graph import Node
 from ..ir.op import Op
 from ..ir.spec import CPU, Device, Spec
 
@@ -41,6 +42,11 @@ class Task(NamedTuple):
     @property
     def work(self) -> int:
         return self.op.work(self.inputs, self.outputs)
+
+
+def task_of(node: Node, device: Device = CPU) -> Task:
+    inputs = tuple([each.specs[output] for each, output in node.inputs])
+    return Task(node.operator, inputs, node.specs, device=device)
 
 
 class Kernel:

@@ -1,5 +1,6 @@
 """Joining kernels into one, whose operands are the buffers that they share."""
 
+import functools
 import itertools
 from collections.abc import Sequence
 from typing import Any
@@ -15,30 +16,39 @@ def link(parts: Sequence[Part], bases: int, reserved: int = 0) -> Kernel:
 
     The parts may use the first `reserved` bytes of scratch; their own scratch comes after that.
     """
-    start = aligned(reserved)
-    own = max((part.kernel.scratch for part in parts), default=0)
-    scratch = start + own
-    placed = [
-        Part(kernel, (*places, Place(SCRATCH, start, Spec.of_bytes(kernel.scratch))))
-        if kernel.scratch
-        else Part(kernel, places)
-        for kernel, places in parts
-    ]
-    everything = tuple(Place(base) for base in range(bases + bool(scratch)))
+    start, own, work, scalar_count = aligned(reserved), 0, 0, 0
+    runs: list[list[Part]] = []  # of parts that merge with each other, or of none that do
+    for part in parts:
+        kernel = part.kernel
+        work, scalar_count = work + kernel.work, scalar_count + kernel.scalar_count
+        if kernel.scratch:
+            own = kernel.scratch if kernel.scratch > own else own
+            part = Part(
+                kernel, (*part.places, Place(SCRATCH, start, Spec.of_bytes(kernel.scratch)))
+            )
+        if runs and type(runs[-1][0].kernel).merge is type(kernel).merge:
+            runs[-1] += (part,)
+        else:
+            runs.append([part])
+    everything = _whole_places(bases + bool(start + own))
     merged: list[Part] = []
-    for merge, group in itertools.groupby(placed, lambda part: type(part.kernel).merge):
-        run = list(group)
+    for run in runs:
+        merge = type(run[0].kernel).merge
         merged += [Part(merge(run, len(everything)), everything)] if merge else run
-    whole = len(merged) == 1 and merged[0].places is everything
-    kernel = merged[0].kernel if whole else _Sequence(merged)
-    kernel.scratch = scratch
-    kernel.scalar_count = sum(part.kernel.scalar_count for part in parts)
-    kernel.work = sum(part.kernel.work for part in parts)
-    kernel.device = parts[0].kernel.device if parts else kernel.device
-    kernel.waits_for_gpu = any(part.kernel.waits_for_gpu for part in parts)
-    kernel.through_host = tuple(name for part in parts for name in part.kernel.through_host)
-    kernel.wide = any(part.kernel.wide for part in parts)
-    return kernel
+    is_one = len(merged) == 1 and merged[0].places is everything
+    whole = merged[0].kernel if is_one else _Sequence(merged)
+    kernels = [part.kernel for part in parts]
+    whole.scratch, whole.scalar_count, whole.work = start + own, scalar_count, work
+    whole.device = kernels[0].device if kernels else whole.device
+    whole.waits_for_gpu = True in [kernel.waits_for_gpu for kernel in kernels]
+    whole.through_host = tuple([name for kernel in kernels for name in kernel.through_host])
+    whole.wide = True in [kernel.wide for kernel in kernels]
+    return whole
+
+
+@functools.lru_cache(256)
+def _whole_places(count: int) -> tuple[Place, ...]:
+    return tuple(map(Place, range(count)))
 
 
 class _Sequence(Kernel):

@@ -1,20 +1,29 @@
 """From an operator and its requests to a kernel. No operator or kernel sees a request itself."""
 
+import functools
 import os
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
+from ..ir.binding import Binding, example_binding
 from ..ir.errors import ArgumentError
+from ..ir.graph import Graph, Node
 from ..ir.op import Op, make
 from ..ir.site import user_source
+from ..ir.size import Sizes
 from ..ir.spec import FLOAT32, Device, Req, Spec
+from ..passes.pipeline import Options
+from ..primitives.definition import definition_of
 from ..primitives.pointwise import Pointwise
 from ..primitives.scalar.formula import Formula
-from .kernel import SCRATCH, Kernel, Memory, Part, Place, Task, aligned
+from .defined import kernel_from_definition
+from .kernel import SCRATCH, Kernel, Memory, Part, Place, Task, aligned, task_of
 from .link import link
-from .numpy.kernel import NumpyKernel
+from .numpy.kernels import NumpyKernel, Plain
 from .promoted import Conversions, promotion_of
 from .staging import Staged, Visitor
 
@@ -37,23 +46,63 @@ def can_overwrite_input(op: Op) -> bool:
     return isinstance(op, Pointwise)
 
 
-def is_worth_compiling(tasks: Sequence[Task]) -> bool:
+def is_worth_compiling(tasks: Iterable[Task]) -> bool:
     """Whether tasks that run in a row are, together, too much for NumPy and Python."""
-    if tasks and tasks[0].device.kind == "gpu":
-        return True
-    # Several small ones have to be well over the threshold, since each is compiled by itself.
-    total = sum(max(task.work, _PYTHON_WORK) for task in tasks) // 4
-    return max([total, *(task.work for task in tasks)]) >= _POLICIES[_policy]
+    threshold, total = _POLICIES[_policy], 0
+    for task in _unfolded(tasks):
+        work = task.work
+        total += max(work, _PYTHON_WORK)
+        # Several small ones have to be well over the threshold, since each is compiled by itself.
+        if task.device.kind == "gpu" or max(work, total // 4) >= threshold:
+            return True
+    return threshold == 0
 
 
-def has_fast_formula(device: Device, formula: Formula, spec: Spec) -> bool:
-    if device.kind == "gpu":
-        from . import cuda
+def _unfolded(tasks: Iterable[Task]) -> Iterator[Task]:
+    for task in tasks:
+        if task.op.numpy is None and task.op.define is not None:
+            nodes = definition_of(task.op, task.inputs, task.outputs).nodes
+            yield from _unfolded(task_of(n, task.device) for n in nodes if not n.operator.is_view())
+        else:
+            yield task
 
-        return spec.dtype == FLOAT32 and spec.size > 0 and cuda.can_print(formula, spec.dtype)
-    from . import cpu
 
-    return spec.dtype == FLOAT32 and spec.size > 0 and cpu.can_print(formula)
+class Backends:
+    """What the passes ask of a device. `compiled` fixes the answer to `compiles`."""
+
+    def __init__(self, device: Device, compiled: bool | None = None) -> None:
+        self.device, self.compiled = device, compiled
+        self.wants_channels_last = device.kind != "gpu"
+
+    can_overwrite_input = staticmethod(can_overwrite_input)
+
+    def compiles(self, graph: Graph, sizes: Sizes) -> bool:
+        if self.compiled is not None:
+            return self.compiled
+        tasks = [task_of(n, self.device) for n in graph.nodes if not n.operator.is_view()]
+
+        def question(binding: Binding) -> bool:
+            return is_worth_compiling(map(binding.__getitem__, tasks))
+
+        return sizes.assume(question, example_binding(sizes))
+
+    def fuses(self, formula: Formula, spec: Spec) -> bool:
+        if spec.dtype != FLOAT32 or 0 in spec.shape:
+            return False
+        if self.device.kind == "gpu":
+            from . import cuda
+
+            return cuda.can_print(formula, spec.dtype)
+        from . import cpu
+
+        return cpu.can_print(formula)
+
+    def compute(self, node: Node, inputs: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
+        kernel = lower(task_of(node), [Req.WRITE] * len(node.specs), compiled=False)
+        outputs = [np.empty(*spec) for spec in node.specs]
+        scratch = [np.empty(kernel.scratch, np.uint8)] if kernel.scratch else []
+        kernel.run([Plain(x) for x in (*inputs, *outputs, *scratch)], node.operator.scalars)
+        return outputs
 
 
 def lower(
@@ -115,16 +164,23 @@ def _choose(task: Task, compiled: bool) -> Kernel | None:
     empty = any(spec.size == 0 for spec in (*task.inputs, *task.outputs))
     if task.device.kind == "gpu":
         return _choose_for_gpu(task, empty)
-    if empty or not compiled:
-        return NumpyKernel(task)
-    from . import cpu  # imports Numba, which takes half a second
+    if compiled and not empty:
+        from . import cpu  # imports Numba, which takes half a second
 
-    if (kernel := cpu.kernel_for(task)) is not None:
-        return kernel
-    if task.accumulate and task.op.name != "_copy":  # which is how the others are added
-        return None
-    fallbacks[task.op.name] += 1
+        if (kernel := cpu.kernel_for(task)) is not None:
+            return kernel
+    if task.op.numpy is None:
+        return _by_definition(task, compiled)
+    if compiled and not empty:
+        if task.accumulate and task.op.name != "_copy":  # which is how the others are added
+            return None
+        fallbacks[task.op.name] += 1
     return NumpyKernel(task)
+
+
+def _by_definition(task: Task, compiled: bool) -> Kernel:
+    options = Options(Backends(task.device, compiled))
+    return kernel_from_definition(task, options, functools.partial(lower, compiled=compiled))
 
 
 def _choose_for_gpu(task: Task, empty: bool) -> Kernel | None:
@@ -132,6 +188,8 @@ def _choose_for_gpu(task: Task, empty: bool) -> Kernel | None:
 
     if not empty and (found := cuda.kernel_for(task, task.device)) is not None:
         return found
+    if task.op.define is not None and not (empty and task.op.numpy):
+        return _by_definition(task, True)
     if task.accumulate:
         return None
     arity, changed = len(task.inputs), task.op.mutated_inputs()

@@ -5,10 +5,12 @@ A backend's Recipe has a few primitives. What is written in those alone serves e
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
+from types import FunctionType
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from ..ir.cache import BoundedCache
 from ..ir.op import Op, lookup
 from ..ir.spec import FLOAT32
 from ..primitives.scalar.formula import Formula, trace_body
@@ -16,6 +18,7 @@ from .kernel import SCRATCH, Part, Task, aligned
 from .layouts import Ref, Right
 
 Body = Formula | Callable[..., Any]
+_traced: BoundedCache[Any, Formula] = BoundedCache(1024)
 
 
 class NoKernel(Exception):  # noqa: N818
@@ -112,8 +115,13 @@ class Recipe:
 def as_formula(body: Body, inputs: int, scalars: int) -> Formula:
     if isinstance(body, Formula):
         return body
-    names = [f"scalar{i}" for i in range(scalars)]
-    return trace_body(lambda *values, **named: body(*values, *named.values()), inputs, names)
+    # A lambda is a new object each time, but one that closes over nothing is known by its code.
+    is_closed = isinstance(body, FunctionType) and not (body.__closure__ or body.__defaults__)
+    key = (id(code := body.__code__), code, inputs, scalars) if is_closed else None
+    if (formula := _traced.get(key)) is None:
+        names = [f"scalar{i}" for i in range(scalars)]
+        formula = trace_body(lambda *x, **named: body(*x, *named.values()), inputs, names)
+    return _traced.keep(key, formula) if is_closed else formula
 
 
 def joined_launches(parts: Sequence[Part]) -> tuple[list[Any], int]:

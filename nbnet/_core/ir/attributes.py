@@ -10,6 +10,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from .scalars import Given
+from .size import Size
 from .spec import as_dtype
 
 # A number that keeps its kind, so that large integers lose no digits.
@@ -50,8 +52,8 @@ def _literal(value: Any) -> Any:
         return float(value)  # inf and nan
 
 
-def _scalar(value: Any) -> Scalar:
-    if type(value) is float or type(value) is int:
+def _scalar(value: Any) -> Any:
+    if type(value) in (float, int, Size, Given):
         return value
     value = _literal(value)
     if not isinstance(value, numbers.Real):
@@ -59,11 +61,17 @@ def _scalar(value: Any) -> Scalar:
     return int(value) if isinstance(value, numbers.Integral) else float(value)
 
 
-def _integer(value: Any) -> int:
+def _integer(value: Any) -> Any:
     number = _scalar(value)
+    if type(number) is Size and not -1 <= number <= 1:  # those may be codes, as in a reshape
+        return number
     if isinstance(number, float) and not number.is_integer():
         raise ValueError
     return int(number)
+
+
+def _real(value: Any) -> Any:
+    return value * 1.0 if type(value) is Given else float(_scalar(value))
 
 
 def _flag(value: Any) -> bool:
@@ -81,7 +89,7 @@ def _text(value: Any) -> str:
 
 _SIMPLE: dict[Any, tuple[Parser, str]] = {
     int: (_integer, "an integer"),
-    float: (lambda value: float(_scalar(value)), "a number"),
+    float: (_real, "a number"),
     Scalar: (_scalar, "a number"),
     bool: (_flag, "True or False"),
     str: (_text, "a string"),

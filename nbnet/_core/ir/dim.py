@@ -2,12 +2,14 @@
 
 import operator
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple, Union
+from typing import TYPE_CHECKING, Any, NamedTuple, Union
+
+from .size import Size
 
 if TYPE_CHECKING:
     from .graph import Node
 
-Size = Union["Dim", int]
+Extent = Union["Dim", int]
 
 
 class Undecided(Exception):  # noqa: N818
@@ -42,8 +44,10 @@ class Dim:
         self.terms: tuple[Dim, str, Dim] | None = None
 
     @staticmethod
-    def of(size: "Size | None") -> "Dim":
-        return size.root if isinstance(size, Dim) else Dim(None if size is None else int(size))
+    def of(size: "Extent | None") -> "Dim":
+        if isinstance(size, Dim):
+            return size.root
+        return Dim(size if size is None or type(size) is Size else int(size))
 
     @property
     def root(self) -> "Dim":
@@ -83,53 +87,57 @@ class Dim:
         text = f"{left.formula(_BINDING[sign])} {sign} {right.formula(_BINDING[sign] + 1)}"
         return f"({text})" if _BINDING[sign] < binding else text
 
-    def __index__(self) -> int:
-        value = self.value
-        if value is None:
+    @property
+    def known(self) -> int:
+        """Its value, which stays symbolic where `int` would fix it."""
+        if (value := self.value) is None:
             raise Undecided
         return value
 
-    def __add__(self, other: Size) -> "Dim":
+    def __index__(self) -> int:
+        return int(self.known)
+
+    def __add__(self, other: Extent) -> "Dim":
         return _combine(self, "+", other)
 
-    def __radd__(self, other: Size) -> "Dim":
+    def __radd__(self, other: Extent) -> "Dim":
         return _combine(other, "+", self)
 
-    def __sub__(self, other: Size) -> "Dim":
+    def __sub__(self, other: Extent) -> "Dim":
         return _combine(self, "-", other)
 
-    def __rsub__(self, other: Size) -> "Dim":
+    def __rsub__(self, other: Extent) -> "Dim":
         return _combine(other, "-", self)
 
-    def __mul__(self, other: Size) -> "Dim":
+    def __mul__(self, other: Extent) -> "Dim":
         return _combine(self, "×", other)
 
-    def __rmul__(self, other: Size) -> "Dim":
+    def __rmul__(self, other: Extent) -> "Dim":
         return _combine(other, "×", self)
 
-    def __floordiv__(self, other: Size) -> "Dim":
+    def __floordiv__(self, other: Extent) -> "Dim":
         return _combine(self, "//", other)
 
-    def __mod__(self, other: Size) -> int:
-        return int(self) % int(other)
+    def __mod__(self, other: Extent) -> int:
+        return self.known % _known(other)
 
     def __eq__(self, other: object) -> bool:
-        return int(self) == (int(other) if isinstance(other, Dim) else other)
+        return self.known == _known(other)
 
-    def __lt__(self, other: Size) -> bool:
-        return int(self) < int(other)
+    def __lt__(self, other: Extent) -> bool:
+        return self.known < _known(other)
 
-    def __le__(self, other: Size) -> bool:
-        return int(self) <= int(other)
+    def __le__(self, other: Extent) -> bool:
+        return self.known <= _known(other)
 
-    def __gt__(self, other: Size) -> bool:
-        return int(self) > int(other)
+    def __gt__(self, other: Extent) -> bool:
+        return self.known > _known(other)
 
-    def __ge__(self, other: Size) -> bool:
-        return int(self) >= int(other)
+    def __ge__(self, other: Extent) -> bool:
+        return self.known >= _known(other)
 
     def __bool__(self) -> bool:
-        return int(self) != 0
+        return self.known != 0
 
     __hash__ = None  # type: ignore[assignment]
 
@@ -137,7 +145,11 @@ class Dim:
         return "?" if self.value is None else str(self.value)
 
 
-def _combine(a: Size, sign: str, b: Size) -> Dim:
+def _known(size: Any) -> Any:
+    return size.known if isinstance(size, Dim) else size
+
+
+def _combine(a: Extent, sign: str, b: Extent) -> Dim:
     # Neutral constants are dropped, so that the size keeps its identity even while unknown.
     if not isinstance(b, Dim) and b == (0 if sign in "+-" else 1):
         return Dim.of(a)
@@ -146,13 +158,13 @@ def _combine(a: Size, sign: str, b: Size) -> Dim:
     left, right = Dim.of(a), Dim.of(b)
     if left.value is None or right.value is None:
         return Dim()
-    result = Dim(int(_ARITHMETIC[sign](left.value, right.value)))
+    result = Dim(_ARITHMETIC[sign](left.value, right.value))
     result.terms = (left, sign, right)
     return result
 
 
-def product(sizes: Iterable[Size]) -> Dim:
-    total: Size = 1
+def product(sizes: Iterable[Extent]) -> Dim:
+    total: Extent = 1
     for size in sizes:
         total = total * size
     return Dim.of(total)

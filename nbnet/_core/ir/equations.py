@@ -6,7 +6,7 @@ from typing import Any, NoReturn, overload
 import numpy as np
 
 from .conflict import Conflict, Side
-from .dim import Dim, Origin, Size, Undecided, product
+from .dim import Dim, Extent, Origin, Undecided, product
 from .graph import Graph, Node, Value
 from .promotion import Promotion, Types
 from .spec import PartialSpec, Shape, format_shape
@@ -57,7 +57,7 @@ class Operand:
 
     @property
     def sizes(self) -> Shape:
-        return tuple(int(dim) for dim in self.shape)
+        return tuple(dim.known for dim in self.shape)
 
     @property
     def ndim(self) -> int:
@@ -127,7 +127,7 @@ class Equations:
     # ---- Shapes
 
     def match(
-        self, operand: Operand | None, /, *sizes: Size | None, **named: Size | None
+        self, operand: Operand | None, /, *sizes: Extent | None, **named: Extent | None
     ) -> tuple[Dim, ...]:
         """`operand` has exactly these sizes, None standing for any. Returns its Dims.
 
@@ -189,7 +189,7 @@ class Equations:
                 self.fail(rule, *marks, advice=advice)
         return first.shape
 
-    def equal(self, a: Size, b: Size, rule: str, advice: str = "") -> Dim:
+    def equal(self, a: Extent, b: Extent, rule: str, advice: str = "") -> Dim:
         """Two sizes are equal; otherwise the operator breaks `rule`. Returns the size."""
         a, b = Dim.of(a), Dim.of(b)
         if not self._unify(a, b, 0):
@@ -210,7 +210,7 @@ class Equations:
             column = [(x, x.ndim - back) for x in operands if x.ndim >= back]
             wide = [(x, axis) for x, axis in column if x[axis].value != 1]
             known = [(x, axis) for x, axis in wide if x[axis].value is not None]
-            if len({x[axis].value for x, axis in known}) > 1:
+            if any(x[axis] != known[0][0][known[0][1]] for x, axis in known[1:]):
                 marks += known
             x, axis = (known or wide or column)[0]
             shape.append(x[axis] if known or len(wide) < 2 else Dim())
@@ -279,7 +279,7 @@ class Equations:
 
     # ---- Failing
 
-    def require(self, condition: bool, rule: str, *sizes: Size, advice: str = "") -> None:
+    def require(self, condition: bool, rule: str, *sizes: Extent, advice: str = "") -> None:
         """Unless `condition` holds, the operator breaks `rule` because of `sizes`."""
         if not condition:
             marks = [mark for size in sizes for mark in self.marks_of(Dim.of(size))]
@@ -314,7 +314,7 @@ class Equations:
             for x in (*self.inputs, *self.outs)
         }
 
-    def _mismatch(self, operand: Operand, axis: int, wanted: Sequence[Size | None]) -> NoReturn:
+    def _mismatch(self, operand: Operand, axis: int, wanted: Sequence[Extent | None]) -> NoReturn:
         size = Dim.of(wanted[axis])
         others = self.marks_of(size)
         noun = operand.axis_names[axis] if operand.axis_names else ""
@@ -329,7 +329,7 @@ class Equations:
         found = format_shape(operand.unknowns.spec().shape)
         return f"needs its {operand} to have shape {needed}, but it has {found}"
 
-    def _unify(self, dim: Dim, size: Size, axis: int) -> bool:
+    def _unify(self, dim: Dim, size: Extent, axis: int) -> bool:
         """Make two sizes equal, unless they are known to differ."""
         dim, other = dim.root, Dim.of(size)
         if dim.value is not None and other.value is not None:

@@ -104,3 +104,13 @@ class DTypeError(InferenceError, TypeError):
     """Element types that do not fit together. See `InferenceError` for its attributes."""
 
     __module__ = "nbnet"
+
+
+class Misfit(Exception):  # noqa: N818
+    """A definition's inputs do not suit. `rule` completes a sentence about the operator.
+
+    `marks` are pairs of a Term and one of its axes.
+    """
+
+    def __init__(self, rule: str, *marks: tuple[Any, int], kind: str = "shape") -> None:
+        self.rule, self.marks, self.kind = rule, marks, kind

@@ -2,13 +2,14 @@
 
 import dataclasses
 import itertools
+import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from .op import Op
 from .site import NOWHERE, Label, Site
-from .spec import PartialSpec
+from .spec import PartialSpec, Spec
 
 # Numbers nodes and calls in the order in which they were made.
 next_serial = itertools.count(1).__next__
@@ -19,6 +20,11 @@ class Value(NamedTuple):
 
     node: "Node"
     output: int = 0
+
+    @property
+    def spec(self) -> Spec:
+        """Only in a graph that has been `typed`."""
+        return self.node.specs[self.output]
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -31,8 +37,9 @@ class Node:
     site: Site = NOWHERE
     annotations: dict[str, str] = field(default_factory=dict)  # `__lr_mult__` and the like
 
-    declared: PartialSpec = field(default_factory=PartialSpec)  # of a variable
+    declared: PartialSpec = PartialSpec()  # of a variable
     label: Label | None = None  # of a variable
+    specs: tuple[Spec, ...] = ()  # of its outputs. Users' own nodes serve any shapes, and have none
 
     replaces: tuple["Node", ...] = ()  # the user's nodes that passes turned into this one
     region: str | None = None  # the subgraph that it was inlined from
@@ -58,20 +65,33 @@ class Node:
 
     @property
     def outputs(self) -> list[Value]:
-        return [Value(self, i) for i in range(len(self.op.output_names()) if self.op else 1)]
+        count = len(self.specs) or (len(self.op.output_names()) if self.op else 1)
+        return [Value(self)] if count == 1 else [Value(self, i) for i in range(count)]
+
+    def copy(self, **changes: Any) -> "Node":
+        node = Node(*_fields_of(self))
+        for name, value in changes.items():
+            setattr(node, name, value)
+        return node
 
     def derive(self, **changes: Any) -> "Node":
         """A changed copy that remembers what it replaces."""
-        return dataclasses.replace(self, **{"replaces": self.replaces or (self,), **changes})
+        changes.setdefault("replaces", self.replaces or (self,))
+        return self.copy(**changes)
 
     def __repr__(self) -> str:
         return f"<Node {self.name}: {self.op or 'variable'}>"
 
 
-def stand_in(value: Value, op: Op | None, *inputs: Value) -> Value:
+_fields_of = operator.attrgetter(*(each.name for each in dataclasses.fields(Node) if each.init))
+
+
+def stand_in(value: Value, op: Op | None, *inputs: Value, spec: Spec | None = None) -> Value:
     """A new value that means the same to the user as `value`."""
     shares = {0: value.node.shares[value.output]} if value.output in value.node.shares else {}
-    return Value(value.node.derive(op=op, inputs=inputs, shares=shares))
+    return Value(
+        value.node.derive(op=op, inputs=inputs, shares=shares, specs=(spec or value.spec,))
+    )
 
 
 T = TypeVar("T")
@@ -100,6 +120,17 @@ def ancestors(outputs: Iterable[Value]) -> list[Node]:
     return postorder((v.node for v in outputs), lambda node: (v.node for v in node.inputs))
 
 
+def _reachable(outputs: Iterable[Value]) -> list[Node]:
+    """As `ancestors`, in no order and much quicker."""
+    found = list(seen := {value.node for value in outputs})
+    for node in found:  # which grows meanwhile
+        for parent, _ in node.inputs:
+            if parent not in seen:
+                seen.add(parent)
+                found.append(parent)
+    return found
+
+
 Rewrite = Callable[[Node, tuple[Value, ...]], Sequence[Value] | None]
 
 
@@ -112,9 +143,9 @@ class Graph:
 
     def __init__(self, outputs: Iterable[Value], inputs: Iterable[Node] | None = None) -> None:
         self.outputs = tuple(outputs)
-        found = ancestors(self.outputs)
-        self.inputs = tuple((n for n in found if n.is_variable) if inputs is None else inputs)
-        self.nodes = sorted((n for n in found if not n.is_variable), key=lambda n: n.serial)
+        found = ancestors(self.outputs) if inputs is None else _reachable(self.outputs)
+        self.inputs = tuple((n for n in found if n.op is None) if inputs is None else inputs)
+        self.nodes = sorted([n for n in found if n.op], key=operator.attrgetter("serial"))
 
     def states(self) -> set[Node]:
         """The variables that some operator keeps as an auxiliary state."""
@@ -129,6 +160,9 @@ class Graph:
                 readers.setdefault(value, []).append(node)
         return readers
 
+    def mutated(self) -> set[Value]:
+        return {node.inputs[i] for node in self.nodes for i in node.operator.mutated_inputs()}
+
     def copy_nodes(
         self, arguments: Mapping[Node, Value], rewrite: Rewrite | None = None
     ) -> dict[Value, Value]:
@@ -139,7 +173,7 @@ class Graph:
         """
         new = {Value(node): value for node, value in arguments.items()}
         for node in self.nodes:
-            inputs = tuple(new.get(value, value) for value in node.inputs)
+            inputs = tuple(map(new.get, node.inputs, node.inputs))
             outputs = rewrite(node, inputs) if rewrite else None
             if outputs is None:
                 outputs = node.derive(inputs=inputs).outputs

@@ -1,7 +1,7 @@
 """Shape and type inference: every node's equations, solved to a fixed point in both directions."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from .wording import in_users_terms
 
 Given = Mapping[Node, PartialSpec | Spec]
 
-_outputs: BoundedCache[tuple, list[Spec]] = BoundedCache(4096)
+_outputs: BoundedCache[tuple, tuple[Spec, ...]] = BoundedCache(4096)
 
 
 def infer(
@@ -86,6 +86,13 @@ def describe_unknown(graph: Graph, specs: Mapping[Value, PartialSpec]) -> str:
     )
 
 
+def graph_of_call(op: Op, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> Graph:
+    """As `single_node_graph`, typed."""
+    variables = [Node(None, "", specs=(spec,)) for spec in inputs]
+    node = Node(op, op.name, tuple(map(Value, variables)), specs=tuple(outputs))
+    return Graph(node.outputs, variables)
+
+
 def single_node_graph(op: Op, arity: int) -> Graph:
     """The graph of one call of `op` on nameless variables, hidden outputs included."""
     check_arity(op, arity)
@@ -93,14 +100,43 @@ def single_node_graph(op: Op, arity: int) -> Graph:
     return Graph(Node(op, op.name, tuple(map(Value, variables))).outputs, variables)
 
 
-def infer_outputs(op: Op, inputs: Sequence[Spec]) -> list[Spec]:
+def infer_outputs(op: Op, inputs: Sequence[Spec]) -> tuple[Spec, ...]:
     """The output specs of one call."""
     key = (op.key, *inputs)
     if (known := _outputs.get(key)) is not None:
         return known
     graph = single_node_graph(op, len(inputs))
     specs = infer_fully(graph, dict(zip(graph.inputs, inputs, strict=True)))
-    return _outputs.keep(key, [specs[value] for value in graph.outputs])
+    return _outputs.keep(key, tuple(specs[value] for value in graph.outputs))
+
+
+def with_outputs(node: Node) -> list[Value]:
+    """The outputs of a new node in a typed graph, which get their specs here."""
+    node.specs = infer_outputs(node.operator, [each.specs[i] for each, i in node.inputs])
+    return node.outputs
+
+
+def typed(graph: Graph, inputs: Sequence[Spec], adapt: Callable[[Op], Op] = lambda op: op) -> Graph:
+    """A copy in which every value has its spec, with `adapt(op)` for each operator."""
+    variables = [n.derive(specs=(spec,)) for n, spec in zip(graph.inputs, inputs, strict=True)]
+    nodes: list[Node] = []
+
+    def copy(node: Node, inputs: tuple[Value, ...]) -> list[Value]:
+        nodes.append(node.derive(op=adapt(node.operator), inputs=inputs, specs=()))
+        return nodes[-1].outputs
+
+    arguments = dict(zip(graph.inputs, map(Value, variables), strict=True))
+    new = Graph(graph.applied(arguments, copy), variables)
+    try:
+        for node in nodes:
+            with_outputs(node)
+        return new
+    except MXNetError:
+        pass  # the equations of the whole graph explain that, or tell what one node cannot
+    specs = infer_fully(new, dict(zip(variables, inputs, strict=True)))
+    for node in nodes:
+        node.specs = tuple(specs[value] for value in node.outputs)
+    return new
 
 
 def check_arity(op: Op, count: int) -> None:

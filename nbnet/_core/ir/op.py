@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 from .attributes import REQUIRED, Attribute, declare, to_text
 from .errors import ArgumentError
 from .promotion import Promotion, Types
+from .scalars import Given, kind_of, value_of
+from .size import Size
 from .spec import Spec
 
 if TYPE_CHECKING:
@@ -23,16 +25,21 @@ DEFERRED: dict[str, Callable[[], None]] = {}
 class Op:
     """An operator with its attributes filled in. Instances never change.
 
-    A subclass annotates its attributes and writes up to four rules:
+    A subclass annotates its attributes and writes some of these rules:
 
     - `infer(s, *inputs)` states shape equations and returns the output shape (a list of shapes
       for several outputs). Its parameters name the inputs; `*data` takes any number.
     - `infer_type(s, *inputs)` does the same for types. By default there is only one type, unless
       `promotion` is a rule that says what becomes of integers.
+    - `define(F, *inputs)` gives the outputs in other operators, and after them the new value of
+      each input that it mutates. All but the primitives have one.
     - `numpy(*inputs)` computes the outputs (a tuple for several), and writes into the inputs that
-      it mutates. The runtime casts and reshapes or broadcasts each result to its inferred spec.
+      it mutates. Beside `define` it is only a faster way.
     - `grad(F, g, *inputs)` returns a gradient or None for each input, written in operators.
       `g` is a list if there are several outputs. `grad = no_gradient` marks a flat function.
+      Without it, or if it returns NotImplemented, the gradient is that of the definition.
+
+    The results of `define` and `numpy` are cast, and reshaped or broadcast, to the inferred specs.
     """
 
     name: ClassVar[str]
@@ -45,6 +52,8 @@ class Op:
     saved_as: ClassVar[str | None] = None  # MXNet's operator that stands for it in a saved graph
     # Numbers that are passed at each run. Only whether each is an int or a float affects the plan.
     scalar_names: ClassVar[tuple[str, ...]] = ()
+    has_kernel: ClassVar[bool] = False  # graphs keep it whole, for a backend's own kernel
+    draws: ClassVar[bool] = False  # its definition draws a seed, so it always runs unfolded
     mode_dependent: ClassVar[bool] = False  # the rules read `self.training`
     dynamic_shape: ClassVar[bool] = False  # the output shape depends on values
     sized_by_graph: ClassVar[bool] = False  # `numpy` is told its output's `shape`, as a keyword
@@ -52,7 +61,8 @@ class Op:
     only_pushes: ClassVar[bool] = False  # that `call` reads no values, and so waits for none
 
     infer: Callable[..., Any]
-    numpy: Callable[..., Any]
+    define: Callable[..., Any] | None = None
+    numpy: Any = None
     call: Callable[..., None]
     grad: Callable[..., Any] | None = None
     promotion: Callable[[Types], Promotion] | None = None
@@ -64,6 +74,7 @@ class Op:
     is_pinned = False  # `training` holds whatever the mode of the call
     key: object  # equal for operators that differ only in their scalars' values
     scalars: tuple[Any, ...]
+    has_sizes: bool  # some attribute is symbolic
     _given: tuple[str, ...]
     _hints: dict[str, str]
 
@@ -89,6 +100,7 @@ class Op:
         self._given = tuple(given)
         self.scalars = tuple(getattr(self, name) for name in self.scalar_names)
         self.key = object()
+        self.has_sizes = holds_size([getattr(self, name) for name in given])
         self.check()
 
     @classmethod
@@ -96,7 +108,7 @@ class Op:
         """The operator with these attributes. Equal requests share a key, and so their plans."""
         given = {k: tuple(v) if type(v) is list else v for k, v in given.items() if v is not None}
         scalars = {n: cls._parse(n, given[n]) for n in cls.scalar_names if n in given}
-        shared = given | {name: type(value)(1) for name, value in scalars.items()}
+        shared = given | {name: kind_of(value)(1) for name, value in scalars.items()}
         try:
             op = _interned(cls, tuple(shared.items()), tuple(map(type, shared.values())))
         except TypeError as error:
@@ -105,7 +117,8 @@ class Op:
             return cls(**given)  # unhashable attributes
         if scalars:
             op = op.with_scalars(list(map(scalars.get, cls.scalar_names, op.scalars)))
-            op.check()
+            if Given not in map(type, op.scalars):
+                op.check()
         return op
 
     @classmethod
@@ -136,6 +149,12 @@ class Op:
         fields.update(zip(self.scalar_names, values), scalars=tuple(values))  # noqa: B905
         return op
 
+    def given_scalars(self, given: Sequence[Any]) -> Self:
+        """For an operator inside a definition: with the scalars of one call of that."""
+        return (
+            self.with_scalars([value_of(x, given) for x in self.scalars]) if self.scalars else self
+        )
+
     def in_mode(self, training: bool) -> Self:
         """This operator as it behaves in training or in prediction."""
         if not self.mode_dependent or training == self.training or self.is_pinned:
@@ -152,7 +171,18 @@ class Op:
 
     def replace(self, **changes: Any) -> Self:
         """This operator with some attributes changed."""
-        return self.create({**self._hints, **self.given(), **changes}).in_mode(self.training)
+        given = {name: "None" if value is None else value for name, value in self.given().items()}
+        return self.create({**self._hints, **given, **changes}).in_mode(self.training)
+
+    def with_sizes(self, bound: Callable[[Any], Any]) -> Self:
+        """This operator with `bound(value)` for each value that holds a symbolic size."""
+        op = self
+        if self.has_sizes:
+            op = self.replace(**{k: bound(v) for k, v in self.given().items() if holds_size(v)})
+            op = op.pinned(self.training) if self.is_pinned else op
+        if op is self and Size not in map(type, self.scalars):
+            return op
+        return op.with_scalars(bound(self.scalars))
 
     def given(self) -> dict[str, Any]:
         """The attributes that were set explicitly."""
@@ -237,6 +267,16 @@ class Op:
         """
         return None
 
+    def is_whole(self) -> bool:
+        """Whether graphs keep it, rather than put its definition in its place."""
+        if self.define is None or self.has_kernel or self.mutated_inputs():
+            return True
+        return self.numpy is not None or self.grad is not None
+
+    def has_own_rules(self) -> bool:
+        """Whether `infer` says more than what the definition gives."""
+        return True
+
     def is_seeded(self) -> bool:
         """Whether `numpy` takes a keyword `seed`, drawn afresh for each call."""
         return False
@@ -248,6 +288,14 @@ class Op:
     def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
         """A rough cost, where 1 is one element of an elementwise operator."""
         return max((spec.size for spec in (*inputs, *outputs)), default=0)
+
+
+def holds_size(value: Any) -> bool:
+    if isinstance(value, tuple | list):
+        return any(map(holds_size, value))
+    if isinstance(value, Op):
+        return value.has_sizes or holds_size(value.scalars)
+    return type(value) is Size
 
 
 def no_gradient(self: Op, F: Any, g: Any, *inputs: Any) -> list[None]:

@@ -5,7 +5,7 @@ Each rule takes the types of the inputs, of which at most one kind is a float ty
 
 import functools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,12 @@ class Promotion(NamedTuple):
     work: np.dtype
     result: np.dtype
     may_overflow: bool = False  # `work` is int64, and a trial in float64 must show that it will do
+
+
+def promotion_for(op: Any, types: Types) -> Promotion | None:
+    """What an operator makes of inputs of these types, or None if it takes them as they are."""
+    typed = [types[index] for index in op.typed_inputs()] if op.promotion else []
+    return None if all(each.kind == "f" for each in typed) else op.promotion(typed)
 
 
 def common_type(first: np.dtype, second: np.dtype) -> np.dtype:

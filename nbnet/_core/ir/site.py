@@ -43,7 +43,7 @@ def _cell_name(file: str) -> str | None:
 
 
 @functools.lru_cache(2048)
-def _is_users(file: str) -> bool:
+def is_users(file: str) -> bool:
     """Not nbnet's, nor of the standard library, which can come between nbnet's own frames."""
     is_standard = file.startswith(_STANDARD_LIBRARY) and "-packages" + os.sep not in file
     return not (is_standard or file.startswith(_PACKAGE))
@@ -52,7 +52,7 @@ def _is_users(file: str) -> bool:
 def user_frame() -> FrameType | None:
     """The innermost frame that is the user's."""
     frame: FrameType | None = sys._getframe(1)
-    while frame is not None and not _is_users(frame.f_code.co_filename):
+    while frame is not None and not is_users(frame.f_code.co_filename):
         frame = frame.f_back
     return frame
 
@@ -97,7 +97,7 @@ def variable_holding(block: Any) -> str | None:
     """The outermost variable on the call stack that refers to `block`."""
     found, frame = None, user_frame()
     while frame is not None and block is not None:
-        if _is_users(frame.f_code.co_filename):
+        if is_users(frame.f_code.co_filename):
             for variables in (frame.f_globals, frame.f_locals):
                 names = (name for name, value in list(variables.items()) if value is block)
                 found = next((n for n in names if n != "self" and n[0] != "_"), found)
@@ -133,7 +133,7 @@ def site_above(frame: FrameType | None, scope: Scope | None) -> Site:
         try:
             lines = _sites[file]
         except KeyError:
-            lines = _sites.keep(file, {} if _is_users(file) else None)
+            lines = _sites.keep(file, {} if is_users(file) else None)
         if lines is not None:
             line = frame.f_lineno
             if (site := lines.get(line)) is None or site.scope is not scope:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..ir.dim import Dim, Size
+from ..ir.dim import Dim, Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
 from ..primitives.floats import OnFloats
@@ -55,7 +55,7 @@ class SelfScores(_Attention):
 
     differentiable = ("queries_keys_values",)
 
-    def infer(self, s: Equations, queries_keys_values: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, queries_keys_values: Operand) -> tuple[Extent, ...]:
         length, batch, _ = self._axes(s, queries_keys_values, 3)
         return batch * self.heads, length, length
 
@@ -73,7 +73,7 @@ class CrossScores(_Attention):
 
     differentiable = ("queries", "keys_values")
 
-    def infer(self, s: Equations, queries: Operand, keys_values: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, queries: Operand, keys_values: Operand) -> tuple[Extent, ...]:
         length, batch, width = self._axes(s, queries, 1)
         keys, _, _ = s.match(keys_values, length=None, batch=batch, features=width * 2)
         return batch * self.heads, length, keys

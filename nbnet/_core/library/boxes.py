@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..ir.dim import Size
+from ..ir.dim import Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import no_gradient, register
 from ..ir.spec import Shape
@@ -84,7 +84,7 @@ class BoxIou(OnFloats):
     format: Format = "corner"
     grad = no_gradient
 
-    def infer(self, s: Equations, lhs: Operand, rhs: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, lhs: Operand, rhs: Operand) -> tuple[Extent, ...]:
         for x in (lhs, rhs):
             s.equal(x[s.axis(x, -1)], 4, f"needs 4 numbers for each box of {x}")
         return (*lhs[:-1], *rhs[:-1]) or (1,)
@@ -247,7 +247,7 @@ class BoxDecode(OnFloats):
     format: Format = "center"
     grad = no_gradient
 
-    def infer(self, s: Equations, data: Operand, anchors: Operand) -> Sequence[Size] | Shape:
+    def infer(self, s: Equations, data: Operand, anchors: Operand) -> Sequence[Extent] | Shape:
         count = s.match(data, images=None, anchors=None, numbers=4)[1]
         s.match(anchors, 1, anchors=count, numbers=4)
         return data.shape

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..ir.dim import Dim, Size
+from ..ir.dim import Dim, Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, no_gradient, register
 from ..ir.spec import Shape
@@ -74,7 +74,7 @@ class IndexArray(Op):
     axes: Shape | None = None
     grad = no_gradient
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         return (*data, len([s.axis(data, axis) for axis in self.axes or range(data.ndim)]))
 
     def infer_type(self, s: Equations, *inputs: Operand) -> None:

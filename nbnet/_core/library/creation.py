@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..ir.attributes import Scalar
-from ..ir.dim import Dim, Size
+from ..ir.dim import Dim, Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, no_gradient, register
 from ..ir.spec import FLOAT32, PartialShape, Shape
@@ -107,8 +107,8 @@ class Arange(Source):
     def check(self) -> None:
         self.require(self.step != 0, "step cannot be 0")
         self.require(self.repeat > 0, "repeat must be positive")
-        numbers = (self.start, self.stop or 0, self.step)
-        self.require(all(map(math.isfinite, numbers)), "start, stop and step must be finite")
+        fractions = (x for x in (self.start, self.stop, self.step) if isinstance(x, float))
+        self.require(all(map(math.isfinite, fractions)), "start, stop and step must be finite")
 
     def _bounds(self) -> tuple[Scalar, Scalar | None]:
         from_zero = self.stop is None and not self.infer_range
@@ -118,7 +118,11 @@ class Arange(Source):
         start, stop = self._bounds()
         if stop is None:
             return (None,)
-        return (max(math.ceil((stop - start) / self.step), 0) * self.repeat,)
+        is_whole = float not in map(type, (start, stop, self.step))
+        count: Any = (
+            -((start - stop) // self.step) if is_whole else math.ceil((stop - start) / self.step)
+        )
+        return (max(count, 0) * self.repeat,)
 
     def numpy(self, *, shape: Shape) -> np.ndarray:
         return _steps(self._bounds()[0], self.step, self.repeat, shape[0], self.dtype)
@@ -192,7 +196,7 @@ class ShapeArray(Op):
 
     grad = no_gradient
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         return (data.ndim,)
 
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
@@ -206,7 +210,7 @@ class ShapeArray(Op):
 class SizeArray(ShapeArray):
     """The number of elements in `data`, as an int64 vector of one."""
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         return (1,)
 
     def numpy(self, data: np.ndarray) -> Any:

@@ -1,96 +1,39 @@
-"""Operators that stand for a few others, which are chosen once shapes and types are known.
-
-They have no kernel and no gradient of their own: whatever runs one runs its expansion.
-"""
+"""Making a named operator of one function: its definition in other operators."""
 
 import contextlib
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Generic, ParamSpec, TypeVar
 
 import numpy as np
 
 from ..ir.dim import Undecided
 from ..ir.equations import Equations, Operand
-from ..ir.errors import InferenceError, MXNetError
-from ..ir.infer import infer_outputs
+from ..ir.errors import Misfit
+from ..ir.graph import Graph
 from ..ir.op import Op, register
-from ..ir.spec import FLOAT32, Shape, Spec
-from ..primitives.numpy_calls import NumpyCall, UnsizedCall, constant
+from ..ir.spec import FLOAT32, Spec
+from ..primitives.definition import definition_of
 from ..primitives.outputs import plain_outputs
 from ..primitives.terms import Builder, Term
 
+P = ParamSpec("P")
+R = TypeVar("R")
 Rule = TypeVar("Rule", bound=Callable[..., Any])
 
 
-class Misfit(Exception):  # noqa: N818
-    """The inputs do not suit. `rule` completes a sentence that starts with the operator."""
+class Defined(Op):
+    """An operator whose shapes and types are those that its definition gives.
 
-    def __init__(self, rule: str, *marks: tuple[Term, int], kind: str = "shape") -> None:
-        self.rule, self.marks, self.kind = rule, marks, kind
-
-
-class Expander(Builder):
-    """The `F` of an expansion. A subclass writes `run`, and decides what a Term's value is."""
-
-    def __init__(self) -> None:
-        pass
-
-    def run(self, op: Op, *inputs: Term) -> list[Term]:
-        raise NotImplementedError
-
-    def apply(self, op: Op, *inputs: Term) -> list[Term]:
-        return op.expanded(self, inputs) if isinstance(op, Composite) else self.run(op, *inputs)
-
-    def call(
-        self,
-        function: Callable[..., Any],
-        inputs: Sequence[Term],
-        *results: Spec,
-        kind: type[NumpyCall] = NumpyCall,
-        **options: Any,
-    ) -> Any:
-        """`function(*inputs, **options)` on NumPy arrays. `kind` tells about its gradient."""
-        given = {"routine": function, "options": tuple(options.items()), "results": results}
-        outputs = self.apply(kind.create(given | {"num_args": len(inputs)}), *inputs)
-        return outputs[0] if len(outputs) == 1 else outputs
-
-    def unsized(self, function: Callable[..., Any], *inputs: Term, count: int = 1, **o: Any) -> Any:
-        """As `call`, for `count` arrays of int64 whose shapes depend on values."""
-        results = [Spec((), np.dtype(np.int64))] * count
-        return self.call(function, inputs, *results, kind=UnsizedCall, **o)
-
-    def constant(self, values: np.ndarray) -> Term:
-        spec = Spec(values.shape, values.dtype)
-        return self.call(constant, (), spec, content=values.tobytes(), dtype=values.dtype)
-
-
-class _SpecsOnly(Expander):
-    """A Term's value is its Operand if it is an input, and otherwise None."""
-
-    def run(self, op: Op, *inputs: Term) -> list[Term]:
-        try:
-            specs = infer_outputs(op, [term.spec for term in inputs])
-        except InferenceError as error:
-            conflict: Any = error._conflict
-            sides = zip(inputs, conflict.sides, strict=False)
-            marks = [(term, axis) for term, side in sides for axis in side.marks]
-            raise Misfit(conflict.rule, *marks, kind=conflict.kind) from None
-        nothing: Any = None
-        return [Term(self, nothing, spec) for spec in specs]
-
-
-class Composite(Op):
-    """An operator given by `expand(F, *inputs, **attributes)`, which returns a Term or a list.
-
-    It is made by the decorator `composite`. Attributes that start with `_` are not saved. One
+    It is made by the decorator `operator`. Attributes that start with `_` are not saved. One
     whose name Op has taken, such as `replace`, is written with a final `_`.
     """
 
-    expand: ClassVar[Callable[..., Any]]
-    parameters: ClassVar[list[inspect.Parameter]]  # of `expand`, for the inputs
+    function: ClassVar[Callable[..., Any]]
+    parameters: ClassVar[list[inspect.Parameter]]  # of `function`, for the inputs
     count: ClassVar[Callable[[Any], int]]  # of the outputs
     broadcasts: ClassVar[bool] = False  # its output has the shape to which its inputs broadcast
+    equations: ClassVar[Callable[..., Any] | None] = None
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**{k + "_" * (f"{k}_" in self.attributes): v for k, v in given.items()})
@@ -126,85 +69,119 @@ class Composite(Op):
         strings = super().to_strings().items()
         return {k.rstrip("_"): v for k, v in strings if k[0] != "_" and k not in hidden}
 
-    def expanded(self, F: Expander, inputs: Sequence[Term]) -> list[Term]:
-        attributes = {name: getattr(self, name) for name in self._given if name != "num_args"}
-        try:
-            results = self.expand(F, *inputs, **attributes)
-        except (ValueError, IndexError) as error:
-            if isinstance(error, MXNetError):
-                raise
-            # The rules leave axes, keys and the like for NumPy to check.
-            raise Misfit(f"cannot take these arguments: {str(error).rstrip('. ')}") from None
-        return results if isinstance(results, list) else [results]
+    def has_own_rules(self) -> bool:
+        return False
 
-    def _results(self, inputs: Sequence[Operand], specs: Sequence[Spec]) -> list[Term]:
-        F, values = _SpecsOnly(), list[Any](inputs)
-        return self.expanded(F, [Term(F, *each) for each in zip(values, specs, strict=True)])
+    def define(self, F: Builder, *inputs: Term) -> Any:
+        attributes = {name: getattr(self, name) for name in self._given if name != "num_args"}
+        return self.function(F, *inputs, **attributes)
 
     def infer(self, s: Equations, *inputs: Operand) -> Any:
+        if self.equations and (shapes := self.equations(s, *inputs)) is not None:
+            return shapes
         if self.broadcasts:
             return s.broadcast(*inputs)
         if self.dynamic_shape:
             return None
         try:
-            specs = [Spec(x.sizes, x.unknowns.dtype or FLOAT32) for x in inputs]
-            return [term.shape for term in self._results(inputs, specs)]
+            graph = definition_of(
+                self, [Spec(x.sizes, x.unknowns.dtype or FLOAT32) for x in inputs]
+            )
         except Misfit as misfit:
             if misfit.kind == "type":  # for `infer_type` to report, unless a type was a guess
                 raise Undecided from None
-            marks: Any = [(term.value, axis) for term, axis in misfit.marks if term.value]
-            s.fail(misfit.rule, *marks)
+            given = [(x.value.node, axis) for x, axis in misfit.marks if x.value.node.is_variable]
+            s.fail(misfit.rule, *((inputs[int(node.name)], axis) for node, axis in given))
+        return [value.spec.shape for value in graph.outputs]
 
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        if self.equations:  # so that a parameter gets its type, as it gets its shape
+            typed = [inputs[index] for index in self.typed_inputs()]
+            s.same_type(*typed[:1], *(x for x in typed if x.unknowns.dtype is None))
         types = [x.dtype for x in inputs]
         if self.dynamic_shape:
             return
         if all(x.unknowns.spec().shape_known for x in inputs):
             try:
-                results = self._results(inputs, [Spec(x.sizes, x.dtype) for x in inputs])
+                graph = definition_of(self, [Spec(x.sizes, x.dtype) for x in inputs])
             except Misfit as misfit:
                 if misfit.kind == "type":
                     s.fail_type(misfit.rule, *inputs)
+                if self.broadcasts or self.equations:
+                    s.fail(misfit.rule)
                 raise Undecided from None
         else:
-            results = self._for_any_shape(inputs, types)
-        for out, term in zip(s.outs, results, strict=True):
-            s.set_type(out, term.dtype)
+            graph = self._for_any_shape(types)
+        for out, value in zip(s.outs, graph.outputs, strict=True):
+            s.set_type(out, value.spec.dtype)
 
-    def _for_any_shape(self, inputs: Sequence[Operand], types: Sequence[np.dtype]) -> list[Term]:
+    def _for_any_shape(self, types: Sequence[np.dtype]) -> Graph:
         """Types never depend on shapes, so any shape that the operator accepts will tell them."""
         for ndim in range(5):
-            shape: Shape = (1,) * ndim
             with contextlib.suppress(Misfit):
-                return self._results(inputs, [Spec(shape, dtype) for dtype in types])
+                return definition_of(self, [Spec((1,) * ndim, dtype) for dtype in types])
         raise Undecided
+
+
+class Definition(Generic[P, R]):
+    """What `operator` makes of a function. It can still be called as one, and takes more rules.
+
+    Each rule gets the attributes that it names as keyword-only parameters.
+    """
+
+    def __init__(self, function: Callable[P, R], kind: type[Defined]) -> None:
+        self._function, self.kind = function, kind
+
+    def __call__(self, *arguments: P.args, **attributes: P.kwargs) -> R:
+        return self._function(*arguments, **attributes)
+
+    def shapes(self, rule: Rule) -> Rule:
+        """`rule(s, *inputs)` states equations, by which parameters get their shapes.
+
+        It returns the shape of the output, or None to leave that to the definition.
+        """
+        self.kind.equations = _as_method(rule)
+        return rule
+
+    def gradient(self, rule: Rule) -> Rule:
+        """`rule(F, g, *inputs)` is a faster or steadier gradient than that of the definition."""
+        self.kind.grad = _as_method(rule)
+        return rule
+
+
+def _as_method(rule: Callable[..., Any]) -> Callable[..., Any]:
+    named = [
+        p.name for p in inspect.signature(rule).parameters.values() if p.kind is p.KEYWORD_ONLY
+    ]
+    return lambda op, *arguments: rule(*arguments, **{name: getattr(op, name) for name in named})
 
 
 def operator(
     *names: str, outputs: Callable[[Any], int] = lambda op: 1, **members: Any
-) -> Callable[[Rule], Rule]:
-    """Register `expand(F, *inputs, **attributes)` as an operator, and leave it a plain function.
+) -> Callable[[Callable[P, R]], Definition[P, R]]:
+    """Register `function(F, *inputs, **attributes)` under `names`, or else under its own.
 
     Its keyword-only parameters are the attributes. Inputs with a default may be left out.
+    `members` set the facts that Op lists, such as `scalar_names`.
     """
 
-    def add(expand: Rule) -> Rule:
-        parameters = list(inspect.signature(expand).parameters.values())[1:]
+    def add(function: Callable[P, R]) -> Definition[P, R]:
+        parameters = list(inspect.signature(function).parameters.values())[1:]
         inputs = [each for each in parameters if each.kind is not each.KEYWORD_ONLY]
         attributes = parameters[len(inputs) :]
         counted = any(p.kind is p.VAR_POSITIONAL or p.default is not p.empty for p in inputs)
         namespace = {
-            "__doc__": expand.__doc__,
-            "__module__": expand.__module__,
+            "__doc__": function.__doc__,
+            "__module__": function.__module__,
             "__annotations__": {p.name: p.annotation for p in attributes}
             | ({"num_args": int} if counted else {}),
             **{p.name: p.default for p in attributes if p.default is not p.empty},
-            "expand": staticmethod(expand),
+            "function": staticmethod(function),
             "parameters": inputs,
             "count": outputs,
             **members,
         }
-        register(*names)(type(names[0], (Composite,), namespace))
-        return expand
+        titles = names or (function.__name__,)
+        return Definition(function, register(*titles)(type(titles[0], (Defined,), namespace)))
 
     return add

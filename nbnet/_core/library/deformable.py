@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from ..ir.dim import Size
+from ..ir.dim import Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
 from ..ir.spec import Shape
@@ -58,7 +58,7 @@ class DeformableConvolution(HandDerived, OnFloats):
 
     def infer(
         self, s: Equations, data: Operand, offset: Operand, weight: Operand, bias: Any = None
-    ) -> tuple[Size, ...]:
+    ) -> tuple[Extent, ...]:
         batch, channels, sizes = split_axes(s, data, 2, False)
         s.match(bias, filters=self.num_filter)
         for groups in (self.num_group, self.num_deformable_group):
@@ -145,7 +145,7 @@ class ModulatedDeformableConvolution(DeformableConvolution):
         mask: Operand,
         weight: Operand,
         bias: Any = None,
-    ) -> tuple[Size, ...]:
+    ) -> tuple[Extent, ...]:
         batch, filters, *outputs = super().infer(s, data, offset, weight, bias)
         s.match(mask, batch, self.num_deformable_group * math.prod(self.kernel), *outputs)
         return (batch, filters, *outputs)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..ir.dim import Size
+from ..ir.dim import Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import no_gradient, register
 from ..primitives.floats import OnFloats
@@ -42,7 +42,7 @@ class MultiBoxPrior(_Detection):
         self.require(bool(self.sizes and self.ratios), "it needs a size and a ratio")
         self.require(len(self.steps) == len(self.offsets) == 2, "steps and offsets are (y, x)")
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         height, width = s.axes(data, *IMAGE_AXES)[2:]
         s.require(height.value != 0 and width.value != 0, "needs images that are not empty")
         return 1, height * width * (len(self.sizes) + len(self.ratios) - 1), 4

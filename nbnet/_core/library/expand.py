@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..ir.attributes import Scalar
-from ..ir.dim import Dim, Size
+from ..ir.dim import Dim, Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Shape
@@ -17,7 +17,9 @@ from ..primitives.terms import Builder, Term
 class Broadcasting(Op):
     """Stretches axes of size 1. A subclass says in `infer` which, and how far."""
 
-    def stretched(self, s: Equations, data: Operand, sizes: dict[int, Size]) -> tuple[Size, ...]:
+    def stretched(
+        self, s: Equations, data: Operand, sizes: dict[int, Extent]
+    ) -> tuple[Extent, ...]:
         for axis, size in sizes.items():
             have, want = data[axis], Dim.of(size)
             fits = have.value in (None, 1, want.value) or want.value is None
@@ -41,7 +43,7 @@ class BroadcastTo(Broadcasting):
     def check(self) -> None:
         self.require(min(self.shape, default=0) >= 0, f"{self.shape} has a negative size")
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         s.rank(data, len(self.shape))
         return self.stretched(s, data, {a: size for a, size in enumerate(self.shape) if size})
 
@@ -57,7 +59,7 @@ class BroadcastAxis(Broadcasting):
         self.require(len(self.axis) == len(self.size), "it needs one size for each axis")
         self.require(min(self.size, default=0) >= 0, f"{self.size} has a negative size")
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         axes = [s.axis(data, axis) for axis in self.axis]
         return self.stretched(s, data, dict(zip(axes, self.size, strict=True)))
 
@@ -74,7 +76,7 @@ class BroadcastLike(Broadcasting):
         paired = len(self.lhs_axes or ()) == len(self.rhs_axes or ())
         self.require(paired, "lhs_axes and rhs_axes must be equally long")
 
-    def infer(self, s: Equations, lhs: Operand, rhs: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, lhs: Operand, rhs: Operand) -> tuple[Extent, ...]:
         if not self.lhs_axes or not self.rhs_axes:
             s.rank(lhs, rhs.ndim)
             return self.stretched(s, lhs, dict(enumerate(rhs)))
@@ -96,7 +98,7 @@ class Tile(Op):
         missing = len(shape) - len(self.reps)
         return list(zip((1,) * missing + self.reps, (*(1,) * -missing, *shape), strict=True))
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         return tuple(size * copies for copies, size in self._pairs(data.shape))
 
     def numpy(self, data: np.ndarray) -> np.ndarray:
@@ -118,7 +120,7 @@ class Repeat(Op):
     def check(self) -> None:
         self.require(self.repeats >= 0, "repeats cannot be negative")
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         if self.axis is None:
             return (data.size * self.repeats,)
         axis = s.axis(data, self.axis)
@@ -152,7 +154,7 @@ class Pad(Op):
     def _widths(self) -> list[tuple[int, int]]:
         return list(zip(self.pad_width[::2], self.pad_width[1::2], strict=True))
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         rule = f"needs {2 * data.ndim} widths in pad_width, but has {len(self.pad_width)}"
         s.require(len(self.pad_width) == 2 * data.ndim, rule)
         pairs = list(zip(data, self._widths(), strict=True))

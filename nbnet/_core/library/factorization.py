@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..ir.dim import Dim, Size
+from ..ir.dim import Dim, Extent
 from ..ir.equations import Equations, Operand
 from ..ir.errors import ArgumentError
 from ..primitives.floats import OnFloats
@@ -82,7 +82,7 @@ class Determinant(Factoring):
     def output_names(self) -> tuple[str, ...]:
         return ("output0",)
 
-    def infer(self, s: Equations, A: Operand) -> list[tuple[Size, ...]]:
+    def infer(self, s: Equations, A: Operand) -> list[tuple[Extent, ...]]:
         return [squares(s, A)[0] or (1,)] * len(s.outs)
 
     def numpy(self, a: np.ndarray) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..ir.attributes import Scalar
-from ..ir.dim import Dim, Size
+from ..ir.dim import Dim, Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, no_gradient, register
 from ..ir.promotion import choosing
@@ -36,7 +36,7 @@ class Take(Op):
     mode: Mode = None
     any_type = ("indices",)
 
-    def infer(self, s: Equations, a: Operand, indices: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, a: Operand, indices: Operand) -> tuple[Extent, ...]:
         axis = s.axis(a, self.axis)
         _require_items(s, a[axis], indices)
         return (*a[:axis], *indices, *a[axis + 1 :])
@@ -160,7 +160,7 @@ class GatherNd(Op):
 
     any_type = ("indices",)
 
-    def infer(self, s: Equations, data: Operand, indices: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand, indices: Operand) -> tuple[Extent, ...]:
         return (*indices[1:], *data[_indexed_axes(s, indices, data.ndim) :])
 
     def numpy(self, data: np.ndarray, indices: np.ndarray) -> np.ndarray:
@@ -220,7 +220,7 @@ class OneHot(Op):
     def check(self) -> None:
         self.require(self.depth >= 0, "depth cannot be negative")
 
-    def infer(self, s: Equations, indices: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, indices: Operand) -> tuple[Extent, ...]:
         return (*indices, self.depth)
 
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
@@ -301,7 +301,7 @@ class Ravel(_FlatIndices):
 class Unravel(_FlatIndices):
     """For each position in a flattened array of `shape`, its coordinates along a new first axis."""
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         return (len(self.shape), *data)
 
     def numpy(self, data: np.ndarray) -> np.ndarray:

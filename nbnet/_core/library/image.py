@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..ir.dim import Dim, Size
+from ..ir.dim import Dim, Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.promotion import fractional
@@ -85,7 +85,7 @@ class CropImage(Slicing):
         window = [slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)]
         return [slice(None)] * (len(shapes[0]) - 3) + window
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         _require_image(s, data)
         for size, start, length in (
             (data[-3], self.y, self.height),
@@ -119,7 +119,7 @@ class Resize(Op):
         shorter = min(int(height), int(width))
         return int(height) * self.size[0] // shorter, int(width) * self.size[0] // shorter
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         _require_image(s, data)
         for size in data[-3:-1]:
             s.require(size.value != 0, "cannot resize an image without pixels", size)
@@ -153,7 +153,7 @@ class Border(Op):
         self.require(min(self.top, self.bot, self.left, self.right) >= 0, "a width is negative")
         self.require(0 <= self.type < len(_BORDERS), "type must be 0 to 4")
 
-    def infer(self, s: Equations, src: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, src: Operand) -> tuple[Extent, ...]:
         height, width, channels = s.axes(src, "height", "width", "channels")
         return height + self.top + self.bot, width + self.left + self.right, channels
 

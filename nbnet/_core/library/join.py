@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..ir.dim import Dim, Size
+from ..ir.dim import Dim, Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.promotion import choosing
@@ -28,7 +28,7 @@ class Concat(_Join):
 
     dim: int = 1
 
-    def infer(self, s: Equations, *data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, *data: Operand) -> tuple[Extent, ...]:
         first = next((x for x in (*data, s.out) if x.has_rank), s.out)
         axis = s.axis(first, self.dim)
         rule = f"needs its inputs to agree on every axis but {axis}"
@@ -59,7 +59,7 @@ class Concat(_Join):
         ]
 
 
-def _total(lengths: Sequence[Dim]) -> Size:
+def _total(lengths: Sequence[Dim]) -> Extent:
     # A message shows the sum's terms, which helps only while they are few.
     return sum(lengths) if len(lengths) <= 8 else sum(int(length) for length in lengths)
 
@@ -78,7 +78,7 @@ class Stack(_Join):
 
     axis: int = 0
 
-    def infer(self, s: Equations, *data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, *data: Operand) -> tuple[Extent, ...]:
         if s.out.has_rank and s.out.ndim > 0:
             s.rank(data[0], s.out.ndim - 1)
         shape = s.same(*data)
@@ -106,7 +106,7 @@ class Splitting(Op):
         parts = self.cut()[1]
         return numbered_outputs(parts if isinstance(parts, int) else len(parts))
 
-    def infer(self, s: Equations, data: Operand) -> list[tuple[Size, ...]]:
+    def infer(self, s: Equations, data: Operand) -> list[tuple[Extent, ...]]:
         axis, parts, squeeze = self.cut()
         known = next((out for out in s.outs if out.has_rank), None)
         if known is not None and not data.has_rank:
@@ -120,7 +120,7 @@ class Splitting(Op):
 
     def _lengths(
         self, s: Equations, size: Dim, axis: int, parts: Shape | int, squeeze: bool
-    ) -> Sequence[Size]:
+    ) -> Sequence[Extent]:
         if squeeze:
             rule = f"can drop axis {axis} only if each of its {len(s.outs)} parts has size 1"
             s.equal(size, len(s.outs), rule)
@@ -128,7 +128,7 @@ class Splitting(Op):
         if not isinstance(parts, int):
             fits = size.value is None or parts[-1] <= size
             s.require(fits, f"cannot cut at {parts[-1]} along axis {axis}, of size {size}", size)
-            ends: list[Size] = [*parts[1:], size]
+            ends: list[Extent] = [*parts[1:], size]
             return [end - start for start, end in zip(parts, ends, strict=True)]
         rule = f"cannot cut axis {axis}, of size {size}, into {parts} equal parts"
         if size.value is None:

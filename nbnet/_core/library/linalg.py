@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..ir.dim import Dim, Size
+from ..ir.dim import Dim, Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Spec
@@ -194,7 +194,7 @@ class Trsm(_Triangular):
 class SumLogDiag(OnFloats):
     """The sum of the logarithms on each matrix's diagonal."""
 
-    def infer(self, s: Equations, A: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, A: Operand) -> tuple[Extent, ...]:
         return squares(s, A)[0] or (1,)
 
     def numpy(self, a: np.ndarray) -> np.ndarray:
@@ -223,7 +223,7 @@ class _Packing(Op):
 
 
 class _Extract(_Packing):
-    def infer(self, s: Equations, A: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, A: Operand) -> tuple[Extent, ...]:
         batch, side = squares(s, A)
         s.require(side > abs(self.offset), f"finds no diagonal {self.offset} in its A", side)
         return (*batch, self.count(int(side) - abs(self.offset)))
@@ -237,7 +237,7 @@ class _Extract(_Packing):
 
 
 class _Make(_Packing):
-    def infer(self, s: Equations, A: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, A: Operand) -> tuple[Extent, ...]:
         count = A[s.axis(A, -1)]
         diagonal = self.diagonal(int(count))
         s.require(count == self.count(diagonal), f"cannot fill a triangle with {count}", count)
@@ -300,7 +300,7 @@ class KhatriRao(OnFloats):
     def check(self) -> None:
         self.require(self.num_args > 0, "it needs at least one matrix")
 
-    def infer(self, s: Equations, *args: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, *args: Operand) -> tuple[Extent, ...]:
         columns = s.axes(args[0], "rows", "columns")[1]
         return math.prod(int(s.match(x, rows=None, columns=columns)[0]) for x in args), columns
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..ir.dim import Dim, Size, product
+from ..ir.dim import Dim, Extent, product
 from ..ir.equations import Equations, Operand
 from ..ir.errors import ShapeError
 from ..ir.op import Op, register
@@ -231,7 +231,7 @@ class UnitLoss(Copy):
 class SoftmaxCrossEntropy(OnFloats):
     """The sum over rows of `-log(softmax(data)[label])`."""
 
-    def infer(self, s: Equations, data: Operand, label: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand, label: Operand) -> tuple[Extent, ...]:
         s.match(label, rows=s.axes(data, "rows", "classes")[0])
         return (1,)
 

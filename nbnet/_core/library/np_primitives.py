@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..ir.dim import Dim, Size
+from ..ir.dim import Dim, Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..primitives.floats import OnFloats
@@ -69,7 +69,7 @@ class SingularValues(Factoring):
     def output_names(self) -> tuple[str, ...]:
         return ("u", "values", "v")
 
-    def infer(self, s: Equations, A: Operand) -> list[tuple[Size, ...]]:
+    def infer(self, s: Equations, A: Operand) -> list[tuple[Extent, ...]]:
         batch, rows, columns = matrices(s, A)
         rank = min(rows, columns)
         return [(*batch, rows, rank), (*batch, rank), (*batch, rank, columns)]

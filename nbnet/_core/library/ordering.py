@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from ..ir.dim import Size
+from ..ir.dim import Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, no_gradient, register
 from ..ir.promotion import position_type
@@ -44,7 +44,7 @@ class ArgMax(Op):
     find: ClassVar[Any] = staticmethod(np.argmax)
     grad = no_gradient
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         axes = range(data.ndim) if self.axis is None else [s.axis(data, self.axis)]
         for axis in axes:
             s.require(data[axis].value != 0, "has no value for an empty axis", data[axis])
@@ -75,7 +75,7 @@ class ArgMaxChannel(Op):
 
     grad = no_gradient
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         channels = data[s.axis(data, 1)]
         s.require(channels.value != 0, "has no value for an empty axis", channels)
         return (data[0], *data[2:])
@@ -100,7 +100,7 @@ def _lines(data: Any, axis: int | None) -> tuple[Any, int]:
     return (data.reshape((-1,)), 0) if axis is None else (data, axis)
 
 
-def _line_shape(s: Equations, data: Operand, axis: int | None) -> tuple[list[Size], int]:
+def _line_shape(s: Equations, data: Operand, axis: int | None) -> tuple[list[Extent], int]:
     return ([data.size], 0) if axis is None else (list(data), s.axis(data, axis))
 
 
@@ -131,7 +131,7 @@ class Sort(_AlongLines):
     def visible_outputs(self) -> int:
         return 1
 
-    def infer(self, s: Equations, data: Operand) -> list[tuple[Size, ...]]:
+    def infer(self, s: Equations, data: Operand) -> list[tuple[Extent, ...]]:
         return [tuple(_line_shape(s, data, self.axis)[0])] * 2
 
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
@@ -158,7 +158,7 @@ class ArgSort(_AlongLines):
     dtype: np.dtype | None = None
     grad = no_gradient
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         return tuple(_line_shape(s, data, self.axis)[0])
 
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
@@ -192,7 +192,7 @@ class TopK(_AlongLines):
     def visible_outputs(self) -> int:
         return 2 if self.ret_typ == "both" else 1
 
-    def infer(self, s: Equations, data: Operand) -> list[tuple[Size, ...]]:
+    def infer(self, s: Equations, data: Operand) -> list[tuple[Extent, ...]]:
         shape, axis = _line_shape(s, data, self.axis)
         size: Any = shape[axis]
         fits = size.value is None or self.k <= size

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..ir.dim import Dim, Size, product
+from ..ir.dim import Dim, Extent, product
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Shape
@@ -42,7 +42,7 @@ class ImageToColumns(_Columns):
     dilate: Shape = ()
     pad: Shape = ()
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         batch, channels, sizes = split_axes(s, data, len(self.kernel), False)
         positions = product(self.window.output_sizes(s, sizes))
         return batch, channels * math.prod(self.kernel), positions
@@ -70,7 +70,7 @@ class ColumnsToImage(_Columns, OnFloats):
         fits = len(self.output_size) == len(self.window.kernel) and min(self.output_size) > 0
         self.require(fits, "output_size needs a positive size for each of kernel's")
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         sizes = self.window.output_sizes(s, list(map(Dim.of, self.output_size)))
         batch, rows, _ = s.match(data, batch=None, rows=None, positions=product(sizes))
         taps = math.prod(self.kernel)
@@ -116,7 +116,7 @@ class Correlation(HandDerived, OnFloats):
         room = size + 2 * (self.pad_size - self.max_displacement) - self.kernel_size + 1
         return -(-room // self.stride1)
 
-    def infer(self, s: Equations, data1: Operand, data2: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data1: Operand, data2: Operand) -> tuple[Extent, ...]:
         s.same(data1, data2)
         batch, _, sizes = split_axes(s, data1, 2, False)
         positions = [self._positions(int(size)) for size in sizes]

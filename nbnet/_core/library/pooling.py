@@ -94,7 +94,7 @@ class Pooling(Op):
         last = is_channels_last(self.layout)
         inputs = first_shape(shape, last)[2:]
         window = Window.of(self, inputs, self.layout) if self.global_pool else self._window()
-        sizes = tuple(map(int, self._sizes(None, [Dim(size) for size in inputs])))
+        sizes = tuple(Dim.of(n).known for n in self._sizes(None, [Dim(size) for size in inputs]))
         count_padding = self.count_include_pad is not False
         return Pool(self.pool_type, window, sizes, count_padding, self.p_value or 1)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..ir.dim import Size
+from ..ir.dim import Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Shape
@@ -22,7 +22,7 @@ class _Blocks(Op):
 class DepthToSpace(_Blocks):
     """Spreads channels over blocks of pixels: `(n, b*b*c, h, w)` gives `(n, c, h*b, w*b)`."""
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         batch, channels, height, width = s.axes(data, "batch", "channels", "height", "width")
         block = self.block_size
         rule = f"needs a multiple of {block * block} channels, but has {channels}"
@@ -42,7 +42,7 @@ class DepthToSpace(_Blocks):
 class SpaceToDepth(_Blocks):
     """Gathers blocks of pixels into channels: `(n, c, h*b, w*b)` gives `(n, b*b*c, h, w)`."""
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         batch, channels, height, width = s.axes(data, "batch", "channels", "height", "width")
         block = self.block_size
         for size in (height, width):
@@ -69,7 +69,7 @@ class Diag(Op):
     axis1: int = 0
     axis2: int = 1
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         if data.ndim == 1:
             return (data[0] + abs(self.k),) * 2
         axes = s.axis(data, self.axis1), s.axis(data, self.axis2)

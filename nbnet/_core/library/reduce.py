@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from ..ir.dim import Dim, Size
+from ..ir.dim import Dim, Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.promotion import Promotion, Types, fractional, multiplying, summing
@@ -31,7 +31,7 @@ class Reduction(Op):
         named = {axis % ndim for axis in self.axis or ()}
         return tuple(a for a in range(ndim) if not named or (a in named) != self.exclude)
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         named = [s.axis(data, axis) for axis in self.axis or ()]
         s.require(len(set(named)) == len(named), f"was given an axis twice in {self.axis}")
         axes = self.axes(data.ndim)
@@ -187,7 +187,7 @@ class Norm(Op):
     def _sum(self) -> Sum:
         return Sum.create({"axis": self.axis, "keepdims": self.keepdims})
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         return self._sum().infer(s, data)
 
     def promotion(self, types: Types) -> Promotion:
@@ -229,7 +229,7 @@ class Moments(Op):
     def _mean(self) -> Mean:
         return Mean.create({"axis": self.axes, "keepdims": self.keepdims})
 
-    def infer(self, s: Equations, data: Operand) -> list[tuple[Size, ...]]:
+    def infer(self, s: Equations, data: Operand) -> list[tuple[Extent, ...]]:
         return [self._mean().infer(s, data)] * 2
 
     def numpy(self, data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

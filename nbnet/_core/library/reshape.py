@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..ir.dim import Dim, Size, product
+from ..ir.dim import Dim, Extent, product
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
 from ..ir.spec import Shape, format_shape
@@ -40,7 +40,7 @@ class Reshape(View):
         self.require(bool({"shape", "target_shape"} & set(self._given)), "it needs a `shape`")
         self.require(min(self.shape, default=0) >= -4, "sizes below -4 have no meaning in `shape`")
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         if min(self.shape, default=1) > 0:
             s.match(s.out, *self.shape)
         order = -1 if self.reverse else 1
@@ -58,9 +58,9 @@ class Reshape(View):
             s.equal(data.size, rest, misfit)
         return tuple(data.size // rest if size is None else size for size in sizes)
 
-    def _decode(self, s: Equations, dims: Sequence[Dim], codes: Shape) -> list[Size | None]:
+    def _decode(self, s: Equations, dims: Sequence[Dim], codes: Shape) -> list[Extent | None]:
         """The size that each code stands for, None for -1."""
-        sizes: list[Size | None] = []
+        sizes: list[Extent | None] = []
         pending, at = list(codes), 0
         while pending:
             code = pending.pop(0)
@@ -79,7 +79,7 @@ class Reshape(View):
             at += max(used, 1)
         return sizes
 
-    def _split(self, s: Equations, dim: Dim, parts: Sequence[int]) -> list[Size]:
+    def _split(self, s: Equations, dim: Dim, parts: Sequence[int]) -> list[Extent]:
         valid = len(parts) == 2 and max(parts) > 0 and (min(parts) > 0 or min(parts) == -1)
         s.require(valid, "needs two sizes after the code -4, of which one may be -1")
         sizes = [dim // max(parts) if part == -1 else part for part in parts]
@@ -133,7 +133,7 @@ class ExpandDims(View):
 
     axis: int
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         if not data.has_rank:
             s.rank(data, s.out.ndim - 1)
         axis = s.axis(data, self.axis, extra=1)
@@ -146,7 +146,7 @@ class Squeeze(View):
 
     axis: Shape | None = None
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         if self.axis is None:
             dropped = [axis for axis, size in enumerate(data) if size == 1]
         else:

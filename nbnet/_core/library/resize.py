@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..ir.dim import Size
+from ..ir.dim import Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
 from ..ir.spec import Shape
@@ -40,7 +40,9 @@ class _Resize(HandDerived, OnFloats):
     def matrix(self, size: int, new: int) -> np.ndarray:
         raise NotImplementedError
 
-    def resized(self, s: Equations, data: Operand, like: Sequence[Size] = ()) -> tuple[Size, ...]:
+    def resized(
+        self, s: Equations, data: Operand, like: Sequence[Extent] = ()
+    ) -> tuple[Extent, ...]:
         batch, channels, height, width = s.axes(data, *IMAGE_AXES)
         target = self.target(height, width, like)
         rule = f"cannot resize {height}×{width} to {target[0]}×{target[1]}"
@@ -69,7 +71,7 @@ class AdaptiveAvgPooling(_Resize):
     def target(self, height: Any, width: Any, like: Sequence[Any] = ()) -> Shape:
         return ((self.output_size or (1,)) * 2)[:2]
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         return self.resized(s, data)
 
     def matrix(self, size: int, new: int) -> np.ndarray:
@@ -120,7 +122,7 @@ class BilinearResize(_Resize):
         fixed = size % 2 if self.mode == "odd_scale" else 0
         return int(np.float32(scale) * np.float32(int(size) - fixed)) + fixed  # MXNet's rounding
 
-    def infer(self, s: Equations, data: Operand, like: Operand | None = None) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand, like: Operand | None = None) -> tuple[Extent, ...]:
         return self.resized(s, data, () if like is None else s.axes(like, *IMAGE_AXES)[2:])
 
     def matrix(self, size: int, new: int) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..ir.attributes import Scalar
-from ..ir.dim import Dim, Size
+from ..ir.dim import Dim, Extent
 from ..ir.equations import Equations, Operand
 from ..ir.errors import ArgumentError
 from ..ir.op import Op, no_gradient, register
@@ -95,7 +95,7 @@ class _FromArrays(_Distribution):
         super().check()
         self.require(min(self.shape, default=0) >= 0, f"{self.shape} has a negative size")
 
-    def infer(self, s: Equations, *parameters: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, *parameters: Operand) -> tuple[Extent, ...]:
         return (*s.same(*parameters), *self.shape)
 
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
@@ -239,7 +239,7 @@ class Multinomial(Random):
     def output_names(self) -> tuple[str, ...]:
         return ("output0", "output1") if self.get_prob else ("output",)
 
-    def infer(self, s: Equations, data: Operand) -> list[tuple[Size, ...]]:
+    def infer(self, s: Equations, data: Operand) -> list[tuple[Extent, ...]]:
         s.require(data.ndim > 0 and data[-1] > 0, "needs at least one probability in each row")
         if self.dtype.kind in "iu":
             fits = data[-1] - 1 <= np.iinfo(self.dtype).max

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..ir.dim import Size
+from ..ir.dim import Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
 from ..ir.spec import Shape
@@ -20,7 +20,7 @@ class Fourier(OnFloats):
 
     hints = ("compute_size",)
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         return (*data[:-1], data[s.axis(data, -1)] * 2)
 
     def numpy(self, data: np.ndarray) -> np.ndarray:
@@ -37,7 +37,7 @@ class InverseFourier(OnFloats):
 
     hints = ("compute_size",)
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         size = data[s.axis(data, -1)]
         s.require(size % 2 == 0, "needs pairs of real and imaginary parts", size)
         return (*data[:-1], size // 2)
@@ -59,7 +59,7 @@ class CountSketch(HandDerived, OnFloats):
     def check(self) -> None:
         self.require(self.out_dim > 0, "out_dim must be positive")
 
-    def infer(self, rules: Equations, data: Operand, h: Operand, s: Operand) -> tuple[Size, ...]:
+    def infer(self, rules: Equations, data: Operand, h: Operand, s: Operand) -> tuple[Extent, ...]:
         features = data[rules.axis(data, -1)]
         for table in (h, s):
             if not table.has_rank:

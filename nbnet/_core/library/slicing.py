@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..ir.dim import Dim, Size
+from ..ir.dim import Dim, Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
+from ..ir.shapes import span
 from ..ir.spec import Shape
 from ..primitives.terms import Builder, Term
 
@@ -30,11 +31,11 @@ class Slicing(Op):
         return F._getitem_backward(g, selection=key, shape=inputs[0].shape)
 
 
-def _length(size: Dim, part: slice) -> Size:
+def _length(size: Dim, part: slice) -> Extent:
     """How much of an axis `part` takes. The whole axis keeps its Dim, and so its origin."""
     if not part.start and part.stop is None and part.step in (None, 1):
         return size
-    return Dim() if size.value is None else len(range(size)[part])
+    return Dim() if size.value is None else span(part, size.value)[1]
 
 
 @register("slice", "crop")
@@ -53,7 +54,7 @@ class Slice(Slicing):
     def slices(self, *shapes: Shape) -> list[slice]:
         return list(map(slice, self.begin, self.end, self.step or [None] * len(self.begin)))
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         count = len(self.begin)
         s.require(count <= data.ndim, f"was given {count} ranges for {data.ndim} axes")
         return (*map(_length, data, self.slices()), *data[count:])
@@ -73,7 +74,7 @@ class SliceAxis(Slicing):
     def slices(self, *shapes: Shape) -> list[slice]:
         return [slice(None)] * (self.axis % len(shapes[0])) + [slice(self.begin, self.end)]
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         axis = s.axis(data, self.axis)
         size = data[axis]
         if size.value is not None:
@@ -99,7 +100,7 @@ class SliceLike(Slicing):
         axes = self._axes(len(data))
         return [slice(like[axis] if axis in axes else None) for axis in range(len(data))]
 
-    def infer(self, s: Equations, data: Operand, shape_like: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand, shape_like: Operand) -> tuple[Extent, ...]:
         if not self.axes:
             s.rank(shape_like, data.ndim)
         axes = [s.axis(shape_like, s.axis(data, axis)) for axis in self.axes or range(data.ndim)]
@@ -134,9 +135,9 @@ class Crop(Slicing):
         corner = [each // 2 for each in spare] if self.center_crop else self.offset
         return [slice(None)] * 2 + [slice(a, a + n) for a, n in zip(corner, window, strict=True)]
 
-    def infer(self, s: Equations, *data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, *data: Operand) -> tuple[Extent, ...]:
         shapes = [s.axes(x, "batch", "channels", "height", "width") for x in data]
-        window: Sequence[Size] = shapes[1][2:] if len(data) == 2 else self.h_w
+        window: Sequence[Extent] = shapes[1][2:] if len(data) == 2 else self.h_w
         corner = (0, 0) if self.center_crop else self.offset
         for have, want, start in zip(data[0][2:], window, corner, strict=True):
             rule = f"cannot take {want} pixels, starting at {start}, from {have}"

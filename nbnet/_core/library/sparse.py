@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..ir.dim import Dim, Size
+from ..ir.dim import Dim, Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, make, no_gradient, register
 from ..primitives.indices import checked_indices
@@ -78,7 +78,7 @@ class CountStored(Op):
     axis: int | None = None
     grad = no_gradient
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         sizes = s.axes(data, "rows", "columns")
         return (1,) if self.axis is None else (sizes[1 - s.axis(data, self.axis)],)
 
@@ -123,7 +123,7 @@ class CsrDot(Op):
 
     def infer(
         self, s: Equations, values: Operand, indices: Operand, indptr: Operand, dense: Operand
-    ) -> tuple[Size, ...]:
+    ) -> tuple[Extent, ...]:
         s.same(values, indices)
         sizes = (s.axes(indptr, "starts")[0] - 1, self.columns)
         rows, depth = sizes[::-1] if self.transposed else sizes

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..ir.dim import Size
+from ..ir.dim import Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
 from ..ir.spec import Shape
@@ -62,7 +62,7 @@ def affine_gradient(g: np.ndarray) -> np.ndarray:
     return g.reshape(len(g), 2, points.shape[1]) @ points.T
 
 
-def _images(s: Equations, data: Operand) -> tuple[Size, Size]:
+def _images(s: Equations, data: Operand) -> tuple[Extent, Extent]:
     batch, channels, height, width = s.axes(data, *IMAGE_AXES)
     s.require(height.value != 0 and width.value != 0, "needs images that are not empty")
     return batch, channels
@@ -75,7 +75,7 @@ class BilinearSampler(HandDerived, OnFloats):
     differentiable = ("data", "grid")
     hints = ("cudnn_off",)
 
-    def infer(self, s: Equations, data: Operand, grid: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand, grid: Operand) -> tuple[Extent, ...]:
         batch, channels = _images(s, data)
         sizes = s.match(grid, images=batch, coordinates=2, rows=None, columns=None)[2:]
         return batch, channels, *sizes
@@ -106,7 +106,7 @@ class GridGenerator(HandDerived, OnFloats):
         sized = self.transform_type == "warp" or _is_image_size(self.target_shape)
         self.require(sized, "an affine grid needs target_shape=(height, width)")
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         if self.transform_type == "warp":
             return s.match(data, images=None, coordinates=2, rows=None, columns=None)
         return s.match(data, images=None, numbers=6)[0], 2, *self.target_shape
@@ -133,7 +133,7 @@ class SpatialTransformer(HandDerived, OnFloats):
     def check(self) -> None:
         self.require(_is_image_size(self.target_shape), "target_shape must be (height, width)")
 
-    def infer(self, s: Equations, data: Operand, loc: Operand) -> tuple[Size, ...]:
+    def infer(self, s: Equations, data: Operand, loc: Operand) -> tuple[Extent, ...]:
         batch, channels = _images(s, data)
         s.match(loc, images=batch, numbers=6)
         return batch, channels, *self.target_shape

@@ -1,6 +1,6 @@
 """Fusion: neighbouring pointwise operators become one formula, and so one pass over memory."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 from ..ir.graph import Graph, Node, Value
 from ..ir.op import Op, make
@@ -16,12 +16,12 @@ _MOST_NODES = 24  # longer formulas compile slowly, and run out of registers
 _SUM, _SAME = trace_body(lambda a, b: a + b, 2), trace_body(lambda x: x, 1)
 
 
-def fuse(
-    graph: Graph, specs: Mapping[Value, Spec], supports: Capability
-) -> tuple[Graph, dict[Value, Spec]]:
-    """`graph` with one `_formula` node for each group, and the specs of its values."""
-    graph, specs = _without_copies(graph, specs)
-    groups = {group[-1]: group for group in _groups(graph, specs, supports) if len(group) > 1}
+def fuse(graph: Graph, supports: Capability) -> Graph:
+    """`graph` with one `_formula` node for each group."""
+    graph = _without_copies(graph)
+    groups = {group[-1]: group for group in _groups(graph, supports) if len(group) > 1}
+    if not groups:
+        return graph
     members = {node for group in groups.values() for node in group}
     readers, outputs = graph.consumers(), set(graph.outputs)
     new: dict[Value, Value] = {}
@@ -35,28 +35,28 @@ def fuse(
             ]
             op, inputs = _joined(groups[node], olds)
             replaces = tuple(old for each in groups[node] for old in each.replaces or (each,))
-            changes = {"op": op, "replaces": replaces, "shares": {}}
+            specs = tuple(value.spec for value in olds)
+            changes = {"op": op, "replaces": replaces, "shares": {}, "specs": specs}
         elif node not in members:
             olds, inputs, changes = node.outputs, node.inputs, {}
         else:
             continue
-        made = node.derive(inputs=tuple(new.get(value, value) for value in inputs), **changes)
+        made = node.derive(inputs=tuple(map(new.get, inputs, inputs)), **changes)
         new.update(zip(olds, made.outputs, strict=True))
-    specs.update({value: specs[old] for old, value in new.items()})
-    return Graph((new.get(value, value) for value in graph.outputs), graph.inputs), specs
+    return Graph((new.get(value, value) for value in graph.outputs), graph.inputs)
 
 
-def _without_copies(graph: Graph, specs: Mapping[Value, Spec]) -> tuple[Graph, dict[Value, Spec]]:
+def _without_copies(graph: Graph) -> Graph:
     """The memory plan makes whatever copies are needed, and here they would only be in the way."""
-    mutated = {n.inputs[i] for n in graph.nodes for i in n.operator.mutated_inputs()}
+    if not any(isinstance(node.op, Copy) for node in graph.nodes):
+        return graph
+    mutated = graph.mutated()
 
     def skip(node: Node, inputs: tuple[Value, ...]) -> Sequence[Value] | None:
         is_idle = isinstance(node.op, Copy) and mutated.isdisjoint((*node.inputs, Value(node)))
         return inputs if is_idle else None
 
-    new = graph.copy_nodes({}, skip)
-    bare = Graph((new.get(value, value) for value in graph.outputs), graph.inputs)
-    return bare, {**specs, **{value: specs[old] for old, value in new.items()}}
+    return graph.rewritten(skip)
 
 
 def _formula_of(op: Op) -> Formula | None:
@@ -65,7 +65,7 @@ def _formula_of(op: Op) -> Formula | None:
     return _SUM if isinstance(op, Accumulate) else _SAME if isinstance(op, Broadcast) else None
 
 
-def _groups(graph: Graph, specs: Mapping[Value, Spec], supports: Capability) -> list[list[Node]]:
+def _groups(graph: Graph, supports: Capability) -> list[list[Node]]:
     """Connected nodes with one output shape. A group will run where its last node stood.
 
     So it stays open to new members only until something else reads from it, or changes an input.
@@ -80,15 +80,15 @@ def _groups(graph: Graph, specs: Mapping[Value, Spec], supports: Capability) -> 
                 del open_group[member]
 
     for node in graph.nodes:
-        formula, spec = _formula_of(node.operator), specs[Value(node)]
+        formula, spec = _formula_of(node.operator), node.specs[0]
         fits = formula is not None and supports(formula, spec)
-        fits = fits and all(specs[value].dtype == spec.dtype for value in node.inputs)
+        fits = fits and all(value.spec.dtype == spec.dtype for value in node.inputs)
         if isinstance(node.op, Accumulate):  # otherwise the share's maker can add, for less
             fits = fits and node.inputs[1].node in open_group
         group = [node]
         for value in node.inputs:
             earlier = open_group.get(value.node, [])
-            if fits and specs[value] == spec and len(group) + len(earlier) <= _MOST_NODES:
+            if fits and value.spec == spec and len(group) + len(earlier) <= _MOST_NODES:
                 for member in earlier:
                     del open_group[member]
                 group += earlier

@@ -4,12 +4,12 @@ Kernels put channels across a vector's lanes, and would otherwise convert on the
 """
 
 import math
-from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..ir.graph import Graph, Node, Value, stand_in
+from ..ir.infer import with_outputs
 from ..ir.op import Op, make
-from ..ir.spec import Spec
+from ..ir.spec import FLOAT32, Spec
 from ..primitives.plumbing import Copy
 from ..primitives.pointwise import Pointwise
 from ..primitives.window import is_channels_last
@@ -17,29 +17,29 @@ from ..primitives.window import is_channels_last
 _LAYOUTS = {3: "NWC", 4: "NHWC", 5: "NDHWC"}
 
 
-def channels_last(
-    graph: Graph, specs: Mapping[Value, Spec], is_compiled: Callable[[Node], bool]
-) -> Graph:
-    """`graph` with the same inputs and outputs. Only convolutions that are compiled start a run."""
+def channels_last(graph: Graph) -> Graph:
+    """`graph` with the same inputs and outputs."""
+    if not any(map(_starts_a_run, graph.nodes)):
+        return graph
     first = {Value(node): Value(node) for node in graph.inputs}
     last: dict[Value, Value] = {}
     made_last: set[Value] = set()
-    mutated = {n.inputs[i] for n in graph.nodes for i in n.operator.mutated_inputs()}
+    mutated = graph.mutated()
 
     def in_form(value: Value, to_last: bool) -> Value:
         wanted, other = (last, first) if to_last else (first, last)
         if value not in wanted:
-            wanted[value] = _converted(other[value], specs[value], to_last)
+            wanted[value] = _converted(other[value], value.spec, to_last)
         return wanted[value]
 
     for node in graph.nodes:
-        op, images = _for_channels_last(node, specs) or (None, 0)
-        starts = node.op_name in ("Convolution", "Deconvolution") and is_compiled(node)
+        op, images = _for_channels_last(node) or (None, 0)
         continues = not made_last.isdisjoint(node.inputs[:images])
-        if not (starts or continues) or not mutated.isdisjoint(node.inputs[:images]):
+        if not (continues or _starts_a_run(node)) or not mutated.isdisjoint(node.inputs[:images]):
             op, images = None, 0
         inputs = tuple(in_form(value, index < images) for index, value in enumerate(node.inputs))
-        outputs = node.derive(op=op or node.op, inputs=inputs).outputs
+        made = node.derive(op=op or node.op, inputs=inputs)
+        outputs = made.outputs if op is None else with_outputs(made)
         first.update(zip(node.outputs, outputs, strict=True))
         if op is not None:
             last[Value(node)] = first.pop(Value(node))
@@ -49,9 +49,13 @@ def channels_last(
     return Graph([in_form(value, False) for value in graph.outputs], graph.inputs)
 
 
-def _for_channels_last(node: Node, specs: Mapping[Value, Spec]) -> tuple[Op, int] | None:
+def _starts_a_run(node: Node) -> bool:
+    return node.op_name in ("Convolution", "Deconvolution") and node.specs[0].dtype == FLOAT32
+
+
+def _for_channels_last(node: Node) -> tuple[Op, int] | None:
     """The operator that gives its first output channels-last, and how many images it takes so."""
-    op, rank = node.operator, len(specs[Value(node)].shape)
+    op, rank = node.operator, len(node.specs[0].shape)
     if rank not in _LAYOUTS:
         return None
     given: dict[str, Any] = {name: getattr(op, name, None) for name in op.attributes}
@@ -68,7 +72,7 @@ def _for_channels_last(node: Node, specs: Mapping[Value, Spec]) -> tuple[Op, int
         return op.replace(pad_width=(*widths[:2], *widths[4:], *widths[2:4])), 1
     if op.name == "UpSampling" and len(node.inputs) == 1:
         return op.replace(_channels_last=True), 1
-    same_rank = all(len(specs[value].shape) == rank for value in node.inputs)
+    same_rank = all(len(value.spec.shape) == rank for value in node.inputs)
     if isinstance(op, Pointwise | Copy) and same_rank and len(node.outputs) == 1:
         return op, len(node.inputs)
     return None
@@ -82,4 +86,4 @@ def _converted(value: Value, spec: Spec, to_last: bool) -> Value:
     else:
         axes = range(len(spec.shape))
         op = make("transpose", axes=(0, *axes[2:], 1) if to_last else (0, axes[-1], *axes[1:-1]))
-    return stand_in(value, op, value)
+    return with_outputs(stand_in(value, op, value).node)[0]

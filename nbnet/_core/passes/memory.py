@@ -1,14 +1,15 @@
 """The memory plan: which buffer holds each value, and under which request it is written."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
 from ..ir.graph import Graph, Node, Value, stand_in
 from ..ir.op import Op, make
-from ..ir.spec import Req, Spec
+from ..ir.size import example_of
+from ..ir.spec import Req
 from ..primitives.plumbing import Accumulate
 
 
@@ -45,16 +46,21 @@ class Instruction(NamedTuple):
 
 
 class Temporary(NamedTuple):
-    nbytes: int
+    needs: set[int]  # the bytes of each value that it holds, which may be symbolic
     private: bool  # user code sees it and may keep it, so it holds one value only
+
+    @property
+    def nbytes(self) -> int:
+        """For the example's sizes."""
+        return max(map(example_of, self.needs))
 
 
 @dataclass
 class MemoryPlan:
     """Buffers are numbered: the graph's inputs, then its outputs, then the temporaries."""
 
+    graph: Graph
     instructions: list[Instruction]
-    specs: dict[Value, Spec]
     buffer_of: dict[Value, int]
     temporaries: list[Temporary]
     first_share: dict[Value, Value]  # for each sum made under `add`, the value that it began as
@@ -75,7 +81,6 @@ class _Chain:
 
 def plan_memory(
     graph: Graph,
-    specs: Mapping[Value, Spec],
     reqs: Sequence[Req],
     can_overwrite_input: Callable[[Op], bool],
 ) -> MemoryPlan:
@@ -83,16 +88,14 @@ def plan_memory(
 
     The graph's inputs are never overwritten, except by an operator that mutates them.
     """
-    planner = _Planner(graph, dict(specs), can_overwrite_input)
+    planner = _Planner(graph, can_overwrite_input)
     planner.place(planner.with_deliveries(reqs))
     return _assign_buffers(planner, len(graph.inputs) + len(graph.outputs))
 
 
 class _Planner:
-    def __init__(
-        self, graph: Graph, specs: dict[Value, Spec], can_overwrite_input: Callable[[Op], bool]
-    ) -> None:
-        self.graph, self.specs, self.can_overwrite_input = graph, specs, can_overwrite_input
+    def __init__(self, graph: Graph, can_overwrite_input: Callable[[Op], bool]) -> None:
+        self.graph, self.can_overwrite_input = graph, can_overwrite_input
         self.chain: dict[Value, _Chain] = {}
         self.instructions: list[Instruction] = []
         self.results: dict[Value, int] = {}  # the buffer of each value that the caller gets
@@ -101,7 +104,7 @@ class _Planner:
         self.sums: dict[Value, Node] = {}  # the accumulation that alone reads a share
         self.first_share: dict[Value, Value] = {}
         self.deliveries: set[Node] = set()
-        self.mutated = {n.inputs[i] for n in graph.nodes for i in n.operator.mutated_inputs()}
+        self.mutated = graph.mutated()
 
     def with_deliveries(self, reqs: Sequence[Req]) -> list[Node]:
         """The nodes in order, with a copy or a sum for each output that cannot be made in place."""
@@ -112,11 +115,11 @@ class _Planner:
                 self.results[value] = buffer
                 continue
             if req is Req.ADD:
-                held = self._stand_in(value, None)
+                held = stand_in(value, None)
                 self.given[held] = buffer
-                delivery = self._stand_in(value, make("_accumulate"), held, value)
+                delivery = stand_in(value, make("_accumulate"), held, value)
             else:
-                delivery = self._stand_in(value, make("_copy"), value)
+                delivery = stand_in(value, make("_copy"), value)
                 self.results[delivery] = buffer
             self.deliveries.add(delivery.node)
             maker = None if value.node.is_variable else value.node
@@ -126,11 +129,6 @@ class _Planner:
             nodes += [node, *after.get(node, [])]
         return nodes
 
-    def _stand_in(self, value: Value, op: Op | None, *inputs: Value) -> Value:
-        new = stand_in(value, op, *inputs)
-        self.specs[new] = self.specs[value]
-        return new
-
     def place(self, nodes: Sequence[Node]) -> None:
         self.reads.update(value for node in nodes for value in node.inputs)
         for node in nodes:
@@ -138,7 +136,7 @@ class _Planner:
                 self.sums[node.inputs[1]] = node
         for value, buffer in self.given.items():
             is_input = buffer < len(self.graph.inputs)
-            self._join(value, _Chain(self.specs[value].nbytes, buffer, frozen=is_input))
+            self._join(value, _Chain(value.spec.nbytes, buffer, frozen=is_input))
         for node in nodes:
             if isinstance(node.op, Accumulate) and Value(node) in self.chain:
                 continue  # the share's own operator did the adding
@@ -171,7 +169,7 @@ class _Planner:
                     claimed.append(chain)
                     self._join(value, chain)
                     return Write(value, Req.INPLACE, Why.OVERWRITES_INPUT)
-        self._join(value, _Chain(self.specs[value].nbytes))
+        self._join(value, _Chain(value.spec.nbytes))
         return Write(value, Req.WRITE, Why.NEW)
 
     def _precedes(self, total: Node, node: Node) -> bool:
@@ -185,7 +183,7 @@ class _Planner:
     def _can_take_over(self, node: Node, source: Value, value: Value) -> bool:
         chain = self.chain[source]
         own_reads = sum(self.chain[each] is chain for each in node.inputs)
-        fits = self.specs[source] == self.specs[value] and source not in self.mutated
+        fits = source.spec == value.spec and source not in self.mutated
         return fits and not chain.frozen and chain.unread == own_reads
 
     def _add_onto(self, total: Node) -> Write:
@@ -193,7 +191,7 @@ class _Planner:
         before = total.inputs[0]
         chain = self.chain[before]
         if chain.frozen or chain.unread > 1:
-            copy = self._stand_in(Value(total), make("_copy"), before)
+            copy = stand_in(Value(total), make("_copy"), before)
             copy.node.shares = {}
             chain = self._join(copy, _Chain(chain.nbytes))
             self._emit(copy.node, copy.node.operator, [before], [Write(copy, Req.WRITE, Why.NEW)])
@@ -234,17 +232,18 @@ def _assign_buffers(planner: _Planner, first: int) -> MemoryPlan:
     buffer_of = {v: c.buffer for v, c in planner.chain.items() if c.buffer is not None}
     starts = planner.first_share
     external = planner.given | {starts.get(v, v): b for v, b in planner.results.items()}
-    instructions, specs, deliveries = planner.instructions, planner.specs, planner.deliveries
-    return MemoryPlan(instructions, specs, buffer_of, temporaries, starts, external, deliveries)
+    graph, instructions, deliveries = planner.graph, planner.instructions, planner.deliveries
+    return MemoryPlan(graph, instructions, buffer_of, temporaries, starts, external, deliveries)
 
 
 def _take(chain: _Chain, temporaries: list[Temporary], free: dict[int, list[int]]) -> int:
     if chain.private or not free:
-        temporaries.append(Temporary(chain.nbytes, chain.private))
+        temporaries.append(Temporary({chain.nbytes}, chain.private))
         return len(temporaries) - 1
-    size = min(free, key=lambda size: (size < chain.nbytes, abs(size - chain.nbytes)))
+    wanted = example_of(chain.nbytes)
+    size = min(free, key=lambda size: (size < wanted, abs(size - wanted)))
     index = free[size].pop()  # of equals, the one still in the cache
     if not free[size]:
         del free[size]
-    temporaries[index] = Temporary(max(size, chain.nbytes), False)
+    temporaries[index].needs.add(chain.nbytes)
     return index

@@ -10,19 +10,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ..ir.graph import Graph, Node, Value, ancestors, postorder
-from ..ir.infer import infer_outputs
-from ..ir.spec import Spec
+from ..ir.size import example_of
 from ..primitives.terms import Builder
 from .gradient import Backward
 
 
-def choose_dropped(graph: Graph, specs: Mapping[Value, Spec], automatic: bool) -> set[Value]:
+def choose_dropped(graph: Graph, automatic: bool) -> set[Value]:
     """The values to recompute: those of nodes marked `force_mirroring`, and more if `automatic`."""
+    if not automatic and not any(node.annotations for node in graph.nodes):
+        return set()
     mutators = {n.inputs[i]: n for n in graph.nodes for i in n.operator.mutated_inputs()}
     repeatable = [node for node in graph.nodes if _is_repeatable(node, mutators)]
     dropped = {value for node in repeatable if _is_forced(node) for value in _visible(node)}
     if automatic and repeatable:
-        stretch = _stretches(graph, specs)
+        stretch = _stretches(graph)
         readers = graph.consumers()
         dropped |= {
             value
@@ -50,15 +51,15 @@ def _is_repeatable(node: Node, mutators: Mapping[Value, Node]) -> bool:
     return bool(op.recompute) or not (op.runs_python or op.is_seeded() or op.mutated_inputs())
 
 
-def _stretches(graph: Graph, specs: Mapping[Value, Spec]) -> dict[Node, int]:
+def _stretches(graph: Graph) -> dict[Node, int]:
     """Number the stretches. Each ends near its share of the bytes, where the least crosses."""
     nodes, position = graph.nodes, {node: i for i, node in enumerate(graph.nodes)}
-    sizes = [0 if n.operator.is_view() else sum(specs[v].nbytes for v in n.outputs) for n in nodes]
+    sizes = [0 if n.operator.is_view() else sum(_bytes(v) for v in n.outputs) for n in nodes]
     change = [0] * len(nodes)
     for value, readers in graph.consumers().items():
         if value.node in position:
-            change[position[value.node]] += specs[value].nbytes
-            change[position[readers[-1]]] -= specs[value].nbytes
+            change[position[value.node]] += _bytes(value)
+            change[position[readers[-1]]] -= _bytes(value)
     crossing, made = list(itertools.accumulate(change)), list(itertools.accumulate(sizes))
     share = made[-1] / math.sqrt(len(nodes) / 2)  # gradients read about every other value
     cuts, start, candidates = set[int](), 0, list[int]()
@@ -75,7 +76,11 @@ def _stretches(graph: Graph, specs: Mapping[Value, Spec]) -> dict[Node, int]:
     return dict(zip(nodes, numbers, strict=False))
 
 
-def mirror(backward: Backward, specs: Mapping[Value, Spec], dropped: set[Value]) -> Backward:
+def _bytes(value: Value) -> int:
+    return example_of(value.spec.nbytes)
+
+
+def mirror(backward: Backward, dropped: set[Value]) -> Backward:
     """`backward`, computing the `dropped` values just before it first needs them."""
     if dropped.isdisjoint(backward.saved):
         return backward
@@ -83,7 +88,7 @@ def mirror(backward: Backward, specs: Mapping[Value, Spec], dropped: set[Value])
     meaning = dict(
         zip(map(Value, backward.graph.inputs[len(heads) :]), backward.saved, strict=True)
     )
-    again = _Recomputation(specs, dict(backward.specs), dropped)
+    again = _Recomputation(dropped)
     new: dict[Value, Value] = {}
     for forward, group in itertools.groupby(backward.graph.nodes, lambda node: node.forward):
         nodes = list(group)
@@ -92,20 +97,17 @@ def mirror(backward: Backward, specs: Mapping[Value, Spec], dropped: set[Value])
         new.update(zip(needed, provided, strict=True))
         for node in nodes:
             copy = node.derive(inputs=tuple(new.get(value, value) for value in node.inputs))
-            for old, value in zip(node.outputs, copy.outputs, strict=True):
-                new[old], again.specs[value] = value, backward.specs[old]
+            new.update(zip(node.outputs, copy.outputs, strict=True))
     outputs = [new.get(value, value) for value in backward.graph.outputs]
     used = set(ancestors(outputs))
     saved = {value: node for value, node in again.saved.items() if node in used}
     graph = Graph(outputs, [*heads, *saved.values()])
-    return replace(backward, graph=graph, specs=again.specs, saved=list(saved))
+    return replace(backward, graph=graph, saved=list(saved))
 
 
 class _Recomputation:
-    def __init__(
-        self, forward_specs: Mapping[Value, Spec], specs: dict[Value, Spec], dropped: set[Value]
-    ) -> None:
-        self.forward_specs, self.specs, self.dropped = forward_specs, specs, dropped
+    def __init__(self, dropped: set[Value]) -> None:
+        self.dropped = dropped
         self.saved: dict[Value, Node] = {}
         self.repeated: dict[Value, Value] = {}
 
@@ -140,15 +142,15 @@ class _Recomputation:
         if value in self.dropped:
             return self.repeated[value]
         if value not in self.saved:
-            self.saved[value] = Node(None, value.node.name)
-            self.specs[Value(self.saved[value])] = self.forward_specs[value]
+            self.saved[value] = Node(None, value.node.name, specs=(value.spec,))
         return Value(self.saved[value])
 
     def _repeat(self, node: Node) -> None:
-        F, op = Builder(node, infer_outputs, self.specs, recomputing=True), node.operator
+        F = Builder(Node(None, node.name, site=node.site, region=node.region, recomputes=node))
+        op = node.operator
         inputs = [F.term(self._find(value)) for value in node.inputs]
         if op.recompute is None:
-            results = F.apply(op, *inputs)
+            results = F.run(op, inputs, node.specs)
         else:
             results = [op.recompute(F, [F.term(self._find(v)) for v in node.outputs[1:]], *inputs)]
         self.repeated.update(zip(node.outputs, (term.value for term in results), strict=False))

@@ -3,7 +3,7 @@
 import graphlib
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from ..ir.errors import ArgumentError
 from ..ir.graph import Graph, Node, Value, postorder
@@ -36,20 +36,30 @@ def partition(graph: Graph, backend: str) -> Graph:
             copy = unit[0].derive(inputs=tuple(new.get(value, value) for value in unit[0].inputs))
             new.update(zip(unit[0].outputs, copy.outputs, strict=True))
             continue
-        inside = set(unit)
-        exits = [
-            value
-            for node in unit
-            for value in node.outputs
-            if value in outputs or not inside.issuperset(readers.get(value, ()))
-        ]
-        body, entries = _cut_out(unit, exits)
-        inputs = tuple(new.get(value, value) for value in entries)
-        op = Subgraph(_graph=body)
-        node = Node(op, f"{backend}_subgraph{count}", inputs, unit[0].site, replaces=tuple(unit))
-        new.update(zip(exits, node.outputs, strict=True))
+        new.update(as_one_node(unit, f"{backend}_subgraph{count}", new, readers, outputs))
         count += 1
     return Graph((new.get(value, value) for value in graph.outputs), graph.inputs)
+
+
+def as_one_node(
+    unit: Sequence[Node],
+    name: str,
+    new: Mapping[Value, Value],
+    readers: Mapping[Value, Sequence[Node]],
+    outputs: Collection[Value],
+) -> dict[Value, Value]:
+    """A `_CachedOp` on the `new` values, whose outputs stand for those that leave `unit`."""
+    inside = set(unit)
+    exits = [
+        value
+        for node in unit
+        for value in node.outputs
+        if value in outputs or not inside.issuperset(readers.get(value, ()))
+    ]
+    body, entries = _cut_out(unit, exits)
+    inputs = tuple(new.get(value, value) for value in entries)
+    node = Node(Subgraph(_graph=body), name, inputs, unit[0].site, replaces=tuple(unit))
+    return dict(zip(exits, node.outputs, strict=True))
 
 
 def _regions(graph: Graph, chosen: set[Node]) -> list[list[Node]]:

@@ -1,4 +1,4 @@
-"""Writing down the sizes that only a whole graph can tell, so that it can run call by call."""
+"""Writing down the sizes that only a whole graph can tell, so that it can run in pieces."""
 
 from collections.abc import Sequence
 

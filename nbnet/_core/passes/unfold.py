@@ -1,37 +1,24 @@
-"""Replacing each Composite by the operators that it stands for."""
+"""Unfolding: putting an operator's definition in its place."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 
 from ..ir.graph import Graph, Node, Value
-from ..ir.infer import infer_fully, infer_outputs
 from ..ir.op import Op
-from ..ir.spec import Spec
-from ..library.defined import Composite, Expander
-from ..primitives.terms import Term
-
-Specs = Mapping[Value, Spec]
+from ..primitives.definition import definition_of
+from ..primitives.terms import Builder
 
 
-class _InPlaceOf(Expander):
-    def __init__(self, node: Node) -> None:
-        self.node = node
+def unfold(graph: Graph, chosen: Callable[[Op], bool]) -> Graph:
+    """A typed `graph` without the operators that are `chosen`, which mutate nothing."""
+    if not any(chosen(node.operator) for node in graph.nodes):
+        return graph
 
-    def run(self, op: Op, *inputs: Term) -> list[Term]:
-        node = self.node.derive(op=op, inputs=tuple(term.value for term in inputs))
-        specs = infer_outputs(op, [term.spec for term in inputs])
-        return [Term(self, *each) for each in zip(node.outputs, specs, strict=True)]
-
-
-def expand_composites(graph: Graph, specs: Specs) -> tuple[Graph, Specs]:
-    if not any(isinstance(node.op, Composite) for node in graph.nodes):
-        return graph, specs
-
-    def expand(node: Node, inputs: tuple[Value, ...]) -> list[Value] | None:
-        if not isinstance(node.op, Composite):
+    def rewrite(node: Node, inputs: tuple[Value, ...]) -> list[Value] | None:
+        if not chosen(op := node.operator):
             return None
-        F = _InPlaceOf(node)
-        terms = [Term(F, new, specs[old]) for new, old in zip(inputs, node.inputs, strict=True)]
-        return [term.value for term in node.op.expanded(F, terms)]
+        F = Builder(node.derive())
+        definition = definition_of(op, [value.spec for value in inputs], node.specs)
+        terms = F.inline(definition, [F.term(value) for value in inputs], op.scalars)
+        return [terms[value].value for value in definition.outputs]
 
-    new = graph.rewritten(expand)
-    return new, infer_fully(new, {node: specs[Value(node)] for node in graph.inputs})
+    return graph.rewritten(rewrite)

@@ -1,17 +1,11 @@
-"""Operators that run a NumPy function, for what expansions cannot make of other operators."""
+"""Operators that run a NumPy function, for what definitions cannot make of other operators."""
 
 from typing import Any
-
-import numpy as np
 
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, no_gradient, register
 from ..ir.spec import Spec
 from .outputs import plain_outputs
-
-
-def constant(*, content: bytes, dtype: np.dtype) -> np.ndarray:
-    return np.frombuffer(content, dtype)
 
 
 @register("_numpy_call")

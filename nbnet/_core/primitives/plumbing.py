@@ -119,8 +119,29 @@ class Fill(Op):
         return cast_scalar(self.value, self.dtype)
 
 
+@register("_constant")
+class Constant(Op):
+    """An array that is part of the graph. `content` holds its bytes."""
+
+    content: bytes
+    shape: Shape
+    dtype: np.dtype
+
+    def to_strings(self) -> dict[str, str]:
+        return {"shape": format_shape(self.shape), "dtype": self.dtype.name}
+
+    def infer(self, s: Equations) -> Shape:
+        return self.shape
+
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        s.set_type(s.out, self.dtype)
+
+    def numpy(self) -> np.ndarray:
+        return np.frombuffer(self.content, self.dtype)
+
+
 def _check_broadcast(s: Equations, small: tuple[Any, ...], large: tuple[Any, ...]) -> None:
-    small, large = tuple(map(int, small)), tuple(map(int, large))
+    small, large = (tuple(Dim.of(n).known for n in shape) for shape in (small, large))
     pairs = zip(small[::-1], large[::-1], strict=False)
     fits = len(small) <= len(large) and all(a in (1, b) for a, b in pairs)
     s.require(fits, f"cannot broadcast {format_shape(small)} to {format_shape(large)}")

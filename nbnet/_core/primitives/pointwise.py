@@ -11,6 +11,7 @@ from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.promotion import BOOL, FLOAT64, INT64, Promotion, Types, arithmetic, choosing, fractional
+from ..ir.scalars import kind_of
 from ..ir.spec import Spec
 from .outputs import plain_outputs
 from .scalar.derivative import differentiate
@@ -65,7 +66,7 @@ class Pointwise(Op):
 
     def promotion(self, types: Types) -> Promotion:
         formula, common = self.formula, choosing(types).result
-        meets_float = common.kind == "f" or any(isinstance(each, float) for each in self.scalars)
+        meets_float = common.kind == "f" or float in map(kind_of, self.scalars)
         if meets_float or not (self.gives_integers or formula.keeps_integers()):
             found = fractional(types)
             if formula.is_condition():  # a float type would round the number too
@@ -147,7 +148,7 @@ class Anonymous(Pointwise):
         """A formula need not read all of its scalars, but its kernel takes a fixed number."""
         op = super().with_scalars(values)
         if len(values) != len(self.scalars):
-            op.key = (self.key, *map(type, values))
+            op.key = (self.key, *map(kind_of, values))
         return op
 
     def output_names(self) -> tuple[str, ...]:

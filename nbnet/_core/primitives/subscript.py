@@ -7,18 +7,18 @@ import numpy as np
 
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
+from ..ir.shapes import subscripted
 from ..ir.spec import Shape, format_shape
 from .terms import Builder, Term
 
 # A hashable NumPy key: integers, None, (start, stop, step) for a slice, and ARRAY for an input.
 Key = tuple[Any, ...]
-ARRAY = "array"
 
 
 def numpy_key(key: Key, arrays: Sequence[np.ndarray]) -> tuple[Any, ...]:
     rest = iter(arrays)
     return tuple(
-        slice(*item) if type(item) is tuple else next(rest) if item == ARRAY else item
+        slice(*item) if type(item) is tuple else next(rest) if type(item) is str else item
         for item in key
     )
 
@@ -34,15 +34,14 @@ class _Subscript(Op):
     def _indices(self) -> tuple[str, ...]:
         return tuple(f"index{i}" for i in range(self.arrays))
 
-    def _key(self, arrays: Sequence[np.ndarray]) -> tuple[Any, ...]:
+    def _key(self, arrays: Sequence[Any]) -> tuple[Any, ...]:
         assert isinstance(self.selection, tuple)
         return numpy_key(self.selection, arrays)
 
     def _selected(self, s: Equations, shape: Shape, indices: Sequence[Operand]) -> Shape:
         if indices:
             s.broadcast(*indices)
-        stand_ins = [np.broadcast_to(0, index.sizes) for index in indices]
-        return np.broadcast_to(False, shape)[self._key(stand_ins)].shape
+        return subscripted(shape, self._key([index.sizes for index in indices]))
 
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
         s.same_type(*inputs[: len(inputs) - self.arrays], *s.outs)

@@ -1,24 +1,28 @@
-"""`F` and its Terms: what gradients are written in."""
+"""`F` and its Terms: what definitions and gradients are written in."""
 
 import functools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Union
 
 import numpy as np
 
-from ..ir.graph import Node, Value
-from ..ir.op import Op, lookup
-from ..ir.spec import Shape, Spec
+from ..ir.errors import Misfit, MXNetError
+from ..ir.graph import Graph, Node, Value
+from ..ir.infer import infer_outputs
+from ..ir.op import Op, lookup, make
+from ..ir.promotion import INT64, promotion_for
+from ..ir.spec import FLOAT32, Shape, Spec
 from .scalar.formula import Formula, trace_body
 
 TermLike = Union["Term", int, float]
+ARRAY = "array"  # in the key of a subscript, where an input holds the indices
 
 
 class Term:
-    """A value in a gradient's graph. Its shape and type are known. Arithmetic broadcasts."""
+    """A value in a definition or a gradient. Its spec is known, and arithmetic broadcasts."""
 
-    def __init__(self, F: "Builder", value: Value, spec: Spec) -> None:
+    def __init__(self, F: "Builder", value: Any, spec: Spec) -> None:
         self.F = F
         self.value = value
         self.spec = spec
@@ -58,6 +62,46 @@ class Term:
             return self.astype(dtype)
         return self.F._exact_cast(self, dtype=dtype, who=who)
 
+    def widened(self) -> "Term":
+        """In a type that is fit for sums and statistics: a half type becomes float32."""
+        return self.astype(FLOAT32) if self.dtype.kind == "f" and self.dtype.itemsize < 4 else self
+
+    def transpose(self, *order: int) -> "Term":
+        order = tuple(axis % self.ndim for axis in order)
+        moved = [axis for axis in order if self.shape[axis] != 1]
+        if moved == sorted(moved):
+            return self.reshape(self.shape[axis] for axis in order)
+        return self.F.transpose(self, axes=order)
+
+    @property
+    def mT(self) -> "Term":  # noqa: N802
+        """Each matrix transposed."""
+        return self.transpose(*range(self.ndim - 2), -1, -2)
+
+    def sum(self, *axes: int) -> "Term":
+        """Over `axes`, which stay with size 1. So it is with `mean` and `max`."""
+        return self.F.sum(self, axis=axes, keepdims=True) if axes else self
+
+    def mean(self, *axes: int) -> "Term":
+        return self.F.mean(self, axis=axes, keepdims=True) if axes else self
+
+    def max(self, *axes: int) -> "Term":
+        return self.F.max(self, axis=axes, keepdims=True) if axes else self
+
+    def __getitem__(self, key: Any) -> "Term":
+        """As in NumPy, with Terms of int64 for arrays of indices."""
+        items = key if type(key) is tuple else (key,)
+        indices = [item for item in items if isinstance(item, Term)]
+        selection = tuple(
+            ARRAY if isinstance(x, Term) else (x.start, x.stop, x.step) if type(x) is slice else x
+            for x in items
+        )
+        return self.F._getitem(self, *indices, selection=selection, arrays=len(indices))
+
+    def __matmul__(self, other: "Term") -> "Term":
+        """Of matrices, or of batches of them with the same leading axes."""
+        return (self.F.dot if self.ndim == 2 else self.F.batch_dot)(self, other)
+
     def _arithmetic(self, name: str, scalar_name: str, other: TermLike) -> "Term":
         if isinstance(other, Term):
             return getattr(self.F, f"broadcast_{name}")(self, other)
@@ -75,6 +119,9 @@ class Term:
     def __truediv__(self, other: TermLike) -> "Term":
         return self._arithmetic("div", "div", other)
 
+    def __pow__(self, other: TermLike) -> "Term":
+        return self._arithmetic("power", "power", other)
+
     def __rsub__(self, other: float) -> "Term":
         return self.F._rminus_scalar(self, scalar=other)
 
@@ -88,50 +135,81 @@ class Term:
 
 
 class Builder:
-    """The `F` of one node's gradient: `F.name(*terms, **attributes)` applies any operator.
+    """`F.name(*terms, **attributes)` applies any operator, and so adds to a typed graph.
 
-    `F.outputs` are the node's own results, hidden ones included. A forward value is saved only
+    In a definition, `F.results` are the specs that the operator's shape and type rules gave. In a
+    gradient, `F.outputs` are its own results, hidden ones included. A forward value is saved only
     if a gradient that is wanted reads it, and reading `.shape` or `.dtype` saves nothing.
     """
 
-    def __init__(
-        self,
-        forward: Node,
-        infer: Callable[[Op, Sequence[Spec]], Sequence[Spec]],
-        specs: dict[Value, Spec],
-        recomputing: bool = False,
-    ) -> None:
-        self.outputs: list[Term] = []
-        self.wanted: list[bool] = []  # for each input, whether its gradient will be used
-        self._recomputing = recomputing
-        self._forward = forward
-        self._infer = infer
-        self._specs = specs
+    results: Sequence[Spec] = ()
+    outputs: Sequence[Term] = ()
+    wanted: Sequence[bool] = ()  # in a gradient: for each input, whether its share will be used
+
+    def __init__(self, like: Node | None = None) -> None:
+        self._like = like  # new nodes get its name, its site and where it came from
 
     @property
     def output(self) -> Term:
         return self.outputs[0]
 
     def term(self, value: Value) -> Term:
-        return Term(self, value, self._specs[value])
+        return Term(self, value, value.spec)
+
+    def run(self, op: Op, inputs: Sequence[Term], specs: Sequence[Spec] = ()) -> list[Term]:
+        """One node for `op`, whose outputs have `specs` if those are known."""
+        values = tuple([term.value for term in inputs])
+        specs = tuple(specs) or infer_outputs(op, [term.spec for term in inputs])
+        if self._like is None:
+            node = Node(op, op.name, values, specs=specs)
+        else:
+            node = self._like.copy(op=op, inputs=values, specs=specs, shares={})
+        return [Term(self, Value(node, index), spec) for index, spec in enumerate(specs)]
 
     def apply(self, op: Op, *inputs: Term) -> list[Term]:
         """Every output of `op`."""
-        forward = self._forward
-        values = tuple(term.value for term in inputs)
-        node = Node(op, forward.name, values, forward.site, region=forward.region)
-        if self._recomputing:
-            node.recomputes = forward
-        else:
-            node.name, node.forward = f"{forward.name}_backward", forward
-        specs = self._infer(op, [term.spec for term in inputs])
-        self._specs.update(zip(node.outputs, specs, strict=True))
-        return [self.term(value) for value in node.outputs]
+        return self.run(op, inputs) if op.is_whole() else self.unfold(op, inputs)
+
+    def unfold(self, op: Op, inputs: Sequence[Term], specs: Sequence[Spec] = ()) -> list[Any]:
+        """The results of the definition of `op`: its outputs, and then its mutated inputs."""
+        assert op.define is not None
+        if not specs and op.has_own_rules():
+            specs = infer_outputs(op, [term.spec for term in inputs])
+        outer, self.results = self.results, specs
+        try:
+            found = op.define(self, *in_working_type(op, inputs))
+        except (ValueError, IndexError) as error:
+            if isinstance(error, MXNetError):
+                raise
+            # Definitions leave axes, keys and the like for NumPy to check.
+            raise Misfit(f"cannot take these arguments: {str(error).rstrip('. ')}") from None
+        finally:
+            self.results = outer
+        results = list(found) if isinstance(found, list | tuple) else [found]
+        if not op.has_own_rules():
+            return results
+        wanted = [*specs, *(inputs[index].spec for index in op.mutated_inputs())]
+        return [x and _conformed(x, spec, op) for x, spec in zip(results, wanted, strict=True)]
+
+    def inline(
+        self,
+        graph: Graph,
+        inputs: Sequence[Term],
+        scalars: Sequence[Any],
+        known: Mapping[Value, Term] = {},
+    ) -> dict[Value, Term]:
+        """A Term for each value of a definition, applied to these inputs and scalars."""
+        terms = dict(zip(map(Value, graph.inputs), inputs, strict=True))
+        for node in graph.nodes:
+            op = node.operator.given_scalars(scalars)
+            made = self.run(op, [terms[value] for value in node.inputs], node.specs)
+            terms.update({v: known.get(v, x) for v, x in zip(node.outputs, made, strict=True)})
+        return terms
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
-        return functools.partial(self._call, lookup(name))
+        return functools.partial(self._by_kind, lookup(name))
 
-    def _call(self, kind: type[Op], /, *inputs: Term | None, **attributes: Any) -> Any:
+    def _by_kind(self, kind: type[Op], /, *inputs: Term | None, **attributes: Any) -> Any:
         present = [term for term in inputs if term is not None]
         if kind.is_variadic():
             attributes["num_args"] = len(present)
@@ -141,6 +219,28 @@ class Builder:
 
     def full(self, spec: Spec, value: float) -> Term:
         return self._fill(shape=spec.shape, dtype=spec.dtype, value=value)
+
+    def constant(self, values: np.ndarray) -> Term:
+        return self._constant(content=values.tobytes(), shape=values.shape, dtype=values.dtype)
+
+    def call(
+        self,
+        function: Callable[..., Any],
+        inputs: Sequence[Term],
+        *results: Spec,
+        kind: str = "_numpy_call",
+        **options: Any,
+    ) -> Any:
+        """`function(*inputs, **options)` on NumPy arrays. `kind` tells about its gradient."""
+        # What a closure holds would be hidden from the sizes of later calls.
+        assert not getattr(function, "__closure__", None), f"pass options to {function}"
+        given = {"routine": function, "options": tuple(options.items()), "results": results}
+        outputs = self.run(make(kind, num_args=len(inputs), **given), inputs)
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    def unsized(self, function: Callable[..., Any], *inputs: Term, count: int = 1, **o: Any) -> Any:
+        """As `call`, for `count` arrays of int64 whose shapes depend on values."""
+        return self.call(function, inputs, *[Spec((), INT64)] * count, kind="_numpy_unsized", **o)
 
     def pointwise(self, body: Callable[..., Any], *inputs: Term, **scalars: float) -> Term:
         """One kernel for the scalar body `body(*inputs, **scalars)`, on inputs that broadcast."""
@@ -154,3 +254,18 @@ class Builder:
             return used[0]
         op = lookup("_formula").create({"expression": formula.renumbered(), "num_args": len(used)})
         return self.apply(op.with_scalars(scalars), *used)[0]
+
+
+def in_working_type(op: Op, inputs: Sequence[Term]) -> list[Term]:
+    """`inputs`, with integers converted as the operator's promotion rule says."""
+    if (promotion := promotion_for(op, [term.dtype for term in inputs])) is None:
+        return list(inputs)
+    typed = op.typed_inputs()
+    return [
+        x.exactly_as(promotion.work, op.name) if i in typed else x for i, x in enumerate(inputs)
+    ]
+
+
+def _conformed(term: Term, spec: Spec, op: Op) -> Term:
+    term = term.exactly_as(spec.dtype, op.name) if op.promotion else term.astype(spec.dtype)
+    return term.reshape(spec.shape) if term.size == spec.size else term.broadcast_to(spec.shape)

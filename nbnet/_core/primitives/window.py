@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ..ir.dim import Dim, Size
+from ..ir.dim import Dim, Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op
 from ..ir.spec import Shape
@@ -103,7 +103,7 @@ def join_axes(batch: Any, channels: Any, spatial: Sequence[Any], channels_last: 
     return (batch, *spatial, channels) if channels_last else (batch, channels, *spatial)
 
 
-def first_shape(shape: Sequence[Size], channels_last: bool) -> tuple:
+def first_shape(shape: Sequence[Extent], channels_last: bool) -> tuple:
     """`shape` with the channels second."""
     return (shape[0], shape[-1], *shape[1:-1]) if channels_last else tuple(shape)
 

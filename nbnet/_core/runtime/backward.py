@@ -6,14 +6,16 @@ from operator import attrgetter
 from typing import Any
 
 from ..ir.errors import ArgumentError, AutogradError, DTypeError, ShapeError
+from ..ir.graph import Graph, Node
 from ..ir.op import make
-from ..ir.spec import Req, Spec, format_shape
-from ..passes.gradient import walk_backward
+from ..ir.spec import Device, Req, Spec, format_shape
+from ..primitives.chain_rule import walk_backward
 from .array import Handle
-from .interpret import interpret
-from .invoke import H, invoke
+from .dispatch import invoke
+from .plan import H
 from .scopes import changed
 from .sparse.gradients import Detour, dense_handle, involves_sparse
+from .steps import node_by_node, site_of
 from .sweep import Destinations, Sweep
 from .tape import FREED, Entry, Leaf, live_links
 
@@ -60,7 +62,7 @@ def backward(
 
 
 def _outputs_of(entry: Entry) -> Iterable[Any]:
-    count = len(entry.derivative.outputs)
+    count = len(entry.derivative.routes.outputs)
     return ((entry, 0),) if count == 1 else zip(itertools.repeat(entry), range(count))
 
 
@@ -92,17 +94,26 @@ def recorded_gradients(
             for index, leaf in entry.taps:
                 if (tapped := gradients[index]) is not None:
                     totals[leaf] = tapped
-            route = derivative.route(tuple(each is not None for each in gradients))
+            route = derivative.step(tuple(each is not None for each in gradients))
             entry.check_usable(route.saved, route.reached)
             links = [*entry.inputs, *_outputs_of(entry)]
             inputs = [each for each in gradients if each is not None]
             inputs += [
                 kind._wrap(entry.saved[i], links[derivative.sources[i]]) for i in route.saved
             ]
-            shares = interpret(route.backward.graph, inputs, kind, derivative.device)
+            shares = call_each(derivative.graph(route), inputs, kind, derivative.device)
             for index, share in zip(route.reached, shares, strict=True):
                 add(entry.inputs[index], share)
         return [totals[leaf] if leaf in totals else filled(leaf.grad, 0) for leaf in leaves]
+
+
+def call_each(graph: Graph, inputs: Sequence[Handle], kind: type[H], device: Device) -> list[H]:
+    """Run `graph` as imperative calls, each with an entry of its own."""
+
+    def call(node: Node, arguments: list[H]) -> Sequence[H]:
+        return invoke(node.operator, arguments, kind, None, device, None, site_of(node))
+
+    return node_by_node(invoke, graph, inputs, kind, call)
 
 
 def leaves_behind(heads: Sequence[Handle]) -> list[Leaf]:

@@ -1,19 +1,17 @@
 """Putting calls and a Program's segments into the words of `events`, when someone is watching."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
+from ..ir.binding import Binding
 from ..ir.graph import Node, Value
 from ..ir.op import Op
 from ..ir.site import NOWHERE, Site
 from ..ir.spec import Req
-from ..passes.memory import Instruction, Why, Write
+from ..passes.memory import Instruction, MemoryPlan, Why, Write
 from .array import Array
 from .events import Access, Launched, Operation
 from .scopes import thread
-
-if TYPE_CHECKING:
-    from .program import Program
 
 
 def describe_call(
@@ -37,31 +35,32 @@ def _mutations(op: Op, reads: Sequence[Access]) -> list[Access]:
     return [reads[i]._replace(req=Req.INPLACE, why=Why.MUTATES) for i in op.mutated_inputs()]
 
 
-def describe_segment(
-    program: "Program",
-    instructions: Sequence[Instruction],
-    arrays: Mapping[Value, Array],
-    call: int,
-    site: Site,
-) -> Operation:
-    forward = instructions[0].node.forward
-    if not program.stepwise:
-        operation = _describe_whole(program, instructions, arrays, call, site)
-    elif forward is not None and not forward.is_variable:
-        operation = _describe_backward(program, forward, instructions, arrays, call, site)
-    else:
-        operation = _describe_forward(program, instructions, arrays, call)
-    operation.site = operation.site.during(site)
-    operation.scratch = [arrays[w.value].storage for each in instructions for w in each.writes]
-    return operation
+class Watched(NamedTuple):
+    """One call of a Program."""
+
+    plan: MemoryPlan
+    stepwise: bool
+    active: Collection[Node]
+    arrays: Mapping[Value, Array]
+    call: int
+    site: Site
+
+    def describe(self, instructions: Sequence[Instruction], binding: Binding) -> Operation:
+        forward = instructions[0].node.forward
+        if not self.stepwise:
+            operation = _describe_whole(self, instructions, binding)
+        elif forward is not None and not forward.is_variable:
+            operation = _describe_backward(self, forward, instructions)
+        else:
+            operation = _describe_forward(self, instructions)
+        written = (write.value for each in instructions for write in each.writes)
+        operation.op, operation.site = binding[operation.op], operation.site.during(self.site)
+        operation.scratch = [self.arrays[value].storage for value in written]
+        return operation
 
 
-def _describe_forward(
-    program: "Program",
-    instructions: Sequence[Instruction],
-    arrays: Mapping[Value, Array],
-    call: int,
-) -> Operation:
+def _describe_forward(program: Watched, instructions: Sequence[Instruction]) -> Operation:
+    arrays, call = program.arrays, program.call
     node = instructions[0].node
     _, op, values, written = instructions[-1]
     reads = [Access(arrays[v], name) for v, name in zip(values, op.input_names(), strict=True)]
@@ -81,13 +80,9 @@ def _describe_forward(
 
 
 def _describe_backward(
-    program: "Program",
-    forward: Node,
-    instructions: Sequence[Instruction],
-    arrays: Mapping[Value, Array],
-    call: int,
-    site: Site,
+    program: Watched, forward: Node, instructions: Sequence[Instruction]
 ) -> Operation:
+    arrays, call, site = program.arrays, program.call, program.site
     names = forward.operator.input_names()
     writes = [
         Access(arrays[value], names[index], req, why, index)
@@ -106,7 +101,7 @@ def _describe_backward(
     return operation
 
 
-def _as_seen_from_outside(program: "Program", instructions: Sequence[Instruction]) -> list[Write]:
+def _as_seen_from_outside(program: Watched, instructions: Sequence[Instruction]) -> list[Write]:
     """The writes, where one in place over another of these has the request of that other."""
     buffer_of, writes = program.plan.buffer_of, dict[Value, Write]()
     for each in instructions:
@@ -126,14 +121,10 @@ def _outside_reads(
 
 
 def _describe_whole(
-    program: "Program",
-    instructions: Sequence[Instruction],
-    arrays: Mapping[Value, Array],
-    call: int,
-    site: Site,
+    program: Watched, instructions: Sequence[Instruction], binding: Binding
 ) -> Operation:
-    plan = program.plan
-    outside = len(program.graph.inputs) + len(program.graph.outputs)
+    plan, arrays, call, site = program.plan, program.arrays, program.call, program.site
+    outside = len(plan.graph.inputs) + len(plan.graph.outputs)
     sources = dict.fromkeys(each.node.forward or each.node for each in instructions)
     nodes = tuple(dict.fromkeys(old for each in instructions for old in _as_written(each.node)))
     operators = [node for node in nodes if not node.is_variable]
@@ -158,7 +149,7 @@ def _describe_whole(
     operation.nodes, operation.support = tuple(operators), not operators
     if len(operators) > 1 or any(node.replaces for node in sources):  # not one imperative call
         operation.kernels = tuple(
-            Launched(each.node, each.op, plan.specs[each.writes[0].value].shape)
+            Launched(each.node, binding[each.op], binding[each.writes[0].value.spec].shape)
             for each in instructions
         )
     return operation
@@ -170,7 +161,7 @@ def _as_written(node: Node) -> list[Node]:
     return [old for each in sources for old in each.replaces or (each,)]
 
 
-def _read_after(program: "Program", last: Instruction) -> set[int]:
+def _read_after(program: Watched, last: Instruction) -> set[int]:
     """The buffers that later instructions read before they write them."""
     plan, wanted = program.plan, set[int]()
     for each in reversed(plan.instructions):

@@ -1,66 +1,58 @@
-"""A graph as a function of arrays: what `hybridize`, executors and Module all call."""
+"""A graph as a callee: what `hybridize`, executors and Module all give to `invoke`."""
 
 import copy
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self
 
 from ..backends.gpus import opened as gpus
+from ..backends.lower import Backends
+from ..ir.binding import NO_SIZES, Binding
 from ..ir.cache import BoundedCache
 from ..ir.errors import ArgumentError, InferenceError
-from ..ir.graph import Graph, Node, Value, masks_in, next_serial
-from ..ir.infer import infer_fully
-from ..ir.spec import CPU, Device, Req, Spec
-from ..passes.mirror import choose_dropped
+from ..ir.families import Family
+from ..ir.graph import Graph, Node, Value, masks_in
+from ..ir.infer import typed
+from ..ir.op import holds_size
+from ..ir.site import Site
+from ..ir.size import Sizes, Whole
+from ..ir.spec import Device, Spec
+from ..passes.cut import is_plannable
 from ..passes.partition import inline_subgraphs, partition
-from ..passes.unfold import expand_composites
+from ..passes.pipeline import Event, Options, prepare
+from ..passes.routes import Routes
 from . import history
 from .array import Array, Handle
 from .derivative import Derivative
 from .devices import check_together
-from .interpret import interpret
-from .invoke import H
-from .optimize import Specs, with_layout
-from .program import Program
-from .scopes import here, thread
+from .plan import Links, Plan
+from .program import Program, Schedule
+from .scopes import thread
 from .storage import new_storage
-from .tape import FREED, UNATTACHED, Entry, live_links
+from .tape import Link
 
-_VARIANTS = 16
+_PLANS = 128
 
 
-class _Variant:
-    """The graph compiled for one combination of specs, device, mode and wanted gradients."""
+class Prepared(NamedTuple):
+    """A graph after all the passes, for any sizes that meet `options.sizes`."""
 
-    def __init__(
-        self,
-        function: "GraphFunction",
-        inputs: Sequence[Spec],
-        device: Device,
-        training: bool,
-        wanted: Sequence[bool],
-        stepwise: bool,
-    ) -> None:
-        graph, specs = function.specialised(inputs, training)
-        in_place = function.in_place
-        if not stepwise:
-            graph, specs = with_layout(graph, specs, device)
-        self.derivative = None
-        if any(wanted):
-            dropped, visible = choose_dropped(graph, specs, function.mirror), len(graph.outputs)
-            self.derivative = Derivative(graph, specs, wanted, device, visible, dropped, in_place)
-            graph = Graph(self.derivative.outputs, graph.inputs)
-        self.results = [(specs[value], specs[value].nbytes) for value in graph.outputs]
-        self.program = Program(
-            graph, specs, [Req.WRITE] * len(graph.outputs), device, stepwise, in_place
-        )
+    forward: Schedule
+    routes: Routes | None
+    options: Options
+    backward: dict[tuple, Schedule]
 
 
 class GraphFunction:
-    """Calls `graph` on one array for each of its inputs, as one entry on the tape.
+    """Takes one array for each input of `graph`, and makes one entry on the tape.
 
     The environment is read here, once: it may partition the graph, turn in-place writes off, and
     turn mirroring on unless `mirror` decides.
     """
+
+    name, mode_dependent = "The graph", True
+    training = False
+    binding = NO_SIZES  # for the symbolic sizes in its operators' attributes
 
     def __init__(self, graph: Graph, mirror: bool | None = None) -> None:
         if (backend := os.environ.get("MXNET_SUBGRAPH_BACKEND", "")) not in ("", "NONE"):
@@ -70,73 +62,134 @@ class GraphFunction:
             self.graph = graph.rewritten(_with_own_state)
         self.mirror = _switch("MXNET_BACKWARD_DO_MIRROR", False) if mirror is None else mirror
         self.in_place = _switch("MXNET_EXEC_ENABLE_INPLACE", True)
-        operators = [node.operator for node in graph.nodes]
-        self._dynamic = any(op.dynamic_shape or op.for_dense() is not op for op in operators)
+        self.is_plannable = all(map(is_plannable, graph.nodes))
+        self._has_sizes = holds_size([node.op for node in graph.nodes])
         masks = masks_in(graph)
-        self._masks = [index for index, value in enumerate(graph.outputs) if value in masks]
-        self._variants: BoundedCache[tuple, _Variant] = BoundedCache(_VARIANTS)
+        self.masks = [index for index, value in enumerate(graph.outputs) if value in masks]
+        self.key: tuple[Any, ...] = (False,)
+        self.plans: BoundedCache[tuple, Plan] = BoundedCache(_PLANS)
+        self.pieces: BoundedCache[tuple, Any] = BoundedCache(_PLANS)  # if it has to be cut
+        self._families: BoundedCache[tuple, Family[Prepared]] = BoundedCache(_PLANS)
 
-    def specialised(self, inputs: Sequence[Spec], training: bool) -> tuple[Graph, Specs]:
-        """The graph for one mode and these inputs, before any pass that makes it faster."""
-        return expand_composites(*self.inferred(inputs, training))
+    def _changed(self, training: bool, binding: Binding) -> Self:
+        other = object.__new__(type(self))
+        other.__dict__ = self.__dict__ | {"training": training, "binding": binding}
+        other.key = (training, *binding.variables.values())
+        return other
 
-    def inferred(self, inputs: Sequence[Spec], training: bool) -> tuple[Graph, Specs]:
-        """As `specialised`, but with `np` operators as they were written."""
+    def in_mode(self, training: bool) -> Self:
+        return self if training == self.training else self._changed(training, self.binding)
 
-        def in_mode(node: Node, inputs: tuple[Value, ...]) -> list[Value]:
-            return node.derive(op=node.operator.in_mode(training), inputs=inputs).outputs
+    def given(self, binding: Binding) -> Self:
+        """This function for a call in which its symbolic sizes have these values."""
+        return self._changed(self.training, binding) if self._has_sizes else self
 
-        graph = self.graph.rewritten(in_mode)
-        return graph, infer_fully(graph, dict(zip(graph.inputs, inputs, strict=True)))
+    def written(self) -> Graph:
+        """The graph of this call, as its author would see it."""
+        return self.binding.graph(self.graph)
 
-    def __call__(
+    def prepared(
+        self, specs: Sequence[Spec], device: Device, wanted: Sequence[bool], stepwise: bool
+    ) -> tuple[Prepared, Binding]:
+        """What serves these specs, which has most likely been made for an earlier call."""
+        own = list(self.binding.variables.values())
+
+        def prepare_for(numbers: Sequence[Whole], sizes: Sizes) -> Prepared:
+            rest: Any = iter(numbers)
+            binding = Binding(sizes, dict(zip(self.binding.variables, rest, strict=False)))
+            inputs = [Spec(tuple([next(rest) for _ in shape]), dtype) for shape, dtype in specs]
+            return self.prepare(inputs, device, wanted, stepwise, binding)
+
+        numbers: Any = [*own, *[size for spec in specs for size in spec.shape]]
+        if stepwise:  # the debugger shows plain numbers
+            return prepare_for(numbers, Sizes()), NO_SIZES
+        key = (device, self.training, *wanted, *[(len(shape), dtype) for shape, dtype in specs])
+        family = self._families.get(key) or self._families.keep(key, Family())
+        return family.find(numbers, prepare_for)
+
+    def prepare(
         self,
-        inputs: Sequence[Handle],
-        kind: type[H],
-        device: Device | None = None,
-        out: Sequence[Array] = (),
-    ) -> list[H]:
-        """The outputs, as handles of `kind`, in the arrays `out` as far as those fit."""
-        scopes, site = thread.scopes, here()
-        arrays = [handle._array for handle in inputs]
-        device = device or (arrays[0].storage.device if arrays else CPU)
-        if self._dynamic:  # no plan can be made where shapes depend on values
-            return interpret(self.graph, inputs, kind, device)
-        if scopes.dry_run is not None:
-            if any(array.is_sparse for array in arrays):
-                return interpret(self.graph, inputs, kind, device)
-            return list(map(kind._wrap, history.rehearse(self.graph, site, arrays, device)))
-        if gpus:
-            check_together("The graph", [node.name for node in self.graph.inputs], arrays, device)
-        links = live_links(inputs) if scopes.recording else []
-        wanted = tuple([link is not None for link in links]) if any(links) else ()
-        stepwise = scopes.observer is not None and scopes.observer.stepwise
-        specs = tuple([array.spec for array in arrays])
-        key = (specs, device, scopes.training, wanted, stepwise)
-        if (variant := self._variants.get(key)) is None:
-            if any(array.is_sparse for array in arrays):  # their specs match no variant's
-                return interpret(self.graph, inputs, kind, device)
-            try:
-                variant = self._variants.keep(key, _Variant(self, *key))
-            except InferenceError as error:
-                raise history.explained(error, self.graph, site, arrays) from None
+        specs: Sequence[Spec],
+        device: Device,
+        wanted: Sequence[bool],
+        stepwise: bool,
+        binding: Binding,
+        listener: Callable[[Event], None] | None = None,
+    ) -> Prepared:
+        target, sizes = Backends(device), binding.sizes
+        options = Options(target, sizes, stepwise, self.mirror, self.in_place, listener)
+        graph = typed(self.graph, specs, lambda op: binding[op].in_mode(self.training))
+        plan, routes = prepare(graph, wanted, options)
+        return Prepared(Schedule(plan, device, stepwise), routes, options, {})
 
-        results = [Array(new_storage(nbytes, device), 0, spec) for spec, nbytes in variant.results]
+
+class GraphPlan(Plan):
+    """The Programs of a graph for one list of specs: one for each set of wanted gradients."""
+
+    def __init__(self, function: GraphFunction, device: Device) -> None:
+        self.device, self.visible = device, len(function.graph.outputs)
+        self._variants: dict[tuple, tuple[Program, Derivative | None]] = {}
+
+    def output_specs(self, callee: Any, arrays: Sequence[Array], site: Site) -> Sequence[Spec]:
+        try:
+            graph = typed(callee.written(), [array.spec for array in arrays])
+        except InferenceError as error:
+            raise history.explained(error, callee, site, arrays) from None
+        return [value.spec for value in graph.outputs]
+
+    def derivative(self, callee: GraphFunction, links: list[Link | None]) -> Derivative:
+        _, derivative = self._variants[_variant_of(links)]
+        assert derivative is not None
+        return derivative
+
+    def run(
+        self,
+        callee: GraphFunction,
+        arrays: list[Array],
+        links: Links,
+        out: Sequence[Handle] | None,
+        view_at: int | None,
+        serial: int,
+        site: Site,
+    ) -> list[Array]:
+        """The results are in the arrays of `out` as far as those fit."""
+        if gpus:
+            names = [node.name for node in callee.graph.inputs]
+            check_together(callee.name, names, arrays, self.device)
+        key = _variant_of(links)
+        if (variant := self._variants.get(key)) is None:
+            try:
+                variant = self._variants[key] = self._bind(callee, arrays, *key)
+            except InferenceError as error:
+                raise history.explained(error, callee, site, arrays) from None
+        program, device = variant[0], self.device
+        results = [Array(new_storage(nbytes, device), 0, spec) for spec, nbytes in program.results]
         in_use = {array.storage for array in arrays} if out else ()
-        for index, array in enumerate(out):
-            if array.spec == results[index].spec and array.storage not in in_use:
-                results[index] = array
-        serial = next_serial()
-        variant.program(arrays, results, (), serial, site)
-        visible = results[: len(self.graph.outputs)]
-        history.remember(serial, self.graph, site, arrays, visible)
-        for index in self._masks:
-            visible[index].mark_as_mask()
-        if variant.derivative is None:
-            link = FREED if FREED in links else UNATTACHED if scopes.recording else None
-            return [kind._wrap(array, link) for array in visible]
-        entry = Entry(variant.derivative, serial, site, links, arrays + results)
-        return [kind._wrap(array, (entry, index)) for index, array in enumerate(visible)]
+        for index, handle in enumerate(out or ()):
+            if handle._array.spec == results[index].spec and handle._array.storage not in in_use:
+                results[index] = handle._array
+        program(arrays, results, (), serial, site)
+        for index in callee.masks:
+            results[index].mark_as_mask()
+        return results
+
+    def _bind(
+        self, callee: GraphFunction, arrays: list[Array], wanted: Sequence[bool], stepwise: bool
+    ) -> tuple[Program, Derivative | None]:
+        specs = [array.spec for array in arrays]
+        (forward, routes, options, backward), binding = callee.prepared(
+            specs, self.device, wanted, stepwise
+        )
+        program = Program(forward, binding)
+        if routes is None:
+            return program, None
+        return program, Derivative(routes, self.device, options, binding, backward)
+
+
+def _variant_of(links: Links) -> tuple[tuple[bool, ...], bool]:
+    observer = thread.scopes.observer
+    wanted = tuple([link is not None for link in links]) if links and any(links) else ()
+    return wanted, observer is not None and observer.stepwise
 
 
 def _with_own_state(node: Node, inputs: tuple[Value, ...]) -> list[Value] | None:

@@ -6,17 +6,24 @@ That graph explains a shape error in imperative code, and is what a dry run prod
 import contextlib
 from collections import deque
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from ..ir.errors import InferenceError, MXNetError
-from ..ir.graph import Graph, Node, Value, next_serial
-from ..ir.infer import infer, infer_fully
+from ..ir.graph import Graph, Node, Value
+from ..ir.infer import infer
 from ..ir.op import Op
 from ..ir.site import NOWHERE, Label, Site
-from ..ir.spec import Device, PartialSpec, Spec
+from ..ir.spec import PartialSpec, Spec
 from .array import Array
 from .job import Failure
 from .scopes import changed, thread
+
+
+class Written(Protocol):
+    def written(self) -> Graph: ...
+
+
+Callee = Op | Written
 
 
 class Mention(NamedTuple):
@@ -28,11 +35,11 @@ class Mention(NamedTuple):
 
 
 # The serial number, what was called, where, and a plain tuple for each input's Mention.
-Call = tuple[int, Op | Graph, Site, list[tuple]]
+Call = tuple[int, Callee, Site, list[tuple]]
 
 
 def remember(
-    serial: int, callee: Op | Graph, site: Site, inputs: Sequence[Array], outputs: Sequence[Array]
+    serial: int, callee: Callee, site: Site, inputs: Sequence[Array], outputs: Sequence[Array]
 ) -> None:
     mentions = []
     for array in inputs:
@@ -70,17 +77,18 @@ def values_of(arrays: Sequence[Array]) -> list[Value]:
     return [value_of(*mention) for mention in wanted]
 
 
-def _apply(callee: Op | Graph, site: Site, inputs: Sequence[Value]) -> list[Value]:
+def _apply(callee: Callee, site: Site, inputs: Sequence[Value]) -> list[Value]:
     def in_this_call(node: Node, inputs: tuple[Value, ...]) -> list[Value]:
         return node.derive(inputs=inputs, site=node.site.during(site)).outputs
 
-    if isinstance(callee, Graph):
-        return callee.applied(dict(zip(callee.inputs, inputs, strict=True)), in_this_call)
-    return Node(callee, callee.name, tuple(inputs), site).outputs
+    if isinstance(callee, Op):
+        return Node(callee, callee.name, tuple(inputs), site).outputs
+    graph = callee.written()
+    return graph.applied(dict(zip(graph.inputs, inputs, strict=True)), in_this_call)
 
 
 def explained(
-    error: InferenceError, callee: Op | Graph, site: Site, inputs: Sequence[Array]
+    error: InferenceError, callee: Callee, site: Site, inputs: Sequence[Array]
 ) -> InferenceError:
     """`error` found again with the calls that led up to it, so that it can name their part."""
     try:
@@ -95,17 +103,6 @@ def dry_run() -> Iterator[None]:
     """Inside, operators only infer their outputs, and `values_of` reaches back to the start."""
     with changed(dry_run={}, history=deque(), recording=False, observer=None):
         yield
-
-
-def rehearse(graph: Graph, site: Site, inputs: Sequence[Array], device: Device) -> list[Array]:
-    """A call of `graph` in a dry run. Its nodes keep their names and subgraphs."""
-    try:
-        specs = infer_fully(graph, {n: x.spec for n, x in zip(graph.inputs, inputs, strict=True)})
-    except InferenceError as error:
-        raise explained(error, graph, site, inputs) from None
-    outputs = [without_values(Array.empty(specs[value], device)) for value in graph.outputs]
-    remember(next_serial(), graph, site, inputs, outputs)
-    return outputs
 
 
 def without_values(array: Array) -> Array:

@@ -1,20 +1,21 @@
-"""A Program: a graph with a memory plan and kernels, pushed to the engine in segments."""
+"""A Program: a memory plan with its sizes and kernels, pushed to the engine in segments."""
 
 import itertools
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from ..backends.kernel import Kernel, Part, Place, Task, aligned
 from ..backends.link import link
-from ..backends.lower import can_overwrite_input, is_worth_compiling, lower
-from ..ir.graph import Graph, Node, Value
+from ..backends.lower import is_worth_compiling, lower
+from ..ir.binding import NO_SIZES, Binding
+from ..ir.graph import Node, Value
 from ..ir.site import Site
+from ..ir.size import Size
 from ..ir.spec import Device, Req, Spec
-from ..passes.memory import Instruction, plan_memory
+from ..passes.memory import Instruction, MemoryPlan
 from .array import Array
-from .describe import describe_segment
+from .describe import Watched
 from .launch import launch, run_python
-from .optimize import with_fusion
 from .scopes import thread
 from .seeds import draw_seed
 from .storage import Storage
@@ -22,91 +23,166 @@ from .storage import Storage
 _SEGMENT_WORK = 1 << 26  # some tens of milliseconds, so that results and Ctrl-C come promptly
 
 
-class Program:
-    """Computes a graph's outputs into arrays that the caller provides.
+class Schedule:
+    """All of a Program that is the same for any sizes.
 
-    It holds only offsets. Each call has a frame of its own: the arguments, the results, and
-    storage for the temporaries. Those share one arena, unless the Program is `stepwise`: then
-    every buffer is a storage and every operator a segment, so that each can be watched.
+    Each call has a frame: the arguments, the results, and storage for the temporaries. Those
+    share one arena, unless it is `stepwise`: then every buffer is a storage and every operator a
+    segment, so that each can be watched.
     """
 
     def __init__(
-        self,
-        graph: Graph,
-        specs: Mapping[Value, Spec],
-        reqs: Sequence[Req],
-        device: Device,
-        stepwise: bool = False,
-        in_place: bool = True,
-        active: Collection[Node] = (),
+        self, plan: MemoryPlan, device: Device, stepwise: bool, active: Collection[Node] = ()
     ) -> None:
+        self.plan, self.device, self.stepwise = plan, device, stepwise
         self.active = active  # in a backward pass: the forward nodes that want a gradient
-        if not stepwise:
-            graph, specs = with_fusion(graph, specs, device)
-        self.graph, self.device, self.stepwise = graph, device, stepwise
-        self.plan = plan = plan_memory(
-            graph, specs, reqs, lambda op: in_place and can_overwrite_input(op)
-        )
-        self.frame_specs = [specs[Value(node)] for node in graph.inputs]
-        self.frame_specs += [specs[value] for value in graph.outputs]
-        self._homes = [(base, 0) for base in range(len(self.frame_specs))]
-        arena = None
-        for nbytes, private in plan.temporaries:
-            if stepwise or private or arena is None:
-                self.frame_specs.append(Spec.of_bytes(0))
-            base = len(self.frame_specs) - 1
-            if not (stepwise or private):
-                base = arena = base if arena is None else arena
-            offset = aligned(self.frame_specs[base].nbytes)
-            self._homes.append((base, offset))
-            self.frame_specs[base] = Spec.of_bytes(offset + nbytes)
-        self._frame_bytes = [spec.nbytes for spec in self.frame_specs]
-        self._temporaries = self.frame_specs[len(graph.inputs) + len(graph.outputs) :]
-        tasks = [self.task(each) for each in plan.instructions if each.computes]
-        self.compiled = is_worth_compiling(tasks)
-        self._kernels: dict[tuple, Kernel] = {}
-        self._segments = [_Segment(self, run) for run in self._cut(plan.instructions)]
+        graph = plan.graph
+        self.given = [node.specs[0] for node in graph.inputs] + [v.spec for v in graph.outputs]
+        self.bases = list(range(len(self.given)))  # for each buffer, its array in the frame
+        arena, self.frame_size = None, len(self.given)
+        for temporary in plan.temporaries:
+            is_apart = stepwise or temporary.private
+            if is_apart or arena is None:
+                arena = arena if is_apart else self.frame_size
+                self.frame_size += 1
+            self.bases.append(self.frame_size - 1 if is_apart or arena is None else arena)
+        # Layers repeat, so there are far fewer tasks than instructions.
+        self.tasks: list[tuple[Task, list[Req]]] = []
+        self.instructions = [each for each in plan.instructions if stepwise or each.computes]
+        numbers: dict[tuple, int] = {}
+        self.task_numbers = [self._number(each, numbers) for each in self.instructions]
+        self._cuts: dict[int, list[_Segment]] = {}
 
-    def place(self, value: Value) -> Place:
-        """Where `value` is in the frame."""
-        base, offset = self._homes[self.plan.buffer_of[value]]
-        spec = self.plan.specs[value]
-        return Place(base, offset, None if spec == self.frame_specs[base] else spec)
+    def _number(self, instruction: Instruction, numbers: dict[tuple, int]) -> int | None:
+        if not instruction.computes or instruction.op.runs_python:
+            return None
+        inputs = tuple([node.specs[output] for node, output in instruction.reads])
+        outputs = tuple([write.value.spec for write in instruction.writes])
+        reqs = [write.req for write in instruction.writes]
+        number = numbers.setdefault((instruction.op.key, inputs, outputs, *reqs), len(numbers))
+        if number == len(self.tasks):
+            self.tasks.append((Task(instruction.op, inputs, outputs, device=self.device), reqs))
+        return number
 
-    def task(self, instruction: Instruction) -> Task:
-        specs = self.plan.specs
-        inputs = tuple(specs[value] for value in instruction.reads)
-        outputs = tuple(specs[write.value] for write in instruction.writes)
-        return Task(instruction.op, inputs, outputs, device=self.device)
+    def segments(self, kernels: Sequence[Kernel]) -> list["_Segment"]:
+        """They are cut again only when the work has doubled or halved."""
+        works = [0 if n is None else kernels[n].work for n in self.task_numbers]
+        scale = (sum(works) // _SEGMENT_WORK).bit_length()
+        if scale not in self._cuts:
+            self._cuts[scale] = [_Segment(self, run) for run in self._cut(works)]
+        return self._cuts[scale]
 
-    def kernel(self, instruction: Instruction) -> Kernel:
-        """An unrolled loop asks for the same few again and again."""
-        task, reqs = self.task(instruction), [write.req for write in instruction.writes]
-        key = (task.op.key, task.inputs, task.outputs, *reqs)
-        if key not in self._kernels:
-            self._kernels[key] = lower(task, reqs, compiled=self.compiled)
-        return self._kernels[key]
+    def _cut(self, works: Sequence[int]) -> Iterator[list[int]]:
+        def step(index: int) -> tuple[object, object]:
+            node, op = self.instructions[index][:2]
+            whole = (node.forward, node.recomputes) if node.forward or node.recomputes else node
+            return self.stepwise and whole, op.runs_python and node
 
-    def _cut(self, instructions: Sequence[Instruction]) -> Iterator[list[Instruction]]:
-        def step(instruction: Instruction) -> object:
-            node = instruction.node
-            return self.stepwise and (
-                (node.forward, node.recomputes) if node.forward or node.recomputes else node
-            )
-
-        if not self.stepwise:
-            instructions = [each for each in instructions if each.computes]
-        for (_, python), run in itertools.groupby(
-            instructions, lambda each: (step(each), each.op.runs_python and each.node)
-        ):
-            segment, work = list[Instruction](), 0
-            for instruction in run:
+        for (_, python), run in itertools.groupby(range(len(works)), step):
+            segment, work = list[int](), 0
+            for index in run:
                 if work > _SEGMENT_WORK and not (self.stepwise or python):
                     yield segment
                     segment, work = [], 0
-                segment.append(instruction)
-                work += self.task(instruction).work
+                segment.append(index)
+                work += works[index]
             yield segment
+
+
+class _Segment:
+    """Instructions that run as one job. It refers to the frame's arrays by position (base)."""
+
+    def __init__(self, schedule: Schedule, run: Sequence[int]) -> None:
+        self.instructions = [schedule.instructions[index] for index in run]
+        self.runs_python = self.instructions[0].op.runs_python
+        self.scalars: list[Any] = []
+        self.seeds: list[int] = []  # positions in `scalars`
+        self.bases: dict[int, int] = {}  # the operand that each base is
+        self.reads: set[int] = set()
+        self.writes: set[int] = set()
+        self.mutates: set[int] = set()
+        self._steps: list[tuple[int, list[int]]] = []  # a task, and the numbers of its places
+        self._places: list[Place] = []
+        self._spots: dict[tuple[int, Spec], int] = {}  # by buffer and spec
+        self._moving: list[tuple[int, int, Spec]] = []  # the places that depend on sizes
+        for index in () if self.runs_python else run:
+            self._add(schedule, schedule.instructions[index], schedule.task_numbers[index])
+
+    def _add(self, schedule: Schedule, instruction: Instruction, task: int | None) -> None:
+        op, buffer_of, bases = instruction.op, schedule.plan.buffer_of, schedule.bases
+        written = [write.value for write in instruction.writes]
+        inputs = [bases[buffer_of[value]] for value in instruction.reads]
+        outputs = [bases[buffer_of[value]] for value in written]
+        self.reads.update(inputs)
+        if task is None:
+            self.writes.update(b for b in outputs if b >= len(schedule.plan.graph.inputs))
+            return
+        changed = [inputs[index] for index in op.mutated_inputs()]
+        self.mutates.update(changed)
+        self.writes.update(outputs, changed)
+        for base, write in zip(outputs, instruction.writes, strict=True):
+            if write.req is Req.ADD:
+                self.reads.add(base)
+        self.scalars += op.scalars
+        if op.is_seeded():
+            self.seeds.append(len(self.scalars))
+            self.scalars.append(0)
+        self._steps.append(
+            (task, [self._spot(schedule, v) for v in (*instruction.reads, *written)])
+        )
+
+    def _spot(self, schedule: Schedule, value: Value) -> int:
+        key = buffer, spec = schedule.plan.buffer_of[value], value.spec
+        if key not in self._spots:
+            self._spots[key] = number = len(self._places)
+            self._places.append(
+                Place(self.bases.setdefault(schedule.bases[buffer], len(self.bases)))
+            )
+            if buffer >= len(schedule.given) or spec != schedule.given[buffer]:
+                self._moving.append((number, buffer, spec))
+        return self._spots[key]
+
+    def kernel(self, kernels: Sequence[Kernel], offsets: Sequence[int], binding: Binding) -> Kernel:
+        places, new = list(self._places), tuple.__new__
+        for number, buffer, spec in self._moving:
+            places[number] = new(Place, (places[number][0], offsets[buffer], binding[spec]))
+        place = places.__getitem__
+        parts = [
+            new(Part, (kernels[task], tuple(map(place, spots)))) for task, spots in self._steps
+        ]
+        return link(parts, len(self.bases))
+
+
+class Program:
+    """Computes a graph's outputs into arrays that the caller provides. It holds only offsets."""
+
+    def __init__(self, schedule: Schedule, binding: Binding = NO_SIZES) -> None:
+        self.schedule, self.binding = schedule, binding
+        given = [binding[spec] for spec in schedule.given]
+        sizes = {spec: spec.nbytes for spec in set(given)}
+        self._frame_bytes = [sizes[spec] for spec in given]
+        self._frame_bytes += [0] * (schedule.frame_size - len(given))
+        self._offsets = [0] * len(given)
+        for temporary in schedule.plan.temporaries:
+            base = schedule.bases[len(self._offsets)]
+            self._offsets.append(offset := aligned(self._frame_bytes[base]))
+            self._frame_bytes[base] = offset + max([binding[need] for need in temporary.needs])
+        self.results = [(x, sizes[x]) for x in given[len(schedule.plan.graph.inputs) :]]
+        self._temporaries = [Spec.of_bytes(count) for count in self._frame_bytes[len(given) :]]
+        tasks = [binding[task] for task, _ in schedule.tasks]
+        compiled = is_worth_compiling(tasks[n] for n in schedule.task_numbers if n is not None)
+        kernels = [
+            lower(task, reqs, compiled=compiled)
+            for task, (_, reqs) in zip(tasks, schedule.tasks, strict=True)
+        ]
+        self._jobs = [
+            (
+                segment,
+                None if segment.runs_python else segment.kernel(kernels, self._offsets, binding),
+                [binding[x] if type(x) is Size else x for x in segment.scalars],
+            )
+            for segment in schedule.segments(kernels)
+        ]
 
     def __call__(
         self,
@@ -120,19 +196,20 @@ class Program:
 
         If something fails, the results in `kept` keep their values, and the others have none.
         """
-        frame = [*arguments, *results]
+        schedule, frame = self.schedule, [*arguments, *results]
         for spec in self._temporaries:
-            frame.append(Array.empty(spec, self.device))
-        arrays = _ValueArrays(self, frame) if thread.scopes.observer else None
-        for segment in self._segments:
-            operation = None
-            if arrays is not None:
-                operation = describe_segment(self, segment.instructions, arrays, call, site)
-            if segment.kernel is None:
+            frame.append(Array.empty(spec, schedule.device))
+        watched = None
+        if thread.scopes.observer is not None:
+            arrays = _ValueArrays(self, frame)
+            watched = Watched(schedule.plan, schedule.stepwise, schedule.active, arrays, call, site)
+        for segment, kernel, scalars in self._jobs:
+            operation = watched and watched.describe(segment.instructions, self.binding)
+            if kernel is None:
                 [each] = segment.instructions
-                find = (_ValueArrays(self, frame) if arrays is None else arrays).__getitem__
+                find = (watched.arrays if watched else _ValueArrays(self, frame)).__getitem__
                 outputs = [find(write.value) for write in each.writes]
-                run_python(each.op, list(map(find, each.reads)), outputs, operation)
+                run_python(self.binding[each.op], list(map(find, each.reads)), outputs, operation)
                 continue
             reads, writes = [frame[base].storage for base in segment.reads], []
             for base in segment.writes:
@@ -142,72 +219,29 @@ class Program:
             held = kept
             if segment.mutates:
                 held = [*kept, *(frame[base].storage for base in segment.mutates)]
+            if segment.seeds:
+                scalars = list(scalars)
+                for position in segment.seeds:
+                    scalars[position] = draw_seed()
             operands = [frame[base] for base in segment.bases]
-            scalars = segment.scalars_for_call() if segment.seeds else segment.scalars
-            launch(segment.kernel, operands, scalars, reads, writes, held, site, operation)
+            launch(kernel, operands, scalars, reads, writes, held, site, operation)
 
-
-class _Segment:
-    """Instructions that run as one job. It refers to the frame's arrays by position (base)."""
-
-    def __init__(self, program: Program, instructions: list[Instruction]) -> None:
-        self.instructions = instructions
-        self.scalars: list[Any] = []
-        self.seeds: list[int] = []  # positions in `scalars`
-        self.bases: dict[int, int] = {}  # the operand that each base is
-        self.reads: set[int] = set()
-        self.writes: set[int] = set()
-        self.mutates: set[int] = set()
-        self.kernel: Kernel | None = None  # None for user code
-        if not instructions[0].op.runs_python:
-            parts = [self._add(program, instruction) for instruction in instructions]
-            self.kernel = link([part for part in parts if part is not None], len(self.bases))
-
-    def _add(self, program: Program, instruction: Instruction) -> Part | None:
-        op = instruction.op
-        inputs = [program.place(value) for value in instruction.reads]
-        outputs = [program.place(write.value) for write in instruction.writes]
-        self.reads.update(place.base for place in inputs)
-        if not instruction.computes:
-            self.writes.update(p.base for p in outputs if p.base >= len(program.graph.inputs))
-            return None
-        for place, write in zip(outputs, instruction.writes, strict=True):
-            self.writes.add(place.base)
-            if write.req is Req.ADD:
-                self.reads.add(place.base)
-        for index in op.mutated_inputs():
-            self.mutates.add(inputs[index].base)
-            self.writes.add(inputs[index].base)
-        self.scalars += op.scalars
-        if op.is_seeded():
-            self.seeds.append(len(self.scalars))
-            self.scalars.append(0)
-        kernel = program.kernel(instruction)
-        places = [
-            place._replace(base=self.bases.setdefault(place.base, len(self.bases)))
-            for place in (*inputs, *outputs)
-        ]
-        return Part(kernel, tuple(places))
-
-    def scalars_for_call(self) -> list[Any]:
-        scalars = list(self.scalars)
-        for position in self.seeds:
-            scalars[position] = draw_seed()
-        return scalars
+    def array_of(self, value: Value, frame: Sequence[Array]) -> Array:
+        buffer = self.schedule.plan.buffer_of[value]
+        holder = frame[self.schedule.bases[buffer]]
+        return Array(
+            holder.storage, holder.offset + self._offsets[buffer], self.binding[value.spec]
+        )
 
 
 class _ValueArrays(dict[Value, Array]):
     """An Array for each value of one call. A sum of shares is one Array from first to last."""
 
     def __init__(self, program: Program, frame: Sequence[Array]) -> None:
-        self.program, self.frame = program, frame
-        self.update({value: frame[buffer] for value, buffer in program.plan.external.items()})
+        self.program, self.frame, self.plan = program, frame, program.schedule.plan
+        self.update({value: frame[buffer] for value, buffer in self.plan.external.items()})
 
     def __missing__(self, value: Value) -> Array:
-        plan = self.program.plan
-        if value in plan.first_share:
-            return self[plan.first_share[value]]
-        base, offset, _ = self.program.place(value)
-        holder = self.frame[base]
-        array = Array(holder.storage, holder.offset + offset, plan.specs[value])
-        return self.setdefault(value, array)
+        if value in self.plan.first_share:
+            return self[self.plan.first_share[value]]
+        return self.setdefault(value, self.program.array_of(value, self.frame))

@@ -6,17 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from ..backends.numpy.kernel import quietly, store
+from ..backends.lower import Backends
+from ..backends.numpy.kernels import quietly, store
 from ..ir.cache import BoundedCache
 from ..ir.errors import AutogradError
 from ..ir.graph import Graph, Node, Value, next_serial
 from ..ir.op import make
 from ..ir.spec import Device, Req, Spec
+from ..passes.pipeline import Options, finish
 from .array import Array, Handle
 from .engine import engine
 from .events import notice
 from .job import Failure
-from .program import Program
+from .program import Program, Schedule
 from .scopes import here, thread
 from .tape import Entry, Leaf, live_links
 
@@ -87,13 +89,13 @@ class Sweep:
         present = (True,) if len(totals) == 1 else tuple([each is not None for each in totals])
         if entry.taps and not any(link and self._wants(link) for link in entry.inputs):
             return
-        route = derivative.route(present)
+        route = derivative.step(present)
         entry.check_usable(route.saved, route.reached)
         # Promises are kept by what this thread pushes next, so until then it must not wait.
-        is_free = route.shortcut and not (self.watched or engine.promises)
-        if is_free and self.quiet.run(self._take_shortcut, entry, route, totals):
+        is_free = route.direct and not (self.watched or engine.promises)
+        if is_free and self.quiet.run(self._step_at_once, entry, route, totals):
             return
-        backward, saved, reached, _ = route
+        _, saved, reached, specs, _ = route
         arguments = [_as_array(each, derivative.device) for each in totals if each is not None]
         arguments += map(entry.saved.__getitem__, saved)
         deliveries: list[Req | int | None] = []
@@ -105,8 +107,7 @@ class Sweep:
                 deliveries.append(first[link])
             elif self._wants(link):
                 first[link] = position
-                spec = backward.specs[backward.graph.outputs[position]]
-                array, req = self._destination(link, spec, derivative.device)
+                array, req = self._destination(link, specs[position], derivative.device)
                 deliveries.append(req)
                 results.append(array)
             else:
@@ -115,10 +116,10 @@ class Sweep:
             for index, array in enumerate(arguments):
                 if array.storage in self.kept:
                     arguments[index] = _copied(array)
-            program = derivative.program(present, tuple(deliveries), self.stepwise)
+            program = derivative.program(route, tuple(deliveries), self.stepwise)
             program(arguments, results, self.kept, entry.serial, entry.site)
 
-    def _take_shortcut(self, entry: Any, route: Any, totals: Sequence[Total | None]) -> bool:
+    def _step_at_once(self, entry: Any, route: Any, totals: Sequence[Total | None]) -> bool:
         """Do a small step at once, unless a value that it needs has failed."""
         values = []
         for total in totals:
@@ -136,7 +137,7 @@ class Sweep:
                 return False
             values += found
         sums: dict[Any, Any] = self.totals
-        for index, share in zip(route.reached, route.shortcut.run(values)):  # noqa: B905
+        for index, share in zip(route.reached, route.direct(values, ())):  # noqa: B905
             link = entry.inputs[index]
             if (before := sums.get(link)) is None:
                 sums[link] = share
@@ -213,11 +214,12 @@ def _deliver(source: Array | int, destination: Array, req: Req) -> None:
     arguments = [source] if isinstance(source, Array) else []
     key = (spec, device, req, stepwise, None if arguments else source)
     if (program := _deliveries.get(key)) is None:
-        node = variable = Node(None, "gradient")
+        node = variable = Node(None, "gradient", specs=(spec,))
         if not arguments:
             fill = make("_fill", shape=spec.shape, dtype=spec.dtype, value=source)
-            node = Node(fill, "ones" if source else "zeros", forward=variable)
-        program = Program(Graph([Value(node)]), {Value(node): spec}, [req], device, stepwise)
+            node = Node(fill, "ones" if source else "zeros", specs=(spec,), forward=variable)
+        plan = finish(Graph([Value(node)]), [req], Options(Backends(device), stepwise=stepwise))
+        program = Program(Schedule(plan, device, stepwise))
         _deliveries.keep(key, program)
     program(arguments, [destination], (), next_serial(), here())
 

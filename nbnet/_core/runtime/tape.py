@@ -65,7 +65,10 @@ class Entry:
         assert self.saved is not None
         for index in saved:
             array = self.saved[index]
-            if array.storage.version != self.versions[index] and index not in self.derivative.own:
+            if (
+                array.storage.version != self.versions[index]
+                and index not in self.derivative.routes.own
+            ):
                 check_unchanged(array, self.versions[index], self.describe())
         if FREED in self.inputs and any(self.inputs[index] is FREED for index in reached):
             raise AutogradError(
@@ -76,7 +79,7 @@ class Entry:
 
     def describe(self) -> str:
         source = self.site.source
-        return self.derivative.title + (f" (at {source}: {source.text})" if source else "")
+        return self.derivative.routes.title + (f" (at {source}: {source.text})" if source else "")
 
 
 class DeadEnd:

@@ -1,18 +1,19 @@
 """HybridBlock: a block that runs either call by call or as one planned graph."""
 
 import functools
+import numbers
 import os
 import threading
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from ... import ndarray as nd
 from ... import symbol as sym
 from ..._core.formats import files
 from ..._core.ir.errors import ArgumentError, MXNetError
-from ..._core.ir.spec import Device
-from ..._core.passes.partition import partition, selector_of
-from ..._core.runtime.function import GraphFunction
+from ..._core.ir.spec import Device, Spec
+from ..._core.passes.partition import selector_of
+from ..._core.runtime.dispatch import invoke
 from ..._core.runtime.scopes import changed, thread
 from ...context import Context, _entered
 from ...ndarray import NDArray
@@ -22,14 +23,15 @@ from ...util import _switches, np_array
 from ..parameter import DeferredInitializationError, Parameter, ParameterDict
 from ..parameter._shapes import _with_gaps
 from ._block import Block
-from ._nesting import Fixed, Layout, as_format, describe, fixed_values, flatten, rebuild
+from ._fixed_sizes import trace_to_store
+from ._graphs import Compiled, Graphs
+from ._nesting import Layout, as_format, fixed_values, flatten, rebuild
 from ._numpy_mode import as_classic, as_numpy, change_of_rules, check_numpy_arguments, is_classic
-from ._trace import Trace, current_modes
+from ._trace import Trace
 
 
-class _Compiled(NamedTuple):
-    trace: Trace
-    function: GraphFunction
+def _specs_of(arrays: Sequence[NDArray]) -> list[Spec]:
+    return [Spec(*each._array.spec) for each in arrays]
 
 
 def _watch_for(hook: Callable[..., Any], inputs_too: bool) -> Watch:
@@ -52,16 +54,17 @@ class HybridBlock(Block):
         self._active = False
         self._backends: list[str] = []
         self._mirror: bool | None = None
-        self._compiled: _Compiled | None = None  # what the last call ran
-        self._graphs: dict[Any, _Compiled] = {}  # by mode, if its code asks for that
+        self._compiled: Compiled | None = None  # what the last call ran
+        self._last_call: tuple[Layout, list[Spec]] = ([], [])
+        self._graphs: Graphs | None = None
         self._op_hook: tuple[Callable[..., Any], bool] | None = None
         self._first_call = threading.RLock()  # threads may make it together
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_compiled": None, "_graphs": {}, "_first_call": None}
+        return {**super().__getstate__(), "_compiled": None, "_graphs": None, "_first_call": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _graphs={}, _first_call=threading.RLock())
+        vars(self).update(state, _graphs=None, _first_call=threading.RLock())
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
@@ -97,8 +100,9 @@ class HybridBlock(Block):
     ) -> None:
         """Run as a graph from the next call on, or call by call again if `active` is false.
 
-        The graph serves every input shape. It is made again when an attribute, a child or a global
-        that the code names has changed, and for each mode if the code asks for the mode.
+        The graph serves every input shape, and the code may read `x.shape` and take integers. It
+        is made again when an attribute, a child or a global that the code names has changed, and
+        for each mode if the code asks for the mode.
 
         Args:
             backend: partition the graph for this subgraph backend (see `nbnet.subgraph`).
@@ -106,8 +110,8 @@ class HybridBlock(Block):
             mirror: drop activations and compute them again in backward, to save memory. By
                 default `MXNET_BACKWARD_DO_MIRROR` decides.
 
-        What the other arguments ask for in MXNet is always in force: memory is planned for each
-        shape, children are inlined, and operators are pushed in bulk.
+        What the other arguments ask for in MXNet is always in force: memory is planned,
+        children are inlined, and operators are pushed in bulk.
         """
         if backend is not None:
             selector_of(backend)
@@ -127,14 +131,14 @@ class HybridBlock(Block):
         leaves: list[Any] = []
         layout = flatten((x, *args), leaves)
         device = self._first_array(leaves)._array.storage.device
-        self._prepare(self._compile(layout, len(leaves)).trace.parameters, (x, *args), device)
+        self._prepare(self._compile(layout, _specs_of(leaves)).trace.parameters, (x, *args), device)
 
     def register_op_hook(self, callback: Any, monitor_all: bool = False) -> None:
         self._op_hook = None if callback is None else (callback, monitor_all)
         super().register_op_hook(callback, monitor_all)
 
     def _clear_cached_op(self) -> None:
-        self._compiled, self._graphs = None, {}
+        self._compiled = self._graphs = None
 
     # ---- Calling
 
@@ -200,24 +204,22 @@ class HybridBlock(Block):
     def _forward_graph(self, args: Sequence[Any], device: Device) -> Any:
         leaves: list[Any] = []
         layout = flatten(args, leaves)
-        compiled = self._compiled
-        if compiled is not None and layout != compiled.trace.layout:
-            self._check_layout(layout, compiled.trace.layout)
-        if compiled is None or not compiled.trace.is_current():
-            compiled = self._compile(layout, len(leaves))
-        trace, function = compiled
-        inputs = [leaves[index] for index in trace.used]
-        for each in inputs:
+        for each in leaves:
             if not isinstance(each, NDArray):
                 raise ArgumentError(f"{self._title} was given both NDArrays and Symbols.")
+        compiled = self._compiled
+        if compiled is None or not compiled.trace.serves(layout):
+            compiled = self._compile(layout, _specs_of(leaves))
+        trace, function = compiled
+        inputs = [leaves[index] for index in trace.used]
         ready = [each._arrays[device] for each in trace.parameters if device in each._arrays]
         is_ready = len(ready) == len(trace.parameters)
         inputs += ready if is_ready else self._prepare(trace.parameters, args, device)
         if self._op_hook is not None and thread.scopes.dry_run is None:
             watch = _watch_for(*self._op_hook)
-            outputs = watch.forward(trace.graph, inputs, device)
+            outputs = watch.forward(function.binding.graph(trace.graph), inputs, device)
         else:
-            outputs = function(inputs, NDArray, device)
+            outputs = list(invoke(function, inputs, NDArray, None, device))
         return rebuild(trace.output_layout, iter(as_numpy(outputs) if _switches.array else outputs))
 
     # ---- The first call
@@ -225,46 +227,20 @@ class HybridBlock(Block):
     def _input_names(self, count: int) -> list[str]:
         return ["data"] if count == 1 else [f"data{index}" for index in range(count)]
 
-    def _compile(self, layout: Layout, count: int) -> _Compiled:
-        self._check_layout(layout, layout)
-        dry_run = thread.scopes.dry_run
-        with self._first_call:
-            known = [
-                self._compiled,
-                self._graphs.get(current_modes()),
-                dry_run and dry_run.get(self),
-            ]
-            compiled = next((each for each in known if each and each.trace.is_current()), None)
-            if compiled is None:
-                trace = Trace(self, layout, count)
-                compiled = _Compiled(trace, self._function_for(trace))
-            if dry_run is None:
-                self._compiled = self._graphs[compiled.trace.modes] = compiled
-            else:
-                dry_run[self] = compiled
-        return compiled
-
-    def _function_for(self, trace: Trace) -> GraphFunction:
-        for earlier in self._graphs.values():
-            if trace.computes_as(earlier.trace):  # so that its plans are kept
-                return earlier.function
-        return GraphFunction(functools.reduce(partition, self._backends, trace.graph), self._mirror)
-
-    def _check_layout(self, layout: Layout, traced: Layout) -> None:
+    def _compile(self, layout: Layout, specs: list[Spec]) -> Compiled:
         for value in fixed_values(layout):
-            if value is not None:
+            if not isinstance(value, numbers.Real | str | None):
                 raise ArgumentError(
-                    f"{self._title} is hybridized, so it takes only NDArrays, lists of them and "
-                    f"None, not {type(value).__name__}. Make it an array, or an attribute."
+                    f"{self._title} is hybridized, so it takes only arrays, numbers, strings, None "
+                    f"and lists of them, not {type(value).__name__}. Make it an attribute."
                 )
-        padding = [Fixed(None)] * abs(
-            len(layout) - len(traced)
-        )  # a None at the end may be left out
-        if layout + padding != traced and layout != traced + padding:
-            raise ArgumentError(
-                f"{self._title} was hybridized for the arguments {describe(traced)}, but now got "
-                f"{describe(layout)}. Call hybridize() again to make a graph for these."
-            )
+        with self._first_call:
+            graphs = self._graphs = self._graphs or Graphs(self._backends, self._mirror)
+            if (dry_run := thread.scopes.dry_run) is not None:
+                return dry_run.setdefault(self, graphs.for_rehearsal()).find(self, layout, specs)
+            compiled = self._compiled = graphs.find(self, layout, specs)
+            self._last_call = layout, specs
+        return compiled
 
     def _prepare(
         self, parameters: Sequence[Parameter], args: Sequence[Any], device: Device
@@ -291,10 +267,12 @@ class HybridBlock(Block):
     def _trace_for(self, args: Sequence[Any]) -> tuple[Trace, list[NDArray]]:
         leaves: list[Any] = []
         layout = flatten(args, leaves)
-        compiled = self._compiled or (thread.scopes.dry_run or {}).get(self)
-        if compiled and len(compiled.trace.variables) == len(leaves):
-            return compiled.trace, leaves
-        return Trace(self, layout, len(leaves)), leaves
+        if (
+            self._active
+            and not (trace := self._compile(layout, _specs_of(leaves)).trace).reads_sizes
+        ):
+            return trace, leaves
+        return Trace(self, layout, _specs_of(leaves)), leaves
 
     def infer_shape(self, *args: Any) -> None:
         """Complete the shapes of the parameters from example inputs.
@@ -340,9 +318,9 @@ class HybridBlock(Block):
             raise MXNetError(
                 f"{purpose} needs the graph: call hybridize(), and then run the block on a batch."
             )
-        last = self._compiled.trace
         with changed(training=False, recording=False):  # a saved model is for prediction
-            return self._compile(last.layout, len(last.variables)).trace
+            trace = self._compile(*self._last_call).trace
+            return trace_to_store(self, *self._last_call) if trace.reads_sizes else trace
 
     @property
     def _in_format(self) -> Any:

@@ -1,5 +1,6 @@
 """Arguments and results may be nested lists of arrays, while a graph's are flat."""
 
+import numbers
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -43,6 +44,27 @@ def rebuild(layout: Layout, leaves: Iterator[Any]) -> Any:
 
 def fixed_values(layout: Layout) -> list[Any]:
     return [each.value for each in nesting.leaves(layout, Fixed)]
+
+
+def _is_integer(part: Layout) -> bool:
+    if part == ARRAY:
+        return False
+    return isinstance(part.value, numbers.Integral) and not isinstance(part.value, bool)
+
+
+def integers_in(layout: Layout) -> list[int]:
+    return [int(each.value) for each in nesting.leaves(layout, Fixed) if _is_integer(each)]
+
+
+def with_integers(layout: Layout, integers: Iterator[Any]) -> Layout:
+    return nesting.mapped(lambda part: Fixed(next(integers)) if _is_integer(part) else part, layout)
+
+
+def form_of(layout: Layout) -> Any:
+    """All of it but the values of its integers, as a key."""
+    if isinstance(layout, list):
+        return tuple(map(form_of, layout))
+    return layout if layout == ARRAY else int if _is_integer(layout) else repr(layout.value)
 
 
 def describe(layout: Layout) -> str:

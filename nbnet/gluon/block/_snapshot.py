@@ -14,7 +14,7 @@ from ._block import Block
 
 _LARGEST = 4096  # items of a container that is compared at every call
 _DEPTH = 3  # how far containers and settings objects are followed from a block
-_BOOKKEEPING = ("_call_scopes", "_compiled", "_graphs")
+_BOOKKEEPING = ("_call_scopes", "_compiled", "_graphs", "_last_call")
 _MISSING = object()
 
 

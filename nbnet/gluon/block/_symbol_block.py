@@ -19,6 +19,7 @@ from ..parameter._declaration import node_of
 from ..parameter._parameter import Contexts
 from ._hybrid import HybridBlock
 from ._nesting import ARRAY, as_format, describe, flatten, from_format, rebuild
+from ._trace import Trace
 
 
 class SymbolBlock(HybridBlock):
@@ -138,7 +139,9 @@ class SymbolBlock(HybridBlock):
         return self._inputs if count == len(self._inputs) else super()._input_names(count)
 
     def _traced(self, purpose: str) -> Any:
-        return (self._compiled or self._compile(self._input_layout, len(self._inputs))).trace
+        if self._compiled is not None:
+            return self._compiled.trace
+        return Trace(self, self._input_layout, [PartialSpec()] * len(self._inputs))
 
     def hybrid_forward(self, F: Any, *args: Any, **params: Any) -> Any:
         # Reached only while `summary` has every block run call by call.

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from ... import name as naming
 from ... import symbol as sym
+from ..._core.ir.binding import Binding
 from ..._core.ir.errors import ArgumentError, InferenceError, MXNetError
 from ..._core.ir.graph import Graph, Node, Value
 from ..._core.ir.infer import infer
 from ..._core.ir.site import CallingLine, user_source
-from ..._core.ir.spec import PartialSpec
+from ..._core.ir.size import Size
+from ..._core.ir.spec import PartialSpec, Spec
 from ..._core.runtime import history
 from ..._core.runtime.scopes import changed, thread
 from ...ndarray import NDArray
@@ -20,7 +22,7 @@ from ...symbol._tracing import Tracing
 from ..parameter import Parameter
 from ..parameter._declaration import node_of
 from ..parameter._shapes import open_sizes
-from ._nesting import Layout, flatten, rebuild
+from ._nesting import Layout, fixed_values, flatten, integers_in, rebuild
 from ._snapshot import Snapshot, random_states
 
 if TYPE_CHECKING:
@@ -33,15 +35,26 @@ class Trace:
     The graph's inputs are the arguments that it uses, and then its parameters.
     """
 
-    def __init__(self, block: "HybridBlock", layout: Layout, count: int) -> None:
+    def __init__(
+        self,
+        block: "HybridBlock",
+        layout: Layout,
+        specs: Sequence[Spec | PartialSpec],
+        required: Sequence[Sequence[int]] = (),
+    ) -> None:
+        """The graph refuses arguments that lack the `required` sizes, among which 0 is any."""
         self.layout = layout
-        self.variables = [sym.var(name) for name in block._input_names(count)]
+        self.variables = [sym.var(name) for name in block._input_names(len(specs))]
         dry = thread.scopes.dry_run is not None
         arguments = [node_of(each) for each in self.variables]
-        tracing, random_before = Tracing(arguments), random_states()
+        tracing, random_before = Tracing(dict(zip(arguments, specs, strict=True))), random_states()
         names = copy.deepcopy(naming.current()) if dry else contextlib.nullcontext()
         with names, changed(tracing=tracing):
-            result = block._forward_symbols(*rebuild(layout, iter(self.variables)))
+            given = [*map(_checked, self.variables, required)] or self.variables
+            result = block._forward_symbols(*rebuild(layout, iter(given)))
+        self.reads_sizes = tracing.reads_sizes or bool(integers_in(layout))
+        # As numbers True, 1 and 1.0 are equal, so only None can be compared quickly.
+        self._is_general = not self.reads_sizes and all(x is None for x in fixed_values(layout))
         self.modes = current_modes() if tracing.depends_on_modes else None
         self._is_random = random_states() != random_before
         outputs: list[Any] = []
@@ -65,17 +78,38 @@ class Trace:
                     node.site = node.site._replace(source=CallingLine(*caller))
         self._snapshot = Snapshot(block)
 
+    def serves(self, layout: Layout) -> bool:
+        """Whether it is the graph for arguments of this layout, whatever their shapes."""
+        return self._is_general and layout == self.layout and self.is_current()
+
     def is_current(self) -> bool:
         """Whether the block's code would make this graph again, given these arguments."""
         if self._is_random or (self.modes is not None and self.modes != current_modes()):
             return False
         return self._snapshot.is_current()
 
-    def computes_as(self, other: "Trace") -> bool:
-        """Whether the two graphs are the same but for their nodes' names."""
-        return (self.used, self.parameters) == (other.used, other.parameters) and (
-            _structure(self.graph) == _structure(other.graph)
-        )
+    def computes_as(self, other: "Trace", binding: Binding | None = None) -> bool:
+        """Whether the two graphs are the same but for their nodes' names, given these sizes."""
+        ends = (self.used, self.parameters, self.output_layout)
+        if ends != (other.used, other.parameters, other.output_layout):
+            return False
+        return self.structure(binding) == other.structure(binding)
+
+    def structure(self, binding: Binding | None) -> list[Any]:
+        graph = self.graph
+        numbers = {node: index for index, node in enumerate((*graph.inputs, *graph.nodes))}
+
+        def places(values: Sequence[Value]) -> list[tuple[int, int]]:
+            return [(numbers[value.node], value.output) for value in values]
+
+        def step(node: Node) -> tuple[Any, ...]:
+            op = node.operator if binding is None else binding[node.operator]
+            # Symbolic sizes are told apart by identity, which assumes nothing about them.
+            scalars = [id(each) if type(each) is Size else each for each in op.scalars]
+            kind = op.key if binding is None else (op.name, op.given())
+            return kind, scalars, op.is_pinned, node.annotations, places(node.inputs)
+
+        return [*map(step, graph.nodes), places(graph.outputs)]
 
     def infer(self, arrays: Sequence[NDArray], typed: bool = True) -> dict[Parameter, PartialSpec]:
         """What follows for each parameter from these arguments."""
@@ -107,17 +141,13 @@ def current_modes() -> tuple[bool, bool]:
     return thread.scopes.training, thread.scopes.recording
 
 
-def _structure(graph: Graph) -> list[Any]:
-    numbers = {node: index for index, node in enumerate((*graph.inputs, *graph.nodes))}
-
-    def places(values: Sequence[Value]) -> list[tuple[int, int]]:
-        return [(numbers[value.node], value.output) for value in values]
-
-    steps = [
-        (n.operator.key, n.operator.scalars, n.operator.is_pinned, n.annotations, places(n.inputs))
-        for n in graph.nodes
-    ]
-    return [*steps, places(graph.outputs)]
+def _checked(variable: Symbol, sizes: Sequence[int]) -> Symbol:
+    """A reshape that copies all sizes but one fails unless that one is right."""
+    for axis, size in enumerate(sizes):
+        if size:
+            shape = tuple(size if each == axis else 0 for each in range(len(sizes)))
+            variable = sym.reshape(variable, shape=shape)
+    return variable
 
 
 def _parameters_of(block: "HybridBlock", variables: Sequence[Node]) -> list[Parameter]:

@@ -8,7 +8,7 @@ from ... import ndarray as nd
 from ..._core.ir.errors import ArgumentError
 from ..._core.ir.op import Op, make
 from ..._core.ir.site import Cause, user_source
-from ..._core.runtime.invoke import invoke
+from ..._core.runtime.dispatch import invoke
 from ...ndarray import NDArray
 from ..block import Block
 from ..parameter import Parameter

@@ -7,7 +7,7 @@ from ..link import link
 with interrupts_held():
     from .. import composed
     from . import convolution, dropout, gemm, lookup, loops, pooling, rearrange, softmax
-    from .loops import can_print
+    from .loop_source import can_print
     from .recipe import NativeKernel, Recipe, implements
 
 
@@ -25,8 +25,7 @@ def kernel_for(task: Task) -> Kernel | None:
     """The compiled kernel for `task`, if there is one."""
     if (recipe := implements.recipe_for(task, _CpuRecipe)) is None:
         return None
-    kernel = NativeKernel(recipe.launches, recipe.operands, task.scalar_count)
-    kernel.scratch, kernel.work = recipe.scratch_bytes, task.work
+    kernel = NativeKernel.of(recipe)
     if not recipe.checks:
         return kernel
     operands = tuple(map(Place, range(len(task.inputs) + len(task.outputs))))

@@ -1,7 +1,6 @@
 """The CPU's launches, and the kernel that replays them."""
 
-import ctypes
-import functools
+import array
 import struct
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ import numpy as np
 from .. import recipe
 from ..kernel import Kernel, Memory, Part, Place, Task
 from ..layouts import Axis, Ref
-from ..recipe import ScalarRef, joined_launches
+from ..recipe import ScalarRef
 from .native.machine import THREADS
 from .native.pool import MOST_ARGUMENTS, pool
 
@@ -61,45 +60,94 @@ class Recipe(recipe.Recipe):
             self.launches.append(Launch(address, items, chunks, arguments))
 
 
-class NativeKernel(Kernel):
-    """Runs its launches in one call, without the GIL."""
+class Launches:
+    """The launches of one recipe, as a table that the pool reads.
 
-    def __init__(self, launches: Sequence[Launch], operands: int, scalar_count: int) -> None:
-        self.launches, self.operands, self.scalar_count = launches, operands, scalar_count
+    Each argument is a slot (0, then the operands, then the scalars) and an offset.
+    """
+
+    def __init__(self, launches: Sequence[Launch], operands: int) -> None:
+        self.operands = operands
         self.wide = any(launch.chunks > 1 for launch in launches)
-        self._pack = struct.Struct(f"8x{operands}q{scalar_count}d").pack
-        self._replay = pool().replay
-
-    @functools.cached_property
-    def _table(self) -> ctypes.c_void_p:
-        """Each argument is a base (0, an operand's address or a scalar's bits) and an offset."""
-        words, constants = [len(self.launches)], {}
-        for function, items, chunks, arguments in self.launches:
+        words, constants = [len(launches)], {}
+        for function, items, chunks, arguments in launches:
             words += (function, items, chunks, len(arguments))
             for argument in arguments:
-                if isinstance(argument, Axis) or type(argument) is tuple:
-                    constants[len(words) + 1] = argument
-                words += self._encode(argument)
+                kind = type(argument)
+                if kind is int:
+                    words += (0, argument)
+                elif kind is Ref:
+                    words += (1 + argument.operand % operands, argument.offset)
+                else:
+                    if kind is tuple or isinstance(argument, Axis):
+                        constants[len(words) + 1] = argument
+                    words += self._encode(argument)
         for position, constant in constants.items():
             words[position] = 8 * len(words)
             words += constant.words() if isinstance(constant, Axis) else constant
-        table = np.array(words, np.int64)
-        table[list(constants)] += table.ctypes.data
-        return table.ctypes.data_as(ctypes.c_void_p)  # which keeps the table alive
+        self._table = array.array("q", words)
+        self.address = self._table.buffer_info()[0]
+        for position in constants:
+            self._table[position] += self.address
 
     def _encode(self, argument: Any) -> tuple[int, int]:
-        if isinstance(argument, Ref):
-            return 1 + argument.operand % self.operands, argument.offset
         if isinstance(argument, ScalarRef):
             return 1 + self.operands + argument.position, 0
         if isinstance(argument, float):
             return 0, struct.unpack("q", struct.pack("d", argument))[0]
         return 0, 0 if argument is None or isinstance(argument, Axis | tuple) else int(argument)
 
+
+# Launches, where in the kernel's operands theirs are, and the first of its scalars that is theirs.
+Piece = tuple[Launches, Sequence[Place], int]
+
+
+class NativeKernel(Kernel):
+    """Runs its pieces in one call, without the GIL.
+
+    Pieces share their tables, so that joining a long graph costs little for each operator.
+    """
+
+    def __init__(self, pieces: Sequence[Piece], operands: int, scalar_count: int) -> None:
+        self.pieces, self.operands, self.scalar_count = pieces, operands, scalar_count
+        self._pack = struct.Struct(f"{operands}q{scalar_count}d").pack
+        self._replay = pool().replay
+        words = [len(pieces)]
+        for launches, places, first_scalar in pieces:
+            words += (launches.address, launches.operands, operands + first_scalar)
+            for base, offset, _ in places:
+                words += (base % operands, offset)
+        self._table = array.array("q", words)
+        self._address = self._table.buffer_info()[0]
+
+    @staticmethod
+    def of(recipe: Recipe) -> "NativeKernel":
+        launches = Launches(recipe.launches, recipe.operands)
+        places = [Place(base) for base in range(recipe.operands)]
+        kernel = NativeKernel([(launches, places, 0)], recipe.operands, recipe.task.scalar_count)
+        kernel.scratch, kernel.work, kernel.wide = (
+            recipe.scratch_bytes,
+            recipe.task.work,
+            launches.wide,
+        )
+        kernel.launches = recipe.launches
+        return kernel
+
     def run(self, operands: Sequence[Memory], scalars: Sequence[Any]) -> None:
-        self._replay(self._table, self._pack(*[each.address for each in operands], *scalars))
+        self._replay(self._address, self._pack(*[each.address for each in operands], *scalars))
 
     @staticmethod
     def merge(parts: Sequence[Part], operands: int) -> Kernel:
-        launches, scalars = joined_launches(parts)
-        return NativeKernel(launches, operands, scalars)
+        pieces: list[Piece] = []
+        scalars = 0
+        for kernel, places in parts:
+            for launches, inner, first in kernel.pieces:  # type: ignore[attr-defined]
+                moved = places if kernel.launches else [_within(places, each) for each in inner]
+                pieces += ((launches, moved, scalars + first),)
+            scalars += kernel.scalar_count
+        return NativeKernel(pieces, operands, scalars)
+
+
+def _within(places: Sequence[Place], inner: Place) -> Place:
+    base, offset, _ = places[inner.base]
+    return Place(base, offset + inner.offset)

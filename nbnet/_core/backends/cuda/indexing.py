@@ -6,7 +6,7 @@ from typing import Any
 from ...ir.spec import FLOAT32
 from ...primitives.indices import Mode
 from ...primitives.scalar.primitives import where
-from ...primitives.subscript import ARRAY
+from ...primitives.terms import ARRAY
 from ..layouts import Ref, Strided, broadcast, strides_of, whole
 from .checks import as_integers, require_within
 from .language import cuda

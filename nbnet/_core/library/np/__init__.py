@@ -1,6 +1,6 @@
 """The operators of `mx.np`, under the names that MXNet's JSON has for them.
 
-Each is a Composite of classic operators. They are registered when the first is looked up.
+They are registered when the first is looked up.
 """
 
 import importlib

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
+from ...ir.errors import Misfit
 from ...ir.promotion import common_type
+from ...ir.shapes import span
 from ...ir.spec import FLOAT32, Shape, Spec
 from ...primitives.scalar import primitives as p
 from ...primitives.scalar.formula import Expr
 from ...primitives.terms import Builder, Term
-from ..defined import Misfit
 
 BOOL, INT64, FLOAT64 = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
 SOURCE: dict[str, Any] = {"hints": ("ctx",)}  # the caller's choice, not the operator's
@@ -96,7 +97,8 @@ def swapped(F: Builder, term: Term) -> Term:
 
 
 def part(F: Builder, term: Term, axis: int, start: int | None, stop: int | None) -> Term:
-    start, stop, _ = slice(start, stop).indices(term.shape[axis])
+    start, count, _ = span(slice(start, stop), term.shape[axis])
+    stop = start + count
     if stop - start == term.shape[axis]:
         return term
     if stop > start and term.size:

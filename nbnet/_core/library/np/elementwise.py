@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 
 from ...ir.attributes import Scalar
-from ...ir.errors import ArgumentError
+from ...ir.errors import ArgumentError, Misfit
+from ...ir.scalars import kind_of
+from ...ir.shapes import broadcast_shapes
 from ...ir.spec import Spec
 from ...primitives.scalar import primitives as p
 from ...primitives.scalar.formula import Expr
 from ...primitives.terms import Builder, Term
-from ..defined import Misfit, operator
+from ..defined import operator
 from .common import (
     BOOL,
+    FLOAT64,
     counting,
     filled,
     floating,
@@ -87,7 +90,7 @@ def around(F: Builder, x: Term, *, decimals: int = 0) -> Term:
 _unary("_npi_rint", around)
 
 
-@operator("_npi_clip", broadcasts=True, scalar_names=("a_min", "a_max"))
+@operator("_npi_clip", broadcasts=True)
 def clip(F: Builder, a: Term, *, a_min: Scalar, a_max: Scalar) -> Term:
     if a.dtype.kind != "f":  # a bound that is left out is infinite, and is no fraction
         a_min, a_max = (x if math.isfinite(x) else _INTEGER_BOUNDS[x > 0] for x in (a_min, a_max))
@@ -173,12 +176,12 @@ def _of_integers(function: np.ufunc) -> None:
     def both(F: Builder, lhs: Term, rhs: Term) -> Term:
         require_integers(lhs, rhs)
         lhs, rhs = promoted(lhs, rhs)
-        spec = Spec(np.broadcast_shapes(lhs.shape, rhs.shape), lhs.dtype)
+        spec = Spec(broadcast_shapes(lhs.shape, rhs.shape), lhs.dtype)
         return F.call(function, [lhs, rhs], spec)
 
     def right(F: Builder, x: Term, scalar: Scalar) -> Term:
-        if not float(scalar).is_integer():
-            raise Misfit(f"needs integers, not {scalar}", kind="type")
+        if kind_of(scalar) is float:
+            return both(F, x, filled(F, (), FLOAT64, scalar).exactly_as(x.dtype, function.__name__))
         return both(F, x, filled(F, (), x.dtype, scalar))
 
     _family(function.__name__, both, right)
@@ -225,7 +228,7 @@ def where(F: Builder, condition: Term, x: Term, y: Term) -> Term:
 
 def _beside(F: Builder, x: Term, number: Scalar) -> Term:
     """`number` in the type that it and `x` have together."""
-    return filled(F, (), (floating(x) if isinstance(number, float) else counting(x)).dtype, number)
+    return filled(F, (), (floating(x) if kind_of(number) is float else counting(x)).dtype, number)
 
 
 @operator("_npi_where_lscalar", broadcasts=True)

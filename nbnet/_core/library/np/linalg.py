@@ -6,8 +6,8 @@ from typing import Any, Literal
 import numpy as np
 
 from ...ir.errors import ArgumentError
+from ...ir.shapes import broadcast_shapes
 from ...ir.spec import Shape, Spec
-from ...primitives.numpy_calls import UnderivedCall
 from ...primitives.terms import Builder, Term
 from ..defined import operator
 from .common import axes_of, filled, floating, promoted, reduced, require, root_of_sum, swapped
@@ -100,7 +100,7 @@ def solve(F: Builder, a: Term, b: Term) -> Term:
     columns = b.reshape((*b.shape, 1)) if of_vectors else b
     fits = columns.ndim >= 2 and columns.shape[-2] == a.shape[-1]
     require(fits, "needs as many rows in `b` as in `a`", (a, a.ndim - 2))
-    batch = np.broadcast_shapes(a.shape[:-2], columns.shape[:-2])
+    batch = broadcast_shapes(a.shape[:-2], columns.shape[:-2])
     x = F._solve(*(each.broadcast_to(batch + each.shape[-2:]) for each in (a, columns)))
     return x.reshape(x.shape[:-1]) if of_vectors else x
 
@@ -140,7 +140,7 @@ def _eig(a: np.ndarray) -> Any:
 @operator("_npi_eig", outputs=lambda op: 2)
 def eig(F: Builder, a: Term) -> list[Term]:
     a = _square(a)
-    return F.call(_eig, [a], Spec(a.shape[:-1], a.dtype), a.spec, kind=UnderivedCall)
+    return F.call(_eig, [a], Spec(a.shape[:-1], a.dtype), a.spec, kind="_numpy_only")
 
 
 @operator("_npi_eigvals")

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...ir.promotion import common_type
+from ...ir.shapes import broadcast_shapes
 from ...ir.spec import Shape
 from ...primitives.terms import Builder, Term
 from ..defined import operator
@@ -81,7 +82,7 @@ def matmul(F: Builder, a: Term, b: Term) -> Term:
         return dot(F, a, b)
     rule = "needs as many columns in its first input as rows in its second"
     require(a.shape[-1] == b.shape[-2], rule, (a, a.ndim - 1), (b, b.ndim - 2))
-    batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    batch = broadcast_shapes(a.shape[:-2], b.shape[:-2])
     a, b = (each.broadcast_to(batch + each.shape[-2:]) for each in (a, b))
     shared = tuple(range(len(batch)))
     return contracted(F, a, b, ((a.ndim - 1,), (b.ndim - 2,)), (shared, shared))

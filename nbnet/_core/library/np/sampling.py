@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from ...ir.errors import ArgumentError
+from ...ir.errors import ArgumentError, Misfit
+from ...ir.shapes import broadcast_shapes
 from ...ir.spec import FLOAT32, Shape, Spec
-from ...primitives.numpy_calls import SeededCall
 from ...primitives.scalar import primitives as p
 from ...primitives.terms import Builder, Term
-from ..defined import Misfit, operator
+from ..defined import operator
 from .common import BOOL, FLOAT64, INT64, SOURCE, filled, require
 
 Parameter = Term | float
@@ -44,10 +44,10 @@ def _checked(F: Builder, value: Parameter, name: str, rule: str, dtype: np.dtype
 
 
 def _result(parameters: Sequence[Parameter], size: Shape | None, is_batch: bool) -> Shape:
-    shape = np.broadcast_shapes(*(each.shape for each in parameters if isinstance(each, Term)))
+    shape = broadcast_shapes(*(each.shape for each in parameters if isinstance(each, Term)))
     if size is None or is_batch:
         return (size or ()) + shape
-    require(np.broadcast_shapes(size, shape) == size, f"cannot fit parameters {shape} to {size}")
+    require(broadcast_shapes(size, shape) == size, f"cannot fit parameters {shape} to {size}")
     return size
 
 
@@ -78,7 +78,7 @@ def _distribution(
             *(new(k, new.KEYWORD_ONLY, annotation=t, default=d) for k, (t, d) in types.items()),
         ]
     )
-    operator(name, **SOURCE)(expand)
+    operator(name, draws=True, **SOURCE)(expand)
 
 
 def _standard(F: Builder, name: str, spec: Spec, **parameters: float) -> Term:
@@ -93,7 +93,7 @@ def _drawn(*parameters: np.ndarray, method: str, shape: Shape, seed: int) -> np.
 
 def _by_numpy(F: Builder, method: str, spec: Spec, *parameters: Parameter) -> Term:
     inputs = [x if isinstance(x, Term) else filled(F, (), FLOAT64, x) for x in parameters]
-    return F.call(_drawn, inputs, spec, kind=SeededCall, method=method, shape=spec.shape)
+    return F.call(_drawn, inputs, spec, kind="_numpy_draw", method=method, shape=spec.shape)
 
 
 def _uniform(F: Builder, spec: Spec, low: Any, high: Any) -> Term:
@@ -145,7 +145,7 @@ _distribution(
 )
 
 
-@operator("_npi_bernoulli", **SOURCE)
+@operator("_npi_bernoulli", draws=True, **SOURCE)
 def bernoulli(
     F: Builder,
     array: Term | None = None,
@@ -165,7 +165,7 @@ def bernoulli(
     return F._lesser_scalar(draws - value, scalar=0).astype(dtype)
 
 
-@operator("_npi_random_randint", **SOURCE)
+@operator("_npi_random_randint", draws=True, **SOURCE)
 def randint(F: Builder, *, low: int, high: int, shape: Shape = (), dtype: np.dtype = INT64) -> Term:
     return _standard(F, "randint", Spec(shape, dtype), low=low, high=high)
 
@@ -178,7 +178,7 @@ def _choice(weights: Any = None, *, count: int, shape: Shape, replace: bool, see
     return np.random.default_rng(seed).choice(count, shape, replace, weights)
 
 
-@operator("_npi_choice", hints=("ctx", "weighted"))
+@operator("_npi_choice", hints=("ctx", "weighted"), draws=True)
 def choice(
     F: Builder,
     first: Term | None = None,
@@ -199,7 +199,7 @@ def choice(
         spec.size <= a if not replace_ else a > 0 or not spec.size, f"has only {a} to choose from"
     )
     return F.call(
-        _choice, inputs, spec, kind=SeededCall, count=a, shape=spec.shape, replace=replace_
+        _choice, inputs, spec, kind="_numpy_draw", count=a, shape=spec.shape, replace=replace_
     )
 
 
@@ -211,19 +211,19 @@ def _multinomial(chances: np.ndarray, *, n: int, shape: Shape, seed: int) -> np.
     return np.random.default_rng(seed).multinomial(n, np.minimum(chances / max(total, 1), 1), shape)
 
 
-@operator("_npi_multinomial")
+@operator("_npi_multinomial", draws=True)
 def multinomial(F: Builder, pvals: Term, *, n: int, size: Shape | None = None) -> Term:
     require(
         pvals.ndim == 1 and pvals.size and n >= 0, "needs a count and a vector of probabilities"
     )
     spec = Spec((*(size or ()), pvals.size), INT64)
-    return F.call(_multinomial, [pvals], spec, kind=SeededCall, n=n, shape=size or ())
+    return F.call(_multinomial, [pvals], spec, kind="_numpy_draw", n=n, shape=size or ())
 
 
-@operator("_npx_multivariate_normal")
+@operator("_npx_multivariate_normal", draws=True)
 def multivariate_normal(F: Builder, mean: Term, cov: Term, *, size: Shape | None = None) -> Term:
     require(mean.ndim and cov.shape[-2:] == mean.shape[-1:] * 2, "needs a covariance for each pair")
     root = F._npi_cholesky(cov)
-    shape = (size or ()) + np.broadcast_shapes(mean.shape, cov.shape[:-1])
+    shape = (size or ()) + broadcast_shapes(mean.shape, cov.shape[:-1])
     draws = _standard(F, "normal", Spec((*shape, 1), root.dtype))
     return F._npi_add(F._npi_matmul(root, draws).reshape(shape), mean)

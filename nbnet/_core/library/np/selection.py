@@ -7,13 +7,12 @@ from typing import Any, Literal
 import numpy as np
 
 from ...ir.attributes import Scalar
-from ...ir.errors import IndexRangeError
+from ...ir.errors import IndexRangeError, Misfit
 from ...ir.op import make
 from ...ir.spec import Shape, Spec
 from ...primitives.indices import as_indices
-from ...primitives.subscript import ARRAY
-from ...primitives.terms import Builder, Term
-from ..defined import Misfit, operator
+from ...primitives.terms import ARRAY, Builder, Term
+from ..defined import operator
 from ..slicing import Bounds
 from .common import BOOL, INT64, along, filled, joined, picked, require, resized, with_rank
 from .shapes import moveaxis

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ...ir.attributes import Scalar
+from ...ir.shapes import broadcast_shapes
 from ...ir.spec import Shape, Spec, format_shape
 from ...primitives.terms import Builder, Term
 from ..defined import operator
@@ -96,12 +97,19 @@ def expand_dims(F: Builder, a: Term, *, axis: int) -> Term:
 
 @operator("_npx_expand_axes")
 def expand_axes(F: Builder, a: Term, *, axes: Shape) -> Term:
-    return a.reshape(np.expand_dims(stand_in(a.shape), axes).shape)
+    ndim, sizes = a.ndim + len(axes), iter(a.shape)
+    new = normalize_axis_tuple(axes, ndim)
+    return a.reshape([1 if axis in new else next(sizes) for axis in range(ndim)])
 
 
 @operator("_np_squeeze")
 def squeeze(F: Builder, a: Term, *, axis: Shape | None = None) -> Term:
-    return a.reshape(stand_in(a.shape).squeeze(axis).shape)
+    axes = [i for i, size in enumerate(a.shape) if size == 1] if axis is None else axes_of(a, axis)
+    for each in axes:
+        require(
+            a.shape[each] == 1, f"can drop only axes of size 1, and axis {each} is not", (a, each)
+        )
+    return a.reshape(size for i, size in enumerate(a.shape) if i not in axes)
 
 
 def _at_least(ndim: int) -> None:
@@ -127,7 +135,7 @@ def broadcast_to(F: Builder, a: Term, *, shape: Shape) -> Term:
 
 @operator("_npx_broadcast_arrays", outputs=lambda op: op.num_args)
 def broadcast_arrays(F: Builder, *arrays: Term) -> list[Term]:
-    shape = np.broadcast_shapes(*(each.shape for each in arrays))
+    shape = broadcast_shapes(*(each.shape for each in arrays))
     return [each.broadcast_to(shape) for each in arrays]
 
 

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
-from ...ir.errors import ArgumentError, InferenceError
+from ...ir.errors import InferenceError
 from ...ir.infer import infer_outputs
 from ...ir.op import Op, make
+from ...ir.site import Site
 from ...ir.spec import Device, Spec
 from .. import history
 from ..array import Array, Handle
-from ..invoke import H, _misfit, invoke
+from ..destinations import check_fit
+from ..plan import H, Invoke
 from ..scopes import here, thread
 from ..tape import UNATTACHED, check_overwrite
 from . import kernels, rules
@@ -16,8 +18,14 @@ from .array import SparseArray, converted, storage_type, wrapped
 from .gradients import dense_handle
 
 
-def invoke_sparse(
-    op: Op, inputs: Sequence[Handle], kind: type[H], out: Sequence[H] | None, device: Device
+def with_sparse_arrays(
+    invoke: Invoke,
+    op: Op,
+    inputs: Sequence[Handle],
+    kind: type[H],
+    out: Sequence[H] | None,
+    device: Device,
+    site: Site,
 ) -> Sequence[H]:
     """As `invoke`. An operator that has no sparse version runs on dense copies."""
     arrays = [handle._array for handle in inputs]
@@ -32,21 +40,21 @@ def invoke_sparse(
         assert isinstance(gradient, SparseArray)
         if not out or out[0]._array is not weight:
             weight = invoke(make("_copy"), inputs[:1], Handle)[0]._array
-        kernels.update_rows(op, weight, gradient, states)
+        kernels.update_rows(invoke, op, weight, gradient, states)
         results = [Handle._wrap(weight)]
     else:
-        results = _results(op, inputs, device)
+        results = _results(invoke, op, inputs, device)
     if out is None:
         return [wrapped(kind, x._array, x._link) for x in results]
     for destination, result in zip(out, results, strict=True):
-        assign(destination, result)
+        assign(invoke, destination, result)
     return out
 
 
-def _results(op: Op, inputs: Sequence[Handle], device: Device) -> list[Handle]:
+def _results(invoke: Invoke, op: Op, inputs: Sequence[Handle], device: Device) -> list[Handle]:
     arrays = [handle._array for handle in inputs]
-    result = kernels.compute(op, inputs, device) if inputs else None
-    results = _on_dense_copies(op, inputs, device) if result is None else [result]
+    result = kernels.compute(invoke, op, inputs, device) if inputs else None
+    results = _on_dense_copies(invoke, op, inputs, device) if result is None else [result]
     stype = rules.result_type(op, [*map(storage_type, arrays)], [x.spec.shape for x in arrays])
     for each in results[:1]:
         each._array = converted(each._array, stype)
@@ -55,16 +63,18 @@ def _results(op: Op, inputs: Sequence[Handle], device: Device) -> list[Handle]:
     return results
 
 
-def _on_dense_copies(op: Op, inputs: Sequence[Handle], device: Device) -> list[Handle]:
+def _on_dense_copies(
+    invoke: Invoke, op: Op, inputs: Sequence[Handle], device: Device
+) -> list[Handle]:
     copies = [dense_handle(handle) for handle in inputs]
     results = invoke(op.for_dense(), copies, Handle, device=device)
     for index in op.mutated_inputs():
         if isinstance(array := inputs[index]._array, SparseArray):
-            _replace(array, copies[index]._array)
+            _replace(invoke, array, copies[index]._array)
     return list(results)
 
 
-def assign(destination: Handle, result: Handle) -> None:
+def assign(invoke: Invoke, destination: Handle, result: Handle) -> None:
     """Give `destination`, which keeps its storage type, a result that nothing else holds."""
     array = destination._array
     if not isinstance(array, SparseArray):
@@ -73,10 +83,10 @@ def assign(destination: Handle, result: Handle) -> None:
         if thread.scopes.recording:
             check_overwrite(destination)
             destination._link = result._link
-        _replace(array, result._array)
+        _replace(invoke, array, result._array)
 
 
-def _replace(array: SparseArray, source: Array) -> None:
+def _replace(invoke: Invoke, array: SparseArray, source: Array) -> None:
     new: SparseArray = converted(source, storage_type(array))  # type: ignore[assignment]
     values = Handle._wrap(new.values)
     if new.storage.device != array.storage.device:
@@ -90,12 +100,8 @@ def _check(op: Op, arrays: Sequence[Array], out: Sequence[Handle] | None) -> Non
         outputs = infer_outputs(op, [Spec(*array.spec) for array in arrays])
     except InferenceError as error:
         raise history.explained(error, op, here(), arrays) from None
-    if out is not None and len(out) != op.visible_outputs():
-        gives = op.visible_outputs()
-        raise ArgumentError(f"{op.name} gives {gives} arrays, but `out` has {len(out)}.")
-    for handle, spec in zip(out or (), outputs, strict=False):
-        if Spec(*handle._array.spec) != spec:
-            raise _misfit(op, spec, handle._array.spec)
+    if out is not None:
+        check_fit(op, outputs[: op.visible_outputs()], out)
 
 
 def _shape_only(handle: Handle) -> Handle:

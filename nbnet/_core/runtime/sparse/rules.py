@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ...backends.numpy.kernel import evaluate
+from ...backends.numpy.kernels import evaluate
 from ...ir.graph import Graph, Node, Value
 from ...ir.op import Op
 from ...ir.spec import Shape

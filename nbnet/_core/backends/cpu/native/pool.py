@@ -27,6 +27,7 @@ from .raw import (
     atomic_swap,
     call,
     compare_and_swap,
+    ints,
     pause,
     stack_ints,
 )
@@ -105,33 +106,47 @@ def _work(state: Ints, me: int) -> None:
             idle = 0
 
 
+@helper
+def _launch(state: Ints, function: int, items: int, chunks: int, arguments: Ints) -> None:
+    # Items are independent, so running them all here gives the same bits.
+    if chunks < 2 or not compare_and_swap(state, BUSY, 0, 1):
+        call(function, (arguments, 0, items))
+        return
+    size = state[SIZE]
+    state[FUNCTION], state[ARGUMENTS] = function, address_of(arguments)
+    state[ITEMS], state[CHUNKS], state[DONE] = items, chunks, 0
+    state[CALLER_CORE] = ask(state[WHICH_CORE]) if state[WHICH_CORE] else -1
+    for thread in range(size):
+        seat = SEATS + LINE * thread
+        share = chunks * (thread + 1) // size - chunks * thread // size
+        atomic_swap(state, seat + TO_DO, share)
+        if share and atomic_load(state, seat + ASLEEP) and atomic_swap(state, seat + ASLEEP, 0):
+            call(state[RELEASE], (state[seat + ALARM],))
+    while _run_a_chunk(state, 0):
+        pass
+    while atomic_load(state, DONE) < chunks:
+        _wait_a_little(state)
+    atomic_swap(state, BUSY, 0)
+
+
 @native
-def _replay(state: Ints, table: Ints, bases: Ints) -> None:
-    """Run the launches in `table`. Each argument is one of `bases` plus an offset."""
-    arguments, size, at = stack_ints(MOST_ARGUMENTS), state[SIZE], 1
-    for _ in range(table[0]):
-        function, items, chunks, count = table[at], table[at + 1], table[at + 2], table[at + 3]
-        for i in range(count):
-            arguments[i] = bases[table[at + 4 + 2 * i]] + table[at + 5 + 2 * i]
-        at += 4 + 2 * count
-        # Items are independent, so running them all here gives the same bits.
-        if chunks < 2 or not compare_and_swap(state, BUSY, 0, 1):
-            call(function, (arguments, 0, items))
-            continue
-        state[FUNCTION], state[ARGUMENTS] = function, address_of(arguments)
-        state[ITEMS], state[CHUNKS], state[DONE] = items, chunks, 0
-        state[CALLER_CORE] = ask(state[WHICH_CORE]) if state[WHICH_CORE] else -1
-        for thread in range(size):
-            seat = SEATS + LINE * thread
-            share = chunks * (thread + 1) // size - chunks * thread // size
-            atomic_swap(state, seat + TO_DO, share)
-            if share and atomic_load(state, seat + ASLEEP) and atomic_swap(state, seat + ASLEEP, 0):
-                call(state[RELEASE], (state[seat + ALARM],))
-        while _run_a_chunk(state, 0):
-            pass
-        while atomic_load(state, DONE) < chunks:
-            _wait_a_little(state)
-        atomic_swap(state, BUSY, 0)
+def _replay(state: Ints, pieces: Ints, given: Ints) -> None:
+    """Run each piece's launches, on the operands' addresses and the scalars that are `given`."""
+    arguments, places = stack_ints(MOST_ARGUMENTS), 4
+    for _ in range(pieces[0]):
+        table, at = ints(pieces[places - 3]), 1
+        operands, first_scalar = pieces[places - 2], pieces[places - 1]
+        for _ in range(table[0]):
+            for i in range(table[at + 3]):
+                slot, value = table[at + 4 + 2 * i] - 1, table[at + 5 + 2 * i]
+                if slot >= operands:
+                    value += given[first_scalar + slot - operands]
+                elif slot >= 0:
+                    value += given[pieces[places + 2 * slot]] + pieces[places + 2 * slot + 1]
+                arguments[i] = value
+            _launch(state, table[at], table[at + 1], table[at + 2], arguments)
+            at += 4 + 2 * table[at + 3]
+        places += 3 + 2 * operands
 
 
 def _address(function: Any) -> int:

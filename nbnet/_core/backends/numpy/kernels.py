@@ -1,7 +1,7 @@
 """Kernels that run an operator's NumPy version."""
 
 import contextvars
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -9,7 +9,6 @@ import numpy as np
 from ...ir.errors import MXNetError
 from ...ir.op import Op
 from ..kernel import Kernel, Memory, Task
-from ..promoted import promotion_of
 
 # NaN and Inf are results like any other. Entering a context is ten times quicker than `errstate`.
 _QUIET = contextvars.Context()
@@ -20,49 +19,17 @@ def evaluate(op: Op, inputs: Sequence[np.ndarray], **keywords: Any) -> tuple[Any
     try:
         results = _QUIET.copy().run(op.numpy, *inputs, **keywords)
     except Exception as error:
-        _blame(op, error)
+        blame(op, error)
     return results if type(results) is tuple else (results,)
 
 
-def _blame(op: Op, error: Exception) -> NoReturn:
+def blame(op: Op, error: Exception) -> NoReturn:
     if isinstance(error, MXNetError):
         raise error
     raise MXNetError(f"{op.name} failed: {error}") from error
 
 
-# From an operator's inputs and scalars to a new array of its one output. Call it through `quietly`.
-Direct = Callable[[Sequence[np.ndarray], Sequence[Any]], np.ndarray]
 quietly = _QUIET.copy  # `quietly().run(function, *arguments)`
-
-
-def direct(task: Task) -> Direct | None:
-    """For an operator without side effects: what its NumpyKernel computes, with no copy made."""
-    op = task.op
-    if len(task.outputs) > 1 or op.mutated_inputs() or op.is_seeded() or op.sized_by_graph:
-        return None
-    if promotion_of(task) is not None:
-        return None
-    [(shape, dtype)] = task.outputs
-    if (exact := op.exact_numpy(task.inputs, task.outputs[0])) is not None:
-        return exact
-
-    def run(inputs: Sequence[np.ndarray], scalars: Sequence[Any]) -> np.ndarray:
-        try:
-            result = (op.with_scalars(scalars) if scalars else op).numpy(*inputs)
-        except Exception as error:
-            _blame(op, error)
-        if type(result) is np.ndarray and result.base is None and result.dtype is dtype:
-            for each in inputs:
-                if each is result:
-                    break
-            else:
-                if result.shape == shape and result.flags.c_contiguous:
-                    return result
-        out = np.empty(shape, dtype)
-        _convert_into(out, np.asarray(result[0] if type(result) is tuple else result), False)
-        return out
-
-    return run
 
 
 class NumpyKernel(Kernel):
@@ -90,7 +57,7 @@ class NumpyKernel(Kernel):
             if exact and result.shape == out.shape:
                 store(out, result, self.accumulate)
             else:
-                _convert_into(out, np.asarray(result), self.accumulate)
+                convert_into(out, np.asarray(result), self.accumulate)
 
 
 def store(out: np.ndarray, values: np.ndarray, accumulate: bool) -> None:
@@ -102,7 +69,7 @@ def store(out: np.ndarray, values: np.ndarray, accumulate: bool) -> None:
 
 
 @np.errstate(all="ignore")
-def _convert_into(out: np.ndarray, result: np.ndarray, accumulate: bool) -> None:
+def convert_into(out: np.ndarray, result: np.ndarray, accumulate: bool) -> None:
     if result.size == out.size:
         result = result.reshape(out.shape)
     if accumulate:
@@ -127,3 +94,17 @@ class Deliver(Kernel):
     def run(self, operands: Sequence[Memory], scalars: Sequence[Any]) -> None:
         for out, result in zip(operands[-len(self.results) :], self.results, strict=True):
             out.view()[...] = result
+
+
+class Plain:
+    """A NumPy array as a kernel's operand."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        self._values = values
+
+    @property
+    def address(self) -> int:
+        return self._values.ctypes.data
+
+    def view(self) -> np.ndarray:
+        return self._values
