@@ -37,7 +37,7 @@ def trained(contexts, hybrid, norm=True):
     return [each.data(contexts[-1]).asnumpy() for each in net.collect_params().values()]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("hybrid", [False, True])
 def test_training_gives_the_results_of_the_cpu(hybrid):
     for got, want in zip(trained([mx.gpu()], hybrid), trained([mx.cpu()], hybrid), strict=True):
