@@ -27,8 +27,8 @@ from . import (
     symbol,
     util,
 )
-from ._core.ir.errors import ADVISERS as _ADVISERS
-from ._core.ir.errors import DTypeError, MXNetError, ShapeError
+from ._core import ADVISERS as _ADVISERS
+from ._core import DTypeError, MXNetError, ShapeError
 from ._frontend import display as _display
 from ._frontend.numpy_face import numpy_face as _numpy_face
 from .attribute import AttrScope

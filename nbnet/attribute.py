@@ -4,7 +4,7 @@ import threading
 from collections.abc import Mapping
 from typing import Any, Self
 
-from ._core.ir.errors import ArgumentError
+from ._core import ArgumentError
 
 __all__ = ["AttrScope", "current"]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._core.ir.errors import MXNetError, UnsupportedError
+from ._core import MXNetError, UnsupportedError
 
 __all__ = [
     "MXNetError",

@@ -4,10 +4,7 @@ import os
 import threading
 from typing import Any, ClassVar
 
-from ._core.backends import gpus
-from ._core.ir.errors import ArgumentError
-from ._core.ir.spec import Device
-from ._core.runtime.storage import pool
+from ._core import ArgumentError, Device, gpu_for, pool, survey
 
 __all__ = ["Context", "cpu", "cpu_pinned", "current_context", "gpu", "gpu_memory_info", "num_gpus"]
 
@@ -72,7 +69,7 @@ class Context(metaclass=_HasDefault):
     def empty_cache(self) -> None:
         """Give the memory that is kept for reuse back to the system."""
         if self.device_type == "gpu":
-            gpus.gpu_for(_device_of(self)).release_idle()
+            gpu_for(_device_of(self)).release_idle()
         else:
             pool.clear()
 
@@ -120,12 +117,12 @@ def gpu(device_id: int = 0) -> Context:
 
 def num_gpus() -> int:
     """How many GPUs nbnet can use."""
-    return len(gpus.survey().ordinals)
+    return len(survey().ordinals)
 
 
 def gpu_memory_info(device_id: int = 0) -> tuple[int, int]:
     """The free and the total bytes of a GPU. Memory that is kept for reuse is not free."""
-    return gpus.gpu_for(Device("gpu", device_id)).memory_info()
+    return gpu_for(Device("gpu", device_id)).memory_info()
 
 
 def current_context() -> Context:
@@ -139,5 +136,5 @@ def _device_of(ctx: Context | None) -> Device:
         raise ArgumentError(f"ctx must be a Context such as cpu(), not {ctx!r}.")
     device = _entered.stack[-1] if ctx is None else Device(ctx.device_type, ctx.device_id)
     if device.kind == "gpu":
-        gpus.gpu_for(device)  # which says why, if it cannot be used
+        gpu_for(device)  # which says why, if it cannot be used
     return device

@@ -4,7 +4,7 @@ import contextlib
 import threading
 from collections.abc import Iterator
 
-from ._core.ir.errors import ArgumentError
+from ._core import ArgumentError
 
 __all__ = ["bulk", "set_bulk_size"]
 

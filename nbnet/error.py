@@ -1,6 +1,6 @@
 """The exceptions that nbnet raises. Each is an MXNetError, and the built-in kind that fits it."""
 
-from ._core.ir.errors import (
+from ._core import (
     ArgumentError,
     AutogradError,
     DTypeError,

@@ -6,18 +6,26 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._core.ir.errors import ArgumentError, AutogradError, ShapeError, UnsupportedError
-from ._core.ir.graph import Value
-from ._core.ir.infer import infer, infer_fully
-from ._core.ir.op import suggestion
-from ._core.ir.spec import FLOAT32, PartialSpec, Req, Spec
-from ._core.runtime.array import Array, Handle
-from ._core.runtime.backward import backward, check_gradient_fits
-from ._core.runtime.dispatch import invoke
-from ._core.runtime.function import GraphFunction
-from ._core.runtime.scopes import changed
-from ._core.runtime.sparse.array import wrapped
-from ._core.runtime.tape import Leaf
+from ._core import (
+    FLOAT32,
+    ArgumentError,
+    Array,
+    AutogradError,
+    Handle,
+    Leaf,
+    PartialSpec,
+    Req,
+    ShapeError,
+    Spec,
+    UnsupportedError,
+    backward,
+    changed,
+    check_gradient_fits,
+    invoke,
+    suggestion,
+    wrapped,
+)
+from ._core.graphs import GraphFunction, Value, infer, infer_fully
 from .context import Context, _device_of
 from .ndarray import NDArray, zeros
 from .ndarray._creation import as_shape

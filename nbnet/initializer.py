@@ -12,7 +12,7 @@ import numpy as np
 
 from . import ndarray as nd
 from . import registry
-from ._core.ir.errors import ArgumentError, ShapeError
+from ._core import ArgumentError, ShapeError
 from ._frontend.fused_layout import FusedLayout
 from .ndarray import NDArray
 

@@ -6,7 +6,7 @@ import logging
 import math
 from collections.abc import Sequence
 
-from ._core.ir.errors import ArgumentError
+from ._core import ArgumentError
 
 
 def _require(condition: bool, message: str) -> None:

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import ndarray as nd
-from ._core.ir.errors import ArgumentError
-from ._core.runtime.scopes import changed
+from ._core import ArgumentError, changed
 from .ndarray import NDArray
 
 __all__ = ["Monitor"]

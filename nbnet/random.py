@@ -3,8 +3,7 @@
 import numbers
 from typing import Any
 
-from ._core.ir.errors import ArgumentError
-from ._core.runtime.seeds import generator
+from ._core import ArgumentError, generator
 from .context import Context
 from .ndarray.random import (
     exponential,

@@ -7,8 +7,21 @@ from typing import IO, Any, NamedTuple, Self
 
 import numpy as np
 
-from ._core.formats import files, images, records, tables
-from ._core.ir.errors import ArgumentError, MXNetError
+from ._core import ArgumentError, MXNetError
+from ._core.formats import (
+    append_whole,
+    chunked,
+    decode_image,
+    encode_image,
+    explaining,
+    pack_record,
+    path_of,
+    read_index_of,
+    read_record,
+    read_record_at,
+    swap_red_and_blue,
+    unpack_record,
+)
 
 __all__ = [
     "IRHeader",
@@ -39,7 +52,7 @@ class MXRecordIO:
     def __init__(self, uri: Any, flag: str) -> None:
         if flag not in ("r", "w"):
             raise ArgumentError(f"flag must be 'r' or 'w', not {flag!r}.")
-        self.uri, self.flag, self.writable = files.path_of(uri), flag, flag == "w"
+        self.uri, self.flag, self.writable = path_of(uri), flag, flag == "w"
         self.open()
 
     def open(self) -> None:
@@ -48,7 +61,7 @@ class MXRecordIO:
         self._connect()
 
     def _connect(self) -> None:
-        with files.explaining("write" if self.writable else "read", self.uri):
+        with explaining("write" if self.writable else "read", self.uri):
             # What a writer's buffer held would be written after a failure, or again after a fork.
             buffering = 0 if self.writable else -1
             self._file = open(self.uri, f"{self.flag}b", buffering)  # noqa: SIM115
@@ -103,13 +116,13 @@ class MXRecordIO:
             raise ArgumentError(f"A record is bytes, not {type(buf).__name__}.")
         file = self._stream(writing=True)
         with self._lock:
-            files.append_whole((file, records.chunked(bytes(buf))), *others)
+            append_whole((file, chunked(bytes(buf))), *others)
 
     def read(self) -> bytes | None:
         """The next record, or None after the last."""
         file = self._stream(writing=False)
-        with self._lock, files.explaining("read", self.uri):
-            return records.read_record(file, self.uri)
+        with self._lock, explaining("read", self.uri):
+            return read_record(file, self.uri)
 
 
 class MXIndexedRecordIO(MXRecordIO):
@@ -123,20 +136,18 @@ class MXIndexedRecordIO(MXRecordIO):
     def __init__(
         self, idx_path: Any, uri: Any, flag: str, key_type: Callable[[Any], Any] = int
     ) -> None:
-        self.idx_path, self.key_type = files.path_of(idx_path), key_type
+        self.idx_path, self.key_type = path_of(idx_path), key_type
         super().__init__(uri, flag)
 
     def open(self) -> None:
         self.close()
-        entries = (
-            [] if self.writable else tables.read_index_of(self.uri, self.idx_path, self.key_type)
-        )
+        entries = [] if self.writable else read_index_of(self.uri, self.idx_path, self.key_type)
         self.idx, self.keys = dict(entries), [key for key, _ in entries]
         self._offsets = [offset for _, offset in entries]
         if self.writable:
-            with files.explaining("write", self.uri):
+            with explaining("write", self.uri):
                 open(self.uri, "ab").close()  # neither is emptied unless both can be written
-            with files.explaining("write", self.idx_path):
+            with explaining("write", self.idx_path):
                 self._index = open(self.idx_path, "wb", buffering=0)  # noqa: SIM115
         self._connect()
 
@@ -165,8 +176,8 @@ class MXIndexedRecordIO(MXRecordIO):
 
     def _read_at(self, offset: int) -> bytes:
         file = self._stream(writing=False)
-        with self._lock, files.explaining("read", self.uri):
-            return records.read_record_at(file, self.uri, offset)
+        with self._lock, explaining("read", self.uri):
+            return read_record_at(file, self.uri, offset)
 
     def write_idx(self, idx: Any, buf: bytes) -> None:
         """Append a record under a new key. If that fails, both files are as they were."""
@@ -199,12 +210,12 @@ def pack(header: Any, s: bytes) -> bytes:
     """The record for a header and a payload."""
     if not isinstance(s, bytes | bytearray | memoryview):
         raise ArgumentError(f"A payload is bytes, not {type(s).__name__}.")
-    return records.pack(*IRHeader(*header)[1:], bytes(s))
+    return pack_record(*IRHeader(*header)[1:], bytes(s))
 
 
 def unpack(s: bytes) -> tuple[IRHeader, bytes]:
     """The header and the payload of a record that `pack` made."""
-    header, payload = records.unpack(s)
+    header, payload = unpack_record(s)
     return IRHeader(*header), payload
 
 
@@ -213,7 +224,7 @@ def pack_img(header: Any, img: Any, quality: int = 95, img_fmt: str = ".jpg") ->
 
     `quality` is 1 to 100 for JPEG, and the compression 0 to 9 for PNG.
     """
-    return pack(header, images.encode(images.swap_red_and_blue(np.asarray(img)), img_fmt, quality))
+    return pack(header, encode_image(swap_red_and_blue(np.asarray(img)), img_fmt, quality))
 
 
 def unpack_img(s: bytes, iscolor: int = -1) -> tuple[IRHeader, np.ndarray]:
@@ -223,7 +234,5 @@ def unpack_img(s: bytes, iscolor: int = -1) -> tuple[IRHeader, np.ndarray]:
     """
     header, payload = unpack(s)
     channels = None if iscolor < 0 else 3 if iscolor else 1
-    pixels = images.decode(payload, f"The record with id {header.id}", channels)
-    return header, np.array(
-        pixels[..., 0] if pixels.shape[2] == 1 else images.swap_red_and_blue(pixels)
-    )
+    pixels = decode_image(payload, f"The record with id {header.id}", channels)
+    return header, np.array(pixels[..., 0] if pixels.shape[2] == 1 else swap_red_and_blue(pixels))

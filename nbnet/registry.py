@@ -5,8 +5,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from ._core.ir.errors import ArgumentError
-from ._core.ir.op import suggestion
+from ._core import ArgumentError, suggestion
 
 __all__ = ["get_alias_func", "get_create_func", "get_register_func", "get_registry"]
 

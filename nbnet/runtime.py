@@ -2,8 +2,7 @@
 
 from typing import ClassVar, NamedTuple
 
-from ._core.ir.errors import MXNetError
-from ._core.ir.op import suggestion
+from ._core import MXNetError, suggestion
 from .context import num_gpus
 
 __all__ = ["Feature", "Features", "feature_list"]

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable
 
-from ._core.ir.errors import ArgumentError
-from ._core.ir.op import lookup
-from ._core.passes.partition import BACKENDS
-from ._core.primitives.pointwise import BROADCASTING_TWINS
+from ._core import ArgumentError
+from ._core.graphs import BACKENDS
+from ._core.operators import BROADCASTING_TWINS, lookup
 
 __all__ = ["backends", "register"]
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
-from ._core.ir.errors import ArgumentError
+from ._core import ArgumentError
 from .context import num_gpus as get_gpu_count
 
 __all__ = [

@@ -5,10 +5,8 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ._core.ir.errors import ArgumentError, ShapeError
-from ._core.ir.graph import Graph, Node, Value
-from ._core.ir.infer import describe_unknown, infer
-from ._core.ir.spec import FLOAT32, PartialSpec, as_dtype
+from ._core import FLOAT32, ArgumentError, PartialSpec, ShapeError, as_dtype
+from ._core.graphs import Graph, Node, Value, describe_unknown, infer
 from .debug._captions import summary, times
 from .symbol import Symbol
 from .symbol._inference import by_variable, partial_shape

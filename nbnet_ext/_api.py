@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from nbnet._core.ir.errors import ArgumentError, InferenceError
+from nbnet._core import ArgumentError, InferenceError
 from nbnet.debug import record
 from nbnet.debug._diagnosis import diagnose
 

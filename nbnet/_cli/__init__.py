@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from .._core.ir.errors import MXNetError
+from .._core import MXNetError
 from . import demo, run, view
 
 

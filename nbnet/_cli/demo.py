@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import autograd, gluon, initializer, metric, random
-from .._core.ir.errors import ArgumentError
+from .._core import ArgumentError
 from ..gluon import nn
 from ..gluon.data.vision import FashionMNISTSample, transforms
 

@@ -1,1 +1,186 @@
-"""Private machinery, in the order data flows: ir, ops, passes, backends, runtime, formats."""
+"""Private machinery. The rest of nbnet uses it through five modules, and never its files.
+
+This one has errors, specs, arrays, the tape, `invoke` and the thread's state. The others are
+`graphs`, `operators`, `events` and `formats`.
+"""
+
+from . import library  # registers the operators
+from .backends.cpu.native.machine import THREADS
+from .backends.gpus import device_with, gpu_for, survey
+from .ir.cache import BoundedCache
+from .ir.errors import (
+    ADVISERS,
+    ArgumentError,
+    AutogradError,
+    DTypeError,
+    FormatError,
+    IndexRangeError,
+    InferenceError,
+    Misfit,
+    MXNetError,
+    NotReadyError,
+    ShapeError,
+    UnsupportedError,
+    UserCodeError,
+)
+from .ir.op import make, suggestion
+from .ir.promotion import INT64, position_type
+from .ir.site import (
+    NOWHERE,
+    CallingLine,
+    Cause,
+    Label,
+    Scope,
+    Site,
+    Source,
+    _cell_name,
+    user_source,
+    variable_holding,
+)
+from .ir.size import as_whole
+from .ir.spec import (
+    BYTE,
+    CPU,
+    FLOAT32,
+    TYPE_CODES,
+    Device,
+    PartialShape,
+    PartialSpec,
+    Req,
+    Shape,
+    Spec,
+    as_dtype,
+    as_grad_req,
+    format_shape,
+)
+from .primitives.exact import as_type, cast_scalar, keeps_values
+from .primitives.indices import as_indices
+from .runtime.array import Array, Handle
+from .runtime.backward import (
+    backward,
+    check_gradient_fits,
+    leaves_behind,
+    reachable,
+    recorded_gradients,
+)
+from .runtime.dispatch import invoke
+from .runtime.engine import engine
+from .runtime.plan import H
+from .runtime.scopes import changed, here, thread
+from .runtime.seeds import draw_seed, generator
+from .runtime.sparse.array import SparseArray, storage_type, wrapped
+from .runtime.sparse.array import read as read_sparse
+from .runtime.sparse.dispatch import assign as assign_sparse
+from .runtime.sparse.kernels import wants_gradient
+from .runtime.sparse.pattern import (
+    CSR,
+    DENSE,
+    INDEX,
+    ROW_SPARSE,
+    STORAGE_CODES,
+    Pattern,
+    as_storage_type,
+)
+from .runtime.sparse.rules import gradient_types
+from .runtime.storage import Storage, on_borrowed_memory, pool
+from .runtime.tape import (
+    Leaf,
+    Link,
+    attach,
+    check_overwrite,
+    check_unchanged,
+    live_links,
+    note_unrecorded_write,
+)
+
+__all__ = [
+    "ADVISERS",
+    "ArgumentError",
+    "Array",
+    "AutogradError",
+    "BYTE",
+    "BoundedCache",
+    "CPU",
+    "CSR",
+    "CallingLine",
+    "Cause",
+    "DENSE",
+    "DTypeError",
+    "Device",
+    "FLOAT32",
+    "FormatError",
+    "H",
+    "Handle",
+    "INDEX",
+    "INT64",
+    "IndexRangeError",
+    "InferenceError",
+    "Label",
+    "Leaf",
+    "Link",
+    "MXNetError",
+    "Misfit",
+    "NOWHERE",
+    "NotReadyError",
+    "PartialShape",
+    "PartialSpec",
+    "Pattern",
+    "ROW_SPARSE",
+    "Req",
+    "STORAGE_CODES",
+    "Scope",
+    "Shape",
+    "ShapeError",
+    "Site",
+    "Source",
+    "SparseArray",
+    "Spec",
+    "Storage",
+    "THREADS",
+    "TYPE_CODES",
+    "UnsupportedError",
+    "UserCodeError",
+    "_cell_name",
+    "as_dtype",
+    "as_grad_req",
+    "as_indices",
+    "as_storage_type",
+    "as_type",
+    "as_whole",
+    "assign_sparse",
+    "attach",
+    "backward",
+    "cast_scalar",
+    "changed",
+    "check_gradient_fits",
+    "check_overwrite",
+    "check_unchanged",
+    "device_with",
+    "draw_seed",
+    "engine",
+    "format_shape",
+    "generator",
+    "gpu_for",
+    "gradient_types",
+    "here",
+    "invoke",
+    "keeps_values",
+    "leaves_behind",
+    "live_links",
+    "make",
+    "note_unrecorded_write",
+    "on_borrowed_memory",
+    "pool",
+    "position_type",
+    "reachable",
+    "read_sparse",
+    "recorded_gradients",
+    "storage_type",
+    "suggestion",
+    "survey",
+    "thread",
+    "user_source",
+    "variable_holding",
+    "wants_gradient",
+    "wrapped",
+]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
 
-from .._core.ir.errors import ArgumentError
+from .._core import ArgumentError
 
 
 class Composites:

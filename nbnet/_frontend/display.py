@@ -5,7 +5,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from .._core.ir.errors import InferenceError, MXNetError
+from .._core import InferenceError, MXNetError
 
 _RICH_TYPES = {
     ("nbnet.symbol.symbol", "Symbol"): "symbol",

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.runtime.array import Handle
+from .._core import Handle
 
 _DEPTH = 8  # at which objects count as equal if their classes' names are
 

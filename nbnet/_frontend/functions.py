@@ -6,10 +6,8 @@ import numbers
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from .._core import library  # noqa: F401  (registers the operators)
-from .._core.ir.attributes import REQUIRED
-from .._core.ir.errors import ArgumentError
-from .._core.ir.op import OPERATORS, Op, is_registered, suggestion
+from .._core import ArgumentError, suggestion
+from .._core.operators import OPERATORS, REQUIRED, Op, is_registered
 
 Function = Callable[..., Any]
 Build = Callable[[str, type[Op]], Function]  # of a function's name and its operator

@@ -4,7 +4,7 @@ import itertools
 import math
 from typing import Any, NamedTuple
 
-from .._core.ir.errors import ShapeError
+from .._core import ShapeError
 
 GATE_NAMES = {
     "rnn_relu": ("",),

@@ -5,9 +5,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from .._core.ir.errors import ArgumentError
-from .._core.runtime.array import Handle
-from .._core.runtime.scopes import thread
+from .._core import ArgumentError, Handle, thread
 
 
 class Samplers:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from .._core.ir.errors import UserCodeError
+from .._core import UserCodeError
 
 
 def call_user(

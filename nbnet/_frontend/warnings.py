@@ -2,7 +2,7 @@
 
 import warnings
 
-from .._core.ir.site import user_source
+from .._core import user_source
 
 
 def warn(message: str) -> None:

@@ -5,15 +5,27 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-from .._core.ir.errors import ArgumentError, AutogradError
-from .._core.ir.graph import Node, Value
-from .._core.ir.op import make
-from .._core.ir.spec import Req, Spec, as_grad_req
-from .._core.runtime import backward as _tape
-from .._core.runtime.array import Array
-from .._core.runtime.dispatch import invoke
-from .._core.runtime.scopes import changed, thread
-from .._core.runtime.tape import Leaf, attach, live_links
+from .._core import (
+    ArgumentError,
+    Array,
+    AutogradError,
+    Leaf,
+    Req,
+    Spec,
+    as_grad_req,
+    attach,
+    changed,
+    invoke,
+    live_links,
+    make,
+    thread,
+)
+from .._core import backward as _backward
+from .._core import check_gradient_fits as _check_gradient_fits
+from .._core import leaves_behind as _leaves_behind
+from .._core import reachable as _reachable
+from .._core import recorded_gradients as _recorded_gradients
+from .._core.graphs import Node, Value
 from ..ndarray import NDArray
 from ..symbol import Symbol
 from ._function import Function as Function
@@ -87,7 +99,7 @@ def mark_variables(
         raise ArgumentError("mark_variables needs one gradient and one request for each variable.")
     requests = [as_grad_req(each) for each in reqs]
     for variable, gradient in zip(variables, gradients, strict=True):
-        _tape.check_gradient_fits("A gradient buffer", gradient._array.spec, variable._array.spec)
+        _check_gradient_fits("A gradient buffer", gradient._array.spec, variable._array.spec)
     for each in zip(variables, gradients, requests, strict=True):
         attach(*each)
 
@@ -101,7 +113,7 @@ def backward(
     computation again needs `retain_graph`. `train_mode` is the mode that Python code sees during
     backward; built-in operators always follow the mode of their forward call.
     """
-    _tape.backward(*_heads(heads, head_grads), retain_graph, train_mode)
+    _backward(*_heads(heads, head_grads), retain_graph, train_mode)
 
 
 def grad(
@@ -123,7 +135,7 @@ def grad(
     outputs, weights = _heads(heads, head_grads)
     if create_graph:
         with changed(training=train_mode):
-            results = _tape.recorded_gradients(outputs, weights, leaves, type(wanted[0]))
+            results = _recorded_gradients(outputs, weights, leaves, type(wanted[0]))
         with changed(recording=True):
             results = [_tied(result, wanted) for result in results]
     else:
@@ -131,14 +143,14 @@ def grad(
             leaf: (Array.empty(Spec(*each._array.spec), each._device), Req.WRITE)
             for leaf, each in zip(leaves, wanted, strict=True)
         }
-        _tape.backward(outputs, weights, bool(retain_graph), train_mode, destinations)
+        _backward(outputs, weights, bool(retain_graph), train_mode, destinations)
         results = [x._wrap(destinations[leaf][0]) for x, leaf in zip(wanted, leaves, strict=True)]
     return results
 
 
 def _tied(gradient: NDArray, variables: Sequence[NDArray]) -> NDArray:
     """`gradient` as a function of all the variables, so that where it is flat its slope is 0."""
-    reached = _tape.leaves_behind([gradient]) if live_links([gradient])[0] else []
+    reached = _leaves_behind([gradient]) if live_links([gradient])[0] else []
     apart = [each for each in variables if each._link not in reached]
     if not apart:
         return gradient
@@ -155,7 +167,7 @@ def get_symbol(x: NDArray) -> Symbol:
             values[link] = Value(Node(None, f"var{next(numbers)}"))
         return values[link]
 
-    for entry in _tape.reachable([x], [None])[0]:
+    for entry in _reachable([x], [None])[0]:
         graph = entry.derivative.routes.graph
         arguments = dict(zip(graph.inputs, map(value_of, entry.inputs), strict=True))
         values.update(((entry, i), value) for i, value in enumerate(graph.applied(arguments)))

@@ -4,16 +4,8 @@ import inspect
 from collections.abc import Sequence
 from typing import Any
 
-from .._core.ir.equations import Equations, Operand
-from .._core.ir.errors import ArgumentError, UserCodeError
-from .._core.ir.op import Op
-from .._core.ir.spec import Spec
-from .._core.primitives.outputs import numbered_outputs
-from .._core.primitives.terms import Builder, Term
-from .._core.runtime.array import Array
-from .._core.runtime.dispatch import invoke
-from .._core.runtime.scopes import changed
-from .._core.runtime.tape import check_unchanged
+from .._core import ArgumentError, Array, Spec, UserCodeError, changed, check_unchanged, invoke
+from .._core.operators import Builder, Equations, Op, Operand, Term, numbered_outputs
 from .._frontend.nesting import leaves
 from .._frontend.user_code import call_user
 from ..ndarray import NDArray

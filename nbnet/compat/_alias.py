@@ -11,7 +11,7 @@ from typing import Any
 
 import nbnet
 
-from .._core.ir.errors import MXNetError
+from .._core import MXNetError
 
 MXNET_VERSION = "1.9.1"
 

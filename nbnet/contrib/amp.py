@@ -2,7 +2,7 @@
 
 from typing import Any, NoReturn
 
-from .._core.ir.errors import UnsupportedError
+from .._core import UnsupportedError
 
 __all__ = [
     "convert_hybrid_block",

@@ -4,8 +4,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from .._core.ir.errors import ArgumentError
-from .._core.ir.spec import Req
+from .._core import ArgumentError, Req
 from ._names import blocks_of, dotted, operator_names, parameter_names, starts_with
 from ._nonfinite import bad_write
 from ._step import Step, Write

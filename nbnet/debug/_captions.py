@@ -2,11 +2,9 @@
 
 import re
 
-from .._core.ir.graph import Node
-from .._core.ir.op import Op
-from .._core.ir.spec import PartialShape
-from .._core.primitives.numpy_calls import NumpyCall
-from .._core.primitives.window import is_channels_last
+from .._core import PartialShape
+from .._core.graphs import Node
+from .._core.operators import NumpyCall, Op, is_channels_last
 
 SHORT_NAMES = {
     "FullyConnected": "dense",

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError
+from .._core import ArgumentError
 from ..gluon import Block, HybridBlock
 from ._captions import counted, short_name, times
 from ._recording import Recording

@@ -7,13 +7,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from .._core.ir.conflict import Conflict, Side, is_layer
-from .._core.ir.dim import Origin
-from .._core.ir.errors import DTypeError, InferenceError
-from .._core.ir.graph import Node, Value, ancestors
-from .._core.ir.site import Source
-from .._core.ir.wording import in_users_terms
-from .._core.primitives.window import is_channels_last, join_axes
+from .._core import DTypeError, InferenceError, Source
+from .._core.graphs import Conflict, Node, Side, Value, ancestors, in_users_terms, is_layer
+from .._core.operators import Origin, is_channels_last, join_axes
 from ._advice import Patch, fixes, remark, variables_around
 from ._advice._graphs import layer_of
 from ._captions import times

@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from .._core.ir.graph import Graph, Node, Value
-from .._core.ir.op import Op
-from .._core.ir.site import NOWHERE, Label, Scope, Site
-from .._core.ir.spec import PartialSpec
+from .._core import NOWHERE, Label, PartialSpec, Scope, Site
+from .._core.graphs import Graph, Node, Value
+from .._core.operators import Op
 from ._captions import fused_nodes, fused_operators, is_conversion
 
 _PARAMETER_INPUTS = ("weight", "bias", "gamma", "beta", "parameters")

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.ir.site import Source
+from .._core import Source
 from ._captions import counted, place_of, summary
 from ._diagram import Port, Vertex
 from ._outline import Group

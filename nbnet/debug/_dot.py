@@ -8,7 +8,7 @@ from typing import Any
 
 import graphviz
 
-from .._core.ir.errors import MXNetError
+from .._core import MXNetError
 from .._frontend import display as _display
 from ..symbol import Symbol
 from ._show import show_shaped

@@ -18,14 +18,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from .. import attribute, context, name, util
-from .._core.ir.errors import ArgumentError, MXNetError
-from .._core.ir.site import Site
-from .._core.runtime.array import Array
-from .._core.runtime.engine import engine
-from .._core.runtime.events import Operation
-from .._core.runtime.job import Job
-from .._core.runtime.scopes import changed, thread
-from .._core.runtime.storage import Storage
+from .._core import ArgumentError, Array, MXNetError, Site, Storage, changed, engine, thread
+from .._core.events import Job, Operation
 from . import _spelling
 from ._breaks import Breaks
 from ._held import HeldJobs

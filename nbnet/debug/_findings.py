@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .._core.ir.site import Label
+from .._core import Label
 from ._nonfinite import bad_write, describe, is_nonfinite
 from ._recorder import Notice, Recorder
 from ._step import Step

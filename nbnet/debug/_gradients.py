@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._core.ir.op import no_gradient
-from .._core.passes.memory import Why
-from .._core.runtime.array import Array
-from .._core.runtime.dispatch import invoke
+from .._core import Array, invoke
+from .._core.events import Why
+from .._core.operators import no_gradient
 from ..ndarray import NDArray
 from ..ndarray.ndarray import _array_type
 from ._captions import counted, short_name

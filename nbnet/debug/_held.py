@@ -3,11 +3,8 @@
 from collections import deque
 from typing import Any
 
-from .._core.ir.errors import MXNetError
-from .._core.ir.site import Site
-from .._core.runtime.events import Dependency, Hazard
-from .._core.runtime.job import Failure, Job
-from .._core.runtime.storage import Storage
+from .._core import MXNetError, Site, Storage
+from .._core.events import Dependency, Failure, Hazard, Job
 
 
 class HeldJobs:

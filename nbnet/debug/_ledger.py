@@ -7,10 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._core.ir.errors import MXNetError
-from .._core.ir.spec import CPU, Device, Spec
-from .._core.runtime.array import Array
-from .._core.runtime.storage import Storage
+from .._core import CPU, Array, Device, MXNetError, Spec, Storage
 from ._diagram import Port
 from ._snapshots import Snapshot
 from ._statistics import Statistics, Summary

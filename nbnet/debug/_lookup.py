@@ -4,9 +4,7 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
-from .._core.ir.errors import ArgumentError, MXNetError
-from .._core.ir.op import suggestion
-from .._core.runtime.array import Array
+from .._core import ArgumentError, Array, MXNetError, suggestion
 from ..gluon import Block, Parameter
 from ..ndarray import NDArray
 from ..ndarray.ndarray import _array_type

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .._core.ir.site import Label, Scope
-from .._core.runtime.storage import Storage
+from .._core import Label, Scope, Storage
 
 
 class Models:

@@ -3,8 +3,7 @@
 import math
 import re
 
-from .._core.ir.op import Op
-from .._core.library.reduce import Reduction
+from .._core.operators import Op, Reduction
 from ._captions import short_name
 from ._ledger import Tensor
 from ._step import Read, Step, Write

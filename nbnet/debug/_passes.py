@@ -3,14 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from .._core.ir.binding import Binding
-from .._core.ir.graph import Graph, Node, Value
-from .._core.ir.size import Sizes
-from .._core.ir.spec import Device, Req, Spec
-from .._core.passes.pipeline import Event, Options
-from .._core.passes.routes import Routes
-from .._core.runtime.function import GraphFunction
-from .._core.runtime.scopes import thread
+from .._core import Device, Req, Spec, thread
+from .._core.graphs import Binding, Event, Graph, GraphFunction, Node, Options, Routes, Sizes, Value
 from ._captions import counted, fused_operators, in_bytes, is_conversion
 
 _TOO_SMALL = "Nothing changes: a graph this small runs on NumPy, and is not compiled."

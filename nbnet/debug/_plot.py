@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError, MXNetError
-from .._core.runtime.scopes import changed
+from .._core import ArgumentError, MXNetError, changed
 from .._frontend import display as _display
 from ..ndarray import NDArray
 

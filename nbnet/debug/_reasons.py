@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from .._core.passes.memory import Why
-from .._core.runtime.events import Hazard
+from .._core.events import Hazard, Why
 
 if TYPE_CHECKING:
     from ._step import Read, Step, Wait, Write

@@ -6,10 +6,8 @@ import weakref
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from .._core.ir.site import Site
-from .._core.runtime.array import Array
-from .._core.runtime.events import Operation
-from .._core.runtime.storage import Storage, pool
+from .._core import Array, Site, Storage, pool
+from .._core.events import Operation
 from ._ledger import Tensor
 from ._snapshots import Album, Snapshot
 from ._step import Step, Wait

@@ -9,9 +9,8 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .._core.ir.site import Site
-from .._core.runtime.events import Operation
-from .._core.runtime.storage import Storage
+from .._core import Site, Storage
+from .._core.events import Operation
 from ._findings import Findings
 from ._recorder import Checker, Recorder
 from ._snapshots import SNAPSHOT_BYTES, note_variables

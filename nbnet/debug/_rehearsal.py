@@ -7,16 +7,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError
-from .._core.ir.spec import Req, Spec
-from .._core.passes.memory import Why
-from .._core.runtime import backward as tape
-from .._core.runtime.array import Array, Handle
-from .._core.runtime.engine import engine
-from .._core.runtime.events import Observer, Operation, Silent
-from .._core.runtime.scopes import changed
-from .._core.runtime.seeds import generator
-from .._core.runtime.tape import Leaf, live_links
+from .._core import (
+    ArgumentError,
+    Array,
+    Handle,
+    Leaf,
+    Req,
+    Spec,
+    backward,
+    changed,
+    engine,
+    generator,
+    leaves_behind,
+    live_links,
+)
+from .._core.events import Observer, Operation, Silent, Why
 from .._frontend.nesting import CONTAINERS, leaves, mapped
 from ..ndarray import NDArray
 
@@ -113,13 +118,13 @@ def _gradients(
         return {}
     heads, weights = [heads[i] for i in live], [weights[i] for i in live]
     # The rows that a sparse lookup took stand on the tape for the array that they came from.
-    leaves = [getattr(leaf.grad._array, "owner", leaf) for leaf in tape.leaves_behind(heads)]
+    leaves = [getattr(leaf.grad._array, "owner", leaf) for leaf in leaves_behind(heads)]
     own = {leaf: leaf.grad._array for leaf in leaves}
     destinations = {
         leaf: (Array.empty(Spec(*array.spec), array.storage.device), Req.WRITE)
         for leaf, array in own.items()
     }
-    tape.backward(heads, weights, True, training, destinations)
+    backward(heads, weights, True, training, destinations)
     return {leaf: _values(array) for leaf, (array, _) in destinations.items()}
 
 

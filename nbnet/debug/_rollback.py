@@ -5,14 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .._core.ir.spec import Spec
-from .._core.passes.memory import Why
-from .._core.runtime.array import Array, Handle
-from .._core.runtime.engine import engine
-from .._core.runtime.job import Job
-from .._core.runtime.scopes import thread
-from .._core.runtime.sparse.array import SparseArray
-from .._core.runtime.storage import Storage
+from .._core import Array, Handle, SparseArray, Spec, Storage, engine, thread
+from .._core.events import Job, Why
 from .._frontend.nesting import leaves
 from ._step import Step
 

@@ -11,9 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError
-from .._core.runtime.engine import engine
-from .._core.runtime.scopes import changed
+from .._core import ArgumentError, changed, engine
 from ._captions import counted, in_bytes
 from ._document import Document
 from ._findings import Finding

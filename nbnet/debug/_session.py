@@ -8,9 +8,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any, Self
 
-from .._core.ir.errors import ArgumentError
-from .._core.ir.site import variable_holding
-from .._core.runtime.engine import engine
+from .._core import ArgumentError, engine, variable_holding
 from ._breaks import Predicate
 from ._document import Document
 from ._driver import Driver, name_of

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._core.backends.kernel import aligned
-from .._core.ir.spec import BYTE, Spec
+from .._core import BYTE, Spec
+from .._core.events import aligned
 
 _SHELF, _SHELVED_FROM = 64 << 20, 64 << 10
 

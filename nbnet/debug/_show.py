@@ -8,16 +8,32 @@ from typing import Any
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError, InferenceError
-from .._core.ir.graph import Graph, Node, Value
-from .._core.ir.infer import describe_unknown, infer, infer_fully
-from .._core.ir.site import Label
-from .._core.ir.spec import CPU, FLOAT32, Device, PartialSpec, Spec
-from .._core.passes.partition import inline_subgraphs
-from .._core.runtime import history
-from .._core.runtime.array import Array, Handle
-from .._core.runtime.function import GraphFunction
-from .._core.runtime.scopes import thread
+from .._core import (
+    CPU,
+    FLOAT32,
+    ArgumentError,
+    Array,
+    Device,
+    Handle,
+    InferenceError,
+    Label,
+    PartialSpec,
+    Spec,
+    thread,
+)
+from .._core.graphs import (
+    Graph,
+    GraphFunction,
+    Node,
+    Value,
+    describe_unknown,
+    dry_run,
+    infer,
+    infer_fully,
+    inline_subgraphs,
+    values_of,
+    without_values,
+)
 from ..ndarray.ndarray import _array_type
 from ..symbol import Symbol
 from ..symbol._inference import by_variable, partial_shape
@@ -182,11 +198,11 @@ def _trace(model: Any, examples: Sequence[Any], shapes: Mapping[str, Any]) -> Gr
     ]
     given = list(shapes.values()) or examples
     arguments = [_stand_in(*each, by_name=bool(shapes)) for each in zip(given, names, strict=True)]
-    with history.dry_run():
+    with dry_run():
         outputs = [handle._array for handle in arrays_in(model(*arguments))]
         if not outputs:
             raise ArgumentError(f"{model!r:.60} returned no arrays, so it has no graph to show.")
-        return Graph(history.values_of(outputs))
+        return Graph(values_of(outputs))
 
 
 def _stand_in(example: Any, name: str, by_name: bool) -> Any:
@@ -207,4 +223,4 @@ def _shape_only(example: Any, spec: Spec, name: str) -> Handle:
     is_handle = isinstance(example, Handle)
     array = Array.empty(spec, example._array.storage.device if is_handle else CPU)
     array.label = Label(name)
-    return (type(example) if is_handle else _array_type())._wrap(history.without_values(array))
+    return (type(example) if is_handle else _array_type())._wrap(without_values(array))

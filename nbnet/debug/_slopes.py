@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError, DTypeError, IndexRangeError, UserCodeError
+from .._core import ArgumentError, DTypeError, IndexRangeError, UserCodeError
 from ._rehearsal import holding, is_float, rehearse
 
 # By the bytes of a number: the steps to try, as shares of an input's size, and the tolerance.

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from .._core.runtime.array import Array
+from .._core import Array
 from ._captions import in_bytes
 from ._shelves import Shelves
 from ._statistics import Summary, summarise

@@ -5,8 +5,8 @@ from types import FrameType
 from typing import Any
 
 from .. import ndarray as nd
-from .._core.ir.errors import ArgumentError
-from .._core.ir.op import is_registered, suggestion
+from .._core import ArgumentError, suggestion
+from .._core.operators import is_registered
 from ..gluon import Block
 from ._breaks import Breaks, Place
 from ._captions import SHORT_NAMES

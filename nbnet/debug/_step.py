@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.ir.op import Op
-from .._core.ir.site import Site, Source
-from .._core.ir.spec import Req, Shape, Spec
-from .._core.passes.memory import Why
-from .._core.runtime.events import Hazard, Launched
+from .._core import Req, Shape, Site, Source, Spec
+from .._core.events import Hazard, Launched, Why
+from .._core.operators import Op
 from ._captions import kernel_line, times
 from ._diagram import Port, Vertex
 from ._ledger import Buffer, Tensor

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from .._core.primitives.pointwise import Pointwise
+from .._core.operators import Pointwise
 from ._captions import times
 from ._step import Step
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.runtime.events import COMMUNICATION, FIRST_STREAM
+from .._core.events import COMMUNICATION, FIRST_STREAM
 from ._recorder import Recorder
 from ._step import Step
 

@@ -2,13 +2,10 @@
 
 from typing import NamedTuple
 
-from .._core.ir.graph import Node
-from .._core.ir.site import Label
-from .._core.ir.spec import PartialSpec, Req
-from .._core.passes.memory import Why
-from .._core.primitives.window import is_channels_last
-from .._core.runtime.array import Array, Handle
-from .._core.runtime.events import Access, Operation
+from .._core import Array, Handle, Label, PartialSpec, Req
+from .._core.events import Access, Operation, Why
+from .._core.graphs import Node
+from .._core.operators import is_channels_last
 from ._captions import fused_operators, place_of
 from ._diagram import Diagram, Port, Vertex
 from ._ledger import Ledger, Tensor

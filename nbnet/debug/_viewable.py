@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
-from .._core.ir.errors import ArgumentError
+from .._core import ArgumentError
 from .._frontend import display as _display
 from ._document import Document
 

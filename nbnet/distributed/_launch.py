@@ -19,7 +19,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from .._core.ir.errors import ArgumentError, MXNetError, UnsupportedError
+from .._core import ArgumentError, MXNetError, UnsupportedError
 from ..kvstore._exchange import SUPERVISED
 from ..kvstore._world import RankError, patience
 
@@ -86,7 +86,7 @@ def _pickled(fn: Callable[..., Any], args: tuple[Any, ...]) -> bytes:
 
 
 def _environment(workers: int, threads: int | None) -> dict[str, str]:
-    from .._core.backends.cpu.native.machine import THREADS
+    from .._core import THREADS
 
     counts = ("NBNET_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
     settings = dict.fromkeys(counts, str(threads or max(THREADS // workers, 1)))

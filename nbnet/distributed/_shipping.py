@@ -8,7 +8,7 @@ from typing import Any
 
 import cloudpickle
 
-from .._core.ir.site import _cell_name
+from .._core import _cell_name
 
 
 def dumps(value: Any) -> bytes:

@@ -11,8 +11,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from .._core.formats.files import FileError, explaining, reading, replacing, together
-from .._core.ir.errors import ArgumentError, FormatError, MXNetError
+from .._core import ArgumentError, FormatError, MXNetError
+from .._core.formats import FileError, explaining, reading, replacing, together
 from ._checksums import CHECKSUMS
 
 _DEFAULT_REPOSITORY = "https://apache-mxnet.s3-accelerate.dualstack.amazonaws.com/"

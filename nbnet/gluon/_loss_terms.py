@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import ndarray as nd
 from .. import symbol as sym
-from .._core.library.pairing import pairs_up
+from .._core.operators import pairs_up
 
 
 def paired(F: Any, label: Any, pred: Any) -> Any:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError
+from .._core import ArgumentError
 from ..ndarray import NDArray
 from ..symbol import Symbol, _tracing
 from ._loss_terms import narrowed, paired, spread, times, usable, weighted, widened, zeroed

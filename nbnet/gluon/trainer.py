@@ -6,10 +6,9 @@ from typing import Any
 from .. import kvstore as stores
 from .. import ndarray as nd
 from .. import optimizer as optimizers
-from .._core.formats.files import path_of, reading, replacing
-from .._core.ir.errors import ArgumentError, MXNetError, UnsupportedError
-from .._core.ir.graph import next_serial
-from .._core.runtime.scopes import changed
+from .._core import ArgumentError, MXNetError, UnsupportedError, changed
+from .._core.formats import path_of, reading, replacing
+from .._core.graphs import next_serial
 from ..kvstore._local import sum_across
 from ..ndarray import NDArray
 from ..optimizer import _saved

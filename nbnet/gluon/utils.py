@@ -8,8 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from .. import ndarray as nd
-from .._core.ir.errors import ArgumentError, ShapeError
-from .._core.runtime.scopes import changed
+from .._core import ArgumentError, ShapeError, changed
 from ..context import Context
 from ..ndarray import NDArray
 from ..numpy import array

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError, ShapeError
-from .._core.library import colours
-from .._core.library.resampling import CUBIC
+from .._core import ArgumentError, ShapeError
+from .._core.operators import COLOUR_AXES, COLOUR_VARIANCES, CUBIC
 from ..ndarray import NDArray
 from . import _functions as functions
 from ._functions import Size, apply, like
@@ -298,7 +297,7 @@ def recolouring(
     if hue:
         found.append(HueJitterAug(hue))
     if pca_noise > 0:
-        found.append(LightingAug(pca_noise, colours.COLOUR_VARIANCES, colours.COLOUR_AXES))
+        found.append(LightingAug(pca_noise, COLOUR_VARIANCES, COLOUR_AXES))
     if rand_gray > 0:
         found.append(RandomGrayAug(rand_gray))
     mean, std = _per_channel(mean, IMAGENET_MEAN), _per_channel(std, IMAGENET_STD)

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError
-from .._core.library.resampling import CUBIC
+from .._core import ArgumentError
+from .._core.operators import CUBIC
 from ._augmenters import Augmenter, Described, ForceResizeAug, ResizeAug, recolouring
 from ._functions import Box, apply, copyMakeBorder, fixed_crop, size_of
 

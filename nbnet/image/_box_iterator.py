@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.formats.records import objects_in
-from .._core.ir.errors import ArgumentError, FormatError
+from .._core import ArgumentError, FormatError
+from .._core.formats import objects_in
 from ..io import DataDesc
 from ._augmenters import IMAGENET_MEAN, IMAGENET_STD, ForceResizeAug, _per_channel
 from ._box_augmenters import CreateDetAugmenter, Labelled, areas

@@ -7,13 +7,9 @@ from typing import Any
 import numpy as np
 
 from .. import ndarray as nd
-from .._core.formats import files, images
-from .._core.ir.errors import ArgumentError, DTypeError, ShapeError
-from .._core.ir.op import make
-from .._core.ir.spec import BYTE, CPU
-from .._core.library.resampling import AREA, CUBIC, LANCZOS, LINEAR, METHODS, NEAREST
-from .._core.runtime.array import Array
-from .._core.runtime.dispatch import invoke
+from .._core import BYTE, CPU, ArgumentError, Array, DTypeError, ShapeError, invoke, make
+from .._core.formats import decode_image, path_of, reading, swap_red_and_blue
+from .._core.operators import AREA, CUBIC, LANCZOS, LINEAR, METHODS, NEAREST
 from ..ndarray import NDArray
 from ..ndarray.ndarray import _array_type
 
@@ -58,13 +54,13 @@ def imdecode(buf: Any, flag: int = 1, to_rgb: bool = True, out: Any = None) -> A
 
 def imread(filename: Any, flag: int = 1, to_rgb: bool = True, out: Any = None) -> Any:
     """As `imdecode`, for the file of this name."""
-    with files.reading(filename) as file:
-        return decoded(file.read(), files.path_of(filename), flag, to_rgb, out)
+    with reading(filename) as file:
+        return decoded(file.read(), path_of(filename), flag, to_rgb, out)
 
 
 def decoded(data: Any, source: str, flag: int = 1, to_rgb: bool = True, out: Any = None) -> Any:
-    pixels = images.decode(data, source, 3 if flag else 1)
-    pixels = pixels if to_rgb else images.swap_red_and_blue(pixels)
+    pixels = decode_image(data, source, 3 if flag else 1)
+    pixels = pixels if to_rgb else swap_red_and_blue(pixels)
     image = _array_type()._wrap(Array.copy_of(pixels, BYTE, CPU))
     return image if out is None else image.copyto(out)
 

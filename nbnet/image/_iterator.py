@@ -8,8 +8,17 @@ from typing import Any
 import numpy as np
 
 from .. import ndarray as nd
-from .._core.formats import files, records, tables
-from .._core.ir.errors import ArgumentError, FormatError, ShapeError
+from .._core import ArgumentError, FormatError, ShapeError
+from .._core.formats import (
+    as_labels,
+    path_of,
+    read_image_list,
+    read_index_of,
+    read_record_at,
+    reading,
+    record_offsets,
+    unpack_record,
+)
 from ..context import cpu
 from ..io import DataBatch, DataDesc, DataIter
 from ..io._files import part_of
@@ -64,7 +73,7 @@ class ImageIter(DataIter):
         self.data_shape, self.label_width, self.dtype = tuple(data_shape), label_width, dtype
         self.path_root, self.shuffle, self.last_batch_handle = path_root, shuffle, last_batch_handle
         self.auglist: Any = CreateAugmenter(data_shape, **kwargs) if aug_list is None else aug_list
-        self._records = path_imgrec and files.path_of(path_imgrec)
+        self._records = path_imgrec and path_of(path_imgrec)
         self.imglist = _image_list(path_imglist, imglist)
         keys = self._find_keys(path_imgidx)
         self.seq = [keys[each] for each in part_of(len(keys), num_parts, part_index)]
@@ -81,15 +90,15 @@ class ImageIter(DataIter):
 
     def _find_keys(self, path_imgidx: Any) -> list[Any]:
         if self._records and path_imgidx:
-            index = tables.read_index_of(self._records, path_imgidx, int)
+            index = read_index_of(self._records, path_imgidx, int)
             self._offsets = dict(index)
             if len(self._offsets) < len(index):
                 raise FormatError(
                     f"{path_imgidx} has a key twice. Leave out path_imgidx to read every record."
                 )
         elif self._records:
-            with files.reading(self._records) as file:
-                self._offsets = dict(enumerate(records.record_offsets(file, self._records)))
+            with reading(self._records) as file:
+                self._offsets = dict(enumerate(record_offsets(file, self._records)))
         elif self.imglist is None:
             raise ArgumentError(
                 f"{type(self).__name__} needs path_imgrec, path_imglist or imglist."
@@ -122,9 +131,9 @@ class ImageIter(DataIter):
         self._source = f"Record {key} of {self._records}"
         if key not in self._offsets:
             raise FormatError(f"{self._source} is in the list of images, but not in the index.")
-        with files.reading(self._records) as file:
-            record = records.read_record_at(file, self._records, self._offsets[key])
-        (_, label, number, _), payload = records.unpack(record, self._source)
+        with reading(self._records) as file:
+            record = read_record_at(file, self._records, self._offsets[key])
+        (_, label, number, _), payload = unpack_record(record, self._source)
         if self.imglist is not None:
             if number not in self.imglist:
                 raise FormatError(f"{self._source} has the id {number}, which the list lacks.")
@@ -168,7 +177,7 @@ class ImageIter(DataIter):
         return samples
 
     def _prepared(self, image: Any, label: Any) -> tuple[Any, np.ndarray]:
-        given = records.as_labels(label)
+        given = as_labels(label)
         with np.errstate(all="ignore"):
             label = given.astype(self.dtype)
         if label.dtype.kind != "f" and (label != given).any():
@@ -193,7 +202,7 @@ class ImageIter(DataIter):
             raise FormatError(f"{self._source} has no pixels.")
 
     def read_image(self, fname: str) -> bytes:
-        with files.reading(os.path.join(self.path_root or "", fname)) as file:
+        with reading(os.path.join(self.path_root or "", fname)) as file:
             return file.read()
 
     def imdecode(self, s: bytes) -> Any:
@@ -213,12 +222,11 @@ def _image_list(path: Any, entries: Sequence[Any] | None) -> dict[int, tuple[Any
     if path:
         if entries:
             raise ArgumentError("Give either imglist or path_imglist, not both.")
-        return tables.read_image_list(path)
+        return read_image_list(path)
     if entries is None:
         return None
     if any(not isinstance(each, list | tuple) or len(each) < 2 for each in entries):
         raise ArgumentError("Each entry of imglist is [label, ..., file name].")
     return {
-        key: (np.hstack(entry[:-1]), files.path_of(entry[-1]))
-        for key, entry in enumerate(entries, 1)
+        key: (np.hstack(entry[:-1]), path_of(entry[-1])) for key, entry in enumerate(entries, 1)
     }

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import ndarray as nd
-from .._core.ir.errors import ArgumentError, ShapeError
+from .._core import ArgumentError, ShapeError
 from ..ndarray import NDArray
 from ._base import DataBatch, DataDesc, WholeBatches
 

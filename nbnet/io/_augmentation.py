@@ -6,9 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError
-from .._core.library import colours
-from .._core.library.resampling import (
+from .._core import ArgumentError
+from .._core.operators import (
     AREA,
     CUBIC,
     LANCZOS,
@@ -17,6 +16,11 @@ from .._core.library.resampling import (
     NEAREST,
     resize,
     saturated,
+    with_brightness,
+    with_contrast,
+    with_hsl,
+    with_lighting,
+    with_saturation,
 )
 
 _CROP_ATTEMPTS = 10
@@ -204,18 +208,18 @@ class Augmentation(Preparation):
 
     def _recoloured(self, image: np.ndarray, rng: Any) -> np.ndarray:
         jitters = [
-            (colours.with_brightness, self.brightness),
-            (colours.with_contrast, self.contrast),
-            (colours.with_saturation, self.saturation),
+            (with_brightness, self.brightness),
+            (with_contrast, self.contrast),
+            (with_saturation, self.saturation),
         ]
         for change, most in (jitters[index] for index in rng.permutation(3)):
             if most > 0:
                 image = saturated(change(image, 1 + within(most, rng)), image.dtype)
         shifts = [within(most, rng) for most in (self.random_h / 180, self.random_s, self.random_l)]
         if any(shifts) and image.shape[2] == 3:
-            image = saturated(colours.with_hsl(image, *shifts) + 0.5, image.dtype)
+            image = saturated(with_hsl(image, *shifts) + 0.5, image.dtype)
         if self.pca_noise > 0:
-            lit = colours.with_lighting(image, rng.normal(0, self.pca_noise, 3))
+            lit = with_lighting(image, rng.normal(0, self.pca_noise, 3))
             image = saturated(lit, image.dtype)
         return image
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError
+from .._core import ArgumentError
 
 
 class _NameAndShape(NamedTuple):

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.formats import files, images, records
-from .._core.ir.errors import ArgumentError, ShapeError
-from .._core.library import colours
-from .._core.library.resampling import saturated
+from .._core import ArgumentError, ShapeError
+from .._core.formats import decode_image, objects_in, reading
+from .._core.operators import saturated, with_hsl
 from ._augmentation import Preparation, between, within
 from ._images import ImageRecordIter
 
@@ -84,7 +83,7 @@ class BoxAugmentation(Preparation):
             for name in ("hue", "saturation", "illumination", "contrast")
         )
         if (hue or saturation or light) and image.shape[2] == 3:
-            shifted = colours.with_hsl(image, hue / 180, saturation, light)
+            shifted = with_hsl(image, hue / 180, saturation, light)
             image = saturated(shifted + 0.5, image.dtype)
         return saturated(image * (1 + contrast), image.dtype) if contrast else image
 
@@ -153,7 +152,7 @@ class ImageDetRecordIter(ImageRecordIter):
         super().__init__(label_width=label_width, **kwargs)
 
     def _label_size(self) -> int:
-        with files.reading(self._path) as file:
+        with reading(self._path) as file:
             lengths = {len(self._read(file, sample)[1]) for sample in range(len(self._offsets))}
         if self._label_width > 0 and lengths != {self._label_width}:
             raise ShapeError(f"label_width is {self._label_width}, but labels have {lengths}.")
@@ -166,8 +165,8 @@ class ImageDetRecordIter(ImageRecordIter):
         self, source: str, label: np.ndarray, payload: bytes, rng: Any
     ) -> tuple[Any, Any]:
         image, boxes = (
-            images.decode(payload, source, self._shape[0]),
-            records.objects_in(label, source),
+            decode_image(payload, source, self._shape[0]),
+            objects_in(label, source),
         )
         image, boxes = self._options.apply(image, boxes, np.array(self._shape[:0:-1]), rng)
         image, stored = image.transpose(2, 0, 1), [*label[: int(label[0])], *boxes.ravel()]

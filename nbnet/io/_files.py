@@ -7,13 +7,8 @@ from typing import Any
 import numpy as np
 
 from .. import ndarray as nd
-from .._core.formats import tables
-from .._core.formats.files import files_under, path_of
-from .._core.formats.idx import read_idx
-from .._core.ir.errors import ArgumentError, FormatError
-from .._core.ir.op import suggestion
-from .._core.ir.spec import FLOAT32, Shape, as_dtype
-from .._core.runtime.sparse.pattern import Pattern
+from .._core import FLOAT32, ArgumentError, FormatError, Pattern, Shape, as_dtype, suggestion
+from .._core.formats import files_under, path_of, read_csv, read_idx, read_libsvm
 from ..context import cpu
 from ..ndarray._creation import _spec
 from ._base import DataBatch, DataDesc, WholeBatches
@@ -162,7 +157,7 @@ class CSVIter(MXDataIter):
         dtype = _number_type(dtype)
 
         def read(path: Any, shape: Shape) -> np.ndarray:
-            parts = [tables.read_csv(each, math.prod(shape), dtype) for each in _files_at(path)]
+            parts = [read_csv(each, math.prod(shape), dtype) for each in _files_at(path)]
             return np.concatenate(parts)
 
         self._data = read(data_csv, shapes[0])
@@ -184,7 +179,7 @@ class _SparseTable:
         self.shape, self.dtype = sample_shape(name, shape), dtype or FLOAT32
         if len(self.shape) != 1:
             raise ArgumentError(f"{name} is (features,), not {shape!r}.")
-        parts = [tables.read_libsvm(each, self.shape[0], dtype) for each in _files_at(path)]
+        parts = [read_libsvm(each, self.shape[0], dtype) for each in _files_at(path)]
         self.labels, self.values, indices = (
             np.concatenate([p[i] for p in parts]) for i in range(3)
         )

@@ -7,11 +7,18 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .. import ndarray as nd
-from .._core.formats import files, images, records, tables
-from .._core.ir.errors import ArgumentError, FormatError, ShapeError
-from .._core.ir.spec import FLOAT32, as_dtype
-from .._core.library.resampling import saturated
-from .._core.runtime.seeds import draw_seed
+from .._core import FLOAT32, ArgumentError, FormatError, ShapeError, as_dtype, draw_seed
+from .._core.formats import (
+    decode_image,
+    path_of,
+    read_image_list,
+    read_record_at,
+    read_record_index,
+    reading,
+    record_offsets,
+    unpack_record,
+)
+from .._core.operators import saturated
 from ._augmentation import Augmentation
 from ._files import MXDataIter, part_of, sample_shape
 
@@ -69,13 +76,13 @@ class ImageRecordIter(MXDataIter):
         )
         self._dtype = self._usual_type if dtype is None else as_dtype(dtype)
         self._refuse_unused(mean_img)
-        self._path, self._label_width = files.path_of(path_imgrec), label_width
+        self._path, self._label_width = path_of(path_imgrec), label_width
         self._threads = max(min(preprocess_threads, os.cpu_count() or 1), 1)
-        self._list = tables.read_image_list(path_imglist) if path_imglist else None
-        with files.reading(self._path) as file:
-            index = tables.read_record_index(path_imgidx, int) if path_imgidx else []
+        self._list = read_image_list(path_imglist) if path_imglist else None
+        with reading(self._path) as file:
+            index = read_record_index(path_imgidx, int) if path_imgidx else []
             self._offsets = sorted(
-                [offset for _, offset in index] or records.record_offsets(file, self._path)
+                [offset for _, offset in index] or record_offsets(file, self._path)
             )
         if not self._offsets:
             raise FormatError(f"{self._path} holds no records.")
@@ -115,8 +122,8 @@ class ImageRecordIter(MXDataIter):
     def _read(self, file: Any, sample: int) -> tuple[str, np.ndarray, bytes]:
         """How to name a record in a message, its labels, and its image file."""
         source = f"Record {sample} of {self._path}"
-        record = records.read_record_at(file, self._path, self._offsets[sample])
-        (_, label, key, _), payload = records.unpack(record, source)
+        record = read_record_at(file, self._path, self._offsets[sample])
+        (_, label, key, _), payload = unpack_record(record, source)
         if self._list is not None:
             if key not in self._list:
                 raise FormatError(f"{source} has the id {key}, which path_imglist lacks.")
@@ -134,7 +141,7 @@ class ImageRecordIter(MXDataIter):
             width = self._label_width
             raise ShapeError(f"{source} has {label.size} labels, but label_width is {width}.")
         channels, height, width = self._shape
-        image = self._options.pixels(images.decode(payload, source, channels), width, height, rng)
+        image = self._options.pixels(decode_image(payload, source, channels), width, height, rng)
         return image.transpose(2, 0, 1), label
 
     def _finished(self, image: np.ndarray, rng: Any) -> np.ndarray:
@@ -152,7 +159,7 @@ class ImageRecordIter(MXDataIter):
             image, label = self._augmented(record[0], record[1], record[2], rng)
             return self._finished(image, rng), label
 
-        with files.reading(self._path) as file:
+        with reading(self._path) as file:
             found = [self._read(file, sample) for sample in samples]
         with ThreadPoolExecutor(self._threads) as pool:
             data, labels = zip(*pool.map(prepare, samples, found), strict=True)
@@ -161,7 +168,7 @@ class ImageRecordIter(MXDataIter):
     def _find_mean_image(self, path: Any) -> np.ndarray:
         if not os.path.exists(path):
             total = np.zeros(self._shape)
-            with files.reading(self._path) as file:
+            with reading(self._path) as file:
                 for sample in range(len(self._offsets)):  # of all parts, since they share the file
                     image, _ = self._augmented(*self._read(file, sample), self._generator(sample))
                     total[:, : image.shape[1], : image.shape[2]] += image

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from concurrent import futures
 from typing import Any
 
-from .._core.ir.errors import ArgumentError, MXNetError
+from .._core import ArgumentError, MXNetError
 from ._base import DataBatch, DataDesc, DataIter, WholeBatches
 
 Renaming = Sequence[Mapping[str, str]] | None

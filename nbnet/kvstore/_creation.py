@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._core.ir.errors import ArgumentError, UnsupportedError
+from .._core import ArgumentError, UnsupportedError
 from ._local import KVStore
 from .base import KVStoreBase
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._core.runtime.scopes import changed
+from .._core import changed
 from ..ndarray import NDArray
 from ._exchange import Item, courier, described
 from ._local import KVStore, sum_across

@@ -10,18 +10,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.backends.kernel import Kernel, Memory, aligned
-from .._core.ir.errors import ShapeError
-from .._core.ir.graph import next_serial
-from .._core.ir.op import Op
-from .._core.ir.spec import CPU, FLOAT32, Req, Spec
-from .._core.passes.memory import Why
-from .._core.runtime.array import Array
-from .._core.runtime.engine import engine
-from .._core.runtime.events import Access, Operation
-from .._core.runtime.job import Failure
-from .._core.runtime.scopes import changed, here, thread
-from .._core.runtime.storage import Storage
+from .._core import (
+    CPU,
+    FLOAT32,
+    Array,
+    Req,
+    ShapeError,
+    Spec,
+    Storage,
+    changed,
+    engine,
+    here,
+    thread,
+)
+from .._core.events import Access, Failure, Kernel, Memory, Operation, Why, aligned
+from .._core.graphs import next_serial
+from .._core.operators import Op
 from ..ndarray import NDArray
 from ._world import World
 

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from .. import ndarray as nd
-from .._core.formats.files import path_of, reading, replacing
-from .._core.ir.errors import (
+from .._core import (
     ArgumentError,
     IndexRangeError,
     MXNetError,
     NotReadyError,
     ShapeError,
     UnsupportedError,
+    changed,
 )
-from .._core.runtime.scopes import changed
+from .._core.formats import path_of, reading, replacing
 from ..ndarray import NDArray
 from ..optimizer import Optimizer, Updater, _saved
 from .base import KVStoreBase

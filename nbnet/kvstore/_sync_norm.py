@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from .. import ndarray as nd
-from .._core.ir.op import register
-from .._core.library.normalization import BatchNorm, BatchNormBackward, around
-from .._core.primitives.terms import Builder, Term
-from .._core.runtime.array import Array
-from .._core.runtime.meeting import deliver, sum_over_contexts
+from .._core import Array
+from .._core.events import deliver, sum_over_contexts
+from .._core.operators import BatchNorm, BatchNormBackward, Builder, Term, around, register
 from ..ndarray import NDArray
 
 

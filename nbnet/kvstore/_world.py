@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError, MXNetError, ShapeError, UnsupportedError
+from .._core import ArgumentError, MXNetError, ShapeError, UnsupportedError
 from ._joining import wait_for_every_rank_to_make_its_store
 
 _TIMEOUT = 300.0

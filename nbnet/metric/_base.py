@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from .. import registry
-from .._core.ir.errors import ArgumentError, ShapeError
-from .._core.library.pairing import pairs_up
+from .._core import ArgumentError, ShapeError
+from .._core.operators import pairs_up
 from ..ndarray import NDArray
 
 Names = Sequence[str] | None

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError
-from .._core.library.pairing import ROUNDING, pairs_up
+from .._core import ArgumentError
+from .._core.operators import ROUNDING, pairs_up
 from ._base import Names, Pooled, Summed, alias, register
 
 Confusion = Mapping[tuple[int, int], int]  # how often each true class got each prediction

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from .. import ndarray as nd
 from .. import symbol as sym
-from .._core.formats.files import path_of, together
-from .._core.ir.errors import FormatError
+from .._core import FormatError
+from .._core.formats import path_of, together
 from ..ndarray import NDArray
 
 Arrays = dict[str, NDArray]

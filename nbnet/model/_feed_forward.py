@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError, MXNetError
+from .._core import ArgumentError, MXNetError
 from ..initializer import Uniform
 from ..io import NDArrayIter, ResizeIter
 from ..ndarray import NDArray

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from .._core.ir.errors import ArgumentError
+from .._core import ArgumentError
 from ..ndarray import NDArray
 
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .. import kvstore as stores
-from .._core.formats.files import path_of, reading, replacing
-from .._core.runtime.scopes import changed
+from .._core import changed
+from .._core.formats import path_of, reading, replacing
 from ..kvstore._local import sum_across
 from ..ndarray import NDArray
 from ..optimizer import Optimizer, Updater, _saved

@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import metric as metrics
 from .. import ndarray as nd
-from .._core.ir.errors import ArgumentError, MXNetError, NotReadyError
+from .._core import ArgumentError, MXNetError, NotReadyError
 from .._frontend.fingerprint import fingerprint
 from .._frontend.warnings import warn
 from ..initializer import Uniform

@@ -9,8 +9,8 @@ import numpy as np
 
 from .. import ndarray as nd
 from .. import symbol as sym
-from .._core.formats.files import together
-from .._core.ir.errors import ArgumentError
+from .._core import ArgumentError
+from .._core.formats import together
 from ..model._checkpoints import checkpoint_name, load_params
 from ..name import NameManager
 from .base_module import DEFAULT_INITIALIZER, DEFAULT_OPTIMIZER_PARAMS, BaseModule, Params

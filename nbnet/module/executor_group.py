@@ -8,10 +8,16 @@ from typing import Any
 import numpy as np
 
 from .. import ndarray as nd
-from .._core.ir.cache import BoundedCache
-from .._core.ir.errors import ArgumentError, MXNetError, NotReadyError, ShapeError, UnsupportedError
-from .._core.ir.op import suggestion
-from .._core.runtime.scopes import changed
+from .._core import (
+    ArgumentError,
+    BoundedCache,
+    MXNetError,
+    NotReadyError,
+    ShapeError,
+    UnsupportedError,
+    changed,
+    suggestion,
+)
 from ..context import Context
 from ..executor import Executor, _copy_by_name
 from ..io import DataDesc

@@ -9,10 +9,9 @@ from .. import initializer as initializers
 from .. import kvstore as stores
 from .. import ndarray as nd
 from .. import optimizer as optimizers
-from .._core.formats.files import together
-from .._core.ir.errors import ArgumentError, ShapeError, UnsupportedError
-from .._core.ir.graph import ancestors
-from .._core.runtime.scopes import changed
+from .._core import ArgumentError, ShapeError, UnsupportedError, changed
+from .._core.formats import together
+from .._core.graphs import ancestors
 from .._frontend.warnings import warn
 from ..context import cpu
 from ..io import DataDesc

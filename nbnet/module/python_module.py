@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .. import ndarray as nd
-from .._core.ir.errors import ArgumentError
+from .._core import ArgumentError
 from ..ndarray import NDArray
 from .base_module import BaseModule
 

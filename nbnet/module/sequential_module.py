@@ -4,7 +4,7 @@ import copy
 import logging
 from typing import Any, Self
 
-from .._core.ir.errors import ArgumentError, UnsupportedError
+from .._core import ArgumentError, UnsupportedError
 from .base_module import DEFAULT_INITIALIZER, DEFAULT_OPTIMIZER_PARAMS, BaseModule, Params
 from .executor_group import check_names
 

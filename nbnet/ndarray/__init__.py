@@ -2,7 +2,7 @@
 
 from typing import Any as _Any
 
-from .._core.runtime.engine import engine as _engine
+from .._core import engine as _engine
 from .._frontend.functions import namespace as _namespace
 from .._frontend.numpy_face import numpy_face as _numpy_face
 from . import _internal, contrib, image, linalg, op, random, sparse, utils

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError
+from .._core import ArgumentError
 from .ndarray import NDArray, _arithmetic
 
 Binary = Callable[[Any, Any], Any]

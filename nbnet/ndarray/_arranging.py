@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError
-from .._core.ir.promotion import position_type
-from .._core.ir.spec import FLOAT32
+from .._core import FLOAT32, ArgumentError, position_type
 from . import _internal
 from .ndarray import NDArray
 

@@ -4,11 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from .._core.backends import gpus
-from .._core.ir.errors import ArgumentError
-from .._core.ir.spec import CPU, Spec, as_dtype
-from .._core.runtime.array import Array
-from .._core.runtime.storage import on_borrowed_memory
+from .._core import (
+    CPU,
+    ArgumentError,
+    Array,
+    Spec,
+    as_dtype,
+    device_with,
+    gpu_for,
+    on_borrowed_memory,
+)
 from ._lending import DLPACK_CPU, DLPACK_CUDA
 from .ndarray import NDArray
 
@@ -48,8 +53,8 @@ def from_dlpack(dlpack: Any) -> NDArray:
 
 
 def _from_gpu(dlpack: Any) -> NDArray:
-    device = gpus.device_with(dlpack.__dlpack_device__()[1])
-    with gpus.gpu_for(device):
+    device = device_with(dlpack.__dlpack_device__()[1])
+    with gpu_for(device):
         import cupy
 
         values = cupy.asarray(cupy.from_dlpack(dlpack), order="C")

@@ -3,10 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from .._core.ir.errors import ArgumentError
-from .._core.ir.op import suggestion
-from .._core.runtime.dispatch import invoke
-from .._core.runtime.function import GraphFunction
+from .._core import ArgumentError, invoke, suggestion
+from .._core.graphs import GraphFunction
 from .ndarray import NDArray
 
 _FLAGS = {

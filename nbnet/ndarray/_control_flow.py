@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from .._core.ir.errors import ArgumentError
-from .._core.runtime.control_flow import is_true, rows_of, stacked
-from .._core.runtime.dispatch import invoke
+from .._core import ArgumentError, invoke
+from .._core.graphs import is_true, rows_of, stacked
 from .._frontend.loops import checked_leaves, iteration_limit, outputs_and_states
 from .._frontend.nesting import shaped_like
 from .ndarray import NDArray

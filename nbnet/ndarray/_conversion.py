@@ -5,12 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError
-from .._core.ir.op import Op, make
-from .._core.ir.promotion import INT64
-from .._core.ir.spec import FLOAT32, TYPE_CODES, as_dtype
-from .._core.primitives.exact import as_type, keeps_values
-from .._core.runtime.array import Handle
+from .._core import (
+    FLOAT32,
+    INT64,
+    TYPE_CODES,
+    ArgumentError,
+    Handle,
+    as_dtype,
+    as_type,
+    keeps_values,
+    make,
+)
+from .._core.operators import Op
 
 _FLOAT32_EXACT = 2**24
 

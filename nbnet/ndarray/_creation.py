@@ -4,16 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from .._core.ir.attributes import declare
-from .._core.ir.errors import ArgumentError
-from .._core.ir.op import make
-from .._core.ir.spec import FLOAT32, Shape, Spec, as_dtype
-from .._core.runtime.array import Array
-from .._core.runtime.dispatch import invoke
-from .._core.runtime.scopes import thread
-from .._core.runtime.sparse.array import SparseArray, wrapped
-from .._core.runtime.sparse.pattern import DENSE, as_storage_type
-from .._core.runtime.tape import live_links
+from .._core import (
+    DENSE,
+    FLOAT32,
+    ArgumentError,
+    Array,
+    Shape,
+    SparseArray,
+    Spec,
+    as_dtype,
+    as_storage_type,
+    invoke,
+    live_links,
+    make,
+    thread,
+    wrapped,
+)
+from .._core.operators import declare
 from .._frontend.nesting import leaves
 from ..context import Context, _device_of
 from . import _internal

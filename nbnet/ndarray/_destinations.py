@@ -4,10 +4,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from .._core.ir.errors import ArgumentError
-from .._core.ir.op import Op, make
-from .._core.runtime.array import Handle
-from .._core.runtime.dispatch import invoke
+from .._core import ArgumentError, Handle, invoke, make
+from .._core.operators import Op
 from .._frontend.nesting import leaves
 from ..context import Context, _device_of
 

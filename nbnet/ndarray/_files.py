@@ -4,9 +4,19 @@ import io
 from collections.abc import Mapping
 from typing import IO, Any
 
-from .._core.formats import files, params, safetensors
-from .._core.ir.errors import ArgumentError
-from .._core.runtime.sparse.array import wrapped
+from .._core import ArgumentError, wrapped
+from .._core.formats import (
+    SAFETENSORS_START,
+    SAFETENSORS_SUFFIX,
+    path_of,
+    read_params,
+    read_safetensors,
+    reading,
+    replacing,
+    starts_as_safetensors,
+    write_params,
+    write_safetensors,
+)
 from ..util import is_np_shape
 from .ndarray import NDArray
 
@@ -31,11 +41,11 @@ def save(fname: Any, data: Any) -> None:
         if not isinstance(array, NDArray):
             which = f"`{names[index]}`" if names else f"item {index}"
             raise ArgumentError(f"save needs NDArrays, but {which} is a {type(array).__name__}.")
-    if files.path_of(fname).endswith(safetensors.SUFFIX):
+    if path_of(fname).endswith(SAFETENSORS_SUFFIX):
         _save_safetensors(fname, data)
         return
-    with files.replacing(fname) as file:
-        params.write(file, [array._array for array in arrays], names, is_np_shape())
+    with replacing(fname) as file:
+        write_params(file, [array._array for array in arrays], names, is_np_shape())
 
 
 def _save_safetensors(fname: Any, data: Any) -> None:
@@ -47,14 +57,14 @@ def _save_safetensors(fname: Any, data: Any) -> None:
                 f"A safetensors file holds only dense arrays, but `{name}` is {array.stype}. "
                 "Use tostype('default'), or a .params file."
             )
-    with files.replacing(fname) as file:
-        safetensors.write(file, {name: array.asnumpy() for name, array in data.items()})
+    with replacing(fname) as file:
+        write_safetensors(file, {name: array.asnumpy() for name, array in data.items()})
 
 
 def load(fname: Any) -> Loaded:
     """What `save` wrote, on `cpu(0)`: a dict if the arrays have names, and otherwise a list."""
-    with files.reading(fname) as file:
-        return _read(file, files.path_of(fname))
+    with reading(fname) as file:
+        return _read(file, path_of(fname))
 
 
 def load_frombuffer(buf: bytes) -> Loaded:
@@ -66,8 +76,9 @@ def load_frombuffer(buf: bytes) -> Loaded:
 
 def _read(file: IO[bytes], source: str) -> Loaded:
     file = file if file.seekable() else io.BytesIO(file.read())
-    is_safetensors = safetensors.starts_so(file.read(safetensors.START_BYTES))
+    is_safetensors = starts_as_safetensors(file.read(SAFETENSORS_START))
     file.seek(0)
-    arrays, names = (safetensors if is_safetensors else params).read(file, source)
+    read = read_safetensors if is_safetensors else read_params
+    arrays, names = read(file, source)
     loaded = [wrapped(NDArray, array) for array in arrays]
     return dict(zip(names, loaded, strict=True)) if names or is_safetensors else loaded

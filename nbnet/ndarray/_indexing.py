@@ -6,18 +6,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError, AutogradError, IndexRangeError, ShapeError
-from .._core.ir.op import make
-from .._core.ir.spec import Shape, Spec
-from .._core.primitives.exact import as_type
-from .._core.primitives.indices import as_indices
-from .._core.primitives.subscript import Key, is_assignable
-from .._core.primitives.terms import ARRAY
-from .._core.runtime.array import Array, Handle
-from .._core.runtime.dispatch import invoke
-from .._core.runtime.plan import H
-from .._core.runtime.scopes import thread
-from .._core.runtime.tape import check_overwrite, live_links, note_unrecorded_write
+from .._core import (
+    ArgumentError,
+    Array,
+    AutogradError,
+    H,
+    Handle,
+    IndexRangeError,
+    Shape,
+    ShapeError,
+    Spec,
+    as_indices,
+    as_type,
+    check_overwrite,
+    invoke,
+    live_links,
+    make,
+    note_unrecorded_write,
+    thread,
+)
+from .._core.operators import ARRAY, Key, is_assignable
 from .._frontend.nesting import leaves
 from ._conversion import lossless, real_values
 

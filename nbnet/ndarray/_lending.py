@@ -4,10 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.backends import gpus
-from .._core.ir.errors import UnsupportedError
-from .._core.runtime.array import Array
-from .._core.runtime.engine import engine
+from .._core import Array, UnsupportedError, engine, gpu_for, survey
 
 DLPACK_CPU, DLPACK_CUDA = (1, 0), 2
 _DEFAULT_STREAM = 1  # in the CUDA array interface
@@ -28,7 +25,7 @@ def to_dlpack_for_write(data: Any) -> Any:
 
 def dlpack_device(data: Any) -> tuple[int, int]:
     kind, number = data._device
-    return (DLPACK_CUDA, gpus.survey().ordinals[number]) if kind == "gpu" else DLPACK_CPU
+    return (DLPACK_CUDA, survey().ordinals[number]) if kind == "gpu" else DLPACK_CPU
 
 
 def cuda_interface(data: Any) -> dict[str, Any]:
@@ -46,7 +43,7 @@ def exported(data: Any) -> Any:
     if data._array.is_sparse:
         raise UnsupportedError("Only a dense array can be shared. Use tostype('default').")
     if data._array.storage.on_gpu:
-        with gpus.gpu_for(data._device):
+        with gpu_for(data._device):
             import cupy
 
             return cupy.asarray(data)

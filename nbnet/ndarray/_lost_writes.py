@@ -2,9 +2,7 @@
 
 import sys
 
-from .._core.ir.errors import ArgumentError
-from .._core.runtime.array import Handle
-from .._core.runtime.engine import engine
+from .._core import ArgumentError, Handle, engine
 
 
 def _references(handle: object) -> int:

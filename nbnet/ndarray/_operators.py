@@ -4,12 +4,8 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from .._core.ir.cache import BoundedCache
-from .._core.ir.errors import ArgumentError
-from .._core.ir.op import Op
-from .._core.library.creation import Shaped, Source
-from .._core.runtime.array import Handle
-from .._core.runtime.dispatch import invoke
+from .._core import ArgumentError, BoundedCache, Handle, invoke
+from .._core.operators import Op, Shaped, SourceOp
 from .._frontend.functions import arrange_inputs, documented, split_arguments
 from ..context import _device_of
 from . import _destinations
@@ -25,7 +21,7 @@ def build(array_type: Any, name: str, kind: type[Op]) -> Callable[..., Any]:
 
 
 def _plain(array_type: Any, name: str, kind: type[Op]) -> Callable[..., Any]:
-    is_source = issubclass(kind, Source)
+    is_source = issubclass(kind, SourceOp)
 
     # For calls seen before: the operator, and how many of the arguments are its inputs.
     known: BoundedCache[tuple, tuple[Op, int]] = BoundedCache(256)

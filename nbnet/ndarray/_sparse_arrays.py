@@ -5,22 +5,29 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .._core.ir.errors import (
+from .._core import (
+    CSR,
+    INDEX,
+    ROW_SPARSE,
     ArgumentError,
+    Array,
     AutogradError,
+    Device,
+    Handle,
     IndexRangeError,
+    Link,
+    Pattern,
     ShapeError,
+    SparseArray,
     UnsupportedError,
+    as_dtype,
+    assign_sparse,
+    invoke,
+    make,
+    read_sparse,
+    storage_type,
+    wants_gradient,
 )
-from .._core.ir.op import make
-from .._core.ir.spec import Device, as_dtype
-from .._core.runtime.array import Array, Handle
-from .._core.runtime.dispatch import invoke
-from .._core.runtime.sparse.array import SparseArray, read, storage_type
-from .._core.runtime.sparse.dispatch import assign
-from .._core.runtime.sparse.kernels import wants_gradient
-from .._core.runtime.sparse.pattern import CSR, INDEX, ROW_SPARSE, Pattern
-from .._core.runtime.tape import Link
 from ..base import NotSupportedForSparseNDArray
 from ..context import Context
 from .ndarray import NDArray
@@ -92,7 +99,7 @@ class BaseSparseNDArray(NDArray):
         return _unpickle, (*parts, *self._device)
 
     def wait_to_read(self) -> None:
-        read(self._array.values)
+        read_sparse(self._array.values)
 
     def check_format(self, full_check: bool = True) -> None:
         """Raise unless the indices are in range and ascend.
@@ -137,7 +144,7 @@ class BaseSparseNDArray(NDArray):
             raise UnsupportedError(f"A {self.stype} array is assigned as a whole: x[:] = value.")
         (shape, dtype), device = self._array.spec, self._device
         if isinstance(value, numbers.Real) and value == 0:
-            assign(
+            assign_sparse(
                 invoke, self, Handle._wrap(SparseArray.zeros(self.stype, self._array.spec, device))
             )
             return

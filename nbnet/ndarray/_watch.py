@@ -4,13 +4,8 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .._core.ir.graph import Graph, Node, next_serial
-from .._core.ir.op import make
-from .._core.ir.spec import Device
-from .._core.runtime.array import Handle
-from .._core.runtime.dispatch import invoke
-from .._core.runtime.scopes import changed
-from .._core.runtime.steps import node_by_node, site_of, sized
+from .._core import Device, Handle, changed, invoke, make
+from .._core.graphs import Graph, Node, next_serial, node_by_node, site_of, sized
 from ._creation import zeros
 from .ndarray import NDArray
 

@@ -8,17 +8,30 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from .._core.formats import params
-from .._core.ir.errors import ArgumentError, ShapeError
-from .._core.ir.op import Op, make
-from .._core.ir.spec import TYPE_CODES, Device, Shape, as_dtype, as_grad_req
-from .._core.runtime.array import Array, Handle
-from .._core.runtime.backward import backward
-from .._core.runtime.dispatch import invoke
-from .._core.runtime.engine import engine
-from .._core.runtime.sparse.array import SparseArray, wrapped
-from .._core.runtime.sparse.pattern import DENSE, STORAGE_CODES, as_storage_type
-from .._core.runtime.tape import Leaf, attach
+from .._core import (
+    DENSE,
+    STORAGE_CODES,
+    TYPE_CODES,
+    ArgumentError,
+    Array,
+    Device,
+    Handle,
+    Leaf,
+    Shape,
+    ShapeError,
+    SparseArray,
+    as_dtype,
+    as_grad_req,
+    as_storage_type,
+    attach,
+    backward,
+    engine,
+    invoke,
+    make,
+    wrapped,
+)
+from .._core.formats import read_one_array
+from .._core.operators import Op
 from .._frontend.functions import add_methods
 from .._frontend.numpy_face import numpy_face
 from ..context import Context, _device_of
@@ -199,7 +212,7 @@ class NDArray(Handle):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """From a pickle of MXNet's."""
-        self._array, self._link = params.read_one(io.BytesIO(state["handle"]), "A pickle"), None
+        self._array, self._link = read_one_array(io.BytesIO(state["handle"]), "A pickle"), None
 
     # ---- Copies and views
 

@@ -5,10 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError, ShapeError
-from .._core.ir.spec import FLOAT32, as_dtype
-from .._core.runtime.sparse.array import SparseArray
-from .._core.runtime.sparse.pattern import CSR, INDEX, ROW_SPARSE, Pattern
+from .._core import (
+    CSR,
+    FLOAT32,
+    INDEX,
+    ROW_SPARSE,
+    ArgumentError,
+    Pattern,
+    ShapeError,
+    SparseArray,
+    as_dtype,
+)
 from .._frontend.functions import sparse_namespace as _namespace
 from ..context import Context, _device_of
 from . import _creation

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._core.runtime.sparse.pattern import DENSE
+from .._core import DENSE
 from ..context import Context
 from . import sparse
 from ._creation import dense_array, empty, zeros

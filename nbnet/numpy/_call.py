@@ -7,13 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.ir.cache import BoundedCache
-from .._core.ir.errors import ArgumentError, UnsupportedError
-from .._core.ir.op import Op, lookup
-from .._core.ir.spec import Device
-from .._core.primitives.indices import as_indices
-from .._core.runtime.array import Array
-from .._core.runtime.dispatch import invoke
+from .._core import ArgumentError, Array, BoundedCache, Device, UnsupportedError, as_indices, invoke
+from .._core.operators import Op, lookup
 from .._frontend.nesting import leaves
 from .._frontend.numpy_face import numpy_face
 from ..context import Context, _device_of

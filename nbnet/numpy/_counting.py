@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError, UnsupportedError
+from .._core import ArgumentError, UnsupportedError
 from ._call import Tensor, apply, is_number, makes_symbol, positions
 from ._host import hosted
 

@@ -4,11 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError, AutogradError
-from .._core.ir.op import make
-from .._core.runtime.dispatch import invoke
-from .._core.runtime.scopes import thread
-from .._core.runtime.tape import live_links
+from .._core import ArgumentError, AutogradError, invoke, live_links, make, thread
 from .._frontend.nesting import leaves
 from .._frontend.numpy_face import numpy_face
 from ..context import Context, _device_of

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError
+from .._core import ArgumentError
 from ._call import Tensor, apply, is_number, makes_symbol, written
 from ._counting import nonzero
 

@@ -5,10 +5,7 @@ from typing import Any
 
 import numpy
 
-from .._core.ir.errors import AutogradError, UnsupportedError
-from .._core.ir.spec import TYPE_CODES, Device
-from .._core.runtime.scopes import thread
-from .._core.runtime.tape import live_links
+from .._core import TYPE_CODES, AutogradError, Device, UnsupportedError, live_links, thread
 from .._frontend.nesting import CONTAINERS, leaves, mapped
 from ..context import _device_of
 from ..ndarray import NDArray

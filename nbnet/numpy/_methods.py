@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from .._core.ir.errors import ArgumentError, UnsupportedError
+from .._core import ArgumentError, UnsupportedError
 from .._frontend.functions import METHODS
 from . import _functions as np
 

@@ -6,9 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError
-from .._core.ir.op import make
-from .._core.ir.spec import FLOAT32
+from .._core import FLOAT32, ArgumentError, make
 from ..context import Context
 from ..ndarray import NDArray, _indexing, _lost_writes
 from ._call import only_c_order, written

@@ -4,7 +4,7 @@ import string
 from collections.abc import Sequence
 from typing import Any
 
-from .._core.ir.errors import ArgumentError
+from .._core import ArgumentError
 from ._call import Tensor, apply, is_number
 from ._elementwise import multiply
 from ._shapes import ravel

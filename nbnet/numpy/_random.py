@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from .._core.ir.errors import ArgumentError, UnsupportedError
-from .._core.ir.op import make
-from .._core.runtime.dispatch import invoke
+from .._core import ArgumentError, UnsupportedError, invoke, make
 from ..context import Context
 from ..ndarray import NDArray
 from ._call import Axes, Tensor, apply, host_values, is_number, is_tensor

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError, UnsupportedError
+from .._core import ArgumentError, UnsupportedError
 from ..ndarray import NDArray
 from ._call import Axes, Tensor, apply, is_number, makes_symbol, several
 

@@ -4,12 +4,9 @@ import numbers
 from collections.abc import Sequence
 from typing import Any
 
-from .._core.ir.errors import IndexRangeError
-from .._core.ir.graph import Value
-from .._core.ir.infer import infer
-from .._core.ir.size import Size, as_whole
-from .._core.ir.spec import FLOAT32
-from .._core.primitives.terms import ARRAY
+from .._core import FLOAT32, IndexRangeError, as_whole
+from .._core.graphs import Size, Value, infer
+from .._core.operators import ARRAY
 from ..symbol import Symbol
 from . import _call
 from . import _functions as np

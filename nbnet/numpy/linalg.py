@@ -4,7 +4,7 @@ from typing import Any as _Any
 
 import numpy as _numpy
 
-from .._core.ir.errors import ArgumentError as _ArgumentError
+from .._core import ArgumentError as _ArgumentError
 from ._call import Axes as _Axes
 from ._call import Tensor as _Tensor
 from ._call import apply as _apply

@@ -4,7 +4,7 @@ from typing import Any as _Any
 
 from .. import ndarray as _nd
 from .. import symbol as _sym
-from .._core.ir.op import suggestion as _suggestion
+from .._core import suggestion as _suggestion
 from ..context import Context, cpu, cpu_pinned, current_context, gpu, gpu_memory_info, num_gpus
 from ..ndarray import waitall
 from ..numpy import _call

@@ -3,7 +3,7 @@
 from typing import Any as _Any
 
 from .. import random as _classic
-from .._core.ir.errors import ArgumentError as _ArgumentError
+from .._core import ArgumentError as _ArgumentError
 from ..numpy._random import draw as _draw
 
 

@@ -5,11 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.library.expand import Broadcasting
-from .._core.library.join import Splitting
-from .._core.library.slicing import Slicing
-from .._core.primitives.plumbing import View
-from .._core.primitives.transpose import Permutation
+from .._core.operators import Broadcasting, Permutation, Slicing, Splitting, View
 from ._registry import converts
 from ._writer import NotExportableError, Size, Tensor, Writer
 

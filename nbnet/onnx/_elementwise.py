@@ -6,11 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.ir.errors import ArgumentError
-from .._core.ir.op import Op
-from .._core.primitives.exact import cast_scalar
-from .._core.primitives.pointwise import Pointwise
-from .._core.primitives.scalar.formula import LEAVES
+from .._core import ArgumentError, cast_scalar
+from .._core.operators import LEAVES, Op, Pointwise
 from ._registry import converts
 from ._writer import ONLY_IN_FLOAT32, NotExportableError, Tensor, Writer, where
 

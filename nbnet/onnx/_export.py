@@ -9,14 +9,19 @@ import numpy as np
 
 from .. import ndarray as nd
 from .. import symbol
-from .._core.formats import files
-from .._core.ir.errors import ArgumentError
-from .._core.ir.graph import Graph, Node, Value, postorder
-from .._core.ir.infer import infer_sizes, typed
-from .._core.ir.op import OPERATORS, Op
-from .._core.ir.spec import PartialShape, PartialSpec, Spec, as_dtype
-from .._core.passes.partition import inline_subgraphs
-from .._core.passes.unfold import unfold
+from .._core import ArgumentError, PartialShape, PartialSpec, Spec, as_dtype
+from .._core.formats import interop_package, path_of, reading, replacing
+from .._core.graphs import (
+    Graph,
+    Node,
+    Value,
+    infer_sizes,
+    inline_subgraphs,
+    postorder,
+    typed,
+    unfold,
+)
+from .._core.operators import OPERATORS, Op
 from .._frontend.warnings import warn
 from . import _proto
 from ._elementwise import is_never_printable
@@ -52,8 +57,8 @@ def export_model(
         run_shape_inference: also store the shape of each inner value.
         input_type, input_shape: older names of `in_types` and `in_shapes`.
     """
-    files.interop_package("onnx")
-    path = files.path_of(onnx_file_path)
+    interop_package("onnx")
+    path = path_of(onnx_file_path)
     in_shapes = in_shapes if input_shape is None else input_shape
     in_types = in_types if input_type is None else input_type
     if dynamic != (dynamic_input_shapes is not None):
@@ -93,7 +98,7 @@ def export_model(
             if asked is None and size is not None:
                 warn(f"Axis {axis} of `{node.name}` cannot be dynamic: the model needs {size}.")
     contents = _proto.serialized(model.writer, ends, model.outputs, run_shape_inference)
-    with files.replacing(path) as file:
+    with replacing(path) as file:
         file.write(contents)
     if verbose:
         for role, tensors in (("input", ends), ("output", model.outputs)):
@@ -113,8 +118,8 @@ def get_operator_support(opset_version: int | None = None) -> list[str]:
 
 def get_model_metadata(model_file: Any) -> dict[str, list[tuple[str, tuple[int, ...]]]]:
     """The name and shape of each input and output of an ONNX file. A dynamic size reads as 0."""
-    with files.reading(model_file) as file:
-        inputs, outputs = _proto.ends_of(file.read(), files.path_of(model_file))
+    with reading(model_file) as file:
+        inputs, outputs = _proto.ends_of(file.read(), path_of(model_file))
     return {"input_tensor_data": inputs, "output_tensor_data": outputs}
 
 

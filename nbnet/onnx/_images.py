@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.primitives.window import Window, first_shape, is_channels_last
+from .._core.operators import Window, first_shape, is_channels_last
 from ._registry import converts
 from ._writer import INT64, Size, Tensor, Writer, fixed
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.formats.files import interop_package
-from .._core.ir.errors import FormatError, UnsupportedError
+from .._core import FormatError, UnsupportedError
+from .._core.formats import interop_package
 from ._writer import OnnxNode, Tensor, Writer
 
 OPSET, _IR_VERSION = 17, 8

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from .._core.ir.op import Op, lookup
+from .._core.operators import Op, lookup
 
 # `(writer, op, *inputs)` gives a Tensor, or a list of the visible outputs. The caller casts each
 # to its inferred type, and reshapes a lone number to `(1,)` where the operator does.

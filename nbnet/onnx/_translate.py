@@ -5,13 +5,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from .._core.ir.equations import Unknowns
-from .._core.ir.errors import UnsupportedError
-from .._core.ir.graph import Graph, Node, Value
-from .._core.ir.op import Op
-from .._core.ir.promotion import INT64
-from .._core.ir.spec import FLOAT32
-from .._core.primitives.exact import as_type
+from .._core import FLOAT32, INT64, UnsupportedError, as_type
+from .._core.graphs import Graph, Node, Value
+from .._core.operators import Op, Unknowns
 from ._registry import converter_of
 from ._writer import NotExportableError, OnnxNode, Tensor, Writer
 

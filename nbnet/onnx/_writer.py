@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Union
 
 import numpy as np
 
-from .._core.ir.dim import Dim
-from .._core.primitives.exact import cast_scalar
+from .._core import cast_scalar
+from .._core.operators import Dim
 
 INT64, BOOL = np.dtype("int64"), np.dtype("bool")
 _CONDITIONS = {"Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Equal", "IsNaN"}

@@ -6,10 +6,8 @@ import typing
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._core.ir.attributes import declare
-from .._core.ir.errors import ArgumentError, UserCodeError
-from .._core.ir.op import suggestion
-from .._core.ir.spec import as_dtype
+from .._core import ArgumentError, UserCodeError, as_dtype, suggestion
+from .._core.operators import declare
 from .._frontend.user_code import call_user
 from ..symbol._inference import partial_shape
 from ._interface import PROPS

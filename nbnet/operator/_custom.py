@@ -3,14 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-from .._core.ir.attributes import to_text
-from .._core.ir.dim import Undecided
-from .._core.ir.equations import Equations, Operand
-from .._core.ir.errors import MXNetError, UserCodeError
-from .._core.ir.op import Op, register
-from .._core.ir.spec import BYTE, Spec
-from .._core.primitives.terms import Builder, Term
-from .._core.runtime.array import Array
+from .._core import BYTE, Array, MXNetError, Spec, UserCodeError
+from .._core.operators import Builder, Equations, Op, Operand, Term, Undecided, register, to_text
 from .._frontend.user_code import call_user
 from ..context import Context
 from ..ndarray import NDArray

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from .. import ndarray, symbol
-from .._core.ir.errors import ArgumentError
-from .._core.primitives.outputs import plain_outputs
+from .._core import ArgumentError
+from .._core.operators import plain_outputs
 from ..symbol._nodes import is_annotation
 from ..util import is_np_shape
 from ._interface import Arrays, CustomOp, CustomOpProp, register

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from .._core.ir.errors import ArgumentError
-from .._core.ir.op import OPERATORS
+from .._core import ArgumentError
+from .._core.operators import OPERATORS
 from ..context import Context
 from ..ndarray import NDArray
 

@@ -5,7 +5,7 @@ import math
 from typing import Any, ClassVar
 
 from .. import ndarray as nd
-from .._core.ir.op import make
+from .._core import make
 from ..ndarray import NDArray
 from ._base import Optimizer, _only_launches, _rule, lazy_and_not, register, zeros_like
 

@@ -10,9 +10,8 @@ import numpy as np
 
 from .. import ndarray as nd
 from .. import registry
-from .._core.ir.errors import ArgumentError, MXNetError
-from .._core.ir.op import Op, make
-from .._core.runtime.dispatch import invoke
+from .._core import ArgumentError, MXNetError, invoke, make
+from .._core.operators import Op
 from ..ndarray import NDArray
 from . import _rates
 from ._together import Call, invoke_together

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from .. import ndarray as nd
-from .._core.ir.op import make
+from .._core import make
 from ..ndarray import NDArray
 from ._base import (
     Optimizer,

@@ -3,7 +3,7 @@
 import math
 from typing import Any, ClassVar
 
-from .._core.ir.errors import ArgumentError
+from .._core import ArgumentError
 from ..ndarray import NDArray
 from ._base import _rule, register
 from ._descent import SGD

@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.formats import params
-from .._core.ir.errors import FormatError
-from .._core.runtime.sparse.array import wrapped
+from .._core import FormatError, wrapped
+from .._core.formats import read_params
 from ..ndarray import NDArray
 
 
@@ -83,5 +82,5 @@ def _bytes(value: Any) -> bytes:
 def _array(raw: bytes, source: str) -> NDArray:
     """`raw` is one array as a `.params` file holds it."""
     whole = struct.pack("<QQQ", 0x112, 0, 1) + raw + struct.pack("<Q", 0)
-    [array], _ = params.read(io.BytesIO(whole), source)
+    [array], _ = read_params(io.BytesIO(whole), source)
     return wrapped(NDArray, array)

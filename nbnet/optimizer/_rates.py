@@ -6,7 +6,7 @@ import inspect
 import math
 from typing import Any
 
-from .._core.ir.errors import ArgumentError
+from .._core import ArgumentError
 from ..lr_scheduler import LRScheduler
 
 

@@ -13,11 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import lr_scheduler
-from .._core.formats import params
-from .._core.ir.errors import ArgumentError, FormatError, MXNetError, ShapeError
-from .._core.ir.spec import BYTE, CPU
-from .._core.runtime.array import Array
-from .._core.runtime.sparse.array import wrapped
+from .._core import BYTE, CPU, ArgumentError, Array, FormatError, MXNetError, ShapeError, wrapped
+from .._core.formats import read_params, write_params
 from .._frontend.nesting import leaves
 from ..ndarray import NDArray
 from . import _upgrades
@@ -178,14 +175,14 @@ def dumps(saved: Saved) -> bytes:
     document = {name: encode(part) for name, part in saved._asdict().items()}
     text = Array.copy_of(np.frombuffer(json.dumps(document).encode(), BYTE), BYTE, CPU)
     file = io.BytesIO()
-    params.write(file, [text, *arrays], [_MARK, *map(str, range(1, len(arrays) + 1))], False)
+    write_params(file, [text, *arrays], [_MARK, *map(str, range(1, len(arrays) + 1))], False)
     return file.getvalue()
 
 
 def loads(content: bytes, source: str) -> Saved:
     with _blaming(source):
         if content.startswith(b"\x12\x01"):
-            saved = _decode(*params.read(io.BytesIO(content), source), source)
+            saved = _decode(*read_params(io.BytesIO(content), source), source)
         else:
             found = read_pickle(content, source)
             states, optimizer = found if isinstance(found, tuple) else (found, None)

@@ -3,12 +3,8 @@
 import contextlib
 from collections.abc import Sequence
 
-from .._core.ir.errors import Misfit
-from .._core.ir.op import Op
-from .._core.primitives.together import Together
-from .._core.runtime.array import Handle
-from .._core.runtime.dispatch import invoke
-from .._core.runtime.scopes import thread
+from .._core import Handle, Misfit, invoke, thread
+from .._core.operators import Op, Together
 
 # An elementwise operator and its inputs, the first of which gets its one output.
 Call = tuple[Op, Sequence[Handle]]

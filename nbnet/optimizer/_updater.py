@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from .._core.runtime.engine import engine
-from .._core.runtime.scopes import changed, thread
+from .._core import changed, engine, thread
 from .._frontend.nesting import mapped
 from ..context import Context
 from ..ndarray import NDArray

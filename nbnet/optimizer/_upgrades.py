@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from .._core.ir.errors import FormatError
+from .._core import FormatError
 from ..lr_scheduler import FactorScheduler, MultiFactorScheduler, _Annealing
 from ._adaptive import AdaDelta
 from ._base import Optimizer

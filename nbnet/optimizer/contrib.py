@@ -3,7 +3,7 @@
 from typing import Any
 
 from .. import ndarray as nd
-from .._core.ir.errors import ArgumentError, ShapeError
+from .._core import ArgumentError, ShapeError
 from ..ndarray import NDArray
 from ._base import Optimizer, _rule, register, state_type
 

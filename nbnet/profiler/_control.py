@@ -6,10 +6,7 @@ import numbers
 import os
 from typing import Any
 
-from .._core.ir.errors import ArgumentError, MXNetError, UnsupportedError
-from .._core.ir.op import suggestion
-from .._core.runtime.engine import engine
-from .._core.runtime.scopes import thread
+from .._core import ArgumentError, MXNetError, UnsupportedError, engine, suggestion, thread
 from ._log import Settings, Totals, log
 
 _COLUMNS = ("count", "total", "min", "max", "avg")

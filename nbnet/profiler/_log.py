@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .._core.ir.site import Site
-from .._core.runtime.events import Operation, Silent
-from .._core.runtime.storage import Storage, pool
+from .._core import Site, Storage, pool
+from .._core.events import Operation, Silent
 from ..debug._timeline import bar, lane, lane_name, trace_file
 
 _MOST_EVENTS = 1_000_000  # the trace keeps the latest, and the totals count them all

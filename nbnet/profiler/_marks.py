@@ -3,7 +3,7 @@
 import time
 from typing import Self
 
-from .._core.ir.errors import ArgumentError, MXNetError
+from .._core import ArgumentError, MXNetError
 from ._log import log
 
 _MARK_SCOPES = {"global": "g", "process": "p", "thread": "t", "task": "t", "marker": "t"}

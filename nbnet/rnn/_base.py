@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import ndarray as nd
 from .. import symbol as sym
-from .._core.ir.errors import ArgumentError, MXNetError
+from .._core import ArgumentError, MXNetError
 from ..gluon.rnn._recurrence import as_steps, in_form, time_axis
 from ..ndarray import NDArray
 from ..symbol import Symbol

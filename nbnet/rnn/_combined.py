@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .. import symbol as sym
-from .._core.ir.errors import ArgumentError
+from .._core import ArgumentError
 from ..gluon.rnn._recurrence import as_merged, as_steps, dealt, is_merged, time_axis, zone_out
 from ..ndarray import NDArray
 from ..symbol import Symbol

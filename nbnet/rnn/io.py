@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import ndarray as nd
-from .._core.ir.errors import ArgumentError
+from .._core import ArgumentError
 from ..io import DataBatch, DataDesc
 from ..io._base import WholeBatches
 

@@ -7,7 +7,7 @@ from typing import Any
 from .. import initializer
 from .. import ndarray as nd
 from .. import symbol as sym
-from .._core.ir.errors import ArgumentError
+from .._core import ArgumentError
 from .._frontend.fused_layout import GATE_NAMES, FusedLayout
 from ..gluon.rnn._recurrence import (
     activation_of,

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from .._core.ir.errors import ArgumentError
+from .._core import ArgumentError
 from .symbol import Symbol, _arithmetic
 
 

@@ -3,13 +3,22 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .._core.ir.errors import ArgumentError, ShapeError, UnsupportedError
-from .._core.ir.graph import Graph, Node, Value
-from .._core.ir.infer import infer, infer_fully
-from .._core.ir.op import suggestion
-from .._core.ir.spec import PartialSpec, Req, Spec, as_dtype, as_grad_req
-from .._core.runtime.sparse.pattern import DENSE, STORAGE_CODES, as_storage_type
-from .._core.runtime.sparse.rules import gradient_types
+from .._core import (
+    DENSE,
+    STORAGE_CODES,
+    ArgumentError,
+    PartialSpec,
+    Req,
+    ShapeError,
+    Spec,
+    UnsupportedError,
+    as_dtype,
+    as_grad_req,
+    as_storage_type,
+    gradient_types,
+    suggestion,
+)
+from .._core.graphs import Graph, Node, Value, infer, infer_fully
 from .._frontend.warnings import warn
 from ..context import Context
 from ..executor import Executor

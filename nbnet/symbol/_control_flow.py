@@ -4,11 +4,9 @@ import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from .._core.ir.errors import ArgumentError
-from .._core.ir.graph import Graph, Node, Value, next_serial, postorder
-from .._core.ir.op import Op, make
-from .._core.primitives.control_flow import UNUSED, Cond, Foreach, WhileLoop
-from .._core.runtime.scopes import here
+from .._core import ArgumentError, here, make
+from .._core.graphs import Graph, Node, Value, next_serial, postorder
+from .._core.operators import UNUSED, Cond, Foreach, Op, WhileLoop
 from .._frontend.loops import checked_leaves, iteration_limit, outputs_and_states
 from .._frontend.nesting import mapped_to_lists, shaped_like
 from ..util import is_np_array

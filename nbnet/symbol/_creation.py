@@ -4,11 +4,16 @@ from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any
 
-from .._core.ir.errors import ArgumentError
-from .._core.ir.graph import Node, Value
-from .._core.ir.spec import TYPE_CODES, PartialSpec, as_dtype
-from .._core.runtime.scopes import here
-from .._core.runtime.sparse.pattern import STORAGE_CODES, as_storage_type
+from .._core import (
+    STORAGE_CODES,
+    TYPE_CODES,
+    ArgumentError,
+    PartialSpec,
+    as_dtype,
+    as_storage_type,
+    here,
+)
+from .._core.graphs import Node, Value
 from ..ndarray._conversion import default_type_for, range_type
 from . import _internal
 from ._inference import partial_shape, user_shape

@@ -4,12 +4,9 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._core.ir.attributes import declare
-from .._core.ir.errors import ArgumentError
-from .._core.ir.graph import Graph, Node, Value
-from .._core.ir.infer import describe_unknown, infer
-from .._core.ir.op import suggestion
-from .._core.ir.spec import PartialShape, PartialSpec, as_dtype
+from .._core import ArgumentError, PartialShape, PartialSpec, as_dtype, suggestion
+from .._core.graphs import Graph, Node, Value, describe_unknown, infer
+from .._core.operators import declare
 from ..util import is_np_shape
 
 Triple = tuple[Any, Any, Any]  # of the arguments, the outputs and the auxiliary states

@@ -5,13 +5,11 @@ from typing import Any
 
 from .. import attribute
 from .. import name as naming
-from .._core.formats.symbol_json import ANNOTATION_KEYWORDS as ANNOTATION_KEYWORDS
-from .._core.formats.symbol_json import is_annotation as is_annotation
-from .._core.ir.attributes import to_text
-from .._core.ir.errors import ArgumentError
-from .._core.ir.graph import Graph, Node, Value
-from .._core.ir.op import Op, make
-from .._core.runtime.scopes import here, thread
+from .._core import ArgumentError, here, make, thread
+from .._core.formats import ANNOTATION_KEYWORDS as ANNOTATION_KEYWORDS
+from .._core.formats import is_annotation as is_annotation
+from .._core.graphs import Graph, Node, Value
+from .._core.operators import Op, to_text
 
 # How the variables for these inputs start, unless they say so themselves.
 _INITIALIZERS = {

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from .._core.ir.op import Op
-from .._core.library.creation import Shaped
+from .._core.operators import Op, Shaped
 from .._frontend.functions import arrange_inputs, documented, split_arguments
 from ..util import is_np_shape
 from . import _nodes

@@ -3,10 +3,8 @@
 import numbers
 from typing import Any
 
-from .._core.ir.errors import UnsupportedError
-from .._core.ir.graph import Value, masks_in
-from .._core.ir.op import make
-from .._core.ir.size import as_whole
+from .._core import UnsupportedError, as_whole, make
+from .._core.graphs import Value, masks_in
 from . import _nodes
 
 

@@ -3,12 +3,9 @@
 import contextlib
 from collections.abc import Mapping, Sequence
 
-from .._core.ir.errors import InferenceError, MXNetError, UnsupportedError
-from .._core.ir.graph import Graph, Node, Value, postorder
-from .._core.ir.infer import infer, infer_outputs, single_node_graph
-from .._core.ir.spec import PartialSpec, Spec
-from .._core.library.creation import Shaped
-from .._core.runtime.scopes import thread
+from .._core import InferenceError, MXNetError, PartialSpec, Spec, UnsupportedError, thread
+from .._core.graphs import Graph, Node, Value, infer, infer_outputs, postorder, single_node_graph
+from .._core.operators import Shaped
 
 
 class Tracing:

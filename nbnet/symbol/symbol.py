@@ -7,13 +7,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from .._core.formats import files, symbol_json
-from .._core.ir.errors import ArgumentError, IndexRangeError
-from .._core.ir.graph import Graph, Node, Value, ancestors
-from .._core.ir.op import make, suggestion
-from .._core.ir.spec import Spec
-from .._core.passes.partition import partition
-from .._core.primitives.pointwise import BROADCASTING_TWINS
+from .._core import ArgumentError, IndexRangeError, Spec, make, suggestion
+from .._core.formats import from_symbol_json, replacing, to_symbol_json
+from .._core.graphs import Graph, Node, Value, ancestors, partition
+from .._core.operators import BROADCASTING_TWINS
 from .._frontend.functions import add_methods
 from .._frontend.numpy_face import numpy_face
 from ..base import NotImplementedForSymbol
@@ -283,19 +280,19 @@ class Symbol:
         `remove_amp_cast` leaves out the casts of mixed precision, `amp_cast` and `amp_multicast`.
         """
         outputs = _nodes.without_amp_casts(self._outputs) if remove_amp_cast else self._outputs
-        return symbol_json.dumps(outputs, is_np_shape())
+        return to_symbol_json(outputs, is_np_shape())
 
     def save(self, fname: Any, remove_amp_cast: bool = True) -> None:
         """Write `tojson()` to a file, which is replaced only once all of it is written."""
         text = self.tojson(remove_amp_cast)
-        with files.replacing(fname) as file:
+        with replacing(fname) as file:
             file.write(text.encode())
 
     def __getstate__(self) -> dict[str, str]:
         return {"handle": self.tojson(remove_amp_cast=False)}  # as in MXNet's pickles
 
     def __setstate__(self, state: dict[str, str]) -> None:
-        self._outputs = tuple(symbol_json.loads(state["handle"], "a pickle"))
+        self._outputs = tuple(from_symbol_json(state["handle"], "a pickle"))
 
     # ---- Inference
 

@@ -113,7 +113,7 @@ def same_array(array1: Any, array2: Any) -> bool:
 
 def same_symbol_structure(sym1: Any, sym2: Any) -> bool:
     """Whether two Symbols have the same operators in the same order."""
-    from .._core.ir.graph import ancestors
+    from .._core.graphs import ancestors
 
     first, second = ([node.op_name for node in ancestors(s._outputs)] for s in (sym1, sym2))
     return first == second

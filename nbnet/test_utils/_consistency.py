@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import autograd
 from .. import ndarray as nd
-from .._core.ir.errors import ArgumentError
+from .._core import ArgumentError
 from ..symbol import Symbol
 from ._closeness import as_numpy, assert_almost_equal, compare_ndarray_tuple
 from ._samples import rand_ndarray

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from .. import io
-from .._core.formats.files import replacing
-from .._core.formats.idx import idx_header
-from .._core.ir.errors import FormatError
+from .._core import FormatError
+from .._core.formats import idx_header, replacing
 from ..gluon import utils
 from ..gluon._download import save_copy
 from ..gluon.data.vision import MNIST

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import ndarray as nd
-from .._core.ir.errors import ArgumentError
+from .._core import ArgumentError
 from ..context import Context
 from ._closeness import default_dtype
 

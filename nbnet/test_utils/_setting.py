@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from .._core.ir.errors import ArgumentError
+from .._core import ArgumentError
 from ..context import Context, current_context, num_gpus
 from ..io import DataIter
 from ..ndarray import waitall

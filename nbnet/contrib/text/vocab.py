@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
-from ..._core.ir.errors import ArgumentError
+from ..._core import ArgumentError
 
 __all__ = ["Vocabulary"]
 

@@ -6,9 +6,8 @@ A change is offered only if the whole graph then passes, with each axis still us
 import traceback
 from typing import Any, NamedTuple
 
-from ..._core.ir.conflict import Conflict
-from ..._core.ir.errors import InferenceError
-from ..._core.ir.graph import Node
+from ..._core import InferenceError
+from ..._core.graphs import Conflict, Node
 from .._variables import users_variables, variables_of
 from ._edits import Edit
 from ._graphs import Case, layer_of

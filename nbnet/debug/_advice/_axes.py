@@ -7,8 +7,8 @@ import itertools
 import math
 from collections.abc import Sequence
 
-from ..._core.ir.graph import Node, Value, ancestors
-from ..._core.ir.spec import Shape
+from ..._core import Shape
+from ..._core.graphs import Node, Value, ancestors
 from ._graphs import LEARNT, WINDOWS, Shaped, attribute, axis_attribute, is_parameter, kind
 
 BATCH, FEATURES, POSITION = "batch", "features", "position"  # the last is height, width or time

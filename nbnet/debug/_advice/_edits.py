@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..._core.ir.graph import Node, Value
+from ..._core.graphs import Node, Value
 from ._axes import RELAID, swapped
 from ._graphs import Case, Change, apply, kind, layer_of, unchanged, with_attributes
 from ._source import Patch, Written, call_of, making_of, operand_of, operation_of

@@ -5,12 +5,8 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from ..._core.ir.conflict import Conflict, is_layer
-from ..._core.ir.graph import Graph, Node, Value, ancestors
-from ..._core.ir.infer import infer
-from ..._core.ir.op import make
-from ..._core.ir.site import Cause
-from ..._core.ir.spec import PartialSpec, Shape
+from ..._core import Cause, PartialSpec, Shape, make
+from ..._core.graphs import Conflict, Graph, Node, Value, ancestors, infer, is_layer
 from .._captions import short_name
 
 FIRST_CALL = "the first call"

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator
 
-from ..._core.ir.graph import Node, Value
-from ..._core.ir.spec import Shape
+from ..._core import Shape
+from ..._core.graphs import Node, Value
 from ._axes import BATCH, FEATURES, POSITION, Axes, features_axis, moved
 from ._edits import (
     Edit,

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from ..._core.ir.graph import Value
-from ..._core.ir.spec import Shape
+from ..._core import Shape
+from ..._core.graphs import Value
 from ._axes import Axes
 from ._edits import Edit, Step, reshaping, setting, swapping, transposing, wrapping
 from ._graphs import Case, Change, apply, attribute, kind, layer_of, with_attributes

@@ -4,9 +4,9 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 
-from ..._core.ir.graph import Value
-from ..._core.ir.op import is_registered
-from ..._core.ir.spec import Shape
+from ..._core import Shape
+from ..._core.graphs import Value
+from ..._core.operators import is_registered
 from ._axes import BATCH, FEATURES, JOINS, Axes, swapped
 from ._edits import (
     Edit,

@@ -4,9 +4,8 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from ..._core.ir.errors import InferenceError, MXNetError
-from ..._core.ir.graph import Node, Value
-from ..._core.ir.site import Cause
+from ..._core import Cause, InferenceError, MXNetError
+from ..._core.graphs import Node, Value
 from . import _arguments, _layouts, _losses, _operands, _windows
 from ._axes import Axes
 from ._edits import Edit

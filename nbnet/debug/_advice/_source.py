@@ -7,8 +7,8 @@ import linecache
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from ..._core.ir.graph import Node
-from ..._core.ir.site import Source
+from ..._core import Source
+from ..._core.graphs import Node
 from .._captions import short_name
 from ._graphs import Shaped, kind, layer_of
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..._core.ir.graph import Node, Value
+from ..._core.graphs import Node, Value
 from ._axes import JOINS, POSITION, Axes
 from ._edits import Edit, Step, setting, wrapping
 from ._graphs import WINDOWS, Case, apply, attribute, kind, layer_of, open_variable, unchanged

@@ -12,10 +12,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ... import ndarray as nd
-from ..._core.formats.files import reading, replacing, together
-from ..._core.ir.errors import ArgumentError, FormatError, MXNetError
-from ..._core.ir.site import Scope, Source, user_source
-from ..._core.runtime.scopes import thread
+from ..._core import ArgumentError, FormatError, MXNetError, Scope, Source, thread, user_source
+from ..._core.formats import reading, replacing, together
 from ..._frontend.warnings import warn
 from ...initializer import _without_role
 from ..parameter import Constant, Parameter, ParameterDict

@@ -4,9 +4,8 @@ import contextlib
 from collections.abc import Sequence
 from typing import Any
 
-from ..._core.ir.binding import Binding, example_binding
-from ..._core.ir.size import Size, Sizes
-from ..._core.ir.spec import Spec
+from ..._core import Spec
+from ..._core.graphs import Binding, Size, Sizes, example_binding
 from ._graphs import numbers_of, trace_with_sizes
 from ._nesting import Layout, integers_in
 from ._trace import Trace

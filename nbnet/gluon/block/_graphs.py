@@ -5,13 +5,8 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..._core.ir.binding import example_binding
-from ..._core.ir.cache import BoundedCache
-from ..._core.ir.families import Family
-from ..._core.ir.size import Sizes, Whole
-from ..._core.ir.spec import Spec
-from ..._core.passes.partition import partition
-from ..._core.runtime.function import GraphFunction
+from ..._core import BoundedCache, Spec
+from ..._core.graphs import Family, GraphFunction, Sizes, Whole, example_binding, partition
 from ._nesting import Layout, form_of, integers_in, with_integers
 from ._trace import Trace, current_modes
 

@@ -9,12 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from ... import ndarray as nd
 from ... import symbol as sym
-from ..._core.formats import files
-from ..._core.ir.errors import ArgumentError, MXNetError
-from ..._core.ir.spec import Device, Spec
-from ..._core.passes.partition import selector_of
-from ..._core.runtime.dispatch import invoke
-from ..._core.runtime.scopes import changed, thread
+from ..._core import ArgumentError, Device, MXNetError, Spec, changed, invoke, thread
+from ..._core.formats import together
+from ..._core.graphs import selector_of
 from ...context import Context, _entered
 from ...ndarray import NDArray
 from ...ndarray._watch import Watch
@@ -308,7 +305,7 @@ class HybridBlock(Block):
         stem = os.fspath(path)
         names = f"{stem}-symbol.json", f"{stem}-{epoch:04d}.params"
         symbol = functools.reduce(Symbol.get_backend_symbol, self._backends, trace.symbol)
-        with files.together():
+        with together():
             symbol.save(names[0], remove_amp_cast=remove_amp_cast)
             nd.save(names[1], arrays)
         return names

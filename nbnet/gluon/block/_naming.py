@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from ... import name as naming
-from ..._core.runtime.scopes import thread
+from ..._core import thread
 from ..parameter import ParameterDict
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..._core.ir.errors import ArgumentError
+from ..._core import ArgumentError
 from ...ndarray import NDArray
 from ...util import _switched, _switches
 from ._nesting import flatten, rebuild

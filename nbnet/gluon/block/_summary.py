@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ..._core.runtime.scopes import thread
+from ..._core import thread
 from ...ndarray import NDArray
 from ._nesting import flatten
 

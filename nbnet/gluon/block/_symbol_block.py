@@ -6,13 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from ... import symbol as sym
-from ..._core.ir.errors import ArgumentError
-from ..._core.ir.graph import Graph, Node, Value
-from ..._core.ir.infer import infer
-from ..._core.ir.op import suggestion
-from ..._core.ir.site import Site
-from ..._core.ir.spec import FLOAT32, PartialSpec
-from ..._core.runtime.scopes import thread
+from ..._core import FLOAT32, ArgumentError, PartialSpec, Site, suggestion, thread
+from ..._core.graphs import Graph, Node, Value, infer
 from ...symbol import Symbol
 from ..parameter import Parameter, ParameterDict
 from ..parameter._declaration import node_of

@@ -7,15 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 from ... import name as naming
 from ... import symbol as sym
-from ..._core.ir.binding import Binding
-from ..._core.ir.errors import ArgumentError, InferenceError, MXNetError
-from ..._core.ir.graph import Graph, Node, Value
-from ..._core.ir.infer import infer
-from ..._core.ir.site import CallingLine, user_source
-from ..._core.ir.size import Size
-from ..._core.ir.spec import PartialSpec, Spec
-from ..._core.runtime import history
-from ..._core.runtime.scopes import changed, thread
+from ..._core import (
+    ArgumentError,
+    CallingLine,
+    InferenceError,
+    MXNetError,
+    PartialSpec,
+    Spec,
+    changed,
+    thread,
+    user_source,
+)
+from ..._core.graphs import Binding, Graph, Node, Size, Value, infer, values_of
 from ...ndarray import NDArray
 from ...symbol import Symbol
 from ...symbol._tracing import Tracing
@@ -128,7 +131,7 @@ class Trace:
             specs = infer(graph, given | {n: x.spec for n, x in zip(arguments, used, strict=True)})
         except InferenceError:
             # Once more, with the calls that made the arguments, so that it can name their part.
-            earlier = dict(zip(arguments, history.values_of(used), strict=True))
+            earlier = dict(zip(arguments, values_of(used), strict=True))
             try:
                 infer(Graph(graph.applied(earlier)), given)
             except InferenceError as fuller:

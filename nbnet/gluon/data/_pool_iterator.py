@@ -5,7 +5,7 @@ import pickle
 from collections.abc import Callable
 from typing import Any, Self
 
-from ..._core.ir.errors import MXNetError
+from ..._core import MXNetError
 from ..._frontend.nesting import mapped_to_lists
 from ...context import Context, cpu_pinned
 from ...ndarray import NDArray

@@ -20,8 +20,7 @@ from typing import Any, Self
 import numpy as np
 
 from ... import random as our_random
-from ..._core.ir.errors import MXNetError
-from ..._core.runtime.seeds import draw_seed
+from ..._core import MXNetError, draw_seed
 from ...context import cpu
 from ...util import is_np_array, is_np_shape, np_array, np_shape
 

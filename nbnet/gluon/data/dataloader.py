@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from ... import ndarray as nd
-from ..._core.ir.errors import ArgumentError, ShapeError
-from ..._core.runtime.events import notice
-from ..._core.runtime.scopes import changed, here, thread
+from ..._core import ArgumentError, ShapeError, changed, here, thread
+from ..._core.events import notice
 from ...context import cpu_pinned
 from ...ndarray import NDArray
 from ...util import is_np_array

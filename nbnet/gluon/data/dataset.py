@@ -8,7 +8,7 @@ import numpy as np
 
 from ... import ndarray as nd
 from ... import recordio
-from ..._core.ir.errors import ArgumentError
+from ..._core import ArgumentError
 from ...ndarray import NDArray
 from ...ndarray.ndarray import _array_type
 from .sampler import FilterSampler, Sampler

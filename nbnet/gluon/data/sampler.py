@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.ir.errors import ArgumentError
+from ..._core import ArgumentError
 
 __all__ = ["BatchSampler", "FilterSampler", "RandomSampler", "Sampler", "SequentialSampler"]
 

@@ -7,8 +7,7 @@ import zlib
 from pathlib import Path
 from typing import IO, Any
 
-from ..._core.ir.errors import ArgumentError, FormatError
-from ..._core.ir.op import suggestion
+from ..._core import ArgumentError, FormatError, suggestion
 from .._download import _get_repo_file_url, cache_folder, check_sha1, fetch, save_copy
 
 __all__ = ["get_model_file", "purge"]

@@ -5,7 +5,7 @@ from typing import Any
 
 from ... import ndarray as nd
 from ... import symbol as sym
-from ..._core.ir.errors import ArgumentError
+from ..._core import ArgumentError
 from ..._frontend.warnings import warn
 from ...util import is_np_array
 from ..block import Block, HybridBlock

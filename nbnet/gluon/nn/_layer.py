@@ -5,10 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ... import ndarray as nd
-from ..._core.ir.errors import ArgumentError
-from ..._core.ir.op import Op, make
-from ..._core.ir.site import Cause, user_source
-from ..._core.runtime.dispatch import invoke
+from ..._core import ArgumentError, Cause, invoke, make, user_source
+from ..._core.operators import Op
 from ...ndarray import NDArray
 from ..block import Block
 from ..parameter import Parameter

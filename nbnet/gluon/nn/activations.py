@@ -3,8 +3,7 @@
 from typing import Any
 
 from ... import initializer
-from ..._core.ir.errors import ArgumentError
-from ..._core.ir.op import make
+from ..._core import ArgumentError, make
 from ..block import HybridBlock
 from ._layer import call, count, parameter
 

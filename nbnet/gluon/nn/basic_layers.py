@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.ir.errors import ArgumentError
+from ..._core import ArgumentError
 from ..block import HybridBlock
 from ._containers import HybridLambda, HybridSequential, Lambda, Sequential
 from ._layer import call, count, parameter

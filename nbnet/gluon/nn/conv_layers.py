@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from ..._core.ir.errors import ArgumentError
+from ..._core import ArgumentError
 from ..block import HybridBlock
 from ._layer import call, checked_layout, count, parameter, per_axis
 from ._pooling import (  # noqa: F401

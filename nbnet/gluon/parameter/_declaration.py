@@ -6,11 +6,8 @@ import numpy as np
 
 from ... import initializer
 from ... import symbol as sym
-from ..._core.ir.errors import ShapeError
-from ..._core.ir.graph import Node
-from ..._core.ir.site import Cause, Label, user_source
-from ..._core.ir.spec import Shape
-from ..._core.runtime.scopes import thread
+from ..._core import Cause, Label, Shape, ShapeError, thread, user_source
+from ..._core.graphs import Node
 from ...symbol import Symbol
 from ...symbol._inference import user_shape
 from ._shapes import StandIn, _with_gaps, open_sizes

@@ -8,8 +8,7 @@ import numpy as np
 
 from ... import initializer
 from ... import ndarray as nd
-from ..._core.ir.errors import ArgumentError
-from ..._core.ir.op import suggestion
+from ..._core import ArgumentError, suggestion
 from ...context import Context
 from ...initializer import _without_role
 from ...ndarray import NDArray

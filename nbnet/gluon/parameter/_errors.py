@@ -1,6 +1,6 @@
 """What can be wrong with a parameter. Each is also of the kind that MXNet raises for it."""
 
-from ..._core.ir.errors import ArgumentError, MXNetError
+from ..._core import ArgumentError, MXNetError
 
 
 class DeferredInitializationError(MXNetError):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ... import ndarray as nd
-from ..._core.ir.errors import ArgumentError, FormatError, ShapeError
+from ..._core import ArgumentError, FormatError, ShapeError
 from ...initializer import _without_role
 from ...ndarray import NDArray
 from ._errors import ParameterMismatchError

@@ -8,14 +8,27 @@ import numpy as np
 
 from ... import initializer
 from ... import ndarray as nd
-from ..._core.ir.errors import ArgumentError, MXNetError, ShapeError, UnsupportedError
-from ..._core.ir.graph import next_serial
-from ..._core.ir.site import Label, user_source
-from ..._core.ir.spec import CPU, Device, Req, as_dtype, as_grad_req
-from ..._core.runtime.scopes import changed, thread
-from ..._core.runtime.sparse.array import wrapped
-from ..._core.runtime.sparse.pattern import CSR, DENSE, as_storage_type
-from ..._core.runtime.tape import Leaf
+from ..._core import (
+    CPU,
+    CSR,
+    DENSE,
+    ArgumentError,
+    Device,
+    Label,
+    Leaf,
+    MXNetError,
+    Req,
+    ShapeError,
+    UnsupportedError,
+    as_dtype,
+    as_grad_req,
+    as_storage_type,
+    changed,
+    thread,
+    user_source,
+    wrapped,
+)
+from ..._core.graphs import next_serial
 from ..._frontend.fingerprint import fingerprint
 from ..._frontend.warnings import warn
 from ...context import Context, _device_of, current_context

@@ -4,10 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.ir.site import Label
-from ..._core.ir.spec import Device, PartialShape, Shape, Spec, format_shape
-from ..._core.runtime import history
-from ..._core.runtime.array import Array
+from ..._core import Array, Device, Label, PartialShape, Shape, Spec, format_shape
+from ..._core.graphs import without_values
 from ...ndarray import NDArray
 from ...ndarray.ndarray import _array_type
 
@@ -28,7 +26,7 @@ class StandIn:
         if self._array is None:
             array = Array.empty(Spec(self._shape, np.dtype(dtype or np.float32)), device)
             array.label = self._label
-            self._array = _array_type()._wrap(history.without_values(array))
+            self._array = _array_type()._wrap(without_values(array))
         return self._array
 
 

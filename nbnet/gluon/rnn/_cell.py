@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from ... import ndarray as nd
 from ... import symbol as sym
-from ..._core.ir.errors import ArgumentError, MXNetError
+from ..._core import ArgumentError, MXNetError
 from ...ndarray.ndarray import _array_type
 from ...util import np_shape
 from ..block import Block, HybridBlock

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from ..._core.ir.errors import ArgumentError, UnsupportedError
+from ..._core import ArgumentError, UnsupportedError
 from ..parameter import ParameterDict
 from ._cell import Composite, RecurrentCell, StateInfo, WrappedCellError, masked
 from ._recurrence import as_merged, as_steps, dealt, is_merged, time_axis, zone_out

@@ -9,7 +9,7 @@ from typing import Any
 
 from ... import ndarray as nd
 from ... import symbol as sym
-from ..._core.ir.errors import ArgumentError, ShapeError
+from ..._core import ArgumentError, ShapeError
 from ...ndarray import NDArray
 from ...symbol import Symbol
 

@@ -7,8 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ... import symbol as sym
-from ..._core.ir.errors import ArgumentError, ShapeError
-from ..._core.runtime.scopes import changed, thread
+from ..._core import ArgumentError, ShapeError, changed, thread
 from ...ndarray import NDArray
 from ..block import HybridBlock
 from ..nn._layer import count, parameter

@@ -3,7 +3,7 @@
 import math
 from typing import Any, ClassVar
 
-from ...._core.ir.errors import ArgumentError
+from ...._core import ArgumentError
 from ...block import HybridBlock
 from ...nn import Activation
 from ...nn._layer import count, parameter, per_axis

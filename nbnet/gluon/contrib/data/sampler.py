@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...._core.ir.errors import ArgumentError
+from ...._core import ArgumentError
 from ...data import Sampler
 
 __all__ = ["IntervalSampler"]

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .... import ndarray as nd
-from ...._core.formats.text import decoded
-from ...._core.ir.errors import ArgumentError
+from ...._core import ArgumentError
+from ...._core.formats import decoded
 from ....contrib.text.vocab import Vocabulary
 from ..._download import cache_folder, fetch_unpacked
 from ...data import Dataset

@@ -5,9 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ...._core.formats import drafts
-from ...._core.formats.files import reading, replacing, together
-from ...._core.ir.errors import ArgumentError, FormatError
+from ...._core import ArgumentError, FormatError
+from ...._core.formats import reading, recover, replacing, together
 from ._events import BatchEnd, EpochEnd, Record, TrainBegin
 from ._place import Place, new_epoch, rolling_sampler
 
@@ -116,7 +115,7 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
         estimator.net.save_parameters(self._path(f"{label}.params"))
 
     def _resume(self, estimator: Any) -> None:
-        drafts.recover(str(self._path("")))
+        recover(str(self._path("")))
         pattern = re.escape(self.model_prefix) + r"-epoch(\d+)batch(\d+)\.params"
         names = (re.fullmatch(pattern, path.name) for path in Path(self.model_dir).iterdir())
         found = [(int(name[1]), int(name[2])) for name in names if name]

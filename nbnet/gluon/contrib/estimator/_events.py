@@ -4,7 +4,7 @@ import math
 import re
 from typing import Any
 
-from ...._core.ir.errors import ArgumentError
+from ...._core import ArgumentError
 from ...._frontend.warnings import warn
 from ....metric import CompositeEvalMetric, EvalMetric
 

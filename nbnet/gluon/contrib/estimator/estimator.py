@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .... import metric
-from ...._core.ir.errors import ArgumentError
+from ...._core import ArgumentError
 from ...._frontend.warnings import warn
 from ....context import Context, current_context
 from ...data import DataLoader

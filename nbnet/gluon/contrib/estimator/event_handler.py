@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ...._core.ir.errors import ArgumentError
+from ...._core import ArgumentError
 from ....metric import Loss
 from ._checkpoints import CheckpointHandler
 from ._events import (

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from ...._core.ir.errors import ArgumentError
+from ...._core import ArgumentError
 from ...nn._layer import checked_layout, count, parameter, per_axis
 from ...parameter import ParameterDict
 from ...rnn._cell import StateInfo

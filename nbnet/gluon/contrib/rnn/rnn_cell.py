@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...._core.ir.errors import ArgumentError
+from ...._core import ArgumentError
 from ...nn._layer import count, parameter
 from ...parameter import ParameterDict
 from ...rnn._cell import StateInfo, masked

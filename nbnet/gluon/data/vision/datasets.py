@@ -9,10 +9,16 @@ import numpy as np
 
 from .... import image, numpy, recordio
 from .... import ndarray as nd
-from ...._core.formats.files import MissingFileError, explaining, files_under, reading
-from ...._core.formats.idx import idx_header, read_idx
-from ...._core.formats.images import is_image
-from ...._core.ir.errors import ArgumentError, FormatError
+from ...._core import ArgumentError, FormatError
+from ...._core.formats import (
+    MissingFileError,
+    explaining,
+    files_under,
+    idx_header,
+    is_image,
+    read_idx,
+    reading,
+)
 from ....context import cpu
 from ....image._functions import decoded
 from ....ndarray.ndarray import _array_type

@@ -12,7 +12,7 @@ import numpy as np
 
 from .... import image
 from .... import ndarray as nd
-from ...._core.ir.errors import ArgumentError, ShapeError
+from ...._core import ArgumentError, ShapeError
 from ...block import Block, HybridBlock
 from ...nn import Lambda, Sequential
 from ...nn._layer import per_axis

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from ...._core.ir.errors import ArgumentError
-from ...._core.ir.op import suggestion
+from ...._core import ArgumentError, suggestion
 from ..model_store import _model_sha1
 from . import densenet, inception, mobilenet, resnet, squeezenet, vgg
 from .alexnet import AlexNet, alexnet

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...._core.ir.errors import ArgumentError
+from ...._core import ArgumentError
 from ... import nn
 from ...contrib.nn import Identity
 from ._parts import Classifier, branches, chain, relu, variant, with_weights

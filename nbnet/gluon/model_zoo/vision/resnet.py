@@ -7,7 +7,7 @@ Each block adds a correction to its input. Version 1 normalises after each convo
 from collections.abc import Sequence
 from typing import Any
 
-from ...._core.ir.errors import ArgumentError
+from ...._core import ArgumentError
 from ... import nn
 from ...block import HybridBlock
 from ._parts import Classifier, chain, relu, variant, with_weights

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...._core.ir.errors import ArgumentError
+from ...._core import ArgumentError
 from ... import nn
 from ._parts import Classifier, branches, chain, relu, variant, with_weights
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...._core.ir.errors import ArgumentError
+from ...._core import ArgumentError
 from ....initializer import Xavier
 from ... import nn
 from ._parts import Classifier, chain, relu, variant, with_weights
