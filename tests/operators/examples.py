@@ -383,3 +383,6 @@ EXAMPLES = {
     "make_loss": [call(M, objective=lambda y, x, g: y[0].sum())],
     "CTCLoss": [call((4, 2, 3), Fixed([[1, 2], [2, 0]]))],
 }
+
+# For operators that have no gradient, but a faster way beside their definition.
+WITHOUT_GRADIENT = {}

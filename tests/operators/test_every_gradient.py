@@ -12,7 +12,7 @@ import pytest
 
 import nbnet as mx
 from nbnet._core.ir.attributes import REQUIRED
-from nbnet._core.ir.op import OPERATORS, no_gradient
+from nbnet._core.ir.op import DEFERRED, OPERATORS, no_gradient, underived
 from tests.operators.examples import EXAMPLES, Example, Fixed
 
 STEP = 1e-6
@@ -26,13 +26,26 @@ PASSES = {
 }
 
 
+def registered_operators():
+    for load in DEFERRED.values():
+        load()
+    kinds = {k.name: k for k in OPERATORS.values() if k.__module__.startswith("nbnet.")}
+    return dict(sorted(kinds.items()))
+
+
+def has_gradient(kind):
+    if kind.grad is None:
+        return kind.define is not None and bool(kind.declared_inputs())
+    return kind.grad not in (no_gradient, underived)
+
+
 def differentiable_operators():
-    kinds = {kind.name: kind for kind in OPERATORS.values()}
-    return sorted(
+    """Those of `np` are made of these, and `test_derivatives.py` covers them."""
+    return [
         name
-        for name, kind in kinds.items()
-        if name in EXAMPLES or kind.grad not in (None, no_gradient)
-    )
+        for name, kind in registered_operators().items()
+        if name in EXAMPLES or (has_gradient(kind) and not name.startswith(tuple(DEFERRED)))
+    ]
 
 
 def default_example(name):

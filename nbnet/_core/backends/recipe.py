@@ -185,6 +185,10 @@ class Registry:
                 return recipe
         return self._fallback.recipe_for(task, blank) if self._fallback else None
 
+    def knows(self, kind: type[Op]) -> bool:
+        """Whether some function writes recipes for this very operator."""
+        return kind in self._writers or bool(self._fallback and self._fallback.knows(kind))
+
     def _find(self, task: Task) -> _Implementation | None:
         kind = lookup("_copy") if task.op.is_view() else type(task.op)
         # An unregistered base class stands for its family, but a named operator only for itself.

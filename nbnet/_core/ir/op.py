@@ -36,8 +36,9 @@ class Op:
     - `numpy(*inputs)` computes the outputs (a tuple for several), and writes into the inputs that
       it mutates. Beside `define` it is only a faster way.
     - `grad(F, g, *inputs)` returns a gradient or None for each input, written in operators.
-      `g` is a list if there are several outputs. `grad = no_gradient` marks a flat function.
-      Without it, or if it returns NotImplemented, the gradient is that of the definition.
+      `g` is a list if there are several outputs. `grad = no_gradient` marks a flat function,
+      and `grad = underived` refuses. Without it, or if it returns NotImplemented, the gradient is
+      that of the definition.
 
     The results of `define` and `numpy` are cast, and reshaped or broadcast, to the inferred specs.
     """
@@ -301,6 +302,11 @@ def holds_size(value: Any) -> bool:
 def no_gradient(self: Op, F: Any, g: Any, *inputs: Any) -> list[None]:
     """The `grad` of an operator whose outputs are flat in all of its inputs."""
     return [None] * len(inputs)
+
+
+def underived(self: Op, F: Any, g: Any, *inputs: Any) -> Any:
+    """The `grad` of an operator that has a definition, but through which none may be asked for."""
+    raise NotImplementedError(self.name)
 
 
 _cached: Callable[[Callable], Callable] = functools.lru_cache(maxsize=4096)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ..ir.errors import AutogradError
 from ..ir.graph import Graph, Node, Value, stand_in
-from ..ir.op import make, no_gradient
+from ..ir.op import make, no_gradient, underived
 from ..primitives.chain_rule import depending_on, shares_of, walk_backward
 from ..primitives.terms import Builder, Term
 
@@ -106,7 +106,7 @@ def _own(F: Builder, node: Node, share: Term) -> Term:
 
 def _no_gradient(node: Node) -> AutogradError:
     # With a rule of its own, the node was reached through a hidden output that backward saved.
-    if node.forward is not None or node.operator.grad is not None:
+    if node.forward is not None or type(node.operator).grad not in (None, underived):
         return AutogradError(f"{(node.forward or node).op_name} has no second derivative.")
     return AutogradError(
         f"{node.op_name} has no gradient, yet one is needed through it. "

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..ir.cache import BoundedCache
 from ..ir.equations import Equations, Operand
-from ..ir.op import Op, register
+from ..ir.op import Op, register, underived
 from .terms import Builder, Term
 
 _made: BoundedCache[tuple, "Together"] = BoundedCache(64)
@@ -18,6 +18,7 @@ class Together(Op):
 
     parts: object
     num_args: int
+    grad = underived
 
     @staticmethod
     def of(parts: Sequence[Op], num_args: int) -> "Together":

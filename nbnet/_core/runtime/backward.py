@@ -7,11 +7,13 @@ from typing import Any
 
 from ..ir.errors import ArgumentError, AutogradError, DTypeError, ShapeError
 from ..ir.graph import Graph, Node
-from ..ir.op import make
+from ..ir.infer import single_node_graph
+from ..ir.op import Op, make
 from ..ir.spec import Device, Req, Spec, format_shape
 from ..primitives.chain_rule import walk_backward
 from .array import Handle
 from .dispatch import invoke
+from .function import GraphFunction
 from .plan import H
 from .scopes import changed
 from .sparse.gradients import Detour, dense_handle, involves_sparse
@@ -111,8 +113,13 @@ def call_each(graph: Graph, inputs: Sequence[Handle], kind: type[H], device: Dev
     """Run `graph` as imperative calls, each with an entry of its own."""
 
     def call(node: Node, arguments: list[H]) -> Sequence[H]:
-        return invoke(node.operator, arguments, kind, None, device, None, site_of(node))
+        op = node.operator
+        callee: Op | GraphFunction = op
+        if not read.isdisjoint(node.outputs[op.visible_outputs() :]):
+            callee = GraphFunction(single_node_graph(op, len(arguments)))  # which hides no output
+        return invoke(callee, arguments, kind, None, device, None, site_of(node))
 
+    read = {*graph.consumers(), *graph.outputs}
     return node_by_node(invoke, graph, inputs, kind, call)
 
 
