@@ -11,6 +11,9 @@ import traceback
 import numpy as np
 
 import nbnet as mx
+from nbnet._core.backends.lower import lower
+from nbnet._core.backends.numpy.kernels import NumpyKernel
+from nbnet._core.ir.spec import CPU, Req
 from nbnet.gluon import nn
 
 SCRIPT_TIMEOUT = 120
@@ -212,3 +215,11 @@ def programs_of(net):
     """The forward Programs that a hybridized block has made."""
     plans = net._compiled.function.plans.values()
     return [program for plan in plans for program, _ in plan._variants.values()]
+
+
+def on_numpy(task):
+    """The kernel that runs `task` with nothing compiled: the oracle for the others."""
+    if task.op.numpy is not None:
+        return NumpyKernel(task)
+    reqs = [Req.ADD if task.accumulate else Req.WRITE] * len(task.outputs)
+    return lower(task._replace(accumulate=False, device=CPU), reqs, compiled=False)

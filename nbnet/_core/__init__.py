@@ -7,6 +7,7 @@ This one has errors, specs, arrays, the tape, `invoke` and the thread's state. T
 from . import library  # registers the operators
 from .backends.cpu.native.machine import THREADS
 from .backends.gpus import device_with, gpu_for, survey
+from .backends.lower import compute
 from .ir.cache import BoundedCache
 from .ir.errors import (
     ADVISERS,
@@ -155,6 +156,7 @@ __all__ = [
     "check_gradient_fits",
     "check_overwrite",
     "check_unchanged",
+    "compute",
     "device_with",
     "draw_seed",
     "engine",

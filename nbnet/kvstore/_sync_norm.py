@@ -39,6 +39,7 @@ class _Joint:
 
     runs_python: ClassVar[bool] = True
     only_pushes: ClassVar[bool] = True
+    define: Any = None  # BatchNorm's sees only one context
     axis: int
 
     def __init__(self, whole: SyncBatchNorm, /, **settings: Any) -> None:
@@ -98,7 +99,8 @@ class _Forward(_Joint, BatchNorm):
         _deliver([unit * _column(gamma, dtype) + _column(beta, dtype), mean, inverse], outputs)
 
     def grad(self, F: Builder, g: Any, data: Term, gamma: Term, *others: Term) -> list[Term]:
-        op = _Backward(self.whole, axis=self.axis, fix_gamma=self.fix_gamma, uses_batch=True)
+        settings = {"axis": self.axis, "eps": self.eps, "fix_gamma": self.fix_gamma}
+        op = _Backward(self.whole, uses_batch=True, **settings)
         return F.apply(op, g, data, gamma, *F.outputs[1:])
 
 

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from .._core import Spec, compute
 from .._core.operators import Broadcasting, Permutation, Slicing, Splitting, View
 from ._registry import converts
-from ._writer import NotExportableError, Size, Tensor, Writer
+from ._writer import NotExportableError, Size, Tensor, Writer, fixed
 
 _END = np.iinfo(np.int64).max
 
@@ -103,7 +104,9 @@ def move_blocks(w: Writer, op: Any, data: Tensor) -> Tensor:
 
 @converts("_zeros", "_ones", "_full", "_fill")
 def fill(w: Writer, op: Any) -> Tensor:
-    return w.node("Expand", w.results[0].typed(op.numpy()), w.result_sizes())
+    return w.node(
+        "Expand", w.constant(compute(op, [], [Spec((), w.results[0].dtype)])[0]), w.result_sizes()
+    )
 
 
 @converts("_arange", "_linspace", "_eye")
@@ -111,8 +114,12 @@ def sequence(w: Writer, op: Any) -> Tensor:
     shape = w.results[0].shape
     if None in shape:
         return _counted(w, op, *w.result_sizes())
-    values = op.numpy(shape=shape) if op.sized_by_graph else op.numpy()
-    return w.constant(values.astype(w.results[0].dtype))
+    return w.constant(compute(op, [], [Spec(tuple(map(fixed, shape)), w.results[0].dtype)])[0])
+
+
+@converts("_iota")
+def iota(w: Writer, op: Any) -> Tensor:
+    return w.arange(op.size)
 
 
 @converts("_contrib_arange_like")

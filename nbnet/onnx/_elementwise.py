@@ -170,7 +170,7 @@ def leaky_relu(w: Writer, op: Any, data: Tensor, gamma: Tensor | None = None) ->
         return formula(w, op, data)
     if op.act_type == "rrelu":
         no_slopes = w.node("Expand", data.typed(0), data.sizes())  # none are drawn in prediction
-        return [data.apply("LeakyRelu", alpha=op._middle()), no_slopes]
+        return [data.apply("LeakyRelu", alpha=(op.lower_bound + op.upper_bound) / 2), no_slopes]
     if op.act_type in ("leaky", "elu"):
         return data.apply("Elu" if op.act_type == "elu" else "LeakyRelu", alpha=float(op.slope))
     return formula(w, op, data)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core import make
 from ._registry import converts
 from ._writer import INT64, Size, Tensor, Writer, fixed, where
 
@@ -49,9 +50,11 @@ def reduction(w: Writer, op: Any, data: Tensor) -> Tensor:
     return _summed(data, axes, op.keepdims) if op.name == "sum" else reduced(wide)
 
 
-@converts("_sum_to")
-def sum_to(w: Writer, op: Any, data: Tensor) -> Tensor:
-    return _summed(data, op.summed_axes(data.shape)).reshape(op.shape)
+@converts("_reduce")
+def reduce_to(w: Writer, op: Any, data: Tensor) -> Tensor:
+    if not (axes := op.axes(data.shape)):
+        return data.reshape(op.shape)
+    return reduction(w, make(op.how, axis=axes, keepdims=True), data).reshape(op.shape)
 
 
 @converts("norm")
@@ -94,7 +97,7 @@ def _swapped(x: Tensor, ndim: int, wanted: bool = True) -> Tensor:
     return x.transpose([*range(ndim - 2), ndim - 1, ndim - 2]) if wanted else x
 
 
-@converts("batch_dot")
+@converts("batch_dot", "_matmul")
 def batch_dot(w: Writer, op: Any, lhs: Tensor, rhs: Tensor) -> Tensor:
     return _swapped(lhs, lhs.ndim, op.transpose_a) @ _swapped(rhs, rhs.ndim, op.transpose_b)
 

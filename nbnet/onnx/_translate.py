@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from .._core import FLOAT32, INT64, UnsupportedError, as_type
-from .._core.graphs import Graph, Node, Value
+from .._core import FLOAT32, INT64, Spec, UnsupportedError, compute
+from .._core.graphs import Graph, Node, Value, infer_outputs
 from .._core.operators import Op, Unknowns
 from ._registry import converter_of
 from ._writer import NotExportableError, OnnxNode, Tensor, Writer
@@ -118,28 +118,18 @@ def _folded(op: Op, inputs: Sequence[Tensor], results: Sequence[Tensor]) -> list
     shapes = [tuple(size for size in y.shape if size is not None) for y in results]
     if len(constants) < len(inputs) or any(None in y.shape for y in results):
         return None
-    if op.is_seeded() or op.runs_python or op.dynamic_shape or op.numpy is None:
+    if op.is_seeded() or op.runs_python or op.dynamic_shape:
         return None
     most = max(_MOST_TO_STORE, sum(each.size for each in constants))
     if sum(map(math.prod, shapes)) > most and converter_of(type(op)):
         return None
-    arguments = [x.copy() if i in op.mutated_inputs() else x for i, x in enumerate(constants)]
-    if (work := _working_type(op, inputs)) is not None:
-        for index in op.typed_inputs():
-            arguments[index] = arguments[index].astype(work)
-    with np.errstate(all="ignore"):
-        found = op.numpy(*arguments, **({"shape": shapes[0]} if op.sized_by_graph else {}))
-        arrays = map(np.asarray, found if isinstance(found, tuple) else [found])
-        shaped = [
-            x.reshape(shape) if x.size == math.prod(shape) else np.broadcast_to(x, shape)
-            for x, shape in zip(arrays, shapes, strict=False)
-        ]
-        return [
-            x.astype(y.dtype)
-            if work is None or y.dtype.kind == "f"
-            else as_type(op.name, x, y.dtype)
-            for x, y in zip(shaped, results, strict=False)
-        ]
+    arguments = [np.array(each, order="C") for each in constants]  # it may mutate them
+    given = [Spec(each.shape, each.dtype) for each in arguments]
+    hidden = (
+        infer_outputs(op, given)[len(results) :] if len(op.output_names()) > len(results) else ()
+    )
+    visible = [Spec(shape, y.dtype) for shape, y in zip(shapes, results, strict=True)]
+    return compute(op, arguments, [*visible, *hidden])[: len(results)]
 
 
 def _describe_refusals(refused: Mapping[str, Sequence[Node]]) -> str:

@@ -7,11 +7,13 @@ import re
 import numpy as np
 import pytest
 
-from nbnet._core.backends.numpy.kernels import NumpyKernel
+from nbnet._core.backends.lower import lower
 from nbnet._core.ir.op import make
+from nbnet._core.ir.spec import Req
 from nbnet._core.primitives.pointwise import Pointwise
 from tests.cuda.cases import all_cases, in_float64, task_of, values, with_gradients
 from tests.cuda.support import GPU, kernel_for, run
+from tests.support import on_numpy
 
 pytestmark = pytest.mark.gpu
 # These reduce a large argument in float64.
@@ -40,9 +42,12 @@ def agree(op, inputs):
     for accumulate in True, False:
         task = task_of(op, inputs)._replace(accumulate=accumulate)
         kernel = checked_kernel_for(task)
+        if kernel is None and op.define and not accumulate:
+            kernel = lower(task, [Req.WRITE] * len(task.outputs))
+            assert not kernel.through_host
         assert kernel is not None or accumulate, f"{op} has no kernel"
         if kernel is not None:
-            expected = run(NumpyKernel(task), task, inputs)
+            expected = run(on_numpy(task), task, inputs)
             for got, want in zip(run(kernel, task, inputs), expected, strict=True):
                 if want.dtype.kind != "f":
                     np.testing.assert_array_equal(got, want, err_msg=f"{op}")

@@ -10,13 +10,14 @@ from hypothesis import strategies as st
 import nbnet
 from nbnet._core.backends import cpu
 from nbnet._core.backends.kernel import Task
-from nbnet._core.backends.numpy.kernels import NumpyKernel
+from nbnet._core.backends.lower import fallbacks, lower
 from nbnet._core.ir.graph import Value
 from nbnet._core.ir.infer import infer_outputs, single_node_graph, typed
 from nbnet._core.ir.op import make
-from nbnet._core.ir.spec import CPU, Spec
+from nbnet._core.ir.spec import CPU, Req, Spec
 from nbnet._core.passes.gradient import differentiate
 from nbnet._core.runtime.array import Array
+from tests.support import on_numpy
 
 GUARD = 64  # bytes on each side of every operand, which no kernel may touch
 sizes = st.sampled_from([1, 2, 3, 5, 7, 13, 16, 17, 31, 64, 67])
@@ -55,9 +56,13 @@ def agree(op, inputs, tolerance=2e-5):
     for accumulate in (True, False):
         task = Task(op, specs, tuple(infer_outputs(op, specs)), accumulate)
         kernel = cpu.kernel_for(task)
+        if kernel is None and op.numpy is None and not accumulate:
+            before = fallbacks.total()
+            kernel = lower(task, [Req.WRITE] * len(task.outputs), compiled=True)
+            assert fallbacks.total() == before, f"a step of {op} has no kernel"
         assert kernel is not None or accumulate, f"{op} has no kernel"
         if kernel is not None:
-            expected = run(NumpyKernel(task), task, inputs)
+            expected = run(on_numpy(task), task, inputs)
             for got, want in zip(run(kernel, task, inputs), expected, strict=True):
                 scale = np.abs(want[np.isfinite(want)]).max(initial=1)
                 np.testing.assert_allclose(got, want, tolerance, tolerance * scale, err_msg=f"{op}")

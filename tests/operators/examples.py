@@ -145,7 +145,16 @@ EXAMPLES = {
     "transpose": [call(M), call(CUBE, axes=(1, 2, 0))],
     "SwapAxis": [call(CUBE, dim1=0, dim2=1)],
     "_broadcast": [call((1, 3), shape=(2, 2, 3))],
-    "_sum_to": [call(CUBE, shape=(3, 1))],
+    "_matmul": [call(M, (3, 2)), call(CUBE, CUBE, transpose_a=True), call(M, M, transpose_b=True)],
+    "_iota": [call(size=4)],
+    "_scan": [
+        call(CUBE, how=how, axis=1, reverse=reverse)
+        for how in ("sum", "prod")
+        for reverse in (False, True)
+    ]
+    + [call(np.array([[2.0, 0, 3, 0, 1]]), how="prod", axis=-1)],
+    "_recurrence": [call(M, M, axis=1, reverse=reverse) for reverse in (False, True)],
+    "_reduce": [call(CUBE, how=how, shape=(3, 1)) for how in ("sum", "prod", "max")],
     "broadcast_to": [call((1, 3), shape=(2, 0))],
     "broadcast_axis": [call((2, 1), axis=1, size=3)],
     "broadcast_like": [call((1, 3), M)],

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from nbnet._core.backends.numpy.direct import direct
-from nbnet._core.backends.numpy.kernels import NumpyKernel, quietly
+from nbnet._core.backends.numpy.kernels import quietly
 from nbnet._core.ir.op import make
-from nbnet._core.ir.spec import CPU
+from nbnet._core.ir.spec import CPU, Spec
 from nbnet._core.runtime.array import Array
 from tests.cuda.cases import all_cases, task_of, values, with_gradients
+from tests.support import on_numpy
 
 
 def more_cases():
@@ -33,7 +34,9 @@ def compare(op, inputs):
     task, inputs = task_of(op, inputs), [np.array(each, order="C") for each in inputs]
     operands = [Array.copy_of(each, each.dtype, CPU) for each in inputs]
     operands += [Array.empty(spec, CPU) for spec in task.outputs]
-    NumpyKernel(task).run(operands, [*op.scalars, 1][: task.scalar_count])
+    kernel = on_numpy(task)
+    scratch = [Array.empty(Spec.of_bytes(kernel.scratch), CPU)] * bool(kernel.scratch)
+    kernel.run(operands + scratch, [*op.scalars, 1][: task.scalar_count])
     expected = [each.view().copy() for each in operands[len(inputs) :]]
     if (function := direct(task)) is not None:
         found = quietly().run(function, inputs, op.scalars)

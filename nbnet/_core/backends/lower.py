@@ -60,7 +60,7 @@ def is_worth_compiling(tasks: Iterable[Task]) -> bool:
 
 def _unfolded(tasks: Iterable[Task]) -> Iterator[Task]:
     for task in tasks:
-        if task.op.numpy is None and task.op.define is not None:
+        if task.op.numpy is None and task.op.define and type(task.op).work is Op.work:
             nodes = definition_of(task.op, task.inputs, task.outputs).nodes
             yield from _unfolded(task_of(n, task.device) for n in nodes if not n.operator.is_view())
         else:
@@ -98,11 +98,17 @@ class Backends:
         return cpu.can_print(formula)
 
     def compute(self, node: Node, inputs: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
-        kernel = lower(task_of(node), [Req.WRITE] * len(node.specs), compiled=False)
-        outputs = [np.empty(*spec) for spec in node.specs]
-        scratch = [np.empty(kernel.scratch, np.uint8)] if kernel.scratch else []
-        kernel.run([Plain(x) for x in (*inputs, *outputs, *scratch)], node.operator.scalars)
-        return outputs
+        return compute(node.operator, inputs, node.specs)
+
+
+def compute(op: Op, inputs: Sequence[np.ndarray], specs: Sequence[Spec]) -> list[np.ndarray]:
+    """The outputs of an operator that draws no seed, at once and with NumPy."""
+    task = Task(op, tuple(Spec(each.shape, each.dtype) for each in inputs), tuple(specs))
+    kernel = lower(task, [Req.WRITE] * len(specs), compiled=False)
+    outputs = [np.empty(*spec) for spec in specs]
+    scratch = [np.empty(kernel.scratch, np.uint8)] if kernel.scratch else []
+    kernel.run([Plain(each) for each in (*inputs, *outputs, *scratch)], op.scalars)
+    return outputs
 
 
 def lower(

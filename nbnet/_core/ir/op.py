@@ -82,7 +82,9 @@ class Op:
     def __init_subclass__(cls) -> None:
         if "exact_numpy" not in vars(next(k for k in cls.__mro__ if k is Op or "numpy" in vars(k))):
             cls.exact_numpy = Op.exact_numpy  # type: ignore[method-assign]  # of another `numpy`
-        cls.attributes = dict(cls.attributes)
+        bases = [base for base in cls.__bases__ if issubclass(base, Op)]
+        inherited = {k: v for base in bases for k, v in base.attributes.items()}
+        cls.attributes = inherited | vars(cls).get("attributes", {})
         for name, annotation in inspect.get_annotations(cls, eval_str=True).items():
             if ClassVar not in (annotation, typing.get_origin(annotation)):
                 if hasattr(Op, name) or name in Op.__annotations__:

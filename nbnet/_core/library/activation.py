@@ -4,14 +4,13 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
-import numpy as np
-
 from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Shape
 from ..primitives.floats import OnFloats
 from ..primitives.pointwise import Pointwise, elementwise
+from ..primitives.random_bits import RANDOM_BITS
 from ..primitives.scalar import primitives as p
 from ..primitives.scalar.formula import Expr
 from ..primitives.terms import Builder, Term
@@ -121,8 +120,8 @@ class _Fixed(LeakyReLU, Pointwise):  # type: ignore[misc]
         return _SELU_SCALE * p.where(data > 0, data, _SELU_SLOPE * below)
 
 
-def _leak(g: Expr, x: Expr, slope: Expr) -> Expr:
-    return p.where(x > 0, g, g * slope)
+def _leak(x: Expr, slope: Expr) -> Expr:
+    return p.where(x > 0, x, x * slope)
 
 
 class _Learned(LeakyReLU, OnFloats):
@@ -143,17 +142,8 @@ class _Learned(LeakyReLU, OnFloats):
         leading = (1, *gamma) if len(gamma) == 1 and ndim > 1 else gamma
         return leading + (1,) * (ndim - len(leading))
 
-    def numpy(self, data: np.ndarray, gamma: np.ndarray) -> np.ndarray:
-        slopes = gamma.reshape(self._lined_up(gamma.shape, data.ndim))
-        return np.where(data > 0, data, data * slopes)
-
-    def grad(self, F: Builder, g: Term, data: Term, gamma: Term) -> list[Term]:
-        slopes = gamma.reshape(self._lined_up(gamma.shape, data.ndim))
-        below = F.pointwise(lambda g, x: p.where(x > 0, 0, g * x), g, data)
-        return [
-            F.pointwise(_leak, g, data, slopes),
-            below.sum_to(slopes.shape).reshape(gamma.shape),
-        ]
+    def define(self, F: Builder, data: Term, gamma: Term) -> Term:
+        return F.pointwise(_leak, data, gamma.reshape(self._lined_up(gamma.shape, data.ndim)))
 
 
 class _Randomized(LeakyReLU, OnFloats):
@@ -168,16 +158,10 @@ class _Randomized(LeakyReLU, OnFloats):
     def is_seeded(self) -> bool:
         return self.training
 
-    def numpy(self, data: np.ndarray, *, seed: int = 0) -> tuple[np.ndarray, Any]:
+    def define(self, F: Builder, data: Term) -> list[Term]:
+        low, high = self.lower_bound, self.upper_bound
         if not self.training:
-            return np.where(data > 0, data, data * self._middle()), 0
-        slopes = np.random.default_rng(seed).uniform(self.lower_bound, self.upper_bound, data.shape)
-        return np.where(data > 0, data, data * slopes), slopes
-
-    def _middle(self) -> float:
-        return (self.lower_bound + self.upper_bound) / 2
-
-    def grad(self, F: Builder, g: list[Term], data: Term) -> Term:
-        if self.training:
-            return F.pointwise(_leak, g[0], data, F.outputs[1])
-        return F.pointwise(_leak, g[0], data, slope=self._middle())
+            return [F.pointwise(_leak, data, slope=(low + high) / 2), F.full(data.spec, 0)]
+        bits = F._random_bits(F._seed(), shape=data.shape)
+        slopes = (bits * ((high - low) / 2**RANDOM_BITS) + low).astype(data.dtype)
+        return [F.pointwise(_leak, data, slopes), slopes]

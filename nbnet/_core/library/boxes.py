@@ -12,8 +12,8 @@ from ..ir.op import no_gradient, register
 from ..ir.spec import Shape
 from ..primitives.floats import OnFloats
 from ..primitives.indices import checked_indices
+from ..primitives.order import sorted_order
 from .derived import HandDerived
-from .ordering import sorted_order
 
 Format = Literal["corner", "center"]
 

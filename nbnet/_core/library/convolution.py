@@ -1,15 +1,13 @@
-"""Convolution and its two gradients. Each of the three has the other two as its own gradients."""
+"""MXNet's Convolution and Deconvolution."""
 
-import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
-from ..ir.op import Op, register
+from ..ir.op import register
 from ..ir.spec import Shape, Spec
+from ..primitives.convolution import Filters, convolution_work
 from ..primitives.floats import OnFloats
 from ..primitives.terms import Builder, Term
 from ..primitives.window import (
@@ -17,68 +15,9 @@ from ..primitives.window import (
     Layout,
     Window,
     first_shape,
-    from_first,
     join_axes,
     split_axes,
-    to_first,
 )
-from .dense import PRODUCT_SPEEDUP
-
-
-class Filters(NamedTuple):
-    """How a weight slides over data. The weight is (filters, channels / groups, *kernel)."""
-
-    window: Window
-    groups: int
-    weight_channels_last: bool
-
-    def _grouped(self, array: np.ndarray) -> np.ndarray:
-        """(batch, channels, *spatial) as (batch, groups, channels / groups, positions)."""
-        batch, channels, *spatial = array.shape
-        return array.reshape(batch, self.groups, channels // self.groups, math.prod(spatial))
-
-    def _weight(self, weight: np.ndarray) -> np.ndarray:
-        weight = to_first(weight, self.weight_channels_last)
-        return weight.reshape(self.groups, len(weight) // self.groups, *weight.shape[1:])
-
-    def convolve(self, data: np.ndarray, weight: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
-        """`sizes` are the spatial sizes of the result."""
-        window, w = self.window, self._weight(weight)
-        x = window.padded(to_first(data, window.channels_last), sizes)
-        y: Any = sum(w[tap] @ self._grouped(x[met]) for tap, met in window.taps(sizes))
-        return from_first(y.reshape(len(x), len(weight), *sizes), window.channels_last)
-
-    def data_gradient(self, g: np.ndarray, weight: np.ndarray, shape: Shape) -> np.ndarray:
-        window, w = self.window, self._weight(weight)
-        g, shape = to_first(g, window.channels_last), first_shape(shape, window.channels_last)
-        total = np.zeros(shape[:2] + window.padded_sizes(shape[2:], g.shape[2:]), g.dtype)
-        grouped = self._grouped(g)
-        for tap, met in window.taps(g.shape[2:]):
-            total[met] += (w[tap].mT @ grouped).reshape(total[met].shape)
-        return from_first(total[window.interior(shape[2:])], window.channels_last)
-
-    def weight_gradient(self, g: np.ndarray, data: np.ndarray) -> np.ndarray:
-        window = self.window
-        g = to_first(g, window.channels_last)
-        x = window.padded(to_first(data, window.channels_last), g.shape[2:])
-        total = np.empty((g.shape[1], x.shape[1] // self.groups, *window.kernel), g.dtype)
-        grouped = self._grouped(g)
-        for tap, met in window.taps(g.shape[2:]):
-            products = (grouped @ self._grouped(x[met]).mT).sum(0)
-            total[tap] = products.reshape(total.shape[:2])
-        return from_first(total, self.weight_channels_last)
-
-    def add_bias(self, y: np.ndarray, bias: np.ndarray | None) -> np.ndarray:
-        return y if bias is None else y + bias.reshape(self.bias_shape(len(bias)))
-
-    def bias_shape(self, channels: int) -> Shape:
-        return join_axes(1, channels, (1,) * len(self.window.kernel), self.window.channels_last)
-
-
-def _work(convolved: Spec, weight: Spec, *others: Spec) -> int:
-    """`convolved` is the side that has one channel for each filter."""
-    arithmetic = convolved.size * math.prod(weight.shape[1:]) // PRODUCT_SPEEDUP
-    return max(arithmetic, convolved.size, weight.size, *(spec.size for spec in others))
 
 
 class _Filtering(OnFloats):
@@ -86,6 +25,7 @@ class _Filtering(OnFloats):
 
     _weight_channels_first: bool = False  # whatever the layout of the data
     hints = ("workspace", "cudnn_tune", "cudnn_off")
+    has_kernel = True
 
     @property
     def filters(self: Any) -> Filters:
@@ -108,8 +48,8 @@ class _Filtering(OnFloats):
         axes = join_axes(leading[0], leading[1], spatial, filters.weight_channels_last)
         return first_shape(s.match(weight, **dict(axes)), filters.weight_channels_last)
 
-    def _bias_gradient(self, g: Term, bias: Term | None) -> Term | None:
-        return bias and g.sum_to(self.filters.bias_shape(bias.size)).reshape(bias.shape)
+    def _with_bias(self, y: Term, bias: Term | None) -> Term:
+        return y if bias is None else y + bias.reshape(self.filters.bias_shape(bias.size))
 
 
 @register("Convolution")
@@ -149,23 +89,12 @@ class Convolution(_Filtering):
             batch, self.num_filter, window.output_sizes(s, sizes), window.channels_last
         )
 
-    def numpy(
-        self, data: np.ndarray, weight: np.ndarray, bias: np.ndarray | None = None
-    ) -> np.ndarray:
-        filters = self.filters
-        inputs = map(Dim, first_shape(data.shape, filters.window.channels_last)[2:])
-        sizes = [int(size) for size in filters.window.output_sizes(None, list(inputs))]
-        return filters.add_bias(filters.convolve(data, weight, sizes), bias)
-
-    def grad(self, F: Builder, g: Term, data: Term, weight: Term, bias: Term | None = None) -> list:
-        return [
-            F._convolution_data_gradient(g, weight, filters=self.filters, shape=data.shape),
-            F._convolution_weight_gradient(g, data, filters=self.filters, shape=weight.shape),
-            self._bias_gradient(g, bias),
-        ]
+    def define(self, F: Builder, data: Term, weight: Term, bias: Term | None = None) -> Term:
+        y = F._convolve(data, weight, filters=self.filters, shape=F.results[0].shape)
+        return self._with_bias(y, bias)
 
     def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
-        return _work(outputs[0], inputs[1], inputs[0])
+        return convolution_work(outputs[0], inputs[1], inputs[0])
 
 
 @register("Deconvolution")
@@ -236,84 +165,10 @@ class Deconvolution(_Filtering):
             s.require(result > 0 and not too_large, f"cannot make a size of {result}", size)
         return join_axes(batch, self.num_filter, results, last)
 
-    def numpy(
-        self, data: np.ndarray, weight: np.ndarray, bias: np.ndarray | None = None
-    ) -> np.ndarray:
+    def define(self, F: Builder, data: Term, weight: Term, bias: Term | None = None) -> Term:
         filters, shape = self.as_data_gradient(data.shape)
-        return filters.add_bias(filters.data_gradient(data, weight, shape), bias)
-
-    def grad(self, F: Builder, g: Term, data: Term, weight: Term, bias: Term | None = None) -> list:
-        filters, _ = self.as_data_gradient(data.shape)
-        return [
-            F._convolve(g, weight, filters=filters, shape=data.shape),
-            F._convolution_weight_gradient(data, g, filters=filters, shape=weight.shape),
-            self._bias_gradient(g, bias),
-        ]
+        y = F._convolution_data_gradient(data, weight, filters=filters, shape=shape)
+        return self._with_bias(y, bias)
 
     def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
-        return _work(inputs[0], inputs[1], outputs[0])
-
-
-class _Adjoint(Op):
-    """One side of a convolution, of the given `shape`, from the other two."""
-
-    filters: Filters
-    shape: Shape
-
-    def infer(self, s: Equations, first: Operand, second: Operand) -> Shape:
-        return self.shape
-
-    def _other(self, F: Builder, name: str, first: Term, second: Term, like: Term) -> Term:
-        return getattr(F, name)(first, second, filters=self.filters, shape=like.shape)
-
-
-@register("_convolve")
-class Convolve(_Adjoint):
-    """The convolution of data with a weight."""
-
-    def numpy(self, data: np.ndarray, weight: np.ndarray) -> np.ndarray:
-        sizes = first_shape(self.shape, self.filters.window.channels_last)[2:]
-        return self.filters.convolve(data, weight, sizes)
-
-    def grad(self, F: Builder, g: Term, data: Term, weight: Term) -> list[Term]:
-        return [
-            self._other(F, "_convolution_data_gradient", g, weight, data),
-            self._other(F, "_convolution_weight_gradient", g, data, weight),
-        ]
-
-    def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
-        return _work(outputs[0], inputs[1], inputs[0])
-
-
-@register("_convolution_data_gradient")
-class DataGradient(_Adjoint):
-    """The gradient of a convolution's data, from that of its output and from the weight."""
-
-    def numpy(self, head: np.ndarray, weight: np.ndarray) -> np.ndarray:
-        return self.filters.data_gradient(head, weight, self.shape)
-
-    def grad(self, F: Builder, g: Term, head: Term, weight: Term) -> list[Term]:
-        return [
-            self._other(F, "_convolve", g, weight, head),
-            self._other(F, "_convolution_weight_gradient", head, g, weight),
-        ]
-
-    def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
-        return _work(inputs[0], inputs[1], outputs[0])
-
-
-@register("_convolution_weight_gradient")
-class WeightGradient(_Adjoint):
-    """The gradient of a convolution's weight, from that of its output and from the data."""
-
-    def numpy(self, head: np.ndarray, data: np.ndarray) -> np.ndarray:
-        return self.filters.weight_gradient(head, data)
-
-    def grad(self, F: Builder, g: Term, head: Term, data: Term) -> list[Term]:
-        return [
-            self._other(F, "_convolve", data, g, head),
-            self._other(F, "_convolution_data_gradient", head, g, data),
-        ]
-
-    def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
-        return _work(inputs[0], outputs[0], inputs[1])
+        return convolution_work(inputs[0], inputs[1], outputs[0])

@@ -9,8 +9,10 @@ from ..ir.attributes import Scalar
 from ..ir.dim import Dim, Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, no_gradient, register
-from ..ir.spec import FLOAT32, PartialShape, Shape
-from ..primitives.exact import as_type, cast_scalar
+from ..ir.promotion import FLOAT64, INT64
+from ..ir.spec import FLOAT32, PartialShape, Shape, Spec
+from ..primitives.scalar import primitives as p
+from ..primitives.terms import Builder, Term
 
 
 class Source(Op):
@@ -62,15 +64,18 @@ class Zeros(Shaped):
     shape: Shape = ()
     dtype: np.dtype = FLOAT32
 
-    def numpy(self) -> Any:
+    def content(self) -> Scalar:
         return 0
+
+    def define(self, F: Builder) -> Term:
+        return F.full(F.results[0], self.content())
 
 
 @register("_ones")
 class Ones(Zeros):
     """Ones. In a Symbol, a size of 0 is left for inference to find."""
 
-    def numpy(self) -> Any:
+    def content(self) -> Scalar:
         return 1
 
 
@@ -81,12 +86,21 @@ class Full(Zeros):
     value: Scalar
     scalar_names = ("value",)
 
-    def numpy(self) -> Any:
-        return cast_scalar(self.value, self.dtype)
+    def content(self) -> Scalar:
+        return self.value
 
 
-def _steps(start: Scalar, step: Scalar, repeat: int, count: int, dtype: np.dtype) -> np.ndarray:
-    return as_type("arange", start + np.arange(count) // repeat * step, dtype)
+def _steps(F: Builder, op: "Arange | ArangeLike", start: Scalar) -> Term:
+    count, dtype = F.results[0].size, F.results[0].dtype
+    steps = F.iota(-(-count // op.repeat))
+    steps = steps if op.repeat == 1 else F.repeat(steps, repeats=op.repeat)[:count]
+    if float in (type(start), type(op.step)):
+        steps = steps.astype(FLOAT64)
+    if start != 0 or op.step != 1:
+        steps = F.pointwise(
+            lambda n, start, step: start + n * step, steps, start=start, step=op.step
+        )
+    return steps.exactly_as(dtype, "arange")
 
 
 @register("_arange")
@@ -102,7 +116,6 @@ class Arange(Source):
     repeat: int = 1
     infer_range: bool = False
     dtype: np.dtype = FLOAT32
-    sized_by_graph = True
 
     def check(self) -> None:
         self.require(self.step != 0, "step cannot be 0")
@@ -124,8 +137,8 @@ class Arange(Source):
         )
         return (max(count, 0) * self.repeat,)
 
-    def numpy(self, *, shape: Shape) -> np.ndarray:
-        return _steps(self._bounds()[0], self.step, self.repeat, shape[0], self.dtype)
+    def define(self, F: Builder) -> Term:
+        return _steps(F, self, self._bounds()[0])
 
 
 @register("_linspace")
@@ -144,8 +157,12 @@ class Linspace(Source):
     def infer(self, s: Equations) -> Shape:
         return (self.num,)
 
-    def numpy(self) -> np.ndarray:
-        return np.linspace(self.start, self.stop, self.num, endpoint=self.endpoint)
+    def define(self, F: Builder) -> Term:
+        def spaced(n: Any, start: Any, stop: Any, last: Any) -> Any:
+            return p.where(n == last, stop, n * ((stop - start) / last) + start)
+
+        ends = {"start": self.start, "stop": self.stop, "last": max(self.num - self.endpoint, 1)}
+        return F.pointwise(spaced, F.iota(self.num).astype(FLOAT64), **ends)
 
 
 @register("_eye")
@@ -163,8 +180,8 @@ class Eye(Source):
     def infer(self, s: Equations) -> Shape:
         return (self.N, self.M or self.N)
 
-    def numpy(self) -> np.ndarray:
-        return np.eye(self.N, self.M or self.N, self.k, self.dtype)
+    def define(self, F: Builder) -> Term:
+        return F.broadcast_equal(F.iota(self.N).reshape((-1, 1)) + self.k, F.iota(self.M or self.N))
 
 
 @register("_contrib_arange_like")
@@ -185,9 +202,8 @@ class ArangeLike(Op):
     def infer(self, s: Equations, data: Operand) -> tuple[Dim, ...]:
         return data.shape if self.axis is None else (data[s.axis(data, self.axis)],)
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        count = data.size if self.axis is None else data.shape[self.axis]
-        return _steps(self.start, self.step, self.repeat, count, data.dtype)
+    def define(self, F: Builder, data: Term) -> Term:
+        return _steps(F, self, self.start)
 
 
 @register("shape_array")
@@ -202,8 +218,12 @@ class ShapeArray(Op):
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
         s.set_type(s.out, np.int64)
 
-    def numpy(self, data: np.ndarray) -> Any:
-        return np.array(data.shape, np.int64)
+    def sizes(self, data: Term) -> Shape:
+        return data.shape
+
+    def define(self, F: Builder, data: Term) -> Term:
+        parts = [F.full(Spec((1,), INT64), size) for size in self.sizes(data)]
+        return F.Concat(*parts, dim=0) if parts else F.iota(0)
 
 
 @register("size_array")
@@ -213,5 +233,5 @@ class SizeArray(ShapeArray):
     def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         return (1,)
 
-    def numpy(self, data: np.ndarray) -> Any:
-        return data.size
+    def sizes(self, data: Term) -> Shape:
+        return (data.size,)

@@ -8,8 +8,8 @@ from ..ir.dim import Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import no_gradient, register
 from ..primitives.floats import OnFloats
+from ..primitives.order import sorted_order
 from .boxes import greedy_pairs, moved_by, offsets_between, overlap, survivors, to_centres
-from .ordering import sorted_order
 from .softmax import softmax
 from .upsampling import IMAGE_AXES
 

@@ -1,5 +1,6 @@
 """Operators that make an array larger by repeating or surrounding its elements."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -9,7 +10,7 @@ from ..ir.attributes import Scalar
 from ..ir.dim import Dim, Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
-from ..ir.spec import Shape
+from ..ir.spec import Shape, Spec
 from ..primitives.exact import cast_scalar
 from ..primitives.terms import Builder, Term
 
@@ -27,11 +28,8 @@ class Broadcasting(Op):
             s.require(fits, rule, have, want)
         return tuple(sizes.get(axis, size) for axis, size in enumerate(data))
 
-    def numpy(self, data: np.ndarray, *others: np.ndarray) -> np.ndarray:
-        return data  # the runtime broadcasts each result to its inferred shape
-
-    def grad(self, F: Builder, g: Term, data: Term, *others: Term) -> Term:
-        return g.sum_to(data.shape)
+    def define(self, F: Builder, data: Term, *others: Term) -> Term:
+        return data.broadcast_to(F.results[0].shape)
 
 
 @register("broadcast_to")
@@ -101,13 +99,10 @@ class Tile(Op):
     def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         return tuple(size * copies for copies, size in self._pairs(data.shape))
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        return np.tile(data, self.reps)
-
-    def grad(self, F: Builder, g: Term, data: Term) -> Term:
+    def define(self, F: Builder, data: Term) -> Term:
         pairs = self._pairs(data.shape)
-        apart = g.reshape(n for pair in pairs for n in pair)
-        return apart.sum_to(tuple(n for _, size in pairs for n in (1, size))).reshape(data.shape)
+        apart = data.reshape(n for _, size in pairs for n in (1, size))
+        return apart.broadcast_to(tuple(n for pair in pairs for n in pair))
 
 
 @register("repeat")
@@ -126,14 +121,10 @@ class Repeat(Op):
         axis = s.axis(data, self.axis)
         return (*data[:axis], data[axis] * self.repeats, *data[axis + 1 :])
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        return data.repeat(self.repeats, self.axis)
-
-    def grad(self, F: Builder, g: Term, data: Term) -> Term:
+    def define(self, F: Builder, data: Term) -> Term:
         cut = data.ndim if self.axis is None else self.axis % data.ndim + 1
-        before, after = data.shape[:cut], data.shape[cut:]
-        apart = g.reshape((*before, self.repeats, *after))
-        return apart.sum_to((*before, 1, *after)).reshape(data.shape)
+        before, after = math.prod(data.shape[:cut]), math.prod(data.shape[cut:])
+        return data.reshape((before, 1, after)).broadcast_to((before, self.repeats, after))
 
 
 @register("Pad", "pad")
@@ -171,26 +162,17 @@ class Pad(Op):
             return np.pad(data, self._widths(), constant_values=border)
         return np.pad(data, self._widths(), self.mode)
 
-    def grad(self, F: Builder, g: Term, data: Term) -> Term:
-        for axis, (before, after) in enumerate(self._widths()):
-            if before or after:
-                g = self._fold(F, g, axis, before, data.shape[axis], after)
-        return g
+    def define(self, F: Builder, data: Term) -> Term:
+        for axis, widths in enumerate(self._widths()):
+            borders = [self._border(F, data, axis, n, side) for side, n in enumerate(widths) if n]
+            parts = [*borders[: widths[0] > 0], data, *borders[widths[0] > 0 :]]
+            data = F.Concat(*parts, dim=axis) if borders else data
+        return data
 
-    def _fold(self, F: Builder, g: Term, axis: int, before: int, size: int, after: int) -> Term:
-        """`g` without its borders along `axis`, which are added to the items they came from."""
-        inside = F.slice_axis(g, axis=axis, begin=before, end=before + size)
+    def _border(self, F: Builder, data: Term, axis: int, width: int, is_after: int) -> Term:
+        shape, before = (*data.shape[:axis], width, *data.shape[axis + 1 :]), [slice(None)] * axis
         if self.mode == "constant":
-            return inside
-        shape = inside.shape
-        for start, width, is_before in ((0, before, True), (before + size, after, False)):
-            if width == 0:
-                continue
-            border = F.slice_axis(g, axis=axis, begin=start, end=start + width)
-            if self.mode == "edge":
-                border, at = F.sum(border, axis=axis, keepdims=True), 0 if is_before else size - 1
-            else:
-                border, at = F.reverse(border, axis=axis), 1 if is_before else size - 1 - width
-            key = ((None, None, None),) * axis + ((at, at + border.shape[axis], None),)
-            inside = inside + F._getitem_backward(border, selection=key, shape=shape)
-        return inside
+            return F.full(Spec(shape, data.dtype), self.constant_value)
+        if self.mode == "edge":
+            return data[*before, slice(-1, None) if is_after else slice(1)].broadcast_to(shape)
+        return data[*before, slice(-2, -2 - width, -1) if is_after else slice(width, 0, -1)]

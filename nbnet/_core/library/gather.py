@@ -4,7 +4,6 @@ Indices may be of any type, but must be whole numbers.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -12,62 +11,13 @@ from ..ir.attributes import Scalar
 from ..ir.dim import Dim, Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, no_gradient, register
-from ..ir.promotion import choosing
-from ..ir.spec import FLOAT32, Shape
+from ..ir.promotion import INT64, choosing
+from ..ir.spec import FLOAT32, Shape, Spec
 from ..primitives.exact import as_type, cast_scalar
-from ..primitives.indices import Mode, as_indices, checked_indices, coordinates, positions
+from ..primitives.gather import checked, require_items
+from ..primitives.indices import checked_indices, coordinates, positions
 from ..primitives.scalar import primitives as p
-from ..primitives.terms import Builder, Term
-
-
-def _require_items(s: Equations, size: Dim, indices: Operand) -> None:
-    s.require(size.value != 0 or indices.size == 0, "cannot take from an empty axis", size)
-
-
-@register("take")
-class Take(Op):
-    """The slices of `a` along `axis` at `indices`, whose shape replaces that axis.
-
-    A negative index counts from the end, and one outside the axis is an error, unless `mode` says
-    to `clip` or `wrap` it. Under `raise`, a negative index is an error too.
-    """
-
-    axis: int = 0
-    mode: Mode = None
-    any_type = ("indices",)
-
-    def infer(self, s: Equations, a: Operand, indices: Operand) -> tuple[Extent, ...]:
-        axis = s.axis(a, self.axis)
-        _require_items(s, a[axis], indices)
-        return (*a[:axis], *indices, *a[axis + 1 :])
-
-    def positions(self, indices: np.ndarray, size: int) -> np.ndarray:
-        return positions(self, indices, size, self.mode)
-
-    def numpy(self, a: np.ndarray, indices: np.ndarray) -> np.ndarray:
-        return a.take(self.positions(indices, a.shape[self.axis]), self.axis)
-
-    def grad(self, F: Builder, g: Term, a: Term, indices: Term) -> Term:
-        return F._backward_take(g, indices, shape=a.shape, **self.given())
-
-
-@register("_backward_take")
-class TakeBackward(Take):
-    """Zeros of `shape`, with each slice of `a` added where `take` would have found it."""
-
-    shape: Shape
-
-    def infer(self, s: Equations, a: Operand, indices: Operand) -> Shape:
-        return self.shape
-
-    def numpy(self, a: np.ndarray, indices: np.ndarray) -> np.ndarray:
-        total, axis = np.zeros(self.shape, a.dtype), self.axis % len(self.shape)
-        key: Any = (*[slice(None)] * axis, self.positions(indices, self.shape[axis]))
-        np.add.at(total, key, a)
-        return total
-
-    def grad(self, F: Builder, g: Term, a: Term, indices: Term) -> Term:
-        return F.take(g, indices, axis=self.axis, mode=self.mode)
+from ..primitives.terms import ARRAY, Builder, Term
 
 
 @register("batch_take")
@@ -78,7 +28,7 @@ class BatchTake(Op):
 
     def infer(self, s: Equations, a: Operand, indices: Operand) -> tuple[Dim, ...]:
         s.require(a.ndim >= 2, "needs an `a` with at least two axes")
-        _require_items(s, a[-1], indices)
+        require_items(s, a[-1], indices)
         s.equal(math.prod(a.sizes[:-1]), indices.size, "needs one index for each row of `a`")
         return indices.shape
 
@@ -86,9 +36,8 @@ class BatchTake(Op):
         rows = a.reshape(indices.size, a.shape[-1])
         return rows[np.arange(indices.size), positions(self, indices, a.shape[-1], None).ravel()]
 
-    def grad(self, F: Builder, g: Term, a: Term, indices: Term) -> Term:
-        rows = {"axis": 1, "shape": (g.size, a.shape[-1])}
-        return F._pick_backward(g.reshape((-1,)), indices.reshape((-1,)), **rows).reshape(a.shape)
+    def define(self, F: Builder, a: Term, indices: Term) -> Term:
+        return F.pick(a.reshape((indices.size, a.shape[-1])), indices.reshape((-1,)), axis=1)
 
 
 @register("fill_element_0index")
@@ -103,48 +52,15 @@ class FillRows(Op):
         s.match(rhs, rows=rows)
         return lhs.shape
 
+    def define(self, F: Builder, lhs: Term, mhs: Term, rhs: Term) -> Term:
+        columns = checked(F, rhs, lhs.shape[1], "raise").reshape((-1, 1))
+        is_chosen = F.broadcast_equal(columns, F.iota(lhs.shape[1])).astype(lhs.dtype)
+        return F.pointwise(p.where, is_chosen, mhs.reshape((-1, 1)), lhs)
+
     def numpy(self, lhs: np.ndarray, mhs: np.ndarray, rhs: np.ndarray) -> np.ndarray:
         result = lhs.copy()
         result[np.arange(len(lhs)), checked_indices(self, rhs, lhs.shape[1])] = mhs
         return result
-
-
-@register("_take_along")
-class TakeAlong(Op):
-    """For each line of `data` along `axis`, the items at that line of `indices`."""
-
-    axis: int
-    any_type = ("indices",)
-
-    def infer(self, s: Equations, data: Operand, indices: Operand) -> tuple[Dim, ...]:
-        return indices.shape
-
-    def numpy(self, data: np.ndarray, indices: np.ndarray) -> np.ndarray:
-        return np.take_along_axis(data, as_indices(indices, self.name), self.axis)
-
-    def grad(self, F: Builder, g: Term, data: Term, indices: Term) -> Term:
-        return F._add_along(g, indices, axis=self.axis, size=data.shape[self.axis])
-
-
-@register("_add_along")
-class AddAlong(TakeAlong):
-    """Lines of `size` zeros along `axis`, with `data` added at `indices`."""
-
-    size: int
-
-    def infer(self, s: Equations, data: Operand, indices: Operand) -> tuple[Any, ...]:
-        axis = s.axis(data, self.axis)
-        return (*data[:axis], self.size, *data[axis + 1 :])
-
-    def numpy(self, data: np.ndarray, indices: np.ndarray) -> np.ndarray:
-        shape, key = list(data.shape), list[Any](np.indices(data.shape, sparse=True))
-        shape[self.axis], key[self.axis] = self.size, as_indices(indices, self.name)
-        total = np.zeros(shape, data.dtype)
-        np.add.at(total, tuple(key), data)
-        return total
-
-    def grad(self, F: Builder, g: Term, data: Term, indices: Term) -> Term:
-        return F._take_along(g, indices, axis=self.axis)
 
 
 def _indexed_axes(s: Equations, indices: Operand, ndim: int) -> int:
@@ -152,6 +68,16 @@ def _indexed_axes(s: Equations, indices: Operand, ndim: int) -> int:
     rule = f"has {indices[0]} coordinates in its indices, for an array with {ndim} axes"
     s.require(0 < int(indices[0]) <= ndim, rule, indices[0])
     return int(indices[0])
+
+
+def _key_of(F: Builder, indices: Term, shape: Shape) -> list[Term]:
+    return [checked(F, indices[axis], shape[axis]) for axis in range(indices.shape[0])]
+
+
+def _added_at(F: Builder, data: Term, key: list[Term], shape: Shape) -> Term:
+    return F._getitem_backward(
+        data, *key, selection=(ARRAY,) * len(key), arrays=len(key), shape=shape
+    )
 
 
 @register("gather_nd")
@@ -162,6 +88,9 @@ class GatherNd(Op):
 
     def infer(self, s: Equations, data: Operand, indices: Operand) -> tuple[Extent, ...]:
         return (*indices[1:], *data[_indexed_axes(s, indices, data.ndim) :])
+
+    def define(self, F: Builder, data: Term, indices: Term) -> Term:
+        return data[*_key_of(F, indices, data.shape)]
 
     def numpy(self, data: np.ndarray, indices: np.ndarray) -> np.ndarray:
         return data[coordinates(self, indices, data.shape)]
@@ -190,13 +119,29 @@ class ScatterNd(Op):
         result[coordinates(self, indices, self.shape)] = data
         return result
 
-    def grad(self, F: Builder, g: Term, data: Term, indices: Term) -> Term:
-        return F.gather_nd(g, indices)
+    def define(self, F: Builder, data: Term, indices: Term) -> Term:
+        key = _key_of(F, indices, self.shape)
+        # Sorted by place, with equals in order, the last for each place is before a change.
+        places = sum(x * math.prod(self.shape[i + 1 : len(key)]) for i, x in enumerate(key))
+        flat = places.reshape((-1,))  # type: ignore[union-attr]
+        order = F._argsort(flat, axis=0)
+        ranked = flat[order]
+        following = F.Concat(ranked[1:], F.full(Spec((min(flat.size, 1),), flat.dtype), -1), dim=0)
+        is_last = F._add_along(
+            F.broadcast_not_equal(ranked, following), order, axis=0, size=flat.size
+        )
+        is_last = is_last.astype(data.dtype).reshape(_padded(key[0].shape, data.ndim))
+        return _added_at(
+            F, F.pointwise(lambda x, kept: p.where(kept, x, 0), data, is_last), key, self.shape
+        )
 
 
 @register("_backward_gather_nd")
 class ScatterAdd(ScatterNd):
     """As `scatter_nd`, but repeats add up."""
+
+    def define(self, F: Builder, data: Term, indices: Term) -> Term:
+        return _added_at(F, data, _key_of(F, indices, self.shape), self.shape)
 
     def numpy(self, data: np.ndarray, indices: np.ndarray) -> np.ndarray:
         total = np.zeros(self.shape, data.dtype)
@@ -226,6 +171,12 @@ class OneHot(Op):
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
         s.set_type(s.out, self.dtype)
 
+    def define(self, F: Builder, indices: Term) -> Term:
+        chosen = checked(F, indices.exactly_as(INT64, self.name) + 1, self.depth + 1, "raise")
+        is_on = F.broadcast_equal(chosen.reshape((*indices.shape, 1)), F.iota(self.depth) + 1)
+        on, off = (F.full(Spec((), self.dtype), x) for x in (self.on_value, self.off_value))
+        return F.pointwise(p.where, is_on.astype(self.dtype), on, off)
+
     def numpy(self, indices: np.ndarray) -> np.ndarray:
         on, off = (cast_scalar(value, self.dtype) for value in (self.on_value, self.off_value))
         advice = "depth must be above every index, and only -1 stands for none."
@@ -251,18 +202,10 @@ class Where(Op):
             s.same(condition, x, advice=advice)
         return shape
 
-    def numpy(self, condition: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return np.where(condition.reshape(_padded(condition.shape, x.ndim)), x, y)
-
-    def grad(self, F: Builder, g: Term, condition: Term, x: Term, y: Term) -> list[Term | None]:
-        if condition.dtype != g.dtype:
-            condition = F._not_equal_scalar(condition, scalar=0).astype(g.dtype)
-        chosen = condition.reshape(_padded(condition.shape, g.ndim))
-        return [
-            None,
-            F.pointwise(lambda g, chosen: p.where(chosen, g, 0), g, chosen),
-            F.pointwise(lambda g, chosen: p.where(chosen, 0, g), g, chosen),
-        ]
+    def define(self, F: Builder, condition: Term, x: Term, y: Term) -> Term:
+        if condition.dtype != x.dtype:
+            condition = F._not_equal_scalar(condition, scalar=0).astype(x.dtype)
+        return F.pointwise(p.where, condition.reshape(_padded(condition.shape, x.ndim)), x, y)
 
 
 def _padded(shape: Shape, ndim: int) -> Shape:
@@ -292,9 +235,8 @@ class Ravel(_FlatIndices):
     def infer(self, s: Equations, data: Operand) -> tuple[Dim, ...]:
         return s.match(data, coordinates=len(self.shape), points=None)[1:]
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        rows = [checked_indices(self, *each) for each in zip(data, self.sizes(), strict=True)]
-        return as_type(self.name, self.strides() @ np.array(rows), data.dtype)
+    def define(self, F: Builder, data: Term) -> Term:
+        return F.call(_ravelled, [data], *F.results, op=self)
 
 
 @register("_unravel_index", "unravel_index")
@@ -304,8 +246,15 @@ class Unravel(_FlatIndices):
     def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         return (len(self.shape), *data)
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        flat = checked_indices(self, data, min(math.prod(self.sizes()), 2**62))
-        return np.stack(
-            [flat // step % n for step, n in zip(self.strides(), self.sizes(), strict=True)]
-        )
+    def define(self, F: Builder, data: Term) -> Term:
+        return F.call(_unravelled, [data], *F.results, op=self)
+
+
+def _ravelled(data: np.ndarray, *, op: Ravel) -> np.ndarray:
+    rows = [checked_indices(op, *each) for each in zip(data, op.sizes(), strict=True)]
+    return as_type(op.name, op.strides() @ np.array(rows), data.dtype)
+
+
+def _unravelled(data: np.ndarray, *, op: Unravel) -> np.ndarray:
+    flat = checked_indices(op, data, min(math.prod(op.sizes()), 2**62))
+    return np.stack([flat // step % n for step, n in zip(op.strides(), op.sizes(), strict=True)])

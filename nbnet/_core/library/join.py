@@ -1,4 +1,4 @@
-"""Joining arrays along an axis, and cutting one into several."""
+"""Stacking arrays, and cutting one into several."""
 
 import itertools
 from collections.abc import Sequence
@@ -8,60 +8,10 @@ import numpy as np
 from ..ir.dim import Dim, Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
-from ..ir.promotion import choosing
 from ..ir.spec import Shape
+from ..primitives.join import Concat, Join
 from ..primitives.outputs import MAX_OUTPUTS, numbered_outputs
 from ..primitives.terms import Builder, Term
-
-
-class _Join(Op):
-    num_args: int
-    promotion = staticmethod(choosing)
-
-    def check(self) -> None:
-        self.require(self.num_args > 0, "it needs at least one array")
-
-
-@register("Concat", "concat")
-class Concat(_Join):
-    """The arrays end to end along the axis `dim`, which is 1 unless given."""
-
-    dim: int = 1
-
-    def infer(self, s: Equations, *data: Operand) -> tuple[Extent, ...]:
-        first = next((x for x in (*data, s.out) if x.has_rank), s.out)
-        axis = s.axis(first, self.dim)
-        rule = f"needs its inputs to agree on every axis but {axis}"
-        for x in data:
-            s.rank(x, first.ndim)
-        others = [index for index in range(first.ndim) if index != axis]
-        s.agree([((first, index), (x, index)) for x in data for index in others], rule)
-        lengths = [x[axis] for x in data]
-        unknown = [length for length in lengths if length.value is None]
-        if self._can_share(unknown) and s.out.has_rank and s.out[axis].value is not None:
-            rest = int(s.out[axis]) - sum(length.value or 0 for length in lengths)
-            for length in unknown if rest >= 0 else ():
-                s.equal(length, rest // len(unknown), rule)
-        return (*first[:axis], _total(lengths), *first[axis + 1 :])
-
-    def _can_share(self, unknown: Sequence[Dim]) -> bool:
-        """Whether these lengths may divide equally what the output has left."""
-        return len(unknown) == 1
-
-    def numpy(self, *data: np.ndarray) -> np.ndarray:
-        return np.concatenate(data, self.dim)
-
-    def grad(self, F: Builder, g: Term, *data: Term) -> list[Term]:
-        edges = [0, *itertools.accumulate(x.shape[self.dim] for x in data)]
-        return [
-            F.slice_axis(g, axis=self.dim, begin=begin, end=end)
-            for begin, end in itertools.pairwise(edges)
-        ]
-
-
-def _total(lengths: Sequence[Dim]) -> Extent:
-    # A message shows the sum's terms, which helps only while they are few.
-    return sum(lengths) if len(lengths) <= 8 else sum(int(length) for length in lengths)
 
 
 @register("_rnn_param_concat")
@@ -71,9 +21,12 @@ class JoinWeights(Concat):
     def _can_share(self, unknown: Sequence[Dim]) -> bool:
         return len(unknown) in (1, 2)
 
+    def define(self, F: Builder, *data: Term) -> Term:
+        return F.Concat(*data, dim=self.dim)
+
 
 @register("stack")
-class Stack(_Join):
+class Stack(Join):
     """Arrays of one shape, side by side along a new axis at position `axis`."""
 
     axis: int = 0
@@ -88,11 +41,9 @@ class Stack(_Join):
     def numpy(self, *data: np.ndarray) -> np.ndarray:
         return np.stack(data, self.axis)
 
-    def grad(self, F: Builder, g: Term, *data: Term) -> list[Term]:
-        return [
-            F.slice_axis(g, axis=self.axis, begin=index, end=index + 1).reshape(x.shape)
-            for index, x in enumerate(data)
-        ]
+    def define(self, F: Builder, *data: Term) -> Term:
+        shape, axis = data[0].shape, self.axis % (data[0].ndim + 1)
+        return F.Concat(*(x.reshape((*shape[:axis], 1, *shape[axis:])) for x in data), dim=axis)
 
 
 class Splitting(Op):
@@ -138,12 +89,17 @@ class Splitting(Op):
         s.require(size.value is None or size % parts == 0, rule, size)
         return [size // parts] * parts
 
-    def numpy(self, data: np.ndarray) -> tuple[np.ndarray, ...]:
+    def _keys(self, shape: Shape) -> list[tuple[slice, ...]]:
         axis, parts, _ = self.cut()
-        size, before = data.shape[axis], (slice(None),) * (axis % data.ndim)
+        size, before = shape[axis], (slice(None),) * (axis % len(shape))
         starts = [size // parts * i for i in range(parts)] if isinstance(parts, int) else parts
-        # `np.split` would take ten times as long.
-        return tuple(data[*before, a:b] for a, b in itertools.pairwise([*starts, size]))
+        return [(*before, slice(*ends)) for ends in itertools.pairwise([*starts, size])]
+
+    def define(self, F: Builder, data: Term) -> list[Term]:
+        return [data[key] for key in self._keys(data.shape)]
+
+    def numpy(self, data: np.ndarray) -> tuple[np.ndarray, ...]:
+        return tuple(data[key] for key in self._keys(data.shape))
 
     def grad(self, F: Builder, g: Term | list[Term], data: Term) -> Term:
         axis, _, squeeze = self.cut()

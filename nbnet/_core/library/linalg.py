@@ -11,8 +11,8 @@ from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Spec
 from ..primitives.floats import OnFloats
+from ..primitives.matmul import PRODUCT_SPEEDUP, matmul
 from ..primitives.terms import Builder, Term
-from .dense import PRODUCT_SPEEDUP, matmul
 from .derived import HandDerived
 
 

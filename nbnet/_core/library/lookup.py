@@ -8,6 +8,7 @@ from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Shape, Spec
+from ..primitives.gather import checked
 from ..primitives.indices import Mode, checked_indices, checked_labels, positions
 from ..primitives.terms import Builder, Term
 from .normalization import around
@@ -18,6 +19,11 @@ def _picked(chosen: np.ndarray, shape: Shape, axis: int) -> np.ndarray:
     before, size, after = around(shape, axis)
     chosen = chosen.reshape(before, after)
     return (np.arange(before)[:, None] * size + chosen) * after + np.arange(after)
+
+
+def _lined_up(F: Builder, op: "Pick | PickBackward", index: Term, shape: Shape) -> Term:
+    axis = op.axis % len(shape)
+    return checked(F, index, shape[axis], op.mode).reshape((*shape[:axis], 1, *shape[axis + 1 :]))
 
 
 @register("Embedding")
@@ -53,6 +59,9 @@ class Embedding(Op):
         advice = "input_dim must be above every index, and padding needs a row of its own."
         return checked_indices(self, data, self.input_dim, advice=advice)
 
+    def define(self, F: Builder, data: Term, weight: Term) -> Term:
+        return F.take(weight, data, mode="raise")
+
     def numpy(self, data: np.ndarray, weight: np.ndarray) -> np.ndarray:
         return weight[self.positions(data)]
 
@@ -78,8 +87,8 @@ class EmbeddingBackward(Op):
         np.add.at(total, index.astype(np.int64), head)
         return total
 
-    def grad(self, F: Builder, g: Term, head: Term, index: Term) -> Term:
-        return F.Embedding(index, g, input_dim=self.shape[0], output_dim=self.shape[1])
+    def define(self, F: Builder, head: Term, index: Term) -> Term:
+        return F._backward_take(head.widened(), index, shape=self.shape)
 
 
 @register("pick", "choose_element_0index")
@@ -115,6 +124,9 @@ class Pick(Op):
             return checked_labels(self, index, size, "For padding, give the loss an ignore_label.")
         return positions(self, index, size, self.mode)
 
+    def define(self, F: Builder, data: Term, index: Term) -> Term:
+        return F._take_along(data, _lined_up(F, self, index, data.shape), axis=self.axis)
+
     def numpy(self, data: np.ndarray, index: np.ndarray) -> np.ndarray:
         chosen = self.positions(index, data.shape[self.axis])
         return data.take(_picked(chosen, data.shape, self.axis))
@@ -141,5 +153,7 @@ class PickBackward(Op):
         total.put(_picked(chosen, self.shape, self.axis), head)
         return total
 
-    def grad(self, F: Builder, g: Term, head: Term, index: Term) -> Term:
-        return F.pick(g, index, axis=self.axis, mode=self.mode).reshape(head.shape)
+    def define(self, F: Builder, head: Term, index: Term) -> Term:
+        chosen = _lined_up(F, self, index, self.shape)
+        size = self.shape[self.axis]
+        return F._add_along(head.reshape(chosen.shape), chosen, axis=self.axis, size=size)

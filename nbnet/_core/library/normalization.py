@@ -39,6 +39,26 @@ def rescale(x: Any, centre: Any, scale: Any, shift: Any) -> Any:
     return (x - centre) * scale + shift
 
 
+def standardized(F: Builder, x: Term, axes: Shape, eps: float) -> tuple[Term, Term, Term]:
+    """`x` with mean 0 and variance 1 over `axes`; the mean; and `sqrt(variance + eps)`."""
+    mean = x.mean(*axes)
+    std = F.sqrt(F.square(x - mean).mean(*axes) + eps)
+    return (x - mean) / std, mean, std
+
+
+def through_standardizing(g: Term, unit: Term, std: Term, axes: Shape) -> Term:
+    """The gradient of `x`, from that of what `standardized` made of it."""
+    return (g - g.mean(*axes) - unit * (g * unit).mean(*axes)) / std
+
+
+def in_three_axes(x: Term, axis: int) -> Term:
+    return x.widened().reshape(around(x.shape, axis))
+
+
+def columns(*vectors: Term) -> list[Term]:
+    return [each.widened().reshape((each.size, 1)) for each in vectors]
+
+
 @register("BatchNorm", "CuDNNBatchNorm")
 class BatchNorm(Op):
     """`gamma * (data - mean) / sqrt(variance + eps) + beta`, for each index of `axis`.
@@ -96,6 +116,31 @@ class BatchNorm(Op):
         else:
             s.same_type(data, *per_channel, *s.outs[1:])
 
+    def _statistics(self, F: Builder, data: Term, *per_channel: Term) -> list[Term]:
+        """Mean, inverse deviation and scale, and then the new values of the mutated inputs."""
+        x, (gamma, _, *states) = in_three_axes(data, self.axis), columns(*per_channel)
+        mean, variance = states
+        if self.uses_batch:
+            mean = x.mean(0, 2)
+            variance = F.square(x - mean).mean(0, 2)
+            moved = zip(states, (mean, variance), strict=True)
+            if x.size:
+                states = [old * self.momentum + new * (1 - self.momentum) for old, new in moved]
+        gamma = F.full(gamma.spec, 1) if self.fix_gamma else gamma
+        inverse = F.rsqrt(variance + self.eps)
+        return [
+            mean,
+            inverse,
+            inverse * gamma,
+            *[gamma] * self.fix_gamma,
+            *states * self.uses_batch,
+        ]
+
+    def define(self, F: Builder, data: Term, gamma: Term, beta: Term, *states: Term) -> list[Term]:
+        mean, inverse, scale, *changed = self._statistics(F, data, gamma, beta, *states)
+        y = F.pointwise(rescale, in_three_axes(data, self.axis), mean, scale, *columns(beta))
+        return [y, mean, inverse, *changed]
+
     def numpy(self, data: np.ndarray, gamma: np.ndarray, beta: np.ndarray, *states: Any) -> tuple:
         x = as_three_axes(data, self.axis)
         mean, variance = (state.astype(np.float64)[:, None] for state in states)
@@ -116,10 +161,11 @@ class BatchNorm(Op):
         wide = data.astype(statistics[0].dtype)
         return F.pointwise(normalize, wide, *per_channel).astype(data.dtype)
 
-    def grad(self, F: Builder, g: Any, data: Term, gamma: Term, *others: Term) -> list[Term]:
-        head = g[0] if self.output_mean_var else g
+    def grad(self, F: Builder, g: Any, data: Term, gamma: Term, *others: Term) -> Any:
+        if self.output_mean_var:
+            return NotImplemented
         settings = {"axis": self.axis, "fix_gamma": self.fix_gamma, "uses_batch": self.uses_batch}
-        return F._batch_norm_backward(head, data, gamma, *F.outputs[1:], **settings)
+        return F._batch_norm_backward(g, data, gamma, *F.outputs[1:], eps=self.eps, **settings)
 
     def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
         return NORMALIZING_PASSES * inputs[0].size
@@ -152,15 +198,22 @@ class BatchStatistics(BatchNorm):
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
         s.same_type(*inputs, *s.outs)
 
-    def numpy(self, data: np.ndarray, gamma: np.ndarray, beta: np.ndarray, *states: Any) -> tuple:
-        _, mean, inverse = super().numpy(data, gamma, beta, *states)
-        return mean, inverse, mean, inverse * gamma[:, None], beta
+    def define(self, F: Builder, data: Term, gamma: Term, beta: Term, *states: Term) -> list[Term]:
+        mean, inverse, scale, *changed = self._statistics(F, data, gamma, beta, *states)
+        return [mean, inverse, mean, scale, beta, *changed]
+
+    numpy = None  # type: ignore[assignment]
 
 
 class _NormBackward(Op):
-    """The gradients of the data, of gamma and of beta."""
+    """The gradients of the data, of gamma and of beta.
+
+    Their definitions work the statistics out again, so as to have gradients in turn.
+    """
 
     axis: int
+    eps: float
+    scalar_names = ("eps",)
 
     def output_names(self) -> tuple[str, ...]:
         return ("data_grad", "gamma_grad", "beta_grad")
@@ -184,6 +237,18 @@ class BatchNormBackward(_NormBackward):
 
     fix_gamma: bool
     uses_batch: bool
+
+    def define(self, F: Builder, head: Term, data: Term, *per_channel: Term) -> list[Term]:
+        g, x = in_three_axes(head, self.axis), in_three_axes(data, self.axis)
+        gamma, mean, inverse = columns(*per_channel)
+        if self.uses_batch:
+            unit, _, std = standardized(F, x, (0, 2), self.eps)
+            slope = through_standardizing(g, unit, std, (0, 2))
+        else:
+            unit, slope = (x - mean) * inverse, g * inverse
+        if self.fix_gamma:
+            return [slope, F.full(gamma.spec, 0), g.sum(0, 2)]
+        return [slope * gamma, (g * unit).sum(0, 2), g.sum(0, 2)]
 
     def numpy(self, head: np.ndarray, data: np.ndarray, *per_channel: np.ndarray) -> tuple:
         g, x = as_three_axes(head, self.axis), as_three_axes(data, self.axis)
@@ -230,9 +295,15 @@ class LayerNorm(Op):
         std = np.sqrt(_mean((x - mean) ** 2, (1,)) + self.eps)
         return (x - mean) / std * gamma[:, None] + beta[:, None], mean, std
 
-    def grad(self, F: Builder, g: Any, data: Term, gamma: Term, beta: Term) -> list[Term]:
-        head = g[0] if self.output_mean_var else g
-        return F._layer_norm_backward(head, data, gamma, *F.outputs[1:], axis=self.axis)
+    def define(self, F: Builder, data: Term, gamma: Term, beta: Term) -> list[Term]:
+        unit, mean, std = standardized(F, in_three_axes(data, self.axis), (1,), self.eps)
+        scale, shift = columns(gamma, beta)
+        return [unit * scale + shift, mean, std]
+
+    def grad(self, F: Builder, g: Any, data: Term, gamma: Term, beta: Term) -> Any:
+        if self.output_mean_var:
+            return NotImplemented
+        return F._layer_norm_backward(g, data, gamma, *F.outputs[1:], axis=self.axis, eps=self.eps)
 
     def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
         return NORMALIZING_PASSES * inputs[0].size
@@ -241,6 +312,12 @@ class LayerNorm(Op):
 @register("_layer_norm_backward")
 class LayerNormBackward(_NormBackward):
     """The gradients of LayerNorm. `spread` is the standard deviation."""
+
+    def define(self, F: Builder, head: Term, data: Term, gamma: Term, *moments: Term) -> list[Term]:
+        g, x = in_three_axes(head, self.axis), in_three_axes(data, self.axis)
+        unit, _, std = standardized(F, x, (1,), self.eps)
+        slope = through_standardizing(g * columns(gamma)[0], unit, std, (1,))
+        return [slope, (g * unit).sum(0, 2), g.sum(0, 2)]
 
     def numpy(self, head: np.ndarray, data: np.ndarray, gamma: np.ndarray, *moments: Any) -> tuple:
         g, x, mean, std = (as_three_axes(each, self.axis) for each in (head, data, *moments))

@@ -9,7 +9,7 @@ from ..ir.dim import Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, no_gradient, register
 from ..ir.promotion import position_type
-from ..ir.spec import FLOAT32
+from ..ir.spec import FLOAT32, Spec
 from ..primitives.terms import Builder, Term
 
 
@@ -41,7 +41,7 @@ class ArgMax(Op):
 
     axis: int | None = None
     keepdims: bool = False
-    find: ClassVar[Any] = staticmethod(np.argmax)
+    smallest: ClassVar[bool] = False
     grad = no_gradient
 
     def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
@@ -55,8 +55,9 @@ class ArgMax(Op):
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
         _positions_like(s, inputs[0], self.axis)
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        return self.find(data, self.axis)
+    def define(self, F: Builder, data: Term) -> Term:
+        lines, axis = _lines(data, self.axis)
+        return F._argmax(lines, axis=axis, smallest=self.smallest)
 
 
 @register("argmin")
@@ -66,7 +67,7 @@ class ArgMin(ArgMax):
     The result has the input's type, or int64 if that cannot hold every position.
     """
 
-    find = staticmethod(np.argmin)
+    smallest = True
 
 
 @register("argmax_channel")
@@ -83,31 +84,17 @@ class ArgMaxChannel(Op):
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
         _positions_like(s, inputs[0], 1)
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        return data.argmax(1)
+    def define(self, F: Builder, data: Term) -> Term:
+        return F._argmax(data, axis=1)
 
 
-def sorted_order(data: np.ndarray, axis: int, ascending: bool) -> np.ndarray:
-    if ascending:
-        return data.argsort(axis, stable=True)
-    # Negating would be simpler, but fails for unsigned types.
-    backwards = np.flip(data, axis).argsort(axis, stable=True)
-    return data.shape[axis] - 1 - np.flip(backwards, axis)
-
-
-def _lines(data: Any, axis: int | None) -> tuple[Any, int]:
-    """An array or a Term, flattened if there is no axis, and the axis to work along."""
+def _lines(data: Term, axis: int | None) -> tuple[Term, int]:
+    """`data`, flattened if there is no axis, and the axis to work along."""
     return (data.reshape((-1,)), 0) if axis is None else (data, axis)
 
 
 def _line_shape(s: Equations, data: Operand, axis: int | None) -> tuple[list[Extent], int]:
     return ([data.size], 0) if axis is None else (list(data), s.axis(data, axis))
-
-
-def _scattered(F: Builder, g: Term, order: Term, data: Term, axis: int | None) -> Term:
-    """The gradient of values that were taken from `data` in `order`."""
-    lines, axis = _lines(data, axis)
-    return F._add_along(g, order, axis=axis, size=lines.shape[axis]).reshape(data.shape)
 
 
 class _AlongLines(Op):
@@ -138,13 +125,10 @@ class Sort(_AlongLines):
         s.same_type(*inputs, s.out)
         s.set_type(s.outs[1], np.int64)
 
-    def numpy(self, data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def define(self, F: Builder, data: Term) -> list[Term]:
         lines, axis = _lines(data, self.axis)
-        order = sorted_order(lines, axis, self.is_ascend)
-        return np.take_along_axis(lines, order, axis), order
-
-    def grad(self, F: Builder, g: Term, data: Term) -> Term:
-        return _scattered(F, g, F.outputs[1], data, self.axis)
+        order = F._argsort(lines, axis=axis, ascending=self.is_ascend)
+        return [F._take_along(lines, order, axis=axis), order]
 
 
 @register("argsort")
@@ -164,8 +148,9 @@ class ArgSort(_AlongLines):
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
         s.set_type(s.out, _index_type(s, inputs[0], self.axis, self.dtype))
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        return sorted_order(*_lines(data, self.axis), self.is_ascend)
+    def define(self, F: Builder, data: Term) -> Term:
+        lines, axis = _lines(data, self.axis)
+        return F._argsort(lines, axis=axis, ascending=self.is_ascend)
 
 
 @register("topk")
@@ -209,21 +194,15 @@ class TopK(_AlongLines):
             else:
                 s.set_type(out, np.int64)
 
-    def numpy(self, data: np.ndarray) -> tuple[np.ndarray, ...]:
+    def define(self, F: Builder, data: Term) -> list[Term]:
         lines, axis = _lines(data, self.axis)
-        order = sorted_order(lines, axis, self.is_ascend)
-        order = order.take(range(self.k), axis) if self.k > 0 else order
+        order = F._argsort(lines, axis=axis, ascending=self.is_ascend)
+        order = order[*[slice(None)] * (axis % lines.ndim), : self.k] if self.k > 0 else order
         if self.ret_typ == "mask":
-            mask = np.zeros_like(lines)
-            np.put_along_axis(mask, order, 1, axis)
-            return (mask,)
-        values = np.take_along_axis(lines, order, axis)
-        return tuple(values if result == "value" else order for result in self._results())
-
-    def grad(self, F: Builder, g: Any, data: Term) -> Term | None:
-        if "value" not in self._results():
-            return None
-        return _scattered(F, g[0] if isinstance(g, list) else g, F.outputs[-1], data, self.axis)
+            ones = F.full(Spec(order.shape, FLOAT32), 1)
+            return [F._add_along(ones, order, axis=axis, size=lines.shape[axis])]
+        values = F._take_along(lines, order, axis=axis)
+        return [values if result == "value" else order for result in self._results()]
 
 
 @register("_histogram")
@@ -255,7 +234,10 @@ class Histogram(Op):
         s.set_type(s.out, np.int64)
         s.same_type(*inputs, s.outs[1])
 
-    def numpy(self, data: np.ndarray, bins: Any = None) -> tuple[np.ndarray, np.ndarray]:
-        self.require(bins is None or (bins[:-1] <= bins[1:]).all(), "the edges must rise")
-        span: Any = self.range
-        return np.histogram(data, (self.bin_cnt or 0) if bins is None else bins, span)
+    def define(self, F: Builder, *inputs: Term) -> list[Term]:
+        return F.call(_histogram, inputs, *F.results, op=self)
+
+
+def _histogram(data: np.ndarray, bins: Any = None, *, op: Any) -> tuple[np.ndarray, np.ndarray]:
+    op.require(bins is None or (bins[:-1] <= bins[1:]).all(), "the edges must rise")
+    return np.histogram(data, op.bin_cnt if bins is None else bins, op.range)

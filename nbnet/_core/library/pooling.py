@@ -11,6 +11,9 @@ from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Shape, Spec
+from ..primitives.chain_rule import pullback
+from ..primitives.scalar import primitives as p
+from ..primitives.scalar.formula import Expr
 from ..primitives.terms import Builder, Term
 from ..primitives.window import (
     Layout,
@@ -51,6 +54,55 @@ class Pool(NamedTuple):
             fill = -np.inf if data.dtype.kind == "f" else np.iinfo(data.dtype).min
         padded = self.window.padded(data, self.sizes, fill)
         return [padded[index] for _, index in self.window.taps(self.sizes)]
+
+    def windows(self, F: Builder, x: Term, fill: float) -> Term:
+        """What `met` gives, as a new last axis of channels-first `x`."""
+        inputs, window = x.shape[2:], self.window
+        if window.kernel == inputs and not any(window.pad) and math.prod(self.sizes) == 1:
+            return x.reshape((*x.shape[:2], *self.sizes, math.prod(inputs)))
+        ends = zip(window.pad, inputs, window.padded_sizes(inputs, self.sizes), strict=True)
+        widths = [width for pad, size, whole in ends for width in (pad, whole - size - pad)]
+        padded = F.Pad(x, mode="constant", pad_width=(0, 0, 0, 0, *widths), constant_value=fill)
+        return F.stack(*(padded[index] for _, index in window.taps(self.sizes)), axis=-1)
+
+    def applied(self, F: Builder, data: Term) -> Term:
+        last, axes = self.window.channels_last, tuple(range(data.ndim))
+        x = data.transpose(*first_shape(axes, last)).widened()
+        ones = F.full(Spec((1, 1, *x.shape[2:]), x.dtype), 1)
+        if self.kind == "max":
+            limits: Any = np.finfo(data.dtype) if x.dtype.kind == "f" else np.iinfo(x.dtype)
+            met = self.windows(F, x, -math.inf if x.dtype.kind == "f" else int(limits.min))
+            y = F._take_along(met, F._argmax(met, axis=-1), axis=-1)
+            if x.dtype.kind == "f":
+                inside, lowest = self.windows(F, ones, 0).max(-1), float(limits.min)
+                y = F.pointwise(
+                    lambda y, inside, low: p.where(inside, y, low), y, inside, low=lowest
+                )
+        elif self.kind == "lp":
+            total = (self.windows(F, x, 0) ** self.power).sum(-1)
+            y = (
+                F.pointwise(_signed_root, total, exponent=1 / self.power)
+                if self.power > 1
+                else total
+            )
+        else:
+            y = self.windows(F, x, 0).sum(-1)
+            y = y / self._counts(F, ones) if self.kind == "avg" else y
+        return y.reshape(y.shape[:-1]).transpose(*join_axes(0, 1, axes[2:], last))
+
+    def _counts(self, F: Builder, ones: Term) -> Term:
+        pool = self
+        if self.count_padding:
+            sizes = [
+                size + 2 * pad for size, pad in zip(ones.shape[2:], self.window.pad, strict=True)
+            ]
+            ones = F.full(Spec((1, 1, *sizes), ones.dtype), 1)
+            pool = self._replace(window=self.window._replace(pad=(0,) * len(sizes)))
+        return F._maximum_scalar(pool.windows(F, ones, 0).sum(-1), scalar=1)
+
+
+def _signed_root(total: Expr, exponent: Expr) -> Expr:
+    return p.sign(total) * abs(p.where(total == 0, 1, total)) ** exponent
 
 
 @register("Pooling")
@@ -112,6 +164,9 @@ class Pooling(Op):
         if self.pool_type != "max":
             s.floating(inputs[0])
 
+    def define(self, F: Builder, data: Term) -> Term:
+        return self.pool(data.shape).applied(F, data)
+
     def numpy(self, data: np.ndarray) -> np.ndarray:
         pool = self.pool(data.shape)
         x = to_first(data, pool.window.channels_last)
@@ -136,7 +191,7 @@ class Pooling(Op):
     def grad(self, F: Builder, g: Term, data: Term) -> Term:
         pool = self.pool(data.shape)
         saved = (data, F.output) if pool.kind in ("max", "lp") else ()
-        return F._pooling_backward(g, *saved, pool=pool, shape=data.shape)
+        return F._pooling_backward(g, *saved, forward=self, shape=data.shape)
 
     def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
         return max(inputs[0].size, outputs[0].size * math.prod(self.kernel))
@@ -146,14 +201,22 @@ class Pooling(Op):
 class PoolingBackward(Op):
     """The gradient of a pooling's data. Only max and lp pooling read the data and the output."""
 
-    pool: Pool
+    forward: Pooling
     shape: Shape
+
+    @property
+    def pool(self) -> Pool:
+        return self.forward.pool(self.shape)
 
     def input_names(self) -> tuple[str, ...]:
         return ("head", "data", "output") if self.pool.kind in ("max", "lp") else ("head",)
 
     def infer(self, s: Equations, head: Operand, data: Any = None, output: Any = None) -> Shape:
         return self.shape
+
+    def define(self, F: Builder, head: Term, data: Term | None = None, *output: Term) -> Any:
+        data = data or F.full(Spec(self.shape, head.dtype), 0)  # a sum's slopes do not depend on it
+        return pullback(F, self.forward, [head], [data], [True])
 
     def numpy(self, head: np.ndarray, *saved: np.ndarray) -> np.ndarray:
         pool, window = self.pool, self.pool.window

@@ -3,96 +3,26 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
 from ..ir.equations import Equations, Operand
-from ..ir.op import register
+from ..ir.op import Op, register
 from ..ir.spec import Shape, Spec
+from ..primitives.chain_rule import pullback
 from ..primitives.indices import checked_lengths
-from .dense import PRODUCT_SPEEDUP
-from .derived import HandDerived, NumpyGradient
-from .dropout import RANDOM_BITS, random_bits
+from ..primitives.matmul import PRODUCT_SPEEDUP
+from ..primitives.random_bits import RANDOM_BITS, random_bits
+from ..primitives.terms import Builder, Term
 from .recurrent_cells import GRU, LSTM, Array, Cell, Clip, Plain
+from .recurrent_steps import unrolled
+from .recurrent_sweep import Run, Sweep, Weights
 from .sequence import reversed_within
 
 
-class Weights(NamedTuple):
-    """Views into the vector, for one direction of one layer."""
-
-    input: Array
-    hidden: Array
-    projection: Array  # empty if there is none
-    input_bias: Array
-    hidden_bias: Array
-
-
-class Sweep:
-    """One direction of one layer, run on construction. It keeps what its gradient needs."""
-
-    def __init__(self, cell: Cell, w: Weights, x: Array, h: Array, c: Array, live: Any) -> None:
-        """`live` says for each step and sequence whether it has not ended; None if none has."""
-        self.cell, self.w, self.x, self.live = cell, w, x, live
-        self.kept: list[Any] = []
-        self.states = [(h, c)]
-        self.previous = np.empty((len(x), *h.shape), x.dtype)
-        self.output = np.empty_like(self.previous)
-        from_x = _rows(x) @ w.input.T + w.input_bias
-        for step, now in enumerate(from_x.reshape(*x.shape[:2], len(w.input))):
-            self.previous[step] = h
-            raw, new_c, kept = cell.step(now, h @ w.hidden.T + w.hidden_bias, h, c)
-            self.kept.append((raw, kept))
-            new_h = raw @ w.projection.T if w.projection.size else raw
-            self.output[step] = self._if_live(step, new_h, 0)
-            h, c = self._if_live(step, new_h, h), self._if_live(step, new_c, c)
-            self.states.append((h, c))
-        self.h, self.c = h, c
-
-    def trace(self, backwards: bool) -> list[Array]:
-        """Each state at every moment, then each kept value at every step, in the order of time."""
-        order = -1 if backwards else 1
-        states = [each[i] for i in range(self.cell.states) for each in self.states[::order]]
-        return states + [each[i] for i in range(self.cell.keeps) for _, each in self.kept[::order]]
-
-    def _if_live(self, step: int, value: Array, otherwise: Any) -> Array:
-        return value if self.live is None else np.where(self.live[step], value, otherwise)
-
-    def backward(self, g: Array, dh: Array, dc: Array, dw: Weights) -> tuple[Array, Array, Array]:
-        """The gradients of `x`, `h` and `c`. Those of the weights are added to `dw`."""
-        w = self.w
-        of_x = np.empty((*self.x.shape[:2], len(w.input)), g.dtype)
-        of_h = np.empty_like(of_x)
-        for step in reversed(range(len(g))):
-            raw, kept = self.kept[step]
-            share = self._if_live(step, dh + g[step], 0)
-            if w.projection.size:
-                dw.projection[:] += share.T @ raw
-                share = share @ w.projection
-            found = self.cell.unstep(kept, share, self._if_live(step, dc, 0))
-            of_x[step], of_h[step], direct, earlier_c = found
-            dh = self._if_live(step, of_h[step] @ w.hidden + direct, dh)
-            dc = self._if_live(step, earlier_c, dc)
-        dw.input[:] += _rows(of_x).T @ _rows(self.x)
-        dw.hidden[:] += _rows(of_h).T @ _rows(self.previous)
-        dw.input_bias[:] += of_x.sum((0, 1))
-        dw.hidden_bias[:] += of_h.sum((0, 1))
-        return (_rows(of_x) @ w.input).reshape(self.x.shape), dh, dc
-
-
-def _rows(x: Array) -> Array:
-    return x.reshape(x.shape[0] * x.shape[1], x.shape[2])
-
-
-class Run(NamedTuple):
-    output: Array
-    sweeps: list[Sweep]  # by layer, then by direction
-    masks: list[Any]  # the dropout on each layer's input
-    lengths: Array | None
-
-
 @register("RNN")
-class RNN(HandDerived):
+class RNN(Op):
     """`num_layers` recurrent layers over `data`, which is `(time, batch, features)`.
 
     `state`, and for an LSTM `state_cell`, are `(layers * directions, batch, size)`. With
@@ -114,7 +44,6 @@ class RNN(HandDerived):
     lstm_state_clip_nan: bool = False
     use_sequence_length: bool = False
     mode_dependent = True
-    differentiable = ("data", "parameters", "state", "state_cell")
 
     def check(self) -> None:
         self.require(self.state_size > 0, "state_size must be positive")
@@ -157,9 +86,6 @@ class RNN(HandDerived):
         special = self.projection_size or self.use_sequence_length
         return not special and self.lstm_state_clip_min is None
 
-    def gradient_kind(self) -> type[NumpyGradient]:
-        return RNNGradient
-
     def is_seeded(self) -> bool:
         return self.training and self.p > 0
 
@@ -186,7 +112,7 @@ class RNN(HandDerived):
         cell = self.cell()
         frames = steps * (cell.states + cell.keeps) + cell.states if self.has_trace else 0
         s.match(s.outs[-1], count, frames, batch, self.state_size)
-        needed = sum(math.prod(shape) for shape in self._shapes(int(features)))
+        needed = sum(math.prod(shape) for shape in self._shapes(features.known))
         rule = f"needs {needed} parameters for an input with {features} features"
         if s.axes(parameters, "parameters")[0].value not in (None, needed):
             s.fail(rule, (data, 2), (parameters, 0))
@@ -217,6 +143,13 @@ class RNN(HandDerived):
         pieces, count = list(zip(starts, shapes, strict=False)), len(shapes) // 5
         biases = pieces[3 * count :]
         return [pieces[3 * i : 3 * i + 3] + biases[2 * i : 2 * i + 2] for i in range(count)]
+
+    def define(self, F: Builder, *inputs: Term) -> list[Term]:
+        return unrolled(F, self, dict(zip(self.input_names(), inputs, strict=True)))
+
+    def grad(self, F: Builder, g: Any, *inputs: Term) -> list[Term]:
+        heads = g if isinstance(g, list) else [g]
+        return F._rnn_gradient(*heads, *F.outputs[-2:], *inputs, forward=self)
 
     def _unpack(self, parameters: Array, features: int) -> list[Weights]:
         return [
@@ -261,9 +194,9 @@ class RNN(HandDerived):
         trace = np.array([s.trace(i % self.directions() == 1) for i, s in enumerate(sweeps)])
         return *(run.output, *states)[: self.visible_outputs()], seed, trace
 
-    def numpy_grad(
+    def numpy_gradients(
         self,
-        g: Any,
+        heads: Sequence[Array],
         seed: Array,
         trace: Array,
         data: Array,
@@ -275,7 +208,7 @@ class RNN(HandDerived):
         """This runs the layers again. Only the kernel reads `trace`."""
         run = self._run(int(seed[0]), data, parameters, state, state_cell, sequence_length)
         wide = run.output.dtype
-        g, *of_states = (each.astype(wide) for each in (g if isinstance(g, list) else [g]))
+        g, *of_states = (each.astype(wide) for each in heads)
         dh = of_states[0] if of_states else np.zeros(state.shape, wide)
         no_dc = np.zeros((len(state), *run.sweeps[0].c.shape), wide)
         dc = of_states[1] if len(of_states) == 2 else no_dc
@@ -293,8 +226,40 @@ class RNN(HandDerived):
 
 
 @register("_rnn_gradient")
-class RNNGradient(NumpyGradient):
-    """The gradients of an RNN's data, parameters and states."""
+class RNNGradient(Op):
+    """The gradients of an RNN's data, parameters and states, from the heads and from `reads`."""
+
+    num_args: int
+    forward: RNN
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        return ("seed", "trace", *self.forward.input_names())
+
+    def _apart(self, inputs: Sequence[Any]) -> tuple[Sequence[Any], dict[str, Any]]:
+        count = len(inputs) - len(self.reads)
+        return inputs[:count], dict(zip(self.reads, inputs[count:], strict=True))
+
+    def output_names(self) -> tuple[str, ...]:
+        return tuple(name for name in self.forward.input_names() if name != "sequence_length")
+
+    def infer(self, s: Equations, *inputs: Operand) -> list[Any]:
+        return [self._apart(inputs)[1][name].shape for name in self.output_names()]
+
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        s.same_type(inputs[0], *s.outs)
+
+    def define(self, F: Builder, *inputs: Term) -> list[Term]:
+        heads, named = self._apart(inputs)
+        own = [named[name] for name in self.forward.input_names()]
+        wanted = [name in self.output_names() for name in self.forward.input_names()]
+        known = [*(None for _ in heads), named["seed"], None]
+        shares = pullback(F, self.forward, heads, own, wanted, known)
+        return [share or F.full(spec, 0) for share, spec in zip(shares, F.results, strict=False)]
+
+    def numpy(self, *inputs: Array) -> tuple:
+        heads, named = self._apart(inputs)
+        return self.forward.numpy_gradients(heads, **named)
 
     def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
         return 2 * self.forward.work(outputs, ())

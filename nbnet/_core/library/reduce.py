@@ -11,8 +11,8 @@ from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.promotion import Promotion, Types, fractional, multiplying, summing
 from ..ir.spec import FLOAT32, Shape, Spec
+from ..primitives.reduce import accumulator
 from ..primitives.scalar import primitives as p
-from ..primitives.scalar.formula import Expr
 from ..primitives.terms import Builder, Term
 
 
@@ -25,7 +25,7 @@ class Reduction(Op):
     axis: Shape | None = None
     keepdims: bool = False
     exclude: bool = False
-    needs_elements: ClassVar[bool] = False  # it has no value for an empty selection
+    how: ClassVar[str] = "sum"
 
     def axes(self, ndim: int) -> tuple[int, ...]:
         named = {axis % ndim for axis in self.axis or ()}
@@ -35,7 +35,7 @@ class Reduction(Op):
         named = [s.axis(data, axis) for axis in self.axis or ()]
         s.require(len(set(named)) == len(named), f"was given an axis twice in {self.axis}")
         axes = self.axes(data.ndim)
-        for size in (data[axis] for axis in axes if self.needs_elements):
+        for size in (data[axis] for axis in axes if self.how in ("max", "min")):
             s.require(size.value != 0, "has no value for an empty axis", size)
         if self.keepdims:
             return tuple(1 if axis in axes else size for axis, size in enumerate(data))
@@ -46,10 +46,8 @@ class Reduction(Op):
         axes = self.axes(data.ndim)
         return result.reshape(1 if axis in axes else n for axis, n in enumerate(data.shape))
 
-
-def accumulator(data: np.ndarray) -> Any:
-    """The type in which to sum `data`."""
-    return np.float64 if data.dtype.kind == "f" else np.int64
+    def define(self, F: Builder, data: Term) -> Term:
+        return data.reduce(self.how, *self.axes(data.ndim))
 
 
 def _exact_sum(axes: Shape, divisor: int, output: Spec) -> Callable[..., Any] | None:
@@ -87,6 +85,9 @@ class Mean(Reduction):
 
     promotion = staticmethod(fractional)
 
+    def define(self, F: Builder, data: Term) -> Term:
+        return data.mean(*self.axes(data.ndim))
+
     def count(self, shape: Shape) -> int:
         return math.prod(shape[axis] for axis in self.axes(len(shape)))
 
@@ -105,27 +106,22 @@ class Mean(Reduction):
 class Max(Reduction):
     """The largest value over `axis`. Elements that tie for it share the gradient."""
 
-    needs_elements = True
-
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        return data.max(self.axes(data.ndim))
-
-    def grad(self, F: Builder, g: Term, data: Term) -> Term:
-        g, best = self.unreduced(g, data), self.unreduced(F.output, data)
-        wins = F.pointwise(lambda x, best: (x == best) | (x != x), data, best)
-        counted = wins.astype(FLOAT32) if data.dtype.itemsize < 4 else wins
-        share = g.astype(counted.dtype) / counted.sum_to(best.shape)
-        return F.pointwise(
-            lambda wins, share: p.where(wins, share, 0), wins, share.astype(data.dtype)
-        )
+    how = "max"
 
 
 @register("min", "min_axis")
-class Min(Max):
+class Min(Reduction):
     """The smallest value over `axis`. Elements that tie for it share the gradient."""
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        return data.min(self.axes(data.ndim))
+    how = "min"
+
+
+@register("prod")
+class Prod(Reduction):
+    """The product over `axis`, or over the other axes if `exclude`; over everything by default."""
+
+    how = "prod"
+    promotion = staticmethod(multiplying)
 
 
 @register("nansum")
@@ -134,45 +130,16 @@ class NanSum(Reduction):
 
     promotion = staticmethod(summing)
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        return np.nansum(data, self.axes(data.ndim), accumulator(data))
-
-    def grad(self, F: Builder, g: Term, data: Term) -> Term:
-        return F.pointwise(lambda g, x: p.where(x == x, g, 0), self.unreduced(g, data), data)
-
-
-@register("prod")
-class Prod(Reduction):
-    """The product over `axis`, or over the other axes if `exclude`; over everything by default."""
-
-    promotion = staticmethod(multiplying)
-
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        return data.prod(self.axes(data.ndim), accumulator(data))
-
-    def grad(self, F: Builder, g: Term, data: Term) -> Term:
-        # Each slope is the product of the others. Dividing gives that except at a zero.
-        over = {"axis": self.axis, "exclude": self.exclude, "keepdims": True}
-        zeros = F.sum(F._equal_scalar(data, scalar=0), **over)
-        nonzero = F.prod(F.pointwise(lambda x: p.where(x == 0, 1, x), data), **over)
-        total = self.unreduced(F.output, data)
-        return F.pointwise(_product_slope, self.unreduced(g, data), data, total, nonzero, zeros)
-
-
-def _product_slope(g: Expr, x: Expr, total: Expr, nonzero: Expr, zeros: Expr) -> Expr:
-    return g * p.where(x == 0, nonzero * (zeros == 1), total / p.where(x == 0, 1, x))
+    def define(self, F: Builder, data: Term) -> Term:
+        return super().define(F, F.pointwise(lambda x: p.where(x == x, x, 0), data))
 
 
 @register("nanprod")
 class NanProd(Prod):
     """As `prod`, with NaN counted as 1."""
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        return np.nanprod(data, self.axes(data.ndim), accumulator(data))
-
-    def grad(self, F: Builder, g: Term, data: Term) -> Term:
-        slopes = super().grad(F, g, F.pointwise(lambda x: p.where(x == x, x, 1), data))
-        return F.pointwise(lambda slope, x: p.where(x == x, slope, 0), slopes, data)
+    def define(self, F: Builder, data: Term) -> Term:
+        return super().define(F, F.pointwise(lambda x: p.where(x == x, x, 1), data))
 
 
 @register("norm")
@@ -199,11 +166,19 @@ class Norm(Op):
         else:
             s.set_type(s.out, self.out_dtype)
 
+    def define(self, F: Builder, data: Term) -> Term:
+        axes, sizes = self._sum().axes(data.ndim), F.abs(data.widened())
+        if self.ord == 1 or not data.size:
+            return sizes.sum(*axes)
+        # Squares may overflow or vanish where the norm does not.
+        peak = F.BlockGrad(sizes.max(*axes))
+        scale = F.pointwise(lambda x: p.where((x > 0) & (x < math.inf), x, 1), peak)
+        return F.sqrt(F.square(data.widened() / scale).sum(*axes)) * scale
+
     def numpy(self, data: np.ndarray) -> np.ndarray:
         axes = self._sum().axes(data.ndim)
         if self.ord == 1:
             return np.abs(data).sum(axes, accumulator(data))
-        # Squares of float64 may overflow or vanish where the norm does not.
         peak = np.abs(data).max(axes, keepdims=True, initial=0) if data.itemsize == 8 else 1.0
         scale = np.ldexp(1.0, np.frexp(peak)[1] - 1)
         return np.sqrt(np.square(data / scale, dtype=np.float64).sum(axes, keepdims=True)) * scale
@@ -232,19 +207,10 @@ class Moments(Op):
     def infer(self, s: Equations, data: Operand) -> list[tuple[Extent, ...]]:
         return [self._mean().infer(s, data)] * 2
 
-    def numpy(self, data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        axes, count = self._mean().axes(data.ndim), self._mean().count(data.shape)
-        mean = data.sum(axes, np.float64, keepdims=True) / count
-        return mean, np.square(data - mean).sum(axes) / count
-
-    def grad(self, F: Builder, g: list[Term], data: Term) -> Term:
-        wide = [self._mean().unreduced(x, data) for x in (*g, F.output)]
-        return F.pointwise(
-            lambda of_mean, of_variance, mean, x, n: (of_mean + of_variance * 2 * (x - mean)) / n,
-            *wide,
-            data,
-            n=self._mean().count(data.shape),
-        )
+    def define(self, F: Builder, data: Term) -> list[Term]:
+        axes, x = self._mean().axes(data.ndim), data.widened()
+        mean = x.mean(*axes)
+        return [mean, F.square(x - mean).mean(*axes)]
 
 
 @register("_np_cumsum", "cumsum")
@@ -265,14 +231,16 @@ class CumSum(Op):
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
         s.set_type(s.out, self.dtype or summing([inputs[0].dtype]).result)
 
-    def numpy(self, a: np.ndarray) -> np.ndarray:
-        truncates = self.dtype is not None and self.dtype.kind != "f"
-        return (np.trunc(a) if truncates else a).cumsum(self.axis, accumulator(a))
-
-    def grad(self, F: Builder, g: Term, a: Term) -> Term:
-        axis = self.axis or 0
-        totals = F.reverse(F.cumsum(F.reverse(g, axis=axis), axis=axis), axis=axis)
-        return totals.reshape(a.shape).astype(a.dtype)
+    def define(self, F: Builder, a: Term) -> Term:
+        truncates = self.dtype is not None and self.dtype.kind != "f" == a.dtype.kind
+        x = F.trunc(a) if truncates else a
+        if (
+            self.dtype is not None
+            and self.dtype.kind == "f"
+            and self.dtype.itemsize > x.dtype.itemsize
+        ):
+            x = x.astype(self.dtype)
+        return F._scan(x.reshape((-1,)) if self.axis is None else x, how="sum", axis=self.axis or 0)
 
 
 class OfMany(Op):
@@ -300,5 +268,8 @@ class SumsOfSquares(OfMany):
     def infer(self, s: Equations, *data: Operand) -> Shape:
         return (len(data),)
 
-    def numpy(self, *data: np.ndarray) -> np.ndarray:
-        return np.array([np.square(each, dtype=np.float64).sum() for each in data])
+    def define(self, F: Builder, *data: Term) -> Term:
+        squares = (
+            F.square(x.widened() if x.dtype.kind == "f" else x.astype(FLOAT32)) for x in data
+        )
+        return F.Concat(*(x.reshape((-1,)).sum(0).astype(FLOAT32) for x in squares), dim=0)

@@ -1,4 +1,4 @@
-"""Operators that keep the elements and their order, and change only the shape."""
+"""Operators that keep the elements, and change only the shape or the order of the axes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,10 +8,17 @@ from ..ir.equations import Equations, Operand
 from ..ir.op import register
 from ..ir.spec import Shape, format_shape
 from ..primitives.plumbing import View
+from ..primitives.terms import Builder, Term
+from ..primitives.transpose import Permutation
+
+
+class Reshaping(View):
+    def define(self, F: Builder, data: Term, *others: Term) -> Term:
+        return data.reshape(F.results[0].shape)
 
 
 @register("Reshape", "reshape")
-class Reshape(View):
+class Reshape(Reshaping):
     """The same elements in a new shape, which may use these codes.
 
     0 copies one size, -1 is whatever is left, -2 copies all the remaining sizes, -3 merges two,
@@ -95,7 +102,7 @@ def _solve_last_unknown(s: Equations, data: Operand, total: Dim, rule: str) -> N
 
 
 @register("reshape_like")
-class ReshapeLike(View):
+class ReshapeLike(Reshaping):
     """`lhs` in the shape of `rhs`, or with one range of its axes replaced by a range of those."""
 
     lhs_begin: int | None = None
@@ -119,7 +126,7 @@ class ReshapeLike(View):
 
 
 @register("Flatten", "flatten")
-class Flatten(View):
+class Flatten(Reshaping):
     """One row for each index of the first axis: `(2, 3, 4)` gives `(2, 12)`."""
 
     def infer(self, s: Equations, data: Operand) -> tuple[Dim, ...]:
@@ -128,7 +135,7 @@ class Flatten(View):
 
 
 @register("expand_dims")
-class ExpandDims(View):
+class ExpandDims(Reshaping):
     """`data` with a new axis of size 1 at position `axis`."""
 
     axis: int
@@ -141,7 +148,7 @@ class ExpandDims(View):
 
 
 @register("squeeze")
-class Squeeze(View):
+class Squeeze(Reshaping):
     """`data` without the axes of size 1, or without those in `axis`. At least one axis stays."""
 
     axis: Shape | None = None
@@ -154,3 +161,22 @@ class Squeeze(View):
         for axis in dropped:
             s.equal(data[axis], 1, f"can drop only axes of size 1, and axis {axis} is not")
         return tuple(size for axis, size in enumerate(data) if axis not in dropped) or (1,)
+
+
+@register("SwapAxis", "swapaxes")
+class SwapAxes(Permutation):
+    """`data` with two axes exchanged."""
+
+    dim1: int = 0
+    dim2: int = 0
+
+    def named_axes(self) -> Shape:
+        return self.dim1, self.dim2
+
+    def order(self, ndim: int) -> Shape:
+        order = list(range(ndim))
+        order[self.dim1], order[self.dim2] = order[self.dim2], order[self.dim1]
+        return tuple(order)
+
+    def define(self, F: Builder, data: Term) -> Term:
+        return data.transpose(*self.order(data.ndim))

@@ -4,58 +4,57 @@ import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import numpy as np
-
 from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
 from ..ir.spec import Shape, Spec
 from ..primitives.floats import OnFloats
 from ..primitives.terms import Builder, Term
-from .derived import HandDerived, NumpyGradient
-from .normalization import NORMALIZING_PASSES
+from .normalization import NORMALIZING_PASSES, columns, standardized, through_standardizing
 
 
-class _ByGroups(HandDerived, OnFloats):
+def _in_groups(x: Term, groups: int) -> Term:
+    return x.widened().reshape((x.shape[0], groups, math.prod(x.shape[1:]) // max(groups, 1)))
+
+
+class _ByGroups(OnFloats):
     """Standardizes each group of channels, then scales and shifts it by its gamma and beta."""
 
-    differentiable = ("data", "gamma", "beta")
+    def define(self: Any, F: Builder, data: Term, gamma: Term, beta: Term) -> list[Term]:
+        unit, *moments = standardized(F, _in_groups(data, gamma.size), (2,), self.eps)
+        scale, shift = columns(gamma, beta)
+        return [unit * scale + shift, *moments][: len(F.results)]
 
-    def gradient_kind(self) -> type[NumpyGradient]:
-        return GroupsGradient
+    def grad(self: Any, F: Builder, g: Any, data: Term, gamma: Term, beta: Term) -> Any:
+        if isinstance(g, list):
+            return NotImplemented
+        return F._group_norm_backward(g, data, gamma, eps=self.eps)
 
     def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
         return NORMALIZING_PASSES * inputs[0].size
-
-    def _statistics(self, data: np.ndarray, groups: int) -> tuple[np.ndarray, ...]:
-        """The standardized values as (sample, group, rest), their mean and their spread."""
-        x = data.reshape(len(data), groups, math.prod(data.shape[1:]) // max(groups, 1))
-        x = x.astype(np.promote_types(x.dtype, np.float32), copy=False)
-        mean = _mean(x)
-        std = np.sqrt(_mean(np.square(x - mean)) + getattr(self, "eps"))  # noqa: B009
-        return (x - mean) / std, mean, std
-
-    def numpy(self, data: np.ndarray, gamma: np.ndarray, beta: np.ndarray) -> tuple:
-        unit, mean, std = self._statistics(data, len(gamma))
-        return unit * gamma[:, None] + beta[:, None], mean, std
-
-    def numpy_grad(self, g: Any, data: np.ndarray, gamma: np.ndarray) -> tuple:
-        unit, _, std = self._statistics(data, len(gamma))
-        g = (g[0] if isinstance(g, list) else g).reshape(unit.shape).astype(unit.dtype, copy=False)
-        centred = g - _mean(g) - unit * _mean(g * unit)
-        return centred * (gamma[:, None] / std), (g * unit).sum((0, 2)), g.sum((0, 2))
 
 
 @register("_group_norm_backward")
-class GroupsGradient(NumpyGradient):
+class GroupsGradient(OnFloats):
     """The gradients of the data, gamma and beta of InstanceNorm or GroupNorm."""
+
+    eps: float
+    has_kernel = True
+
+    def output_names(self) -> tuple[str, ...]:
+        return ("data_grad", "gamma_grad", "beta_grad")
+
+    def infer(self, s: Equations, head: Operand, data: Operand, gamma: Operand) -> list[Any]:
+        return [s.same(head, data), gamma.shape, gamma.shape]
+
+    def define(self, F: Builder, head: Term, data: Term, gamma: Term) -> list[Term]:
+        g, x = _in_groups(head, gamma.size), _in_groups(data, gamma.size)
+        unit, _, std = standardized(F, x, (2,), self.eps)
+        slope = through_standardizing(g, unit, std, (2,)) * columns(gamma)[0]
+        return [slope, (g * unit).sum(0, 2), g.sum(0, 2)]
 
     def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
         return NORMALIZING_PASSES * inputs[0].size
-
-
-def _mean(x: np.ndarray) -> np.ndarray:
-    return x.sum(2, keepdims=True) / x.shape[2]
 
 
 @register("InstanceNorm")
@@ -120,19 +119,13 @@ class L2Normalization(OnFloats):
     def _axes(self, ndim: int) -> Shape:
         return (1,) if self.mode == "channel" else tuple(range(1 + (self.mode == "spatial"), ndim))
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        squares = np.square(data, dtype=np.promote_types(data.dtype, np.float32))
-        return data / np.sqrt(squares.sum(self._axes(data.ndim), keepdims=True) + self.eps)
-
-    def grad(self, F: Builder, g: Term, data: Term) -> Term:
-        axes, unit = self._axes(data.ndim), F.output
-        kept = tuple(1 if axis in axes else size for axis, size in enumerate(data.shape))
-        length = F.sqrt(F.square(data).sum_to(kept) + self.eps)
-        return (g - unit * (g * unit).sum_to(kept)) / length
+    def define(self, F: Builder, data: Term) -> Term:
+        x = data.widened()
+        return x / F.sqrt(F.square(x).sum(*self._axes(x.ndim)) + self.eps)
 
 
 @register("LRN")
-class LocalResponseNorm(HandDerived, OnFloats):
+class LocalResponseNorm(OnFloats):
     """`data / (knorm + alpha / nsize * sum(data**2))**beta`, summing over `nsize` near channels."""
 
     alpha: float = 1e-4
@@ -148,17 +141,9 @@ class LocalResponseNorm(HandDerived, OnFloats):
         s.require(data.ndim >= 2, "needs an input with samples and channels")
         return shape
 
-    def _nearby(self, x: np.ndarray) -> np.ndarray:
-        total = x.copy()
-        for distance in range(1, min((self.nsize + 1) // 2, x.shape[1])):
-            total[:, distance:] += x[:, :-distance]
-            total[:, :-distance] += x[:, distance:]
-        return total * (self.alpha / self.nsize)
-
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        return data * (self.knorm + self._nearby(data * data)) ** -self.beta
-
-    def numpy_grad(self, g: np.ndarray, data: np.ndarray) -> np.ndarray:
-        base = self.knorm + self._nearby(data * data)
-        direct = g * base**-self.beta
-        return direct - 2 * self.beta * data * self._nearby(direct * data / base)
+    def define(self, F: Builder, data: Term) -> Term:
+        x, channels, reach = data.widened(), data.shape[1], (self.nsize - 1) // 2
+        border = F.full(Spec((x.shape[0], reach, *x.shape[2:]), x.dtype), 0)
+        squares = F.Concat(border, F.square(x), border, dim=1)
+        nearby: Any = sum(squares[:, start : start + channels] for start in range(2 * reach + 1))
+        return x * (nearby * (self.alpha / self.nsize) + self.knorm) ** -self.beta

@@ -26,9 +26,8 @@ class Slicing(Op):
     def numpy(self, *inputs: np.ndarray) -> np.ndarray:
         return inputs[0][tuple(self.slices(*(x.shape for x in inputs)))]
 
-    def grad(self, F: Builder, g: Term, *inputs: Term) -> Term:
-        key = tuple((s.start, s.stop, s.step) for s in self.slices(*(x.shape for x in inputs)))
-        return F._getitem_backward(g, selection=key, shape=inputs[0].shape)
+    def define(self, F: Builder, *inputs: Term) -> Term:
+        return inputs[0][tuple(self.slices(*(x.shape for x in inputs)))]
 
 
 def _length(size: Dim, part: slice) -> Extent:
@@ -161,6 +160,3 @@ class Reverse(Slicing):
         for axis in self.axis:
             s.axis(data, axis)
         return shape
-
-    def grad(self, F: Builder, g: Term, *inputs: Term) -> Term:
-        return F.reverse(g, axis=self.axis)

@@ -1,5 +1,6 @@
 """The softmax family, and its gradient."""
 
+import math
 from collections.abc import Sequence
 from typing import ClassVar, Literal
 
@@ -8,6 +9,7 @@ import numpy as np
 from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
+from ..ir.promotion import INT64
 from ..ir.spec import Spec
 from ..primitives.floats import OnFloats
 from ..primitives.indices import checked_lengths
@@ -20,6 +22,10 @@ def softmax(x: np.ndarray, axis: int, log: bool = False) -> np.ndarray:
     shifted = x - x.max(axis, keepdims=True, initial=-np.inf)
     total = np.exp(shifted).sum(axis, keepdims=True)
     return shifted - np.log(total) if log else np.exp(shifted) / total
+
+
+def _lengths(values: np.ndarray, *, op: Op) -> np.ndarray:
+    return checked_lengths(op, values)
 
 
 def _work(data: Spec, axis: int) -> int:
@@ -64,6 +70,21 @@ class Softmax(Op):
         else:
             s.set_type(s.out, self.dtype)
         s.floating(inputs[0])
+
+    def define(self, F: Builder, data: Term, length: Term | None = None) -> Term:
+        x, axis = data.widened() * self.scale, self.axis % data.ndim
+        if not x.size:
+            return x
+        if length is not None:
+            lengths = F.call(_lengths, [length], Spec(length.shape, INT64), op=self)
+            lengths = lengths.reshape((*x.shape[:axis], 1, *x.shape[axis + 1 :]))
+            places = F.iota(x.shape[axis]).reshape((-1, *[1] * (x.ndim - 1 - axis)))
+            used = F.broadcast_lesser(places, lengths).astype(x.dtype)
+            x = F.pointwise(lambda x, used: p.where(used, x, -math.inf), x, used)
+        shifted = x - F.BlockGrad(x.max(axis))
+        total = F.exp(shifted).sum(axis)
+        y = shifted - F.log(total) if self.log else F.exp(shifted) / total
+        return y if length is None else F.pointwise(lambda y, used: p.where(used, y, 0), y, used)
 
     def numpy(self, data: np.ndarray, length: np.ndarray | None = None) -> np.ndarray:
         x = data.astype(np.float64) * self.scale
@@ -113,15 +134,8 @@ class SoftmaxActivation(OnFloats):
         s.require(len(shape) > (self.mode == "channel"), "needs an input with more axes")
         return shape
 
-    def _rows(self, shape: tuple[int, ...]) -> tuple[int, ...]:
-        return shape if self.mode == "channel" else (int(np.prod(shape[:-1])), shape[-1])
-
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        return softmax(data.reshape(self._rows(data.shape)), 1)
-
-    def grad(self, F: Builder, g: Term, data: Term) -> Term:
-        g, y = g.reshape(self._rows(data.shape)), F.output.reshape(self._rows(data.shape))
-        return F._softmax_backward(g, y, axis=1, log=False, scale=1).reshape(data.shape)
+    def define(self, F: Builder, data: Term) -> Term:
+        return F.softmax(data, axis=1 if self.mode == "channel" else -1)
 
 
 @register("_softmax_backward")
@@ -144,13 +158,6 @@ class SoftmaxBackward(Op):
             return self.scale * (g - np.exp(y) * g.sum(self.axis, keepdims=True))
         return self.scale * y * (g - (g * y).sum(self.axis, keepdims=True))
 
-    def grad(self, F: Builder, g: Term, head: Term, output: Term) -> list[Term]:
-        def total(x: Term) -> Term:
-            return F.sum(x, axis=self.axis, keepdims=True)
-
-        g = g * self.scale
-        if self.log:
-            weighted = F.pointwise(lambda g, y: g * p.exp(y), g, output)
-            return [g - total(weighted), -weighted * total(head)]
-        along = total(g * output)
-        return [output * (g - along), g * (head - total(head * output)) - head * along]
+    def define(self, F: Builder, head: Term, output: Term) -> Term:
+        g, y = head.widened() * self.scale, output.widened()
+        return g - F.exp(y) * g.sum(self.axis) if self.log else y * (g - (g * y).sum(self.axis))

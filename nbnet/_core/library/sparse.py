@@ -13,9 +13,10 @@ from ..ir.op import Op, make, no_gradient, register
 from ..primitives.indices import checked_indices
 from ..primitives.plumbing import Copy, View
 from ..primitives.pointwise import define
+from ..primitives.reduce import accumulator
 from ..primitives.terms import Builder, Term
 from .lookup import Embedding
-from .reduce import Sum, accumulator
+from .reduce import Sum
 
 
 @register("cast_storage")

@@ -8,6 +8,7 @@ import numpy as np
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, make, register
 from ..ir.spec import Shape
+from ..primitives.chain_rule import pullback
 from ..primitives.terms import Builder, Term
 
 IMAGE_AXES = ("batch", "channels", "height", "width")
@@ -78,7 +79,8 @@ class UpSampling(Op):
 
     def numpy(self, *data: np.ndarray) -> np.ndarray:
         if self.sample_type == "bilinear":
-            return self._deconvolution().numpy(*data)
+            filters, shape = self._deconvolution().as_data_gradient(data[0].shape)
+            return filters.data_gradient(data[0], data[1], shape)
         if self._channels_last:
             return data[0].repeat(self.scale, 1).repeat(self.scale, 2)
         factors = [data[0].shape[2] * self.scale // max(x.shape[2], 1) for x in data]
@@ -87,7 +89,7 @@ class UpSampling(Op):
 
     def grad(self, F: Builder, g: Term, *data: Term) -> list[Term]:
         if self.sample_type == "bilinear":
-            return self._deconvolution().grad(F, g, *data)
+            return pullback(F, self._deconvolution(), [g], data, F.wanted)  # type: ignore[return-value]
         if self._channels_last:
             return [_gathered(g, self.scale, data[0].shape, 1)]
         shares, start = [], 0

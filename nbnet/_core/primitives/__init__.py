@@ -2,10 +2,18 @@
 
 from . import (
     control_flow,
+    convolution,
     exact,
+    gather,
+    join,
+    matmul,
     numpy_calls,
+    order,
     plumbing,
     pointwise,
+    random_bits,
+    reduce,
+    scan,
     subgraph,
     subscript,
     together,

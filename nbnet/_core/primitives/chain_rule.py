@@ -96,14 +96,16 @@ def pullback(
     heads: Sequence[Term | None],
     inputs: Sequence[Term],
     wanted: Sequence[bool],
-    outputs: Sequence[Term] = (),
+    outputs: Sequence[Term | None] = (),
 ) -> Shares:
     """The gradients of the definition of `op`. What they need besides `outputs` is computed again.
 
     This is also the definition of a fast gradient, and so gives its second derivative.
     """
-    graph = definition_of(op, [x.spec for x in inputs], [y.spec for y in outputs])
-    known = {v: y for v, y in zip(graph.outputs, outputs, strict=False) if not v.node.is_variable}
+    specs = [y.spec for y in outputs if y] if all(outputs) else ()
+    graph = definition_of(op, [x.spec for x in inputs], specs)
+    given = zip(graph.outputs, outputs, strict=False)
+    known = {value: y for value, y in given if y and not value.node.is_variable}
     terms = F.inline(graph, inputs, op.scalars, known)
     active = depending_on(graph, (n for n, flag in zip(graph.inputs, wanted, strict=True) if flag))
     totals: dict[Value, Term] = {}

@@ -140,7 +140,23 @@ class Constant(Op):
         return np.frombuffer(self.content, self.dtype)
 
 
-def _check_broadcast(s: Equations, small: tuple[Any, ...], large: tuple[Any, ...]) -> None:
+@register("_iota")
+class Iota(Op):
+    """0 up to `size`, as int64."""
+
+    size: int
+
+    def infer(self, s: Equations) -> Shape:
+        return (self.size,)
+
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        s.set_type(s.out, np.int64)
+
+    def numpy(self) -> np.ndarray:
+        return np.arange(self.size)
+
+
+def check_broadcast(s: Equations, small: tuple[Any, ...], large: tuple[Any, ...]) -> None:
     small, large = (tuple(Dim.of(n).known for n in shape) for shape in (small, large))
     pairs = zip(small[::-1], large[::-1], strict=False)
     fits = len(small) <= len(large) and all(a in (1, b) for a, b in pairs)
@@ -154,7 +170,7 @@ class Broadcast(Op):
     shape: Shape
 
     def infer(self, s: Equations, data: Operand) -> Shape:
-        _check_broadcast(s, data.shape, self.shape)
+        check_broadcast(s, data.shape, self.shape)
         return self.shape
 
     def numpy(self, data: np.ndarray) -> np.ndarray:
@@ -162,25 +178,3 @@ class Broadcast(Op):
 
     def grad(self, F: Builder, g: Term, data: Term) -> Term:
         return g.sum_to(data.shape)
-
-
-@register("_sum_to")
-class SumTo(Op):
-    """`data` summed over the axes along which `shape` broadcasts to it."""
-
-    shape: Shape
-
-    def infer(self, s: Equations, data: Operand) -> Shape:
-        _check_broadcast(s, self.shape, data.shape)
-        return self.shape
-
-    def summed_axes(self, shape: Shape) -> tuple[int, ...]:
-        padded = (1,) * (len(shape) - len(self.shape)) + self.shape
-        return tuple(axis for axis, size in enumerate(padded) if size != shape[axis])
-
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        wide = np.float64 if data.dtype.kind == "f" else None
-        return data.sum(self.summed_axes(data.shape), wide)
-
-    def grad(self, F: Builder, g: Term, data: Term) -> Term:
-        return g.broadcast_to(data.shape)

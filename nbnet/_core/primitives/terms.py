@@ -51,7 +51,7 @@ class Term:
         """Undo a broadcast from `shape`, by summing."""
         if math.prod(shape) == self.size:
             return self.reshape(shape)
-        return self.F._sum_to(self, shape=shape)
+        return self.F._reduce(self, how="sum", shape=shape)
 
     def astype(self, dtype: np.dtype) -> "Term":
         return self if dtype == self.dtype else self.F.Cast(self, dtype=dtype)
@@ -78,20 +78,29 @@ class Term:
         """Each matrix transposed."""
         return self.transpose(*range(self.ndim - 2), -1, -2)
 
-    def sum(self, *axes: int) -> "Term":
-        """Over `axes`, which stay with size 1. So it is with `mean` and `max`."""
-        return self.F.sum(self, axis=axes, keepdims=True) if axes else self
+    def reduce(self, how: str, *axes: int) -> "Term":
+        """The sum, prod, max or min over `axes`, which stay with size 1."""
+        named = [axis % self.ndim for axis in axes]
+        shape = tuple(1 if axis in named else size for axis, size in enumerate(self.shape))
+        return self.F._reduce(self, how=how, shape=shape)
 
-    def mean(self, *axes: int) -> "Term":
-        return self.F.mean(self, axis=axes, keepdims=True) if axes else self
+    def sum(self, *axes: int) -> "Term":
+        return self.reduce("sum", *axes) if axes else self
 
     def max(self, *axes: int) -> "Term":
-        return self.F.max(self, axis=axes, keepdims=True) if axes else self
+        return self.reduce("max", *axes) if axes else self
+
+    def mean(self, *axes: int) -> "Term":
+        mean = self.widened().sum(*axes) / math.prod(self.shape[axis] for axis in axes)
+        return mean.astype(self.dtype) if self.dtype.kind == "f" else mean
 
     def __getitem__(self, key: Any) -> "Term":
         """As in NumPy, with Terms of int64 for arrays of indices."""
         items = key if type(key) is tuple else (key,)
         indices = [item for item in items if isinstance(item, Term)]
+        if at := [index for index, item in enumerate(items) if item is ...]:
+            used = sum(item is not None for item in items) - 1
+            items = (*items[: at[0]], *[slice(None)] * (self.ndim - used), *items[at[0] + 1 :])
         selection = tuple(
             ARRAY if isinstance(x, Term) else (x.start, x.stop, x.step) if type(x) is slice else x
             for x in items
@@ -100,7 +109,7 @@ class Term:
 
     def __matmul__(self, other: "Term") -> "Term":
         """Of matrices, or of batches of them with the same leading axes."""
-        return (self.F.dot if self.ndim == 2 else self.F.batch_dot)(self, other)
+        return self.F._matmul(self, other)
 
     def _arithmetic(self, name: str, scalar_name: str, other: TermLike) -> "Term":
         if isinstance(other, Term):
@@ -219,6 +228,10 @@ class Builder:
 
     def full(self, spec: Spec, value: float) -> Term:
         return self._fill(shape=spec.shape, dtype=spec.dtype, value=value)
+
+    def iota(self, size: int) -> Term:
+        """0 up to `size`, as int64."""
+        return self._iota(size=size)
 
     def constant(self, values: np.ndarray) -> Term:
         return self._constant(content=values.tobytes(), shape=values.shape, dtype=values.dtype)

@@ -50,19 +50,3 @@ class Transpose(Permutation):
 
     def order(self, ndim: int) -> Shape:
         return tuple(axis % ndim for axis in self.axes or reversed(range(ndim)))
-
-
-@register("SwapAxis", "swapaxes")
-class SwapAxes(Permutation):
-    """`data` with two axes exchanged."""
-
-    dim1: int = 0
-    dim2: int = 0
-
-    def named_axes(self) -> Shape:
-        return self.dim1, self.dim2
-
-    def order(self, ndim: int) -> Shape:
-        order = list(range(ndim))
-        order[self.dim1], order[self.dim2] = order[self.dim2], order[self.dim1]
-        return tuple(order)

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from ...library.convolution import Convolution, Deconvolution, Filters
+from ...library.convolution import Convolution, Deconvolution
+from ...primitives.convolution import Filters
 from ..layouts import Ref, Strided, as_image
 from ..recipe import Recipe, Registry
 

@@ -3,8 +3,9 @@
 from typing import Any
 
 from ...library.reduce import Reduction
-from ...primitives.plumbing import Fill, SumTo
+from ...primitives.plumbing import Fill
 from ...primitives.pointwise import Pointwise
+from ...primitives.reduce import Reduce
 from ..layouts import Ref
 from ..recipe import NoKernel, Recipe, implements
 
@@ -33,6 +34,11 @@ def broadcast(recipe: Recipe, op: Any, data: Ref, *others: Ref) -> None:
     recipe.map(lambda x: x, [data], recipe.outputs, (), recipe.accumulate)
 
 
+@implements("_accumulate")
+def accumulate(recipe: Recipe, op: Any, total: Ref, share: Ref, out: Ref) -> None:
+    recipe.map(lambda a, b: a + b, [total, share], [out])
+
+
 @implements("_fill", accumulates=True)
 def fill(recipe: Recipe, op: Fill, out: Ref) -> None:
     recipe.fill(out, recipe.scalars[0], recipe.accumulate)
@@ -49,17 +55,14 @@ def total(recipe: Recipe, op: Reduction, data: Ref, out: Ref) -> None:
     recipe.sum(data, kept(op, data, out), recipe.accumulate)
 
 
-@implements("_sum_to", accumulates=True)
-def sum_to(recipe: Recipe, op: SumTo, data: Ref, out: Ref) -> None:
-    recipe.sum(data, out, recipe.accumulate)
+@implements("_reduce", accumulates=True)
+def reduce(recipe: Recipe, op: Reduce, data: Ref, out: Ref) -> None:
+    if op.how == "prod" or (recipe.accumulate and op.how != "sum"):
+        raise NoKernel
+    recipe.reduce(lambda x: x, [data], [out], (), op.how, recipe.accumulate)
 
 
 @implements("mean")
 def mean(recipe: Recipe, op: Reduction, data: Ref, out: Ref) -> None:
     recipe.sum(data, kept(op, data, out))
     recipe.map(lambda x, count: x / count, [out], [out], [float(data.size // out.size)])
-
-
-@implements("max", "min")
-def extreme(recipe: Recipe, op: Reduction, data: Ref, out: Ref) -> None:
-    recipe.reduce(lambda x: x, [data], [kept(op, data, out)], (), op.name)

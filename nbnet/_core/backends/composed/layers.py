@@ -3,7 +3,6 @@
 from typing import Any
 
 from ...ir.op import make
-from ...library.activation import _Learned
 from ...primitives.scalar import primitives as p
 from ..layouts import Ref, Strided, whole
 from ..recipe import Recipe, implements
@@ -22,29 +21,10 @@ def logistic(recipe: Recipe, op: Any, data: Ref, label: Ref, out: Ref) -> None:
     recipe.map(p.sigmoid, [data], [out])
 
 
-@implements("SoftmaxOutput", "SoftmaxActivation")
+@implements("SoftmaxOutput")
 def softmax_layer(recipe: Recipe, op: Any, data: Ref, *others: Ref) -> None:
-    shape = (op._layout if op.name == "SoftmaxOutput" else op._rows)(data.shape)
+    shape = op._layout(data.shape)
     softmax(recipe, _SOFTMAX, data.reshape(*shape), others[-1].reshape(*shape))
-
-
-def leak(x: Any, slope: Any) -> Any:
-    return p.where(x > 0, x, x * slope)
-
-
-@implements(_Learned)
-def prelu(recipe: Recipe, op: Any, data: Ref, gamma: Ref, out: Ref) -> None:
-    recipe.map(leak, [data, gamma.reshape(*op._lined_up(gamma.shape, len(data.shape)))], [out])
-
-
-@implements("L2Normalization")
-def l2_normalization(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
-    axes = op._axes(len(data.shape))
-    squares = recipe.scratch(*(1 if axis in axes else n for axis, n in enumerate(data.shape)))
-    recipe.reduce(lambda x: x * x, [data], [squares])
-    recipe.map(
-        lambda x, total, eps: x / p.sqrt(total + eps), [data, squares], [out], [float(op.eps)]
-    )
 
 
 @implements("depth_to_space", "space_to_depth", any_type=True)

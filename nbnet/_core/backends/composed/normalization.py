@@ -159,6 +159,6 @@ def group_norm_backward(recipe: Recipe, op: Any, head: Ref, *refs: Ref) -> None:
     data, gamma, data_grad, *per_group = refs[-5:]
     g, x, dx = _in_groups(gamma, head, data, data_grad)
     mean, std = (recipe.scratch(*x.shape[:2], 1) for _ in range(2))
-    inverse = _standardize(recipe, x, mean, std, float(op.forward.eps))
+    inverse = _standardize(recipe, x, mean, std, float(op.eps))
     gamma, dgamma, dbeta = _per_channel(gamma, *per_group)
     _sample_gradients(recipe, [g, x, mean, inverse], gamma, dx, dgamma, dbeta)

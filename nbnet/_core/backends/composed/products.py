@@ -1,13 +1,14 @@
 """The operators that are one matrix product."""
 
-from ...library.dense import BatchDot, Dot, FullyConnected
+from ...library.dense import FullyConnected
+from ...primitives.matmul import MatMul, Product
 from ..layouts import Axis, Left, Ref, Result, Right
 from ..recipe import Recipe, implements
 
 
 def _matrices(
     recipe: Recipe,
-    op: FullyConnected | Dot | BatchDot,
+    op: Product,
     refs: tuple[Ref, Ref, Ref],
     ta: bool,
     tb: bool,
@@ -21,8 +22,8 @@ def _matrices(
     recipe.multiply(left, right, result, bias, recipe.accumulate)
 
 
-@implements("dot", "batch_dot", accumulates=True)
-def dot(recipe: Recipe, op: Dot | BatchDot, lhs: Ref, rhs: Ref, out: Ref) -> None:
+@implements("_matmul", "batch_dot", accumulates=True)
+def dot(recipe: Recipe, op: MatMul, lhs: Ref, rhs: Ref, out: Ref) -> None:
     _matrices(recipe, op, (lhs, rhs, out), op.transpose_a, op.transpose_b)
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from ...library.convolution import Filters
+from ...primitives.convolution import Filters
 from ...primitives.window import Window
 from ..composed.convolution import register_convolutions
 from ..composed.images import (

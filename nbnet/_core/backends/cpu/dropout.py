@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...library.dropout import FIRST_MULTIPLIER, INCREMENT, RANDOM_BITS, SECOND_MULTIPLIER
+from ...primitives.random_bits import FIRST_MULTIPLIER, INCREMENT, RANDOM_BITS, SECOND_MULTIPLIER
 from ..layouts import Ref
 from .native.compile import task
 from .native.raw import Floats, Ints, float_from_bits

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from ...library.dense import PRODUCT_SPEEDUP
+from ...primitives.matmul import PRODUCT_SPEEDUP
 from ..layouts import ONCE, Axis, Left, Ref, Result, Right
 from .native.axis import fill_offsets, offset_of
 from .native.compile import helper, native, task

@@ -6,7 +6,7 @@ own. Each output that is NaN is computed again from its own group alone.
 
 import math
 
-from ...library.convolution import Filters
+from ...primitives.convolution import Filters
 from ..layouts import Ref, Strided
 from ..recipe import NoKernel
 from .native.compile import helper, task

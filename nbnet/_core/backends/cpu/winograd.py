@@ -10,8 +10,8 @@ import os
 from collections.abc import Iterator, Sequence
 
 from ...ir.errors import ArgumentError
-from ...library.convolution import Filters
-from ...library.dense import PRODUCT_SPEEDUP
+from ...primitives.convolution import Filters
+from ...primitives.matmul import PRODUCT_SPEEDUP
 from ..layouts import Ref, Strided
 from . import outliers
 from .native.compile import helper, native, task

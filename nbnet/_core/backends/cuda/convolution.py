@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ...library.convolution import Filters
+from ...primitives.convolution import Filters
 from ..composed.convolution import register_convolutions
 from ..composed.images import groups_of, positions_of, taps_of
 from ..layouts import Axis, Ref, Strided, whole

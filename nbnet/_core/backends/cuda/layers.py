@@ -3,22 +3,24 @@
 from typing import Any
 
 from ...ir.op import make
-from ...library.activation import _Randomized
 from ...library.normalization import around
 from ...primitives.scalar import primitives as p
-from ..composed.layers import leak
 from ..composed.softmax import softmax
 from ..layouts import Ref
 from ..recipe import NoKernel
 from .checks import require_indices
 from .language import F, cuda, helper
-from .random import draw_uniform
 from .recipe import Recipe, implements
 
 
 def _count_up(count: int, out: Any) -> None:
     for i in range(cuda.grid(1), count, cuda.gridsize(1)):
         out[i] = i
+
+
+@implements("_iota", any_type=True)
+def iota(recipe: Recipe, op: Any, out: Ref) -> None:
+    recipe.launch(_count_up, out.size, out.size, out)
 
 
 def _positions(recipe: Recipe, *shape: int) -> Ref:
@@ -63,17 +65,6 @@ def sequence_mask(recipe: Recipe, op: Any, data: Ref, *others: Ref) -> None:
         [others[1].reshape(*shape)],
         [op.value],
     )
-
-
-@implements(_Randomized)
-def random_leak(recipe: Recipe, op: Any, data: Ref, out: Ref, slopes: Ref) -> None:
-    if not op.training:
-        recipe.fill(slopes, 0.0)
-        return recipe.map(leak, [data], [out], [op._middle()])
-    draw_uniform(recipe, slopes)
-    bounds = [op.lower_bound, op.upper_bound]
-    recipe.map(lambda x, low, high: low + (high - low) * x, [slopes], [slopes], bounds)
-    return recipe.map(leak, [data, slopes], [out])
 
 
 def _softmax_output_gradient(recipe: Recipe, op: Any, output: Ref, label: Ref, out: Ref) -> None:

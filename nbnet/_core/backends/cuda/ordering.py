@@ -8,7 +8,6 @@ from ...library.normalization import around
 from ..layouts import Ref, Strided, whole
 from .language import cuda, helper
 from .loops import copy
-from .offsets import items, put
 from .printing import working_type
 from .recipe import INT64, Recipe, implements
 
@@ -77,35 +76,18 @@ def sorted_lines(recipe: Recipe, data: Ref, ascending: bool, wanted: int) -> lis
     return [Strided(each, (before, wanted, after), strides) for each in done]
 
 
-def _lines(data: Ref, axis: int | None) -> Ref:
-    return data.reshape(*((1, data.size, 1) if axis is None else around(data.shape, axis)))
+def _lines(data: Ref, axis: int) -> Ref:
+    return data.reshape(*around(data.shape, axis))
 
 
 def _deliver(recipe: Recipe, found: Strided, out: Ref) -> None:
     copy(recipe, found, whole(out.reshape(*found.shape)))
 
 
-@implements("sort", "argsort", any_type=True)
-def sort(recipe: Recipe, op: Any, data: Ref, *outputs: Ref) -> None:
+@implements("_argsort", any_type=True)
+def sort(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
     lines = _lines(data, op.axis)
-    found = sorted_lines(recipe, lines, op.is_ascend, lines.shape[1])
-    for each, out in zip(found[-len(outputs) :], outputs, strict=True):
-        _deliver(recipe, each, out)
-
-
-@implements("topk", any_type=True)
-def top(recipe: Recipe, op: Any, data: Ref, *outputs: Ref) -> None:
-    lines = _lines(data, op.axis)
-    values, order = sorted_lines(recipe, lines, op.is_ascend, op.k if op.k > 0 else lines.shape[1])
-    if op.ret_typ != "mask":
-        for result, out in zip(op._results(), outputs, strict=True):
-            _deliver(recipe, values if result == "value" else order, out)
-        return
-    chosen, ones = (recipe.scratch_of(dtype, *order.shape) for dtype in (INT64, data.dtype))
-    _deliver(recipe, order, chosen)
-    recipe.fill(ones, 1.0)
-    recipe.fill(outputs[0], 0.0)
-    items(recipe, put, outputs[0].reshape(*lines.shape), 1, "clip", chosen, ones)
+    _deliver(recipe, sorted_lines(recipe, lines, op.ascending, lines.shape[1])[1], out)
 
 
 def _shortlist(
@@ -129,9 +111,9 @@ def _shortlist(
         winners[i] = found
 
 
-@implements("argmax", "argmin", "argmax_channel", any_type=True)
+@implements("_argmax", any_type=True)
 def find_extreme(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
-    keys = lines = _lines(data, getattr(op, "axis", 1))
+    keys = lines = _lines(data, op.axis)
     if data.dtype != _key_type(data.dtype):
         keys = recipe.scratch_of(_key_type(data.dtype), *lines.shape)
         copy(recipe, whole(lines), whole(keys))
@@ -140,7 +122,7 @@ def find_extreme(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
     while True:
         kept = -(-given // RUN)
         winners = recipe.scratch_of(INT64, before, kept, after)
-        source = (keys, size, after, op.name != "argmin", candidates, given)
+        source = (keys, size, after, not op.smallest, candidates, given)
         recipe.launch(_shortlist, winners.size, winners.size, *source, winners, kept)
         if kept == 1:
             return _deliver(recipe, whole(winners), out)

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ...library.dropout import FIRST_MULTIPLIER, INCREMENT, RANDOM_BITS, SECOND_MULTIPLIER
+from ...primitives.random_bits import FIRST_MULTIPLIER, INCREMENT, RANDOM_BITS, SECOND_MULTIPLIER
 from ..layouts import Ref
 from .language import F, cuda, helper
-from .recipe import INT64, Recipe, Typed
+from .recipe import INT64, Recipe, Typed, implements
 
 U = np.uint64
 STEP, TURN = 2.0**-RANDOM_BITS, 2 * math.pi
@@ -161,3 +161,18 @@ def _draw_poisson(count: int, seed: int, values: Any) -> None:
 def draw_poisson(recipe: Recipe, rates: Ref) -> None:
     """Replace each float64 by a count with that mean."""
     recipe.launch(_draw_poisson, rates.size, rates.size, _seed(recipe), rates)
+
+
+@implements("_seed", any_type=True)
+def new_seed(recipe: Recipe, op: Any, out: Ref) -> None:
+    keep_seed(recipe, recipe.scalars[-1], out)
+
+
+def _whole_numbers(count: int, seed: Any, skip: int, out: Any) -> None:
+    for i in range(cuda.grid(1), count, cuda.gridsize(1)):
+        out[i] = _single(seed[0], skip + i) * 2**RANDOM_BITS
+
+
+@implements("_random_bits", any_type=True)
+def random_bits(recipe: Recipe, op: Any, seed: Ref, out: Ref) -> None:
+    recipe.launch(_whole_numbers, out.size, out.size, seed, op.skip, out)

@@ -12,14 +12,6 @@ from .offsets import gather, items
 from .printing import working_type
 from .recipe import INT64, Recipe, implements
 
-implements("_sum_to", accumulates=True, any_type=True)(composed.sum_to)
-
-_KINDS: dict[str, tuple[str, Any]] = {
-    **{name: (name, lambda x: x) for name in ("sum", "prod", "max", "min")},
-    "nansum": ("sum", lambda x: p.where(x == x, x, 0)),
-    "nanprod": ("prod", lambda x: p.where(x == x, x, 1)),
-}
-
 
 def _wide(recipe: Recipe, data: Ref) -> Ref:
     """Narrow integers are summed as int64."""
@@ -30,10 +22,11 @@ def _wide(recipe: Recipe, data: Ref) -> Ref:
     return wide
 
 
-@implements(*_KINDS, any_type=True)
+@implements("_reduce", accumulates=True, any_type=True)
 def reduction(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
-    how, body = _KINDS[op.name]
-    recipe.reduce(body, [_wide(recipe, data)], [composed.kept(op, data, out)], (), how)
+    if recipe.accumulate and op.how != "sum":
+        raise NoKernel
+    recipe.reduce(lambda x: x, [_wide(recipe, data)], [out], (), op.how, recipe.accumulate)
 
 
 def _finished(recipe: Recipe, body: Any, finish: Any, data: Ref, out: Ref) -> None:
@@ -58,15 +51,7 @@ def norm(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
         _finished(recipe, lambda x: x * x, lambda x, _: p.sqrt(x), data, out)
 
 
-@implements("moments")
-def moments(recipe: Recipe, op: Any, data: Ref, *outputs: Ref) -> None:
-    centre, spread = (composed.kept(make("sum", axis=op.axes), data, out) for out in outputs)
-    share = centre.size / data.size
-    recipe.reduce(lambda x, share: x * share, [data], [centre], [share])
-    recipe.reduce(lambda x, m, share: (x - m) * (x - m) * share, [data, centre], [spread], [share])
-
-
-@implements("dot", "batch_dot", any_type=True)
+@implements("_matmul", "batch_dot", any_type=True)
 def integer_product(recipe: Recipe, op: Any, lhs: Ref, rhs: Ref, out: Ref) -> None:
     """cuBLAS takes only floats."""
     if out.dtype.kind == "f":

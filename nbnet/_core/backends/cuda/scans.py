@@ -2,13 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-
 from ...library.normalization import around
-from ...primitives.scalar import primitives as p
-from ..layouts import Ref
+from ..layouts import Ref, whole
 from .language import cuda, helper
-from .loops import map_elements
+from .loops import copy
 from .printing import working_type
 from .recipe import INT64, Recipe, implements
 
@@ -56,17 +53,33 @@ def scan(recipe: Recipe, data: Ref, out: Ref, how: str = "sum") -> None:
     recipe.launch(_scan, totals.size, *arguments, True)
 
 
-@implements("cumsum", any_type=True)
-def running_sum(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
-    shape = (1, data.size, 1) if op.axis is None else around(data.shape, op.axis)
-    data, out = data.reshape(*shape), out.reshape(*shape)
-    dtype = np.result_type(working_type(data.dtype), working_type(out.dtype))
-    dtype = dtype if dtype.kind == "f" else INT64
-    totals = out if out.dtype == dtype else recipe.scratch_of(dtype, *shape)
-    truncates = op.dtype is not None and op.dtype.kind != "f"
-    if truncates or data.dtype != dtype:
-        map_elements(recipe, p.trunc if truncates else lambda x: x, [data], [totals])
-        data = totals
-    scan(recipe, data, totals)
-    if totals is not out:
-        map_elements(recipe, lambda x: x, [totals], [out])
+@implements("_scan", any_type=True)
+def running(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
+    shape, dtype = around(data.shape, op.axis), working_type(out.dtype)
+    totals = recipe.scratch_of(dtype if dtype.kind == "f" else INT64, *shape)
+    in_order = slice(None, None, -1 if op.reverse else 1)
+    copy(recipe, whole(data.reshape(*shape)).sliced(1, in_order), whole(totals))
+    scan(recipe, totals, totals, op.how)
+    copy(recipe, whole(totals).sliced(1, in_order), whole(out.reshape(*shape)))
+
+
+def _recur(
+    count: int, size: int, after: int, reverse: int, factors: Any, terms: Any, out: Any
+) -> None:
+    for i in range(cuda.grid(1), count, cuda.gridsize(1)):
+        step = -after if reverse else after
+        at = i // after * size * after + i % after + (size - 1) * after * reverse
+        out[at] = terms[at]
+        for _ in range(size - 1):
+            at += step
+            out[at] = factors[at] * out[at - step] + terms[at]
+
+
+@implements("_recurrence", any_type=True)
+def recurrence(recipe: Recipe, op: Any, factors: Ref, terms: Ref, out: Ref) -> None:
+    """A thread takes a whole line, which will do for the gradient of a running product."""
+    recipe.require_floats(factors, terms)
+    before, size, after = around(out.shape, op.axis)
+    recipe.launch(
+        _recur, before * after, before * after, size, after, op.reverse, factors, terms, out
+    )
