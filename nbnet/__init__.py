@@ -28,6 +28,7 @@ from . import (
     util,
 )
 from ._core import ADVISERS as _ADVISERS
+from ._core import CELL_NAMERS as _CELL_NAMERS
 from ._core import DTypeError, MXNetError, ShapeError
 from ._frontend import display as _display
 from ._frontend.numpy_face import numpy_face as _numpy_face
@@ -118,4 +119,5 @@ def __dir__() -> list[str]:
 __all__ = [each for each in __dir__() if each[0] != "_" and each != "TYPE_CHECKING"]
 
 _ADVISERS.append(_display.advice)
+_CELL_NAMERS.append(_display.cell_name)
 _display.join_notebook()

@@ -1,10 +1,9 @@
 """Annotations that apply to every symbol made inside a `with` block."""
 
-import threading
 from collections.abc import Mapping
 from typing import Any, Self
 
-from ._core import ArgumentError
+from ._core import ArgumentError, thread
 
 __all__ = ["AttrScope", "current"]
 
@@ -23,21 +22,14 @@ class AttrScope:
         return {**self._attr, **(attr or {})}
 
     def __enter__(self) -> Self:
-        _entered.stack.append(AttrScope(**current().get(self._attr)))
+        thread.scopes.attribute_scopes += (AttrScope(**current().get(self._attr)),)
         return self
 
     def __exit__(self, *exception: Any) -> None:
-        _entered.stack.pop()
-
-
-class _Entered(threading.local):
-    def __init__(self) -> None:
-        self.stack = [AttrScope()]
-
-
-_entered = _Entered()
+        thread.scopes.attribute_scopes = thread.scopes.attribute_scopes[:-1]
 
 
 def current() -> AttrScope:
     """The attributes in force on this thread."""
-    return _entered.stack[-1]
+    entered = thread.scopes.attribute_scopes
+    return entered[-1] if entered else AttrScope()

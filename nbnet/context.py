@@ -1,20 +1,12 @@
 """Contexts: which device an array lives on."""
 
 import os
-import threading
 from typing import Any, ClassVar
 
-from ._core import ArgumentError, Device, gpu_for, pool, survey
+from ._core import ArgumentError, Device, gpu_for, pool, survey, thread
 
 __all__ = ["Context", "cpu", "cpu_pinned", "current_context", "gpu", "gpu_memory_info", "num_gpus"]
 
-
-class _Entered(threading.local):
-    def __init__(self) -> None:
-        self.stack = [Device("cpu", 0)]
-
-
-_entered = _Entered()
 
 _GPU_AS_CPU = "NBNET_GPU_AS_CPU"
 _kinds = {"gpu": "cpu"} if os.environ.get(_GPU_AS_CPU) == "1" else {}  # what stands in for what
@@ -37,7 +29,8 @@ class _HasDefault(type):
 
     @default_ctx.setter
     def default_ctx(cls, ctx: "Context") -> None:
-        _entered.stack[-1] = Device(ctx.device_type, ctx.device_id)
+        scopes = thread.scopes
+        scopes.devices = (*scopes.devices[:-1], Device(ctx.device_type, ctx.device_id))
 
 
 class Context(metaclass=_HasDefault):
@@ -89,11 +82,11 @@ class Context(metaclass=_HasDefault):
         return _unpickle, (self._kind, self.device_id)
 
     def __enter__(self) -> "Context":
-        _entered.stack.append(Device(self.device_type, self.device_id))
+        thread.scopes.devices += (Device(self.device_type, self.device_id),)
         return self
 
     def __exit__(self, *exception: Any) -> None:
-        _entered.stack.pop()
+        thread.scopes.devices = thread.scopes.devices[:-1]
 
 
 def _unpickle(kind: str, device_id: int) -> Context:
@@ -127,14 +120,14 @@ def gpu_memory_info(device_id: int = 0) -> tuple[int, int]:
 
 def current_context() -> Context:
     """The innermost `with ctx:` on this thread, or `cpu(0)`."""
-    return Context(*_entered.stack[-1])
+    return Context(*thread.scopes.devices[-1])
 
 
 def _device_of(ctx: Context | None) -> Device:
     """The device on which to make an array for `ctx`."""
     if ctx is not None and not isinstance(ctx, Context):
         raise ArgumentError(f"ctx must be a Context such as cpu(), not {ctx!r}.")
-    device = _entered.stack[-1] if ctx is None else Device(ctx.device_type, ctx.device_id)
+    device = thread.scopes.devices[-1] if ctx is None else Device(ctx.device_type, ctx.device_id)
     if device.kind == "gpu":
         gpu_for(device)  # which says why, if it cannot be used
     return device

@@ -1,14 +1,11 @@
 """Hints to the dependency engine."""
 
 import contextlib
-import threading
 from collections.abc import Iterator
 
-from ._core import ArgumentError
+from ._core import ArgumentError, thread
 
 __all__ = ["bulk", "set_bulk_size"]
-
-_hints = threading.local()
 
 
 def set_bulk_size(size: int) -> int:
@@ -19,7 +16,7 @@ def set_bulk_size(size: int) -> int:
     """
     if not hasattr(size, "__index__") or size < 0:
         raise ArgumentError(f"A bulk size is an integer of at least 0, not {size!r}.")
-    before, _hints.bulk_size = getattr(_hints, "bulk_size", 0), int(size)
+    before, thread.scopes.bulk_size = thread.scopes.bulk_size, int(size)
     return before
 
 

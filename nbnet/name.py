@@ -1,8 +1,9 @@
 """Automatic names for symbols and blocks."""
 
-import threading
 from collections import Counter
 from typing import Any, Self
+
+from ._core import thread
 
 __all__ = ["NameManager", "Prefix", "current"]
 
@@ -21,11 +22,11 @@ class NameManager:
         return f"{hint}{self._counter[hint] - 1}"
 
     def __enter__(self) -> Self:
-        _entered.stack.append(self)
+        thread.scopes.name_managers += (self,)
         return self
 
     def __exit__(self, *exception: Any) -> None:
-        _entered.stack.pop()
+        thread.scopes.name_managers = thread.scopes.name_managers[:-1]
 
 
 class Prefix(NameManager):
@@ -39,14 +40,9 @@ class Prefix(NameManager):
         return self._prefix + super().get(name, hint)
 
 
-class _Entered(threading.local):
-    def __init__(self) -> None:
-        self.stack = [NameManager()]
-
-
-_entered = _Entered()
-
-
 def current() -> NameManager:
     """The NameManager in force on this thread."""
-    return _entered.stack[-1]
+    scopes = thread.scopes
+    if not scopes.name_managers:
+        scopes.name_managers = (NameManager(),)
+    return scopes.name_managers[-1]

@@ -4,12 +4,11 @@ import contextlib
 import functools
 import inspect
 import os
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
-from ._core import ArgumentError
+from ._core import ArgumentError, changed, thread
 from .context import num_gpus as get_gpu_count
 
 __all__ = [
@@ -31,33 +30,24 @@ __all__ = [
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
 
-class _Switches(threading.local):
-    shape = False
-    array = False
-    suspended = False  # `array` is off only while one of nbnet's own layers runs
-
-
-_switches = _Switches()
-
-
 def is_np_shape() -> bool:
     """Whether this thread reads shapes as NumPy does.
 
     If so, 0 in a Symbol's shape is a size and -1 is unknown, `()` is 0-d, and `nd.save` writes
     version 3 files. Otherwise 0 is an unknown size and `()` an unknown rank.
     """
-    return _switches.shape
+    return thread.scopes.np_shape
 
 
 def is_np_array() -> bool:
     """Whether Gluon uses `np` arrays on this thread, rather than NDArrays."""
-    return _switches.array
+    return thread.scopes.np_array
 
 
 def set_np_shape(active: bool) -> bool:
     """Turn NumPy's shapes on or off for this thread, and return what the setting was."""
-    before = _switches.shape
-    set_np(active, _switches.array)
+    before = thread.scopes.np_shape
+    set_np(active, thread.scopes.np_array)
     return before
 
 
@@ -65,7 +55,7 @@ def set_np(shape: bool = True, array: bool = True) -> None:
     """Set both switches for this thread: see `is_np_shape` and `is_np_array`."""
     if array and not shape:
         raise ArgumentError("np arrays need NumPy's shapes; call reset_np() to turn off both.")
-    _switches.shape, _switches.array = bool(shape), bool(array)
+    thread.scopes.np_shape, thread.scopes.np_array = bool(shape), bool(array)
 
 
 def reset_np() -> None:
@@ -74,23 +64,19 @@ def reset_np() -> None:
 
 
 @contextlib.contextmanager
-def _switched(name: str, active: bool) -> Iterator[None]:
-    before = getattr(_switches, name)
-    setattr(_switches, name, bool(active))
-    try:
+def _switched(**switches: bool) -> Iterator[None]:
+    with changed(**switches):
         yield
-    finally:
-        setattr(_switches, name, before)
 
 
 def np_shape(active: bool = True) -> AbstractContextManager[None]:
     """Inside `with`, `is_np_shape()` is `active`."""
-    return _switched("shape", active)
+    return _switched(np_shape=bool(active))
 
 
 def np_array(active: bool = True) -> AbstractContextManager[None]:
     """Inside `with`, `is_np_array()` is `active`."""
-    return _switched("array", active)
+    return _switched(np_array=bool(active))
 
 
 def _under(switch: str, target: Any) -> Any:
@@ -108,7 +94,7 @@ def _under(switch: str, target: Any) -> Any:
 
     @functools.wraps(target)
     def switched(*args: Any, **kwargs: Any) -> Any:
-        with _switched(switch, True):
+        with changed(**{switch: True}):
             return target(*args, **kwargs)
 
     return switched
@@ -116,12 +102,12 @@ def _under(switch: str, target: Any) -> Any:
 
 def use_np_shape(func: Decorated) -> Decorated:
     """Decorate a function, or each method of a class, to run under `np_shape()`."""
-    return _under("shape", func)
+    return _under("np_shape", func)
 
 
 def use_np_array(func: Decorated) -> Decorated:
     """Decorate a function, or each method of a class, to run under `np_array()`."""
-    return _under("array", func)
+    return _under("np_array", func)
 
 
 def use_np(func: Decorated) -> Decorated:

@@ -27,6 +27,7 @@ from .ir.errors import (
 from .ir.op import make, suggestion
 from .ir.promotion import INT64, position_type
 from .ir.site import (
+    CELL_NAMERS,
     NOWHERE,
     CallingLine,
     Cause,
@@ -34,7 +35,6 @@ from .ir.site import (
     Scope,
     Site,
     Source,
-    _cell_name,
     user_source,
     variable_holding,
 )
@@ -101,6 +101,7 @@ __all__ = [
     "AutogradError",
     "BYTE",
     "BoundedCache",
+    "CELL_NAMERS",
     "CPU",
     "CSR",
     "CallingLine",
@@ -141,7 +142,6 @@ __all__ = [
     "TYPE_CODES",
     "UnsupportedError",
     "UserCodeError",
-    "_cell_name",
     "as_dtype",
     "as_grad_req",
     "as_indices",

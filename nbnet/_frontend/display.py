@@ -31,6 +31,13 @@ def _shell() -> Any:
     return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
 
 
+def cell_name(file: str) -> str | None:
+    """Such as `cell 3`, if `file` is IPython's name for a cell."""
+    shell = _shell()
+    found = shell and shell.compile.format_code_name(file)
+    return f"cell {''.join(filter(str.isdigit, found[1]))}" if found else None
+
+
 def in_notebook() -> bool:
     return hasattr(_shell(), "kernel")  # IPython in a terminal can draw nothing
 

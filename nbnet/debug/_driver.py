@@ -17,7 +17,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from .. import attribute, context, name, util
+from .. import name
 from .._core import ArgumentError, Array, MXNetError, Site, Storage, changed, engine, thread
 from .._core.events import Job, Operation
 from . import _spelling
@@ -59,13 +59,11 @@ class Driver(LiveRecording):
     # ---- The caller's side
 
     def begin(self, function: Callable[[], Any]) -> None:
-        settings = [(each, _copied(vars(each))) for each in _thread_settings()]
+        name.current()  # made now, so that both threads number their blocks together
         history = copy.copy(thread.scopes.history)
         scopes = dataclasses.replace(thread.scopes, observer=self, history=history)
 
         def run() -> None:
-            for holder, values in settings:
-                vars(holder).update(values)
             thread.scopes = scopes
             self._run(function)
 
@@ -268,11 +266,3 @@ def _begins_iteration(operation: Operation) -> bool:
     """After an optimizer was called. Plain arithmetic may yet lead to more of its updates."""
     in_model = operation.site.scope is not None or operation.node is not None
     return operation.phase != "update" and (in_model or thread.scopes.recording)
-
-
-def _thread_settings() -> list[threading.local]:
-    return [context._entered, name._entered, attribute._entered, util._switches]
-
-
-def _copied(values: dict[str, Any]) -> dict[str, Any]:
-    return {key: copy.copy(value) for key, value in values.items()}

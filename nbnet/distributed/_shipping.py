@@ -8,7 +8,7 @@ from typing import Any
 
 import cloudpickle
 
-from .._core import _cell_name
+from .._frontend.display import cell_name
 
 
 def dumps(value: Any) -> bytes:
@@ -22,7 +22,7 @@ class _Pickler(cloudpickle.Pickler):
         if not isinstance(obj, CodeType):
             return super().reducer_override(obj)
         # cloudpickle would drop the file's name. Both ends run one interpreter, so marshal will do.
-        code = _renamed(obj, _cell_name(obj.co_filename) or obj.co_filename)
+        code = _renamed(obj, cell_name(obj.co_filename) or obj.co_filename)
         return _restored, (marshal.dumps(code), linecache.getlines(obj.co_filename))
 
 

@@ -54,7 +54,7 @@ def from_dlpack(dlpack: Any) -> NDArray:
 
 def _from_gpu(dlpack: Any) -> NDArray:
     device = device_with(dlpack.__dlpack_device__()[1])
-    with gpu_for(device):
+    with gpu_for(device).current():
         import cupy
 
         values = cupy.asarray(cupy.from_dlpack(dlpack), order="C")

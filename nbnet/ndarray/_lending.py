@@ -43,7 +43,7 @@ def exported(data: Any) -> Any:
     if data._array.is_sparse:
         raise UnsupportedError("Only a dense array can be shared. Use tostype('default').")
     if data._array.storage.on_gpu:
-        with gpu_for(data._device):
+        with gpu_for(data._device).current():
             import cupy
 
             return cupy.asarray(data)

@@ -7,7 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from .._core import ArgumentError, Array, BoundedCache, Device, UnsupportedError, as_indices, invoke
+from .._core import (
+    ArgumentError,
+    Array,
+    BoundedCache,
+    Device,
+    UnsupportedError,
+    as_indices,
+    changed,
+    invoke,
+    thread,
+)
 from .._core.operators import Op, lookup
 from .._frontend.nesting import leaves
 from .._frontend.numpy_face import numpy_face
@@ -16,7 +26,6 @@ from ..ndarray import NDArray
 from ..ndarray._conversion import real_values, typed_values
 from ..ndarray._destinations import check_context
 from ..symbol import Symbol, _nodes
-from ..symbol._numpy_view import making_symbols, mode
 
 Tensor = Any  # an array or a Symbol; as an argument, also a list or a number
 Axes = int | Sequence[int] | None
@@ -34,7 +43,7 @@ def is_tensor(value: Any) -> bool:
 
 
 def makes_symbol(*values: Any) -> bool:
-    return mode.symbolic or any(isinstance(value, Symbol) for value in values)
+    return thread.scopes.np_symbols or any(isinstance(value, Symbol) for value in values)
 
 
 def host_values(source: Any, dtype: Any = None) -> np.ndarray:
@@ -61,7 +70,7 @@ def constant(values: np.ndarray) -> Tensor:
     flat = tuple((values.astype(int) if values.dtype == bool else values).ravel().tolist())
     if not np.isfinite(values).all():
         raise ArgumentError("A list in a graph cannot hold inf or NaN. Use np.full, or a Constant.")
-    with making_symbols():
+    with changed(np_symbols=True):
         return apply("_npx_constant", values=flat, shape=values.shape, dtype=values.dtype)
 
 
@@ -70,7 +79,11 @@ def apply(
 ) -> Any:
     """The operator's output, or a list of them. Optional inputs that are None are left out."""
     results: Sequence[Any]
-    if set(map(type, inputs)) == {numpy_face.array} and ctx is None and not mode.symbolic:
+    if (
+        set(map(type, inputs)) == {numpy_face.array}
+        and ctx is None
+        and not thread.scopes.np_symbols
+    ):
         op = _operator(name, len(inputs), attributes)
         results = invoke(op, inputs, numpy_face.array)
     else:

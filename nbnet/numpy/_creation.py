@@ -11,7 +11,6 @@ from ..context import Context, _device_of
 from ..ndarray import NDArray
 from ..ndarray._conversion import default_type_for, range_type
 from ..symbol import Symbol
-from ..symbol._numpy_view import mode
 from ._call import (
     Tensor,
     apply,
@@ -38,7 +37,7 @@ def array(object: Any, dtype: Any = None, ctx: Ctx = None) -> Tensor:
     if thread.scopes.recording and leaves(object, NDArray):  # NumPy would drop their gradients
         return array(as_array(object, _device_of(ctx)), dtype or np.float32, ctx)
     values = host_values(object, dtype)
-    return constant(values) if mode.symbolic else from_host(values, _device_of(ctx))
+    return constant(values) if thread.scopes.np_symbols else from_host(values, _device_of(ctx))
 
 
 def copy(a: Tensor, out: Any = None) -> Tensor:

@@ -1,29 +1,11 @@
 """`sym.np` and `sym.npx`: the same functions, which give Symbols even if they have no inputs."""
 
-import contextlib
 import functools
 import inspect
-import threading
-from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-
-class _Mode(threading.local):
-    symbolic = False
-
-
-mode = _Mode()
-
-
-@contextlib.contextmanager
-def making_symbols() -> Iterator[None]:
-    """Inside, functions without inputs give Symbols too."""
-    before, mode.symbolic = mode.symbolic, True
-    try:
-        yield
-    finally:
-        mode.symbolic = before
+from .._core import changed
 
 
 class SymbolicView(ModuleType):
@@ -51,7 +33,7 @@ class SymbolicView(ModuleType):
 def _making_symbols(function: Any) -> Any:
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
-        with making_symbols():
+        with changed(np_symbols=True):
             return function(*args, **kwargs)
 
     return call

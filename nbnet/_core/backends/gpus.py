@@ -5,6 +5,7 @@ import os
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ _FAULTS = {
 
 
 class Gpu(ABC):
-    """One device with one stream. Launches go to it inside `with gpu:`."""
+    """One device with one stream. Launches go to it inside `with gpu.current():`."""
 
     def __init__(self, number: int) -> None:
         self.number = number
@@ -79,10 +80,7 @@ class Gpu(ABC):
                 )
 
     @abstractmethod
-    def __enter__(self) -> None: ...
-
-    @abstractmethod
-    def __exit__(self, *exception: Any) -> None: ...
+    def current(self) -> AbstractContextManager[None]: ...
 
     @abstractmethod
     def _allocate(self, nbytes: int) -> tuple[Any, int]: ...

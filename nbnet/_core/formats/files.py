@@ -4,13 +4,11 @@ import contextlib
 import importlib
 import os
 from collections.abc import Iterator
-from contextvars import ContextVar
 from typing import IO, Any
 
 from ..ir.errors import ArgumentError, MXNetError
+from ..runtime.scopes import thread
 from . import drafts
-
-_staged: ContextVar[list[drafts.Draft] | None] = ContextVar("staged", default=None)
 
 
 class FileError(MXNetError, OSError):
@@ -81,19 +79,20 @@ def together() -> Iterator[list[drafts.Draft]]:
 
     The files appear when the outermost such block ends, and until then the old ones are there.
     """
-    outer, staged = _staged.get(), list[drafts.Draft]()
+    scopes = thread.scopes
+    outer, staged = scopes.drafts, list[drafts.Draft]()
     try:
-        _staged.set(staged)
+        scopes.drafts = staged
         yield staged
         if outer is not None:
             outer += staged
             staged = []
         elif staged:
-            _staged.set(None)
+            scopes.drafts = None
             with explaining("write", " and ".join(draft.path for draft in staged)):
                 drafts.put_in_place(staged)
     finally:
-        _staged.set(outer)
+        scopes.drafts = outer
         for draft in staged:
             draft.close()
 

@@ -15,6 +15,9 @@ from .cache import BoundedCache
 _PACKAGE = str(Path(__file__).parents[2]) + os.sep
 _STANDARD_LIBRARY = os.path.dirname(linecache.__file__) + os.sep
 
+# Each says what users call the cell that a file name stands for, if it is one.
+CELL_NAMERS: list[Callable[[str], str | None]] = []
+
 
 class Source(NamedTuple):
     """A line of the user's code."""
@@ -27,19 +30,14 @@ class Source(NamedTuple):
         return linecache.getline(self.file, self.line).strip()
 
     def __str__(self) -> str:
-        return f"{_cell_name(self.file) or os.path.basename(self.file)} line {self.line}"
+        cells = filter(None, (name_of(self.file) for name_of in CELL_NAMERS))
+        return f"{next(cells, os.path.basename(self.file))} line {self.line}"
 
 
 class CallingLine(Source):
     """The line that called a block when its graph was made. Later calls have their own."""
 
     __slots__ = ()
-
-
-def _cell_name(file: str) -> str | None:
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    found = shell and shell.compile.format_code_name(file)
-    return f"cell {''.join(filter(str.isdigit, found[1]))}" if found else None
 
 
 @functools.lru_cache(2048)

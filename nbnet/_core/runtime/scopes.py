@@ -1,4 +1,7 @@
-"""What is in force on each thread: modes, the current block, and who is watching."""
+"""The one state of each thread: modes, open `with` blocks, the current block, and who is watching.
+
+A new thread starts from the defaults. A forked process goes on from the thread that forked it.
+"""
 
 import sys
 import threading
@@ -7,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ..ir.site import Scope, Site, site_above
+from ..ir.spec import CPU, Device
 
 if TYPE_CHECKING:
     from .events import Observer
@@ -27,6 +31,19 @@ class Scopes:
     # it what they would otherwise have stored for good, such as the shapes of deferred parameters.
     dry_run: dict[Any, Any] | None = None
     history: "deque[Call]" = field(default_factory=lambda: deque(maxlen=_RECENT_CALLS))
+
+    np_shape: bool = False
+    np_array: bool = False
+    np_suspended: bool = False  # `np_array` is off only while one of nbnet's own layers runs
+    np_symbols: bool = False  # `np` functions give Symbols even if they have no inputs
+    bulk_size: int = 0
+    drafts: list[Any] | None = None  # the files of the save that is under way
+
+    # Open `with` blocks, the innermost last. As tuples, a copy of this state cannot change them.
+    devices: tuple[Device, ...] = (CPU,)
+    name_managers: tuple[Any, ...] = ()
+    name_scopes: tuple[Any, ...] = ()
+    attribute_scopes: tuple[Any, ...] = ()
 
 
 class _PerThread(threading.local):

@@ -12,11 +12,11 @@ from ... import symbol as sym
 from ..._core import ArgumentError, Device, MXNetError, Spec, changed, invoke, thread
 from ..._core.formats import together
 from ..._core.graphs import selector_of
-from ...context import Context, _entered
+from ...context import Context
 from ...ndarray import NDArray
 from ...ndarray._watch import Watch
 from ...symbol import Symbol
-from ...util import _switches, np_array
+from ...util import np_array
 from ..parameter import DeferredInitializationError, Parameter, ParameterDict
 from ..parameter._shapes import _with_gaps
 from ._block import Block
@@ -150,8 +150,9 @@ class HybridBlock(Block):
     def forward(self, x: Any, *args: Any) -> Any:
         """Run `hybrid_forward`, or the graph made from it."""
         first = x if isinstance(x, NDArray) else self._first_array((x, *args))
-        if _switches.array or _switches.suspended:
-            if not _switches.suspended:
+        scopes = thread.scopes
+        if scopes.np_array or scopes.np_suspended:
+            if not scopes.np_suspended:
                 check_numpy_arguments(self._title, (x, *args))
             if call := change_of_rules(self):
                 return call(functools.partial(HybridBlock.forward, self), (x, *args))
@@ -170,9 +171,9 @@ class HybridBlock(Block):
                 params = dict(zip(self._reg_params, arrays, strict=True))
                 break
             params[name] = array
-        if _switches.suspended:
+        if scopes.np_suspended:
             params = {name: as_classic(each) for name, each in params.items()}
-        if device == _entered.stack[-1]:
+        if device == scopes.devices[-1]:
             return self.hybrid_forward(nd, x, *args, **params)
         with Context(*device):  # so that the arrays that it makes are beside its input
             return self.hybrid_forward(nd, x, *args, **params)
@@ -190,10 +191,11 @@ class HybridBlock(Block):
 
     def _forward_symbols(self, *args: Any) -> Any:
         params = {name: each.var() for name, each in self._reg_params.items()}
-        if _switches.array or _switches.suspended:
+        scopes = thread.scopes
+        if scopes.np_array or scopes.np_suspended:
             if call := change_of_rules(self):
                 return call(self._forward_symbols, args)
-            convert = as_numpy if _switches.array else as_classic
+            convert = as_numpy if scopes.np_array else as_classic
             args, params = convert(args), {name: convert(each) for name, each in params.items()}
         with self.name_scope():
             return self.hybrid_forward(sym, *args, **params)
@@ -217,7 +219,9 @@ class HybridBlock(Block):
             outputs = watch.forward(function.binding.graph(trace.graph), inputs, device)
         else:
             outputs = list(invoke(function, inputs, NDArray, None, device))
-        return rebuild(trace.output_layout, iter(as_numpy(outputs) if _switches.array else outputs))
+        if thread.scopes.np_array:
+            outputs = as_numpy(outputs)
+        return rebuild(trace.output_layout, iter(outputs))
 
     # ---- The first call
 

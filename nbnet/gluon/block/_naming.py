@@ -2,21 +2,12 @@
 
 import copy
 import reprlib
-import threading
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from ... import name as naming
 from ..._core import thread
 from ..parameter import ParameterDict
-
-
-class _Entered(threading.local):
-    def __init__(self) -> None:
-        self.stack: list[NameScope] = []
-
-
-_entered = _Entered()
 
 
 class NameScope:
@@ -28,19 +19,20 @@ class NameScope:
 
     def __enter__(self) -> Self:
         if not self.transparent:
-            _entered.stack.append(self)
+            thread.scopes.name_scopes += (self,)
             naming.Prefix(self.prefix).__enter__()
         return self
 
     def __exit__(self, *exception: Any) -> None:
         if not self.transparent:
             naming.current().__exit__()
-            _entered.stack.pop()
+            thread.scopes.name_scopes = thread.scopes.name_scopes[:-1]
 
 
 def new_scope(prefix: str | None, shared: ParameterDict | None, hint: str) -> NameScope:
     """The names of a block that is being made. Without `prefix` it is numbered, as `dense0_`."""
-    outer = _entered.stack[-1] if _entered.stack else None
+    entered = thread.scopes.name_scopes
+    outer = entered[-1] if entered else None
     own = prefix
     if own is None:
         own = _unless_dry(outer.children if outer else naming.current()).get(None, hint) + "_"

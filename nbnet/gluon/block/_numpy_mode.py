@@ -3,9 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..._core import ArgumentError
+from ..._core import ArgumentError, changed, thread
 from ...ndarray import NDArray
-from ...util import _switched, _switches
 from ._nesting import flatten, rebuild
 
 
@@ -31,19 +30,19 @@ def is_classic(block: Any) -> bool | None:
 
 def change_of_rules(block: Any) -> Callable[..., Any] | None:
     """How to call `block`, if it is written for other rules than are in force."""
-    if (classic := is_classic(block)) and _switches.array:
+    if (classic := is_classic(block)) and thread.scopes.np_array:
         return call_as_classic
-    return _call_as_numpy if classic is False and _switches.suspended else None
+    return _call_as_numpy if classic is False and thread.scopes.np_suspended else None
 
 
 def call_as_classic(function: Callable[..., Any], args: Sequence[Any]) -> Any:
     """`function(*args)` under the classic rules, with `np` values going in and coming out."""
-    with _switched("array", False), _switched("suspended", True):
+    with changed(np_array=False, np_suspended=True):
         return as_numpy(function(*as_classic(args)))
 
 
 def _call_as_numpy(function: Callable[..., Any], args: Sequence[Any]) -> Any:
-    with _switched("array", True), _switched("suspended", False):
+    with changed(np_array=True, np_suspended=False):
         return as_classic(function(*as_numpy(args)))
 
 

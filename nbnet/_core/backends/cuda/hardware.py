@@ -1,8 +1,8 @@
 """A real GPU, through CuPy. All of its work goes on its default stream, in the engine's order."""
 
+import contextlib
 import re
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import cupy
@@ -39,48 +39,42 @@ def usable_among(count: int) -> Survey:
     return Survey(tuple(n for n, own in enumerate(found) if own >= least), "; ".join(too_old))
 
 
-class _Before(threading.local):
-    def __init__(self) -> None:
-        self.ordinals: list[int] = []
-
-
 class RealGpu(Gpu):
     def __init__(self, number: int, ordinal: int) -> None:
         self._ordinal, self._capability = ordinal, _capability(ordinal)
         self._device, self._stream = cupy.cuda.Device(ordinal), cupy.cuda.Stream.null
         self._functions: dict[tuple, tuple[Any, Any]] = {}
-        self._before = _Before()
         super().__init__(number)
 
-    def __enter__(self) -> None:
+    @contextlib.contextmanager
+    def current(self) -> Iterator[None]:
         # A thread without a context says that it is on device 0, and going back would open one.
-        self._before.ordinals.append(
-            runtime.getDevice() if driver.ctxGetCurrent() else self._ordinal
-        )
+        before = runtime.getDevice() if driver.ctxGetCurrent() else self._ordinal
         runtime.setDevice(self._ordinal)
-
-    def __exit__(self, *exception: Any) -> None:
-        if (before := self._before.ordinals.pop()) != self._ordinal:
-            runtime.setDevice(before)
+        try:
+            yield
+        finally:
+            if before != self._ordinal:
+                runtime.setDevice(before)
 
     def _allocate(self, nbytes: int) -> tuple[Any, int]:
         # The pool may hand a block on while kernels still use it, which is safe on one stream.
-        with self:
+        with self.current():
             block = cupy.get_default_memory_pool().malloc(max(nbytes, 1))
         return block, block.ptr
 
     def upload(self, address: int, values: np.ndarray) -> None:
-        with self:  # from ordinary memory, this returns once the values have been taken
+        with self.current():  # from ordinary memory, it returns once the values are taken
             kind = runtime.memcpyHostToDevice
             runtime.memcpyAsync(address, values.ctypes.data, values.nbytes, kind, self._stream.ptr)
 
     def _download(self, address: int, into: np.ndarray) -> None:
-        with self:
+        with self.current():
             runtime.memcpy(into.ctypes.data, address, into.nbytes, runtime.memcpyDeviceToHost)
 
     def copy_from(self, other: Any, source: int, target: int, nbytes: int) -> None:
         self._follow(other)
-        with self:
+        with self.current():
             runtime.memcpyPeerAsync(
                 target, self._ordinal, source, other._ordinal, nbytes, self._stream.ptr
             )
@@ -89,7 +83,7 @@ class RealGpu(Gpu):
     def _follow(self, other: "RealGpu") -> None:
         with other:
             event = other._stream.record()
-        with self:
+        with self.current():
             self._stream.wait_event(event)
 
     def launcher(
@@ -99,7 +93,7 @@ class RealGpu(Gpu):
         if (function, parameters) not in self._functions:
             ptx, module = cached_ptx(function, parameters, self._capability), cupy.cuda.Module()
             [name] = re.findall(r"\.entry (\S+?)\(", ptx)
-            with self:
+            with self.current():
                 module.load(ptx.encode())
                 # Another thread may have been quicker, and be using its own module by now.
                 loaded = module, module.get_function(name)
@@ -120,11 +114,11 @@ class RealGpu(Gpu):
             cublas.gemmStridedBatchedEx(handle, *arguments, cublas.CUBLAS_GEMM_DEFAULT)
 
     def _synchronize(self) -> None:
-        with self:
+        with self.current():
             self._stream.synchronize()
 
     def timed(self, work: Callable[[], None]) -> float:
-        with self:
+        with self.current():
             start = self._stream.record(cupy.cuda.Event())
             work()
             end = self._stream.record(cupy.cuda.Event())
@@ -132,9 +126,9 @@ class RealGpu(Gpu):
             return cupy.cuda.get_elapsed_time(start, end) / 1e3
 
     def memory_info(self) -> tuple[int, int]:
-        with self:
+        with self.current():
             return runtime.memGetInfo()
 
     def release_idle(self) -> None:
-        with self:
+        with self.current():
             cupy.get_default_memory_pool().free_all_blocks()

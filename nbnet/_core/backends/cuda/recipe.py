@@ -121,7 +121,7 @@ class CudaKernel(Kernel):
     def run(self, operands: Sequence[Memory], scalars: Sequence[Any]) -> None:
         gpu, prepared = gpu_for(self.device), self._prepared
         addresses = [each.address for each in operands]
-        with gpu:
+        with gpu.current():
             for start, constants, pointers, numbers in prepared.launches:
                 values = constants.copy()
                 for position, operand, offset in pointers:
