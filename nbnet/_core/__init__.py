@@ -67,7 +67,7 @@ from .runtime.backward import (
 from .runtime.dispatch import invoke
 from .runtime.engine import engine
 from .runtime.plan import H
-from .runtime.scopes import changed, here, thread
+from .runtime.scopes import acting, aside, changed, here, thread
 from .runtime.seeds import draw_seed, generator
 from .runtime.sparse.array import SparseArray, storage_type, wrapped
 from .runtime.sparse.array import read as read_sparse
@@ -142,12 +142,14 @@ __all__ = [
     "TYPE_CODES",
     "UnsupportedError",
     "UserCodeError",
+    "acting",
     "as_dtype",
     "as_grad_req",
     "as_indices",
     "as_storage_type",
     "as_type",
     "as_whole",
+    "aside",
     "assign_sparse",
     "attach",
     "backward",

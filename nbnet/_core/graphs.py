@@ -21,7 +21,7 @@ from .passes.routes import Routes
 from .passes.unfold import unfold
 from .runtime.control_flow import is_true, rows_of, stacked
 from .runtime.function import GraphFunction
-from .runtime.history import dry_run, values_of, without_values
+from .runtime.history import has_values, values_of, without_values
 from .runtime.steps import node_by_node, site_of, sized
 
 __all__ = [
@@ -42,8 +42,8 @@ __all__ = [
     "Whole",
     "ancestors",
     "describe_unknown",
-    "dry_run",
     "example_binding",
+    "has_values",
     "in_users_terms",
     "infer",
     "infer_fully",

@@ -277,7 +277,7 @@ def _holder(variable: Vertex, reader: Vertex, main: str | None) -> tuple[str, st
     scopes = reader.site.scope.chain if reader.site.scope else []
     for depth, scope in enumerate(reversed(scopes), 1):
         for attribute, parameter in getattr(scope.owner(), "_reg_params", {}).items():
-            # By name, since a dry run has labels of its own for deferred parameters.
+            # By name, since the double of a deferred parameter has a label of its own.
             if parameter.name == variable.name != attribute:
                 titles = ["", *(level.title for level in _block_levels(reader, main))]
                 return titles[-depth], attribute

@@ -27,7 +27,6 @@ from .._core.graphs import (
     Node,
     Value,
     describe_unknown,
-    dry_run,
     infer,
     infer_fully,
     inline_subgraphs,
@@ -40,6 +39,7 @@ from ..symbol._inference import by_variable, partial_shape
 from ._captions import counted
 from ._diagram import Diagram
 from ._document import Document, GraphWriter
+from ._dry_run import dry_run
 from ._outline import outline
 from ._passes import stages
 from ._rehearsal import arrays_in

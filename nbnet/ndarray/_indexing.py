@@ -25,6 +25,7 @@ from .._core import (
     note_unrecorded_write,
     thread,
 )
+from .._core.graphs import has_values
 from .._core.operators import ARRAY, Key, is_assignable
 from .._frontend.nesting import leaves
 from ._conversion import lossless, real_values
@@ -47,7 +48,7 @@ def get(x: H, key: Any, ndmin: int) -> H:
     offset = None
     if selection.run is not None:
         offset = selection.run[0] * array.spec.dtype.itemsize
-        if not (scopes.recording or scopes.observer or scopes.dry_run is not None):
+        if not (scopes.recording or scopes.observer):
             # Rows of a dataset come this way, and should not each need a plan.
             return x._wrap(_view(array, selection.run[0], selection.run[1] or (1,) * ndmin))
     op = make("_getitem", selection=selection.key, arrays=len(selection.arrays), ndmin=ndmin)
@@ -199,7 +200,7 @@ def _convert(item: Any) -> Any:
         return item
     if isinstance(item, numbers.Integral):
         return int(item)
-    if isinstance(item, Handle) and thread.scopes.dry_run is not None:
+    if isinstance(item, Handle) and not has_values(item._array):
         return np.zeros(item._array.spec.shape, _INDEX)
     if isinstance(item, Handle | np.ndarray | list | tuple | range):
         values = np.asarray(item)

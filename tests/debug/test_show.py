@@ -278,3 +278,10 @@ def test_long_names_stay_distinguishable_in_the_picture():
     ]
     short = {fit_name(name, 160, 7) for name in names}
     assert (len(short), max(map(len, short))) == (4, 22)
+
+
+def test_a_layer_made_during_the_call_uses_up_no_name():
+    before = nn.Dense(1).name
+    view = debug.show(lambda x: nn.Dense(3, in_units=4)(x), data=(2, 4))
+    assert (2, 3) in view.shapes.values()
+    assert nn.Dense(1).name == f"dense{int(before.removeprefix('dense')) + 1}"

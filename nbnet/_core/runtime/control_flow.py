@@ -16,8 +16,8 @@ from ..primitives.control_flow import Cond, ControlFlow, Foreach, WhileLoop
 from .array import Handle
 from .engine import engine
 from .function import GraphFunction
+from .history import has_values
 from .plan import H, Invoke
-from .scopes import thread
 
 
 def through_control_flow(
@@ -40,12 +40,12 @@ def through_control_flow(
 
 
 def is_true(condition: Handle) -> bool:
-    """Wait for a condition. In a dry run, which has no values, it holds."""
+    """Wait for a condition. One that has no values holds."""
     array = condition._array
     if array.spec.size != 1:
         shape = format_shape(array.spec.shape)
         raise ShapeError(f"A condition must be one number, not an array of shape {shape}.")
-    if thread.scopes.dry_run is not None:
+    if not has_values(array):
         return True
     engine.wait_to_read(array.storage)
     return bool(array.view().item())
@@ -118,10 +118,10 @@ def _while_loop(
 ) -> list[H]:
     values, variables = list(inputs), op.variables()
     steps: list[list[H]] = []
-    for _ in range(op.max_iterations if thread.scopes.dry_run is None else 1):
-        if not is_true(
-            _run(invoke, op, 0, [values[i] for i in op.cond_input_locs], kind, device)[0]
-        ):
+    for _ in range(op.max_iterations):
+        condition = _run(invoke, op, 0, [values[i] for i in op.cond_input_locs], kind, device)[0]
+        # Without values, one step shows all that there is to see.
+        if not is_true(condition) or (steps and not has_values(condition._array)):
             break
         results = _run(invoke, op, 1, [values[i] for i in op.func_input_locs], kind, device)
         steps.append(results[: op.num_out_data])

@@ -18,7 +18,7 @@ from .function import GraphFunction, GraphPlan
 from .operator_plan import ComputedPlan, OperatorPlan
 from .plan import H, InSteps, Links, Plan
 from .scopes import thread
-from .sparse.dispatch import with_sparse_arrays
+from .sparse.dispatch import with_dense_shapes, with_sparse_arrays
 from .steps import piece_by_piece, through_definition
 from .tape import FREED, UNATTACHED, Entry, live_links
 
@@ -82,7 +82,7 @@ def _make_plan(
     if isinstance(callee, ControlFlow):
         return callee, InSteps(through_control_flow, device)
     if is_sparse or callee.for_dense() is not callee:
-        return callee, InSteps(with_sparse_arrays, device)
+        return callee, InSteps(_sparse_steps(), device)
     if callee.numpy is None and callee.define and (callee.dynamic_shape or callee.draws):
         return callee, InSteps(through_definition, device)
     op = callee.settled(arrays)
@@ -98,8 +98,12 @@ def _make_plan(
 def _for_destinations(callee: Any, out: Sequence[Handle]) -> Any:
     for handle in out:
         if handle._array.is_sparse and isinstance(callee, Op):
-            return with_sparse_arrays
+            return _sparse_steps()
     return None
+
+
+def _sparse_steps() -> Any:
+    return with_sparse_arrays if thread.scopes.dry_run is None else with_dense_shapes
 
 
 def _rehearse(

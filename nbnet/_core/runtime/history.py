@@ -3,9 +3,7 @@
 That graph explains a shape error in imperative code, and is what a dry run produces.
 """
 
-import contextlib
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from ..ir.errors import InferenceError, MXNetError
@@ -16,7 +14,7 @@ from ..ir.site import NOWHERE, Label, Site
 from ..ir.spec import PartialSpec, Spec
 from .array import Array
 from .job import Failure
-from .scopes import changed, thread
+from .scopes import thread
 
 
 class Written(Protocol):
@@ -98,15 +96,16 @@ def explained(
     return error
 
 
-@contextlib.contextmanager
-def dry_run() -> Iterator[None]:
-    """Inside, operators only infer their outputs, and `values_of` reaches back to the start."""
-    with changed(dry_run={}, history=deque(), recording=False, observer=None):
-        yield
+class _NoValues(Failure):
+    pass
 
 
 def without_values(array: Array) -> Array:
-    """Mark `array` as the result of a dry run, so that reading it explains itself."""
+    """Mark `array` as having only a spec, so that reading it explains itself."""
     message = "This array has a shape but no values, because only shapes are being worked out."
-    array.storage.failure = Failure(MXNetError(message), NOWHERE)
+    array.storage.failure = _NoValues(MXNetError(message), NOWHERE)
     return array
+
+
+def has_values(array: Array) -> bool:
+    return type(array.storage.failure) is not _NoValues

@@ -6,8 +6,9 @@ A new thread starts from the defaults. A forked process goes on from the thread 
 import sys
 import threading
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..ir.site import Scope, Site, site_above
 from ..ir.spec import CPU, Device
@@ -15,6 +16,8 @@ from ..ir.spec import CPU, Device
 if TYPE_CHECKING:
     from .events import Observer
     from .history import Call
+
+T = TypeVar("T")
 
 _RECENT_CALLS = 512
 
@@ -27,9 +30,8 @@ class Scopes:
     tracing: Any = None  # what a block's code is being traced into, while it runs on Symbols
     phase: str = "forward"  # "update" inside an optimizer
     observer: "Observer | None" = None
-    # While this is set nothing runs, and results have a shape but no values. Callers may keep in
-    # it what they would otherwise have stored for good, such as the shapes of deferred parameters.
-    dry_run: dict[Any, Any] | None = None
+    # While this is set nothing runs, and results have a shape but no values. See `acting`.
+    dry_run: Callable[[Any], Any] | None = None
     history: "deque[Call]" = field(default_factory=lambda: deque(maxlen=_RECENT_CALLS))
 
     np_shape: bool = False
@@ -87,6 +89,20 @@ class changed:  # noqa: N801
 def _set(scopes: Scopes, settings: dict[str, Any]) -> None:
     for name, value in settings.items():
         setattr(scopes, name, value)
+
+
+def acting(owner: T) -> T:
+    """`owner`, or the double that a dry run has for it.
+
+    What a call changes for good in a parameter or a block, it changes through this.
+    """
+    double_of = thread.scopes.dry_run
+    return owner if double_of is None else double_of(owner)
+
+
+def aside() -> changed:
+    """For work that is no step of the model, even if a call of the model sets it off."""
+    return changed(recording=False, observer=None, block=None, dry_run=None)
 
 
 def here() -> Site:

@@ -32,8 +32,8 @@ class Graphs:
         self._families: BoundedCache[tuple, Family[Compiled]] = BoundedCache(_KEPT)
         self._recent: deque[Compiled] = deque(maxlen=4)
 
-    def for_rehearsal(self) -> "Graphs":
-        """A copy, in which a dry run may leave what it makes."""
+    def copy(self) -> "Graphs":
+        """One that starts with the graphs that serve every shape, and adds none to this."""
         other = Graphs(self._backends, self._mirror)
         other._for_any_shape.update(self._for_any_shape)
         return other

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ... import ndarray as nd
 from ... import symbol as sym
-from ..._core import ArgumentError, Device, MXNetError, Spec, changed, invoke, thread
+from ..._core import ArgumentError, Device, MXNetError, Spec, acting, changed, invoke, thread
 from ..._core.formats import together
 from ..._core.graphs import selector_of
 from ...context import Context
@@ -214,7 +214,7 @@ class HybridBlock(Block):
         ready = [each._arrays[device] for each in trace.parameters if device in each._arrays]
         is_ready = len(ready) == len(trace.parameters)
         inputs += ready if is_ready else self._prepare(trace.parameters, args, device)
-        if self._op_hook is not None and thread.scopes.dry_run is None:
+        if self._op_hook is not None and acting(self) is self:
             watch = _watch_for(*self._op_hook)
             outputs = watch.forward(function.binding.graph(trace.graph), inputs, device)
         else:
@@ -236,11 +236,10 @@ class HybridBlock(Block):
                     f"and lists of them, not {type(value).__name__}. Make it an attribute."
                 )
         with self._first_call:
-            graphs = self._graphs = self._graphs or Graphs(self._backends, self._mirror)
-            if (dry_run := thread.scopes.dry_run) is not None:
-                return dry_run.setdefault(self, graphs.for_rehearsal()).find(self, layout, specs)
-            compiled = self._compiled = graphs.find(self, layout, specs)
-            self._last_call = layout, specs
+            own = acting(self)
+            graphs = own._graphs = own._graphs or Graphs(self._backends, self._mirror)
+            compiled = own._compiled = graphs.find(self, layout, specs)
+            own._last_call = layout, specs
         return compiled
 
     def _prepare(
@@ -248,10 +247,9 @@ class HybridBlock(Block):
     ) -> list[NDArray]:
         """The arrays of `parameters`, after initialising those that were waiting for `args`."""
         with self._first_call:
-            if thread.scopes.dry_run is None:
-                for each in parameters:
-                    if not each._arrays and not each._deferred_init:
-                        raise each._no_values()
+            for each in map(acting, parameters):
+                if not each._arrays and not each._deferred_init:
+                    raise each._no_values()
             if not all(each._shape_known for each in parameters):
                 self.infer_shape(*args)
             for each in parameters:

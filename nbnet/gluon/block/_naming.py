@@ -1,12 +1,11 @@
 """How a block gets its prefix, and the title by which messages know it."""
 
-import copy
 import reprlib
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from ... import name as naming
-from ..._core import thread
+from ..._core import acting, thread
 from ..parameter import ParameterDict
 
 
@@ -35,7 +34,7 @@ def new_scope(prefix: str | None, shared: ParameterDict | None, hint: str) -> Na
     outer = entered[-1] if entered else None
     own = prefix
     if own is None:
-        own = _unless_dry(outer.children if outer else naming.current()).get(None, hint) + "_"
+        own = (acting(outer.children) if outer else naming.current()).get(None, hint) + "_"
     if shared is not None:
         params = ParameterDict(shared.prefix, shared)
     elif outer is not None:
@@ -43,12 +42,6 @@ def new_scope(prefix: str | None, shared: ParameterDict | None, hint: str) -> Na
     else:
         params = ParameterDict(own)
     return NameScope((outer.prefix if outer else "") + own, params, transparent=prefix == "")
-
-
-def _unless_dry(manager: naming.NameManager) -> naming.NameManager:
-    """`manager`, or in a dry run a copy of it, so that no number is used up."""
-    dry_run = thread.scopes.dry_run
-    return manager if dry_run is None else dry_run.setdefault(manager, copy.deepcopy(manager))
 
 
 def title_of(kind: type, args: Sequence[Any], kwargs: Mapping[str, Any]) -> str:

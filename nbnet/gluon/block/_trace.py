@@ -1,11 +1,8 @@
 """Running a block on Symbols, and what the resulting graph is used for."""
 
-import contextlib
-import copy
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from ... import name as naming
 from ... import symbol as sym
 from ..._core import (
     ArgumentError,
@@ -48,11 +45,9 @@ class Trace:
         """The graph refuses arguments that lack the `required` sizes, among which 0 is any."""
         self.layout = layout
         self.variables = [sym.var(name) for name in block._input_names(len(specs))]
-        dry = thread.scopes.dry_run is not None
         arguments = [node_of(each) for each in self.variables]
         tracing, random_before = Tracing(dict(zip(arguments, specs, strict=True))), random_states()
-        names = copy.deepcopy(naming.current()) if dry else contextlib.nullcontext()
-        with names, changed(tracing=tracing):
+        with changed(tracing=tracing):
             given = [*map(_checked, self.variables, required)] or self.variables
             result = block._forward_symbols(*rebuild(layout, iter(given)))
         self.reads_sizes = tracing.reads_sizes or bool(integers_in(layout))

@@ -6,11 +6,11 @@ import numpy as np
 
 from ... import initializer
 from ... import symbol as sym
-from ..._core import Cause, Label, Shape, ShapeError, thread, user_source
+from ..._core import Cause, Label, Shape, ShapeError, acting, user_source
 from ..._core.graphs import Node
 from ...symbol import Symbol
 from ...symbol._inference import user_shape
-from ._shapes import StandIn, _with_gaps, open_sizes
+from ._shapes import _with_gaps, open_sizes
 
 
 class Declaration:
@@ -40,24 +40,19 @@ class Declaration:
 
     @property
     def _sizes(self) -> Any:
-        dry_run = thread.scopes.dry_run
-        return dry_run[self].shape if dry_run and self in dry_run else self._shape
+        return acting(self)._shape
 
     def _learn_shape(self, shape: Any, why: str) -> None:
         """Fill in unknown sizes, and remember for error messages `why` they are so."""
         old, new = self._sizes, self._merged_shape(shape, why, f"`{self.name}`")
         if new == old:
             return
-        dry_run = thread.scopes.dry_run
-        owner = (
-            self if dry_run is None else dry_run.setdefault(self, StandIn(self._label, self._shape))
-        )
+        own = acting(self)
         for axis, size in enumerate(new):
             if size and not (old and old[axis]):
-                owner._label.causes[axis] = Cause(why, user_source())
-        owner._shape = new
-        if owner is self:
-            self._refresh_variable()
+                own._label.causes[axis] = Cause(why, user_source())
+        own._shape = new
+        own._refresh_variable()
 
     def _merged_shape(self, shape: Any, why: str, title: str) -> Shape:
         """What is known, together with `shape`. If they conflict, the error calls it `title`."""
@@ -84,13 +79,10 @@ class Declaration:
 
     def var(self) -> Symbol:
         """The variable that stands for it in graphs."""
-        if self._var is not None:
-            return self._var
-        variable = self._new_variable()
-        if thread.scopes.dry_run is None:
-            self._var = variable
-            return variable
-        return thread.scopes.dry_run.setdefault((self, "variable"), variable)
+        own = acting(self)
+        if own._var is None:
+            own._var = own._new_variable()
+        return own._var
 
     def _new_variable(self) -> Symbol:
         own_init = self.init if isinstance(self.init, str | initializer.Initializer) else None

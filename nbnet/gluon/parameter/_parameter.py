@@ -20,11 +20,12 @@ from ..._core import (
     Req,
     ShapeError,
     UnsupportedError,
+    acting,
     as_dtype,
     as_grad_req,
     as_storage_type,
+    aside,
     changed,
-    thread,
     user_source,
     wrapped,
 )
@@ -39,7 +40,7 @@ from ...symbol import Symbol
 from ._declaration import Declaration
 from ._errors import DeferredInitializationError, UninitializedError
 from ._loading import check_fit
-from ._shapes import StandIn, _with_gaps
+from ._shapes import _with_gaps
 
 Contexts = Context | Sequence[Context] | None
 
@@ -186,8 +187,8 @@ class Parameter(Declaration):
         self._initialized_by = request
 
     def _finish_deferred_init(self) -> None:
-        if self._deferred_init and self._shape_known and thread.scopes.dry_run is None:
-            self._fill(self._deferred_init)
+        if self._deferred_init and self._shape_known:
+            acting(self)._fill(self._deferred_init)
 
     def _fill(self, pending: _Pending) -> None:
         init, contexts, default = pending
@@ -198,19 +199,19 @@ class Parameter(Declaration):
             default = init  # a plain function would not look for the parameter's own
         if init is None and isinstance(default, initializer.Initializer):
             init = default  # so that it fills this parameter whatever its name ends with
-        with _unobserved():
+        with aside():
             values = self._array_type._wrap(nd.zeros(self._shape, contexts[0], self._dtype)._array)
             default(initializer.InitDesc(self.name, {"__init__": init}), values)
         self._place(values, contexts)
 
     def _place(self, values: NDArray, contexts: Sequence[Context]) -> None:
-        with _unobserved():
+        with aside():
             values = values if values.stype == self._stype else values.tostype(self._stype)
             self._adopt([nd.array(values, ctx, self._dtype or np.float32) for ctx in contexts])
         self._deferred_init = None
         notify, self._on_first_values = self._on_first_values, None
         if notify is not None:
-            with _unobserved():
+            with aside():
                 notify()
 
     def _adopt(self, arrays: Sequence[NDArray]) -> None:
@@ -219,7 +220,7 @@ class Parameter(Declaration):
         for array in arrays:
             array._array.label = self._label
             if self._grad_req != "null":
-                with _unobserved():
+                with aside():
                     gradient = nd.zeros(array.shape, array.context, array.dtype, self._grad_stype)
                 gradient._array.label = Label(self.name, "gradient", self._label.causes)
                 array._link = Leaf(wrapped(self._array_type, gradient._array), Req(self._grad_req))
@@ -280,7 +281,7 @@ class Parameter(Declaration):
         self._refresh_variable()
         old = list(self._arrays.values())
         if old and old[0].dtype != wanted:
-            with _unobserved():
+            with aside():
                 self._adopt([array.astype(wanted) for array in old])
                 for before, after in zip(old, self._arrays.values(), strict=True):
                     if after.grad is not None:
@@ -305,15 +306,9 @@ class Parameter(Declaration):
         return self._on(_device_of(ctx))
 
     def _on(self, device: Device) -> NDArray:
-        if device in self._arrays:
-            return self._arrays[device]
-        dry_run = thread.scopes.dry_run
-        kinds = {each.kind for each in (device, *self._arrays)}
-        if dry_run is not None and self._arrays and "gpu" not in kinds:
-            return next(iter(self._arrays.values()))
-        if dry_run is not None and self._shape_known:
-            stand_in = dry_run.setdefault(self, StandIn(self._label, self._shape))
-            return stand_in.array(self._dtype, device)
+        return self._arrays[device] if device in self._arrays else acting(self)._absent_from(device)
+
+    def _absent_from(self, device: Device) -> NDArray:
         if not self._arrays:
             raise self._no_values()
         raise MXNetError(
@@ -323,7 +318,7 @@ class Parameter(Declaration):
 
     def _no_values(self, path: str | None = None) -> MXNetError:
         title = f"`{path or self.name}`" + (f" (made at {self._source})" if self._source else "")
-        if self._deferred_init or thread.scopes.dry_run is not None:
+        if acting(self)._deferred_init:
             return DeferredInitializationError(
                 f"{title} has no values yet: its shape {_with_gaps(self._shape)} is "
                 "completed by the first call of its block. Pass a batch through the model first, "
@@ -422,8 +417,3 @@ def _they_have(parameters: Sequence[Parameter]) -> str:
 def _as_callable(init: Any) -> Any:
     is_instance = callable(init) and not isinstance(init, type)
     return init if init is None or is_instance else initializer.create(init)
-
-
-def _unobserved() -> Any:
-    """Making arrays is no step of the model, even when its first call sets it off."""
-    return changed(recording=False, observer=None, block=None, dry_run=None)

@@ -29,9 +29,6 @@ def with_sparse_arrays(
 ) -> Sequence[H]:
     """As `invoke`. An operator that has no sparse version runs on dense copies."""
     arrays = [handle._array for handle in inputs]
-    if thread.scopes.dry_run is not None:
-        outputs = invoke(op.for_dense(), [_shape_only(each) for each in inputs], Handle)
-        return out or [wrapped(kind, x._array, x._link) for x in outputs]
     if not (op.dynamic_shape or op.runs_python):
         _check(op, arrays, out)
 
@@ -102,6 +99,20 @@ def _check(op: Op, arrays: Sequence[Array], out: Sequence[Handle] | None) -> Non
         raise history.explained(error, op, here(), arrays) from None
     if out is not None:
         check_fit(op, outputs[: op.visible_outputs()], out)
+
+
+def with_dense_shapes(
+    invoke: Invoke,
+    op: Op,
+    inputs: Sequence[Handle],
+    kind: type[H],
+    out: Sequence[H] | None,
+    device: Device,
+    site: Site,
+) -> Sequence[H]:
+    """As `with_sparse_arrays`, where only the results' specs are wanted."""
+    outputs = invoke(op.for_dense(), [_shape_only(each) for each in inputs], Handle)
+    return out or [wrapped(kind, x._array, x._link) for x in outputs]
 
 
 def _shape_only(handle: Handle) -> Handle:
