@@ -81,7 +81,7 @@ class RealGpu(Gpu):
         other._follow(self)  # or it might overwrite the source too soon
 
     def _follow(self, other: "RealGpu") -> None:
-        with other:
+        with other.current():
             event = other._stream.record()
         with self.current():
             self._stream.wait_event(event)
