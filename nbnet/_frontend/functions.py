@@ -124,7 +124,7 @@ def documented(function: Function, name: str, kind: type[Op], extras: Iterable[s
     else:
         parameters = [new(each, how, default=None) for each in kind.declared_inputs()]
     lines = []
-    for attribute, (_, expects, default) in kind.attributes.items():
+    for attribute, (_, expects, default, _) in kind.attributes.items():
         if attribute != "num_args" and attribute[0] != "_":
             required = default is REQUIRED
             parameters.append(new(attribute, how, default=None if required else default))
@@ -133,7 +133,7 @@ def documented(function: Function, name: str, kind: type[Op], extras: Iterable[s
     function.__name__ = function.__qualname__ = name
     function.__doc__ = (inspect.getdoc(kind) or "") + "\n\nAttributes:\n" * bool(lines)
     function.__doc__ += "\n".join(lines)
-    function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    vars(function).update(__signature__=inspect.Signature(parameters), _operator=kind)
     return function
 
 

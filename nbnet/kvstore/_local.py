@@ -48,7 +48,7 @@ def retained(array: NDArray, row_ids: Any) -> NDArray:
         raise IndexRangeError(f"Rows {rows[0]} to {rows[-1]} are not all among {len(array)}.")
     with changed(recording=False):
         array = array if array.stype == "row_sparse" else array.tostype("row_sparse")
-        return array.retain(nd.array(rows, array.context, np.int64))
+        return nd.sparse.retain(array, nd.array(rows, array.context, np.int64))
 
 
 class KVStore(KVStoreBase):

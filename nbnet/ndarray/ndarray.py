@@ -95,7 +95,13 @@ def _in_place(method: Callable[..., Any]) -> Callable[..., Any]:
     return lambda self, other: method(self, other, [self])
 
 
-class NDArray(Handle):
+if TYPE_CHECKING:  # with the methods that `add_methods` adds
+    from .._frontend.signatures import NDArrayMethods as _Base
+else:
+    _Base = Handle
+
+
+class NDArray(_Base):
     """An n-dimensional array. Make one with `nd.array`, `nd.zeros` and the like.
 
     Operators return at once, and the work is done by the time that a value is read. Most of them
@@ -116,10 +122,6 @@ class NDArray(Handle):
     def __init_subclass__(cls, stype: str | None = None) -> None:
         if stype is not None:
             cls._sparse_classes[stype] = cls
-
-    if TYPE_CHECKING:
-
-        def __getattr__(self, operator: str) -> Callable[..., Any]: ...
 
     # ---- What it is
 

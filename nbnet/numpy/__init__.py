@@ -1,8 +1,5 @@
 """`mx.np`: arrays that follow NumPy's rules for shapes and types, on the same operators."""
 
-from typing import TYPE_CHECKING as _TYPE_CHECKING
-from typing import Any as _Any
-
 from numpy import (
     bool_,
     dtype,
@@ -31,7 +28,3 @@ from ._symbol import _Symbol
 bool = bool_
 NAN = NaN = nan
 NINF, PINF, NZERO, PZERO = -inf, inf, -0.0, 0.0
-
-if _TYPE_CHECKING:
-
-    def __getattr__(name: str) -> _Any: ...

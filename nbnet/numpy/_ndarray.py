@@ -116,7 +116,7 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]  # noqa: N801
                 "as in x[:, 1] = ..., or take a copy() to change only this one."
             )
 
-    def transpose(self, *axes: Any) -> Self:
+    def transpose(self, *axes: Any) -> Self:  # type: ignore[override]
         """A copy with the axes in the given order, or reversed."""
         result = super().transpose(*axes)
         result._copy_of = weakref.ref(self)

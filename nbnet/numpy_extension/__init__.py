@@ -7,11 +7,10 @@ from .. import symbol as _sym
 from .._core import suggestion as _suggestion
 from ..context import Context, cpu, cpu_pinned, current_context, gpu, gpu_memory_info, num_gpus
 from ..ndarray import waitall
-from ..numpy import _call
 from ..util import is_np_array, is_np_shape, reset_np, set_np, use_np, use_np_array, use_np_shape
-from ..util import np_shape as _np_shape
 from . import image, random
 from ._classic import for_np as _for_np
+from ._functions import constraint_check, load, nonzero, reshape, save
 from .random import seed
 
 _CLASSIC = {
@@ -52,41 +51,6 @@ _CLASSIC = {
     "softmax": "softmax",
     "topk": "topk",
 }
-
-
-def reshape(
-    a: _Any, newshape: _Any, reverse: bool = False, order: str = "C", out: _Any = None
-) -> _Any:
-    """A copy in another shape, whose codes use up the input's axes from the left.
-
-    -1 takes what is left, -2 keeps an axis, -3 drops one of size 1, -4 keeps all the rest, -5 joins
-    two, and -6 splits one into the next two sizes. `reverse` reads both shapes from the right.
-    """
-    return _call.apply("_npx_reshape", a, newshape=newshape, reverse=reverse, order=order, out=out)
-
-
-def nonzero(a: _Any) -> _Any:
-    """A row of indices for each element that is not 0."""
-    return _call.apply("_npx_nonzero", a)
-
-
-def constraint_check(data: _Any, msg: str = "A constraint was broken.") -> _Any:
-    """True if all of `data` is. Otherwise reading the result raises a ValueError with `msg`."""
-    return _call.apply("_npx_constraint_check", data, msg=msg)
-
-
-def load(file: _Any) -> _Any:
-    """What `save` wrote, as `np` arrays: a dict if they have names, and otherwise a list."""
-    loaded = _nd.load(file)
-    if isinstance(loaded, dict):
-        return {name: each.as_np_ndarray() for name, each in loaded.items()}
-    return [each.as_np_ndarray() for each in loaded]
-
-
-def save(file: _Any, arr: _Any) -> None:
-    """Save an array, a list of them or a dict of them by name, in MXNet's format."""
-    with _np_shape():
-        _nd.save(file, arr)
 
 
 def __dir__() -> list[str]:

@@ -28,7 +28,13 @@ class GroupAdaGrad(Optimizer):
         lr, wd, _ = self._begin(index)
         if wd:
             raise ArgumentError("GroupAdaGrad has no weight decay. Leave wd at 0.")
-        settings = {"rescale_grad": self.rescale_grad, "clip_gradient": self.clip_gradient or None}
         nd.contrib.group_adagrad_update(
-            weight, grad, state, lr=lr, epsilon=self.float_stable_eps, **settings, out=weight
+            weight,
+            grad,
+            state,
+            lr=lr,
+            epsilon=self.float_stable_eps,
+            rescale_grad=self.rescale_grad,
+            clip_gradient=self.clip_gradient or -1,
+            out=weight,
         )

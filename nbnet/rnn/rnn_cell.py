@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from .. import initializer
 from .. import ndarray as nd
@@ -76,11 +76,12 @@ class _Weighted(BaseRNNCell):
 
     def _project(self, x: Symbol, role: str, name: str) -> Symbol:
         units = self._num_hidden * len(self._gate_names)
-        return sym.FullyConnected(x, *self._weights[role], num_hidden=units, name=name)
+        weight, bias = self._weights[role]
+        return sym.FullyConnected(x, weight, bias, num_hidden=units, name=name)
 
     def _activate(self, x: Symbol, name: str | None = None) -> Symbol:
         if isinstance(self._activation, str):
-            return sym.Activation(x, act_type=self._activation, name=name)
+            return sym.Activation(x, act_type=cast(Any, self._activation), name=name)
         return self._activation(x, name=name)
 
     def __call__(self, inputs: Symbol, states: Sequence[Symbol]) -> Unrolled:
@@ -195,13 +196,14 @@ class FusedRNNCell(BaseRNNCell):
         output, *last = sym.RNN(
             time_major(inputs) if is_merged(inputs) else as_merged(inputs, 0),
             self._parameter,
-            *states,
+            states[0],
+            states[1] if len(states) > 1 else None,
             state_size=size,
             num_layers=layers,
             bidirectional=directions == 2,
             p=self._dropout,
             state_outputs=self._get_next_state,
-            mode=mode,
+            mode=cast(Any, mode),
             name=f"{self._prefix}rnn",
         )
         return time_major(output), last
@@ -277,7 +279,7 @@ class BaseConvRNNCell(_Weighted):
             i2h_bias=i2h_bias_initializer,
             h2h_bias=h2h_bias_initializer,
         )
-        settings = {**self._windows["i2h"], "num_filter": num_hidden, "layout": conv_layout}
+        settings: Any = {**self._windows["i2h"], "num_filter": num_hidden, "layout": conv_layout}
         example = sym.Convolution(sym.var("data"), **settings, name="example")
         self._state_shape = (0, *example.infer_shape(data=input_shape)[1][0][1:])
 
@@ -286,9 +288,10 @@ class BaseConvRNNCell(_Weighted):
         return [{"shape": self._state_shape, "__layout__": self._conv_layout}] * (1 + self._is_lstm)
 
     def _project(self, x: Symbol, role: str, name: str) -> Symbol:
-        settings = {**self._windows[role], "layout": self._conv_layout, "name": name}
+        settings: Any = {**self._windows[role], "layout": self._conv_layout, "name": name}
         channels = self._num_hidden * len(self._gate_names)
-        return sym.Convolution(x, *self._weights[role], num_filter=channels, **settings)
+        weight, bias = self._weights[role]
+        return sym.Convolution(x, weight, bias, num_filter=channels, **settings)
 
 
 class ConvRNNCell(BaseConvRNNCell):

@@ -3,11 +3,11 @@
 import functools
 import numbers
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from .._core import ArgumentError, IndexRangeError, Spec, make, suggestion
+from .._core import ArgumentError, IndexRangeError, Shape, Spec, make, suggestion
 from .._core.formats import from_symbol_json, replacing, to_symbol_json
 from .._core.graphs import Graph, Node, Value, ancestors, partition
 from .._core.operators import BROADCASTING_TWINS
@@ -75,7 +75,13 @@ def _needs_values(what: str, advice: str = "") -> Callable[..., NoReturn]:
     return refuse
 
 
-class Symbol:
+if TYPE_CHECKING:  # with the methods that `add_methods` adds
+    from .._frontend.signatures import SymbolMethods as _Base
+else:
+    _Base = object
+
+
+class Symbol(_Base):
     """One or more outputs of a graph. Make one with `sym.var` and operators.
 
     Its arithmetic does not broadcast (use `broadcast_add` and the like), and indexing chooses
@@ -437,7 +443,7 @@ class Symbol:
     copy = _needs_values("copy()", "Use F.identity.")
     detach = _needs_values("detach()", "Use F.stop_gradient.")
 
-    def __getattr__(self, name: str) -> Any:
+    def _from_spec(self, name: str) -> Any:
         if name in ("shape", "size", "ndim", "dtype"):
             shape, dtype = spec = self._spec(name)
             kind = dtype if self._follows_numpy else dtype.type
@@ -446,6 +452,14 @@ class Symbol:
             name in ("context", "ctx")
         )
         raise AttributeError(f"A Symbol has no `{name}`.{advice}")
+
+    if TYPE_CHECKING:
+        shape: Shape
+        size: int
+        ndim: int
+        dtype: Any
+    else:
+        __getattr__ = _from_spec
 
 
 _function_of = functools.partial(_operators.build, Symbol)

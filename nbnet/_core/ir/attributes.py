@@ -27,10 +27,11 @@ class Attribute(NamedTuple):
     parse: Parser
     expects: str
     default: Any
+    annotation: Any
 
 
 def declare(annotation: Any, default: Any = REQUIRED) -> Attribute:
-    return Attribute(*_reader(annotation), default)
+    return Attribute(*_reader(annotation), default, annotation)
 
 
 def to_text(value: Any) -> str:

@@ -178,7 +178,7 @@ class HybridBlock(Block):
         with Context(*device):  # so that the arrays that it makes are beside its input
             return self.hybrid_forward(nd, x, *args, **params)
 
-    def _first_array(self, args: Sequence[Any]) -> NDArray | Symbol:
+    def _first_array(self, args: Sequence[Any]) -> Any:
         leaves: list[Any] = []
         flatten(args, leaves)
         if not leaves:

@@ -69,7 +69,9 @@ class SparseEmbedding(Block):
 
     def forward(self, x: Any) -> Any:
         rows = self.weight.row_sparse_data(x)
-        return nd.Embedding(x, rows, *rows.shape, dtype=rows.dtype, sparse_grad=True)
+        return nd.Embedding(
+            x, rows, rows.shape[0], rows.shape[1], dtype=rows.dtype, sparse_grad=True
+        )
 
     __repr__ = Embedding.__repr__
 

@@ -1,21 +1,16 @@
-"""Write docs/operators.md from the definitions of the operators.
-
-python tools/write_operator_reference.py
-"""
+"""docs/operators.md, from the definitions of the operators."""
 
 import inspect
-from pathlib import Path
 
 import nbnet  # noqa: F401  (registers the operators)
 from nbnet._core.ir.attributes import REQUIRED, to_text
 from nbnet._core.ir.op import OPERATORS, Op
 
-PAGE = Path(__file__).parents[1] / "docs" / "operators.md"
 NAMESPACES = ("contrib", "linalg", "image", "random", "sparse")
 INTRODUCTION = """\
 # Operators
 
-`tools/write_operator_reference.py` writes this page from the operators' definitions.
+`python -m tools.write_interface` writes this page from the operators' definitions.
 
 Each operator is a function of both `nd` and `sym`: its inputs come first, and then its attributes.
 `nd` functions also take `out`, and `sym` functions `name` and `attr`. An attribute may be given
@@ -47,7 +42,7 @@ def entry(kind: type[Op]) -> str:
     lines += [inspect.getdoc(kind) or "", ""]
     if attributes:
         lines += ["| Attribute | Takes | Default |", "|---|---|---|"]
-        for key, (_, expects, default) in attributes.items():
+        for key, (_, expects, default, _) in attributes.items():
             shown = "required" if default is REQUIRED else f"`{to_text(default)}`"
             lines.append(f"| `{key}` | {expects} | {shown} |")
         lines.append("")
@@ -60,8 +55,7 @@ def entry(kind: type[Op]) -> str:
 
 
 def page() -> str:
-    # Operators that users have defined in this process are not nbnet's.
-    kinds = {k for k in OPERATORS.values() if public_names(k) and not is_users(k)}
+    kinds = {k for k in OPERATORS.values() if public_names(k)}
     sections: dict[str, list[str]] = {space: [] for space in ("", *NAMESPACES)}
     for kind in sorted(kinds, key=lambda kind: (public_names(kind)[0].lower(), kind.name)):
         sections[public_names(kind)[0].rpartition(".")[0]].append(entry(kind))
@@ -69,11 +63,3 @@ def page() -> str:
     for space, entries in sections.items():
         parts += [f"## {space or 'nd and sym'}\n", *entries]
     return "\n".join(parts)
-
-
-def is_users(kind: type[Op]) -> bool:
-    return not kind.__module__.startswith("nbnet.")
-
-
-if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
