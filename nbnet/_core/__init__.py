@@ -5,7 +5,7 @@ This one has errors, specs, arrays, the tape, `invoke` and the thread's state. T
 """
 
 from . import library  # registers the operators
-from .backends.cpu.native.machine import THREADS
+from .backends.cores import thread_count
 from .backends.gpus import device_with, gpu_for, survey
 from .backends.lower import compute
 from .ir.cache import BoundedCache
@@ -138,7 +138,6 @@ __all__ = [
     "SparseArray",
     "Spec",
     "Storage",
-    "THREADS",
     "TYPE_CODES",
     "UnsupportedError",
     "UserCodeError",
@@ -183,6 +182,7 @@ __all__ = [
     "suggestion",
     "survey",
     "thread",
+    "thread_count",
     "user_source",
     "variable_holding",
     "wants_gradient",

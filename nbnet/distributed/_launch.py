@@ -19,7 +19,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from .._core import ArgumentError, MXNetError, UnsupportedError
+from .._core import ArgumentError, MXNetError, UnsupportedError, thread_count
 from ..kvstore._exchange import SUPERVISED
 from ..kvstore._world import RankError, patience
 
@@ -86,10 +86,8 @@ def _pickled(fn: Callable[..., Any], args: tuple[Any, ...]) -> bytes:
 
 
 def _environment(workers: int, threads: int | None) -> dict[str, str]:
-    from .._core import THREADS
-
     counts = ("NBNET_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
-    settings = dict.fromkeys(counts, str(threads or max(THREADS // workers, 1)))
+    settings = dict.fromkeys(counts, str(threads or max(thread_count() // workers, 1)))
     # Shared memory only, since every rank is on this machine.
     return {"UCX_TLS": "self,sm", **os.environ, **settings, SUPERVISED: "1"}
 

@@ -11,8 +11,7 @@ from nbnet.numpy._products import dot as dot, einsum as einsum, inner as inner, 
 from nbnet.numpy._reductions import all as all, any as any, argmax as argmax, argmin as argmin, average as average, cumsum as cumsum, diff as diff, ediff1d as ediff1d, max as max, mean as mean, min as min, percentile as percentile, prod as prod, quantile as quantile, std as std, sum as sum, var as var
 from nbnet.numpy._shapes import atleast_1d as atleast_1d, atleast_2d as atleast_2d, atleast_3d as atleast_3d, broadcast_arrays as broadcast_arrays, broadcast_to as broadcast_to, diag as diag, diag_indices_from as diag_indices_from, diagflat as diagflat, diagonal as diagonal, expand_dims as expand_dims, flip as flip, fliplr as fliplr, flipud as flipud, moveaxis as moveaxis, ndim as ndim, pad as pad, ravel as ravel, repeat as repeat, reshape as reshape, resize as resize, roll as roll, rot90 as rot90, shape as shape, shares_memory as shares_memory, size as size, squeeze as squeeze, swapaxes as swapaxes, tile as tile, transpose as transpose, tril as tril
 from nbnet.numpy._symbol import _Symbol as _Symbol
-from numpy import bool as bool, dtype as dtype, finfo as finfo, float16 as float16, float32 as float32, float64 as float64, int32 as int32, int64 as int64, int8 as int8, uint8 as uint8
-from numpy._core.arrayprint import set_printoptions as set_printoptions
+from numpy import bool as bool, dtype as dtype, finfo as finfo, float16 as float16, float32 as float32, float64 as float64, int32 as int32, int64 as int64, int8 as int8, promote_types as promote_types, set_printoptions as set_printoptions, uint8 as uint8
 def absolute(x: Any, out: Any = None) -> Any:
     """Absolute value."""
 def add(x1: Any, x2: Any, out: Any = None) -> Any:
@@ -223,70 +222,6 @@ def positive(*args: Any, **kwargs: Any) -> Any:
     """NumPy's `positive`, on a copy of the values. It has no gradient, and no Symbol."""
 def power(x1: Any, x2: Any, out: Any = None) -> Any:
     """`x1 ** x2`."""
-def promote_types(type1, type2, /):
-    """promote_types(type1, type2, /)
-
-    Returns the data type with the smallest size and smallest scalar
-    kind to which both ``type1`` and ``type2`` may be safely cast.
-    The returned data type is always considered "canonical", this mainly
-    means that the promoted dtype will always be in native byte order.
-
-    This function is symmetric, but rarely associative.
-
-    Parameters
-    ----------
-    type1 : dtype or dtype specifier
-        First data type.
-    type2 : dtype or dtype specifier
-        Second data type.
-
-    Returns
-    -------
-    out : dtype
-        The promoted data type.
-
-    Notes
-    -----
-    Please see `numpy.result_type` for additional information about promotion.
-
-    Starting in NumPy 1.9, promote_types function now returns a valid string
-    length when given an integer or float dtype as one argument and a string
-    dtype as another argument. Previously it always returned the input string
-    dtype, even if it wasn't long enough to store the max integer/float value
-    converted to a string.
-
-    .. versionchanged:: 1.23.0
-
-    NumPy now supports promotion for more structured dtypes.  It will now
-    remove unnecessary padding from a structure dtype and promote included
-    fields individually.
-
-    See Also
-    --------
-    result_type, dtype, can_cast
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> np.promote_types('f4', 'f8')
-    dtype('float64')
-
-    >>> np.promote_types('i8', 'f4')
-    dtype('float64')
-
-    >>> np.promote_types('>i8', '<c8')
-    dtype('complex128')
-
-    >>> np.promote_types('i4', 'S8')
-    dtype('S11')
-
-    An example of a non-associative case:
-
-    >>> p = np.promote_types
-    >>> p('S', p('i1', 'u1'))
-    dtype('S6')
-    >>> p(p('S', 'i1'), 'u1')
-    dtype('S4')"""
 def ptp(*args: Any, **kwargs: Any) -> Any:
     """NumPy's `ptp`, on a copy of the values. It has no gradient, and no Symbol."""
 def radians(x: Any, out: Any = None) -> Any:

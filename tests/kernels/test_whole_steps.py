@@ -141,7 +141,7 @@ def test_the_pool_follows_affinity(tmp_path, monkeypatch):
     ],
 )
 def test_container_quotas(files, cores, tmp_path):
-    from nbnet._core.backends.cpu.native.machine import _container_quota
+    from nbnet._core.backends.cores import _container_quota
 
     (tmp_path / "own").write_text("5:memory:/c\n3:cpu,cpuacct:/job/step\n0::/a/b\n")
     for name, text in files.items():
@@ -151,13 +151,13 @@ def test_container_quotas(files, cores, tmp_path):
 
 
 def test_omp_num_threads_of_zero_counts_as_not_set(monkeypatch):
-    from nbnet._core.backends.cpu.native.machine import _thread_count
+    from nbnet._core.backends.cores import thread_count
 
     for variable in "NBNET_NUM_THREADS", "OMP_NUM_THREADS":
         monkeypatch.delenv(variable, raising=False)
-    usual = _thread_count()
+    usual = thread_count()
     monkeypatch.setenv("OMP_NUM_THREADS", "0")
-    assert _thread_count() == usual
+    assert thread_count() == usual
 
 
 def test_equal_formulas_with_unread_scalars_do_not_share_a_kernel():
