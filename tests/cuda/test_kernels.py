@@ -136,5 +136,5 @@ def test_a_cast_that_is_out_of_range(given, wanted):
 
 
 def test_many_threads_find_one_maximum():
-    launches = kernel_for(task_of(make("argmax"), [np.zeros(1 << 20, "f4")])).launches
+    launches = kernel_for(task_of(make("_argmax", axis=0), [np.zeros(1 << 20, "f4")])).launches
     assert max(launch.blocks for launch in launches) >= 128

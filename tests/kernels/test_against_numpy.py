@@ -69,12 +69,12 @@ def agree(op, inputs, tolerance=2e-5):
     return expected[len(inputs) :]
 
 
-def agree_with_gradients(op, inputs, tolerance=2e-5):
+def agree_with_gradients(op, inputs, tolerance=2e-5, mask=True):
     """The operator, and each of the operators that its gradient is made of."""
     outputs = agree(op, inputs, tolerance)
     graph = typed(single_node_graph(op, len(inputs)), [Spec(x.shape, x.dtype) for x in inputs])
     heads = graph.outputs[: op.visible_outputs()]
-    backward = differentiate(graph, heads, graph.inputs)
+    backward = differentiate(graph, heads, graph.inputs if mask else graph.inputs[:-1])
     if getattr(op, "fix_gamma", False):
         inputs[1][:] = 1
     forward = dict(

@@ -35,6 +35,11 @@ def common_type(first: np.dtype, second: np.dtype) -> np.dtype:
     return INT32 if both == np.int16 else both
 
 
+def summed_in(dtype: np.dtype) -> np.dtype:
+    """The type for sums and statistics of floats: a half type becomes float32."""
+    return FLOAT32 if dtype.kind == "f" and dtype.itemsize < 4 else dtype
+
+
 def choosing(types: Types) -> Promotion:
     """For results that are among the inputs."""
     common = functools.reduce(common_type, types)

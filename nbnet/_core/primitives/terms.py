@@ -11,8 +11,8 @@ from ..ir.errors import Misfit, MXNetError
 from ..ir.graph import Graph, Node, Value
 from ..ir.infer import infer_outputs
 from ..ir.op import Op, lookup, make
-from ..ir.promotion import INT64, promotion_for
-from ..ir.spec import FLOAT32, Shape, Spec
+from ..ir.promotion import INT64, promotion_for, summed_in
+from ..ir.spec import Shape, Spec
 from .scalar.formula import Formula, trace_body
 
 TermLike = Union["Term", int, float]
@@ -64,7 +64,7 @@ class Term:
 
     def widened(self) -> "Term":
         """In a type that is fit for sums and statistics: a half type becomes float32."""
-        return self.astype(FLOAT32) if self.dtype.kind == "f" and self.dtype.itemsize < 4 else self
+        return self.astype(summed_in(self.dtype))
 
     def transpose(self, *order: int) -> "Term":
         order = tuple(axis % self.ndim for axis in order)

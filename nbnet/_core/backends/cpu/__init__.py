@@ -6,7 +6,18 @@ from ..link import link
 
 with interrupts_held():
     from .. import composed
-    from . import convolution, dropout, gemm, lookup, loops, pooling, rearrange, softmax
+    from . import (
+        attention,
+        convolution,
+        decoding,
+        dropout,
+        gemm,
+        lookup,
+        loops,
+        pooling,
+        rearrange,
+        softmax,
+    )
     from .loop_source import can_print
     from .recipe import NativeKernel, Recipe, implements
 

@@ -2,12 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-
-from ...primitives.random_bits import FIRST_MULTIPLIER, INCREMENT, RANDOM_BITS, SECOND_MULTIPLIER
 from ..layouts import Ref
 from .native.compile import task
-from .native.raw import Floats, Ints, float_from_bits
+from .native.random import drop_some, threshold_for
+from .native.raw import Floats, Ints, at, float_from_bits
 from .recipe import Recipe
 
 BLOCK = 4096
@@ -20,25 +18,11 @@ def _keep_seed(lo: int, hi: int, bits: int, seed: Ints) -> None:
 
 @task
 def _drop(
-    lo: int,
-    hi: int,
-    x: Floats,
-    y: Floats,
-    size: int,
-    seed: Ints,
-    skip: int,
-    threshold: int,
+    lo: int, hi: int, x: Floats, y: Floats, size: int, seed: Ints, skip: int, threshold: int,
     scale: float,
-    increment: int,
-    first: int,
-    second: int,
-) -> None:
-    start = np.uint64(seed[0])
-    for i in range(lo * BLOCK, min(size, hi * BLOCK)):
-        z = start + np.uint64(skip + i) * np.uint64(increment)
-        z = (z ^ (z >> np.uint64(30))) * np.uint64(first)
-        z = (z ^ (z >> np.uint64(27))) * np.uint64(second)
-        y[i] = x[i] * (scale if z >= np.uint64(threshold) else np.float32(0))
+) -> None:  # fmt: skip
+    start, count = lo * BLOCK, min(size, hi * BLOCK) - lo * BLOCK
+    drop_some(at(x, start), at(y, start), count, seed[0], skip + start, threshold, scale)
 
 
 def keep_seed(recipe: Recipe, value: Any, seed: Ref) -> None:
@@ -46,9 +30,5 @@ def keep_seed(recipe: Recipe, value: Any, seed: Ref) -> None:
 
 
 def drop(recipe: Recipe, p: float, data: Ref, seed: Ref, out: Ref, skip: int = 0) -> None:
-    threshold = np.uint64(int(p * 2**RANDOM_BITS) << (64 - RANDOM_BITS))
-    words = [
-        each.view(np.int64) for each in (threshold, INCREMENT, FIRST_MULTIPLIER, SECOND_MULTIPLIER)
-    ]
-    arguments = (data, out, data.size, seed, skip, words[0], 1 / (1 - p), *words[1:])
+    arguments = (data, out, data.size, seed, skip, threshold_for(p), 1 / (1 - p))
     recipe.launch(_drop, -(-data.size // BLOCK), 4 * data.size, *arguments)

@@ -216,9 +216,9 @@ def multiply(
         recipe.sum(target, c.start.reshape(1, batch * rows * columns), accumulate)
 
 
-def packed_once(recipe: Recipe, b: Right) -> Right:
+def packed_once(recipe: Recipe, b: Right, tile: Tile | None = None) -> Right:
     """A copy in panels, for many products to use."""
-    depth, width = b.depth.size, best_tile(b.columns).width
+    depth, width = b.depth.size, (tile or best_tile(b.columns)).width
     count = -(-b.columns // width)
     panels = recipe.scratch(b.batch.size * count, depth, width)
     source = (b.start, b.batch, b.depth, depth, b.column_stride if b.columns > 1 else 1, b.columns)
