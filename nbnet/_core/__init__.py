@@ -83,7 +83,7 @@ from .runtime.sparse.pattern import (
     as_storage_type,
 )
 from .runtime.sparse.rules import gradient_types
-from .runtime.storage import Storage, on_borrowed_memory, pool
+from .runtime.storage import Storage, blank_storage, on_borrowed_memory, pool
 from .runtime.tape import (
     Leaf,
     Link,
@@ -152,6 +152,7 @@ __all__ = [
     "assign_sparse",
     "attach",
     "backward",
+    "blank_storage",
     "cast_scalar",
     "changed",
     "check_gradient_fits",

@@ -9,6 +9,7 @@ from ..context import Context, cpu, cpu_pinned, current_context, gpu, gpu_memory
 from ..ndarray import waitall
 from ..util import is_np_array, is_np_shape, reset_np, set_np, use_np, use_np_array, use_np_shape
 from . import image, random
+from ._attention import rotary_embedding, scaled_dot_product_attention
 from ._classic import for_np as _for_np
 from ._functions import constraint_check, load, nonzero, reshape, save
 from .random import seed
@@ -28,6 +29,7 @@ _CLASSIC = {
     "erfinv": "erfinv",
     "fully_connected": "FullyConnected",
     "gamma": "gamma",
+    "gelu_tanh": "gelu_tanh",
     "gammaln": "gammaln",
     "gather_nd": "gather_nd",
     "layer_norm": "LayerNorm",
@@ -41,11 +43,13 @@ _CLASSIC = {
     "pooling": "Pooling",
     "relu": "relu",
     "reshape_like": "reshape_like",
+    "rms_norm": "rms_norm",
     "rnn": "RNN",
     "roi_pooling": "ROIPooling",
     "sequence_mask": "SequenceMask",
     "shape_array": "shape_array",
     "sigmoid": "sigmoid",
+    "silu": "silu",
     "slice": "slice",
     "smooth_l1": "smooth_l1",
     "softmax": "softmax",

@@ -154,6 +154,20 @@ EXAMPLES = {
     ]
     + [call(np.array([[2.0, 0, 3, 0, 1]]), how="prod", axis=-1)],
     "_recurrence": [call(M, M, axis=1, reverse=reverse) for reverse in (False, True)],
+    "scaled_dot_product_attention": [
+        call((1, 2, 2, 2), (1, 1, 3, 2), (1, 1, 3, 2), causal=True),
+        call((1, 2, 1, 2), (1, 3, 1, 2), (1, 3, 1, 1), M, use_mask=True, layout="BLHD", p=0.2),
+    ],
+    "cached_attention": [
+        call(
+            *[(1, 1, 2, 2)] * 3,
+            *[Fixed(np.ones((1, 1, 40, 2)))] * 2,
+            Fixed([0], "int64"),
+        )
+    ],
+    "_attention_mask": [call(Fixed([1, 0, 1])), call(Fixed([1, 1, 1]), M)],
+    "rms_norm": [call(M, (3,))],
+    "rotary_embedding": [call((1, 2, 3, 4)), call((1, 2, 1, 3), frequencies=(0.5,), layout="BLHD")],
     "_reduce": [call(CUBE, how=how, shape=(3, 1)) for how in ("sum", "prod", "max")],
     "broadcast_to": [call((1, 3), shape=(2, 0))],
     "broadcast_axis": [call((2, 1), axis=1, size=3)],

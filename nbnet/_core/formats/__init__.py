@@ -4,6 +4,7 @@ from .drafts import recover
 from .files import (
     FileError,
     MissingFileError,
+    MissingPackageError,
     append_whole,
     explaining,
     files_under,
@@ -38,6 +39,7 @@ __all__ = [
     "ANNOTATION_KEYWORDS",
     "FileError",
     "MissingFileError",
+    "MissingPackageError",
     "SAFETENSORS_START",
     "SAFETENSORS_SUFFIX",
     "append_whole",

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..ir.equations import Equations, Operand
-from ..ir.errors import IndexRangeError
+from ..ir.errors import ArgumentError, IndexRangeError
 from ..ir.op import Op, register
 from ..ir.promotion import BOOL, INT64, summed_in
 from ..ir.spec import Spec
@@ -15,6 +15,7 @@ from ..primitives.chain_rule import pullback
 from ..primitives.matmul import PRODUCT_SPEEDUP
 from ..primitives.scalar import primitives as p
 from ..primitives.terms import Builder, Term
+from .defined import operator
 from .dropout import dropped
 
 Layout = Literal["BHLD", "BLHD"]
@@ -162,7 +163,7 @@ class Attention(_Attending):
     ) -> list[Term]:
         weights, log_sums = self.pattern(F, query, key, mask)
         seeds = [F._seed()] if self.is_seeded() else []
-        weights = dropped(F, weights, *seeds, self.p) if seeds else weights
+        weights = dropped(F, weights, seeds[0], self.p) if seeds else weights
         return [self._mixed(weights, self._heads_first(value)), log_sums, *seeds]
 
     def grad(self, F: Builder, g: Term, *inputs: Term) -> Any:
@@ -200,6 +201,23 @@ class AttentionBackward(Op):
 
     def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
         return 3 * self.forward.work(inputs[1:], inputs)
+
+
+def _as_flags(mask: np.ndarray) -> np.ndarray:
+    if (wrong := mask[(mask != 0) & (mask != 1)]).size:
+        raise ArgumentError(
+            f"An attention mask has 1 for a key that is seen and 0 for one that is hidden, not "
+            f"{wrong[0]}. What is to be added to the scores goes in `bias`."
+        )
+    return mask
+
+
+@operator("_attention_mask")
+def attention_mask(F: Builder, mask: Term, bias: Term | None = None) -> Term:
+    """A user's mask of 0s and 1s and any bias, as the one mask of the attention."""
+    if mask.dtype.kind == "f":  # which other libraries would add, so it had better be checked
+        mask = F.call(_as_flags, [mask], Spec(mask.shape, BOOL))
+    return mask.astype(BOOL) if bias is None else _without(F, bias, mask.astype(BOOL))
 
 
 def checked_room(filled: np.ndarray, *, count: int, capacity: int) -> np.ndarray:

@@ -128,7 +128,7 @@ class Storage:
     @property
     def announces_writes(self) -> bool:
         """Whether `on_write` is sure to be called before its values change."""
-        return type(self) is _PooledStorage and not hasattr(self, "is_exported")
+        return isinstance(self, _PooledStorage) and not hasattr(self, "is_exported")
 
     def before_write(self) -> None:
         self.version += 1
@@ -169,6 +169,21 @@ class _PooledStorage(Storage):
             pool.returned.append((self._memory, address))  # type: ignore[arg-type]
 
 
+class _BlankStorage(_PooledStorage):
+    """It holds zeros, which take no room until they are touched."""
+
+    __slots__ = ()
+    _lock = threading.RLock()  # its first two users may both be readers
+
+    def memory(self) -> np.ndarray:
+        with self._lock:
+            if self._memory is None:
+                memory, address = pool.take(self.nbytes)
+                memory[:] = 0
+                self._memory, self._address = memory, address
+        return self._memory
+
+
 class _GpuStorage(Storage):
     __slots__ = ("_block",)
     on_gpu = True
@@ -190,3 +205,9 @@ def new_storage(nbytes: int, device: Device) -> Storage:
     if device.kind == "gpu":
         return _GpuStorage(nbytes, device)
     return (Storage if nbytes < _POOLED_FROM else _PooledStorage)(nbytes, device)
+
+
+def blank_storage(nbytes: int, device: Device) -> Storage | None:
+    """One that holds zeros without being written, if it is large and on the CPU."""
+    is_worth_it = device.kind != "gpu" and nbytes >= _POOLED_FROM
+    return _BlankStorage(nbytes, device) if is_worth_it else None

@@ -6,7 +6,7 @@ import re
 import textwrap
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -16,10 +16,12 @@ from ..._core import ArgumentError, FormatError, MXNetError, Scope, Source, thre
 from ..._core.formats import reading, replacing, together
 from ..._frontend.warnings import warn
 from ...initializer import _without_role
+from ...ndarray import NDArray
 from ..parameter import Constant, Parameter, ParameterDict
-from ..parameter._loading import load_into, read_named
+from ..parameter._loading import as_saved, load_into, read_named
 from ..parameter._parameter import Contexts
 from ..utils import HookHandle
+from ._arguments import by_position
 from ._listed import leads_to, listed_in
 from ._naming import NameScope, new_scope, title_of
 from ._nesting import flatten
@@ -104,9 +106,11 @@ class Block:
 
     # ---- Calling
 
-    def __call__(self, *args: Any) -> Any:
-        """`forward`, with the hooks around it."""
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """`forward`, with the hooks around it. They see all its arguments by position."""
         scopes = thread.scopes
+        if kwargs:
+            args = by_position(self, args, kwargs)
         caller = scopes.block
         try:
             scopes.block = self._call_scopes.get(caller) or self._scope_below(caller)
@@ -382,7 +386,18 @@ class Block:
             cast_dtype: where types differ, convert the saved values to the `'current'` type, or
                 the parameter to the `'saved'` one, as `dtype_source` says.
         """
-        saved, parameters = read_named(filename), self._params_by_key()
+        options = (allow_missing, ignore_extra, cast_dtype, dtype_source)
+        self._load(read_named(filename), filename, ctx, *options)
+
+    def _load(
+        self,
+        saved: dict[str, NDArray],
+        filename: Any,
+        ctx: Contexts,
+        allow_missing: bool,
+        *options: Any,
+    ) -> None:
+        parameters = self._params_by_key()
         by_path, attached = parameters, self._collect_params_with_prefix()
         if not any("." in name for name in saved):  # it may have been saved by name
             full = self.collect_params()._params
@@ -392,11 +407,24 @@ class Block:
             saved, parameters = max(readings, key=lambda pair: len(pair[0].keys() & pair[1]))
         loose = by_path.keys() - attached.keys() if parameters is by_path else set()
         lacks_loose = bool(loose) and loose.isdisjoint(saved)  # as in MXNet's files
-        options = (allow_missing, ignore_extra, cast_dtype, dtype_source)
         wanted = attached if lacks_loose else parameters
-        load_into(wanted, saved, filename, ctx, *options, self._paths())
+        load_into(wanted, saved, filename, ctx, allow_missing, *options, self._paths())  # type: ignore[call-arg]
         if lacks_loose and not allow_missing:
-            warn(f"{os.fspath(filename)} has no `{min(loose)}`, nor anything else in a plain list.")
+            origin = "The dict" if filename is None else os.fspath(filename)
+            warn(f"{origin} has no `{min(loose)}`, nor anything else in a plain list.")
+
+    def load_dict(
+        self,
+        param_dict: Mapping[str, Any],
+        ctx: Contexts = None,
+        allow_missing: bool = False,
+        ignore_extra: bool = False,
+        cast_dtype: bool = False,
+        dtype_source: str = "current",
+    ) -> None:
+        """As `load_parameters`, from nbnet, NumPy or PyTorch arrays by path, as `0.weight`."""
+        saved = {name: as_saved(name, values) for name, values in param_dict.items()}
+        self._load(saved, None, ctx, allow_missing, ignore_extra, cast_dtype, dtype_source)
 
     def save(self, prefix: Any) -> None:
         """Write `prefix-model.params`, and `prefix-model.json` to say what is hybridized."""

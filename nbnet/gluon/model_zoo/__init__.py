@@ -1,3 +1,3 @@
-"""Well-known architectures, with the parameter names that MXNet's weight files have."""
+"""Well-known architectures, and their pretrained weights."""
 
-from . import model_store, vision
+from . import model_store, text, vision

@@ -1,7 +1,9 @@
 """The standard layers."""
 
 from ..block import Block, HybridBlock, SymbolBlock
-from .activations import ELU, GELU, SELU, Activation, LeakyReLU, PReLU, Swish
+from ._normalization import RMSNorm
+from .activations import ELU, GELU, SELU, Activation, LeakyReLU, PReLU, SiLU, Swish
+from .attention import DotProductAttention, MultiHeadAttention, RotaryEmbedding
 from .basic_layers import (
     BatchNorm,
     BatchNormReLU,

@@ -166,3 +166,22 @@ class GroupNorm(_Normalization):
 
     def __repr__(self) -> str:
         return self._title
+
+
+class RMSNorm(HybridBlock):
+    """`x / sqrt(mean(x**2) + epsilon) * gamma`, over the last axis."""
+
+    def __init__(
+        self,
+        epsilon: float = 1e-6,
+        gamma_initializer: Any = "ones",
+        in_channels: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self._epsilon = epsilon
+        channels = (count(self, "in_channels", in_channels, 0), "in_channels", in_channels)
+        self.gamma = parameter(self, "gamma", [channels], init=gamma_initializer)
+
+    def hybrid_forward(self, F: Any, x: Any, gamma: Any) -> Any:
+        return call(F, "rms_norm", {"eps": self._epsilon}, x, gamma)

@@ -7,7 +7,7 @@ from ..._core import ArgumentError, make
 from ..block import HybridBlock
 from ._layer import call, count, parameter
 
-__all__ = ["ELU", "GELU", "SELU", "Activation", "LeakyReLU", "PReLU", "Swish"]
+__all__ = ["ELU", "GELU", "SELU", "Activation", "LeakyReLU", "PReLU", "SiLU", "Swish"]
 
 
 class Activation(HybridBlock):
@@ -74,10 +74,25 @@ class SELU(HybridBlock):
 
 
 class GELU(HybridBlock):
-    """`x * (1 + erf(x / sqrt(2))) / 2`."""
+    """`x * (1 + erf(x / sqrt(2))) / 2`, or with `approximation='tanh'` the form that GPT-2 has."""
+
+    def __init__(self, *args: Any, approximation: str = "erf", **kwargs: Any) -> None:
+        if approximation not in ("erf", "tanh"):
+            raise ArgumentError(f"GELU: approximation is 'erf' or 'tanh', not {approximation!r}.")
+        super().__init__(*args, **kwargs)
+        self._approximation = approximation
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
+        if self._approximation == "tanh":
+            return call(F, "gelu_tanh", {}, x)
         return call(F, "LeakyReLU", {"act_type": "gelu"}, x)
+
+
+class SiLU(HybridBlock):
+    """`x * sigmoid(x)`."""
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        return call(F, "silu", {}, x)
 
 
 class Swish(HybridBlock):

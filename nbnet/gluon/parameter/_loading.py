@@ -23,6 +23,16 @@ def read_named(filename: Any) -> dict[str, NDArray]:
     return saved or {}
 
 
+def as_saved(name: str, values: Any) -> NDArray:
+    """An array of any library as one of ours, of the same type."""
+    if isinstance(values, NDArray):
+        return values
+    if not hasattr(values, "__array__"):
+        raise ArgumentError(f"`{name}` must be an array, not {type(values).__name__}.")
+    values = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+    return nd.array(values, dtype=values.dtype)
+
+
 def load_into(
     parameters: Mapping[str, "Parameter"],
     saved: Mapping[str, NDArray],

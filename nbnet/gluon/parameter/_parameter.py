@@ -13,18 +13,21 @@ from ..._core import (
     CSR,
     DENSE,
     ArgumentError,
+    Array,
     Device,
     Label,
     Leaf,
     MXNetError,
     Req,
     ShapeError,
+    Spec,
     UnsupportedError,
     acting,
     as_dtype,
     as_grad_req,
     as_storage_type,
     aside,
+    blank_storage,
     changed,
     user_source,
     wrapped,
@@ -221,10 +224,22 @@ class Parameter(Declaration):
             array._array.label = self._label
             if self._grad_req != "null":
                 with aside():
-                    gradient = nd.zeros(array.shape, array.context, array.dtype, self._grad_stype)
+                    gradient = self._new_gradient(array)
                 gradient._array.label = Label(self.name, "gradient", self._label.causes)
                 array._link = Leaf(wrapped(self._array_type, gradient._array), Req(self._grad_req))
         self._arrays = {array._device: array for array in arrays}
+
+    def _new_gradient(self, array: NDArray) -> NDArray:
+        """Zeros, which a model that only predicts never pays for."""
+        spec = Spec(*array._array.spec)
+        if self._grad_stype == "default" and (storage := blank_storage(spec.nbytes, array._device)):
+            return NDArray._wrap(Array(storage, 0, spec))
+        return nd.zeros(array.shape, array.context, array.dtype, self._grad_stype)
+
+    def _own(self, array: NDArray) -> None:
+        """Take `array` itself as its one copy."""
+        self._adopt([array])
+        self._deferred_init = None
 
     def set_data(self, data: Any) -> None:
         """Copy `data` into its array on every context."""
