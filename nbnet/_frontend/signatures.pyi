@@ -649,6 +649,12 @@ class Operators(Generic[A]):
         The shapes broadcast as in NumPy."""
     def broadcast_to(self, data: A | None = None, shape: int | Sequence[int] = ..., **options: Unpack[Options]) -> A:
         """`data` with axes of size 1 stretched to `shape`, in which 0 keeps a size."""
+    def cached_attention(self, query: A | None = None, key: A | None = None, value: A | None = None, keys: A | None = None, values: A | None = None, filled: A | None = None, scale: float | None = None, layout: Literal['BHLD', 'BLHD'] = 'BHLD', **options: Unpack[Options]) -> A:
+        """Causal attention over all the keys and values so far, to which it adds the new ones.
+
+        `keys` and `values` are `(batch, heads, capacity, width)`, and `filled` is one int64 that says
+        how many positions they hold. All three are changed in place, so the shapes stay the same from
+        step to step. The other inputs are those of `scaled_dot_product_attention`."""
     def cast_storage(self, data: A | None = None, stype: Literal['default', 'csr', 'row_sparse'] = ..., **options: Unpack[Options]) -> A:
         """A copy of `data` that is stored as `stype` says. Sparse storage leaves out zeros."""
     def cbrt(self, data: A | None = None, **options: Unpack[Options]) -> A:
@@ -718,6 +724,8 @@ class Operators(Generic[A]):
         """`log(abs(gamma(data)))`, without overflow."""
     def gather_nd(self, data: A | None = None, indices: A | None = None, **options: Unpack[Options]) -> A:
         """`data[indices[0], indices[1], ...]`: the first axis of `indices` runs over coordinates."""
+    def gelu_tanh(self, data: A | None = None, **options: Unpack[Options]) -> A:
+        """`data * (1 + tanh(sqrt(2 / pi) * (data + 0.044715 * data**3))) / 2`: nearly GELU."""
     def hard_sigmoid(self, data: A | None = None, alpha: float = 0.2, beta: float = 0.5, **options: Unpack[Options]) -> A:
         """`alpha * data + beta`, held between 0 and 1."""
     def im2col(self, data: A | None = None, kernel: int | Sequence[int] = ..., stride: int | Sequence[int] = (), dilate: int | Sequence[int] = (), pad: int | Sequence[int] = (), **options: Unpack[Options]) -> A:
@@ -823,14 +831,32 @@ class Operators(Generic[A]):
         """`data` in the opposite order along each axis in `axis`."""
     def rint(self, data: A | None = None, **options: Unpack[Options]) -> A:
         """Round to the nearest integer, halves down."""
+    def rms_norm(self, data: A | None = None, gamma: A | None = None, eps: float = 1e-06, **options: Unpack[Options]) -> A:
+        """`data / sqrt(mean(data**2) + eps) * gamma`, over the last axis."""
     def rmsprop_update(self, weight: A | None = None, grad: A | None = None, n: A | None = None, lr: float = ..., gamma1: float = 0.95, epsilon: float = 1e-08, wd: float = 0.0, rescale_grad: float = 1.0, clip_gradient: float = -1.0, clip_weights: float = -1.0, **options: Unpack[Options]) -> A:
         """RMSProp: the gradient is divided by the root of `n`, the running mean of its square."""
     def rmspropalex_update(self, weight: A | None = None, grad: A | None = None, n: A | None = None, g: A | None = None, delta: A | None = None, lr: float = ..., gamma1: float = 0.95, gamma2: float = 0.9, epsilon: float = 1e-08, wd: float = 0.0, rescale_grad: float = 1.0, clip_gradient: float = -1.0, clip_weights: float = -1.0, **options: Unpack[Options]) -> A:
         """Centred RMSProp: it divides by the gradient's standard deviation, and has momentum."""
+    def rotary_embedding(self, data: A | None = None, start: A | None = None, base: float = 10000.0, frequencies: float | Sequence[float] = (), layout: Literal['BHLD', 'BLHD'] = 'BHLD', use_start: bool = False, **options: Unpack[Options]) -> A:
+        """Turns pairs of features by angles that grow with the position (Su et al., 2021).
+
+        `data` is laid out as for `scaled_dot_product_attention`. Feature `i` is paired with feature
+        `i + width / 2`, and turned by `position * base ** (-2 * i / width)`. If `frequencies` are given
+        they replace those powers, and only twice as many features are turned. With `use_start`, the
+        first position is `start`, one int64, rather than 0."""
     def round(self, data: A | None = None, **options: Unpack[Options]) -> A:
         """Round to the nearest integer, halves away from zero."""
     def rsqrt(self, data: A | None = None, **options: Unpack[Options]) -> A:
         """`1 / sqrt(data)`."""
+    def scaled_dot_product_attention(self, query: A | None = None, key: A | None = None, value: A | None = None, mask: A | None = None, scale: float | None = None, layout: Literal['BHLD', 'BLHD'] = 'BHLD', causal: bool = False, use_mask: bool = False, p: float = 0, **options: Unpack[Options]) -> A:
+        """`softmax(query @ key.T * scale + mask) @ value`, for each head of each sample.
+
+        The arrays are `(batch, heads, length, width)`, or under the layout BLHD `(batch, length,
+        heads, width)`. `key` and `value` may have fewer heads, each shared by a run of the queries'.
+        `scale` is `1 / sqrt(width)` by default. With `use_mask`, `mask` broadcasts to `(batch, heads,
+        queries, keys)`: floats are added to the scores, and otherwise 0 hides a key. With `causal`,
+        the last query sees all the keys, and each earlier one a key less. A query that sees none gives
+        zeros. `p` is the dropout on the weights, in training."""
     def scatter_nd(self, data: A | None = None, indices: A | None = None, shape: int | Sequence[int] = ..., **options: Unpack[Options]) -> A:
         """Zeros of `shape`, with `data` where `gather_nd` would find it. Of repeats, the last wins."""
     def sgd_mom_update(self, weight: A | None = None, grad: A | None = None, mom: A | None = None, lr: float = ..., momentum: float = 0.0, wd: float = 0.0, rescale_grad: float = 1.0, clip_gradient: float = -1.0, lazy_update: bool = True, **options: Unpack[Options]) -> A:
@@ -847,6 +873,8 @@ class Operators(Generic[A]):
         """Descent along the sign of the gradient."""
     def signum_update(self, weight: A | None = None, grad: A | None = None, mom: A | None = None, lr: float = ..., momentum: float = 0.0, wd: float = 0.0, rescale_grad: float = 1.0, clip_gradient: float = -1.0, wd_lh: float = 0.0, **options: Unpack[Options]) -> A:
         """Descent along the sign of the momentum. `wd_lh` is decay that bypasses the momentum."""
+    def silu(self, data: A | None = None, **options: Unpack[Options]) -> A:
+        """`data * sigmoid(data)`."""
     def sin(self, data: A | None = None, **options: Unpack[Options]) -> A:
         """Sine of an angle in radians."""
     def sinh(self, data: A | None = None, **options: Unpack[Options]) -> A:

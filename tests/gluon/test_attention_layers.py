@@ -21,20 +21,30 @@ def ready(block, hybridized=False):
 
 @pytest.mark.parametrize("hybridized", [False, True])
 def test_padding_that_is_masked_changes_nothing(hybridized):
-    net, x, memory = ready(nn.MultiHeadAttention(8, 4, 2), hybridized), noise(2, 3, 5), noise(2, 6, 7)
+    net, x, memory = (
+        ready(nn.MultiHeadAttention(8, 4, 2), hybridized),
+        noise(2, 3, 5),
+        noise(2, 6, 7),
+    )
     mask = nd.array([[1, 1, 1, 1, 0, 0]] * 2, dtype="bool")
     assert_allclose(net(x, memory, mask=mask).asnumpy(), net(x, memory[:, :4]).asnumpy(), atol=1e-5)
 
 
 @pytest.mark.parametrize("hybridized", [False, True])
 def test_a_mask_made_by_a_comparison_hides_keys_too(hybridized):
-    net, x, tokens = ready(nn.MultiHeadAttention(8, 2), hybridized), noise(1, 3, 8), nd.array([[4, 7, 0]])
+    net, x, tokens = (
+        ready(nn.MultiHeadAttention(8, 2), hybridized),
+        noise(1, 3, 8),
+        nd.array([[4, 7, 0]]),
+    )
     assert_allclose(net(x, mask=tokens != 0).asnumpy(), net(x, x[:, :2]).asnumpy(), atol=1e-5)
 
 
 @pytest.mark.parametrize("hybridized", [False, True])
 def test_steps_through_a_cache_equal_one_pass(hybridized):
-    net = ready(nn.MultiHeadAttention(8, 2, 1, causal=True, rotary=nn.RotaryEmbedding()), hybridized)
+    net = ready(
+        nn.MultiHeadAttention(8, 2, 1, causal=True, rotary=nn.RotaryEmbedding()), hybridized
+    )
     x = noise(2, 7, 8)
     whole, cache = net(x), net.new_cache(2, 9)
     steps = [net(x[:, start:end], cache=cache) for start, end in [(0, 3), (3, 4), (4, 5), (5, 7)]]
@@ -75,7 +85,11 @@ def test_a_wrong_name_lists_the_right_ones(kwargs, cause):
 def test_load_dict_takes_arrays_of_any_library_and_changes_nothing_if_one_does_not_fit():
     net = nn.HybridSequential()
     net.add(nn.Dense(2), nn.RMSNorm())
-    weights = {"0.weight": np.eye(2, 3, dtype="f4"), "0.bias": nd.zeros(2), "1.gamma": mx.np.ones(2)}
+    weights = {
+        "0.weight": np.eye(2, 3, dtype="f4"),
+        "0.bias": nd.zeros(2),
+        "1.gamma": mx.np.ones(2),
+    }
     net.load_dict(weights)
     with pytest.raises(mx.MXNetError, match="1.gamma"):
         net.load_dict(weights | {"0.bias": nd.ones(2), "1.gamma": nd.ones(3)})

@@ -58,7 +58,7 @@ def test_tokens_are_drawn_by_their_chances(settings, kept):
     for _ in range(2):
         mx.random.seed(1)
         found.append(net.generate(prompts, 1, temperature=2, **settings).asnumpy()[:, -1])
-    assert (found[0] == found[1]).all() and not chances[found[0]].min() == 0
+    assert (found[0] == found[1]).all() and chances[found[0]].min() > 0
     assert_allclose(np.bincount(found[0], minlength=13) / 1500, chances / chances.sum(), atol=0.04)
 
 

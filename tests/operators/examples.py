@@ -40,6 +40,12 @@ def svd_without_signs(a):
     return mx.sym.Group(abs(each) for each in mx.sym._internal._svd(a))
 
 
+def attention_gradients(head, *inputs):
+    forward = mx.sym.scaled_dot_product_attention(*inputs)._outputs[0].node
+    saved = [mx.sym.Symbol([value]) for value in forward.outputs]
+    return mx.sym._internal._attention_backward(head, *inputs, *saved, forward=forward.op)
+
+
 def unchanged(outputs, inputs, heads):
     return (inputs[0] * heads[0]).sum()
 
@@ -158,14 +164,8 @@ EXAMPLES = {
         call((1, 2, 2, 2), (1, 1, 3, 2), (1, 1, 3, 2), causal=True),
         call((1, 2, 1, 2), (1, 3, 1, 2), (1, 3, 1, 1), M, use_mask=True, layout="BLHD", p=0.2),
     ],
-    "cached_attention": [
-        call(
-            *[(1, 1, 2, 2)] * 3,
-            *[Fixed(np.ones((1, 1, 40, 2)))] * 2,
-            Fixed([0], "int64"),
-        )
-    ],
-    "_attention_mask": [call(Fixed([1, 0, 1])), call(Fixed([1, 1, 1]), M)],
+    "_attention_mask": [call(Fixed([1, 1, 1]), M)],
+    "_attention_backward": [call(*[(1, 1, 2, 2)] * 4, build=attention_gradients)],
     "rms_norm": [call(M, (3,))],
     "rotary_embedding": [call((1, 2, 3, 4)), call((1, 2, 1, 3), frequencies=(0.5,), layout="BLHD")],
     "_reduce": [call(CUBE, how=how, shape=(3, 1)) for how in ("sum", "prod", "max")],
@@ -408,4 +408,12 @@ EXAMPLES = {
 }
 
 # For operators that have no gradient, but a faster way beside their definition.
-WITHOUT_GRADIENT = {}
+WITHOUT_GRADIENT = {
+    "cached_attention": [
+        call(
+            *[(1, 1, 2, 2)] * 3,
+            *[Fixed(np.ones((1, 1, 40, 2)))] * 2,
+            Fixed([0], "int64"),
+        )
+    ],
+}

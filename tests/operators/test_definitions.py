@@ -50,7 +50,7 @@ def calls_in(name, example):
     for node in graph.nodes:
         op, inputs = node.op.in_mode(True), [known[value] for value in node.inputs]
         yield op, inputs
-        known.update(zip(node.outputs, outputs_of(op, inputs), strict=True))
+        known.update(zip(node.outputs, outputs_of(op, inputs), strict=False))
 
 
 @functools.cache

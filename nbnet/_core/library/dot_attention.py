@@ -8,7 +8,7 @@ import numpy as np
 
 from ..ir.equations import Equations, Operand
 from ..ir.errors import ArgumentError, IndexRangeError
-from ..ir.op import Op, register
+from ..ir.op import Op, register, underived
 from ..ir.promotion import BOOL, INT64, summed_in
 from ..ir.spec import Spec
 from ..primitives.chain_rule import pullback
@@ -239,6 +239,7 @@ class CachedAttention(_Attending):
     """
 
     has_kernel = True
+    grad = underived  # it would have to reach the earlier calls that filled the cache
 
     def mutated_inputs(self) -> tuple[int, ...]:
         return (3, 4, 5)

@@ -35,12 +35,21 @@ class DotProductAttention(HybridBlock):
         self._dropout, self._causal, self._scale = dropout, causal, scale
 
     def hybrid_forward(
-        self, F: Any, query: Any, key: Any, value: Any, mask: Any = None, cache: Any = None, bias: Any = None
+        self,
+        F: Any,
+        query: Any,
+        key: Any,
+        value: Any,
+        mask: Any = None,
+        cache: Any = None,
+        bias: Any = None,
     ) -> Any:
         settings: dict[str, Any] = {"scale": self._scale, "layout": "BLHD"}
         if cache is not None:
             if mask is not None or bias is not None or not self._causal:
-                raise ArgumentError("A cache is for attention with causal=True and no mask or bias.")
+                raise ArgumentError(
+                    "A cache is for attention with causal=True and no mask or bias."
+                )
             return call(F, "cached_attention", settings, query, key, value, *cache)
         given = [_with_heads(each) for each in (mask, bias) if each is not None]
         mask = F._internal._attention_mask(*given) if mask is not None else next(iter(given), None)
@@ -71,8 +80,8 @@ class RotaryEmbedding(HybridBlock):
 class MultiHeadAttention(HybridBlock):
     """Attention of `x`, which is `(batch, length, features)`, to itself or to `memory`.
 
-    The result is `(batch, length, units)`. See DotProductAttention for `mask` and `bias`, and `new_cache`
-    for `cache`.
+    The result is `(batch, length, units)`. See DotProductAttention for `mask` and `bias`, and
+    `new_cache` for `cache`.
 
     Args:
         num_kv_heads: fewer heads for the keys and values, each shared by several of the queries'.
@@ -134,7 +143,13 @@ class MultiHeadAttention(HybridBlock):
         return [each.as_np_ndarray() for each in cache] if is_np_array() else cache
 
     def hybrid_forward(
-        self, F: Any, x: Any, memory: Any = None, mask: Any = None, cache: Any = None, bias: Any = None
+        self,
+        F: Any,
+        x: Any,
+        memory: Any = None,
+        mask: Any = None,
+        cache: Any = None,
+        bias: Any = None,
     ) -> Any:
         def by_head(y: Any) -> Any:
             return y.reshape((0, 0, -1, self._width))
