@@ -13,7 +13,7 @@ from .ir.infer import (
     single_node_graph,
     typed,
 )
-from .ir.size import Size, Sizes, Whole
+from .ir.size import Size, Sizes, Whole, example_of
 from .ir.wording import in_users_terms
 from .passes.partition import BACKENDS, inline_subgraphs, partition, selector_of
 from .passes.pipeline import Event, Options
@@ -43,6 +43,7 @@ __all__ = [
     "ancestors",
     "describe_unknown",
     "example_binding",
+    "example_of",
     "has_values",
     "in_users_terms",
     "infer",

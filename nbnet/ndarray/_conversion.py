@@ -16,6 +16,7 @@ from .._core import (
     keeps_values,
     make,
 )
+from .._core.graphs import Size
 from .._core.operators import Op
 
 _FLOAT32_EXACT = 2**24
@@ -59,7 +60,7 @@ def _with_chosen_type(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
 
 def default_type_for(value: Any) -> np.dtype:
     """The type of a new array that is to hold `value`."""
-    if type(value) is int and abs(value) <= _FLOAT32_EXACT:
+    if type(value) in (int, Size) and abs(value) <= _FLOAT32_EXACT:
         return FLOAT32
     return typed_values(value, None).dtype
 

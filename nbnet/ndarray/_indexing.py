@@ -44,7 +44,7 @@ class _Selection(NamedTuple):
 def get(x: H, key: Any, ndmin: int) -> H:
     """`x[key]`, with at least `ndmin` axes."""
     scopes, array = thread.scopes, x._array
-    selection = _select(array, key)
+    selection = select(array, key)
     offset = None
     if selection.run is not None:
         offset = selection.run[0] * array.spec.dtype.itemsize
@@ -59,7 +59,7 @@ def put(x: Handle, key: Any, value: Any) -> None:
     """`x[key] = value`."""
     array = x._array
     dtype, device = array.spec.dtype, array.storage.device
-    selection = _select(array, key)
+    selection = select(array, key)
     if thread.scopes.recording:
         check_overwrite(x)
     target = None
@@ -130,7 +130,7 @@ def _copy_into(target: Handle, source: Handle) -> None:
     invoke(op, [source], Handle, [target], target._array.storage.device)
 
 
-def _select(array: Array, key: Any) -> _Selection:
+def select(array: Array, key: Any) -> _Selection:
     shape = array.spec.shape
     items = _expand(key if type(key) is tuple else (key,), shape)
     parts: list[Any] = []

@@ -2,7 +2,7 @@
 
 import contextlib
 import numbers
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,12 +18,13 @@ from .._core import (
     invoke,
     thread,
 )
+from .._core.graphs import Size, example_of
 from .._core.operators import Op, lookup
-from .._frontend.nesting import leaves
+from .._frontend.nesting import leaves, mapped
 from .._frontend.numpy_face import numpy_face
 from ..context import Context, _device_of
 from ..ndarray import NDArray
-from ..ndarray._conversion import real_values, typed_values
+from ..ndarray._conversion import default_type_for, real_values, typed_values
 from ..ndarray._destinations import check_context
 from ..symbol import Symbol, _nodes
 
@@ -55,10 +56,37 @@ def host_values(source: Any, dtype: Any = None) -> np.ndarray:
 
 def positions(value: Any) -> Tensor:
     """Indices or a mask, with the type that NumPy would give them rather than float32."""
+    if is_tensor(values := exact(value)):
+        return values
+    return values if values.dtype == bool else as_indices(values)
+
+
+def exact(value: Any) -> Tensor:
+    """With the type that NumPy would give it, for numbers that are compared and must not round."""
     if is_tensor(value):
         return value
-    values = real_values(value)
-    return values if values.dtype == bool else as_indices(values)
+    if leaves(value, Size):
+        return of_sizes(value, real_values)
+    return value if leaves(value, NDArray) else real_values(value)
+
+
+def of_sizes(value: Any, convert: Callable[[Any], np.ndarray]) -> Tensor:
+    """As `constant(convert(value))`, for a number or a list with symbolic sizes."""
+    for size in leaves(value, Size):
+        default_type_for(size)  # notes the sizes for which the example's type is right
+    example = convert(mapped(example_of, value))
+    with changed(np_symbols=True):
+        flat = tuple(leaves(value))
+        return apply("_npx_constant", values=flat, shape=example.shape, dtype=example.dtype)
+
+
+def tensors(*values: Any) -> list[Tensor]:
+    """As `apply` would take them: all Symbols, or all arrays."""
+    if makes_symbol(*values):
+        return [_as_symbol(each).as_np_ndarray() for each in values]
+    first = next((each for each in values if isinstance(each, NDArray)), None)
+    device = _device_of(None) if first is None else first._device
+    return [as_array(each, device).as_np_ndarray() for each in values]
 
 
 def from_host(values: np.ndarray, device: Device) -> Tensor:
@@ -68,10 +96,12 @@ def from_host(values: np.ndarray, device: Device) -> Tensor:
 def constant(values: np.ndarray) -> Tensor:
     """A Symbol that holds `values`."""
     flat = tuple((values.astype(int) if values.dtype == bool else values).ravel().tolist())
-    if not np.isfinite(values).all():
-        raise ArgumentError("A list in a graph cannot hold inf or NaN. Use np.full, or a Constant.")
     with changed(np_symbols=True):
-        return apply("_npx_constant", values=flat, shape=values.shape, dtype=values.dtype)
+        if np.isfinite(values).all():
+            return apply("_npx_constant", values=flat, shape=values.shape, dtype=values.dtype)
+        if not values.ndim:
+            return apply("_npi_full", shape=(), value=values.item(), dtype=values.dtype)
+    raise ArgumentError("A list in a graph cannot hold inf or NaN. Use np.full, or a Constant.")
 
 
 def apply(
@@ -158,12 +188,16 @@ def written(result: Tensor, out: Any) -> Tensor:
         raise UnsupportedError("A Symbol cannot be written into `out`. Use what is returned.")
     if not isinstance(out, NDArray):
         raise ArgumentError(f"`out` must be an np array, not {out!r:.60}.")
+    check_castable(result, out)
+    return result.copyto(out)
+
+
+def check_castable(result: NDArray, out: NDArray) -> None:
     if not np.can_cast(result.dtype, out.dtype, "same_kind"):
         raise ArgumentError(
             f"The result is {result.dtype}, which an array of {np.dtype(out.dtype)} cannot hold. "
             "Convert one of them with astype."
         )
-    return result.copyto(out)
 
 
 def _title(name: str) -> str:
@@ -176,7 +210,9 @@ def _as_symbol(value: Any) -> Symbol:
             "A Symbol cannot be combined with an array. In a hybridized block, make arrays with "
             "F.np, pass them in as inputs, or make them Constants with self.params.get_constant."
         )
-    return value if isinstance(value, Symbol) else constant(host_values(value))
+    if isinstance(value, Symbol):
+        return value
+    return of_sizes(value, host_values) if leaves(value, Size) else constant(host_values(value))
 
 
 def only_c_order(order: str) -> None:

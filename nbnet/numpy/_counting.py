@@ -1,12 +1,23 @@
-"""Functions that sort, search and count."""
+"""Functions that sort and count."""
 
 from typing import Any
 
 import numpy as np
 
 from .._core import ArgumentError, UnsupportedError
-from ._call import Tensor, apply, is_number, makes_symbol, positions
+from ._call import (
+    Axes,
+    Tensor,
+    apply,
+    exact,
+    is_number,
+    is_tensor,
+    makes_symbol,
+    positions,
+    tensors,
+)
 from ._host import hosted
+from ._shapes import ravel
 
 _weighted_histogram = hosted("histogram", np.histogram)
 
@@ -31,11 +42,57 @@ def argsort(
     return apply("_npi_argsort", a, axis=axis, dtype="int64")
 
 
+def msort(a: Tensor) -> Tensor:
+    """`sort` along the first axis."""
+    return sort(a, 0)
+
+
+def partition(a: Tensor, kth: Axes, axis: int | None = -1) -> Tensor:
+    """A copy with the element of rank `kth` in its place, and no larger one before it. It sorts."""
+    return apply("_npx_partition", a, kth=kth, axis=axis)
+
+
+def argpartition(a: Tensor, kth: Axes, axis: int | None = -1) -> Tensor:
+    """The indices that `partition` would take."""
+    return apply("_npx_partition", a, kth=kth, axis=axis, positions=True)
+
+
+def lexsort(keys: Any, axis: int = -1) -> Tensor:
+    """The indices that sort by the last of `keys`, and among equals by those before it."""
+    rows = [keys[i] for i in range(len(keys))] if is_tensor(keys) else map(exact, keys)
+    return apply("_npx_lexsort", *rows, axis=axis)
+
+
 def nonzero(a: Tensor) -> tuple[Tensor, ...]:
     """For each axis, the indices of the elements that are not 0."""
-    if makes_symbol(a):
-        raise UnsupportedError("A Symbol does not know its number of axes. Use F.npx.nonzero.")
-    return tuple(apply("_npx_nonzero", a).T)
+    found = argwhere(a)
+    if not makes_symbol(found):
+        return tuple(found.T)
+    if not hasattr(a, "ndim"):
+        raise UnsupportedError("This Symbol does not know its number of axes. Use argwhere.")
+    return tuple(found[:, axis] for axis in range(max(a.ndim, 1)))
+
+
+def argwhere(a: Tensor) -> Tensor:
+    """A row of indices for each element that is not 0."""
+    return apply("_npx_nonzero", a)
+
+
+def flatnonzero(a: Tensor) -> Tensor:
+    """The indices in the flattened array of the elements that are not 0."""
+    return ravel(argwhere(ravel(a)))
+
+
+def count_nonzero(a: Tensor, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
+    """How many elements are not 0."""
+    return tensors(a)[0].astype(bool).sum(axis, keepdims=keepdims)
+
+
+def trim_zeros(filt: Tensor, trim: str = "fb", axis: Axes = None) -> Tensor:
+    """Without the zeros at the front (`'f'`), at the back (`'b'`) or at both ends."""
+    if (ends := trim.lower()) not in ("f", "b", "fb", "bf"):
+        raise ArgumentError(f"trim must be 'f', 'b' or 'fb', not {trim!r}.")
+    return apply("_npx_trim_zeros", filt, front="f" in ends, back="b" in ends, axis=axis)
 
 
 def unique(
@@ -88,7 +145,6 @@ def unravel_index(indices: Tensor, shape: Any, order: str = "C") -> Tensor:
     if is_number(indices):
         return np.unravel_index(indices, shape, order)  # type: ignore[call-overload]
     step = 1 if order == "C" else -1
-    found = apply(
-        "_npx_unravel_index", positions(indices), shape=np.atleast_1d(shape)[::step].tolist()
-    )
+    sizes = (shape,) if is_number(shape) else tuple(shape)
+    found = apply("_npx_unravel_index", positions(indices), shape=sizes[::step])
     return found[::step] if makes_symbol(found) else tuple(found)[::step]

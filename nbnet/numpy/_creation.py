@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._core import ArgumentError, AutogradError, invoke, live_links, make, thread
+from .._core.graphs import Size
 from .._frontend.nesting import leaves
 from .._frontend.numpy_face import numpy_face
 from ..context import Context, _device_of
@@ -20,6 +21,7 @@ from ._call import (
     host_values,
     is_number,
     is_tensor,
+    of_sizes,
     only_c_order,
     several,
 )
@@ -36,8 +38,17 @@ def array(object: Any, dtype: Any = None, ctx: Ctx = None) -> Tensor:
         return invoke(cast, [object], numpy_face.array, device=_device_of(ctx))[0]
     if thread.scopes.recording and leaves(object, NDArray):  # NumPy would drop their gradients
         return array(as_array(object, _device_of(ctx)), dtype or np.float32, ctx)
+    if thread.scopes.tracing is not None and leaves(object, Size):
+        return of_sizes(object, lambda example: host_values(example, dtype))
     values = host_values(object, dtype)
     return constant(values) if thread.scopes.np_symbols else from_host(values, _device_of(ctx))
+
+
+def asarray(a: Any, dtype: Any = None) -> Tensor:
+    """As `array`, but an array or a Symbol that has that type already is not copied."""
+    if not is_tensor(a):
+        return array(a, dtype)
+    return a.as_np_ndarray() if dtype is None else a.as_np_ndarray().astype(dtype, copy=False)
 
 
 def copy(a: Tensor, out: Any = None) -> Tensor:
@@ -166,7 +177,7 @@ def linspace(
     _only_first_axis(axis)
     start, stop = _as_numbers("linspace", start, stop)
     settings = {"num": num, "endpoint": endpoint, "dtype": dtype}
-    values = apply("_npi_linspace", start=float(start), stop=float(stop), ctx=ctx, **settings)
+    values = apply("_npi_linspace", start=start, stop=stop, ctx=ctx, **settings)
     gaps = num - bool(endpoint)
     return (values, (stop - start) / gaps if gaps > 0 else np.nan) if retstep else values
 
@@ -185,7 +196,7 @@ def logspace(
     _only_first_axis(axis)
     start, stop = _as_numbers("logspace", start, stop)
     settings = {"num": num, "endpoint": endpoint, "base": base, "dtype": dtype}
-    return apply("_npi_logspace", start=float(start), stop=float(stop), ctx=ctx, **settings)
+    return apply("_npi_logspace", start=start, stop=stop, ctx=ctx, **settings)
 
 
 def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = None, ctx: Ctx = None) -> Tensor:
@@ -196,6 +207,11 @@ def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = None, ctx: Ctx = 
 def identity(n: int, dtype: Any = None, ctx: Ctx = None) -> Tensor:
     """The `n` by `n` identity matrix."""
     return apply("_npi_identity", shape=(n, n), dtype=dtype, ctx=ctx)
+
+
+def tri(N: int, M: int | None = None, k: int = 0, dtype: Any = None, ctx: Ctx = None) -> Tensor:
+    """An `N` by `M` matrix with ones up to diagonal `k`, and zeros above it."""
+    return apply("_npx_tri", N=N, M=M, k=k, dtype=dtype, ctx=ctx)
 
 
 def indices(dimensions: Any, dtype: Any = np.int32, ctx: Ctx = None) -> Tensor:

@@ -1,12 +1,12 @@
 """Functions of each element. Given only numbers, they give a number."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from .._core import ArgumentError
-from ._call import Tensor, apply, is_number, makes_symbol, written
+from ._call import Tensor, apply, exact, is_number, makes_symbol, tensors, written
 from ._counting import nonzero
 
 Function = Callable[..., Tensor]
@@ -22,25 +22,30 @@ def _unary(name: str, doc: str, op: str = "") -> Function:
     def function(x: Tensor, out: Any = None) -> Tensor:
         if is_number(x) and out is None:
             return getattr(np, name)(x)
-        return apply(f"_npi_{op or name}", x, out=out)
+        return apply(op or f"_npi_{name}", x, out=out)
 
     return _named(function, name, doc)
 
 
-def _binary(name: str, doc: str, swapped: str = "") -> Function:
+def _binary(name: str, doc: str, swapped: str = "", prefix: str = "_npi_") -> Function:
     """`swapped` is the operator that takes a number on the left, if that is another."""
 
     def function(x1: Tensor, x2: Tensor, out: Any = None) -> Tensor:
-        _refuse_numpy_arrays(x1, x2)
+        if prefix == "_npi_":  # those that MXNet has
+            _refuse_numpy_arrays(x1, x2)
         if is_number(x2):
             if is_number(x1) and out is None:
                 return getattr(np, name)(x1, x2)
-            return apply(f"_npi_{name}_scalar", x1, scalar=x2, out=out)
+            return apply(f"{prefix}{name}_scalar", x1, scalar=x2, out=out)
         if is_number(x1):
-            return apply(f"_npi_{swapped or name}_scalar", x2, scalar=x1, out=out)
-        return apply(f"_npi_{name}", x1, x2, out=out)
+            return apply(f"{prefix}{swapped or name}_scalar", x2, scalar=x1, out=out)
+        return apply(f"{prefix}{name}", x1, x2, out=out)
 
     return _named(function, name, doc)
+
+
+def _further(name: str, doc: str, commutes: bool = True) -> Function:
+    return _binary(name, doc, "" if commutes else f"r{name}", "_npx_")
 
 
 def _refuse_numpy_arrays(*operands: Any) -> None:
@@ -51,7 +56,7 @@ def _refuse_numpy_arrays(*operands: Any) -> None:
         )
 
 
-absolute = abs = fabs = _unary("absolute", "Absolute value.")
+absolute = _unary("absolute", "Absolute value.")
 arccos = _unary("arccos", "Inverse cosine, in radians.")
 arccosh = _unary("arccosh", "Inverse hyperbolic cosine.")
 arcsin = _unary("arcsin", "Inverse sine, in radians.")
@@ -64,10 +69,11 @@ cos = _unary("cos", "Cosine of an angle in radians.")
 cosh = _unary("cosh", "Hyperbolic cosine.")
 degrees = rad2deg = _unary("degrees", "Radians to degrees.")
 exp = _unary("exp", "`e ** x`.")
+exp2 = _unary("exp2", "`2 ** x`.", "_npx_exp2")
 expm1 = _unary("expm1", "`exp(x) - 1`, accurate near 0.")
 fix = _unary("fix", "Round towards zero.")
 floor = _unary("floor", "Round down.")
-invert = bitwise_not = _unary("invert", "Flip every bit; for bools, `not`.", "bitwise_not")
+invert = bitwise_not = _unary("invert", "Flip every bit; for bools, `not`.", "_npi_bitwise_not")
 isfinite = _unary("isfinite", "True where `x` is neither infinite nor NaN.")
 isinf = _unary("isinf", "True where `x` is infinite.")
 isnan = _unary("isnan", "True where `x` is NaN.")
@@ -79,12 +85,16 @@ log1p = _unary("log1p", "`log(1 + x)`, accurate near 0.")
 log2 = _unary("log2", "Logarithm to base 2.")
 logical_not = _unary("logical_not", "True where `x` is 0.")
 negative = _unary("negative", "`-x`.")
+positive = _unary("positive", "`+x`, which is a copy.", "_np_copy")
 radians = deg2rad = _unary("radians", "Degrees to radians.")
 reciprocal = _unary("reciprocal", "`1 / x`, in the type of `x`.")
 rint = _unary("rint", "Round to the nearest integer, halves to the even one.")
 sign = _unary("sign", "-1, 0 or 1.")
+signbit = _unary("signbit", "True where `x` is below 0, or is -0.0.", "_npx_signbit")
 sin = _unary("sin", "Sine of an angle in radians.")
+sinc = _unary("sinc", "`sin(pi * x) / (pi * x)`, and 1 at 0.", "_npx_sinc")
 sinh = _unary("sinh", "Hyperbolic sine.")
+spacing = _unary("spacing", "The distance to the next float, away from 0.", "_npx_spacing")
 sqrt = _unary("sqrt", "Square root.")
 square = _unary("square", "`x * x`.")
 tan = _unary("tan", "Tangent of an angle in radians.")
@@ -113,6 +123,52 @@ greater = _binary("greater", "True where `x1 > x2`.", "less")
 greater_equal = _binary("greater_equal", "True where `x1 >= x2`.", "less_equal")
 less = _binary("less", "True where `x1 < x2`.", "greater")
 less_equal = _binary("less_equal", "True where `x1 <= x2`.", "greater_equal")
+floor_divide = _further("floor_divide", "`x1 // x2`.", commutes=False)
+fmod = _further("fmod", "What is left of `x1 / x2`, with the sign of `x1`.", commutes=False)
+fmax = _further("fmax", "The larger of the two, or the one that is not NaN.")
+fmin = _further("fmin", "The smaller of the two, or the one that is not NaN.")
+gcd = _further("gcd", "The greatest common divisor of two integers.")
+heaviside = _further(
+    "heaviside", "0 where `x1` is below 0, 1 above, and `x2` at 0.", commutes=False
+)
+left_shift = _further("left_shift", "`x1 << x2`. Overflow raises.", commutes=False)
+right_shift = _further("right_shift", "`x1 >> x2`.", commutes=False)
+logaddexp = _further("logaddexp", "`log(exp(x1) + exp(x2))`, without overflow on the way.")
+logaddexp2 = _further("logaddexp2", "`log2(2**x1 + 2**x2)`, without overflow on the way.")
+logical_and = _further("logical_and", "True where neither is 0.")
+logical_or = _further("logical_or", "True where either is not 0.")
+logical_xor = _further("logical_xor", "True where exactly one is 0.")
+
+
+def divmod(x1: Tensor, x2: Tensor) -> tuple[Tensor, Tensor]:
+    """`x1 // x2` and `x1 % x2`."""
+    x1, x2 = (tensors(x, x1, x2)[0] if isinstance(x, np.ndarray) else x for x in (x1, x2))
+    return floor_divide(x1, x2), mod(x1, x2)
+
+
+def float_power(x1: Tensor, x2: Tensor, out: Any = None) -> Tensor:
+    """`x1 ** x2`, in float64."""
+    base, exponent = tensors(exact(x1), exact(x2))
+    return power(base.astype("float64"), exponent, out)
+
+
+def modf(x: Tensor) -> tuple[Tensor, Tensor]:
+    """The fraction and the whole part, both with the sign of `x`."""
+    x = tensors(x)[0] * 1.0
+    whole = trunc(x)
+    return copysign(where(isinf(whole), 0.0, x - whole), x), whole
+
+
+def frexp(x: Tensor) -> tuple[Tensor, Tensor]:
+    """A fraction from a half up to 1, and the int32 exponent, for which `ldexp` gives `x`."""
+    return tuple(apply("_npx_frexp", x))
+
+
+def isclose(
+    a: Tensor, b: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> Tensor:
+    """True where `a` is within `atol + rtol * abs(b)` of `b`."""
+    return apply("_npx_isclose", exact(a), exact(b), rtol=rtol, atol=atol, equal_nan=equal_nan)
 
 
 def around(x: Tensor, decimals: int = 0, out: Any = None) -> Tensor:
@@ -162,6 +218,10 @@ def where(condition: Tensor, x: Tensor = None, y: Tensor = None) -> Tensor:
     return apply("_npi_where", condition, x, y)
 
 
-def polyval(p: Tensor, x: Tensor) -> Tensor:
-    """At `x`, the polynomial with the coefficients `p`, highest power first."""
-    return apply("_npi_polyval", p, x)
+def select(condlist: Sequence[Tensor], choicelist: Sequence[Tensor], default: Tensor = 0) -> Tensor:
+    """Each element from the choice whose condition is the first to hold there, or `default`."""
+    if not 0 < len(condlist) == len(choicelist):
+        raise ArgumentError("select needs one choice for each condition, and at least one.")
+    for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
+        default = where(condition, choice, default)
+    return default

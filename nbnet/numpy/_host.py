@@ -70,25 +70,15 @@ def _as_array(value: Any, device: Device) -> Any:
     return from_host(value, device)
 
 
-NAMES = """
-    allclose apply_along_axis apply_over_axes argpartition argwhere array_equal array_equiv choose
-    compress corrcoef correlate count_nonzero cov digitize divmod extract flatnonzero float_power
-    frexp genfromtxt heaviside histogram2d histogram_bin_edges histogramdd i0 interp intersect1d
-    isclose isin ix_ lexsort min_scalar_type modf nanargmax nanargmin nancumprod nancumsum nanmax
-    nanmedian nanmin nanpercentile nanprod nanquantile packbits partition piecewise poly polyadd
-    polydiv polyfit polyint polymul polysub positive ptp real result_type rollaxis roots
-    searchsorted select setdiff1d setxor1d signbit spacing take_along_axis tril_indices_from
-    trim_zeros triu_indices_from union1d unpackbits unwrap vander
-"""
-# Under names that NumPy has dropped.
-_RENAMED: dict[str, Callable[..., Any]] = {
-    "alltrue": numpy.all,
-    "in1d": lambda values, *args, **kwargs: numpy.isin(values, *args, **kwargs).ravel(),
-    "msort": lambda values: numpy.sort(values, axis=0),
-    "trapz": numpy.trapezoid,
-}
-
-
-def functions() -> dict[str, Callable[..., Any]]:
-    originals = {name: getattr(numpy, name) for name in NAMES.split()} | _RENAMED
-    return {name: hosted(name, function) for name, function in originals.items()}
+apply_along_axis = hosted("apply_along_axis", numpy.apply_along_axis)
+apply_over_axes = hosted("apply_over_axes", numpy.apply_over_axes)
+genfromtxt = hosted("genfromtxt", numpy.genfromtxt)
+histogram2d = hosted("histogram2d", numpy.histogram2d)
+histogram_bin_edges = hosted("histogram_bin_edges", numpy.histogram_bin_edges)
+histogramdd = hosted("histogramdd", numpy.histogramdd)
+i0 = hosted("i0", numpy.i0)
+piecewise = hosted("piecewise", numpy.piecewise)
+poly = hosted("poly", numpy.poly)
+polydiv = hosted("polydiv", numpy.polydiv)
+polyfit = hosted("polyfit", numpy.polyfit)
+roots = hosted("roots", numpy.roots)

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core import ArgumentError
 from ..ndarray import NDArray
-from ._call import Tensor, apply, is_number, positions, several
+from ._call import Tensor, apply, exact, is_number, positions, several
 from ._shapes import ravel
 
 
@@ -96,6 +96,16 @@ def take(
     return apply("_npi_take", source, positions(indices), axis=axis or 0, mode=mode, out=out)
 
 
+def take_along_axis(arr: Tensor, indices: Tensor, axis: int | None = -1) -> Tensor:
+    """For each line along `axis`, its elements at that line of `indices`, as from `argsort`."""
+    return apply("_npx_take_along_axis", arr, positions(indices), axis=axis)
+
+
+def put_along_axis(arr: Tensor, indices: Tensor, values: Tensor, axis: int | None) -> None:
+    """Write `values` into `arr` where `take_along_axis` would read."""
+    arr[...] = apply("_npx_put_along_axis", arr, positions(indices), exact(values), axis=axis)
+
+
 def _span(obj: slice) -> dict[str, Any]:
     return {"start": obj.start, "stop": obj.stop, "step": 1 if obj.step is None else obj.step}
 
@@ -117,3 +127,15 @@ def insert(arr: Tensor, obj: Any, values: Tensor, axis: int | None = None) -> Te
     if isinstance(obj, slice):
         return apply("_npi_insert_slice", arr, *array, axis=axis, **_span(obj), **number)
     return apply("_npi_insert_tensor", arr, *array, positions(obj), axis=axis, **number)
+
+
+def packbits(a: Tensor, axis: int | None = None, bitorder: str = "big") -> Tensor:
+    """Each eight elements as the bits of a uint8, which are 1 where the element is not 0."""
+    return apply("_npx_packbits", exact(a), axis=axis, bitorder=bitorder)
+
+
+def unpackbits(
+    a: Tensor, axis: int | None = None, count: int | None = None, bitorder: str = "big"
+) -> Tensor:
+    """The eight bits of each uint8, or `count` of them in all along `axis`."""
+    return apply("_npx_unpackbits", a, axis=axis, bits_wanted=count, bitorder=bitorder)

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-from .._core import ArgumentError, UnsupportedError
+from .._core import UnsupportedError
 from .._frontend.functions import METHODS
 from . import _functions as np
 
 
 def _operator(name: str, reflected: bool = False) -> Callable[..., Any]:
     def method(self: Any, other: Any) -> Any:
-        if other is None or isinstance(other, str):
+        if other is None or isinstance(other, str | np.Complex):
             return NotImplemented
         function = getattr(np, name)
         return function(other, self) if reflected else function(self, other)
@@ -50,6 +50,10 @@ class Methods:
     diagonal, dot, mean, prod = map(_function, ("diagonal", "dot", "mean", "prod"))
     nonzero, ravel, repeat, round = map(_function, ("nonzero", "ravel", "repeat", "round"))
     sort, squeeze, std, swapaxes = map(_function, ("sort", "squeeze", "std", "swapaxes"))
+    cumprod, argpartition, searchsorted = map(
+        _function, ("cumprod", "argpartition", "searchsorted")
+    )
+    real, imag, conj = property(np.real), property(np.imag), _function("conj")
     take, trace, var, flatten = map(_function, ("take", "trace", "var", "ravel"))
 
     def sum(
@@ -91,10 +95,19 @@ class Methods:
         """A copy with the axes reversed."""
         return self.transpose()
 
+    @property
+    def mT(self) -> Any:  # noqa: N802
+        """A copy with each matrix in the last two axes transposed."""
+        return np.swapaxes(self, -1, -2)
+
     __add__, __radd__ = _both_ways("add")
     __sub__, __rsub__ = _both_ways("subtract")
     __mul__, __rmul__ = _both_ways("multiply")
     __truediv__, __rtruediv__ = _both_ways("true_divide")
+    __floordiv__, __rfloordiv__ = _both_ways("floor_divide")
+    __divmod__, __rdivmod__ = _both_ways("divmod")
+    __lshift__, __rlshift__ = _both_ways("left_shift")
+    __rshift__, __rrshift__ = _both_ways("right_shift")
     __mod__, __rmod__ = _both_ways("mod")
     __pow__, __rpow__ = _both_ways("power")
     __matmul__, __rmatmul__ = _both_ways("matmul")
@@ -107,11 +120,6 @@ class Methods:
     __neg__, __abs__, __invert__ = map(_function, ("negative", "absolute", "invert"))
     __floor__, __ceil__, __trunc__, __round__ = map(_function, ("floor", "ceil", "trunc", "round"))
     __hash__ = object.__hash__
-
-    def __floordiv__(self, other: Any) -> Any:
-        raise ArgumentError("np arrays have no `//`, as in MXNet. Write np.floor(a / b).")
-
-    __rfloordiv__ = __floordiv__
 
 
 def _classic_only(name: str) -> Callable[..., Any]:

@@ -6,10 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core import FLOAT32, ArgumentError, make
+from .._core import FLOAT32, ArgumentError, make, thread
 from ..context import Context
 from ..ndarray import NDArray, _indexing, _lost_writes
-from ._call import only_c_order, written
+from . import _recorded_writes
+from ._call import check_castable, only_c_order, written
 from ._methods import Methods
 from ._protocols import call_function, call_ufunc
 
@@ -33,6 +34,8 @@ def _in_place(name: str) -> Callable[..., Any]:
     def method(self: "ndarray", other: Any) -> Any:
         if hasattr(self, "_copy_of") and _lost_writes.has_a_name(self):
             self._check_writable()  # without one it is `x[:, 1] += 1`, which is written back
+        if thread.scopes.recording and _recorded_writes.is_needed(self, ..., other):
+            return _assigned(self, general(self, other))
         if quick and _is_plain(self, other):
             return quick(self, other)
         result = general(self, other)
@@ -41,10 +44,18 @@ def _in_place(name: str) -> Callable[..., Any]:
     return method
 
 
+def _assigned(array: "ndarray", result: Any) -> Any:
+    if result is NotImplemented:
+        return result
+    check_castable(result, array)
+    _recorded_writes.write(array, ..., result)
+    return array
+
+
 class ndarray(Methods, NDArray):  # type: ignore[misc]  # noqa: N801
     """An n-dimensional array, as in NumPy. Make one with `np.array`, `np.zeros` and the like."""
 
-    __slots__ = ("_copy_of",)
+    __slots__ = ("_base", "_copy_of", "_views")
     __module__ = "nbnet.numpy"
     _makers = "np.array, np.zeros or another function"
     _copy_of: "weakref.ref[ndarray]"  # set where NumPy would have given a view of that array
@@ -85,7 +96,9 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]  # noqa: N801
     def reshape_view(self, *shape: Any) -> Self:
         """As `reshape`, but on the same memory."""
         sizes = np.broadcast_to(False, self.shape).reshape(*shape).shape
-        return self._apply(make("_reshape", shape=sizes), view_at=0)
+        view = self._apply(make("_reshape", shape=sizes), view_at=0)
+        _recorded_writes.note_view(view, self)
+        return view
 
     def __getitem__(self, key: Any) -> Self:
         """As in NumPy, but a view only if the selection is contiguous."""
@@ -93,6 +106,8 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]  # noqa: N801
             return self[None][: int(bool(key))].copy()
         part = _indexing.get(self, key, ndmin=0)
         is_copy = part._array.storage is not self._array.storage
+        if not is_copy:
+            _recorded_writes.note_view(part, self)
         if source := getattr(self, "_copy_of", None):
             if not is_copy or _is_basic(key):
                 part._copy_of = source
@@ -103,10 +118,14 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]  # noqa: N801
     def __setitem__(self, key: Any, value: Any) -> None:
         _lost_writes.check_reachable(self)
         self._check_writable()
-        if not _is_truth_value(key):
+        if _is_truth_value(key):
+            if not key:
+                return
+            key = ...
+        if thread.scopes.recording and _recorded_writes.is_needed(self, key, value):
+            _recorded_writes.write(self, key, value)
+        else:
             _indexing.put(self, key, value)
-        elif key:
-            _indexing.put(self, ..., value)
 
     def _check_writable(self) -> None:
         if (source := getattr(self, "_copy_of", None)) and source() is not None:
@@ -149,6 +168,8 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]  # noqa: N801
     __iadd__, __isub__, __imul__ = map(_in_place, ("__add__", "__sub__", "__mul__"))
     __itruediv__, __imod__ = map(_in_place, ("__truediv__", "__mod__"))
     __iand__, __ior__, __ixor__ = map(_in_place, ("__and__", "__or__", "__xor__"))
+    __ifloordiv__ = _in_place("__floordiv__")
+    __ilshift__, __irshift__ = map(_in_place, ("__lshift__", "__rshift__"))
     __hash__ = NDArray.__hash__
 
 

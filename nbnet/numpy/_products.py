@@ -46,6 +46,20 @@ def vdot(a: Tensor, b: Tensor) -> Tensor:
     return tensordot(ravel(a), ravel(b), 1)
 
 
+def kron(a: Tensor, b: Tensor) -> Tensor:
+    """A block for each element of `a`, which is that element times `b`."""
+    return apply("_npx_kron", a, b)
+
+
+def cross(
+    a: Tensor, b: Tensor, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
+) -> Tensor:
+    """The cross products of vectors of 3 elements. Of two in the plane, it is just the height."""
+    if axis is not None:
+        axisa = axisb = axisc = axis
+    return apply("_npx_cross", a, b, axisa=axisa, axisb=axisb, axisc=axisc)
+
+
 def trace(a: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, out: Any = None) -> Tensor:
     """The sum of a diagonal."""
     return apply("_np_trace", a, offset=offset, axis1=axis1, axis2=axis2, out=out)

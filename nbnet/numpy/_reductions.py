@@ -1,8 +1,18 @@
 """Functions that reduce an array over `axis`, which is one axis, several, or None for all."""
 
+import math
 from typing import Any
 
-from ._call import Axes, Tensor, apply, host_values, is_number, is_tensor, written
+from ._call import (
+    Axes,
+    Tensor,
+    apply,
+    exact,
+    is_number,
+    makes_symbol,
+    written,
+)
+from ._elementwise import isclose
 
 
 def sum(
@@ -79,6 +89,37 @@ def any(a: Tensor, axis: Axes = None, keepdims: bool = False, out: Any = None) -
 amax, amin, product, sometrue = max, min, prod, any
 
 
+def alltrue(a: Tensor, axis: Axes = None, out: Any = None, keepdims: bool = False) -> Tensor:
+    """`all`, with NumPy's order of arguments."""
+    return all(a, axis, keepdims, out)
+
+
+def ptp(a: Tensor, axis: Axes = None, out: Any = None, keepdims: bool = False) -> Tensor:
+    """The largest value less the smallest."""
+    return written(max(a, axis, keepdims) - min(a, axis, keepdims), out)
+
+
+def _answer(truth: Tensor) -> Any:
+    return truth if makes_symbol(truth) else bool(truth)
+
+
+def allclose(
+    a: Tensor, b: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> Any:
+    """Whether `isclose` holds everywhere. For arrays it is a Python bool."""
+    return _answer(all(isclose(a, b, rtol, atol, equal_nan)))
+
+
+def array_equal(a1: Tensor, a2: Tensor, equal_nan: bool = False) -> Any:
+    """Whether the shapes and all elements are equal. For arrays it is a Python bool."""
+    return _answer(apply("_npx_array_equal", exact(a1), exact(a2), equal_nan=equal_nan))
+
+
+def array_equiv(a1: Tensor, a2: Tensor) -> Any:
+    """As `array_equal`, for shapes that broadcast."""
+    return _answer(apply("_npx_array_equal", exact(a1), exact(a2), broadcast=True))
+
+
 def argmax(
     a: Tensor, axis: int | None = None, out: Any = None, *, keepdims: bool = False
 ) -> Tensor:
@@ -93,53 +134,29 @@ def argmin(
     return apply("_npi_argmin", a, axis=axis, keepdims=keepdims, out=out)
 
 
-def average(
-    a: Tensor, axis: Axes = None, weights: Tensor = None, returned: bool = False, out: Any = None
-) -> Tensor:
-    """The weighted mean, and with `returned` also the sum of the weights."""
-    weighted = weights is not None
-    result = apply("_npi_average", a, weights, axis=axis, returned=returned, weighted=weighted)
-    return (written(result[0], out), result[1]) if returned else written(result, out)
-
-
-def percentile(
-    a: Tensor,
-    q: Tensor,
-    axis: Axes = None,
-    out: Any = None,
-    overwrite_input: bool | None = None,
-    interpolation: str = "linear",
-    keepdims: bool = False,
-) -> Tensor:
-    """The value below which `q` percent lie. The axes of `q` come first in the result.
-
-    `interpolation` is `'linear'`, `'lower'`, `'higher'`, `'midpoint'` or `'nearest'`.
-    `overwrite_input` allows `a` to be changed, which is never needed.
-    """
-    array, number = (
-        (None, q) if is_number(q) else (q if is_tensor(q) else host_values(q, float), None)
-    )
-    settings = {"axis": axis, "interpolation": interpolation, "keepdims": keepdims}
-    return apply("_npi_percentile", a, array, q_scalar=number, out=out, **settings)  # type: ignore[arg-type]
-
-
-def quantile(
-    a: Tensor,
-    q: Tensor,
-    axis: Axes = None,
-    out: Any = None,
-    overwrite_input: bool | None = None,
-    interpolation: str = "linear",
-    keepdims: bool = False,
-) -> Tensor:
-    """As `percentile`, for `q` between 0 and 1."""
-    share = q if is_number(q) or is_tensor(q) else host_values(q, float)
-    return percentile(a, share * 100, axis, out, overwrite_input, interpolation, keepdims)
-
-
 def cumsum(a: Tensor, axis: int | None = None, dtype: Any = None, out: Any = None) -> Tensor:
     """Running totals along one axis, or along the flattened array."""
     return apply("_np_cumsum", a, axis=axis, dtype=dtype, out=out)
+
+
+def cumprod(a: Tensor, axis: int | None = None, dtype: Any = None, out: Any = None) -> Tensor:
+    """Running products along one axis, or along the flattened array."""
+    return apply("_npx_cumprod", a, axis=axis, dtype=dtype, out=out)
+
+
+def trapezoid(y: Tensor, x: Tensor = None, dx: float = 1.0, axis: int = -1) -> Tensor:
+    """The area under straight lines through `y`, at the places `x` or else `dx` apart."""
+    return apply("_npx_trapezoid", y, x, dx=dx, axis=axis)
+
+
+trapz = trapezoid
+
+
+def unwrap(
+    p: Tensor, discont: float | None = None, axis: int = -1, *, period: float = math.tau
+) -> Tensor:
+    """Angles, with periods added so that no step is more than `discont`, or than half a period."""
+    return apply("_npx_unwrap", p, discont=discont, axis=axis, period=period)
 
 
 def diff(

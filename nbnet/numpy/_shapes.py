@@ -1,12 +1,15 @@
 """Functions that rearrange or repeat the elements of an array. Each gives a copy."""
 
+import math
+import numbers
 from typing import Any
 
 import numpy as np
 
 from .._core import ArgumentError, UnsupportedError
 from ..ndarray import NDArray
-from ._call import Axes, Tensor, apply, is_number, makes_symbol, several
+from ..symbol import Symbol
+from ._call import Axes, Tensor, apply, is_number, is_tensor, makes_symbol, several
 
 
 def shape(a: Any) -> tuple[int, ...]:
@@ -21,7 +24,7 @@ def ndim(a: Any) -> int:
 
 def size(a: Any, axis: int | None = None) -> int:
     """The number of elements, in all or along one axis."""
-    return int(np.prod(shape(a))) if axis is None else shape(a)[axis]
+    return math.prod(shape(a)) if axis is None else shape(a)[axis]
 
 
 def shares_memory(a: Any, b: Any, max_work: int | None = None) -> bool:
@@ -56,6 +59,11 @@ def swapaxes(a: Tensor, axis1: int, axis2: int) -> Tensor:
 def moveaxis(a: Tensor, source: Axes, destination: Axes) -> Tensor:
     """Some axes moved, while the others keep their order."""
     return apply("_np_moveaxis", a, source=source, destination=destination)
+
+
+def rollaxis(a: Tensor, axis: int, start: int = 0) -> Tensor:
+    """An axis moved to lie before the axis `start`."""
+    return apply("_npx_rollaxis", a, axis=axis, start=start)
 
 
 def expand_dims(a: Tensor, axis: Axes) -> Tensor:
@@ -127,6 +135,8 @@ def tile(A: Tensor, reps: Axes) -> Tensor:
 
 def repeat(a: Tensor, repeats: Any, axis: int | None = None) -> Tensor:
     """Each slice along `axis`, or each element, repeated. `repeats` is a count, or one for each."""
+    if isinstance(repeats, Symbol):
+        return apply("_npx_repeat_by", a, repeats, axis=axis)
     counts = repeats.asnumpy().tolist() if isinstance(repeats, NDArray) else repeats
     return apply(
         "_np_repeat" if is_number(counts) else "_npx_repeat_each", a, repeats=counts, axis=axis
@@ -151,15 +161,26 @@ def pad(x: Tensor, pad_width: Any = None, mode: str = "constant", **kwargs: Any)
         settings["reflect_type"] = kwargs.pop("reflect_type", "even")
     if kwargs:
         raise UnsupportedError(f"pad in mode {mode!r} does not take {', '.join(kwargs)}.")
-    widths = np.atleast_2d(pad_width)
-    if widths.dtype.kind not in "iu" or widths.ndim > 2:
-        raise ArgumentError(f"pad_width must be integers, or pairs of them, not {pad_width!r:.60}.")
-    return apply("_npi_pad", x, pad_width=tuple(map(tuple, widths.tolist())), mode=mode, **settings)
+    return apply("_npi_pad", x, pad_width=_widths(pad_width), mode=mode, **settings)
+
+
+def _widths(given: Any) -> tuple[tuple[int, ...], ...]:
+    rows = given.tolist() if hasattr(given, "tolist") else given
+    rows = rows if isinstance(rows, list | tuple) else [rows]
+    rows = rows if all(isinstance(row, list | tuple) for row in rows) else [rows]
+    if not all(isinstance(width, numbers.Integral) for row in rows for width in row):
+        raise ArgumentError(f"pad_width must be integers, or pairs of them, not {given!r:.60}.")
+    return tuple(map(tuple, rows))
 
 
 def tril(m: Tensor, k: int = 0) -> Tensor:
     """Each matrix with zeros above diagonal `k`."""
     return apply("_npi_tril", m, k=k)
+
+
+def triu(m: Tensor, k: int = 0) -> Tensor:
+    """Each matrix with zeros below diagonal `k`."""
+    return apply("_npx_triu", m, k=k)
 
 
 def diag(array: Tensor, k: int = 0) -> Tensor:
@@ -181,3 +202,15 @@ def diag_indices_from(arr: Tensor) -> Tensor:
     """For each axis, the indices of the main diagonal. A Symbol stacks them."""
     found = apply("_npi_diag_indices_from", arr)
     return found if makes_symbol(found) else tuple(found)
+
+
+def result_type(*arrays_and_dtypes: Any) -> np.dtype:
+    """The type that NumPy would give to a mix of these. It reads no values."""
+    return np.result_type(*(x.dtype if is_tensor(x) else x for x in arrays_and_dtypes))
+
+
+def min_scalar_type(a: Any) -> np.dtype:
+    """The smallest type that holds a number. For an array with axes, it is the array's."""
+    if not is_tensor(a):
+        return np.min_scalar_type(a)
+    return np.dtype(a.dtype) if a.ndim else np.min_scalar_type(a.item())

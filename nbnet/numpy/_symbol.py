@@ -8,6 +8,7 @@ from .._core import FLOAT32, IndexRangeError, as_whole
 from .._core.graphs import Size, Value, infer
 from .._core.operators import ARRAY
 from ..symbol import Symbol
+from ..symbol.symbol import _in_place
 from . import _call
 from . import _functions as np
 from ._methods import Methods
@@ -15,6 +16,8 @@ from ._methods import Methods
 
 class _Symbol(Methods, Symbol):  # type: ignore[misc]
     """A Symbol whose operators broadcast, and whose indexing takes part of the array."""
+
+    _part_of: "tuple[_Symbol, Any] | None" = None  # where NumPy would have given a view
 
     def as_np_ndarray(self) -> "_Symbol":
         """This Symbol itself."""
@@ -29,6 +32,10 @@ class _Symbol(Methods, Symbol):  # type: ignore[misc]
         _call.only_c_order(order)
         return np.copy(self)
 
+    __ifloordiv__, __iand__ = _in_place("__floordiv__"), _in_place("__and__")
+    __ior__, __ixor__ = _in_place("__or__"), _in_place("__xor__")
+    __ilshift__, __irshift__ = _in_place("__lshift__"), _in_place("__rshift__")
+
     def __pos__(self) -> "_Symbol":
         return self
 
@@ -36,17 +43,40 @@ class _Symbol(Methods, Symbol):  # type: ignore[misc]
         """As in NumPy. Of a group, it chooses outputs instead."""
         if len(self._outputs) != 1 or isinstance(key, str):
             return _Symbol(self._outputs_at(key)._outputs)
-        return self._view(self._indexed(key if isinstance(key, tuple) else (key,), ndmin=0))
+        items = key if isinstance(key, tuple) else (key,)
+        part = self._indexed(items, ndmin=0)
+        if all(
+            each is None or each is ... or isinstance(each, numbers.Integral | slice)
+            for each in items
+        ):
+            self._view(part)
+            part._part_of = self, key
+        return part
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        """From here on it stands for the array with `value` at `key`."""
+        items = [_converted(item) for item in (key if isinstance(key, tuple) else (key,))]
+        selection, arrays, masked = _selection(items)
+        # One number under one mask needs no count of its places.
+        is_dynamic = masked and not (len(items) == 1 and _call.is_number(value))
+        name = "_npx_masked_assign" if is_dynamic else "_npx_assign"
+        self._become(_call.apply(name, self, _call.exact(value), *arrays, selection=selection))
+
+    def _become(self, new: Symbol) -> None:
+        if self._part_of is not None:
+            whole, key = self._part_of
+            whole[key] = new
+            self._outputs = whole[key]._outputs
+        else:
+            super()._become(new)
 
     def _indexed(self, key: Sequence[Any], ndmin: int) -> "_Symbol":
         items = [_converted(item) for item in key]
         if not ndmin and all(item is None or type(item) in (int, Size, tuple) for item in items):
             return _by_slices(self, items)
-        arrays = [item for item in items if isinstance(item, Symbol)]
-        selection = tuple(ARRAY if isinstance(item, Symbol) else _plain(item) for item in items)
-        masked = any(_is_mask(each._only_output()) for each in arrays)
+        selection, arrays, masked = _selection(items)
         name = "_npx_masked_index" if masked else "_npx_index"
-        return _call.apply(name, self, *arrays, selection=repr(selection), ndmin=ndmin)
+        return _call.apply(name, self, *arrays, selection=selection, ndmin=ndmin)
 
 
 def _converted(item: Any) -> Any:
@@ -63,11 +93,11 @@ def _converted(item: Any) -> Any:
     return _call._as_symbol(_call.positions(item))
 
 
-def _plain(item: Any) -> Any:
-    """Without symbolic sizes, since a key with arrays is stored as text."""
-    if type(item) is tuple:
-        return tuple(map(_plain, item))
-    return int(item) if type(item) is Size else item
+def _selection(items: list[Any]) -> tuple[tuple[Any, ...], list[Symbol], bool]:
+    """The key with ARRAY for each Symbol, those Symbols, and whether one of them is a mask."""
+    arrays = [item for item in items if isinstance(item, Symbol)]
+    selection = tuple(ARRAY if isinstance(item, Symbol) else item for item in items)
+    return selection, arrays, any(_is_mask(each._only_output()) for each in arrays)
 
 
 def _is_mask(value: Value) -> bool:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core import make
 from ._arranging import sliced
 from ._registry import converts
 from ._writer import INT64, NotExportableError, Size, Tensor, Writer, where
@@ -127,6 +128,16 @@ def arg_extreme(w: Writer, op: Any, data: Tensor) -> Tensor:
         first = marks.apply("ArgMax", axis=axis, dtype=INT64)
         found = where(marks.reduce("Max", [axis]) > 0, first, found)
     return found.reshape(w.result_sizes(open_sizes=1))
+
+
+@converts("_argmax")
+def first_extreme(w: Writer, op: Any, data: Tensor) -> Tensor:
+    return arg_extreme(w, make("argmin" if op.smallest else "argmax", axis=op.axis), data)
+
+
+@converts("_argsort")
+def order(w: Writer, op: Any, data: Tensor) -> list[Tensor]:
+    return top(w, make("argsort", axis=op.axis, is_ascend=op.ascending), data)
 
 
 @converts("topk", "sort", "argsort")

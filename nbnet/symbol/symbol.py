@@ -52,10 +52,9 @@ def _in_place(name: str) -> Callable[..., Any]:
 
     def method(self: "Symbol", other: Any) -> Any:
         result = getattr(self, name)(other)
-        if result is NotImplemented or (tracing := _tracing.current()) is None:
+        if result is NotImplemented or _tracing.current() is None:
             return result
-        tracing.note_overwritten(self._only_output())
-        self._outputs = result._outputs
+        self._become(result)
         return self
 
     return method
@@ -197,6 +196,12 @@ class Symbol(_Base):
         if self._stands_for_array() and not isinstance(index, str):
             return self._view(_subscripts.part_of(self, index))
         return self._outputs_at(index)
+
+    def _become(self, new: "Symbol") -> None:
+        """What a change in place is for a Symbol."""
+        if (tracing := _tracing.current()) is not None:
+            tracing.note_overwritten(self._only_output())
+        self._outputs = new._outputs
 
     def _view(self, view: "Symbol") -> "Symbol":
         """`view`, which as an array could share this one's memory."""

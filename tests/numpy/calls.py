@@ -24,7 +24,15 @@ def variables(seed, dtype="float32"):
     found["i"] = rng.permutation([0, 1, 1, 2, 3, 3]).reshape(2, 3).astype("int32")
     found["j"] = rng.randint(1, 5, (2, 3)).astype("int32")
     found["k"] = rng.permutation([True, False] * 3).reshape(2, 3)
+    holes = [[0, numpy.nan, 0, 0], [numpy.nan, 0, 0, numpy.nan], [0, 0, 0, 0]]
+    found["h"] = (found["t"][0] + holes).astype(dtype)
     return found
+
+
+def put(array, key, value):
+    array = array.copy()
+    array[key] = value
+    return array
 
 
 class Call(NamedTuple):
@@ -36,12 +44,14 @@ class Call(NamedTuple):
     def names(self):
         """The variables that it reads."""
         read = {node.id for node in ast.walk(ast.parse(self.text)) if isinstance(node, ast.Name)}
-        return sorted(read & {*SHAPES, *"wijk"})
+        return sorted(read & {*SHAPES, *"hwijk"})
 
     def __call__(self, np, npx, inputs):
         """Its results, as a flat list."""
         text = self.in_numpy if np is numpy else self.text
-        return flat(eval(text, {"np": np, "npx": npx, "inf": math.inf, **inputs}))
+        return flat(
+            eval(text, {"np": np, "npx": npx, "inf": math.inf, "put": put, "S": numpy.s_, **inputs})
+        )
 
 
 def flat(nested):

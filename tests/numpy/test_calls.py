@@ -112,6 +112,7 @@ DIFFERENT = {
     "np.round(i * 7, -1)",
     "np.average(a, 1, None, True)",
     "np.reshape(t, (4, 6), 'F')",
+    "np.cov(a)",  # which is float64 there
 }
 
 
@@ -134,7 +135,7 @@ def test_results_and_types_are_mxnets_and_its_graphs_load(numpy_mode):
 
 def test_every_function_is_called():
     text = Path(__file__).with_name("calls.txt").read_text()
-    text += Path(__file__).with_name("test_rules.py").read_text()
+    text += "".join(each.read_text() for each in Path(__file__).parent.glob("test_*.py"))
     words = set(re.findall(r"\.(\w+)\(", text))
     by_operator = "add subtract multiply divide mod power matmul invert equal not_equal greater"
     by_operator += " greater_equal less less_equal bitwise_and bitwise_or bitwise_xor"

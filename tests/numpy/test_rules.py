@@ -46,8 +46,8 @@ def test_mixing_types():
     assert (whole / 2).tolist() == [0.5, 2.5]
 
 
-@pytest.mark.parametrize("source", ["x // 2", "2 // x", "x + ones", "ones * x", "x == ones"])
-def test_floor_division_and_numpy_operands_raise(source):
+@pytest.mark.parametrize("source", ["x + ones", "ones * x", "x == ones"])
+def test_numpy_operands_raise(source):
     with pytest.raises(TypeError, match="as in MXNet"):
         eval(source, {"x": np.ones(2), "ones": numpy.ones(2)})
 
@@ -118,7 +118,7 @@ def test_numpys_functions_dispatch_to_it():
 def test_numpy_does_the_rest_on_a_copy_and_never_drops_a_gradient_silently():
     x, total = np.array([1, 2, 6]), numpy.ones(3)
     total += x
-    assert (numpy.median(x), numpy.add.reduce(x), total.tolist()) == (2, 9, [2, 3, 7])
+    assert (numpy.gradient(x)[0], numpy.add.reduce(x), total.tolist()) == (1, 9, [2, 3, 7])
     assert numpy.sum(x, where=[True, False, True]) == 7
     assert type(numpy.stack([x, total])) is numpy.ndarray and numpy.allclose(x, [1, 2, 6])
     numpy.copyto(x, 4)
@@ -126,11 +126,11 @@ def test_numpy_does_the_rest_on_a_copy_and_never_drops_a_gradient_silently():
     x.attach_grad()
     with autograd.record():
         assert np.count_nonzero(x) == 3
-        for function in (numpy.median, np.nanmax):
+        for function in (numpy.gradient, np.i0):
             with pytest.raises(mx.MXNetError, match="no gradient would flow"):
                 function(x)
     with pytest.raises(NotImplementedError, match="hybridized"):
-        mx.sym.np.cov(mx.sym.var("x").as_np_ndarray())
+        mx.sym.np.i0(mx.sym.var("x").as_np_ndarray())
 
 
 def test_writing_in_place_keeps_the_memory_and_the_type():
@@ -291,3 +291,52 @@ def test_corners_agree_with_numpy():
     assert numpy.take(whole, [5], 0, None, "clip").tolist() == [2]
     assert np.diff(np.ones(0), prepend=1, append=3).tolist() == [2]
     assert np.diff(whole, prepend=0).dtype == numpy.int64
+
+
+def test_whole_arrays_compare_to_a_python_bool():
+    x = np.array([1, numpy.nan])
+    answers = [
+        np.allclose(x, x),
+        np.allclose(x, x + 1e-7, equal_nan=True),
+        np.array_equal(x, x),
+        np.array_equal(x, x, equal_nan=True),
+        np.array_equal(x[:1], [[1]]),
+        np.array_equiv(x[:1], [[1], [1]]),
+        np.array_equiv(np.ones(2), np.ones(3)),
+    ]
+    assert answers == [False, True, False, True, False, True, False]
+    assert {type(each) for each in answers} == {bool}
+    assert (np.result_type(x, "int8"), np.min_scalar_type(np.array(9, "int32"))) == ("f4", "u1")
+
+
+def test_large_integers_keep_every_digit():
+    values = numpy.array([2**62 + 25, -(2**62) - 15, 2**53 + 1, 2**53])
+    x = np.array(values)
+    for call in [
+        lambda np, x: x // 7,
+        lambda np, x: np.fmod(x, 1000),
+        lambda np, x: (x >> 1) ^ ~x | 5,
+        lambda np, x: x >> 63,
+        lambda np, x: np.gcd(x, 3**20),
+        lambda np, x: np.isin(x, [2**53]),
+        lambda np, x: np.searchsorted(np.sort(x), x),
+        lambda np, x: np.triu(x),
+        lambda np, x: np.nanmax(x),
+        lambda np, x: np.pad(x, 2, "reflect"),
+        lambda np, x: np.convolve(x, x[:1] * 0 + 1),
+    ]:
+        assert call(np, x).tolist() == call(numpy, values).tolist()
+    assert np.round(x, -1).tolist() == [round(each, -1) for each in values.tolist()]
+    with pytest.raises(mx.MXNetError, match="overflows"):
+        (x << 2).asnumpy()
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_the_ends_of_a_float_type(dtype):
+    info = numpy.finfo(dtype)
+    values = numpy.array([0, info.smallest_subnormal, -info.tiny, 1 - info.epsneg, -1, 8], dtype)
+    values = numpy.append(values, info.max / 2)
+    x = np.array(values)
+    assert np.spacing(abs(x)).tolist() == numpy.spacing(abs(values)).tolist()
+    assert [y.tolist() for y in np.frexp(x)] == [y.tolist() for y in numpy.frexp(values)]
+    assert np.round(x, 3)[-1] == values[-1]

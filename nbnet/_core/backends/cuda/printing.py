@@ -27,6 +27,10 @@ _FLOATS |= {"div": "{0} / {1}", "sigmoid": "T(1) / (T(1) + exp_(-{0}))"}
 _INTEGERS = _COMMON | dict.fromkeys(("floor", "ceil", "trunc"), "{0}")
 _INTEGERS |= {
     "abs": "abs(int64({0}))",
+    "bit_and": "{0} & {1}",
+    "bit_or": "{0} | {1}",
+    "bit_xor": "{0} ^ {1}",
+    "shift_right": "int64({0}) >> min(int64({1}), 63)",
     "div": "0 if {1} == 0 else int64({0}) // int64({1})",
     "mod": "0 if {1} == 0 else int64({0}) % int64({1})",
 }

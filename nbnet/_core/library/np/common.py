@@ -1,14 +1,16 @@
-"""NumPy's rules for types and axes, and small steps that many expansions take."""
+"""NumPy's rules for types and axes, and small steps that many definitions take."""
 
 import functools
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ...ir.errors import Misfit
+from ...ir.errors import ArgumentError, Misfit
 from ...ir.promotion import common_type
+from ...ir.scalars import kind_of
 from ...ir.shapes import span
 from ...ir.spec import FLOAT32, Shape, Spec
 from ...primitives.scalar import primitives as p
@@ -73,60 +75,102 @@ def with_rank(term: Term, ndim: int) -> Term:
     return term.reshape((1,) * (ndim - term.ndim) + term.shape)
 
 
-def stand_in(shape: Shape) -> np.ndarray:
-    """An array without memory, on which NumPy works out a shape."""
-    return np.broadcast_to(False, shape)
+def line(term: Term, axis: int, ndim: int) -> Term:
+    """A vector laid along one of `ndim` axes."""
+    return term.reshape(resized((1,) * ndim, axis, term.size))
 
 
 def filled(F: Builder, shape: Shape, dtype: np.dtype, value: float) -> Term:
-    require(min(shape, default=0) >= 0, f"cannot make an array of shape {shape}")
+    require(all(size >= 0 for size in shape), f"cannot make an array of shape {shape}")
     return F.full(Spec(shape, dtype), value)
 
 
-def permuted(F: Builder, term: Term, order: Iterable[int]) -> Term:
-    order = tuple(order)
-    moved = [axis for axis in order if term.shape[axis] != 1]
-    if moved == sorted(moved):
-        return term.reshape(term.shape[axis] for axis in order)
-    return F.transpose(term, axes=order)
+def number(like: Term, value: float) -> Term:
+    return like.F.full(Spec((), like.dtype), value)
 
 
-def swapped(F: Builder, term: Term) -> Term:
-    """Each matrix transposed."""
-    return permuted(F, term, (*range(term.ndim - 2), term.ndim - 1, term.ndim - 2))
+def beside(x: Term, value: float) -> Term:
+    """`value` in the type that it and `x` have together."""
+    dtype = FLOAT32 if kind_of(value) is float and x.dtype.kind != "f" else x.dtype
+    return x.F.full(Spec((), INT64 if dtype == BOOL else dtype), value)
 
 
-def part(F: Builder, term: Term, axis: int, start: int | None, stop: int | None) -> Term:
+def part(term: Term, axis: int, start: int | None, stop: int | None) -> Term:
     start, count, _ = span(slice(start, stop), term.shape[axis])
-    stop = start + count
-    if stop - start == term.shape[axis]:
+    if count == term.shape[axis]:
         return term
-    if stop > start and term.size:
-        return F.slice_axis(term, axis=axis, begin=start, end=stop)
-    return F._getitem(term, selection=(*[(None, None, None)] * axis, (start, stop, None)))
+    return term[*[slice(None)] * axis, start : start + count]
 
 
-def picked(F: Builder, term: Term, axis: int, indices: np.ndarray) -> Term:
-    return F.take(term, F.constant(indices.astype(INT64)), axis=axis)
+def joined(terms: Sequence[Term], axis: int) -> Term:
+    return terms[0] if len(terms) == 1 else terms[0].F.Concat(*promoted(*terms), dim=axis)
 
 
-def joined(F: Builder, terms: Sequence[Term], axis: int) -> Term:
-    return terms[0] if len(terms) == 1 else F.Concat(*promoted(*terms), dim=axis)
+def stacked(terms: Sequence[Term], axis: int = 0) -> Term:
+    return joined([x.reshape((*x.shape[:axis], 1, *x.shape[axis:])) for x in terms], axis)
 
 
-def reduced(F: Builder, name: str, term: Term, axes: Shape, keepdims: bool) -> Term:
-    """A classic reduction, for which no axes would mean all and a single number has one axis."""
+def padded(term: Term, axis: int, before: int, after: int, value: Term | None = None) -> Term:
+    """With zeros at either end of an axis, or with a `value` that broadcasts."""
+    value = value or number(term, 0)
+    first, last = (value.broadcast_to(resized(term.shape, axis, n)) for n in (before, after))
+    return joined([x for x in (first, term, last) if x is term or x.shape[axis]], axis)
+
+
+def holds(condition: Callable[..., Expr], *terms: Term, **scalars: float) -> Term:
+    """As bools, where a scalar body is true."""
+    return terms[0].F.pointwise(condition, *with_one_float_type(*terms), **scalars).astype(BOOL)
+
+
+def is_nan(term: Term) -> Term:
+    return holds(lambda x: x != x, term)
+
+
+def choose(condition: Term, x: Term, y: Term) -> Term:
+    x, y = promoted(x, y)
+    if condition.dtype not in (BOOL, x.dtype):
+        condition = condition.astype(BOOL)
+    return x.F._where(condition.astype(x.dtype), x, y)
+
+
+def checked(term: Term, test: Callable[[Any], Any], problem: str) -> Term:
+    """`term`, of whose elements `test` has to hold. `{}` in `problem` is the first that fails."""
+    verdict = term.F.call(_check, [term], Spec((), BOOL), test=test, problem=problem)
+    return term.F._after(term, verdict)
+
+
+def _check(values: np.ndarray, *, test: Callable[[Any], Any], problem: str) -> bool:
+    if not (valid := test(values)).all():
+        raise ArgumentError(problem.replace("{}", f"{values[~valid].flat[0]:g}"))
+    return True
+
+
+def count_of(term: Term, axes: Sequence[int]) -> int:
+    return math.prod(term.shape[axis] for axis in axes)
+
+
+def shape_without(shape: Shape, axes: Shape, keepdims: bool) -> Shape:
+    return tuple(1 if i in axes else n for i, n in enumerate(shape) if keepdims or i not in axes)
+
+
+def reduced(term: Term, how: str, axes: Shape, keepdims: bool = False) -> Term:
+    """The sum, prod, max or min."""
     if not axes:
         return term
-    result = getattr(F, name)(term, axis=axes, keepdims=keepdims)
-    return result.reshape(()) if len(axes) == term.ndim and not keepdims else result
+    return term.reduce(how, *axes).reshape(shape_without(term.shape, axes, keepdims))
 
 
-def root_of_sum(F: Builder, total: Term, order: float) -> Term:
+def mean_over(term: Term, axes: Shape, keepdims: bool = False) -> Term:
+    """That of integers is float64, in which their sum cannot overflow."""
+    term = term if term.dtype.kind == "f" else term.astype(FLOAT64)
+    return term.mean(*axes).reshape(shape_without(term.shape, axes, keepdims))
+
+
+def root_of_sum(total: Term, order: float) -> Term:
     """The last step of a norm. At 0, where a norm has a kink, its gradient is 0."""
 
     def root(x: Expr, exponent: Expr) -> Expr:
         safe = p.where(x == 0, 1, x)
         return p.where(x == 0, 0, p.sqrt(safe) if order == 2 else safe**exponent)
 
-    return F.pointwise(root, total, exponent=1 / order)
+    return total.F.pointwise(root, total, exponent=1 / order)

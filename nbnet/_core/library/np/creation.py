@@ -1,14 +1,17 @@
 """`np` operators that make an array from nothing, or from another's shape alone."""
 
-from typing import Any
+import math
 
 import numpy as np
 
 from ...ir.attributes import Scalar
-from ...ir.spec import FLOAT32, Shape, Spec
+from ...ir.op import holds_size
+from ...ir.spec import FLOAT32, Shape
+from ...primitives.scalar import primitives as p
+from ...primitives.scalar.formula import Expr
 from ...primitives.terms import Builder, Term
 from ..defined import operator
-from .common import SOURCE, filled, require
+from .common import FLOAT64, SOURCE, filled, line, require, stacked
 
 
 @operator("_npi_zeros", **SOURCE)
@@ -34,6 +37,8 @@ def full_like(F: Builder, a: Term, *, fill_value: Scalar, dtype: np.dtype | None
 
 @operator("_npx_constant", **SOURCE)
 def constant(F: Builder, *, values: tuple[Scalar, ...], shape: Shape, dtype: np.dtype) -> Term:
+    if holds_size(values):
+        return stacked([filled(F, (), dtype, each) for each in values]).reshape(shape)
     return F.constant(np.array(values, dtype).reshape(shape))
 
 
@@ -53,52 +58,57 @@ def arange(
 def linspace(
     F: Builder,
     *,
-    start: float,
-    stop: float,
+    start: Scalar,
+    stop: Scalar,
     num: int,
     endpoint: bool = True,
     dtype: np.dtype = FLOAT32,
 ) -> Term:
-    return F._linspace(start=start, stop=stop, num=num, endpoint=endpoint, dtype=dtype)
+    def spaced(n: Expr, start: Expr, stop: Expr, last: Expr) -> Expr:
+        return p.where(n == last, stop, n * ((stop - start) / last) + start)
+
+    require(num >= 0, f"cannot make {num} values")
+    last = max(num - int(endpoint), 1)
+    values = F.pointwise(spaced, F.iota(num).astype(FLOAT64), start=start, stop=stop, last=last)
+    return (values if dtype.kind == "f" else F.floor(values)).astype(dtype)
 
 
 @operator("_npi_logspace", **SOURCE)
 def logspace(
     F: Builder,
     *,
-    start: float,
-    stop: float,
+    start: Scalar,
+    stop: Scalar,
     num: int,
     endpoint: bool = True,
     base: float = 10,
     dtype: np.dtype = FLOAT32,
 ) -> Term:
-    powers = F._linspace(start=start, stop=stop, num=num, endpoint=endpoint, dtype="float64")
-    return F._rpower_scalar(powers, scalar=base).astype(dtype)
-
-
-@operator("_npi_eye", **SOURCE)
-def eye(F: Builder, *, N: int, M: int | None = None, k: int = 0, dtype: np.dtype = FLOAT32) -> Term:
-    return filled(F, (N, 0), dtype, 0) if M == 0 else F._eye(N=N, M=M, k=k, dtype=dtype)
-
-
-@operator("_npi_identity", **SOURCE)
-def identity(F: Builder, *, shape: Shape, dtype: np.dtype = FLOAT32) -> Term:
-    return eye(F, N=shape[0], dtype=dtype)
+    powers = linspace(F, start=start, stop=stop, num=num, endpoint=endpoint, dtype=FLOAT64)
+    return F.pointwise(lambda x, base: base**x, powers, base=base).astype(dtype)
 
 
 @operator("_npi_indices", **SOURCE)
 def indices(F: Builder, *, dimensions: Shape, dtype: np.dtype = np.dtype("int32")) -> Term:  # noqa: B008
-    require(min(dimensions, default=0) >= 0, f"cannot make a grid of shape {dimensions}")
-    spec = Spec((len(dimensions), *dimensions), dtype)
-    return F.call(np.indices, (), spec, dimensions=dimensions)
+    require(all(n >= 0 for n in dimensions), f"cannot make a grid of shape {dimensions}")
+    if not dimensions:
+        return filled(F, (0,), dtype, 0)
+    lines = (line(F.iota(n), axis, len(dimensions)) for axis, n in enumerate(dimensions))
+    return stacked([each.exactly_as(dtype, "indices").broadcast_to(dimensions) for each in lines])
 
 
-def _window(function: Any) -> None:
-    @operator(f"_npi_{function.__name__}", **SOURCE)
+def _window(name: str, first: float, second: float, third: float = 0) -> None:
+    """A sum of cosines."""
+
+    def height(n: Expr, last: Expr) -> Expr:
+        angle = math.pi * (2 * n - last) / last
+        return p.where(last == 0, 1, first + second * p.cos(angle) + third * p.cos(2 * angle))
+
+    @operator(f"_npi_{name}", **SOURCE)
     def expand(F: Builder, *, M: int, dtype: np.dtype = FLOAT32) -> Term:
-        return F.call(function, (), Spec((max(M, 0),), dtype), M=M)
+        return F.pointwise(height, F.iota(max(M, 0)).astype(FLOAT64), last=M - 1).astype(dtype)
 
 
-for _function in (np.blackman, np.hamming, np.hanning):
-    _window(_function)
+_window("blackman", 0.42, 0.5, 0.08)
+_window("hamming", 0.54, 0.46)
+_window("hanning", 0.5, 0.5)

@@ -1,4 +1,4 @@
-"""Elementwise `np` operators: the classic ones, after their operands have been given one type."""
+"""Elementwise `np` operators: formulas, on operands that have been given one type."""
 
 import math
 from collections.abc import Callable
@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...ir.attributes import Scalar
-from ...ir.errors import ArgumentError, Misfit
 from ...ir.scalars import kind_of
-from ...ir.shapes import broadcast_shapes
-from ...ir.spec import Spec
+from ...ir.spec import FLOAT32
 from ...primitives.scalar import primitives as p
 from ...primitives.scalar.formula import Expr
 from ...primitives.terms import Builder, Term
@@ -18,33 +16,27 @@ from ..defined import operator
 from .common import (
     BOOL,
     FLOAT64,
+    INT64,
+    beside,
+    checked,
+    choose,
     counting,
     filled,
     floating,
+    holds,
+    number,
     promoted,
-    require_integers,
     with_one_float_type,
 )
+from .families import Binary, Unary, WithNumber, family, numbers_as_arrays, unary
+from .reductions import every
 
-Convert = Callable[[Term], Term]
-Unary = Callable[[Builder, Term], Term]
-Binary = Callable[[Builder, Term, Term], Term]
-WithNumber = Callable[[Builder, Term, Scalar], Term]
 _INTEGER_BOUNDS = (-(2**63), 2**63 - 1)
-
-
-def _unchanged(term: Term) -> Term:
-    return term
-
 
 # ---- Of one array
 
 
-def _unary(name: str, rule: Unary) -> None:
-    operator(name, broadcasts=True)(lambda F, x: rule(F, x))
-
-
-def _classic(name: str, convert: Convert) -> Unary:
+def _named(name: str, convert: Callable[[Term], Term] = lambda x: x) -> Unary:
     return lambda F, x: getattr(F, name)(convert(x))
 
 
@@ -52,13 +44,17 @@ def _rounding(name: str) -> Unary:
     return lambda F, x: getattr(F, name)(x) if x.dtype.kind == "f" else x
 
 
-def _test(function: Callable[..., Any]) -> Unary:
-    return lambda F, x: F.call(function, [x], Spec(x.shape, BOOL))
+def _test(condition: Callable[[Expr], Expr]) -> Unary:
+    return lambda F, x: holds(condition, floating(x))
 
 
-def _inverted(F: Builder, x: Term) -> Term:
-    require_integers(x)
-    return F.call(np.invert, [x], x.spec)
+def _is_negative(x: Expr) -> Expr:
+    return (x < 0) | (1 / x < 0)  # the latter for -0.0
+
+
+def _sinc(x: Expr) -> Expr:
+    angle = math.pi * x
+    return p.where(x == 0, 1 - angle * angle / 6, p.sin(angle) / angle)  # with its curvature at 0
 
 
 _OF_FLOATS = """
@@ -66,34 +62,67 @@ _OF_FLOATS = """
     log2 radians sin sinh sqrt tan tanh
 """
 for _name in _OF_FLOATS.split():
-    _unary(f"_npi_{_name}", _classic(_name, _unchanged))
+    unary(f"_npi_{_name}", _named(_name))
 for _name in ("negative", "reciprocal", "sign", "square"):
-    _unary(f"_npi_{_name}", _classic(_name, counting))
+    unary(f"_npi_{_name}", _named(_name, counting))
 for _name in ("ceil", "fix", "floor", "trunc"):
-    _unary(f"_npi_{_name}", _rounding(_name))
-for _name in ("isfinite", "isinf", "isnan", "isneginf", "isposinf", "logical_not"):
-    _unary(f"_npi_{_name}", _test(getattr(np, _name)))
-_unary("_npi_absolute", _classic("abs", _unchanged))
-_unary("_npi_bitwise_not", _inverted)
-_unary("_np_copy", lambda F, x: F._copy(x))
-_unary("_npx_relu", _classic("relu", _unchanged))
-_unary("_npx_sigmoid", _classic("sigmoid", _unchanged))
+    unary(f"_npi_{_name}", _rounding(_name))
+unary("_npi_absolute", _named("abs"))
+unary("_np_copy", _named("_copy"))
+unary("_npx_relu", _named("relu"))
+unary("_npx_sigmoid", _named("sigmoid"))
+unary("_npx_exp2", lambda F, x: F.pointwise(lambda x: 2**x, floating(x)))
+unary("_npx_sinc", lambda F, x: F.pointwise(_sinc, floating(x)))
+unary("_npi_isfinite", _test(lambda x: abs(x) < math.inf))
+unary("_npi_isinf", _test(lambda x: abs(x) == math.inf))
+unary("_npi_isnan", _test(lambda x: x != x))
+unary("_npi_isneginf", _test(lambda x: x == -math.inf))
+unary("_npi_isposinf", _test(lambda x: x == math.inf))
+unary("_npi_logical_not", _test(lambda x: x == 0))
+unary("_npx_signbit", _test(_is_negative))
 
 
 @operator("_npi_around", broadcasts=True)
 def around(F: Builder, x: Term, *, decimals: int = 0) -> Term:
-    if x.dtype.kind != "f" or decimals:
-        return F.call(np.round, [x], x.spec, decimals=decimals) if x.dtype != BOOL else x
-    return F._round_even(x)
+    if x.dtype.kind != "f":
+        return x if decimals >= 0 or x.dtype == BOOL else _to_multiple(F, x, -decimals)
+    if not decimals:
+        return F._round_even(x)
+    wide, scale = x.widened(), 10.0 ** min(abs(decimals), 38 if x.dtype.itemsize < 8 else 308)
+    if decimals < 0:
+        return (F._round_even(wide / scale) * scale).astype(x.dtype)
+    rounded = F._round_even(wide * scale) / scale
+    # A number that overflows on the way has no such digits to lose.
+    kept = F.pointwise(lambda y, x: p.where(abs(y) < math.inf, y, x), rounded, wide)
+    return kept.astype(x.dtype)
 
 
-_unary("_npi_rint", around)
+def _to_multiple(F: Builder, x: Term, zeros: int) -> Term:
+    """Of a power of ten, with no float on the way."""
+    if zeros > 18:
+        return filled(F, x.shape, x.dtype, 0)
+    wide, step = x.astype(INT64), 10**zeros
+    below = F._floordiv_scalar(wide, scalar=step)
+    rest = F._mod_scalar(wide, scalar=step)
+    is_up = holds(
+        lambda r, odd, half: (r > half) | ((r == half) & odd),
+        rest,
+        F._mod_scalar(below, scalar=2),
+        half=step // 2,
+    )
+    return ((below + is_up) * step).exactly_as(x.dtype, "round")
+
+
+unary("_npi_rint", around)
 
 
 @operator("_npi_clip", broadcasts=True)
 def clip(F: Builder, a: Term, *, a_min: Scalar, a_max: Scalar) -> Term:
     if a.dtype.kind != "f":  # a bound that is left out is infinite, and is no fraction
-        a_min, a_max = (x if math.isfinite(x) else _INTEGER_BOUNDS[x > 0] for x in (a_min, a_max))
+        a_min, a_max = (
+            x if kind_of(x) is int or math.isfinite(x) else _INTEGER_BOUNDS[x > 0]
+            for x in (a_min, a_max)
+        )
     return F.clip(a, a_min=min(a_min, a_max), a_max=a_max)
 
 
@@ -117,102 +146,142 @@ def nan_to_num(
     return F.pointwise(finite, x, nan=nan, high=high, low=low)
 
 
+def _exponent(F: Builder, x: Term) -> Term:
+    """As float64, the e for which `x / 2**e` is from a half up to 1. For 0, inf and NaN it is 0."""
+
+    def exponent(x: Expr) -> Expr:
+        near = p.minimum(p.floor(p.log2(x)), 1023)  # the logarithm may be rounded up
+        exact = near + 1 - (2**near > x) + (2 ** (near + 1) <= x)
+        return p.where((x > 0) & (x < math.inf), exact, 0)
+
+    return F.pointwise(exponent, F.BlockGrad(F.abs(x.astype(FLOAT64))))
+
+
+@operator("_npx_frexp", outputs=lambda op: 2)
+def frexp(F: Builder, x: Term) -> list[Term]:
+    def scaled(x: Expr, e: Expr) -> Expr:
+        return x / 2 ** p.floor(e / 2) / 2 ** p.ceil(e / 2)  # `2**e` itself may overflow
+
+    exponent = _exponent(F, x)
+    fraction = F.pointwise(scaled, x.astype(FLOAT64), exponent)
+    return [fraction.astype(floating(x).dtype), exponent.astype(np.dtype(np.int32))]
+
+
+@operator("_npx_spacing", broadcasts=True)
+def spacing(F: Builder, x: Term) -> Term:
+    def gap(x: Expr, e: Expr, least: Expr, digits: Expr) -> Expr:
+        size = 2 ** (p.where(x == 0, least, p.maximum(e - 1, least)) - digits)
+        return p.where(abs(x) < math.inf, p.where(x < 0, -size, size), math.nan)
+
+    x = floating(x)
+    limits = {"least": np.finfo(x.dtype).minexp, "digits": np.finfo(x.dtype).nmant}
+    return F.pointwise(gap, x.astype(FLOAT64), _exponent(F, x), **limits).astype(x.dtype)
+
+
 # ---- Of two arrays, or of an array and a number
 
 
-def _family(
-    name: str, both: Binary, right: WithNumber | None = None, left: WithNumber | None = None
-) -> None:
-    """`_npi_name`, and the two in which the right or the left operand is a number."""
-    operator(f"_npi_{name}", broadcasts=True)(lambda F, lhs, rhs: both(F, lhs, rhs))
-
-    def add(title: str, rule: WithNumber) -> None:
-        @operator(title, broadcasts=True, scalar_names=("scalar",), hints=("is_int",))
-        def expand(F: Builder, data: Term, *, scalar: Scalar) -> Term:
-            return rule(F, data, scalar)
-
-    if right:
-        add(f"_npi_{name}_scalar", right)
-    if left:
-        add(f"_npi_r{name}_scalar", left)
-
-
-def _arithmetic(name: str, classic: str, *with_numbers: str) -> None:
+def _arithmetic(name: str, of_arrays: str, *with_numbers: str) -> None:
     def both(F: Builder, lhs: Term, rhs: Term) -> Term:
-        return getattr(F, f"broadcast_{classic}")(*with_one_float_type(lhs, rhs))
+        return getattr(F, of_arrays)(*with_one_float_type(lhs, rhs))
 
     def with_number(op: str) -> WithNumber:
         return lambda F, x, scalar: getattr(F, f"_{op}_scalar")(x, scalar=scalar)
 
-    _family(name, both, *map(with_number, with_numbers))
+    family(name, both, *map(with_number, with_numbers))
 
 
-_arithmetic("add", "add", "plus")
-_arithmetic("subtract", "sub", "minus", "rminus")
-_arithmetic("multiply", "mul", "mul")
-_arithmetic("true_divide", "div", "div", "rdiv")
-_arithmetic("mod", "mod", "mod", "rmod")
-_arithmetic("power", "power", "power", "rpower")
-_arithmetic("maximum", "maximum", "maximum")
-_arithmetic("minimum", "minimum", "minimum")
-_arithmetic("hypot", "hypot", "hypot")
+_arithmetic("_npi_add", "broadcast_add", "plus")
+_arithmetic("_npi_subtract", "broadcast_sub", "minus", "rminus")
+_arithmetic("_npi_multiply", "broadcast_mul", "mul")
+_arithmetic("_npi_true_divide", "broadcast_div", "div", "rdiv")
+_arithmetic("_npi_mod", "broadcast_mod", "mod", "rmod")
+_arithmetic("_npi_power", "broadcast_power", "power", "rpower")
+_arithmetic("_npi_maximum", "broadcast_maximum", "maximum")
+_arithmetic("_npi_minimum", "broadcast_minimum", "minimum")
+_arithmetic("_npi_hypot", "broadcast_hypot", "hypot")
+_arithmetic("_npx_floor_divide", "_broadcast_floordiv", "floordiv", "rfloordiv")
 
 
-def _comparison(name: str, classic: str) -> None:
+def _comparison(name: str, formula: str) -> None:
     def both(F: Builder, lhs: Term, rhs: Term) -> Term:
-        return getattr(F, f"broadcast_{classic}")(*with_one_float_type(lhs, rhs)).astype(BOOL)
+        return getattr(F, f"broadcast_{formula}")(*with_one_float_type(lhs, rhs)).astype(BOOL)
 
     def right(F: Builder, x: Term, scalar: Scalar) -> Term:
-        return getattr(F, f"_{classic}_scalar")(x, scalar=scalar).astype(BOOL)
+        return getattr(F, f"_{formula}_scalar")(x, scalar=scalar).astype(BOOL)
 
-    _family(name, both, right)
+    family(f"_npi_{name}", both, right)
 
 
 for _name in ("equal", "not_equal", "greater", "greater_equal", "less", "less_equal"):
     _comparison(_name, _name.replace("less", "lesser"))
 
 
-def _of_integers(function: np.ufunc) -> None:
+def _logical(name: str, condition: Callable[[Expr, Expr], Expr]) -> None:
     def both(F: Builder, lhs: Term, rhs: Term) -> Term:
-        require_integers(lhs, rhs)
-        lhs, rhs = promoted(lhs, rhs)
-        spec = Spec(broadcast_shapes(lhs.shape, rhs.shape), lhs.dtype)
-        return F.call(function, [lhs, rhs], spec)
+        return holds(condition, lhs.astype(BOOL), rhs.astype(BOOL))
 
-    def right(F: Builder, x: Term, scalar: Scalar) -> Term:
-        if kind_of(scalar) is float:
-            return both(F, x, filled(F, (), FLOAT64, scalar).exactly_as(x.dtype, function.__name__))
-        return both(F, x, filled(F, (), x.dtype, scalar))
-
-    _family(function.__name__, both, right)
+    numbers_as_arrays(name, both, lambda x, value: filled(x.F, (), BOOL, value), commutes=True)
 
 
-for _function in (np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.lcm):
-    _of_integers(_function)
+_logical("_npx_logical_and", lambda a, b: a & b)
+_logical("_npx_logical_or", lambda a, b: a | b)
+_logical("_npx_logical_xor", lambda a, b: a != b)
 
 
-def _of_floats(name: str, rule: Binary) -> None:
+def _of_floats(name: str, rule: Binary, commutes: bool = False) -> None:
     def both(F: Builder, lhs: Term, rhs: Term) -> Term:
         return rule(F, *map(floating, promoted(lhs, rhs)))
 
-    def number(F: Builder, x: Term, scalar: Scalar) -> Term:
-        return filled(F, (), floating(x).dtype, scalar)
-
-    _family(
-        name,
-        both,
-        lambda F, x, scalar: both(F, x, number(F, x, scalar)),
-        lambda F, x, scalar: both(F, number(F, x, scalar), x),
-    )
+    numbers_as_arrays(name, both, lambda x, value: number(floating(x), value), commutes)
 
 
-def _signs(values: np.ndarray) -> np.ndarray:
-    return np.copysign(1, values)
+def _formula(body: Callable[[Expr, Expr], Expr]) -> Binary:
+    return lambda F, lhs, rhs: F.pointwise(body, *promoted(lhs, rhs))
 
 
-_of_floats("arctan2", lambda F, y, x: F._arctan2(y, x))
-_of_floats("copysign", lambda F, x, y: F.abs(x) * F.call(_signs, [y], y.spec))
-_of_floats("ldexp", lambda F, x, y: x * F._rpower_scalar(y, scalar=2))
+def _log_of_sum(a: Expr, b: Expr) -> Expr:
+    """Around the larger. One `where` chooses both, which keeps it smooth where they are equal."""
+    larger, gap = p.where(a < b, b, a), p.where(a < b, a - b, b - a)
+    return larger + p.log1p(p.exp(p.where((a == b) & (abs(a) == math.inf), 0, gap)))
+
+
+def _step(x: Expr, at_zero: Expr) -> Expr:
+    return p.where(x == 0, at_zero, p.where(x == x, x > 0, math.nan))
+
+
+def _truncated_rest(a: Expr, b: Expr) -> Expr:
+    return p.where(a < 0, -(-a % abs(b)), a % abs(b))
+
+
+def _skipping_nan(extreme: Callable[..., Expr]) -> Binary:
+    return _formula(lambda a, b: p.where(a != a, b, p.where(b != b, a, extreme(a, b))))
+
+
+_LN2 = math.log(2)
+_of_floats("_npi_arctan2", lambda F, y, x: F._arctan2(y, x))
+_of_floats("_npi_copysign", _formula(lambda x, y: abs(x) * p.where(_is_negative(y), -1, 1)))
+_of_floats("_npi_ldexp", _formula(lambda x, y: x * 2**y))
+_of_floats("_npx_heaviside", _formula(_step))
+_of_floats("_npx_logaddexp", _formula(_log_of_sum), commutes=True)
+_of_floats(
+    "_npx_logaddexp2", _formula(lambda a, b: _log_of_sum(a * _LN2, b * _LN2) / _LN2), commutes=True
+)
+numbers_as_arrays("_npx_fmod", lambda F, a, b: _formula(_truncated_rest)(F, counting(a), b), beside)
+numbers_as_arrays("_npx_fmax", _skipping_nan(p.maximum), beside, commutes=True)
+numbers_as_arrays("_npx_fmin", _skipping_nan(p.minimum), beside, commutes=True)
+
+
+@operator("_npx_isclose", broadcasts=True)
+def isclose(
+    F: Builder, a: Term, b: Term, *, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> Term:
+    def is_close(a: Expr, b: Expr, rtol: Expr, atol: Expr) -> Expr:
+        close = (a == b) | ((abs(a - b) <= atol + rtol * abs(b)) & (abs(b) < math.inf))
+        return close | ((a != a) & (b != b)) if equal_nan else close
+
+    a, b = (x.widened() if x.dtype.kind == "f" else x.astype(FLOAT64) for x in (a, b))
+    return holds(is_close, a, b, rtol=rtol, atol=atol)
 
 
 # ---- Choosing
@@ -220,49 +289,28 @@ _of_floats("ldexp", lambda F, x, y: x * F._rpower_scalar(y, scalar=2))
 
 @operator("_npi_where", broadcasts=True)
 def where(F: Builder, condition: Term, x: Term, y: Term) -> Term:
-    x, y = promoted(x, y)
-    if condition.dtype not in (BOOL, x.dtype):
-        condition = condition.astype(BOOL)
-    return F._where(condition.astype(x.dtype), x, y)
+    return choose(condition, x, y)
 
 
-def _beside(F: Builder, x: Term, number: Scalar) -> Term:
-    """`number` in the type that it and `x` have together."""
-    return filled(F, (), (floating(x) if kind_of(number) is float else counting(x)).dtype, number)
-
-
-@operator("_npi_where_lscalar", broadcasts=True)
+@operator("_npi_where_lscalar", broadcasts=True, scalar_names=("scalar",))
 def where_left(F: Builder, condition: Term, y: Term, *, scalar: Scalar) -> Term:
-    return where(F, condition, _beside(F, y, scalar), y)
+    return choose(condition, beside(y, scalar), y)
 
 
-@operator("_npi_where_rscalar", broadcasts=True)
+@operator("_npi_where_rscalar", broadcasts=True, scalar_names=("scalar",))
 def where_right(F: Builder, condition: Term, x: Term, *, scalar: Scalar) -> Term:
-    return where(F, condition, x, _beside(F, x, scalar))
+    return choose(condition, x, beside(x, scalar))
 
 
-@operator("_npi_where_scalar2", broadcasts=True)
+@operator("_npi_where_scalar2", broadcasts=True, scalar_names=("x", "y"))
 def where_numbers(F: Builder, condition: Term, *, x: Scalar, y: Scalar) -> Term:
-    return where_right(F, condition, filled(F, (), np.dtype(np.float32), x), scalar=y)
+    return choose(condition, filled(F, (), FLOAT32, x), filled(F, (), FLOAT32, y))
 
 
-@operator("_npi_polyval")
-def polyval(F: Builder, p: Term, x: Term) -> Term:
-    if p.ndim != 1:
-        raise Misfit("needs a vector of coefficients")
-    p, x = promoted(p, x)
-    total = F.zeros_like(x)
-    for index in range(p.size):
-        total = total * x + F._getitem(p, selection=(index,))
-    return total
-
-
-def _checked(condition: np.ndarray, *, message: str) -> bool:
-    if not condition.all():
-        raise ArgumentError(message)
-    return True
+def _is_true(x: Any) -> Any:
+    return x != 0
 
 
 @operator("_npx_constraint_check")
 def constraint_check(F: Builder, condition: Term, *, msg: str = "A constraint was broken.") -> Term:
-    return F.call(_checked, [condition], Spec((), BOOL), message=msg)
+    return checked(every(F, condition), _is_true, msg)

@@ -4,24 +4,30 @@ import itertools
 from collections.abc import Callable
 from typing import Any, Literal
 
-import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 
 from ...ir.spec import Shape
 from ...primitives.terms import Builder, Term
 from ..defined import operator
-from .common import along, axis_of, joined, part, promoted, require, stand_in, with_rank
+from .common import along, axis_of, joined, part, require, stacked, with_rank
+from .shapes import with_three_axes
 
 
 @operator("_npi_concatenate")
 def concatenate(F: Builder, *arrays: Term, axis: int | None = 0) -> Term:
     require(arrays, "needs at least one array")
-    return joined(F, [along(each, axis)[0] for each in arrays], along(arrays[0], axis)[1])
+    return joined([along(each, axis)[0] for each in arrays], along(arrays[0], axis)[1])
 
 
 @operator("_npi_stack")
 def stack(F: Builder, *arrays: Term, axis: int = 0) -> Term:
     require(arrays, "needs at least one array")
-    return F.stack(*promoted(*arrays), axis=axis)
+    first = arrays[0]
+    for each in arrays:
+        require(each.ndim == first.ndim, "needs arrays with the same number of axes")
+        for at, size in enumerate(each.shape):
+            require(size == first.shape[at], "needs arrays of one shape", (first, at), (each, at))
+    return stacked(arrays, normalize_axis_index(axis, first.ndim + 1))
 
 
 def _stacking(name: str, widen: Callable[[Term], Term], axis: int) -> None:
@@ -33,7 +39,7 @@ def _stacking(name: str, widen: Callable[[Term], Term], axis: int) -> None:
 
 _stacking("_npi_vstack", lambda a: with_rank(a, 2), 0)
 _stacking("_npi_hstack", lambda a: with_rank(a, 1), 1)
-_stacking("_npi_dstack", lambda a: a.reshape(np.atleast_3d(stand_in(a.shape)).shape), 2)
+_stacking("_npi_dstack", with_three_axes, 2)
 _stacking("_npi_column_stack", lambda a: a if a.ndim > 1 else a.reshape((a.size, 1)), 1)
 
 
@@ -62,8 +68,8 @@ def split(
         indices = tuple(index * each + min(index, longer) for index in range(sections))
     bounds = list(itertools.pairwise((*indices, size)))
     if len(bounds) > 1 and a.size and all(0 <= start < stop for start, stop in bounds):
-        return F._split_v2(a, indices=indices, axis=axis)
-    return [part(F, a, axis, start, stop) for start, stop in bounds]
+        return F._split_v2(a, indices=indices, axis=axis)  # whose gradient is one join
+    return [part(a, axis, start, stop) for start, stop in bounds]
 
 
 @operator("_npi_hsplit", outputs=_parts, hints=("axis", "squeeze_axis"))

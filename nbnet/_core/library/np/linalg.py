@@ -10,7 +10,16 @@ from ...ir.shapes import broadcast_shapes
 from ...ir.spec import Shape, Spec
 from ...primitives.terms import Builder, Term
 from ..defined import operator
-from .common import axes_of, filled, floating, promoted, reduced, require, root_of_sum, swapped
+from .common import (
+    axes_of,
+    filled,
+    floating,
+    promoted,
+    reduced,
+    require,
+    root_of_sum,
+    shape_without,
+)
 from .shapes import moveaxis
 
 # How MXNet's JSON tells the norms that `ord` has no number for.
@@ -37,23 +46,22 @@ def norm(
     if flag != FLATTENED:
         require(len(axes) in (1, 2), "takes the norm of vectors or matrices, so over 1 or 2 axes")
     if flag in (FLATTENED, FROBENIUS) or (len(axes) == 1 and ord == 2 and flag != NUCLEAR):
-        result = reduced(F, "norm", x, axes, True) if axes else F.abs(x)
+        result = F.norm(x, axis=axes, keepdims=True) if axes else F.abs(x)
     elif len(axes) == 1:
         require(flag != NUCLEAR, "takes the nuclear norm of matrices only")
         result = _vector_norm(F, F.abs(x), ord, axes)
     else:
         result = _matrix_norm(F, x, "nuclear" if flag == NUCLEAR else ord, axes)
-    sizes = enumerate(x.shape)
-    return result.reshape(1 if i in axes else n for i, n in sizes if keepdims or i not in axes)
+    return result.reshape(shape_without(x.shape, axes, keepdims))
 
 
 def _vector_norm(F: Builder, sizes: Term, order: float, axes: Shape) -> Term:
     if math.isinf(order):
-        return reduced(F, "max" if order > 0 else "min", sizes, axes, True)
+        return sizes.reduce("max" if order > 0 else "min", *axes)
     if order in (0, 1):
-        return F.sum(sizes if order else F._not_equal_scalar(sizes, scalar=0), axis=axes)
-    total = F.sum(F._power_scalar(sizes, scalar=order), axis=axes)
-    return root_of_sum(F, total, order)
+        return (sizes if order else F._not_equal_scalar(sizes, scalar=0)).sum(*axes)
+    total = (sizes**order).sum(*axes)
+    return root_of_sum(total, order)
 
 
 def _matrix_norm(F: Builder, x: Term, order: Any, axes: Shape) -> Term:
@@ -62,9 +70,9 @@ def _matrix_norm(F: Builder, x: Term, order: Any, axes: Shape) -> Term:
     if order in ("nuclear", 2, -2):
         values = F._svd(matrices)[1]
     else:
-        values = F.sum(F.abs(matrices), axis=-2 if abs(order) == 1 else -1)
+        values = reduced(F.abs(matrices), "sum", (x.ndim - 2 if abs(order) == 1 else x.ndim - 1,))
     name = "sum" if order == "nuclear" else "max" if order > 0 else "min"
-    return getattr(F, name)(values, axis=-1)
+    return values.reduce(name, -1)
 
 
 @operator("_npi_inv")
@@ -120,14 +128,14 @@ def pinv_by_number(F: Builder, a: Term, *, rcond: float = 1e-15, hermitian: bool
 @operator("_npi_eigh", outputs=lambda op: 2)
 def eigh(F: Builder, a: Term, *, UPLO: Literal["L", "U"] = "L") -> list[Term]:
     a = _square(a)
-    rows, values = F._linalg_syevd(a if UPLO == "L" else swapped(F, a))
-    return [values, swapped(F, rows)]
+    rows, values = F._linalg_syevd(a if UPLO == "L" else a.mT)
+    return [values, rows.mT]
 
 
 @operator("_npi_eigvalsh")
 def eigvalsh(F: Builder, a: Term, *, UPLO: Literal["L", "U"] = "L") -> Term:
     a = _square(a)
-    return F._linalg_syevd(a if UPLO == "L" else swapped(F, a))[1]
+    return F._linalg_syevd(a if UPLO == "L" else a.mT)[1]
 
 
 def _eig(a: np.ndarray) -> Any:

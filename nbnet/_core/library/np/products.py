@@ -1,4 +1,4 @@
-"""Sums of products. All become `dot` or `batch_dot`, and so run on the matrix kernels."""
+"""Sums of products. All become one matrix product, and so run on its kernels."""
 
 import math
 import re
@@ -11,25 +11,38 @@ import numpy as np
 
 from ...ir.promotion import common_type
 from ...ir.shapes import broadcast_shapes
+from ...ir.size import example_of
 from ...ir.spec import Shape
 from ...primitives.terms import Builder, Term
 from ..defined import operator
-from .common import axes_of, permuted, promoted, reduced, require, stand_in, with_one_float_type
-from .shapes import diagonal
+from .common import (
+    axes_of,
+    count_of,
+    padded,
+    promoted,
+    reduced,
+    require,
+    stacked,
+    with_one_float_type,
+    with_rank,
+)
+from .diagonals import diagonal
+from .shapes import moveaxis
 
 
-def _size(term: Term, axes: Sequence[int]) -> int:
-    return math.prod(term.shape[axis] for axis in axes)
-
-
-def _as_matrices(F: Builder, term: Term, *groups: Sequence[int]) -> tuple[Term, bool]:
+def _as_matrices(term: Term, *groups: Sequence[int]) -> tuple[Term, bool]:
     """With one axis for each group, and whether the last two were left swapped to spare a copy."""
     swapped = (*groups[:-2], groups[-1], groups[-2])
     is_swapped = [axis for group in swapped for axis in group] == list(range(term.ndim))
     is_swapped &= bool(groups[-1] and groups[-2])
     groups = swapped if is_swapped else groups
-    moved = permuted(F, term, (axis for group in groups for axis in group))
-    return moved.reshape(_size(term, group) for group in groups), is_swapped
+    moved = term.transpose(*(axis for group in groups for axis in group))
+    return moved.reshape(count_of(term, group) for group in groups), is_swapped
+
+
+def _times(a: Term, b: Term) -> Term:
+    a, b = with_one_float_type(a, b)
+    return a * b
 
 
 def contracted(
@@ -47,11 +60,9 @@ def contracted(
     rows = [axis for axis in range(a.ndim) if axis not in summed[0] + shared[0]]
     columns = [axis for axis in range(b.ndim) if axis not in summed[1] + shared[1]]
     batched = bool(shared[0])
-    left, flip_a = _as_matrices(F, a, *[shared[0]] * batched, rows, summed[0])
-    right, flip_b = _as_matrices(F, b, *[shared[1]] * batched, summed[1], columns)
-    product = (F.batch_dot if batched else F.dot)(
-        left, right, transpose_a=flip_a, transpose_b=flip_b
-    )
+    left, flip_a = _as_matrices(a, *[shared[0]] * batched, rows, summed[0])
+    right, flip_b = _as_matrices(b, *[shared[1]] * batched, summed[1], columns)
+    product = F._matmul(left, right, transpose_a=flip_a, transpose_b=flip_b)
     shape = [a.shape[axis] for axis in (*shared[0], *rows)] + [b.shape[axis] for axis in columns]
     return product.reshape(shape).astype(common_type(a.dtype, b.dtype))
 
@@ -71,7 +82,7 @@ def tensordot_ends(F: Builder, a: Term, b: Term, *, axes: int) -> Term:
 @operator("_np_dot")
 def dot(F: Builder, a: Term, b: Term) -> Term:
     if not (a.ndim and b.ndim):
-        return F.broadcast_mul(*with_one_float_type(a, b))
+        return _times(a, b)
     return contracted(F, a, b, ((a.ndim - 1,), (max(b.ndim - 2, 0),)))
 
 
@@ -86,6 +97,30 @@ def matmul(F: Builder, a: Term, b: Term) -> Term:
     a, b = (each.broadcast_to(batch + each.shape[-2:]) for each in (a, b))
     shared = tuple(range(len(batch)))
     return contracted(F, a, b, ((a.ndim - 1,), (b.ndim - 2,)), (shared, shared))
+
+
+@operator("_npx_kron")
+def kron(F: Builder, a: Term, b: Term) -> Term:
+    pairs = list(zip(with_rank(a, b.ndim).shape, with_rank(b, a.ndim).shape, strict=True))
+    a = a.reshape(n for size, _ in pairs for n in (size, 1))
+    b = b.reshape(n for _, size in pairs for n in (1, size))
+    return _times(a, b).reshape(map(math.prod, pairs))
+
+
+@operator("_npx_cross")
+def cross(
+    F: Builder, a: Term, b: Term, *, axisa: int = -1, axisb: int = -1, axisc: int = -1
+) -> Term:
+    def parts(x: Term, axis: int) -> list[Term]:
+        x = moveaxis(F, x, source=(axis,), destination=(0,))
+        require(x.shape[0] in (2, 3), "needs vectors of 2 or 3 elements")
+        return [padded(x, 0, 0, 3 - x.shape[0])[index] for index in range(3)]
+
+    u, v = parts(a, axisa), parts(b, axisb)
+    result = [_times(u[i], v[j]) - _times(u[j], v[i]) for i, j in ((1, 2), (2, 0), (0, 1))]
+    if a.shape[axisa] == b.shape[axisb] == 2:
+        return result[2]
+    return moveaxis(F, stacked(result), source=(0,), destination=(axisc,))
 
 
 # ---- einsum
@@ -134,14 +169,14 @@ def _without_repeats(F: Builder, x: _Labelled) -> _Labelled:
     return x
 
 
-def _keeping(F: Builder, x: _Labelled, wanted: str) -> _Labelled:
+def _keeping(x: _Labelled, wanted: str) -> _Labelled:
     """Summed over the labels that nothing else needs."""
-    total = reduced(F, "sum", x.term, x.axes([c for c in x.labels if c not in wanted]), False)
+    total = reduced(x.term, "sum", x.axes([c for c in x.labels if c not in wanted]))
     return _Labelled(total, "".join(label for label in x.labels if label in wanted))
 
 
 def _pair(F: Builder, a: _Labelled, b: _Labelled, wanted: str) -> _Labelled:
-    a, b = _keeping(F, a, wanted + b.labels), _keeping(F, b, wanted + a.labels)
+    a, b = _keeping(a, wanted + b.labels), _keeping(b, wanted + a.labels)
     both = [label for label in a.labels if label in b.labels]
     shared, summed = [c for c in both if c in wanted], [c for c in both if c not in wanted]
     term = contracted(
@@ -166,7 +201,8 @@ def einsum(F: Builder, *operands: Term, subscripts: str, optimize: int = 0) -> T
     path: list[Shape] = [tuple(range(len(pending)))]
     if optimize and len(pending) > 2:
         plain = f"{','.join(x.labels for x in pending)}->{result}"
-        path = np.einsum_path(plain, *(stand_in(x.term.shape) for x in pending))[0][1:]
+        shapes = (tuple(map(example_of, x.term.shape)) for x in pending)
+        path = np.einsum_path(plain, *(np.broadcast_to(0, each) for each in shapes))[0][1:]
     for step in path:
         total, *others = (pending[index] for index in step)
         pending = [x for index, x in enumerate(pending) if index not in step]
@@ -174,5 +210,5 @@ def einsum(F: Builder, *operands: Term, subscripts: str, optimize: int = 0) -> T
             other = others.pop(0)
             total = _pair(F, total, other, result + "".join(x.labels for x in pending + others))
         pending.append(total)
-    total = _keeping(F, pending[0], result)
-    return permuted(F, total.term, total.axes(result))
+    total = _keeping(pending[0], result)
+    return total.term.transpose(*total.axes(result))

@@ -1,38 +1,37 @@
-"""`np` operators that reduce, order or count along axes."""
+"""`np` operators that reduce along axes, or run along one."""
 
-import itertools
 import math
-from typing import Any, Literal
 
 import numpy as np
 
 from ...ir.attributes import Scalar
-from ...ir.errors import ArgumentError
 from ...ir.promotion import summing
-from ...ir.spec import FLOAT32, Shape, Spec
+from ...ir.scalars import kind_of
+from ...ir.spec import FLOAT32, Shape
 from ...primitives.scalar import primitives as p
+from ...primitives.scalar.formula import Expr
 from ...primitives.terms import Builder, Term
 from ..defined import operator
 from .common import (
     BOOL,
     FLOAT64,
-    INT64,
     along,
     axes_of,
     axis_of,
+    count_of,
     filled,
     floating,
+    holds,
     joined,
+    line,
+    padded,
     part,
-    permuted,
     reduced,
     require,
-    require_integers,
     resized,
-    root_of_sum,
+    shape_without,
     with_one_float_type,
 )
-from .elementwise import around
 
 
 def _total(name: str, with_initial: str) -> None:
@@ -46,7 +45,7 @@ def _total(name: str, with_initial: str) -> None:
         keepdims: bool = False,
         initial: Scalar | None = None,
     ) -> Term:
-        total = reduced(F, name, a.astype(dtype or a.dtype), axes_of(a, axis), keepdims)
+        total = reduced(a.astype(dtype or a.dtype), name, axes_of(a, axis), keepdims)
         total = total.astype(summing([total.dtype]).result)
         if initial is not None:
             total = getattr(F, with_initial)(total, scalar=initial)
@@ -57,97 +56,61 @@ _total("sum", "_plus_scalar")
 _total("prod", "_mul_scalar")
 
 
+def position_of_extreme(a: Term, smallest: bool, axis: int | None, keepdims: bool) -> Term:
+    flat, at = along(a, axis)
+    require(flat.shape[at], "has no value for an empty axis")
+    kept = (1,) * (a.ndim if axis is None else 1) * keepdims
+    return a.F._argmax(flat, axis=at, smallest=smallest).reshape(resized(flat.shape, at, *kept))
+
+
 def _extreme(name: str) -> None:
     @operator(f"_np_{name}")
     def value(F: Builder, a: Term, *, axis: Shape | None = None, keepdims: bool = False) -> Term:
-        return reduced(F, name, a, axes_of(a, axis), keepdims)
+        return reduced(a, name, axes_of(a, axis), keepdims)
 
     @operator(f"_npi_arg{name}")
     def position(F: Builder, a: Term, *, axis: int | None = None, keepdims: bool = False) -> Term:
-        flat, at = along(a, axis)
-        require(flat.shape[at], "has no value for an empty axis")
-        kept = (1,) * (a.ndim if axis is None else 1) * keepdims
-        spec = Spec(resized(flat.shape, at, *kept), INT64)
-        return F.call(getattr(np, f"arg{name}"), [flat], spec, axis=at)
+        return position_of_extreme(a, name == "min", axis, keepdims)
 
 
 _extreme("max")
 _extreme("min")
 
 
-def _truth(function: Any) -> None:
-    @operator(f"_np_{function.__name__}")
-    def expand(F: Builder, a: Term, *, axis: Shape | None = None, keepdims: bool = False) -> Term:
-        axes = axes_of(a, axis)
-        shape = [1 if i in axes else n for i, n in enumerate(a.shape) if keepdims or i not in axes]
-        return F.call(function, [a], Spec(tuple(shape), BOOL), axis=axes)
-
-
-_truth(np.all)
-_truth(np.any)
-
-
-@operator("_npi_mean")
-def mean(
-    F: Builder,
-    a: Term,
-    *,
-    axis: Shape | None = None,
-    dtype: np.dtype | None = None,
-    keepdims: bool = False,
-) -> Term:
-    result = floating(reduced(F, "mean", a.astype(dtype or a.dtype), axes_of(a, axis), keepdims))
-    return result.exactly_as(dtype, "mean") if dtype else result
-
-
-def _spread(name: str, is_root: bool) -> None:
-    @operator(name)
-    def expand(
-        F: Builder,
-        a: Term,
-        *,
-        axis: Shape | None = None,
-        dtype: np.dtype | None = None,
-        ddof: int = 0,
-        keepdims: bool = False,
-    ) -> Term:
-        x, axes = a.astype(dtype or a.dtype), axes_of(a, axis)
-        # Squares overflow float16, and float32 would round large integers.
-        x = x.astype(np.result_type(x.dtype, FLOAT32))
-        squares = F.square(x - reduced(F, "mean", x, axes, True))
-        spread = reduced(F, "mean", squares, axes, keepdims)
-        if ddof:
-            count = math.prod(a.shape[each] for each in axes)
-            spread = spread * (count / (count - ddof) if count > ddof else math.inf)
-        result = root_of_sum(F, spread, 2) if is_root else spread
-        return result.exactly_as(dtype or floating(a).dtype, name.removeprefix("_npi_"))
-
-
-_spread("_npi_var", is_root=False)
-_spread("_npi_std", is_root=True)
-
-
-@operator("_npi_average", outputs=lambda op: 1 + op.returned, hints=("weighted",))
-def average(
-    F: Builder,
-    a: Term,
-    weights: Term | None = None,
-    *,
-    axis: Shape | None = None,
-    returned: bool = False,
-) -> list[Term]:
+def _truth(a: Term, how: str, axis: Shape | None, keepdims: bool) -> Term:
     axes = axes_of(a, axis)
-    if weights is None:
-        result = mean(F, a, axis=axis)
-        count = math.prod(a.shape[each] for each in axes)
-        return [result, filled(F, result.shape, result.dtype, count)] if returned else [result]
-    if weights.shape != a.shape:
-        fits = axis is not None and len(axes) == 1 and weights.shape == (a.shape[axes[0]],)
-        require(fits, "needs weights of its input's shape, or one for each index of a given axis")
-        weights = weights.reshape(resized((1,) * a.ndim, axes[0], weights.size))
-    a, weights = map(floating, with_one_float_type(a, weights))
-    total = reduced(F, "sum", weights.broadcast_to(a.shape), axes, False)
-    return [reduced(F, "sum", a * weights, axes, False) / total, total][: 1 + returned]
+    if not count_of(a, axes):
+        return filled(a.F, shape_without(a.shape, axes, keepdims), BOOL, int(how == "min"))
+    return reduced(a.astype(BOOL), how, axes, keepdims)
+
+
+@operator("_np_all")
+def every(F: Builder, a: Term, *, axis: Shape | None = None, keepdims: bool = False) -> Term:
+    return _truth(a, "min", axis, keepdims)
+
+
+@operator("_np_any")
+def some(F: Builder, a: Term, *, axis: Shape | None = None, keepdims: bool = False) -> Term:
+    return _truth(a, "max", axis, keepdims)
+
+
+@operator("_npx_array_equal")
+def array_equal(
+    F: Builder, a: Term, b: Term, *, equal_nan: bool = False, broadcast: bool = False
+) -> Term:
+    pairs = zip(a.shape[::-1], b.shape[::-1], strict=False)
+    if not (all(m == n or 1 in (m, n) for m, n in pairs) if broadcast else a.shape == b.shape):
+        return F._after(filled(F, (), BOOL, 0), a, b)
+    if equal_nan:
+        return every(F, holds(lambda a, b: (a == b) | ((a != a) & (b != b)), a, b))
+    return every(F, holds(lambda a, b: a == b, a, b))
+
+
+@operator("_npx_cumprod")
+def cumprod(F: Builder, a: Term, *, axis: int | None = None, dtype: np.dtype | None = None) -> Term:
+    a, axis = along(a.astype(dtype or a.dtype), axis)
+    products = F._scan(a, how="prod", axis=axis)
+    return products.exactly_as(dtype, "cumprod") if dtype else products
 
 
 @operator("_npi_diff")
@@ -155,7 +118,7 @@ def diff(F: Builder, a: Term, *, n: int = 1, axis: int = -1) -> Term:
     require(n >= 0, f"cannot take {n} differences")
     axis = axis_of(a, axis)
     for _ in range(n):
-        a = part(F, a, axis, 1, None) - part(F, a, axis, None, -1)
+        a = part(a, axis, 1, None) - part(a, axis, None, -1)
     return a
 
 
@@ -180,128 +143,32 @@ def ediff1d(
         return [] if number is None else [filled(F, (1,), a.dtype, number)]
 
     before, after = end(to_begin_arr_given, to_begin_scalar), end(to_end_arr_given, to_end_scalar)
-    return joined(F, [*before, diff(F, a.reshape((a.size,))), *after], 0)
+    return joined([*before, diff(F, a.reshape((a.size,))), *after], 0)
 
 
-# ---- Ordering
+@operator("_npx_trapezoid")
+def trapezoid(F: Builder, y: Term, x: Term | None = None, *, dx: float = 1, axis: int = -1) -> Term:
+    y, at = floating(y), axis_of(y, axis)
+    heights = (part(y, at, 1, None) + part(y, at, None, -1)) / 2
+    if x is None:
+        return reduced(heights * dx, "sum", (at,))
+    widths = line(diff(F, x), at, y.ndim) if x.ndim == 1 else diff(F, x, axis=at - y.ndim)
+    heights, widths = with_one_float_type(heights, widths)
+    areas = heights * widths
+    return reduced(areas, "sum", (at + areas.ndim - y.ndim,))
 
 
-@operator("_npi_sort")
-def sort(F: Builder, a: Term, *, axis: int | None = -1, is_ascend: bool = True) -> Term:
-    a, axis = along(a, axis)
-    return F.sort(a, axis=axis, is_ascend=is_ascend) if a.size else a
-
-
-@operator("_npi_argsort")
-def argsort(
-    F: Builder, a: Term, *, axis: int | None = -1, is_ascend: bool = True, dtype: np.dtype = INT64
+@operator("_npx_unwrap")
+def unwrap(
+    F: Builder, a: Term, *, discont: float | None = None, axis: int = -1, period: Scalar = math.tau
 ) -> Term:
-    a, axis = along(a, axis)
-    return F.argsort(a, axis=axis, is_ascend=is_ascend, dtype=dtype) if a.size else a.astype(dtype)
+    def correction(step: Expr, period: Expr, least: Expr) -> Expr:
+        turns = p.where(step > 0, p.ceil(step / period - 0.5), p.floor(step / period + 0.5))
+        return p.where(abs(step) < least, 0, -turns * period)
 
-
-def _percent(q: np.ndarray) -> np.ndarray:
-    if not ((q >= 0) & (q <= 100)).all():
-        raise ArgumentError("Percentiles lie between 0 and 100, and quantiles between 0 and 1.")
-    return q
-
-
-@operator("_npi_percentile")
-def percentile(
-    F: Builder,
-    a: Term,
-    q: Term | None = None,
-    *,
-    axis: Shape | None = None,
-    interpolation: Literal["linear", "lower", "higher", "midpoint", "nearest"] = "linear",
-    keepdims: bool = False,
-    q_scalar: float | None = None,
-) -> Term:
-    if q is None:
-        require(q_scalar is not None, "needs a percentile")
-        q = filled(F, (), FLOAT64, float(_percent(np.array(q_scalar))))
-    else:
-        q = F._after(q, F.call(_percent, [q], q.spec)).astype(FLOAT64)
-    axes = axes_of(a, axis)
-    others = [each for each in range(a.ndim) if each not in axes]
-    count, rest = math.prod(a.shape[i] for i in axes), [a.shape[i] for i in others]
-    require(count, "has no value for an empty axis")
-    rows = permuted(F, floating(a), (*axes, *others)).reshape((count, *rest))
-    ordered, place = sort(F, rows, axis=0), q * (count - 1) / 100
-    below, above = F.floor(place), F.ceil(place)
-    choices = {"lower": below, "higher": above, "nearest": around(F, place)}
-    if interpolation in choices:
-        result = F.take(ordered, choices[interpolation])
-    else:
-        share = place - below if interpolation == "linear" else (above - below) / 2
-        low, high = F.take(ordered, below), F.take(ordered, above)
-        result = low + (high - low) * share.astype(low.dtype).reshape(q.shape + (1,) * len(rest))
-    # Sorting puts NaN last, where it would go unnoticed.
-    last = F._getitem(ordered, selection=(-1,))
-    result = F.pointwise(lambda x, last: p.where(last == last, x, last), result, last)
-    kept = [1 if i in axes else size for i, size in enumerate(a.shape)] if keepdims else rest
-    return result.reshape((*q.shape, *kept))
-
-
-# ---- Counting
-
-
-def _histogram(a: np.ndarray, edges: Any = None, *, bins: Any, range: Any) -> Any:
-    return np.histogram(a.astype(FLOAT64), bins if edges is None else edges, range)
-
-
-@operator("_npi_histogram", outputs=lambda op: 2)
-def histogram(
-    F: Builder,
-    a: Term,
-    bins: Term | None = None,
-    *,
-    bin_cnt: int | None = None,
-    range: tuple[float, ...] | None = None,
-) -> list[Term]:
-    count = (bin_cnt or 0) if bins is None else bins.size - 1
-    require(count > 0 and (bins is None or bins.ndim == 1), "needs at least one bin")
-    edges = a.dtype if a.dtype.kind == "f" else FLOAT32
-    specs = Spec((count,), INT64), Spec((count + 1,), bins.dtype if bins else edges)
-    return F.call(_histogram, [a, bins] if bins else [a], *specs, bins=bin_cnt, range=range)
-
-
-@operator("_npi_bincount", dynamic_shape=True, hints=("has_weights",))
-def bincount(F: Builder, x: Term, weights: Term | None = None, *, minlength: int = 0) -> Term:
-    require_integers(x)
-    counts = F.unsized(np.bincount, x, minlength=minlength)
-    if weights is None:
-        return counts.astype(x.dtype) if x.dtype.itemsize >= 4 else counts
-    if weights.shape != x.shape:
-        raise ArgumentError(f"bincount needs weights of shape {x.shape}, not {weights.shape}.")
-    return F._backward_take(weights, x, shape=counts.shape)
-
-
-def _unique(a: np.ndarray, *, axis: int) -> tuple[np.ndarray, ...]:
-    _, first, inverse, counts = np.unique(a, True, True, True, axis if a.ndim > 1 else None)
-    return first, inverse.ravel(), counts
-
-
-@operator(
-    "_npi_unique",
-    dynamic_shape=True,
-    outputs=lambda op: 1 + op.return_index + op.return_inverse + op.return_counts,
-)
-def unique(
-    F: Builder,
-    a: Term,
-    *,
-    return_index: bool = False,
-    return_inverse: bool = False,
-    return_counts: bool = False,
-    axis: int | None = None,
-) -> list[Term]:
-    a, axis = along(a, axis)
-    found = F.unsized(_unique, a, count=3, axis=axis)
-    wanted = (return_index, return_inverse, return_counts)
-    return [F.take(a, found[0], axis=axis), *itertools.compress(found, wanted)]
-
-
-@operator("_npx_nonzero", "_npi_nonzero", dynamic_shape=True)
-def nonzero(F: Builder, a: Term) -> Term:
-    return F.unsized(np.argwhere, a if a.ndim else a.reshape((1,)))
+    axis, keeps_type = axis_of(a, axis), a.dtype.kind == "f" or kind_of(period) is int
+    least = period / 2 if discont is None else discont
+    wide = a.astype(FLOAT64)
+    steps = F.pointwise(correction, diff(F, wide, axis=axis), period=period, least=least)
+    totals = padded(F._scan(steps, how="sum", axis=axis), axis, min(a.shape[axis], 1), 0)
+    return (wide + totals).astype(a.dtype if keeps_type else FLOAT32)

@@ -1,27 +1,27 @@
 """`np` operators that take, drop or insert elements by position."""
 
-import ast
 import math
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from ...ir.attributes import Scalar
-from ...ir.errors import IndexRangeError, Misfit
-from ...ir.op import make
+from ...ir.errors import IndexRangeError
+from ...ir.shapes import broadcast_shapes, span
 from ...ir.spec import Shape, Spec
 from ...primitives.indices import as_indices
-from ...primitives.terms import ARRAY, Builder, Term
+from ...primitives.scalar import primitives as p
+from ...primitives.terms import Builder, Term
 from ..defined import operator
-from ..slicing import Bounds
-from .common import BOOL, INT64, along, filled, joined, picked, require, resized, with_rank
+from .common import BOOL, INT64, along, filled, joined, part, require, resized, stacked, with_rank
 from .shapes import moveaxis
+from .subscripts import put
 
 
-def _in_range(indices: np.ndarray, *, size: int, past: int = 0) -> np.ndarray:
-    """Counted from the front. `past` allows that many positions after the last."""
+def _in_range(indices: np.ndarray, *, size: int) -> np.ndarray:
+    """Counted from the front."""
     whole = as_indices(indices)
-    if (wrong := whole[(whole < -size) | (whole >= size + past)]).size:
+    if (wrong := whole[(whole < -size) | (whole >= size)]).size:
         raise IndexRangeError(f"Index {wrong[0]} is out of range for size {size}.")
     return np.where(whole < 0, whole + size, whole)
 
@@ -41,42 +41,42 @@ def take(
     return F.take(a, indices, axis=axis, mode=None if mode == "raise" else mode)
 
 
-@operator("_npi_slice")
-def sliced(F: Builder, a: Term, *, begin: Bounds, end: Bounds, step: Bounds = ()) -> Term:
-    return F._getitem(a, selection=tuple(zip(begin, end, step or [None] * len(end), strict=True)))
+def _lined_up(a: Term, indices: Term, axis: int | None) -> tuple[Term, Term, int]:
+    """The array, and the indices counted from the front and broadcast along the other axes."""
+    a, axis = along(a, axis)
+    require(indices.ndim == a.ndim, "needs indices with as many axes as the array")
+    others = broadcast_shapes(*(resized(x.shape, axis, 1) for x in (a, indices)))
+    places = a.F.take(a.F.iota(a.shape[axis]), indices)
+    return a, places.broadcast_to(resized(others, axis, indices.shape[axis])), axis
 
 
-def _index(name: str, takes_masks: bool) -> None:
-    @operator(name, dynamic_shape=takes_masks)
-    def expand(F: Builder, *inputs: Term, selection: str, ndmin: int = 0) -> Term:
-        a, *rest = inputs
-        try:
-            items = list(ast.literal_eval(selection.replace("Ellipsis", "...")))
-        except (SyntaxError, TypeError):
-            raise Misfit(f"cannot read the key {selection:.60}") from None
-        require(items.count(ARRAY) == len(rest), "needs one input for each array in its key")
-        key, indices = list[Any](), list[Term]()
-        for item in items:
-            found = _positions(F, rest.pop(0), takes_masks) if item == ARRAY else []
-            key += [ARRAY] * len(found) or [item]
-            indices += found
-        op = make("_getitem", selection=tuple(key), arrays=len(indices), ndmin=ndmin)
-        return F.apply(op, a, *indices)[0]
+@operator("_npx_take_along_axis")
+def take_along_axis(F: Builder, a: Term, indices: Term, *, axis: int | None = -1) -> Term:
+    a, places, axis = _lined_up(a, indices, axis)
+    if not places.size:
+        return F._after(filled(F, places.shape, a.dtype, 0), a)
+    return F._take_along(
+        a.broadcast_to(resized(places.shape, axis, a.shape[axis])), places, axis=axis
+    )
 
 
-def _positions(F: Builder, index: Term, takes_masks: bool) -> list[Term]:
-    if index.dtype != BOOL:
-        return [index.exactly_as(INT64, "An index")]
-    if not takes_masks:
-        rule = "was given a mask where it expected positions: write x[mask.astype('bool')]"
-        raise Misfit(rule, kind="type")
-    require(index.ndim, "needs a mask with at least one axis")
-    found = F.unsized(np.nonzero, index, count=index.ndim)
-    return found if isinstance(found, list) else [found]
+@operator("_npx_put_along_axis")
+def put_along_axis(F: Builder, a: Term, indices: Term, values: Term, *, axis: int | None) -> Term:
+    places = take_along_axis(F, F.iota(a.size).reshape(a.shape), indices, axis=axis)
+    return put(F, a, places, values.exactly_as(a.dtype, "put_along_axis"))
 
 
-_index("_npx_index", takes_masks=False)
-_index("_npx_masked_index", takes_masks=True)
+@operator("_npx_choose")
+def choose_among(
+    F: Builder, *inputs: Term, mode: Literal["raise", "wrap", "clip"] = "raise"
+) -> Term:
+    """The indices, and then the choices."""
+    index, *choices = inputs
+    require(choices, "needs something to choose from")
+    shape = broadcast_shapes(*(each.shape for each in inputs))
+    index = F.take(F.iota(len(choices)), index, mode=mode).broadcast_to((1, *shape))
+    options = stacked([each.broadcast_to(shape) for each in choices])
+    return F._take_along(options, index, axis=0).reshape(shape)
 
 
 def _unravelled(indices: np.ndarray, *, shape: Shape) -> np.ndarray:
@@ -110,13 +110,24 @@ def delete(
     a, axis = along(a, axis)
     if positions is not None:
         return F.take(a, F.unsized(_remaining, positions, size=a.shape[axis]), axis=axis)
-    dropped = slice(start, stop, step) if int_ind is None else int_ind
-    return picked(F, a, axis, np.delete(np.arange(a.shape[axis]), dropped))
-
-
-def _merged_order(positions: np.ndarray, *, size: int, count: int) -> np.ndarray:
-    before = _in_range(positions, size=size, past=1).ravel()
-    return np.insert(np.arange(size), before, np.arange(size, size + count))
+    size = a.shape[axis]
+    if int_ind is not None:
+        require(-size <= int_ind < size, f"has no index {int_ind} among {size}", (a, axis))
+        start, stop = int_ind, int_ind + 1 or None
+    first, count, step = span(slice(start, stop, step), size)
+    if step < 0:
+        first, step = first + (count - 1) * step, -step
+    if step == 1 or not count:
+        return (
+            joined([part(a, axis, 0, first), part(a, axis, first + count, None)], axis)
+            if count
+            else a
+        )
+    kept = F.iota(size - count)  # each has those before it, and the dropped ones among them
+    passed = F._floordiv_scalar(kept - first, scalar=step - 1) + 1
+    return F.take(
+        a, kept + F.pointwise(lambda n, most: p.clip(n, 0, most), passed, most=count), axis=axis
+    )
 
 
 def _inserted(
@@ -128,8 +139,11 @@ def _inserted(
     if positions.ndim == 0:
         new = moveaxis(F, new, source=(0,), destination=(axis,))
     size, count = a.shape[axis], new.shape[axis] if positions.size == 1 else positions.size
-    order = F.call(_merged_order, [positions], Spec((size + count,), INT64), size=size, count=count)
-    both = joined(F, [a, new.broadcast_to(resized(a.shape, axis, count))], axis)
+    before = positions.exactly_as(INT64, "insert")
+    before = F.pointwise(lambda i, size: p.where(i < 0, i + size, i), before, size=size)
+    before = F.take(F.iota(size + 1), before, mode="raise").broadcast_to((count,))
+    order = F._argsort(joined([F.iota(size) * 2 + 1, before * 2], 0), axis=0)
+    both = joined([a, new.broadcast_to(resized(a.shape, axis, count))], axis)
     return F.take(both, order, axis=axis)
 
 
@@ -144,7 +158,9 @@ def insert_at(
     axis: int | None = None,
 ) -> Term:
     a, axis = along(a, axis)
-    position = filled(F, (), INT64, int(_in_range(np.array(int_ind), size=a.shape[axis], past=1)))
+    size = a.shape[axis]
+    require(-size <= int_ind <= size, f"has no place {int_ind} among {size}", (a, axis))
+    position = filled(F, (), INT64, int_ind)
     return _inserted(F, a, position, values, val, axis)
 
 
@@ -161,8 +177,7 @@ def insert_in_steps(
     axis: int | None = None,
 ) -> Term:
     a, axis = along(a, axis)
-    positions = np.arange(a.shape[axis])[start:stop:step]
-    return _inserted(F, a, F.constant(positions), values, val, axis)
+    return _inserted(F, a, F.iota(a.shape[axis])[start:stop:step], values, val, axis)
 
 
 @operator("_npi_insert_tensor")

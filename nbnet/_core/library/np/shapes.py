@@ -1,45 +1,49 @@
 """`np` operators that rearrange or repeat the elements of one array."""
 
 import math
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ...ir.attributes import Scalar
+from ...ir.errors import ArgumentError
 from ...ir.shapes import broadcast_shapes
-from ...ir.spec import Shape, Spec, format_shape
+from ...ir.spec import Shape, format_shape
+from ...primitives.indices import as_indices
+from ...primitives.scalar import primitives as p
 from ...primitives.terms import Builder, Term
 from ..defined import operator
 from .common import (
-    BOOL,
-    FLOAT64,
-    INT64,
     along,
     axes_of,
     axis_of,
-    counting,
     filled,
     joined,
+    mean_over,
+    number,
+    padded,
     part,
-    permuted,
-    picked,
-    reduced,
     require,
     resized,
-    stand_in,
     with_rank,
 )
-from .elementwise import around, where_right
+
+
+def _filled_in(given: Shape, total: int, rule: str, *marks: tuple[Term, int]) -> Shape:
+    """`given`, in which -1 takes what is left of `total`."""
+    known = math.prod(size for size in given if size != -1)
+    shape = tuple(known and total // known if size == -1 else size for size in given)
+    is_clear = given.count(-1) <= (known != 0) and all(size >= -1 for size in given)
+    require(is_clear and math.prod(shape) == total, rule, *marks)
+    return shape
 
 
 @operator("_np_reshape")
 def reshape(F: Builder, a: Term, *, newshape: Shape, order: Literal["C", "F"] = "C") -> Term:
-    known = math.prod(size for size in newshape if size != -1)
-    shape = tuple(known and a.size // known if size == -1 else size for size in newshape)
-    is_clear = newshape.count(-1) <= (known != 0) and min(newshape, default=0) >= -1
     rule = f"cannot put {a.size} elements into shape {format_shape(newshape)}"
-    require(is_clear and math.prod(shape) == a.size, rule, *((a, i) for i in range(a.ndim)))
+    shape = _filled_in(newshape, a.size, rule, *((a, i) for i in range(a.ndim)))
     if order == "F":
         return transpose(F, transpose(F, a).reshape(shape[::-1]))
     return a.reshape(shape)
@@ -54,17 +58,18 @@ def reshape_by_codes(
     rule = f"cannot apply the codes {newshape} to shape {format_shape(a.shape)}"
     while codes:
         code = codes.pop(0)
-        taken = {-2: 1, -3: 1, -4: len(sizes), -5: 2, -6: 1}.get(code, min(len(sizes), 1))
+        kind = int(code) if code < 0 else 0  # a symbolic size is no key
+        taken = {-2: 1, -3: 1, -4: len(sizes), -5: 2, -6: 1}.get(kind, min(len(sizes), 1))
         require(code >= -6 and taken <= len(sizes), rule)
         used, sizes = sizes[:taken], sizes[taken:]
         if code == -6:
             parts, codes = codes[:2], codes[2:]
             require(len(parts) == 2, rule)
-            shape += stand_in((used[0],)).reshape(parts).shape
+            shape += _filled_in(tuple(parts), used[0], rule)
         elif code == -3:
             require(used == [1], rule)
         else:
-            shape += {-2: used, -4: used, -5: [math.prod(used)]}.get(code, [code])
+            shape += {-2: used, -4: used, -5: [math.prod(used)]}.get(kind, [code])
     return reshape(F, a, newshape=tuple(shape[::step]))
 
 
@@ -72,13 +77,13 @@ def reshape_by_codes(
 def transpose(F: Builder, a: Term, *, axes: Shape | None = None) -> Term:
     order = axes_of(a, axes) if axes is not None else tuple(reversed(range(a.ndim)))
     require(len(order) == a.ndim, f"needs each of its input's {a.ndim} axes, but was given {axes}")
-    return permuted(F, a, order)
+    return a.transpose(*order)
 
 
 @operator("_npi_swapaxes")
 def swapaxes(F: Builder, a: Term, *, dim1: int, dim2: int) -> Term:
     pair = {axis_of(a, dim1): axis_of(a, dim2), axis_of(a, dim2): axis_of(a, dim1)}
-    return permuted(F, a, (pair.get(axis, axis) for axis in range(a.ndim)))
+    return a.transpose(*(pair.get(axis, axis) for axis in range(a.ndim)))
 
 
 @operator("_np_moveaxis")
@@ -86,7 +91,7 @@ def moveaxis(F: Builder, a: Term, *, source: Shape, destination: Shape) -> Term:
     require(len(source) == len(destination), "needs one destination for each source")
     moved = dict(zip(axes_of(a, destination), axes_of(a, source), strict=True))
     rest = (axis for axis in range(a.ndim) if axis not in moved.values())
-    return permuted(F, a, [moved[i] if i in moved else next(rest) for i in range(a.ndim)])
+    return a.transpose(*[moved[i] if i in moved else next(rest) for i in range(a.ndim)])
 
 
 @operator("_npi_expand_dims")
@@ -112,16 +117,26 @@ def squeeze(F: Builder, a: Term, *, axis: Shape | None = None) -> Term:
     return a.reshape(size for i, size in enumerate(a.shape) if i not in axes)
 
 
-def _at_least(ndim: int) -> None:
-    widen = getattr(np, f"atleast_{ndim}d")
+def with_three_axes(a: Term) -> Term:
+    return a if a.ndim > 2 else a.reshape((*with_rank(a, 2).shape, 1))
 
+
+def _at_least(ndim: int, widen: Callable[[Term], Term]) -> None:
     @operator(f"_np_atleast_{ndim}d", outputs=lambda op: op.num_args)
     def expand(F: Builder, *arrays: Term) -> list[Term]:
-        return [each.reshape(widen(stand_in(each.shape)).shape) for each in arrays]
+        return list(map(widen, arrays))
 
 
-for _ndim in (1, 2, 3):
-    _at_least(_ndim)
+_at_least(1, lambda a: with_rank(a, 1))
+_at_least(2, lambda a: with_rank(a, 2))
+_at_least(3, with_three_axes)
+
+
+@operator("_npx_rollaxis")
+def rollaxis(F: Builder, a: Term, *, axis: int, start: int = 0) -> Term:
+    require(-a.ndim <= start <= a.ndim, f"cannot move an axis to position {start}")
+    axis, start = axis_of(a, axis), start + a.ndim * (start < 0)
+    return moveaxis(F, a, source=(axis,), destination=(start - (axis < start),))
 
 
 @operator("_npi_broadcast_to")
@@ -129,7 +144,7 @@ def broadcast_to(F: Builder, a: Term, *, shape: Shape) -> Term:
     # -2 keeps a size, which a Symbol has no other way to name.
     own = with_rank(a, len(shape)).shape
     sizes = tuple(own[axis] if size == -2 else size for axis, size in enumerate(shape))
-    require(min(sizes, default=0) >= 0, f"cannot make an array of shape {shape}")
+    require(all(n >= 0 for n in sizes), f"cannot make an array of shape {shape}")
     return a.broadcast_to(sizes)
 
 
@@ -145,16 +160,18 @@ def broadcast_arrays(F: Builder, *arrays: Term) -> list[Term]:
 @operator("_npi_flip")
 def flip(F: Builder, a: Term, *, axis: Shape | None = None) -> Term:
     axes = axes_of(a, axis)
-    return F.reverse(a, axis=axes) if axes else a
+    return a[tuple(slice(None, None, -1 if i in axes else 1) for i in range(a.ndim))] if axes else a
 
 
 @operator("_np_roll")
 def roll(F: Builder, a: Term, *, shift: Shape, axis: Shape | None = None) -> Term:
     result = a if axis is not None else a.reshape((a.size,))
-    for steps, each in np.broadcast(shift, (0,) if axis is None else axis):
-        at = axis_of(result, int(each))
-        if cut := -int(steps) % (result.shape[at] or 1):
-            result = joined(F, [part(F, result, at, cut, None), part(F, result, at, 0, cut)], at)
+    axes = (0,) if axis is None else axis
+    [count] = broadcast_shapes((len(shift),), (len(axes),))
+    for steps, each in zip((shift * count)[:count], axes * count, strict=False):
+        at = axis_of(result, each)
+        if cut := -steps % (result.shape[at] or 1):
+            result = joined([part(result, at, cut, None), part(result, at, 0, cut)], at)
     return result.reshape(a.shape)
 
 
@@ -171,7 +188,7 @@ def rot90(F: Builder, a: Term, *, k: int = 1, axes: Shape = (0, 1)) -> Term:
 
 @operator("_npi_tile")
 def tile(F: Builder, a: Term, *, reps: Shape) -> Term:
-    require(min(reps, default=0) >= 0, "cannot repeat a negative number of times")
+    require(all(n >= 0 for n in reps), "cannot repeat a negative number of times")
     sizes = with_rank(a, len(reps)).shape
     pairs = list(zip((1,) * (len(sizes) - len(reps)) + reps, sizes, strict=True))
     spread = a.reshape(n for _, size in pairs for n in (1, size))
@@ -191,16 +208,31 @@ def repeat(F: Builder, a: Term, *, repeats: int, axis: int | None = None) -> Ter
 @operator("_npx_repeat_each")
 def repeat_each(F: Builder, a: Term, *, repeats: Shape, axis: int | None = None) -> Term:
     a, axis = along(a, axis)
-    return picked(F, a, axis, np.arange(a.shape[axis]).repeat(repeats))
+    if len(repeats) == 1:
+        return repeat(F, a, repeats=repeats[0], axis=axis)
+    require(len(repeats) == a.shape[axis], "needs one count for each item", (a, axis))
+    return F.take(a, F.constant(np.arange(len(repeats)).repeat(repeats)), axis=axis)
+
+
+def _sources(counts: np.ndarray, *, size: int) -> np.ndarray:
+    if counts.shape not in ((), (1,), (size,)) or (counts < 0).any():
+        raise ArgumentError(f"repeat needs one count of at least 0, or one for each of {size}.")
+    return np.arange(size).repeat(as_indices(counts, "repeat", "count"))
+
+
+@operator("_npx_repeat_by", dynamic_shape=True)
+def repeat_by(F: Builder, a: Term, counts: Term, *, axis: int | None = None) -> Term:
+    a, axis = along(a, axis)
+    return F.take(a, F.unsized(_sources, counts, size=a.shape[axis]), axis=axis)
 
 
 @operator("_npx_resize")
 def resize(F: Builder, a: Term, *, new_shape: Shape) -> Term:
-    if not a.size or min(new_shape, default=1) <= 0:
+    if not a.size or any(n <= 0 for n in new_shape):
         return filled(F, new_shape, a.dtype, 0)
     size = math.prod(new_shape)
     copies = tile(F, a.reshape((a.size,)), reps=(-(-size // a.size),))
-    return part(F, copies, 0, 0, size).reshape(new_shape)
+    return part(copies, 0, 0, size).reshape(new_shape)
 
 
 @operator("_npi_pad")
@@ -215,67 +247,34 @@ def pad(
     constant_value: Scalar = 0,
     reflect_type: Literal["even"] = "even",
 ) -> Term:
-    widths = np.broadcast_to(pad_width, (a.ndim, 2)).tolist()
-    require(np.min(pad_width) >= 0, "cannot pad by a negative width")
-    statistics = {"maximum": "max", "minimum": "min", "mean": "mean"}
-    for axis, pair in enumerate(widths):
-        if not any(pair):
+    fits = len(pad_width) in (1, a.ndim) and all(len(pair) in (1, 2) for pair in pad_width)
+    require(fits, "needs one width, a pair of them, or a pair for each axis")
+    require(all(n >= 0 for pair in pad_width for n in pair), "cannot pad by a negative width")
+    for axis in range(a.ndim):
+        pair = pad_width[axis % len(pad_width)]
+        before, after = pair[0], pair[-1]
+        if not (before or after):
             continue
-        if mode != "constant" and mode not in statistics:
-            a = picked(F, a, axis, np.pad(np.arange(a.shape[axis]), pair, mode))
-            continue
+        require(mode == "constant" or a.shape[axis], "cannot extend an empty axis", (a, axis))
         if mode == "constant":
-            value = filled(F, (), a.dtype, constant_value)
-        elif mode == "mean" and a.dtype.kind != "f":  # rounded, as in NumPy
-            value = around(F, reduced(F, "mean", a.astype(FLOAT64), (axis,), True)).astype(a.dtype)
+            a = padded(a, axis, before, after, number(a, constant_value))
+        elif mode == "mean":
+            mean = mean_over(a, (axis,), True)
+            mean = mean if a.dtype.kind == "f" else F._round_even(mean)
+            a = padded(a, axis, before, after, mean.astype(a.dtype))
+        elif mode in ("maximum", "minimum"):
+            a = padded(a, axis, before, after, a.reduce(mode[:3], axis))
         else:
-            value = reduced(F, statistics[mode], a, (axis,), True)
-        before, after = (value.broadcast_to(resized(a.shape, axis, width)) for width in pair)
-        a = joined(F, [each for each in (before, a, after) if each.shape[axis]], axis)
+            a = F.take(a, _extended(F, a.shape[axis], before, after, mode), axis=axis)
     return a
 
 
-# ---- Diagonals
-
-
-@operator("_npi_tril")
-def tril(F: Builder, a: Term, *, k: int = 0) -> Term:
-    require(a.ndim, "needs an input with at least one axis")
-    rows, columns = a.shape[-2:] if a.ndim > 1 else a.shape * 2
-    mask = F.call(np.tri, (), Spec((rows, columns), BOOL), N=rows, M=columns, k=k, dtype=BOOL)
-    return where_right(F, mask, a, scalar=0).astype(a.dtype)
-
-
-@operator("_np_diagonal")
-def diagonal(F: Builder, a: Term, *, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Term:
-    axes = axes_of(a, (axis1, axis2))
-    moved = moveaxis(F, a, source=axes, destination=(-2, -1))
-    *rest, rows, columns = moved.shape
-    row, column = max(-offset, 0), max(offset, 0)
-    places = np.arange(min(rows - row, columns - column)) * (columns + 1) + row * columns + column
-    return picked(F, moved.reshape((*rest, rows * columns)), len(rest), places)
-
-
-@operator("_np_trace")
-def trace(F: Builder, a: Term, *, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Term:
-    values = diagonal(F, counting(a), offset=offset, axis1=axis1, axis2=axis2)
-    return reduced(F, "sum", values, (values.ndim - 1,), False)
-
-
-@operator("_np_diagflat")
-def diagflat(F: Builder, a: Term, *, k: int = 0) -> Term:
-    if not a.size:
-        return filled(F, (abs(k), abs(k)), a.dtype, 0)
-    return F.diag(a.reshape((a.size,)), k=k)
-
-
-@operator("_np_diag")
-def diag(F: Builder, a: Term, *, k: int = 0) -> Term:
-    require(a.ndim in (1, 2), "needs a vector or a matrix")
-    return diagflat(F, a, k=k) if a.ndim == 1 else diagonal(F, a, offset=k)
-
-
-@operator("_npi_diag_indices_from")
-def diag_indices_from(F: Builder, a: Term) -> Term:
-    require(a.ndim >= 2 and len(set(a.shape)) == 1, "needs at least two axes, all of one size")
-    return F._arange(start=0, stop=a.shape[0], dtype=INT64).broadcast_to((a.ndim, a.shape[0]))
+def _extended(F: Builder, size: int, before: int, after: int, mode: str) -> Term:
+    """For each place of a padded axis, the item that goes there."""
+    places = F.iota(before + size + after) - before
+    if mode == "edge" or size == 1:
+        return F.pointwise(lambda i, last: p.clip(i, 0, last), places, last=size - 1)
+    period = {"wrap": size, "reflect": 2 * size - 2, "symmetric": 2 * size}[mode]
+    turn = period - (mode == "symmetric")
+    places = F._mod_scalar(places, scalar=period)
+    return F.pointwise(lambda i, n, turn: p.where(i < n, i, turn - i), places, n=size, turn=turn)

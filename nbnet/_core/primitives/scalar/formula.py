@@ -12,6 +12,7 @@ CONDITIONS = frozenset({"lt", "le", "gt", "ge", "eq", "ne", "and", "or", "not"})
 
 # From integers, the first give integers of no greater size, and the second of any size.
 _CHOICES = CONDITIONS | {"where", "maximum", "minimum", "floor", "ceil", "trunc", *LEAVES}
+_CHOICES |= {"bit_and", "bit_or", "bit_xor", "shift_right", "gcd"}
 _ARITHMETIC = frozenset({"add", "sub", "mul", "mod", "pow", "neg", "abs"})
 
 

@@ -95,6 +95,13 @@ maximum = _define("maximum", np.maximum, lambda g, y, a, b: _shared(g, a > b, a 
 minimum = _define("minimum", np.minimum, lambda g, y, a, b: _shared(g, a < b, a == b))
 hypot = _define("hypot", np.hypot, lambda g, y, a, b: (g * over_norm(a, y), g * over_norm(b, y)))
 
+# Of integers.
+bit_and = _define("bit_and", np.bitwise_and)
+bit_or = _define("bit_or", np.bitwise_or)
+bit_xor = _define("bit_xor", np.bitwise_xor)
+shift_right = _define("shift_right", np.right_shift)
+gcd = _define("gcd", np.gcd)
+
 floor: Function = _define("floor", np.floor)
 ceil = _define("ceil", np.ceil)
 trunc = _define("trunc", np.trunc)
