@@ -293,7 +293,7 @@ class Operators(Generic[A]):
 
         The intensity of a mark is `lda + alpha * beta * state`. Its state decays at the rate `beta`,
         and rises by 1 at each of its events. `lags` are the times between events, of which the first
-        `valid_length` count. Gradients go from the likelihood to `lda`, `alpha` and `beta`."""
+        `valid_length` count."""
     def _contrib_ifft(self, data: A | None = None, *, compute_size: Any = ..., **options: Unpack[Options]) -> A:
         """The real part of the inverse of `fft`, not divided by the length."""
     def _contrib_index_array(self, data: A | None = None, axes: int | Sequence[int] | None = None, **options: Unpack[Options]) -> A:
@@ -356,7 +356,7 @@ class Operators(Generic[A]):
     def _image_to_tensor(self, data: A | None = None, **options: Unpack[Options]) -> A:
         """The image as float32 `(channels, height, width)`, divided by 255."""
     def _linalg_det(self, A: A | None = None, **options: Unpack[Options]) -> Any:
-        """The determinant of each square matrix. A singular one gets no gradient."""
+        """The determinant of each square matrix."""
     def _linalg_extractdiag(self, A: A | None = None, offset: int = 0, **options: Unpack[Options]) -> A:
         """Diagonal `offset` of each square matrix. Positive ones are above the main diagonal."""
     def _linalg_extracttrian(self, A: A | None = None, offset: int = 0, lower: bool = True, **options: Unpack[Options]) -> A:

@@ -114,7 +114,7 @@ def logistic_output(w: Writer, op: Any, data: Tensor, label: Tensor) -> Tensor:
     return data.apply("Sigmoid")
 
 
-@converts(*_PASS_THROUGH, "MakeLoss", "Dropout")
+@converts(*_PASS_THROUGH, "MakeLoss", "make_loss", "Dropout")
 def unchanged(w: Writer, op: Any, data: Tensor, *label: Tensor) -> Tensor:
     if op.is_seeded():
         raise NotExportableError("with mode='always'")

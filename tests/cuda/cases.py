@@ -5,7 +5,7 @@ import numpy as np
 from nbnet._core.backends.kernel import Task
 from nbnet._core.ir.graph import Value
 from nbnet._core.ir.infer import infer_outputs, single_node_graph, typed
-from nbnet._core.ir.op import OPERATORS, make
+from nbnet._core.ir.op import OPERATORS, make, underived
 from nbnet._core.ir.spec import Spec
 from nbnet._core.passes.gradient import differentiate
 from nbnet._core.primitives.pointwise import Pointwise
@@ -143,6 +143,9 @@ def all_cases():
     yield make("LeakyReLU", act_type="rrelu"), [x]
     yield make("L2Normalization", mode="channel"), [x]
     yield make("SequenceMask", use_sequence_length=True, axis=1, value=7), [x, indices(3, below=5)]
+    for name in "SequenceLast", "SequenceReverse":
+        yield make(name, use_sequence_length=True), [x, indices(5, below=3) + 1]
+    yield make("BilinearSampler"), [image, values(2, 2, 3, 2)]
     yield make("depth_to_space", block_size=2), [values(2, 8, 2, 3)]
     yield make("_contrib_AdaptiveAvgPooling2D", output_size=(4, 7)), [image]
     yield make("BatchNorm", fix_gamma=False).in_mode(True), [x, row, -row, row, row**2]
@@ -210,7 +213,8 @@ def _head(*shape):
 def with_gradients(op, inputs, run, head=_head):
     """Call `run(op, inputs)`, which gives the outputs, for `op` and each step of its gradient."""
     outputs = run(op, inputs)
-    if not (op.grad and inputs and outputs) or outputs[0].dtype not in ("f4", "f8"):
+    has_gradient = (op.grad or op.define) and type(op).grad is not underived
+    if not (has_gradient and inputs and outputs) or outputs[0].dtype not in ("f4", "f8"):
         return
     graph = typed(single_node_graph(op, len(inputs)), task_of(op, inputs).inputs)
     heads = graph.outputs[: op.visible_outputs()]

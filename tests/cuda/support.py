@@ -9,9 +9,7 @@ import textwrap
 import numpy as np
 import pytest
 
-from nbnet._core.backends.lower import lower
-from nbnet._core.backends.numpy.kernels import NumpyKernel
-from nbnet._core.ir.spec import Device, Req, Spec
+from nbnet._core.ir.spec import Device, Spec
 from nbnet._core.runtime.array import Array
 from tests.cuda.cases import values
 
@@ -36,12 +34,6 @@ def kernel_for(task):
     from nbnet._core.backends import cuda
 
     return cuda.kernel_for(task, GPU)
-
-
-def reference_for(task):
-    """The NumPy version, or else the definition on the NumPy versions of its parts."""
-    reqs = [Req.ADD if task.accumulate else Req.WRITE] * len(task.outputs)
-    return NumpyKernel(task) if task.op.numpy else lower(task, reqs, compiled=False)
 
 
 def printed_by(program, **environment):

@@ -42,8 +42,9 @@ def agree(op, inputs):
     for accumulate in True, False:
         task = task_of(op, inputs)._replace(accumulate=accumulate)
         kernel = checked_kernel_for(task)
-        if kernel is None and op.define and not accumulate:
-            kernel = lower(task, [Req.WRITE] * len(task.outputs))
+        is_table = op.name == "_numpy_call" and not inputs  # which the host only sends
+        if kernel is None and (op.define or is_table) and not accumulate:
+            kernel = lower(task._replace(device=GPU), [Req.WRITE] * len(task.outputs))
             assert not kernel.through_host
         assert kernel is not None or accumulate, f"{op} has no kernel"
         if kernel is not None:

@@ -20,6 +20,7 @@ DIFFERENT = {
         r'grad2\("arcsinh"',
         r'grad\("SoftmaxActivation", R\(2, 3, 2\), mode="instance"',
         r'grad\("(nan)?prod", A\(',
+        r'grad\("contrib.box_nms".*(in|out)_format="center"',
         r'grad\("gather_nd".*-1\]',
         r"bound\(sym.Group\(.* \* 2\)",  # an output that is there twice
     ],

@@ -90,6 +90,7 @@ class CubeProp(mx.operator.CustomOpProp):
 
 
 M, CUBE, IMAGES = (2, 3), (2, 3, 2), (2, 2, 4, 3)
+PIXELS = (2, 2, 1, 3)
 SIGNED = np.array([[-1.3, 0.4, 2.1], [0.7, -0.2, -2.4]])
 SQUARE = np.array([[[2.0, 0.3, -0.4], [0.1, 1.5, 0.2], [0.5, -0.6, 3.0]]])
 ROWS, LENGTHS = Fixed([2, 0]), Fixed([2, 1, 2])
@@ -101,6 +102,7 @@ AFFINE = np.array([[0.83, 0.11, 0.04, -0.07, 0.71, 0.13], [0.6, -0.21, 0.1, 0.17
 BOXES = np.array([[0, 0.9, 0, 0, 1, 1], [0, 0.6, 0.1, 0, 1, 1], [1, 0.7, 2, 2, 3, 3.0]])
 FILTERS = make("Convolution", kernel=(2, 2), num_filter=3, no_bias=True).filters
 CSR_INDICES = Fixed([0, 2, 1], "int64"), Fixed([0, 2, 3], "int64")
+CSR_DOT = make("_csr_dot", columns=3, transposed=False)
 KEY = ((None, None, -1), 1)
 
 EXAMPLES = {
@@ -146,6 +148,7 @@ EXAMPLES = {
     "_reshape": [call(M, shape=(3, 2))],
     "reshape_like": [call(M, (3, 2))],
     "_checked_labels": [call(M, kind="leaning", loss="LogisticLoss")],
+    "_checked": [call(M, test=lambda x: x > 0, problem="", role="label")],
     "expand_dims": [call(M, axis=1)],
     "squeeze": [call((2, 1, 3))],
     "transpose": [call(M), call(CUBE, axes=(1, 2, 0))],
@@ -186,7 +189,6 @@ EXAMPLES = {
     "depth_to_space": [call((1, 4, 2, 1), block_size=2)],
     "space_to_depth": [call((1, 2, 2, 4), block_size=2)],
     "diag": [call(M, k=1), call((3,), k=-1)],
-    "_backward_diag": [call((2,), shape=M)],
     # Choosing elements
     "slice": [call(M, begin=(None, 2), end=(None, None), step=(1, -2))],
     "slice_axis": [call(M, axis=1, begin=1, end=None)],
@@ -200,6 +202,7 @@ EXAMPLES = {
     "batch_take": [call(M, ROWS)],
     "_take_along": [call(M, POINTS, axis=1)],
     "_add_along": [call(M, POINTS, axis=1, size=4)],
+    "fill_element_0index": [call(M, (2,), ROWS)],
     "gather_nd": [call(M, POINTS)],
     "scatter_nd": [call((2,), Fixed([[1, 0], [2, 0]]), shape=M)],
     "_backward_gather_nd": [call((3,), POINTS, shape=M)],
@@ -209,7 +212,8 @@ EXAMPLES = {
     "Embedding": [call(POINTS, (3, 2), input_dim=3, output_dim=2)],
     "_embedding_backward": [call(CUBE, POINTS, shape=(3, 2))],
     "_contrib_boolean_mask": [call((3, 2), Fixed([1, 0, 1]))],
-    "_contrib_index_copy": [call((3, 3), ROWS, M)],
+    "_contrib_index_copy": [call((3, 3), ROWS, M), call((3, 3), Fixed([1, 1]), M)],
+    "_scatter_set_nd": [call(M, (3,), POINTS, shape=M), call(M, (3,), Fixed([1]), shape=M)],
     "topk": [call(M, k=2, ret_typ="value"), call(M, axis=0, ret_typ="both", outputs=1)],
     "_sample_multinomial": [
         call(M, build=lambda p: mx.sym.random.multinomial(p, 4, get_prob=True)[1])
@@ -222,6 +226,9 @@ EXAMPLES = {
         call(Fixed([1, 2, 3]), *CSR_INDICES, (3, 2), columns=3, transposed=False),
         call(Fixed([1, 2, 3]), *CSR_INDICES, (2,), columns=3, transposed=True),
     ],
+    "_csr_product": [
+        call((3, 2), Fixed([1, 2, 3]), *CSR_INDICES, owner=CSR_DOT, rows=2),
+    ],
     # Reductions
     "sum": [call(M), call(CUBE, axis=1, exclude=True)],
     "mean": [call(CUBE, axis=(0, 2), keepdims=True)],
@@ -229,6 +236,9 @@ EXAMPLES = {
     "prod": [call(M, axis=0), call(SIGNED * [[1, 0, 1], [1, 0, 0]], axis=1)],
     "nanprod": [call(M, axis=0), call(SIGNED * [[1, 0, 1], [1, 0, 0]], axis=1)],
     "norm": [call(M), call(SIGNED, ord=1, axis=1)],
+    "multi_sum_sq": [  # whose output is float32, too coarse for small steps
+        call(M, (2,), objective=lambda y, x, g: g[0] @ [np.square(each).sum() for each in x])
+    ],
     "moments": [call(M, axes=(1,))],
     "_np_cumsum": [call(M), call(M, axis=1)],
     # Products and linear algebra
@@ -253,7 +263,16 @@ EXAMPLES = {
     "_linalg_slogdet": [call(SQUARE)],
     "_linalg_det": [call(SQUARE)],
     "_linalg_inverse": [call(SQUARE)],
-    "_solve": [call(np.eye(2) + 0.3, (2, 3))],
+    "_solve": [
+        call(SQUARE, (1, 3, 2), triangle=part, transposed=turned)
+        for part in (None, "lower", "upper")
+        for turned in (False, True)
+    ],
+    "_cholesky": [call(SQUARE, build=symmetric("_cholesky"))],
+    "_eigh": [call(SQUARE, build=symmetric("_eigh"))],
+    "_slogdet": [call(SQUARE), call(-SQUARE[0])],
+    "_qr": [call(SIGNED), call(SIGNED.T), call(SQUARE)],
+    "_fft": [call(CUBE), call(CUBE, axis=0, inverse=True)],
     "_pinv": [call(shape, Fixed(1e-6)) for shape in ((2, 3), (3, 2))],
     "_svd": [call(shape, build=svd_without_signs) for shape in ((2, 3), (3, 2))],
     "_linalg_sumlogdiag": [call(SQUARE)],
@@ -322,6 +341,20 @@ EXAMPLES = {
     "_image_crop": [call(IMAGES, x=1, y=0, width=2, height=1)],
     "_image_flip_left_right": [call(CUBE)],
     "_image_flip_top_bottom": [call(IMAGES)],
+    "_image_resize": [
+        call(IMAGES, size=size, interp=method) for size in ((3, 1), (5, 3)) for method in range(5)
+    ],
+    "_cvcopyMakeBorder": [
+        call(CUBE, top=1, bot=0, left=2, right=1, type=kind, values=(3,)) for kind in range(5)
+    ],
+    "_image_random_flip_left_right": [call((5, 1, 2, 1))],
+    "_image_random_flip_top_bottom": [call((5, 2, 1, 1))],
+    "_image_adjust_lighting": [call(PIXELS, alpha=(0.1, -0.2, 0.3))],
+    "_image_random_lighting": [call(PIXELS)],
+    **{
+        f"_image_random_{name}": [call(PIXELS, min_factor=0.5, max_factor=1.5)]
+        for name in ("brightness", "contrast", "saturation")
+    },
     "UpSampling": [
         call((1, 1, 2, 2), (1, 1, 1, 1), scale=2, sample_type="nearest"),
         call((1, 2, 2, 2), (2, 1, 4, 4), scale=2, sample_type="bilinear", num_filter=2),
@@ -352,7 +385,7 @@ EXAMPLES = {
     "SpatialTransformer": [
         call(IMAGES, AFFINE, target_shape=(2, 2), transform_type="affine", sampler_type="bilinear")
     ],
-    "_contrib_box_nms": [call(BOXES)],
+    "_contrib_box_nms": [call(BOXES), call(BOXES + 0.05, out_format="center")],
     "_contrib_PSROIPooling": [
         call((1, 4, 3, 3), Fixed([[0, 0, 0, 2, 2]]), pooled_size=2, output_dim=1, spatial_scale=1)
     ],
@@ -361,9 +394,8 @@ EXAMPLES = {
     ],
     "_contrib_hawkesll": [
         call(
-            *((1, 2), (2,), (2,), Fixed([[0.5, 0]]), Fixed([[1, 0.5, 1]])),
-            *(Fixed([[1, 0, 1]], "int32"), Fixed([3]), Fixed([4])),
-            outputs=1,
+            *((2, 2), (2,), (2,), (2, 2), (2, 4)),
+            *(Fixed([[1, 0, 1, 1], [0, 0, 1, 7]], "int32"), Fixed([4, 2]), np.array([4.0, 5])),
         )
     ],
     "_contrib_DeformablePSROIPooling": [
@@ -379,6 +411,7 @@ EXAMPLES = {
     "im2col": [call((1, 2, 3, 2), kernel=(2, 2), pad=(1, 0))],
     "col2im": [call((1, 4, 2), kernel=(2, 2), output_size=(3, 2))],
     "Correlation": [call((1, 2, 2, 2), (1, 2, 2, 2), pad_size=1, is_multiply=b) for b in (0, 1)],
+    "_compare_at": [call((1, 2, 1, 2), (1, 2, 3, 4), top=1, left=1, step=2, is_multiply=True)],
     # Attention, sketches, densities and assignment
     "_contrib_interleaved_matmul_selfatt_qk": [call((2, 1, 6), heads=2)],
     "_contrib_interleaved_matmul_selfatt_valatt": [call((2, 1, 6), (2, 2, 2), heads=2)],
@@ -404,7 +437,15 @@ EXAMPLES = {
     "SVMOutput": [call(SIGNED, ROWS, objective=squared_hinge)],
     "MakeLoss": [call(M, grad_scale=3, objective=lambda y, x, g: 3 * y[0].sum())],
     "make_loss": [call(M, objective=lambda y, x, g: y[0].sum())],
-    "CTCLoss": [call((4, 2, 3), Fixed([[1, 2], [2, 0]]))],
+    "CTCLoss": [
+        call((4, 2, 3), Fixed([[1, 2], [2, 0]])),
+        call(
+            *((4, 3, 3), Fixed([[1, 1], [0, 1], [-1, -1]]), Fixed([4, 2, 1])),
+            use_data_lengths=True,
+            blank_label="last",
+        ),
+    ],
+    "_ctc_paths": [call((2, 1, 2), *(Fixed(x, "int64") for x in ([[0, 1, 0]], [2], [1])))],
 }
 
 # For operators that have no gradient, but a faster way beside their definition.
@@ -412,8 +453,9 @@ WITHOUT_GRADIENT = {
     "cached_attention": [
         call(
             *[(1, 1, 2, 2)] * 3,
-            *[Fixed(np.ones((1, 1, 40, 2)))] * 2,
+            *[Fixed(np.zeros((1, 1, 40, 2)))] * 2,
             Fixed([0], "int64"),
         )
     ],
+    "_contrib_group_adagrad_update": [call(M, M, (2, 1), lr=0.1, clip_gradient=0.5)],
 }

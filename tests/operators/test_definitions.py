@@ -13,10 +13,12 @@ from nbnet._core.ir.spec import Spec
 from nbnet._core.primitives.chain_rule import pullback, shares_of
 from nbnet._core.primitives.terms import Builder
 from tests.cuda.cases import all_cases, in_float64, task_of, values, with_gradients
-from tests.cuda.support import reference_for, run
+from tests.cuda.support import run
 from tests.operators.examples import EXAMPLES, WITHOUT_GRADIENT
+from tests.operators.np_examples import NP_EXAMPLES
 from tests.operators.test_every_gradient import Subject, default_example, registered_operators
 from tests.operators.unfinished import cases
+from tests.support import on_numpy
 
 # Their gradient is made up, as that of a loss layer is.
 OWN_GRADIENT = {name for name, examples in EXAMPLES.items() if examples[0].objective}
@@ -35,11 +37,12 @@ FASTER = {
     for name, kind in registered_operators().items()
     if kind.define and (kind.numpy or has_rule(kind) or has_kernel(kind))
 }
+del FASTER["_contrib_SyncBatchNorm"]  # which becomes BatchNorm, or an operator with no definition
 
 
 def outputs_of(op, inputs):
     task = task_of(op, inputs)
-    return run(reference_for(task), task, inputs)[len(inputs) :]
+    return run(on_numpy(task), task, inputs)[len(inputs) :]
 
 
 def calls_in(name, example):
@@ -53,21 +56,37 @@ def calls_in(name, example):
         known.update(zip(node.outputs, outputs_of(op, inputs), strict=False))
 
 
+def in_float32(op, inputs):
+    has_own_type = "dtype" in op.given() or all(x.dtype != "f8" for x in inputs)
+    return (
+        None if has_own_type else (op, [x.astype("f4") if x.dtype == "f8" else x for x in inputs])
+    )
+
+
+def in_both_precisions(calls):
+    pairs = ((call, in_float32(*call) or in_float64(*call)) for call in calls)
+    return [call for pair in pairs for call in pair if call]
+
+
 @functools.cache
 def calls_by_name():
     """The examples, the GPU's cases, and the operators that their gradients are made of."""
     found = {name: [] for name in FASTER}
 
     def note(op, inputs):
-        found.get(op.name, []).append((op, inputs))
-        return outputs_of(op, inputs)
+        found.get(op.name, []).append((op, [each.copy() for each in inputs]))
+        task = task_of(op, inputs)
+        after = run(on_numpy(task), task, inputs)
+        for index in op.mutated_inputs():
+            inputs[index][...] = after[index]
+        return after[len(inputs) :]
 
-    given = EXAMPLES | WITHOUT_GRADIENT
+    given = EXAMPLES | NP_EXAMPLES | WITHOUT_GRADIENT
     calls = [each for each in all_cases() if each[0].name in FASTER]
     for name in FASTER.keys() & given.keys():
         calls += [each for example in given[name] for each in calls_in(name, example)]
-    for op, inputs in calls:
-        with_gradients(op, inputs, note)
+    for op, inputs in in_both_precisions(calls):
+        with_gradients(op, [each.copy() for each in inputs], note)
     return found
 
 
@@ -92,7 +111,9 @@ def check_kernels(op, inputs):
 
 
 def check_gradient(op, inputs):
-    outputs = outputs_of(op, inputs)
+    task = task_of(op, inputs)
+    after = run(on_numpy(task), task, inputs)  # backward reads the inputs as forward left them
+    inputs, outputs = after[: len(inputs)], after[len(inputs) :]
     heads = [values(*y.shape, dtype=y.dtype) for y in outputs[: op.visible_outputs()]]
     arrays = [*inputs, *outputs, *heads]
     variables = [Node(None, "x", specs=(Spec(x.shape, x.dtype),)) for x in arrays]
@@ -118,18 +139,10 @@ def check_gradient(op, inputs):
         assert_agree(by_rule, computed(pullback(F, op, g, x, wanted, y)), f"{op}, gradient")
 
 
-def in_float32(op, inputs):
-    has_own_type = "dtype" in op.given() or all(x.dtype != "f8" for x in inputs)
-    return (
-        None if has_own_type else (op, [x.astype("f4") if x.dtype == "f8" else x for x in inputs])
-    )
-
-
 @pytest.mark.parametrize("name", cases("definition", FASTER))
 def test_the_faster_ways_agree_with_the_definition(name):
-    calls = calls_by_name()[name] or list(calls_in(name, default_example(name)))
-    for call in calls:
-        for op, inputs in filter(None, [call, in_float32(*call) or in_float64(*call)]):
-            check_kernels(op, inputs)
-            if has_rule(type(op)) and name not in OWN_GRADIENT:
-                check_gradient(op, inputs)
+    calls = calls_by_name()[name] or in_both_precisions(calls_in(name, default_example(name)))
+    for op, inputs in calls:
+        check_kernels(op, inputs)
+        if has_rule(type(op)) and name not in OWN_GRADIENT:
+            check_gradient(op, inputs)

@@ -7,8 +7,8 @@ import pytest
 
 import nbnet as mx
 from nbnet import autograd, nd
-from nbnet._core.ir.graph import Value
-from nbnet._core.runtime.dispatch import invoke
+from nbnet._core.ir.spec import CPU
+from nbnet._core.runtime.backward import call_each
 from tests.operators.examples import EXAMPLES
 from tests.operators.np_examples import NP_EXAMPLES
 from tests.operators.test_every_gradient import (
@@ -24,6 +24,7 @@ LEFT_OUT = {
     "takes or gives only integers": r"_np[ix]_(bitwise_.*|lcm.*|choice|multinomial|histogram"
     r"|diag_indices_from|unravel_index|nonzero|arg.*|constraint_check"
     r"|gcd.*|r?(left|right)_shift.*|(un)?packbits|nanarg.*|lexsort|searchsorted|digitize|isin)",
+    "has no input": r"_iota",
     "passes no gradient to what it is drawn from": r"_npi_gamma|_npx_beta",
     "refuses to give a gradient": r"_npi_eig(vals)?",
 }
@@ -45,11 +46,7 @@ def examples_of(name):
 
 def call_by_call(symbol, arrays):
     graph = symbol._graph()
-    known = {Value(node): arrays[node.name] for node in graph.inputs}
-    for node in graph.nodes:
-        results = invoke(node.op, [known[value] for value in node.inputs], nd.NDArray)
-        known.update(zip(node.outputs, results, strict=False))
-    return [known[value] for value in graph.outputs]
+    return call_each(graph, [arrays[node.name] for node in graph.inputs], nd.NDArray, CPU)
 
 
 def as_one_graph(symbol, arrays):

@@ -26,6 +26,14 @@ PASSES = {
 }
 
 
+# These read what their operator's forward pass left, and so are tested by its second derivative.
+OF_A_FORWARD_PASS = {
+    *("_batch_norm_backward", "_group_norm_backward", "_layer_norm_backward"),
+    *("_pooling_backward", "_rnn_gradient"),
+    "_batch_statistics",  # which a pass makes of BatchNorm, after the gradient is taken
+}
+
+
 def registered_operators():
     for load in DEFERRED.values():
         load()
@@ -34,6 +42,8 @@ def registered_operators():
 
 
 def has_gradient(kind):
+    if kind.name in OF_A_FORWARD_PASS:
+        return False
     if kind.grad is None:
         return kind.define is not None and bool(kind.declared_inputs())
     return kind.grad not in (no_gradient, underived)

@@ -194,7 +194,7 @@ def _choose_for_gpu(task: Task, empty: bool) -> Kernel | None:
 
     if not empty and (found := cuda.kernel_for(task, task.device)) is not None:
         return found
-    if task.op.define is not None and not (empty and task.op.numpy):
+    if task.op.define is not None and not (task.op.on_host or (empty and task.op.numpy)):
         return _by_definition(task, True)
     if task.accumulate:
         return None
@@ -204,8 +204,8 @@ def _choose_for_gpu(task: Task, empty: bool) -> Kernel | None:
         for i, spec in enumerate(task.inputs + task.outputs)
     ]
     kernel = Staged(NumpyKernel(task), visitors, task.device)
-    # A gradient that is written in NumPy goes by its operator's name.
-    name = getattr(task.op, "forward", task.op).name
+    # A step of a definition goes by the name of the operator that it serves, if it knows that.
+    name = getattr(task.op, "who", None) or (getattr(task.op, "owner", None) or task.op).name
     if not empty and task.inputs:  # with no input, the host only makes values and sends them
         kernel.through_host = (name,)
         through_host[name] += 1

@@ -54,10 +54,10 @@ class Op:
     # Numbers that are passed at each run. Only whether each is an int or a float affects the plan.
     scalar_names: ClassVar[tuple[str, ...]] = ()
     has_kernel: ClassVar[bool] = False  # graphs keep it whole, for a backend's own kernel
+    on_host: ClassVar[bool] = False  # for a GPU too, `numpy` is quicker than the definition
     draws: ClassVar[bool] = False  # its definition draws a seed, so it always runs unfolded
     mode_dependent: ClassVar[bool] = False  # the rules read `self.training`
     dynamic_shape: ClassVar[bool] = False  # the output shape depends on values
-    sized_by_graph: ClassVar[bool] = False  # `numpy` is told its output's `shape`, as a keyword
     runs_python: ClassVar[bool] = False  # user code: `call` replaces `numpy`
     only_pushes: ClassVar[bool] = False  # that `call` reads no values, and so waits for none
 

@@ -7,10 +7,11 @@ import numpy as np
 from ..ir.attributes import Scalar
 from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
-from ..ir.op import Op, register
-from ..ir.spec import Shape
-from ..primitives.exact import cast_scalar
+from ..ir.op import Op, register, underived
+from ..ir.shapes import span
+from ..ir.spec import Shape, Spec
 from ..primitives.indices import coordinates
+from ..primitives.scalar.primitives import where
 from ..primitives.terms import Builder, Term
 from .slicing import Bounds, Slice
 
@@ -23,13 +24,13 @@ class _Assigning(Op):
     def check(self) -> None:
         self._part = Slice.create(self.bounds)
 
-    def _replaced(self, data: np.ndarray, value: Any) -> np.ndarray:
-        result = data.copy()
-        result[tuple(self._part.slices())] = value
-        return result
-
-    def _rest(self, F: Builder, g: Term) -> Term:
-        return F._slice_assign_scalar(g, **self.bounds)
+    def _mask(self, F: Builder, data: Term) -> Term:
+        """1 in the part. It broadcasts along the axes that are taken whole."""
+        key = [*self._part.slices(), *[slice(None)] * (data.ndim - len(self.bounds["begin"]))]
+        parts = zip(data.shape, key, strict=True)
+        cuts = [(1, slice(None)) if span(x, n)[1] == n else (n, x) for n, x in parts]
+        ones = F.full(Spec(tuple(span(x, n)[1] for n, x in cuts), data.dtype), 1)
+        return ones.placed(tuple(n for n, _ in cuts), tuple(x for _, x in cuts))
 
 
 @register("_slice_assign", "_crop_assign")
@@ -45,11 +46,9 @@ class SliceAssign(_Assigning):
         s.match(rhs, *self._part.infer(s, lhs))
         return lhs.shape
 
-    def numpy(self, lhs: np.ndarray, rhs: np.ndarray) -> np.ndarray:
-        return self._replaced(lhs, rhs)
-
-    def grad(self, F: Builder, g: Term, lhs: Term, rhs: Term) -> list[Term]:
-        return [self._rest(F, g), F.slice(g, **self.bounds)]
+    def define(self, F: Builder, lhs: Term, rhs: Term) -> Term:
+        key = tuple(self._part.slices())
+        return F.pointwise(where, self._mask(F, lhs), rhs.placed(lhs.shape, key), lhs)
 
 
 @register("_slice_assign_scalar", "_crop_assign_scalar")
@@ -66,11 +65,18 @@ class SliceAssignScalar(_Assigning):
         self._part.infer(s, data)
         return data.shape
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        return self._replaced(data, cast_scalar(self.scalar, data.dtype))
+    def define(self, F: Builder, data: Term) -> Term:
+        value = F.full(Spec((), data.dtype), self.scalar)
+        return F.pointwise(where, self._mask(F, data), value, data)
 
-    def grad(self, F: Builder, g: Term, data: Term) -> Term:
-        return self._rest(F, g)
+
+def with_points(F: Builder, old: Term, points: Term, new: Term) -> Term:
+    """`old` with `new` in place of what `gather_nd` would take. Of repeats, the last wins."""
+    count = points.shape[0]
+    ones = F.full(Spec(points.shape[1:], old.dtype), 1)
+    is_new = F.scatter_nd(ones, points, shape=old.shape[:count])
+    is_new = is_new.reshape(is_new.shape + (1,) * (old.ndim - count))
+    return F.pointwise(where, is_new, F.scatter_nd(new, points, shape=old.shape), old)
 
 
 @register("_scatter_set_nd")
@@ -87,6 +93,11 @@ class ScatterSet(Op):
         s.match(rhs, *indices[1:], *self.shape[count:])
         return self.shape
 
+    def define(self, F: Builder, lhs: Term, rhs: Term, indices: Term) -> Term:
+        if indices.ndim == 1:
+            indices, rhs = indices[:, None], rhs[None]
+        return with_points(F, lhs, indices, rhs)
+
     def numpy(self, lhs: np.ndarray, rhs: np.ndarray, indices: np.ndarray) -> np.ndarray:
         result = lhs.copy()
         result[coordinates(self, indices, self.shape)] = rhs
@@ -98,6 +109,7 @@ class ResetArrays(Op):
     """Sets every element of each of the arrays to zero, in place."""
 
     num_arrays: int
+    grad = underived
 
     def input_names(self) -> tuple[str, ...]:
         return tuple(f"array_{index}" for index in range(self.num_arrays))
@@ -114,7 +126,5 @@ class ResetArrays(Op):
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
         """And any types."""
 
-    def numpy(self, *data: np.ndarray) -> tuple[()]:
-        for array in data:
-            array[...] = 0
-        return ()
+    def define(self, F: Builder, *data: Term) -> list[Term]:
+        return [F.full(x.spec, 0) for x in data]

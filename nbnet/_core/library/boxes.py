@@ -9,11 +9,13 @@ import numpy as np
 from ..ir.dim import Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import no_gradient, register
-from ..ir.spec import Shape
+from ..ir.spec import Shape, Spec
+from ..primitives.checks import indices
 from ..primitives.floats import OnFloats
-from ..primitives.indices import checked_indices
 from ..primitives.order import sorted_order
-from .derived import HandDerived
+from ..primitives.scalar import primitives as p
+from ..primitives.scalar.formula import Expr
+from ..primitives.terms import Builder, Term
 
 Format = Literal["corner", "center"]
 
@@ -73,6 +75,24 @@ def greedy_pairs(scores: np.ndarray, allowed: np.ndarray, most: int) -> list[tup
     return pairs
 
 
+def _in_format(F: Builder, boxes: Term, given: Format, wanted: Format) -> Term:
+    first, second = boxes[..., :2], boxes[..., 2:]
+    if given == wanted:
+        return boxes
+    if wanted == "corner":
+        return F.Concat(first - second / 2, first + second / 2, dim=boxes.ndim - 1)
+    return F.Concat((first + second) / 2, second - first, dim=boxes.ndim - 1)
+
+
+def _overlap(*corners: Expr) -> Expr:
+    def area(left: Expr, top: Expr, right: Expr, bottom: Expr) -> Expr:
+        return p.maximum(right - left, 0) * p.maximum(bottom - top, 0)
+
+    a, b = corners[:4], corners[4:]
+    shared = area(*map(p.maximum, a[:2], b[:2]), *map(p.minimum, a[2:], b[2:]))
+    return p.where(shared > 0, shared / (area(*a) + area(*b) - shared), 0)
+
+
 def _batches(data: np.ndarray) -> np.ndarray:
     return data.reshape(math.prod(data.shape[:-2]), *data.shape[-2:])
 
@@ -89,13 +109,17 @@ class BoxIou(OnFloats):
             s.equal(x[s.axis(x, -1)], 4, f"needs 4 numbers for each box of {x}")
         return (*lhs[:-1], *rhs[:-1]) or (1,)
 
-    def numpy(self, lhs: np.ndarray, rhs: np.ndarray) -> np.ndarray:
-        a, b = (to_corners(x.reshape(-1, 4), self.format) for x in (lhs, rhs))
-        return overlap(a[:, None], b)
+    def define(self, F: Builder, lhs: Term, rhs: Term) -> Term:
+        a, b = (
+            _in_format(F, x.widened().reshape((-1, 4)), self.format, "corner") for x in (lhs, rhs)
+        )
+        return F.pointwise(
+            _overlap, *(a[:, i, None] for i in range(4)), *(b[:, i] for i in range(4))
+        )
 
 
 @register("_contrib_box_nms", "_contrib_box_non_maximum_suppression")
-class BoxNms(HandDerived, OnFloats):
+class BoxNms(OnFloats):
     """Rows of detections, best first, without those that a better one overlaps. -1 fills the rest.
 
     A row has its box at `coord_start`, its score at `score_index` and perhaps its class at
@@ -148,23 +172,28 @@ class BoxNms(HandDerived, OnFloats):
         boxes = to_corners(rows[order, box], self.in_format)
         return order[survivors(boxes, self.overlap_thresh, classes)]
 
-    def numpy(self, data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _sources(self, data: np.ndarray) -> np.ndarray:
         data, box = _batches(data), slice(self.coord_start, self.coord_start + 4)
-        result, sources = np.full_like(data, -1), np.full(data.shape[:2], -1)
+        sources = np.full(data.shape[:2], -1)
         for index, rows in enumerate(data):
             chosen = self._choose(rows, box)
-            result[index, : len(chosen)], sources[index, : len(chosen)] = rows[chosen], chosen
-        convert = to_corners if self.out_format == "corner" else to_centres
-        boxes = result[..., box]
-        boxes[...] = np.where(boxes[..., :1] < 0, boxes, convert(boxes, self.in_format))
-        return result, sources
+            sources[index, : len(chosen)] = chosen
+        return sources
 
-    def numpy_grad(self, g: np.ndarray, sources: np.ndarray) -> np.ndarray:
-        g = _batches(g)
-        total, sources = np.zeros_like(g), sources.reshape(g.shape[:2])
-        batch, row = np.nonzero(sources >= 0)
-        total[batch, sources[batch, row]] = g[batch, row]
-        return total
+    def define(self, F: Builder, data: Term) -> list[Term]:
+        sources = F.call(self._sources, [data], F.results[1])
+        rows = data.reshape((math.prod(data.shape[:-2]), *data.shape[-2:]))
+        chosen = sources.reshape(rows.shape[:2])
+        is_kept = F._greater_equal_scalar(chosen, scalar=0).astype(data.dtype)[..., None]
+        rows = rows[F.iota(rows.shape[0])[:, None], chosen]
+        rows = F.pointwise(lambda x, is_kept: p.where(is_kept, x, -1), rows, is_kept)
+        if self.in_format == self.out_format:
+            return [rows, sources]
+        start, end = self.coord_start, self.coord_start + 4
+        old = rows[..., start:end]
+        new = _in_format(F, old, self.in_format, self.out_format)
+        boxes = F.pointwise(lambda x, old, new: p.where(x < 0, old, new), old[..., :1], old, new)
+        return [F.Concat(rows[..., :start], boxes, rows[..., end:], dim=2), sources]
 
 
 @register("_contrib_bipartite_matching")
@@ -187,7 +216,10 @@ class BipartiteMatching(OnFloats):
         s.require(data.ndim >= 2, "needs an input with rows and columns")
         return [data[:-1], (*data[:-2], data[-1])]
 
-    def numpy(self, data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def define(self, F: Builder, data: Term) -> list[Term]:
+        return F.call(self._matches, [data], *F.results)
+
+    def _matches(self, data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         data, sign = _batches(data), -1 if self.is_ascend else 1
         of_rows, of_columns = (np.full((len(data), size), -1) for size in data.shape[1:])
         most = self.topk + 1 if self.topk > 0 else data.shape[1]
@@ -227,12 +259,22 @@ class BoxEncode(OnFloats):
             s.match(x, numbers=4)
         return [anchors.shape] * 2
 
-    def numpy(self, samples: np.ndarray, matches: np.ndarray, *others: np.ndarray) -> tuple:
-        anchors, refs, means, stds = others
-        matched, targets = samples > 0.5, np.zeros_like(anchors)
-        boxes = refs[matched.nonzero()[0], checked_indices(self, matches[matched], refs.shape[1])]
-        targets[matched] = (offsets_between(anchors[matched], boxes) - means) / stds
-        return targets, np.broadcast_to(matched[..., None], anchors.shape)
+    def define(self, F: Builder, *inputs: Term) -> list[Term]:
+        samples, matches, anchors, refs, means, stds = (x.widened() for x in inputs)
+        is_matched = F._greater_scalar(samples, scalar=0.5)
+        if not refs.size:
+            refs = F.full(Spec((refs.shape[0], 1, 4), refs.dtype), math.nan)
+        chosen = F.pointwise(_if_matched, matches, is_matched)
+        boxes = refs[F.iota(refs.shape[0])[:, None], indices(self, chosen, refs.shape[1])]
+        start, end = (_in_format(F, x, "corner", "center") for x in (anchors, boxes))
+        moves = (end[..., :2] - start[..., :2]) / start[..., 2:]
+        offsets = F.Concat(moves, F.log(end[..., 2:] / start[..., 2:]), dim=2)
+        mask = is_matched[..., None]
+        return [F.pointwise(_if_matched, (offsets - means) / stds, mask), mask]
+
+
+def _if_matched(x: Expr, is_matched: Expr) -> Expr:
+    return p.where(is_matched, x, 0)
 
 
 @register("_contrib_box_decode")
@@ -252,8 +294,13 @@ class BoxDecode(OnFloats):
         s.match(anchors, 1, anchors=count, numbers=4)
         return data.shape
 
-    def numpy(self, data: np.ndarray, anchors: np.ndarray) -> np.ndarray:
-        offsets = data * [self.std0, self.std1, self.std2, self.std3]
+    def define(self, F: Builder, data: Term, anchors: Term) -> Term:
+        data, anchors = data.widened(), _in_format(F, anchors.widened(), self.format, "center")
+        offsets = data * F.constant(
+            np.array([self.std0, self.std1, self.std2, self.std3], data.dtype)
+        )
+        moves, growth, sizes = offsets[..., :2], offsets[..., 2:], anchors[..., 2:]
         if self.clip > 0:
-            offsets[..., 2:] = np.minimum(offsets[..., 2:], self.clip)
-        return moved_by(to_centres(anchors, self.format), offsets)
+            growth = F._minimum_scalar(growth, scalar=self.clip)
+        centres, halves = anchors[..., :2] + moves * sizes, F.exp(growth) * sizes / 2
+        return F.Concat(centres - halves, centres + halves, dim=2)

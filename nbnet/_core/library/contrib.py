@@ -1,27 +1,28 @@
 """Small operators that MXNet kept under `contrib`."""
 
-import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ..ir.dim import Dim, Extent
 from ..ir.equations import Equations, Operand
+from ..ir.errors import Misfit
 from ..ir.op import Op, no_gradient, register
+from ..ir.promotion import FLOAT64
 from ..ir.spec import Shape
+from ..primitives.checks import indices
 from ..primitives.floats import OnFloats
 from ..primitives.indices import checked_indices
 from ..primitives.pointwise import elementwise
 from ..primitives.scalar import primitives as p
 from ..primitives.scalar.formula import Expr
 from ..primitives.terms import Builder, Term
-from .derived import HandDerived
+from .assign import with_points
 from .unary import round_half_away
 
 
 @register("_contrib_boolean_mask")
-class BooleanMask(HandDerived):
+class BooleanMask(Op):
     """The slices of `data` along `axis` where the vector `index` is not zero.
 
     The result's size depends on values, so the call waits for them.
@@ -36,13 +37,13 @@ class BooleanMask(HandDerived):
         s.match(index, items=data[axis])
         return (*data[:axis], None, *data[axis + 1 :])
 
-    def numpy(self, data: np.ndarray, index: np.ndarray) -> np.ndarray:
-        return data.compress(index != 0, self.axis)
+    def has_own_rules(self) -> bool:
+        return False  # since they leave a size open
 
-    def numpy_grad(self, g: np.ndarray, index: np.ndarray, shapes: Sequence[Shape]) -> np.ndarray:
-        total = np.zeros(shapes[0], g.dtype)
-        total.swapaxes(0, self.axis)[index != 0] = g.swapaxes(0, self.axis)
-        return total
+    def define(self, F: Builder, data: Term, index: Term) -> Term:
+        if not -data.ndim <= self.axis < data.ndim or index.shape != (data.shape[self.axis],):
+            raise Misfit("needs one item of its index for each slice")
+        return data[*[slice(None)] * (self.axis % data.ndim), F.unsized(np.flatnonzero, index)]
 
 
 @register("_contrib_index_copy")
@@ -58,13 +59,13 @@ class IndexCopy(Op):
         s.match(new_tensor, *s.axes(index_vector, "rows"), *old_tensor[1:])
         return old_tensor.shape
 
+    def define(self, F: Builder, old: Term, index: Term, new: Term) -> Term:
+        return with_points(F, old, indices(self, index, old.shape[0])[None], new)
+
     def numpy(self, old: np.ndarray, index: np.ndarray, new: np.ndarray) -> np.ndarray:
         result = old.copy()
         result[checked_indices(self, index, len(old))] = new
         return result
-
-    def grad(self, F: Builder, g: Term, old: Term, index: Term, new: Term) -> list[Term | None]:
-        return [F._contrib_index_copy(g, index, F.full(new.spec, 0)), None, F.take(g, index)]
 
 
 @register("_contrib_index_array")
@@ -80,8 +81,14 @@ class IndexArray(Op):
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
         s.set_type(s.out, np.int64)
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        return np.moveaxis(np.indices(data.shape)[list(self.axes or range(data.ndim))], 0, -1)
+    def define(self, F: Builder, data: Term) -> Term:
+        def along(axis: int) -> Term:
+            shape = (data.shape[axis], *[1] * (data.ndim - 1 - axis % data.ndim))
+            return F.iota(data.shape[axis]).reshape(shape).broadcast_to(data.shape)
+
+        if not data.ndim:
+            return F.full(F.results[0], 0)
+        return F.stack(*map(along, self.axes or range(data.ndim)), axis=data.ndim)
 
 
 @register("_contrib_div_sqrt_dim")
@@ -92,11 +99,8 @@ class DivSqrtDim(OnFloats):
         s.require(len(s.same(data, s.out)) > 0, "needs an input with at least one axis")
         return data.shape
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        return data / math.sqrt(data.shape[-1])
-
-    def grad(self, F: Builder, g: Term, data: Term) -> Term:
-        return F._contrib_div_sqrt_dim(g)
+    def define(self, F: Builder, data: Term) -> Term:
+        return F.pointwise(lambda x, size: x / p.sqrt(size), data, size=data.shape[-1])
 
 
 @register("_contrib_allclose")
@@ -116,8 +120,14 @@ class AllClose(Op):
         s.set_type(s.out, np.uint8)
         s.same_type(*inputs)
 
-    def numpy(self, a: np.ndarray, b: np.ndarray) -> bool:
-        return np.allclose(a, b, self.rtol, self.atol, self.equal_nan)
+    def define(self, F: Builder, a: Term, b: Term) -> Term:
+        def is_apart(a: Expr, b: Expr, rtol: Expr, atol: Expr) -> Expr:
+            is_close = (a == b) | ((abs(a - b) <= atol + rtol * abs(b)) & (b - b == 0))
+            return ~(is_close | ((a != a) & (b != b)) if self.equal_nan else is_close)
+
+        a, b = (x.widened() if x.dtype.kind == "f" else x.astype(FLOAT64) for x in (a, b))
+        apart = F.pointwise(is_apart, a, b, rtol=self.rtol, atol=self.atol)
+        return F._equal_scalar(apart.sum_to(()), scalar=0)
 
 
 @elementwise("_contrib_quadratic")

@@ -1,30 +1,23 @@
 """Convolutions whose taps are moved by learnt offsets."""
 
 import math
-from collections.abc import Iterator
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from ..ir.dim import Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
-from ..ir.spec import Shape
+from ..ir.spec import Shape, Spec
 from ..primitives.floats import OnFloats
+from ..primitives.scalar.formula import Expr
+from ..primitives.terms import Builder, Term
 from ..primitives.window import Window, split_axes
-from .derived import HandDerived
-
-
-class _Side(NamedTuple):
-    """One of the two pixels that a position lies between, along one axis."""
-
-    pixel: np.ndarray
-    share: np.ndarray
-    slope: np.ndarray  # of the share, as the position moves
+from .interpolation import interpolated, is_in_image
 
 
 @register("_contrib_DeformableConvolution")
-class DeformableConvolution(HandDerived, OnFloats):
+class DeformableConvolution(OnFloats):
     """A 2-d convolution that interpolates `data` at each tap's place plus its `offset`.
 
     `offset` has the output's height and width, and a (down, across) pair of channels for each tap
@@ -41,7 +34,7 @@ class DeformableConvolution(HandDerived, OnFloats):
     no_bias: bool = False
     layout: Literal["NCHW"] | None = None
     hints: ClassVar[tuple[str, ...]] = ("workspace",)
-    differentiable = ("data", "offset", "mask", "weight", "bias")
+    has_kernel = True  # kept whole, so that backward samples again rather than hold four samples
 
     @property
     def window(self) -> Window:
@@ -68,67 +61,50 @@ class DeformableConvolution(HandDerived, OnFloats):
         s.match(offset, batch, 2 * self.num_deformable_group * math.prod(self.kernel), *outputs)
         return (batch, self.num_filter, *outputs)
 
-    def _sides(self, position: np.ndarray, size: int) -> list[_Side]:
+    @staticmethod
+    def _counts(position: Expr, pixel: Expr, size: Expr) -> Expr:
         """Beyond the last pixel's centre, that pixel's value holds until the image ends."""
-        inside = (position >= 0) & (position < size)
-        low = np.where(inside, np.floor(position), 0).astype(np.int64)
-        part, slope = np.where(inside, position - low, 0), inside.astype(position.dtype)
-        return [_Side(low, slope - part, -slope), _Side(np.minimum(low + 1, size - 1), part, slope)]
+        return (position >= 0) & (position < size)
 
-    def _corners(self, shape: Shape, offset: np.ndarray) -> Iterator[tuple[Any, _Side, _Side]]:
-        """Each of the four pixels around every tap, as an index into the grouped data.
+    def _unmoved(self, *, axis: int, outputs: Shape) -> np.ndarray:
+        """Where each tap of each window is along one axis of the image."""
+        window = self.window
+        taps, places = (np.indices(each)[axis].ravel() for each in (self.kernel, outputs))
+        return taps[:, None] * window.dilate[axis] + places * window.stride[axis] - window.pad[axis]
 
-        What it selects has the axes (batch, group, channel, tap, position).
-        """
-        window, (batch, _, *sizes), groups = self.window, offset.shape, self.num_deformable_group
-        moves = offset.reshape(batch, groups, 1, math.prod(self.kernel), 2, math.prod(sizes))
-        taps, places = np.indices(self.kernel).reshape(2, -1, 1), np.indices(sizes).reshape(2, -1)
-        sides = []
-        for axis in range(2):
-            start = taps[axis] * window.dilate[axis] + places[axis] * window.stride[axis]
-            position = (start - window.pad[axis]).astype(offset.dtype) + moves[..., axis, :]
-            sides.append(self._sides(position, shape[2 + axis]))
-        planes = np.arange(batch * shape[1]).reshape(batch, groups, shape[1] // groups, 1, 1)
-        for row in sides[0]:
-            for column in sides[1]:
-                yield (planes * shape[2] + row.pixel) * shape[3] + column.pixel, row, column
+    def _sampled(self, F: Builder, data: Term, offset: Term) -> Term:
+        """With the axes (batch and group, tap and window, channel)."""
+        (batch, channels, *sizes), outputs = data.shape, offset.shape[2:]
+        groups, taps, windows = (
+            self.num_deformable_group,
+            math.prod(self.kernel),
+            math.prod(outputs),
+        )
+        images = data.widened().reshape((batch * groups, channels // groups, *sizes))
+        moves = offset.widened().reshape((batch * groups, taps, 2, windows))
 
-    def _sampled(self, data: np.ndarray, offset: np.ndarray) -> Any:
-        corners = self._corners(data.shape, offset)
-        return sum(data.take(index) * (row.share * column.share) for index, row, column in corners)
+        def positions(axis: int) -> Term:
+            spec = Spec((taps, windows), moves.dtype)
+            starts = F.call(self._unmoved, [], spec, axis=axis, outputs=outputs)
+            return (moves[:, :, axis] + starts).reshape((batch * groups, taps * windows))
 
-    def _matrices(self, columns: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        filters = weight.reshape(self.num_group, len(weight) // self.num_group, -1)
-        shape = (len(columns), self.num_group, filters.shape[2], columns.shape[-1])
-        return columns.reshape(shape), filters
+        return interpolated(F, images, positions(0), positions(1), self._counts)
 
-    def _convolve(self, columns: np.ndarray, weight: np.ndarray, bias: Any) -> np.ndarray:
-        columns, filters = self._matrices(columns, weight)
-        result = filters @ columns
-        return result if bias is None else result + bias.reshape(self.num_group, -1, 1)
+    def _convolved(self, F: Builder, sampled: Term, weight: Term, bias: Term | None) -> Term:
+        batch, _, height, width = F.results[0].shape
+        groups, depth = self.num_group, math.prod(weight.shape[1:])
+        taps = math.prod(self.kernel)
+        axes = (batch, self.num_deformable_group, taps, height * width, sampled.shape[2])
+        columns = sampled.reshape(axes).transpose(1, 4, 2, 0, 3)
+        columns = columns.reshape((groups, depth, batch * height * width))
+        result = weight.widened().reshape((groups, self.num_filter // groups, depth)) @ columns
+        result = result.reshape((self.num_filter, batch, height * width)).transpose(1, 0, 2)
+        return result if bias is None else result + bias.widened()[:, None]
 
-    def numpy(self, data: Any, offset: Any, weight: Any, bias: Any = None) -> np.ndarray:
-        return self._convolve(self._sampled(data, offset), weight, bias)
-
-    def numpy_grad(self, g: Any, data: Any, offset: Any, weight: Any, mask: Any = None) -> tuple:
-        sampled = self._sampled(data, offset)
-        factor = 1 if mask is None else mask.reshape(*sampled.shape[:2], 1, *sampled.shape[3:])
-        columns, filters = self._matrices(sampled * factor, weight)
-        grouped = g.reshape(len(g), *filters.shape[:2], columns.shape[-1])
-        g_columns = (filters.mT @ grouped).reshape(sampled.shape)
-        g_sampled = g_columns * factor
-        g_data, g_offset = np.zeros(data.size), 0
-        for index, row, column in self._corners(data.shape, offset):
-            shares = g_sampled * (row.share * column.share)
-            g_data += np.bincount(index.ravel(), shares.ravel(), data.size)
-            pull = (g_sampled * data.take(index)).sum(2, keepdims=True)
-            g_offset += (
-                np.stack([row.slope * column.share, row.share * column.slope], -2)
-                * (pull[..., None, :])
-            )
-        g_mask = [] if mask is None else [(g_columns * sampled).sum(2)]
-        g_bias = [] if self.no_bias else [g.sum((0, 2, 3))]
-        return g_data, g_offset, *g_mask, (grouped @ columns.mT).sum(0), *g_bias
+    def define(
+        self, F: Builder, data: Term, offset: Term, weight: Term, bias: Term | None = None
+    ) -> Term:
+        return self._convolved(F, self._sampled(F, data, offset), weight, bias)
 
 
 @register("_contrib_ModulatedDeformableConvolution")
@@ -150,19 +126,13 @@ class ModulatedDeformableConvolution(DeformableConvolution):
         s.match(mask, batch, self.num_deformable_group * math.prod(self.kernel), *outputs)
         return (batch, filters, *outputs)
 
-    def _sides(self, position: np.ndarray, size: int) -> list[_Side]:
-        near = (position > -1) & (position < size)
-        low = np.where(near, np.floor(position), 0).astype(np.int64)
-        part = np.where(near, position - low, 0).astype(position.dtype)
-        has_low, has_high = near & (low >= 0), near & (low + 1 < size)
-        return [
-            _Side(np.maximum(low, 0), (1 - part) * has_low, -1.0 * has_low),
-            _Side(np.minimum(low + 1, size - 1), part * has_high, 1.0 * has_high),
-        ]
+    @staticmethod
+    def _counts(position: Expr, pixel: Expr, size: Expr) -> Expr:
+        return (position > -1) & is_in_image(position, pixel, size)
 
-    def numpy(  # type: ignore[override]
-        self, data: Any, offset: Any, mask: Any, weight: Any, bias: Any = None
-    ) -> np.ndarray:
-        sampled = self._sampled(data, offset)
-        factor = mask.reshape(*sampled.shape[:2], 1, *sampled.shape[3:])
-        return self._convolve(sampled * factor, weight, bias)
+    def define(  # type: ignore[override]
+        self, F: Builder, data: Term, offset: Term, mask: Term, weight: Term, bias: Any = None
+    ) -> Term:
+        sampled = self._sampled(F, data, offset)
+        scaled = sampled * mask.widened().reshape((*sampled.shape[:2], 1))
+        return self._convolved(F, scaled, weight, bias)

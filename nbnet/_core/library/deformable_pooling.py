@@ -1,20 +1,23 @@
 """Position-sensitive pooling of regions, whose bins are moved by learnt offsets."""
 
-from collections.abc import Iterator
+import itertools
+import math
 from typing import Any
 
 import numpy as np
 
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
-from ..ir.spec import Shape
+from ..ir.spec import Shape, Spec
 from ..primitives.floats import OnFloats
-from .derived import HandDerived
+from ..primitives.terms import Builder, Term
+from .bins import Sparse, crossed, pooled, side, stacked
+from .regions import group_of_each_bin, own_images, rounded
 from .upsampling import IMAGE_AXES
 
 
 @register("_contrib_DeformablePSROIPooling")
-class DeformablePooling(HandDerived, OnFloats):
+class DeformablePooling(OnFloats):
     """`PSROIPooling` from interpolated samples, with each bin moved unless `no_trans`.
 
     `trans` is `(regions, 2 * classes, part_size, part_size)`: moves across and down, in units of
@@ -29,7 +32,6 @@ class DeformablePooling(HandDerived, OnFloats):
     sample_per_part: int = 1
     trans_std: float = 0.0
     no_trans: bool = False
-    differentiable = ("data", "trans")
 
     def check(self) -> None:
         sizes = (self.output_dim, self.group_size, self.pooled_size, self.sample_per_part)
@@ -51,53 +53,55 @@ class DeformablePooling(HandDerived, OnFloats):
             s.require(fits and (moves.value or 0) % 2 == 0, rule, moves)
         return regions, self.output_dim, self.pooled_size, self.pooled_size
 
-    def _bins(self, shape: Shape, rois: np.ndarray, trans: Any) -> Iterator[tuple[Any, ...]]:
-        """For each bin of each class: its index in the output, the data and `trans`; its sides.
+    def _moves(self, trans: Term) -> Term:
+        """Those of each bin, as `(2, regions, classes, bins)`."""
+        (regions, moves, parts, _), bins = trans.shape, self.pooled_size
+        by_part = trans.widened().reshape((regions, moves // 2, 2, parts * parts))
+        own = trans.F.constant(group_of_each_bin(bins, int(parts)))
+        return by_part[..., own].transpose(2, 0, 1, 3) * self.trans_std
 
-        A side has the share of each pixel, and the slopes of those shares in the move.
-        """
-        self.require(bool(np.isfinite(rois).all()), "the regions must be finite")
-        bins, groups, parts = self.pooled_size, self.group_size, self.part_size or self.pooled_size
-        classes = 1 if trans is None else trans.shape[1] // 2
-        each = self.output_dim // classes
-        for index, (image, *corners) in enumerate(rois.astype(np.float64)):
-            self.require(0 <= image < shape[0], f"region {index} names no image")
-            rounded = np.trunc(corners + np.copysign(0.5, corners)) + (0, 0, 1, 1)
-            starts, ends = (rounded * self.spatial_scale - 0.5).reshape(2, 2)
-            lengths = np.maximum(ends - starts, 0.1)
-            for kind, i, j in np.ndindex(classes, bins, bins):
-                part = (index, slice(2 * kind, 2 * kind + 2), i * parts // bins, j * parts // bins)
-                moves = 0 if trans is None else trans[part] * self.trans_std
-                firsts = starts + (np.array([j, i]) / bins + moves) * lengths
-                outputs = np.arange(kind * each, (kind + 1) * each)
-                channels = (outputs * groups + i * groups // bins) * groups + j * groups // bins
-                across, down = map(self._side, firsts, lengths, shape[:1:-1])
-                yield (index, outputs, i, j), (int(image), channels), part, down, across
+    def _sides(self, firsts: np.ndarray, lengths: np.ndarray, size: int) -> list[Sparse]:
+        """The shares of the pixels, and their slopes as a bin moves by its region's size."""
+        count, firsts = self.sample_per_part, firsts.reshape(-1, 1)
+        lengths = lengths.repeat(len(firsts) // max(len(lengths), 1))[:, None]
+        positions = firsts + np.arange(count) * lengths / (self.pooled_size * count)
+        is_near = (positions >= -0.5) & (positions <= size - 0.5)
+        rows, held = is_near.nonzero()[0], positions[is_near].clip(0, size - 1)
+        weight, part = 1 / is_near.sum(1)[rows], held % 1
+        slope = weight * lengths[rows, 0] * ((held > 0) & (held < size - 1))
+        pairs = (weight * (1 - part), weight * part), (-slope, slope)
+        return [side(rows, held, shares, (len(firsts), size)) for shares in pairs]
 
-    def _side(self, first: float, length: float, size: int) -> np.ndarray:
-        count = self.sample_per_part
-        positions = first + np.arange(count) * length / (self.pooled_size * count)
-        positions = positions[(positions >= -0.5) & (positions <= size - 0.5)]
-        found = np.zeros((2, size))
-        for position in positions:
-            low, part = divmod(min(max(position, 0), size - 1), 1)
-            slope = self.trans_std * length * (0 < position < size - 1)
-            found[:, int(low)] += 1 - part, -slope
-            found[:, min(int(low) + 1, size - 1)] += part, slope
-        return found / max(len(positions), 1)
+    def matrix(self, sizes: Shape, rois: np.ndarray, moves: np.ndarray) -> Sparse:
+        """With `trans`, the slopes in a move across, down and both follow below."""
+        (count, groups, height, width), (_, _, classes, _), bins = (
+            sizes,
+            moves.shape,
+            self.pooled_size,
+        )
+        images = own_images(self, rois, count // classes)[:, None] * classes + np.arange(classes)
+        planes = (images[..., None] * groups + group_of_each_bin(bins, self.group_size)).ravel()
+        corners = rounded(rois[:, 1:].astype(np.float64)) + (0, 0, 1, 1)
+        starts, ends = (corners * self.spatial_scale - 0.5).T.reshape(2, 2, -1, 1, 1)
+        lengths = np.maximum(ends - starts, 0.1)
+        places = np.indices((bins, bins))[::-1].reshape(2, 1, 1, -1) / bins
+        across, down = map(
+            self._sides, starts + (places + moves) * lengths, lengths, (width, height)
+        )
+        pairs = list(itertools.product(down, across))[: 1 if self.no_trans else 4]
+        return stacked([crossed(*pair, planes, count * groups) for pair in pairs], math.prod(sizes))
 
-    def numpy(self, data: np.ndarray, rois: np.ndarray, trans: Any = None) -> np.ndarray:
-        result = np.zeros((len(rois), self.output_dim, self.pooled_size, self.pooled_size))
-        for place, planes, _, down, across in self._bins(data.shape, rois, trans):
-            result[place] = down[0] @ data[planes] @ across[0]
-        return result
-
-    def numpy_grad(self, g: np.ndarray, data: np.ndarray, rois: Any, trans: Any = None) -> Any:
-        g_data = np.zeros(data.shape)
-        g_trans = None if trans is None else np.zeros(trans.shape)
-        for place, planes, part, down, across in self._bins(data.shape, rois, trans):
-            g_data[planes] += g[place][:, None, None] * np.outer(down[0], across[0])
-            if g_trans is not None:
-                pull = np.tensordot(g[place], data[planes], 1)
-                g_trans[part] += down[0] @ pull @ across[1], down[1] @ pull @ across[0]
-        return g_data if g_trans is None else (g_data, g_trans)
+    def define(self, F: Builder, data: Term, rois: Term, trans: Term | None = None) -> Term:
+        data, bins = data.widened(), self.pooled_size**2
+        still = Spec((2, rois.shape[0], 1, bins), data.dtype)
+        moves = F.full(still, 0) if trans is None else self._moves(trans)
+        shape, each = moves.shape[1:], self.output_dim // moves.shape[2]
+        planes = data.reshape((data.shape[0] * shape[1], each, self.group_size**2, *data.shape[2:]))
+        terms = 1 if trans is None else 4
+        found = pooled(F, self, planes, terms * math.prod(shape), rois, moves)
+        found = found.reshape((terms, *shape, each))
+        if trans is None:
+            return found[0].mT
+        # Nearby, the result is linear in each move. These zeros give it its gradients in them.
+        x, y = ((moves - F.BlockGrad(moves))[axis, ..., None] for axis in (0, 1))
+        return (found[0] + x * found[1] + y * (found[2] + x * found[3])).mT

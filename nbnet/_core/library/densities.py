@@ -5,17 +5,14 @@ import math
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-import numpy as np
-
 from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
 from ..primitives.floats import OnFloats
-from ..primitives.pointwise import Body, Pointwise
+from ..primitives.pointwise import Body
 from ..primitives.scalar import primitives as p
 from ..primitives.scalar.formula import Expr
 from ..primitives.terms import Builder, Term
-from .derived import HandDerived
 
 
 class _Density(OnFloats):
@@ -26,36 +23,17 @@ class _Density(OnFloats):
     def input_parameters(cls) -> list[inspect.Parameter]:
         return list(inspect.signature(cls.log_density).parameters.values())
 
-    def check(self) -> None:
-        log_density, is_log = self.log_density, self.is_log
-
-        class Elementwise(Pointwise):
-            name, broadcasts = self.name, True
-            input_parameters = self.input_parameters
-
-            def body(self, *inputs: Expr) -> Expr:
-                return log_density(*inputs) if is_log else p.exp(log_density(*inputs))
-
-        self._elementwise = Elementwise()
-
     def infer(self, s: Equations, sample: Operand, *parameters: Operand) -> tuple[Dim, ...]:
         s.same(sample, s.out)
         _match_leading(s, sample.shape, s.same(*parameters))
         return sample.shape
 
-    def numpy(self, sample: np.ndarray, *parameters: np.ndarray) -> Any:
-        return self._elementwise.numpy(sample, *(_leading(x, sample) for x in parameters))
-
-    def grad(self, F: Builder, g: Term, sample: Term, *parameters: Term) -> list[Term | None]:
-        shares = self._elementwise.grad(F, g, sample, *(_leading(x, sample) for x in parameters))
+    def define(self, F: Builder, sample: Term, *parameters: Term) -> Term:
         if self.name.endswith(("poisson", "binomial")):  # counts have no gradient
-            shares[0] = None
-        inputs = zip(shares, (sample, *parameters), strict=True)
-        return [share and share.reshape(x.shape) for share, x in inputs]
-
-
-def _leading(parameter: Any, sample: Any) -> Any:
-    return parameter.reshape(parameter.shape + (1,) * (sample.ndim - parameter.ndim))
+            sample = F.BlockGrad(sample)
+        leading = (x.reshape(x.shape + (1,) * (sample.ndim - x.ndim)) for x in parameters)
+        log = F.pointwise(self.log_density, *(x.widened() for x in (sample, *leading)))
+        return log if self.is_log else F.exp(log)
 
 
 def _match_leading(s: Equations, sample: tuple[Dim, ...], parameter: tuple[Dim, ...]) -> None:
@@ -122,11 +100,10 @@ def generalized_negative_binomial(sample: Expr, mu: Expr, alpha: Expr) -> Expr:
 
 
 @register("_random_pdf_dirichlet", "random_pdf_dirichlet")
-class DirichletDensity(HandDerived, OnFloats):
+class DirichletDensity(OnFloats):
     """The Dirichlet density of each vector along the last axis. `is_log` gives the logarithm."""
 
     is_log: bool = False
-    differentiable = ("sample", "alpha")
 
     def infer(self, s: Equations, sample: Operand, alpha: Operand) -> tuple[Any, ...]:
         last = (x[s.axis(x, -1)] for x in (sample, alpha))
@@ -134,21 +111,9 @@ class DirichletDensity(HandDerived, OnFloats):
         _match_leading(s, sample[:-1], alpha[:-1])
         return sample[:-1] or (1,)
 
-    def _aligned(self, alpha: np.ndarray, sample: np.ndarray) -> tuple[np.ndarray, tuple[int, ...]]:
-        added = tuple(range(alpha.ndim - 1, sample.ndim - 1))
-        return np.expand_dims(alpha, added), added
-
-    def numpy(self, sample: np.ndarray, alpha: np.ndarray) -> np.ndarray:
-        from scipy.special import gammaln
-
-        alpha = self._aligned(alpha, sample)[0]
-        log = ((alpha - 1) * np.log(sample) - gammaln(alpha)).sum(-1) + gammaln(alpha.sum(-1))
-        return log if self.is_log else np.exp(log)
-
-    def numpy_grad(self, g: Any, sample: np.ndarray, alpha: np.ndarray, output: Any) -> tuple:
-        from scipy.special import digamma
-
-        alpha, added = self._aligned(alpha, sample)
-        g = (g if self.is_log else g * output).reshape(*sample.shape[:-1], 1)
-        slope = np.log(sample) - digamma(alpha) + digamma(alpha.sum(-1, keepdims=True))
-        return g * (alpha - 1) / sample, (g * slope).sum(added)
+    def define(self, F: Builder, sample: Term, alpha: Term) -> Term:
+        added = (1,) * (sample.ndim - alpha.ndim)
+        alpha = alpha.widened().reshape((*alpha.shape[:-1], *added, alpha.shape[-1]))
+        parts = F.pointwise(lambda x, a: (a - 1) * p.log(x) - p.gammaln(a), sample.widened(), alpha)
+        log = parts.sum(-1) + F.gammaln(alpha.sum(-1))
+        return log if self.is_log else F.exp(log)

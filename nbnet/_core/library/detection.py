@@ -1,6 +1,7 @@
 """The anchors, targets and outputs of SSD detectors, and Faster R-CNN's region proposals."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ..ir.equations import Equations, Operand
 from ..ir.op import no_gradient, register
 from ..primitives.floats import OnFloats
 from ..primitives.order import sorted_order
+from ..primitives.terms import Builder, Term
 from .boxes import greedy_pairs, moved_by, offsets_between, overlap, survivors, to_centres
 from .softmax import softmax
 from .upsampling import IMAGE_AXES
@@ -18,10 +20,16 @@ _VARIANCES = (0.1, 0.1, 0.2, 0.2)
 
 
 class _Detection(OnFloats):
+    """It goes through boxes one by one, in `_compute`."""
+
+    _compute: ClassVar[Callable[..., Any]]
     grad = no_gradient
 
     def check(self) -> None:
         self.require(len(getattr(self, "variances", _VARIANCES)) == 4, "it needs 4 variances")
+
+    def define(self, F: Builder, *inputs: Term) -> Any:
+        return F.call(self._compute, inputs, *F.results)
 
 
 @register("_contrib_MultiBoxPrior")
@@ -47,8 +55,11 @@ class MultiBoxPrior(_Detection):
         s.require(height.value != 0 and width.value != 0, "needs images that are not empty")
         return 1, height * width * (len(self.sizes) + len(self.ratios) - 1), 4
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        height, width = data.shape[2:]
+    def define(self, F: Builder, *inputs: Term) -> Term:
+        height, width = inputs[0].shape[2:]
+        return F.call(self._compute, [], *F.results, height=height, width=width)
+
+    def _compute(self, *, height: int, width: int) -> np.ndarray:
         steps = self.steps if min(self.steps) > 0 else (1 / height, 1 / width)
         y, x = ((np.indices((height, width)).reshape(2, -1).T + self.offsets) * steps).T
         sizes = np.array(self.sizes + self.sizes[:1] * (len(self.ratios) - 1))
@@ -85,7 +96,7 @@ class MultiBoxTarget(_Detection):
         s.require(numbers >= 5, "needs a class and four corners in each label", numbers)
         return [(batch, count * 4), (batch, count * 4), (batch, count)]
 
-    def numpy(self, anchor: np.ndarray, label: np.ndarray, cls_pred: np.ndarray) -> tuple:
+    def _compute(self, anchor: np.ndarray, label: np.ndarray, cls_pred: np.ndarray) -> tuple:
         anchors = anchor[0]
         offsets, mask = np.zeros((2, len(label), *anchors.shape))
         classes = np.full(offsets.shape[:2], self.ignore_label)
@@ -141,7 +152,9 @@ class MultiBoxDetection(_Detection):
         s.require(classes > 1, "needs a class besides the background", classes)
         return batch, count, 6
 
-    def numpy(self, cls_prob: np.ndarray, loc_pred: np.ndarray, anchor: np.ndarray) -> np.ndarray:
+    def _compute(
+        self, cls_prob: np.ndarray, loc_pred: np.ndarray, anchor: np.ndarray
+    ) -> np.ndarray:
         offsets = loc_pred.reshape(len(loc_pred), *anchor.shape[1:]) * self.variances
         boxes = moved_by(to_centres(anchor), offsets)
         boxes = boxes.clip(0, 1) if self.clip else boxes
@@ -210,7 +223,7 @@ class Proposal(_Detection):
         y, x = np.indices((height, width))[..., None] * stride + (stride - 1) / 2
         return np.stack([x, y, x, y], -1) + np.hstack([-half, half])
 
-    def numpy(self, cls_prob: np.ndarray, bbox_pred: np.ndarray, im_info: np.ndarray) -> tuple:
+    def _compute(self, cls_prob: np.ndarray, bbox_pred: np.ndarray, im_info: np.ndarray) -> tuple:
         anchors = self._anchors(*cls_prob.shape[2:])
         result = np.empty((len(cls_prob), self.rpn_post_nms_top_n, 6))
         for image, (height, width, scale) in enumerate(im_info):

@@ -6,108 +6,101 @@ import numpy as np
 
 from ..ir.dim import Dim, Extent
 from ..ir.equations import Equations, Operand
-from ..ir.errors import ArgumentError
+from ..ir.op import register
+from ..ir.promotion import FLOAT64
+from ..primitives import factorizations
+from ..primitives.factorizations import inverse
 from ..primitives.floats import OnFloats
-from .derived import HandDerived
-from .linalg import linalg, matrices, solve_triangular, squares
+from ..primitives.matrices import identity_like, matrices, mirrored, product, squares
+from ..primitives.scalar.primitives import where
+from ..primitives.terms import Builder, Term
+from .linalg import linalg
 
 
-class Factoring(HandDerived, OnFloats):
-    """An operator that LAPACK computes, by default on square matrices and in their shape."""
-
-    differentiable = ("A",)
-
+class _OnSquares(OnFloats):
     def infer(self, s: Equations, A: Operand) -> Any:
         squares(s, A)
         return A.shape
 
-    def attempt(self, routine: Any, a: np.ndarray, problem: str) -> Any:
-        try:
-            return routine(a.astype(np.promote_types(a.dtype, np.float32), copy=False))
-        except np.linalg.LinAlgError:
-            raise ArgumentError(f"{self.name}: a matrix {problem}.") from None
-
-
-def _mirrored(a: np.ndarray) -> np.ndarray:
-    """The symmetric matrix with the lower triangle of `a`."""
-    return np.tril(a) + np.tril(a, -1).mT
-
 
 @linalg("potrf")
-class Cholesky(Factoring):
+class Cholesky(_OnSquares):
     """The lower triangular L for which `L @ L.T` is the symmetric, positive definite A."""
 
-    def numpy(self, a: np.ndarray) -> np.ndarray:
-        return self.attempt(np.linalg.cholesky, a, "is not positive definite")
-
-    def numpy_grad(self, g: np.ndarray, output: np.ndarray) -> np.ndarray:
-        half = solve_triangular(output.mT, _mirrored(output.mT @ g), lower=False)
-        return 0.5 * solve_triangular(output.mT, half.mT, lower=False)
+    def define(self, F: Builder, a: Term) -> Term:
+        return F._cholesky(a, who=self.name)
 
 
 @linalg("potri")
-class CholeskyInverse(Factoring):
+class CholeskyInverse(_OnSquares):
     """The inverse of `A @ A.T`, for a lower triangular A such as `potrf` gives."""
 
-    def numpy(self, a: np.ndarray) -> np.ndarray:
-        identity = np.broadcast_to(np.eye(a.shape[-1], dtype=a.dtype), a.shape)
-        inverse = solve_triangular(a, identity, lower=True)
-        return inverse.mT @ inverse
-
-    def numpy_grad(self, g: np.ndarray, A: np.ndarray, output: np.ndarray) -> np.ndarray:
-        return -np.tril(output @ (g + g.mT) @ output @ np.tril(A))
+    def define(self, F: Builder, a: Term) -> Term:
+        root = inverse(a.widened(), triangle="lower")
+        return product(root, root, transpose_a=True)
 
 
 @linalg("inverse")
-class Inverse(Factoring):
+class Inverse(_OnSquares):
     """The inverse of each square matrix."""
 
-    def numpy(self, a: np.ndarray) -> np.ndarray:
-        return self.attempt(np.linalg.inv, a, "is singular")
+    def define(self, F: Builder, a: Term) -> Term:
+        return inverse(a, who=self.name)
 
-    def numpy_grad(self, g: np.ndarray, output: np.ndarray) -> np.ndarray:
-        return -output.mT @ g @ output.mT
+    def grad(self, F: Builder, g: Term, a: Term) -> Term:
+        """Two products are quicker than solving again."""
+        return -product(product(F.output, g, transpose_a=True), F.output, transpose_b=True)
 
 
-def _inverse_transposed(a: np.ndarray) -> np.ndarray:
-    """Zeros where `a` is singular."""
-    regular = (np.linalg.slogdet(a.astype(np.float64))[0] != 0)[..., None, None]
-    return regular * np.linalg.inv(np.where(regular, a, np.eye(a.shape[-1]))).mT
+class _Determinant(OnFloats):
+    def infer(self, s: Equations, A: Operand) -> list[tuple[Extent, ...]]:
+        return [squares(s, A)[0] or (1,)] * len(s.outs)
 
 
 @linalg("det")
-class Determinant(Factoring):
-    """The determinant of each square matrix. A singular one gets no gradient."""
+class Determinant(_Determinant):
+    """The determinant of each square matrix."""
 
     def output_names(self) -> tuple[str, ...]:
         return ("output0",)
 
-    def infer(self, s: Equations, A: Operand) -> list[tuple[Extent, ...]]:
-        return [squares(s, A)[0] or (1,)] * len(s.outs)
+    def define(self, F: Builder, a: Term) -> Term:
+        sign, logarithm = F._slogdet(a.astype(FLOAT64))
+        return sign * F.exp(logarithm)
 
-    def numpy(self, a: np.ndarray) -> Any:
-        return np.linalg.det(a.astype(np.float64))
+    def grad(self, F: Builder, g: Term, a: Term) -> Term:
+        """A singular matrix has cofactors too, which the logarithm cannot give."""
+        each = (*a.shape[:-2], 1, 1)
+        wide = a.astype(FLOAT64)
+        sign, logarithm = (x.reshape(each) for x in F._slogdet(wide))
+        regular = inverse(F.pointwise(where, sign, wide, identity_like(wide))).mT
+        singular = F.call(_cofactors, [wide, sign], wide.spec)
+        return (sign * F.exp(logarithm) * regular + singular).astype(g.dtype) * g.reshape(each)
 
-    def numpy_grad(self, g: Any, A: np.ndarray, output0: np.ndarray) -> np.ndarray:
-        return (g * output0)[..., None, None] * _inverse_transposed(A)
+
+def _cofactors(a: np.ndarray, sign: np.ndarray) -> np.ndarray:
+    """Those of the singular matrices, and zeros for the others."""
+    result, is_singular = np.zeros_like(a), (sign[..., 0, 0] == 0) & np.isfinite(a).all((-2, -1))
+    if is_singular.any():
+        u, values, v = np.linalg.svd(a[is_singular])
+        size = np.linalg.det(u @ v) * values[:, :-1].prod(1)
+        result[is_singular] = size[:, None, None] * u[..., -1:] * v[:, -1:]
+    return result
 
 
 @linalg("slogdet")
-class LogDeterminant(Determinant):
+class LogDeterminant(_Determinant):
     """The sign of each square matrix's determinant, and the logarithm of its absolute value."""
 
     def output_names(self) -> tuple[str, ...]:
         return ("output0", "output1")
 
-    def numpy(self, a: np.ndarray) -> Any:
-        return tuple(np.linalg.slogdet(a.astype(np.float64)))
-
-    def numpy_grad(self, g: Any, A: np.ndarray) -> np.ndarray:  # type: ignore[override]
-        return g[1][..., None, None] * _inverse_transposed(A)
+    def define(self, F: Builder, a: Term) -> list[Term]:
+        return F._slogdet(a)
 
 
 @linalg("gelqf")
-class LQ(Factoring):
+class LQ(OnFloats):
     """Q with orthonormal rows, and the lower triangular L, for which `L @ Q` is A."""
 
     def output_names(self) -> tuple[str, ...]:
@@ -118,39 +111,46 @@ class LQ(Factoring):
         s.require(rows <= columns, "needs at least as many columns as rows", rows, columns)
         return [A.shape, (*batch, rows, rows)]
 
-    def numpy(self, a: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        q, r = self.attempt(np.linalg.qr, a.mT, "could not be factored")
-        return q.mT, r.mT
-
-    def numpy_grad(self, g: Any, output0: np.ndarray, output1: np.ndarray) -> np.ndarray:
-        q, lower = output0, output1
-        inner = _mirrored(lower.mT @ g[1] - g[0] @ q.mT)
-        return solve_triangular(lower.mT, g[0] + inner @ q, lower=False)
+    def define(self, F: Builder, a: Term) -> list[Term]:
+        return [each.mT for each in F._qr(a.mT, who=self.name)]
 
 
 @linalg("syevd")
-class Eigen(Factoring):
+class Eigen(OnFloats):
     """The eigenvectors of the symmetric A, as rows, and its eigenvalues in rising order.
 
     Each vector's largest element is positive.
     """
 
+    infer = factorizations.Eigen.infer
+
     def output_names(self) -> tuple[str, ...]:
         return ("output0", "output1")
 
-    def infer(self, s: Equations, A: Operand) -> list[tuple[Dim, ...]]:
-        batch, side = squares(s, A)
-        s.require(side.value != 0, "needs matrices that are not empty", side)
-        return [A.shape, (*batch, side)]
+    def define(self, F: Builder, a: Term) -> list[Term]:
+        return F._eigh(a, who=self.name)
 
-    def numpy(self, a: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        values, columns = self.attempt(np.linalg.eigh, a, "has eigenvalues that do not converge")
-        largest = np.take_along_axis(columns.mT, abs(columns.mT).argmax(-1, keepdims=True), -1)
-        return columns.mT * np.sign(largest), values
 
-    def numpy_grad(self, g: Any, output0: np.ndarray, output1: np.ndarray) -> np.ndarray:
-        rows, values = output0, output1
-        turn = g[0] @ rows.mT
-        gaps = np.maximum(values[..., None] - values[..., None, :], np.finfo(rows.dtype).tiny)
-        inner = _mirrored(np.tril(turn - turn.mT, -1) / (2 * gaps))
-        return rows.mT @ (inner + g[1][..., None] * np.eye(rows.shape[-1])) @ rows
+@register("_pinv")
+class PseudoInverse(OnFloats):
+    """The pseudo-inverse. Singular values up to `rcond` times the largest count as 0."""
+
+    hermitian: bool = False
+    any_type = ("rcond",)
+
+    def infer(self, s: Equations, A: Operand, rcond: Operand) -> Any:
+        batch, rows, columns = matrices(s, A)
+        return (*batch, columns, rows)
+
+    def define(self, F: Builder, a: Term, rcond: Term) -> Term:
+        a = a.widened()
+        u, values, v = F._svd(mirrored(a) if self.hermitian else a, who=self.name)
+        least = values[..., :1] * rcond.astype(a.dtype)[..., None]
+        kept = F.pointwise(lambda x, least: where(x > least, 1 / x, 0), values, least)
+        return product(v * kept[..., None], u, transpose_a=True, transpose_b=True)
+
+    def grad(self, F: Builder, g: Term, a: Term, rcond: Term) -> Term:
+        """It holds where singular values are equal, as that of their vectors does not."""
+        y, turned = F.output, g.mT
+        left, right = turned - a @ (y @ turned), turned - (turned @ y) @ a
+        return left @ y @ y.mT + y.mT @ y @ right - y.mT @ g @ y.mT

@@ -4,62 +4,89 @@ An `mp` variant works on `weight32`, a float32 copy that keeps what rounding wou
 """
 
 import inspect
-from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
-from ..ir.op import Op, register
+from ..ir.op import Op, register, underived
 from ..primitives.outputs import numbered_outputs
-from .updates import refuse_half_squares
+from ..primitives.scalar import primitives as p
+from ..primitives.scalar.formula import Expr
+from ..primitives.terms import Builder, Term
+from .updates import bounded, refuse_half_squares
 
 Floats = tuple[float, ...]
 
 
-def _scaled(grad: np.ndarray, like: np.ndarray, factor: Any, bound: float) -> np.ndarray:
+def _master(weight: Term, masters: Sequence[Term]) -> Term:
+    return masters[0] if masters else weight.widened()
+
+
+def _number(x: Term, like: Term) -> Term:
+    return x.reshape(()).astype(like.dtype)
+
+
+def _scaled(grad: Term, like: Term, factor: Any, bound: float) -> Term:
     grad = grad.astype(like.dtype) * factor
-    return grad.clip(-bound, bound) if bound >= 0 else grad
+    return grad.F.pointwise(bounded, grad, bound=bound) if bound >= 0 else grad
 
 
-def _track(op: Any, grad: np.ndarray, mean: np.ndarray, var: np.ndarray) -> None:
-    mean[...] = op.beta1 * mean + (1 - op.beta1) * grad
-    var[...] = op.beta2 * var + (1 - op.beta2) * grad * grad
+def _tracked(op: Any, grad: Term, mean: Term, var: Term) -> list[Term]:
+    moments = (mean, grad, op.beta1), (var, grad * grad, op.beta2)
+    return [old * decay + new * (1 - decay) for old, new, decay in moments]
 
 
-def _adamw(op: Any, arrays: Sequence[np.ndarray], factor: np.ndarray, *rates: float) -> np.ndarray:
+def _adamw(F: Builder, op: Any, arrays: Sequence[Term], factor: Term, *rates: Any) -> list[Term]:
+    """The weight, and then the states."""
     weight, grad, mean, var, *masters = arrays
-    (lr, wd, eta), master, scale = rates, [weight, *masters][-1], float(factor.item())
-    if scale == 0 or not np.isfinite(scale):
-        return weight
-    _track(op, _scaled(grad, master, scale, op.clip_gradient), mean, var)
-    return _kept(master - eta * (lr * mean / (np.sqrt(var) + op.epsilon) + wd * master), masters)
+    (lr, wd, eta), master = rates, _master(weight, masters)
+    scale = _number(factor, master)
+    new_mean, new_var = _tracked(op, _scaled(grad, master, scale, op.clip_gradient), mean, var)
+    new = master - (new_mean * lr / (F.sqrt(new_var) + op.epsilon) + master * wd) * eta
+    new, mean, var = (
+        F.pointwise(_unless_overflowed, scale, *pair)
+        for pair in ((new, master), (new_mean, mean), (new_var, var))
+    )
+    if masters:
+        kept = F.pointwise(_unless_overflowed, scale, new, weight.astype(new.dtype))
+        return [kept, mean, var, new]
+    return [new, mean, var]
 
 
-def _lamb_direction(op: Any, arrays: Sequence[np.ndarray], wd: float, count: int) -> np.ndarray:
+def _unless_overflowed(scale: Expr, new: Expr, old: Expr) -> Expr:
+    return p.where((scale != 0) & (abs(scale) < math.inf), new, old)
+
+
+def _lamb_direction(F: Builder, op: Any, arrays: Sequence[Term], wd: Any, count: Any) -> list[Term]:
+    """The direction, and then the two moments."""
     weight, grad, mean, var, *masters = arrays
-    master = [weight, *masters][-1]
-    _track(op, _scaled(grad, master, op.rescale_grad, op.clip_gradient), mean, var)
+    master = _master(weight, masters)
+    mean, var = moments = _tracked(
+        op, _scaled(grad, master, op.rescale_grad, op.clip_gradient), mean, var
+    )
     if op.bias_correction:
         mean, var = mean / (1 - op.beta1**count), var / (1 - op.beta2**count)
-    return mean / (np.sqrt(var) + op.epsilon) + wd * master
+    return [mean / (F.sqrt(var) + op.epsilon) + master * wd, *moments]
 
 
-def _trust(op: Any, weight_norm: float, step_norm: float) -> float:
-    weight_norm = max(weight_norm, op.lower_bound)
-    weight_norm = min(weight_norm, op.upper_bound) if op.upper_bound >= 0 else weight_norm
-    return weight_norm / step_norm if weight_norm and step_norm else 1.0
+def _lamb_step(F: Builder, op: Any, master: Term, direction: Term, lr: Any, *norms: Term) -> Term:
+    def trust(of_weight: Expr, of_step: Expr, least: Expr, most: Expr) -> Expr:
+        held = p.maximum(of_weight, least)
+        held = p.where(most >= 0, p.minimum(held, most), held)
+        return p.where((held != 0) & (of_step != 0), held / of_step, 1)
 
-
-def _kept(weight: np.ndarray, masters: Sequence[np.ndarray]) -> np.ndarray:
-    for master in masters:
-        master[...] = weight
-    return weight
+    numbers = (_number(x, master) for x in norms)
+    ratio = F.pointwise(trust, *numbers, least=op.lower_bound, most=op.upper_bound)
+    return master - ratio * lr * direction.astype(master.dtype)
 
 
 def _set_types(s: Equations, arrays: Sequence[Operand], out: Operand, mixed: bool) -> None:
     s.same_type(*arrays[: 2 if mixed else None], out)
+    s.floating(arrays[0])
     for state in arrays[2:] if mixed else ():
         s.set_type(state, np.float32)
     for squares in (each for each in arrays if each.name.startswith("var")):
@@ -71,6 +98,7 @@ class _Single(Op):
 
     roles: ClassVar[tuple[str, ...]]
     numbers: ClassVar[tuple[str, ...]] = ()
+    grad = underived
 
     @classmethod
     def input_parameters(cls) -> list[inspect.Parameter]:
@@ -105,8 +133,8 @@ class AdamW(_Single):
     states = ("mean", "var", "weight32")
     scalar_names = ("lr", "wd", "eta")
 
-    def numpy(self, *inputs: np.ndarray) -> np.ndarray:
-        return _adamw(self, inputs[:-1], inputs[-1], self.lr, self.wd, self.eta)
+    def define(self, F: Builder, *inputs: Term) -> list[Term]:
+        return _adamw(F, self, inputs[:-1], inputs[-1], self.lr, self.wd, self.eta)
 
 
 @register("_mp_adamw_update")
@@ -132,8 +160,8 @@ class LambDirection(_Single):
     states = ("mean", "var")
     scalar_names = ("t", "wd", "rescale_grad")
 
-    def numpy(self, *inputs: np.ndarray) -> np.ndarray:
-        return _lamb_direction(self, inputs, self.wd, self.t)
+    def define(self, F: Builder, *inputs: Term) -> list[Term]:
+        return _lamb_direction(F, self, inputs, self.wd, self.t)
 
 
 @register("mp_lamb_update_phase1")
@@ -159,8 +187,9 @@ class LambStep(_Single):
     numbers = ("r1", "r2")
     scalar_names = ("lr",)
 
-    def numpy(self, weight: Any, g: Any, r1: Any, r2: Any, *masters: np.ndarray) -> np.ndarray:
-        return [weight, *masters][-1] - self.lr * _trust(self, r1.item(), r2.item()) * g
+    def define(self, F: Builder, weight: Term, g: Term, r1: Term, r2: Term, *masters: Term) -> Any:
+        new = _lamb_step(F, self, _master(weight, masters), g, self.lr, r1, r2)
+        return [new] * (1 + len(masters))
 
 
 @register("mp_lamb_update_phase2")
@@ -175,9 +204,6 @@ class MixedLambStep(LambStep):
         for each in inputs[1:]:
             s.set_type(each, np.float32)
 
-    def numpy(self, weight: Any, g: Any, r1: Any, r2: Any, *masters: np.ndarray) -> np.ndarray:
-        return _kept(super().numpy(weight, g, r1, r2, *masters), masters)
-
 
 @register("multi_lars")
 class LarsRates(_Single):
@@ -188,10 +214,13 @@ class LarsRates(_Single):
     rescale_grad: float = 1.0
     roles = ("lrs", "weights_sum_sq", "grads_sum_sq", "wds")
 
-    def numpy(self, lrs: Any, weights_sum_sq: Any, grads_sum_sq: Any, wds: Any) -> np.ndarray:
-        weights, grads = np.sqrt(weights_sum_sq), np.sqrt(grads_sum_sq) * self.rescale_grad
-        scaled = lrs * self.eta * weights / (grads + wds * weights + self.eps)
-        return np.where((weights_sum_sq > 0) & (grads_sum_sq > 0), scaled, lrs)
+    def define(self, F: Builder, *inputs: Term) -> Term:
+        def rate(lr: Expr, weights: Expr, grads: Expr, wd: Expr, **given: Expr) -> Expr:
+            length, pull = p.sqrt(weights), p.sqrt(grads) * given["scale"]
+            scaled = lr * given["eta"] * length / (pull + wd * length + given["eps"])
+            return p.where((weights > 0) & (grads > 0), scaled, lr)
+
+        return F.pointwise(rate, *inputs, eta=self.eta, eps=self.eps, scale=self.rescale_grad)
 
 
 class _Many(Op):
@@ -200,6 +229,25 @@ class _Many(Op):
     run: ClassVar[tuple[str, ...]]
     shared: ClassVar[tuple[str, ...]] = ()
     counter: ClassVar[str] = "num_weights"
+    rates: ClassVar[tuple[str, ...]] = ()  # attributes with a scalar for each weight
+    grad = underived
+
+    def __init__(self, **given: Any) -> None:
+        super().__init__(**given)
+        self.scalars = tuple(each for name in self.rates for each in getattr(self, name))
+
+    @classmethod
+    def create(cls, given: Mapping[str, Any]) -> Self:
+        """A new rate needs no new plan."""
+        lists = {n: cls._parse(n, given[n]) for n in cls.rates if given.get(n) is not None}
+        op = super().create({**given, **{name: (1,) * len(x) for name, x in lists.items()}})
+        return op.with_scalars([each for values in lists.values() for each in values])
+
+    def with_scalars(self, values: Sequence[Any]) -> Self:
+        op = super().with_scalars(values)
+        for index, name in enumerate(self.rates):
+            setattr(op, name, tuple(values[index * self.count : (index + 1) * self.count]))
+        return op
 
     @property
     def count(self) -> int:
@@ -233,21 +281,27 @@ class _Many(Op):
         for run, out in zip(self.runs(inputs), s.outs, strict=True):
             _set_types(s, run, out, "weight32" in self.run)
 
+    def step(self, F: Builder, index: int, run: Sequence[Term], *shared: Term) -> list[Term]:
+        """The new weight, and then the new states."""
+        raise NotImplementedError
+
+    def define(self, F: Builder, *inputs: Term) -> list[Term]:
+        shared = inputs[self.count * len(self.run) :]
+        steps = [self.step(F, i, run, *shared) for i, run in enumerate(self.runs(inputs))]
+        return [step[0] for step in steps] + [state for step in steps for state in step[1:]]
+
 
 class _ManyDescents(_Many):
-    def numpy(self: Any, *inputs: np.ndarray) -> tuple[np.ndarray, ...]:
-        lrs, wds = inputs[-2:] if self.shared else (self.lrs, self.wds)
-        results = []
-        for (weight, grad, *states), lr, wd in zip(self.runs(inputs), lrs, wds, strict=True):
-            masters = [states.pop()] if "weight32" in self.run else []
-            master = [weight, *masters][-1]
-            step = -lr * (
-                _scaled(grad, master, self.rescale_grad, self.clip_gradient) + wd * master
-            )
-            for mom in states:
-                step = mom[...] = self.momentum * mom + step
-            results.append(_kept(master + step, masters))
-        return tuple(results)
+    def step(self: Any, F: Builder, index: int, run: Sequence[Term], *shared: Term) -> list[Term]:
+        weight, grad, *states = run
+        masters = [states.pop()] if "weight32" in self.run else []
+        master = _master(weight, masters)
+        lr, wd = [_number(x[index], master) for x in shared] or (self.lrs[index], self.wds[index])
+        step = (_scaled(grad, master, self.rescale_grad, self.clip_gradient) + master * wd) * -lr
+        for mom in states:
+            step += mom.widened() * self.momentum
+        new = master + step
+        return [new, *(step for _ in states), *(new for _ in masters)]
 
 
 def _define_descents(preloaded: bool, mixed: bool, momentum: bool) -> None:
@@ -262,6 +316,7 @@ def _define_descents(preloaded: bool, mixed: bool, momentum: bool) -> None:
         "__doc__": f"`{single}` for several weights, given {', '.join(run)} for each{then}.",
         "__annotations__": rates | {key: type(value) for key, value in defaults.items()},
         "run": run,
+        "rates": tuple(rates),
         "shared": ("lrs", "wds") * preloaded,
         **defaults,
     }
@@ -286,10 +341,10 @@ class ManyAdamW(_Many):
     num_weights: int = 1
     run: ClassVar[tuple[str, ...]] = LambDirection.roles
     shared = ("rescale_grad",)
+    rates = ("lrs", "wds", "etas")
 
-    def numpy(self, *inputs: np.ndarray) -> tuple[np.ndarray, ...]:
-        steps = zip(self.runs(inputs), self.lrs, self.wds, self.etas, strict=True)
-        return tuple(_adamw(self, run, inputs[-1], *rates) for run, *rates in steps)
+    def step(self, F: Builder, index: int, run: Sequence[Term], *shared: Term) -> list[Term]:
+        return _adamw(F, self, run, shared[0], self.lrs[index], self.wds[index], self.etas[index])
 
 
 @register("_multi_mp_adamw_update")
@@ -317,15 +372,14 @@ class ManyLamb(_Many):
     num_tensors: int = 1
     run: ClassVar[tuple[str, ...]] = LambDirection.roles
     counter = "num_tensors"
+    rates = ("learning_rates", "wds", "step_count")
 
-    def numpy(self, *inputs: np.ndarray) -> tuple[np.ndarray, ...]:
-        results = []
-        settings = self.learning_rates, self.wds, self.step_count
-        for run, lr, wd, count in zip(self.runs(inputs), *settings, strict=True):
-            master, direction = [run[0], *run[4:]][-1], _lamb_direction(self, run, wd, count)
-            norms = (float(np.linalg.norm(x.astype(np.float64))) for x in (master, direction))
-            results.append(_kept(master - lr * _trust(self, *norms) * direction, run[4:]))
-        return tuple(results)
+    def step(self, F: Builder, index: int, run: Sequence[Term], *shared: Term) -> list[Term]:
+        direction, *moments = _lamb_direction(F, self, run, self.wds[index], self.step_count[index])
+        master = _master(run[0], run[4:])
+        norms = (F.sqrt((x * x).sum_to(())) for x in (master, direction))
+        new = _lamb_step(F, self, master, direction, self.learning_rates[index], *norms)
+        return [new, *moments, *(new for _ in run[4:])]
 
 
 @register("_multi_mp_lamb_update")

@@ -2,26 +2,25 @@
 
 from typing import Any
 
-import numpy as np
-
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
+from ..ir.promotion import FLOAT64
+from ..primitives.checks import indices
 from ..primitives.floats import OnFloats
-from ..primitives.indices import checked_indices
-from .derived import HandDerived
+from ..primitives.scalar.primitives import log, where
+from ..primitives.terms import Builder, Term
 
 
 @register("_contrib_hawkesll")
-class HawkesLikelihood(HandDerived, OnFloats):
+class HawkesLikelihood(OnFloats):
     """The log-likelihood of each sequence of events up to `max_time`, and the `state` by then.
 
     The intensity of a mark is `lda + alpha * beta * state`. Its state decays at the rate `beta`,
     and rises by 1 at each of its events. `lags` are the times between events, of which the first
-    `valid_length` count. Gradients go from the likelihood to `lda`, `alpha` and `beta`.
+    `valid_length` count.
     """
 
     any_type = ("marks",)
-    differentiable = ("lda", "alpha", "beta")
 
     def output_names(self) -> tuple[str, ...]:
         return ("output", "out_state")
@@ -45,48 +44,33 @@ class HawkesLikelihood(HandDerived, OnFloats):
             s.match(each, size)
         return [(batch,), s.same(lda, state)]
 
-    def _follow(self, *inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each mark's log-likelihood, its slopes in the three parameters, and the last state."""
-        lda, alpha, beta, state, lags, marks, valid_length, max_time = inputs
-        counts = np.arange(lags.shape[1]) < valid_length[:, None]
-        marks = checked_indices(self, marks * counts, len(alpha))
-        total, slopes = np.zeros(lda.shape), np.zeros((3, *lda.shape))
-        state, state_slope = state.astype(np.float64), np.zeros(lda.shape)  # in beta
+    def define(self, F: Builder, *inputs: Term) -> list[Term]:
+        lda, alpha, beta, state, lags, marks, valid_length, end = (
+            x.astype(FLOAT64) for x in inputs
+        )
+        (batch, kinds), end = lda.shape, end[:, None]
+        is_real = F.broadcast_lesser(F.iota(lags.shape[1]).astype(FLOAT64), valid_length[:, None])
+        lags, marks = (F.pointwise(_only_real, x, is_real) for x in (lags, marks))
+        # From here on, the events of each mark follow each other.
+        marks = indices(self, marks, kinds)
+        sequence, order = F.iota(batch)[:, None], F._argsort(marks, axis=1)
+        times, marks, is_real = (
+            x[sequence, order] for x in (F.cumsum(lags, axis=1), marks, is_real)
+        )
+        rate, own = beta[marks], (sequence, marks)
 
-        def wait(time: np.ndarray) -> None:
-            kept = np.exp(-beta * time)
-            new, new_slope = state * kept, (state_slope - time * state) * kept
-            total[...] -= lda * time + alpha * (state - new)
-            slopes[...] -= np.broadcast_arrays(time, state - new, alpha * (state_slope - new_slope))
-            state[...], state_slope[...] = new, new_slope
+        follows = F.broadcast_equal(marks[:, 1:], marks[:, :-1]).astype(FLOAT64)
+        kept = F.exp(-rate[:, 1:] * (times[:, 1:] - times[:, :-1]) * follows) * follows
+        kept = kept.placed(times.shape, (..., slice(1, None)))
+        excited = F._recurrence(kept, kept, axis=1) + state[own] * F.exp(-rate * times)
+        intensity = lda[own] + alpha[marks] * rate * excited
+        events = F.pointwise(lambda x, real: where(real, log(x), 0), intensity, is_real).sum(1)
 
-        for lag, mark, is_real in zip((lags * counts).T, marks.T, counts.T, strict=True):
-            wait(lag[:, None])
-            hit = (mark[:, None] == np.arange(len(alpha))) & is_real[:, None]
-            intensity = np.where(hit, lda + alpha * beta * state, 1)
-            total += np.log(intensity)
-            rises = np.broadcast_arrays(1, beta * state, alpha * (state + beta * state_slope))
-            slopes += np.array(rises) * hit / intensity
-            state += hit
-        wait((max_time - (lags * counts).sum(1))[:, None])
-        return total, slopes, state
+        left = F.exp(-rate * (end - times) * is_real) * is_real
+        last = state * F.exp(-beta * end) + left.placed(lda.shape, own)
+        expected = lda * end + alpha * (state + is_real.placed(lda.shape, own) - last)
+        return [events - expected.sum(1), last]
 
-    def numpy(self, *inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        total, _, state = self._follow(*inputs)
-        return total.sum(1), state
 
-    def numpy_grad(
-        self,
-        g: list[np.ndarray],
-        lda: Any,
-        alpha: Any,
-        beta: Any,
-        state: Any,
-        lags: Any,
-        marks: Any,
-        valid_length: Any,
-        max_time: Any,
-    ) -> tuple[np.ndarray, ...]:
-        _, slopes, _ = self._follow(lda, alpha, beta, state, lags, marks, valid_length, max_time)
-        slopes *= g[0][:, None]
-        return slopes[0], slopes[1].sum(0), slopes[2].sum(0)
+def _only_real(x: Any, is_real: Any) -> Any:
+    return where(is_real, x, 0)

@@ -1,6 +1,5 @@
 """Operators on an image of `(height, width, channels)`, or on a batch of them."""
 
-import itertools
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,17 +8,28 @@ from ..ir.dim import Dim, Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.promotion import fractional
-from ..ir.spec import Shape
+from ..ir.spec import FLOAT32, Shape, Spec
+from ..primitives.scalar import primitives as p
 from ..primitives.terms import Builder, Term
-from . import colours
-from .derived import HandDerived
-from .resampling import LANCZOS, LINEAR, METHODS, NEAREST, resize, saturated
+from .resampling import LANCZOS, LINEAR, METHODS, NEAREST, resize, saturated, taps_of
 from .slicing import Slicing
 
 
-def _require_image(s: Equations, data: Operand, axes: str = "height, width, channels") -> None:
+def require_image(s: Equations, data: Operand, axes: str = "height, width, channels") -> None:
     rule = f"needs an image ({axes}) or a batch of them, but its input has {data.ndim} axes"
     s.require(data.ndim in (3, 4), rule)
+
+
+def as_fractions(x: Term) -> Term:
+    return x.astype(np.promote_types(x.dtype, FLOAT32))
+
+
+def as_pixels(x: Term, dtype: np.dtype) -> Term:
+    """In a type of pixel, held within its range instead of wrapping around."""
+    if dtype.kind in "iu":
+        limits = np.iinfo(dtype)
+        x = x.F.pointwise(p.clip, x, low=float(limits.min), high=float(limits.max))
+    return x.astype(dtype)
 
 
 @register("_image_to_tensor")
@@ -27,22 +37,18 @@ class ToTensor(Op):
     """The image as float32 `(channels, height, width)`, divided by 255."""
 
     def infer(self, s: Equations, data: Operand) -> tuple[Dim, ...]:
-        _require_image(s, data)
+        require_image(s, data)
         return (*data[:-3], data[-1], *data[-3:-1])
 
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
         s.set_type(s.out, np.float32)
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        return np.moveaxis(data, -1, -3).astype(np.promote_types(data.dtype, np.float32)) / 255
-
-    def grad(self, F: Builder, g: Term, data: Term) -> Term:
-        axes = (1, 2, 0) if data.ndim == 3 else (0, 2, 3, 1)
-        return F.transpose(g / 255, axes=axes).astype(data.dtype)
+    def define(self, F: Builder, data: Term) -> Term:
+        return as_fractions(data.transpose(*range(data.ndim - 3), -1, -3, -2)) / 255
 
 
 @register("_image_normalize")
-class Normalize(HandDerived):
+class Normalize(Op):
     """`(data - mean) / std` for `(channels, height, width)`. One number serves every channel."""
 
     mean: tuple[float, ...] = (0.0,)
@@ -50,22 +56,19 @@ class Normalize(HandDerived):
     promotion = staticmethod(fractional)
 
     def infer(self, s: Equations, data: Operand) -> tuple[Dim, ...]:
-        _require_image(s, data, "channels, height, width")
+        require_image(s, data, "channels, height, width")
         for name, numbers in (("mean", self.mean), ("std", self.std)):
             if len(numbers) != 1:
                 rule = f"has {len(numbers)} numbers in `{name}`, for {data[-3]} channels"
                 s.equal(data[-3], len(numbers), rule, "to_tensor puts the channels first.")
         return s.same(data, s.out)
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        return self.numpy_grad(data - _by_channel(self.mean, data))
-
-    def numpy_grad(self, g: np.ndarray) -> np.ndarray:
-        return g / _by_channel(self.std, g)
-
-
-def _by_channel(numbers: tuple[float, ...], like: np.ndarray) -> np.ndarray:
-    return np.array(numbers, np.promote_types(like.dtype, np.float32))[:, None, None]
+    def define(self, F: Builder, data: Term) -> Term:
+        data = data.widened()
+        mean, std = (
+            F.constant(np.array(x, data.dtype)[:, None, None]) for x in (self.mean, self.std)
+        )
+        return F.pointwise(lambda x, mean, std: (x - mean) / std, data, mean, std)
 
 
 @register("_image_crop")
@@ -86,7 +89,7 @@ class CropImage(Slicing):
         return [slice(None)] * (len(shapes[0]) - 3) + window
 
     def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
-        _require_image(s, data)
+        require_image(s, data)
         for size, start, length in (
             (data[-3], self.y, self.height),
             (data[-2], self.x, self.width),
@@ -120,12 +123,25 @@ class Resize(Op):
         return int(height) * self.size[0] // shorter, int(width) * self.size[0] // shorter
 
     def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
-        _require_image(s, data)
+        require_image(s, data)
         for size in data[-3:-1]:
             s.require(size.value != 0, "cannot resize an image without pixels", size)
         return (*data[:-3], *self._target(*data[-3:-1]), data[-1])
 
+    def define(self, F: Builder, data: Term) -> Term:
+        before, after = ([int(n) for n in x.shape[-3:-1]] for x in (data, F.results[0]))
+        if before == after:
+            return data
+        x, shrinks = as_fractions(data), after[0] <= before[0] and after[1] <= before[1]
+        for axis, old, new in zip((-3, -2), before, after, strict=True):
+            places, weights = taps_of(old, new, self.interp, shrinks)
+            weights = weights.astype(x.dtype).reshape(weights.shape + (1,) * (-axis - 1))
+            taps = zip(map(F.constant, places), map(F.constant, weights), strict=True)
+            x = F.add_n(*[F.take(x, at, axis=axis) * weight for at, weight in taps])
+        return as_pixels(x if data.dtype.kind == "f" else F.floor(x + 0.5), data.dtype)
+
     def numpy(self, data: np.ndarray) -> np.ndarray:
+        """Photographs come in many sizes, and this needs no preparing for each."""
         height, width = self._target(*data.shape[-3:-1])
         return resize(data, width, height, self.interp)
 
@@ -157,7 +173,23 @@ class Border(Op):
         height, width, channels = s.axes(src, "height", "width", "channels")
         return height + self.top + self.bot, width + self.left + self.right, channels
 
+    def define(self, F: Builder, src: Term) -> Term:
+        height, width, channels = src.shape
+        if self.type == 0:
+            inside = slice(self.top, self.top + height), slice(self.left, self.left + width)
+            shape, numbers = F.results[0].shape, self.values or (self.value,) * int(channels)
+            fill = saturated(np.array((*numbers, *[0] * int(channels))[:channels]), src.dtype)
+            is_inside = F.full(Spec((height, width, 1), src.dtype), 1).placed(
+                (*shape[:2], 1), inside
+            )
+            return F.pointwise(p.where, is_inside, src.placed(shape, inside), F.constant(fill))
+        for axis, widths in enumerate([(self.top, self.bot), (self.left, self.right)]):
+            places = np.pad(np.arange(int(src.shape[axis])), widths, _BORDERS[self.type])
+            src = F.take(src, F.constant(places), axis=axis)
+        return src
+
     def numpy(self, src: np.ndarray) -> np.ndarray:
+        """As for `Resize`."""
         widths = (self.top, self.bot), (self.left, self.right), (0, 0)
         result = np.pad(src, widths, _BORDERS[self.type])
         if self.type == 0:
@@ -172,7 +204,7 @@ class _Flip(Slicing):
     from_end: ClassVar[int]
 
     def infer(self, s: Equations, data: Operand) -> tuple[Dim, ...]:
-        _require_image(s, data)
+        require_image(s, data)
         return s.same(data, s.out)
 
     def slices(self, *shapes: Shape) -> list[slice]:
@@ -191,136 +223,3 @@ class FlipTopBottom(_Flip):
     """The image upside down."""
 
     from_end = 3
-
-
-class _Change(Op):
-    """Keeps the shape and type. Each image of a batch gets random numbers of its own."""
-
-    def change(self, image: np.ndarray, rng: Any) -> np.ndarray:
-        raise NotImplementedError
-
-    def is_seeded(self) -> bool:
-        return True
-
-    def infer(self, s: Equations, data: Operand) -> tuple[Dim, ...]:
-        _require_image(s, data)
-        return s.same(data, s.out)
-
-    def numpy(self, data: np.ndarray, *, seed: int = 0) -> np.ndarray:
-        rng, result = np.random.default_rng(seed), np.empty_like(data)
-        for index in itertools.product(*map(range, data.shape[:-3])):
-            result[index] = saturated(self.change(data[index], rng), data.dtype)
-        return result
-
-
-@register("_image_random_flip_left_right")
-class RandomFlipLeftRight(_Change):
-    """The image or its mirror image, at even odds."""
-
-    def change(self, image: np.ndarray, rng: Any) -> np.ndarray:
-        return image[:, :: rng.choice((1, -1))]
-
-
-@register("_image_random_flip_top_bottom")
-class RandomFlipTopBottom(_Change):
-    """The image upright or upside down, at even odds."""
-
-    def change(self, image: np.ndarray, rng: Any) -> np.ndarray:
-        return image[:: rng.choice((1, -1))]
-
-
-class _Recolour(_Change):
-    def infer(self, s: Equations, data: Operand) -> tuple[Dim, ...]:
-        shape = super().infer(s, data)
-        rule = f"needs 1 or 3 channels, last, but has {data[-1]}"
-        s.require(data[-1].value in (None, 1, 3), rule, data[-1])
-        return shape
-
-
-class _ByFactor(_Recolour):
-    min_factor: float
-    max_factor: float
-    apply: ClassVar[Any]
-
-    def check(self) -> None:
-        self.require(self.min_factor <= self.max_factor, "min_factor is above max_factor")
-
-    def change(self, image: np.ndarray, rng: Any) -> np.ndarray:
-        return self.apply(image, rng.uniform(self.min_factor, self.max_factor))
-
-
-@register("_image_random_brightness")
-class RandomBrightness(_ByFactor):
-    """The image times a random factor."""
-
-    apply = staticmethod(colours.with_brightness)
-
-
-@register("_image_random_contrast")
-class RandomContrast(_ByFactor):
-    """The image with each pixel's distance from the mean grey multiplied by a random factor."""
-
-    apply = staticmethod(colours.with_contrast)
-
-
-@register("_image_random_saturation")
-class RandomSaturation(_ByFactor):
-    """The image with each pixel's distance from its own grey multiplied by a random factor."""
-
-    apply = staticmethod(colours.with_saturation)
-
-
-@register("_image_random_hue")
-class RandomHue(_ByFactor):
-    """The image with its hues turned by a random fraction of the colour wheel."""
-
-    apply = staticmethod(colours.with_hue)
-
-
-@register("_image_random_color_jitter")
-class RandomColourJitter(_Recolour):
-    """The four random changes of colour in a random order, each by up to its amount either way."""
-
-    brightness: float
-    contrast: float
-    saturation: float
-    hue: float
-
-    def change(self, image: np.ndarray, rng: Any) -> np.ndarray:
-        changes = [
-            (colours.with_brightness, 1, self.brightness),
-            (colours.with_contrast, 1, self.contrast),
-            (colours.with_saturation, 1, self.saturation),
-            (colours.with_hue, 0, self.hue),
-        ]
-        for index in rng.permutation(len(changes)):
-            apply, neutral, most = changes[index]
-            if most > 0:
-                image = saturated(apply(image, neutral + rng.uniform(-most, most)), image.dtype)
-        return image
-
-
-@register("_image_adjust_lighting")
-class AdjustLighting(_Recolour):
-    """The image shifted by `alpha` along the three principal components of ImageNet's colours."""
-
-    alpha: tuple[float, ...]
-
-    def check(self) -> None:
-        self.require(len(self.alpha) == 3, "alpha needs three numbers")
-
-    def is_seeded(self) -> bool:
-        return False
-
-    def change(self, image: np.ndarray, rng: Any) -> np.ndarray:
-        return colours.with_lighting(image, self.alpha)
-
-
-@register("_image_random_lighting")
-class RandomLighting(_Recolour):
-    """`adjust_lighting` by Gaussian amounts of standard deviation `alpha_std`."""
-
-    alpha_std: float = 0.05
-
-    def change(self, image: np.ndarray, rng: Any) -> np.ndarray:
-        return colours.with_lighting(image, self.alpha_std * rng.standard_normal(3))

@@ -1,22 +1,21 @@
-"""Loss layers. Most give a prediction, and make up their gradient whatever the head gradient is."""
+"""Loss layers. Most give a prediction, and make up their gradient whatever the head gradient is.
+
+Such a gradient reads `data` rather than the output, so that its own derivative is the true one.
+"""
 
 import math
 from typing import Any, Literal
-
-import numpy as np
 
 from ..ir.dim import Dim, Extent, product
 from ..ir.equations import Equations, Operand
 from ..ir.errors import ShapeError
 from ..ir.op import Op, register
-from ..ir.spec import Shape
+from ..ir.promotion import FLOAT64, position_type
+from ..ir.spec import Shape, Spec
+from ..primitives.checks import labels
 from ..primitives.floats import OnFloats
-from ..primitives.indices import checked_labels
-from ..primitives.plumbing import Copy
 from ..primitives.scalar import primitives as p
 from ..primitives.terms import Builder, Term
-from .derived import HandDerived
-from .softmax import softmax
 
 Normalization = Literal["null", "batch", "valid"]
 
@@ -41,7 +40,7 @@ def _one_for_each_row(op: Op, label: Shape, rows: int, advice: str) -> None:
 
 
 @register("SoftmaxOutput", "Softmax")
-class SoftmaxOutput(HandDerived, OnFloats):
+class SoftmaxOutput(OnFloats):
     """Softmax, whose gradient is that of the cross-entropy with `label`: `output - one_hot(label)`.
 
     The classes are all axes but the first; axis 1 with `multi_output`; or the last axis with
@@ -80,39 +79,45 @@ class SoftmaxOutput(HandDerived, OnFloats):
         cut = len(shape) - 1 if self.preserve_shape else 1
         return math.prod(shape[:cut]), math.prod(shape[cut:]), 1
 
-    def numpy(self, data: np.ndarray, label: np.ndarray) -> np.ndarray:
-        return softmax(data.reshape(self._layout(data.shape)), 1)
+    def define(self, F: Builder, data: Term, label: Term) -> Term:
+        return F.softmax(data.reshape(self._layout(data.shape)), axis=1)
 
-    def numpy_grad(self, output: np.ndarray, label: np.ndarray) -> np.ndarray:
-        error = output - label if label.shape == output.shape else self._error(output, label)
-        return error * self.grad_scale * (output if self.out_grad else 1)
+    def grad(self, F: Builder, g: Term, data: Term, label: Term) -> Term:
+        label, output = label.widened(), self.define(F, data.widened(), label)
+        if label.shape == data.shape:
+            error = (output - label.reshape(output.shape)) * self.grad_scale
+        else:
+            error = self._error(F, output, label)
+        return (error * output if self.out_grad else error).reshape(data.shape)
 
-    def check_label_count(self, output: Shape, label: Shape) -> None:
-        rows, _, positions = self._layout(output)
+    def _error(self, F: Builder, output: Term, label: Term) -> Term:
+        rows, classes, positions = output.shape
         advice = "For classes along the last axis, pass preserve_shape=True."
-        _one_for_each_row(self, label, rows * positions, advice)
-
-    def _error(self, output: np.ndarray, label: np.ndarray) -> np.ndarray:
-        rows, classes, positions = layout = self._layout(output.shape)
-        self.check_label_count(output.shape, label.shape)
-        label = label.reshape(rows, 1, positions)
-        is_valid = label != self.ignore_label
-        counted = np.where(is_valid, label, 0) if self.use_ignore else label
+        _one_for_each_row(self, label.shape, rows * positions, advice)
+        label = label.reshape((rows, 1, positions))
+        is_valid = F._not_equal_scalar(label, scalar=self.ignore_label)
+        counted = F.pointwise(lambda x, kept: p.where(kept, x, 0), label, is_valid)
         advice = "For padding, pass use_ignore=True and its ignore_label."
-        wanted = checked_labels(self, counted, classes, advice)
-        alpha = 0 if self.multi_output else self.smooth_alpha
-        right, wrong = output.dtype.type(1 - alpha), output.dtype.type(alpha / max(classes - 1, 1))
-        error = output.reshape(layout) - np.where(
-            wanted == np.arange(classes)[:, None], right, wrong
-        )
-        if self.use_ignore:
-            error *= is_valid
-        divisor = {
-            "null": positions,
-            "batch": label.size,
-            "valid": int(is_valid.sum()),
-        }
-        return error.reshape(output.shape) / max(divisor[self.normalization], 1)
+        wanted = labels(self, counted if self.use_ignore else label, classes, advice)
+        alpha = 0.0 if self.multi_output else self.smooth_alpha
+        target = _is_wanted(F, wanted, output)
+        if alpha:
+            target = target * (1 - alpha) + (1 - target) * (alpha / max(classes - 1, 1))
+        error = output - target
+        if self.normalization == "valid":
+            count = is_valid.sum(0, 2)
+        else:
+            size = label.size if self.normalization == "batch" else positions
+            count = F.full(Spec((), error.dtype), size)
+        scale = self.grad_scale / F._maximum_scalar(count, scalar=1)
+        return error * (scale * is_valid if self.use_ignore else scale)
+
+
+def _is_wanted(F: Builder, wanted: Term, scores: Term) -> Term:
+    """1 for each label's own class along axis 1."""
+    dtype = position_type(scores.dtype, scores.shape[1])
+    own = F.iota(scores.shape[1]).reshape((-1, *[1] * (scores.ndim - 2)))
+    return F.broadcast_equal(wanted.astype(dtype), own.astype(dtype)).astype(scores.dtype)
 
 
 class _Regression(OnFloats):
@@ -128,14 +133,14 @@ class _Regression(OnFloats):
         s.equal(label.size, data.size, "needs a label for each element of its input")
         return shape
 
-    def numpy(self, data: np.ndarray, label: np.ndarray) -> np.ndarray:
+    def define(self, F: Builder, data: Term, label: Term) -> Term:
         return data
 
     def error(self, F: Builder, difference: Term) -> Term:
         return difference
 
     def grad(self, F: Builder, g: Term, data: Term, label: Term) -> Term:
-        error = self.error(F, F.output - label.reshape(data.shape))
+        error = self.error(F, self.define(F, data, label) - label.reshape(data.shape))
         return error * (self.grad_scale / max(math.prod(data.shape[1:]), 1))
 
 
@@ -156,12 +161,12 @@ class MAERegressionOutput(_Regression):
 class LogisticRegressionOutput(_Regression):
     """`sigmoid(data)`, with the gradient `(output - label) * grad_scale / outputs per sample`."""
 
-    def numpy(self, data: np.ndarray, label: np.ndarray) -> np.ndarray:
-        return 1 / (1 + np.exp(-data))
+    def define(self, F: Builder, data: Term, label: Term) -> Term:
+        return F.sigmoid(data)
 
 
 @register("SVMOutput")
-class SVMOutput(HandDerived, OnFloats):
+class SVMOutput(OnFloats):
     """`data`, with the gradient of each class's squared hinge loss; unsquared if `use_linear`."""
 
     margin: float = 1
@@ -174,17 +179,17 @@ class SVMOutput(HandDerived, OnFloats):
         _match_label(s, label, data[:-1], data[:1])
         return shape
 
-    def numpy(self, data: np.ndarray, label: np.ndarray) -> np.ndarray:
+    def define(self, F: Builder, data: Term, label: Term) -> Term:
         return data
 
-    def numpy_grad(self, output: np.ndarray, label: np.ndarray) -> np.ndarray:
-        scores = output.reshape(len(output), math.prod(output.shape[1:]))
-        _one_for_each_row(self, label.shape, len(scores), "Give each row its own sample.")
-        wanted = checked_labels(self, label, scores.shape[1]).reshape(-1, 1)
-        side = np.where(wanted == np.arange(scores.shape[1]), 1, -1)
-        shortfall = np.maximum(self.margin - side * scores, 0)
-        slope = shortfall > 0 if self.use_linear else 2 * shortfall
-        return -side * slope * self.regularization_coefficient
+    def grad(self, F: Builder, g: Term, data: Term, label: Term) -> Term:
+        rows, classes = data.shape[0], math.prod(data.shape[1:])
+        _one_for_each_row(self, label.shape, rows, "Give each row its own sample.")
+        scores = data.widened().reshape((rows, classes))
+        side = _is_wanted(F, labels(self, label.reshape((rows, 1)), classes), scores) * 2 - 1
+        shortfall = F.relu(self.margin - side * scores)
+        slope = F._greater_scalar(shortfall, scalar=0) if self.use_linear else shortfall * 2
+        return (side * slope * -self.regularization_coefficient).reshape(data.shape)
 
 
 @register("MakeLoss")
@@ -201,12 +206,12 @@ class MakeLoss(OnFloats):
     def infer(self, s: Equations, data: Operand) -> tuple[Dim, ...]:
         return s.same(data, s.out)
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
+    def define(self, F: Builder, data: Term) -> Term:
         return data
 
     def grad(self, F: Builder, g: Term, data: Term) -> Term:
         if self.normalization == "valid":
-            valid = F._greater_scalar(data, scalar=self.valid_thresh).astype(np.dtype("float64"))
+            valid = F._greater_scalar(data, scalar=self.valid_thresh).astype(FLOAT64)
             share = self.grad_scale / F._maximum_scalar(valid.sum_to(()), scalar=1)
             return share.astype(data.dtype).broadcast_to(data.shape)
         batch = max(math.prod(data.shape[:1]), 1) if self.normalization == "batch" else 1
@@ -214,17 +219,20 @@ class MakeLoss(OnFloats):
 
 
 @register("make_loss")
-class UnitLoss(Copy):
+class UnitLoss(Op):
     """`data` as a loss: its gradient is 1 everywhere."""
 
     def output_names(self) -> tuple[str, ...]:
         return ("loss",)
 
-    def is_view(self) -> bool:
-        return False  # gradients do not pass through it as they do through a view
+    def infer(self, s: Equations, data: Operand) -> tuple[Dim, ...]:
+        return s.same(data, s.out)
 
-    def grad(self, F: Builder, g: Term, data: Term, *others: Term) -> list[Term | None]:
-        return [F.full(data.spec, 1)]
+    def define(self, F: Builder, data: Term) -> Term:
+        return data
+
+    def grad(self, F: Builder, g: Term, data: Term) -> Term:
+        return F.full(data.spec, 1)
 
 
 @register("softmax_cross_entropy")
@@ -235,16 +243,13 @@ class SoftmaxCrossEntropy(OnFloats):
         s.match(label, rows=s.axes(data, "rows", "classes")[0])
         return (1,)
 
-    def numpy(self, data: np.ndarray, label: np.ndarray) -> np.ndarray:
-        wanted = checked_labels(self, label, data.shape[1])
-        return -softmax(data, 1, log=True)[np.arange(len(data)), wanted].sum()
-
-    def grad(self, F: Builder, g: Term, data: Term, label: Term) -> Term:
-        return (F.softmax(data) - F.one_hot(label, depth=data.shape[1], dtype=data.dtype)) * g
+    def define(self, F: Builder, data: Term, label: Term) -> Term:
+        wanted = labels(self, label, data.shape[1])
+        return -F.pick(F.log_softmax(data.widened()), wanted, axis=1).sum(0)
 
 
 @register("IdentityAttachKLSparseReg")
-class SparsenessPenalty(HandDerived, OnFloats):
+class SparsenessPenalty(OnFloats):
     """`data` itself, with a gradient that also draws each unit's mean to `sparseness_target`.
 
     The mean is the state `moving_avg`, which each training pass moves towards the batch's.
@@ -265,11 +270,11 @@ class SparsenessPenalty(HandDerived, OnFloats):
     def infer(self, s: Equations, data: Operand, moving_avg: Operand) -> list[tuple[Dim, ...]]:
         return [data.shape, s.match(moving_avg, units=s.axes(data, "batch", "units")[1])]
 
-    def numpy(self, data: np.ndarray, moving_avg: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def define(self, F: Builder, data: Term, mean: Term) -> list[Term]:
         if self.training:
-            moving_avg += (1 - self.momentum) * (data.mean(0) - moving_avg)
-        return data, moving_avg
+            mean += (data.mean(0).reshape(mean.shape) - mean) * (1 - self.momentum)
+        return [data, mean, mean]
 
-    def numpy_grad(self, g: np.ndarray, mean: np.ndarray) -> np.ndarray:
-        target = self.sparseness_target
-        return g + self.penalty * ((1 - target) / (1 - mean) - target / mean)
+    def grad(self, F: Builder, g: Term, data: Term, moving_avg: Term) -> Term:
+        target, mean = self.sparseness_target, F.outputs[1]
+        return g + ((1 - target) / (1 - mean) - target / mean) * self.penalty

@@ -6,16 +6,14 @@ and a saved graph has the plain operator of `saved_as` in the place of each.
 
 import itertools
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
-
-import numpy as np
 
 from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
-from ..ir.errors import ArgumentError
 from ..ir.op import Op, register
 from ..ir.spec import Shape
+from ..primitives.checks import checked
 from ..primitives.plumbing import View
 from ..primitives.terms import Builder, Term
 
@@ -87,6 +85,17 @@ class AlignedLike(View):
         return found.pop()
 
 
+_KINDS: dict[str, tuple[Callable[[Any], Any], str]] = {
+    "probability": (lambda x: (x >= -ROUNDING) & (x <= 1 + ROUNDING), "from 0 to 1"),
+    "count": (lambda x: x >= 0, "of at least 0"),
+    "sign": (lambda x: abs(x) == 1, "of -1 and 1 (for 0 and 1, give 2 * label - 1)"),
+    "leaning": (
+        lambda x: (abs(x) <= 1) & (x != 0),
+        "of -1 and 1 (for 0 and 1, pass label_format='binary')",
+    ),
+}
+
+
 @register("_checked_labels")
 class CheckedLabels(Op):
     """`label`, whose values must be of this `kind`."""
@@ -98,28 +107,8 @@ class CheckedLabels(Op):
     def infer(self, s: Equations, label: Operand) -> tuple[Dim, ...]:
         return s.same(label, s.out)
 
-    def validity(self, label: Any) -> tuple[Any, str]:
-        """Which labels are valid, as an array or in a formula, and the rule in words."""
-        match self.kind:
-            case "probability":
-                valid, rule = (label >= -ROUNDING) & (label <= 1 + ROUNDING), "from 0 to 1"
-            case "count":
-                valid, rule = label >= 0, "of at least 0"
-            case "sign":
-                valid, rule = abs(label) == 1, "of -1 and 1 (for 0 and 1, give 2 * label - 1)"
-            case "leaning":
-                valid = (abs(label) <= 1) & (label != 0)
-                rule = "of -1 and 1 (for 0 and 1, pass label_format='binary')"
-        return valid, rule
-
-    def numpy(self, label: np.ndarray) -> np.ndarray:
-        valid, rule = self.validity(label)
-        if not valid.all():
-            raise ArgumentError(
-                f"{self.loss} needs labels {rule}, but one is {label[~valid].flat[0]:g}. If that "
-                "marks padding, give it a sample_weight of 0."
-            )
-        return label
-
-    def grad(self, F: Builder, g: Term, label: Term) -> Term:
-        return g
+    def define(self, F: Builder, label: Term) -> Term:
+        test, rule = _KINDS[self.kind]
+        advice = "If that marks padding, give it a sample_weight of 0."
+        problem = f"{self.loss} needs labels {rule}, but one is {{}}. {advice}"
+        return checked(label, test, "label", problem)

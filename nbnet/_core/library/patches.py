@@ -1,19 +1,19 @@
 """Operators on the patches of images: laying them out as columns, and comparing them."""
 
+import functools
+import itertools
 import math
-from collections.abc import Iterator, Sequence
 from typing import Any
-
-import numpy as np
 
 from ..ir.dim import Dim, Extent, product
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Shape
 from ..primitives.floats import OnFloats
+from ..primitives.scalar.primitives import where
 from ..primitives.terms import Builder, Term
 from ..primitives.window import Window, split_axes
-from .derived import HandDerived
+from .defined import operator
 
 
 class _Columns(Op):
@@ -27,10 +27,7 @@ class _Columns(Op):
         self.require(bool(self.window), "it needs a window")
 
     def _positions(self, sizes: Shape) -> list[int]:
-        return [int(size) for size in self.window.output_sizes(None, list(map(Dim.of, sizes)))]
-
-    def _geometry(self) -> dict[str, Shape]:
-        return {name: getattr(self, name) for name in ("kernel", "stride", "dilate", "pad")}
+        return [size.known for size in self.window.output_sizes(None, list(map(Dim.of, sizes)))]
 
 
 @register("im2col")
@@ -47,13 +44,12 @@ class ImageToColumns(_Columns):
         positions = product(self.window.output_sizes(s, sizes))
         return batch, channels * math.prod(self.kernel), positions
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        positions = self._positions(data.shape[2:])
-        padded = self.window.padded(data, positions)
-        return np.stack([padded[met] for _, met in self.window.taps(positions)], 2)
-
-    def grad(self, F: Builder, g: Term, data: Term) -> Term:
-        return F.col2im(g, output_size=data.shape[2:], **self._geometry())
+    def define(self, F: Builder, data: Term) -> Term:
+        window, sizes = self.window, data.shape[2:]
+        positions = self._positions(sizes)
+        shape = data.shape[:2] + window.padded_sizes(sizes, positions)
+        padded = data.placed(shape, window.interior(sizes))
+        return F.stack(*(padded[met] for _, met in window.taps(positions)), axis=2)
 
 
 @register("col2im")
@@ -77,22 +73,18 @@ class ColumnsToImage(_Columns, OnFloats):
         s.require(rows % taps == 0, f"needs a multiple of {taps} rows", rows)
         return (batch, rows // taps, *self.output_size)
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
+    def define(self, F: Builder, data: Term) -> Term:
         window, positions = self.window, self._positions(self.output_size)
-        taps = math.prod(self.kernel)
-        columns = data.reshape(len(data), data.shape[1] // taps, taps, *positions)
-        sizes = window.padded_sizes(self.output_size, positions)
-        total = np.zeros(columns.shape[:2] + sizes, data.dtype)
-        for tap, (_, met) in enumerate(window.taps(positions)):
-            total[met] += columns[:, :, tap]
-        return total[window.interior(self.output_size)]
-
-    def grad(self, F: Builder, g: Term, data: Term) -> Term:
-        return F.im2col(g, **self._geometry())
+        leading, taps = F.results[0].shape[:2], math.prod(self.kernel)
+        columns = data.widened().reshape((*leading, taps, *positions))
+        shape = leading + window.padded_sizes(self.output_size, positions)
+        places = enumerate(window.taps(positions))
+        shares = (columns[:, :, tap].placed(shape, met) for tap, (_, met) in places)
+        return functools.reduce(F._accumulate, shares)[window.interior(self.output_size)]
 
 
 @register("Correlation")
-class Correlation(HandDerived, OnFloats):
+class Correlation(OnFloats):
     """How alike the patches of two images are: one channel for each displacement of the second.
 
     It is the mean of their products, or of their absolute differences without `is_multiply`.
@@ -105,7 +97,6 @@ class Correlation(HandDerived, OnFloats):
     stride2: int = 1
     pad_size: int = 0
     is_multiply: bool = True
-    differentiable = ("data1", "data2")
 
     def check(self) -> None:
         self.require(self.kernel_size > 0 and self.kernel_size % 2 == 1, "kernel_size must be odd")
@@ -123,39 +114,33 @@ class Correlation(HandDerived, OnFloats):
         s.require(min(positions) > 0, "has no room for its patches and displacements", *sizes)
         return (batch, (2 * (self.max_displacement // self.stride2) + 1) ** 2, *positions)
 
-    def _pairs(self, sizes: Sequence[int]) -> Iterator[tuple[int, Any, Any]]:
-        """The output channel, and the pixels of each padded image, for each shift and tap."""
-        reach, counts = self.max_displacement // self.stride2, list(map(self._positions, sizes))
+    def define(self, F: Builder, data1: Term, data2: Term) -> Term:
+        (batch, channels, *sizes), pad, most = data1.shape, self.pad_size, self.max_displacement
+        shape = (batch, channels, *(size + 2 * pad for size in sizes))
+        inside = (..., *(slice(pad, pad + size) for size in sizes))
+        a, b = (x.widened().placed(shape, inside) for x in (data1, data2))
+        side, stride = self.kernel_size, self.stride1
+        spans = [(count - 1) * stride + side for count in F.results[0].shape[2:]]
+        step = stride if side == 1 else 1
 
-        def pixels(corner: np.ndarray) -> Any:
-            spans = zip(corner + self.max_displacement, counts, strict=True)
-            return (
-                ...,
-                *(slice(a, a + (n - 1) * self.stride1 + 1, self.stride1) for a, n in spans),
-            )
+        reach = most // self.stride2 * self.stride2
+        shifts = itertools.product(range(-reach, reach + 1, self.stride2), repeat=2)
+        here = a[..., *(slice(most, most + span, step) for span in spans)]
+        settings = {"step": step, "is_multiply": self.is_multiply}
+        sums = [F._compare_at(here, b, top=most + i, left=most + j, **settings) for i, j in shifts]
+        means = F.Concat(*sums, dim=1) / channels
+        if side == 1:
+            return means
+        return F.Pooling(means, kernel=(side, side), stride=(stride, stride), pool_type="avg")
 
-        for channel, shift in enumerate(np.ndindex(2 * reach + 1, 2 * reach + 1)):
-            for tap in map(np.array, np.ndindex(self.kernel_size, self.kernel_size)):
-                yield channel, pixels(tap), pixels(tap + (np.array(shift) - reach) * self.stride2)
 
-    def _padded(self, data: np.ndarray) -> np.ndarray:
-        return np.pad(data, [(0, 0), (0, 0), *[(self.pad_size, self.pad_size)] * 2])
-
-    def numpy(self, data1: np.ndarray, data2: np.ndarray) -> np.ndarray:
-        a, b = self._padded(data1), self._padded(data2)
-        totals: dict[int, Any] = {}
-        for channel, here, there in self._pairs(data1.shape[2:]):
-            terms = a[here] * b[there] if self.is_multiply else abs(a[here] - b[there])
-            totals[channel] = totals.get(channel, 0) + terms.mean(1)
-        return np.stack(list(totals.values()), 1) / self.kernel_size**2
-
-    def numpy_grad(self, g: np.ndarray, data1: np.ndarray, data2: np.ndarray) -> tuple:
-        a, b = self._padded(data1), self._padded(data2)
-        g_a, g_b = np.zeros_like(a), np.zeros_like(b)
-        for channel, here, there in self._pairs(data1.shape[2:]):
-            head = g[:, channel, None] / (a.shape[1] * self.kernel_size**2)
-            sign = np.where(a[here] >= b[there], 1, -1)
-            g_a[here] += head * (b[there] if self.is_multiply else sign)
-            g_b[there] += head * (a[here] if self.is_multiply else -sign)
-        inside: Any = (..., *(slice(self.pad_size, self.pad_size + n) for n in data1.shape[2:]))
-        return g_a[inside], g_b[inside]
+@operator("_compare_at", has_kernel=True)
+def compare_at(
+    F: Builder, patch: Term, image: Term, *, top: int, left: int, step: int, is_multiply: bool
+) -> Term:
+    """One displacement of `Correlation`. It is kept whole, so that no shifted image is saved."""
+    height, width = (size * step for size in patch.shape[2:])
+    there = image[..., top : top + height : step, left : left + width : step]
+    if is_multiply:
+        return (patch * there).sum(1)
+    return F.pointwise(lambda a, b: where(a >= b, a - b, b - a), patch, there).sum(1)

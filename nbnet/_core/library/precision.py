@@ -1,7 +1,5 @@
 """What mixed-precision training puts in a graph: casts, and checks for overflow."""
 
-from typing import Any
-
 import numpy as np
 
 from ..ir.dim import Dim
@@ -46,12 +44,8 @@ class AmpMulticast(Op):
         for x, out in zip(inputs, s.outs, strict=True):
             s.set_type(out, choose(floats) if x.dtype.kind == "f" else x.dtype)
 
-    def numpy(self, *data: np.ndarray) -> tuple[np.ndarray, ...]:
+    def define(self, F: Builder, *data: Term) -> tuple[Term, ...]:
         return data
-
-    def grad(self, F: Builder, g: Any, *data: Term) -> list[Term]:
-        shares = g if isinstance(g, list) else [g]
-        return [share.astype(x.dtype) for share, x in zip(shares, data, strict=True)]
 
 
 class _AllFinite(Op):
@@ -61,8 +55,13 @@ class _AllFinite(Op):
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
         s.set_type(s.out, np.float32)
 
-    def numpy(self, *data: np.ndarray) -> bool:
-        return all(np.isfinite(each).all() for each in data)
+    def define(self, F: Builder, *data: Term) -> Term:
+        total = F.full(F.results[0], 0)  # which an infinity or NaN turns into NaN
+        for x in data:
+            if x.dtype.kind == "f" and x.size:
+                row = x.widened().reshape((-1,))
+                total += (row.max(0) * 0 + row.reduce("min", 0) * 0).astype(total.dtype)
+        return F._equal_scalar(total, scalar=0)
 
 
 @register("all_finite")

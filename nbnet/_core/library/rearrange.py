@@ -1,13 +1,8 @@
 """Moving elements between channels and pixels, and on and off diagonals."""
 
-from typing import Any
-
-import numpy as np
-
 from ..ir.dim import Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
-from ..ir.spec import Shape
 from ..primitives.terms import Builder, Term
 
 
@@ -29,13 +24,10 @@ class DepthToSpace(_Blocks):
         s.require(channels % (block * block) == 0, rule, channels)
         return batch, channels // (block * block), height * block, width * block
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
+    def define(self, F: Builder, data: Term) -> Term:
         (batch, channels, height, width), block = data.shape, self.block_size
-        blocks = data.reshape(batch, block, block, channels // block**2, height, width)
+        blocks = data.reshape((batch, block, block, channels // (block * block), height, width))
         return blocks.transpose(0, 3, 4, 1, 5, 2)
-
-    def grad(self, F: Builder, g: Term, data: Term) -> Term:
-        return F.space_to_depth(g, block_size=self.block_size)
 
 
 @register("space_to_depth")
@@ -49,13 +41,29 @@ class SpaceToDepth(_Blocks):
             s.require(size % block == 0, f"cannot cut {size} pixels into blocks of {block}", size)
         return batch, channels * (block * block), height // block, width // block
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
+    def define(self, F: Builder, data: Term) -> Term:
         (batch, channels, height, width), block = data.shape, self.block_size
-        blocks = data.reshape(batch, channels, height // block, block, width // block, block)
+        blocks = data.reshape((batch, channels, height // block, block, width // block, block))
         return blocks.transpose(0, 3, 5, 1, 2, 4)
 
-    def grad(self, F: Builder, g: Term, data: Term) -> Term:
-        return F.depth_to_space(g, block_size=self.block_size)
+
+def _diagonal(rows: int, columns: int, k: int) -> slice:
+    """Where diagonal `k` is in a flattened matrix."""
+    start, length = max(k, -k * columns), min(rows + min(k, 0), columns - max(k, 0))
+    return slice(start, start + length * (columns + 1), columns + 1)
+
+
+def diagonal_of(x: Term, k: int) -> Term:
+    """Diagonal `k` of each matrix."""
+    *batch, rows, columns = x.shape
+    return x.reshape((*batch, rows * columns))[..., _diagonal(rows, columns, k)]
+
+
+def on_diagonal(x: Term, k: int) -> Term:
+    """Square matrices with each vector on diagonal `k`."""
+    batch, side = x.shape[:-1], x.shape[-1] + abs(k)
+    flat = x.placed((*batch, side * side), (..., _diagonal(side, side, k)))
+    return flat.reshape((*batch, side, side))
 
 
 @register("diag")
@@ -80,31 +88,9 @@ class Diag(Op):
         s.require(length > 0 or self.k == 0, rule, rows, columns)
         return (*(size for axis, size in enumerate(data) if axis not in axes), length)
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
+    def define(self, F: Builder, data: Term) -> Term:
         if data.ndim == 1:
-            return np.diag(data, self.k)
-        return data.diagonal(self.k, self.axis1, self.axis2)
-
-    def grad(self, F: Builder, g: Term, data: Term) -> Term:
-        if data.ndim == 1:
-            return F.diag(g, k=self.k)
-        return F._backward_diag(g, shape=data.shape, **self.given())
-
-
-@register("_backward_diag")
-class DiagBackward(Diag):
-    """Zeros of `shape`, with `data` on the diagonals that `diag` takes."""
-
-    shape: Shape
-
-    def infer(self, s: Equations, data: Operand) -> Shape:
-        return self.shape
-
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        result, along = np.zeros(self.shape, data.dtype), np.arange(data.shape[-1])
-        planes = np.moveaxis(result, (self.axis1, self.axis2), (-2, -1))
-        planes[..., along - min(self.k, 0), along + max(self.k, 0)] = data
-        return result
-
-    def grad(self, F: Builder, g: Term, data: Term) -> Any:
-        return F.diag(g, k=self.k, axis1=self.axis1, axis2=self.axis2)
+            return on_diagonal(data, self.k)
+        axes = self.axis1 % data.ndim, self.axis2 % data.ndim
+        others = (axis for axis in range(data.ndim) if axis not in axes)
+        return diagonal_of(data.transpose(*others, *axes), self.k)

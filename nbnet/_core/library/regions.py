@@ -1,24 +1,23 @@
 """Pooling regions of images to one size. A region is `(image, left, top, right, bottom)`."""
 
 import math
-from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..ir.equations import Equations, Operand
-from ..ir.op import register
+from ..ir.op import Op, register
 from ..ir.spec import Shape
 from ..primitives.floats import OnFloats
 from ..primitives.indices import checked_indices
-from .derived import HandDerived
-from .resize import interpolating, mixed
+from ..primitives.terms import Builder, Term
+from .bins import Sparse, crossed, pooled, ragged, side, sparse, stacked
 from .upsampling import IMAGE_AXES
 
 _MOST_SAMPLES = 1 << 16  # along one side of a region
 
 
-class _Regions(HandDerived, OnFloats):
+class _Regions(OnFloats):
     pooled_size: Shape
     spatial_scale: float
 
@@ -31,13 +30,52 @@ class _Regions(HandDerived, OnFloats):
         channels = s.axes(data, *IMAGE_AXES)[1]
         return [(regions, channels, *self.pooled_size)] * len(s.outs)
 
-    def regions(self, rois: np.ndarray, images: int) -> Iterator[tuple[int, int, np.ndarray]]:
-        """Each region's number, image and scaled corners. A negative image marks padding."""
+    def images(self, rois: np.ndarray, count: int) -> np.ndarray:
+        """That of each region. A negative one marks padding."""
         self.require(bool(np.isfinite(rois).all()), "the regions must be finite")
-        checked_indices(self, np.maximum(rois[:, 0], 0), images, noun="image")
-        for index, roi in enumerate(rois):
-            if roi[0] >= 0:
-                yield index, int(roi[0]), roi[1:] * self.spatial_scale
+        images = checked_indices(self, np.maximum(rois[:, 0], 0), count, noun="image")
+        return np.where(rois[:, 0] < 0, -1, images)
+
+
+def own_images(op: Op, rois: np.ndarray, count: int) -> np.ndarray:
+    """As `_Regions.images`, where there is no padding."""
+    op.require(bool(np.isfinite(rois).all()), "the regions must be finite")
+    for index in np.flatnonzero((rois[:, 0] < 0) | (rois[:, 0] >= count))[:1]:
+        op.require(False, f"region {index} names no image")
+    return checked_indices(op, rois[:, 0], count, noun="image")
+
+
+def rounded(x: np.ndarray) -> np.ndarray:
+    """Halves go away from zero."""
+    return np.trunc(x + np.copysign(0.5, x))
+
+
+def group_of_each_bin(bins: int, groups: int) -> np.ndarray:
+    down, across = np.indices((bins, bins)).reshape(2, -1) * groups // bins
+    return down * groups + across
+
+
+def _by_bins(F: Builder, op: Op, data: Term, rois: Term, groups: int = 1) -> Term:
+    """Each of the output's channels comes from `groups` neighbouring ones."""
+    regions, channels, height, width = F.results[0].shape
+    planes = data.reshape((data.shape[0], channels, groups, *data.shape[2:]))
+    rows = pooled(F, op, planes, regions * height * width, rois)
+    return rows.reshape((regions, height * width, channels)).mT
+
+
+def _in_grids(down: Sparse, across: Sparse, planes: np.ndarray, plane_count: int) -> Sparse:
+    """For `planes` of `(regions, height, width)`, and sides for each row and column of those."""
+    _, height, width = planes.shape
+    region, i, j = np.indices(planes.shape).reshape(3, -1)
+    return crossed(
+        down[region * height + i], across[region * width + j], planes.ravel(), plane_count
+    )
+
+
+def _sampling(bins: np.ndarray, positions: np.ndarray, weight: Any, shape: Any) -> Sparse:
+    """The side for interpolated samples. Up to a pixel beyond an edge, they take that edge."""
+    weight, part = weight * ((positions >= -1) & (positions <= shape[1])), positions % 1
+    return side(bins, positions, (weight * (1 - part), weight * part), shape)
 
 
 @register("ROIPooling")
@@ -55,23 +93,26 @@ class ROIPooling(_Regions):
         s.same_type(*inputs, s.out)
         s.floating(inputs[0])
 
-    def numpy(self, data: np.ndarray, rois: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        channels = np.arange(data.shape[1])
+    def _places(self, data: np.ndarray, rois: np.ndarray) -> np.ndarray:
+        """Where each maximum is in the flattened data, or -1 for an empty bin."""
+        channels, images = np.arange(data.shape[1]), self.images(rois, len(data))
         places = np.full((len(rois), len(channels), *self.pooled_size), -1)
-        for index, image, corners in self.regions(rois, len(data)):
-            left, top, right, bottom = np.trunc(corners + np.copysign(0.5, corners))
+        for index in np.flatnonzero(images >= 0):
+            left, top, right, bottom = rounded(rois[index, 1:] * self.spatial_scale)
             rows = _bins(top, bottom, self.pooled_size[0], data.shape[2])
             columns = _bins(left, right, self.pooled_size[1], data.shape[3])
             for i, j in np.ndindex(*self.pooled_size):
-                window = data[image, :, rows[i], columns[j]]
+                window = data[images[index], :, rows[i], columns[j]]
                 if window.size:
                     y, x = divmod(window.reshape(len(channels), -1).argmax(1), window.shape[2])
-                    where = (image, channels, y + rows[i].start, x + columns[j].start)
-                    places[index, :, i, j] = np.ravel_multi_index(where, data.shape)
-        return np.append(data, 0)[places], places
+                    place = (images[index], channels, y + rows[i].start, x + columns[j].start)
+                    places[index, :, i, j] = np.ravel_multi_index(place, data.shape)
+        return places
 
-    def numpy_grad(self, g: np.ndarray, maxidx: np.ndarray, shapes: Sequence[Shape]) -> np.ndarray:
-        return np.bincount(maxidx[maxidx >= 0], g[maxidx >= 0], math.prod(shapes[0]))
+    def define(self, F: Builder, data: Term, rois: Term) -> list[Term]:
+        places = F.call(self._places, [data, rois], F.results[1])
+        zero = F.full(data.spec._replace(shape=(1,)), 0)  # at -1
+        return [F.Concat(data.reshape((data.size,)), zero, dim=0)[places], places]
 
 
 def _bins(first: float, last: float, count: int, size: int) -> list[slice]:
@@ -101,54 +142,34 @@ class ROIAlign(_Regions):
             s.require(channels % bins == 0, f"needs a multiple of {bins} channels", channels)
         return [(regions, channels // bins, height, width)]
 
-    def _matrices(self, corners: np.ndarray, sizes: Shape) -> list[np.ndarray]:
-        left, top, right, bottom = corners - 0.5 * self.aligned
-        return list(map(self._matrix, (top, left), (bottom, right), self.pooled_size, sizes))
+    def _side(self, starts: Any, ends: Any, is_real: Any, bins: int, size: int) -> Sparse:
+        lengths = ends - starts if self.aligned else np.maximum(ends - starts, 1)
+        each = self.sample_ratio if self.sample_ratio > 0 else np.ceil(lengths / bins).clip(min=0)
+        each = each * is_real.astype(np.float64)
+        for length in lengths[each * bins > _MOST_SAMPLES][:1]:
+            self.require(False, f"a region is {length:g} pixels long")
+        rows, samples = ragged(each.astype(np.int64).repeat(bins))
+        region, count = rows // bins, each[rows // bins]
+        steps = rows % bins * count + samples + 0.5
+        positions = starts[region] + steps * lengths[region] / (bins * count)
+        return _sampling(rows, positions, 1 / count, (len(starts) * bins, size))
 
-    def _matrix(self, start: Any, end: Any, bins: int, size: int) -> np.ndarray:
-        length = end - start if self.aligned else max(end - start, 1)
-        each = self.sample_ratio if self.sample_ratio > 0 else math.ceil(length / bins)
-        self.require(each * bins <= _MOST_SAMPLES, f"a region is {length:g} pixels long")
-        if each <= 0:
-            return np.zeros((bins, size))
-        positions = start + (np.arange(bins * each) + 0.5) * length / (bins * each)
-        inside = (positions >= -1) & (positions <= size)
-        samples = interpolating(size, positions.clip(-1, size)) * inside[:, None]
-        return samples.reshape(bins, each, size).mean(1)
+    def matrix(self, sizes: Shape, rois: np.ndarray) -> Sparse:
+        (count, groups, height, width), (rows, columns) = sizes, self.pooled_size
+        images = self.images(rois, count)
+        left, top, right, bottom = rois[:, 1:].T * self.spatial_scale - 0.5 * self.aligned
+        down = self._side(top, bottom, images >= 0, rows, height)
+        across = self._side(left, right, images >= 0, columns, width)
+        own = np.arange(rows * columns).reshape(rows, columns) % groups
+        return _in_grids(down, across, images[:, None, None] * groups + own, count * groups)
 
-    def _own_bins(self, pooled: np.ndarray) -> np.ndarray:
-        """A view of what is kept of a region's pooled channels."""
-        if not self.position_sensitive:
-            return pooled
-        return np.einsum("cijij->cij", pooled.reshape(-1, *self.pooled_size, *self.pooled_size))
-
-    def numpy(self, data: np.ndarray, rois: np.ndarray) -> np.ndarray:
-        one = self._own_bins(np.empty((data.shape[1], *self.pooled_size)))
-        result = np.zeros((len(rois), *one.shape), data.dtype)
-        for index, image, corners in self.regions(rois, len(data)):
-            window, rows, columns = _trimmed(*self._matrices(corners, data.shape[2:]))
-            result[index] = self._own_bins(mixed(data[image][window], rows, columns))
-        return result
-
-    def numpy_grad(self, g: np.ndarray, rois: np.ndarray, shapes: Sequence[Shape]) -> np.ndarray:
-        total = np.zeros(shapes[0], g.dtype)
-        for index, image, corners in self.regions(rois, len(total)):
-            window, rows, columns = _trimmed(*self._matrices(corners, total.shape[2:]))
-            share = np.zeros((total.shape[1], *self.pooled_size), g.dtype)
-            self._own_bins(share)[...] = g[index]
-            total[image][window] += mixed(share, rows.T, columns.T)
-        return total
-
-
-def _trimmed(rows: np.ndarray, columns: np.ndarray) -> tuple[Any, np.ndarray, np.ndarray]:
-    """The part of an image that the matrices read, and the matrices for just that part."""
-    used = [np.flatnonzero(matrix.any(0)) for matrix in (rows, columns)]
-    down, across = (slice(each[0], each[-1] + 1) if each.size else slice(0) for each in used)
-    return (..., down, across), rows[:, down], columns[:, across]
+    def define(self, F: Builder, data: Term, rois: Term) -> Term:
+        groups = math.prod(self.pooled_size) if self.position_sensitive else 1
+        return _by_bins(F, self, data, rois, groups)
 
 
 @register("_contrib_PSROIPooling")
-class PositionSensitivePooling(HandDerived, OnFloats):
+class PositionSensitivePooling(OnFloats):
     """The mean in each bin of each region, read from channels that belong to that bin.
 
     `data` has `output_dim * group_size**2` channels, and `group_size` is `pooled_size` by default.
@@ -169,40 +190,31 @@ class PositionSensitivePooling(HandDerived, OnFloats):
         s.equal(s.axes(data, *IMAGE_AXES)[1], needed, f"needs {needed} channels")
         return regions, self.output_dim, self.pooled_size, self.pooled_size
 
-    def _windows(self, rois: np.ndarray, shape: Shape) -> Iterator[tuple[Any, Any]]:
-        """For each bin, its index in the output, and that of what it covers in the data."""
-        self.require(bool(np.isfinite(rois).all()), "the regions must be finite")
-        bins, groups = self.pooled_size, self.group_size or self.pooled_size
-        for index, (image, *corners) in enumerate(rois):
-            self.require(0 <= image < shape[0], f"region {index} names no image")
-            rounded = np.trunc(corners + np.copysign(0.5, corners)) + (0, 0, 1, 1)
-            left, top, right, bottom = (rounded * self.spatial_scale).astype(rois.dtype)
-            rows, columns = map(self._bins, (top, left), (bottom, right), shape[2:])
-            for i, j in np.ndindex(bins, bins):
-                channels = slice(i * groups // bins * groups + j * groups // bins, None, groups**2)
-                yield (index, ..., i, j), (int(image), channels, rows[i], columns[j])
+    def _side(self, starts: np.ndarray, ends: np.ndarray, size: int) -> Sparse:
+        steps = np.maximum(ends - starts, starts.dtype.type(0.1))[:, None] / self.pooled_size
+        edges = np.arange(self.pooled_size + 1, dtype=starts.dtype) * steps + starts[:, None]
+        first, end = (
+            x.clip(0, size).astype(np.int64).ravel()
+            for x in (np.floor(edges[:, :-1]), np.ceil(edges[:, 1:]))
+        )
+        rows, places = ragged(end - first)
+        return sparse((1 / (end - first)[rows], (rows, first[rows] + places)), (len(first), size))
 
-    def _bins(self, start: Any, end: Any, size: int) -> list[slice]:
-        step = max(end - start, start.dtype.type(0.1)) / self.pooled_size
-        edges = np.arange(self.pooled_size + 1, dtype=start.dtype) * step + start
-        pairs = zip(np.floor(edges[:-1]), np.ceil(edges[1:]), strict=True)
-        return [slice(*np.clip(pair, 0, size).astype(int)) for pair in pairs]
+    def matrix(self, sizes: Shape, rois: np.ndarray) -> Sparse:
+        (count, groups, height, width), bins = sizes, self.pooled_size
+        own = group_of_each_bin(bins, self.group_size or bins).reshape(bins, bins)
+        planes = own_images(self, rois, count)[:, None, None] * groups + own
+        corners = rounded(rois[:, 1:].astype(np.float64)) + (0, 0, 1, 1)
+        left, top, right, bottom = (corners * self.spatial_scale).astype(rois.dtype).T
+        down, across = self._side(top, bottom, height), self._side(left, right, width)
+        return _in_grids(down, across, planes, count * groups)
 
-    def numpy(self, data: np.ndarray, rois: np.ndarray) -> np.ndarray:
-        result = np.zeros((len(rois), self.output_dim, self.pooled_size, self.pooled_size))
-        for place, window in self._windows(rois, data.shape):
-            result[place] = data[window].mean((1, 2)) if data[window].size else 0
-        return result
-
-    def numpy_grad(self, g: np.ndarray, rois: np.ndarray, shapes: Sequence[Shape]) -> np.ndarray:
-        total = np.zeros(shapes[0], g.dtype)
-        for place, window in self._windows(rois, total.shape):
-            total[window] += g[place][:, None, None] / max(total[window][0].size, 1)
-        return total
+    def define(self, F: Builder, data: Term, rois: Term) -> Term:
+        return _by_bins(F, self, data, rois, (self.group_size or self.pooled_size) ** 2)
 
 
 @register("_contrib_RROIAlign")
-class RotatedROIAlign(HandDerived, OnFloats):
+class RotatedROIAlign(OnFloats):
     """`ROIAlign` for turned regions, each `(image, centre x, centre y, width, height, degrees)`."""
 
     pooled_size: Shape
@@ -226,31 +238,28 @@ class RotatedROIAlign(HandDerived, OnFloats):
         self.require((each * bins) ** 2 <= 64 * _MOST_SAMPLES, f"a region is {length:g} long")
         return ((np.arange(bins * each) + 0.5) / (bins * each) - 0.5).reshape(bins, each) * length
 
-    def _mixtures(self, rois: np.ndarray, shape: Shape) -> Iterator[tuple[int, int, np.ndarray]]:
-        """Each region's number and image, and the share of every pixel in each of its bins."""
-        self.require(bool(np.isfinite(rois).all()), "the regions must be finite")
-        for index, (image, x, y, width, height, degrees) in enumerate(rois.astype(np.float64)):
-            self.require(0 <= image < shape[0], f"region {index} names no image")
-            down = self._offsets(height, self.pooled_size[0])[:, None, :, None]
-            across = self._offsets(width, self.pooled_size[1])[:, None, :]
-            cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-            places = down * cos - across * sin, across * cos + down * sin
-            sides = []
-            for offsets, centre, size in zip(places, (y, x), shape[2:], strict=True):
-                positions = offsets.ravel() + centre * self.spatial_scale
-                inside = (positions >= -1) & (positions <= size)
-                shares = interpolating(size, positions.clip(-1, size)) * inside[:, None]
-                sides.append(shares.reshape(*self.pooled_size, -1, size))
-            yield index, int(image), sides[0].mT @ sides[1] / sides[0].shape[2]
+    def _region(self, sizes: Shape, image: int, roi: np.ndarray) -> Sparse:
+        _, x, y, width, height, degrees = roi.astype(np.float64)
+        down = self._offsets(height, self.pooled_size[0])[:, None, :, None]
+        across = self._offsets(width, self.pooled_size[1])[:, None, :]
+        cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+        rows = (y * self.spatial_scale + down * cos - across * sin).ravel()
+        columns = (x * self.spatial_scale + across * cos + down * sin).ravel()
+        samples, each = np.arange(rows.size), rows.size // math.prod(self.pooled_size)
+        shares = crossed(
+            _sampling(samples, rows, 1 / each, (rows.size, sizes[2])),
+            _sampling(samples, columns, 1, (rows.size, sizes[3])),
+            np.full(rows.size, image),
+            sizes[0],
+        )
+        shape = (math.prod(self.pooled_size), shares.shape[1])
+        by_bin = sparse((shares.data, shares.indices, shares.indptr[::each].copy()), shape)
+        by_bin.sum_duplicates()
+        return by_bin
 
-    def numpy(self, data: np.ndarray, rois: np.ndarray) -> np.ndarray:
-        result = np.zeros((len(rois), data.shape[1], *self.pooled_size))
-        for index, image, mixture in self._mixtures(rois, data.shape):
-            result[index] = np.tensordot(data[image], mixture, ((1, 2), (2, 3)))
-        return result
+    def matrix(self, sizes: Shape, rois: np.ndarray) -> Sparse:
+        regions = zip(own_images(self, rois, sizes[0]), rois, strict=True)
+        return stacked([self._region(sizes, *each) for each in regions], math.prod(sizes))
 
-    def numpy_grad(self, g: np.ndarray, rois: np.ndarray, shapes: Sequence[Shape]) -> np.ndarray:
-        total = np.zeros(shapes[0])
-        for index, image, mixture in self._mixtures(rois, total.shape):
-            total[image] += np.tensordot(g[index], mixture, 2)
-        return total
+    def define(self, F: Builder, data: Term, rois: Term) -> Term:
+        return _by_bins(F, self, data, rois)

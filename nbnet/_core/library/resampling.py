@@ -20,7 +20,7 @@ def resize(images: np.ndarray, width: int, height: int, method: int) -> np.ndarr
     shrinks = height <= before[0] and width <= before[1]
     result = images
     for axis, old, new in ((-3, before[0], height), (-2, before[1], width)):
-        places, weights = _taps(old, new, method, shrinks)
+        places, weights = taps_of(old, new, method, shrinks)
         weights = weights.astype(np.promote_types(images.dtype, np.float32))
         weights = weights.reshape(weights.shape + (1,) * (-axis - 1))
         taps = zip(places, weights, strict=True)
@@ -36,7 +36,7 @@ def saturated(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
 
 
 @functools.lru_cache(maxsize=256)
-def _taps(old: int, new: int, method: int, shrinks: bool) -> tuple[np.ndarray, np.ndarray]:
+def taps_of(old: int, new: int, method: int, shrinks: bool) -> tuple[np.ndarray, np.ndarray]:
     """For each tap and each new pixel: which old pixel it reads, and with what weight."""
     scale, pixel = old / new, np.arange(new)
     start = np.floor(pixel * (1 / (new / old))).astype(int)

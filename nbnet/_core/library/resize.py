@@ -8,9 +8,9 @@ import numpy as np
 from ..ir.dim import Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
-from ..ir.spec import Shape
+from ..ir.spec import Shape, Spec
 from ..primitives.floats import OnFloats
-from .derived import HandDerived
+from ..primitives.terms import Builder, Term
 from .upsampling import IMAGE_AXES
 
 
@@ -28,12 +28,7 @@ def interpolating(size: int, positions: np.ndarray) -> np.ndarray:
     return mixing(size, below.astype(int) + [0, 1], np.hstack([1 - fraction, fraction]))
 
 
-def mixed(images: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    wide = np.promote_types(images.dtype, np.float32)
-    return rows.astype(wide) @ (images.astype(wide, copy=False) @ columns.T.astype(wide))
-
-
-class _Resize(HandDerived, OnFloats):
+class _Resize(OnFloats):
     def target(self, height: Any, width: Any, like: Sequence[Any] = ()) -> Sequence[Any]:
         raise NotImplementedError
 
@@ -50,13 +45,16 @@ class _Resize(HandDerived, OnFloats):
             s.require(getattr(size, "value", size) is None or size > 0, rule, size)
         return batch, channels, *target
 
-    def numpy(self, data: np.ndarray, *like: np.ndarray) -> np.ndarray:
-        target = self.target(data.shape[2], data.shape[3], like and like[0].shape[2:])
-        return mixed(data, *map(self.matrix, data.shape[2:], target))
+    def define(self, F: Builder, data: Term, *like: Term) -> Term:
+        def along_rows(x: Term, new: int) -> Term:
+            spec, size = Spec((new, x.shape[-1]), x.dtype), x.shape[-1]
+            return F.dot(x, F.call(self.matrix, [], spec, size=size, new=new), transpose_b=True)
 
-    def numpy_grad(self, g: np.ndarray, shapes: Sequence[Shape]) -> np.ndarray:
-        rows, columns = map(self.matrix, shapes[0][2:], g.shape[2:])
-        return mixed(g, rows.T, columns.T)
+        x, (height, width) = data.widened(), F.results[0].shape[2:]
+        # Transposing comes where the images are small.
+        if height > x.shape[2]:
+            return along_rows(along_rows(x.mT, height).mT, width)
+        return along_rows(along_rows(x, width).mT, height).mT
 
 
 @register("_contrib_AdaptiveAvgPooling2D")
@@ -73,6 +71,10 @@ class AdaptiveAvgPooling(_Resize):
 
     def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         return self.resized(s, data)
+
+    def define(self, F: Builder, data: Term, *like: Term) -> Term:
+        is_global = F.results[0].shape[2:] == (1, 1)
+        return data.mean(2, 3) if is_global else super().define(F, data)
 
     def matrix(self, size: int, new: int) -> np.ndarray:
         window, pixel = np.arange(new)[:, None], np.arange(size)

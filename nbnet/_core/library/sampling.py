@@ -1,4 +1,4 @@
-"""Random numbers. Each call gets a seed of its own, so results do not depend on threads."""
+"""The random operators of `nd` and `sym`."""
 
 import inspect
 import math
@@ -12,11 +12,12 @@ from ..ir.dim import Dim, Extent
 from ..ir.equations import Equations, Operand
 from ..ir.errors import ArgumentError
 from ..ir.op import Op, no_gradient, register
-from ..ir.spec import FLOAT32, Shape
+from ..ir.promotion import INT64, position_type
+from ..ir.spec import FLOAT32, Shape, Spec
+from ..primitives.checks import checked
+from ..primitives.draws import LAWS, draw
 from ..primitives.terms import Builder, Term
 from .creation import Shaped
-
-Generator = Any  # numpy.random's, which is slow to import
 
 # What each kind of parameter has to satisfy, as an array or in a formula.
 RULES: dict[str, Callable[[Any], Any]] = {
@@ -37,38 +38,28 @@ class Random(Op):
 
 
 class _Distribution(Random):
-    """Draws with `draw(generator, shape, dtype, *parameters)`."""
-
-    draw: ClassVar[Callable[..., np.ndarray]]
+    law: ClassVar[str]
     rules: ClassVar[dict[str, str]]  # by parameter
 
     def check(self) -> None:
         super().check()
         dtype = getattr(self, "dtype", None)
         self.require(dtype is None or dtype.kind == "f", f"dtype must be a float, not {dtype}")
-        if numbers := self.numbers():
-            self.validate(numbers)
-            self.require("high" not in self.rules or numbers[0] <= numbers[1], "low is above high")
+        for name in self.scalar_names:
+            if not RULES[self.rules[name]](value := getattr(self, name)):
+                raise ArgumentError(self.problem(name).format(f"{value:g}"))
+        if "high" in self.scalar_names:
+            self.require(self.scalars[0] <= self.scalars[1], "low is above high")
 
-    def numbers(self) -> list[Scalar]:
-        """The parameters, if they are attributes rather than inputs."""
-        return [getattr(self, name) for name in self.rules if name in self.attributes]
+    def problem(self, name: str) -> str:
+        return f"{self.name}: `{name}` must be {self.rules[name]}, not {{}}."
 
-    def validate(self, parameters: Any) -> None:
-        for (name, rule), values in zip(self.rules.items(), parameters, strict=True):
-            wrong = np.asarray(values)[~np.asarray(RULES[rule](np.float64(values)))]
-            if wrong.size:
-                raise ArgumentError(f"{self.name}: `{name}` must be {rule}, not {wrong[0]:g}.")
-
-    def sample(self, seed: int, shape: Shape, dtype: np.dtype, parameters: Any) -> np.ndarray:
-        return self.draw(np.random.default_rng(seed), shape, dtype, *parameters)
+    def define(self, F: Builder, *inputs: Term) -> Term:
+        return draw(F, self.law, F.results[0], *self.scalars)
 
 
 class _FromNumbers(Shaped, _Distribution):
-    sized_by_graph = True
-
-    def numpy(self, *, shape: Shape, seed: int) -> np.ndarray:
-        return self.sample(seed, shape, self.output_type(), self.numbers())
+    pass
 
 
 class _Like(_Distribution):
@@ -78,9 +69,6 @@ class _Like(_Distribution):
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
         s.same_type(*inputs, s.out)
         s.floating(inputs[0])
-
-    def numpy(self, data: np.ndarray, *, seed: int) -> np.ndarray:
-        return self.sample(seed, data.shape, data.dtype, self.numbers())
 
 
 class _FromArrays(_Distribution):
@@ -102,100 +90,62 @@ class _FromArrays(_Distribution):
         s.set_type(s.out, self.dtype or FLOAT32)
         s.same_type(*inputs)
 
-    def numpy(self, *parameters: np.ndarray, seed: int) -> np.ndarray:
-        self.validate(parameters)
-        columns = [x.reshape(x.shape + (1,) * len(self.shape)).astype(float) for x in parameters]
-        return self.sample(seed, parameters[0].shape + self.shape, self.dtype or FLOAT32, columns)
-
-
-def _distribution(
-    *aliases: str, inputs: tuple[str, ...] = (), **parameters: tuple[float, str]
-) -> Callable[[Callable[..., np.ndarray]], None]:
-    """Make three operators: parameters as numbers, the same `_like` an array, and as arrays.
-
-    Each parameter has a default and a rule. `inputs` renames them for the last form.
-    """
-
-    def add(draw: Callable[..., np.ndarray]) -> None:
-        name, rules = draw.__name__, {key: rule for key, (_, rule) in parameters.items()}
-        numbers = {key: default for key, (default, _) in parameters.items()}
-        numbers_typed: dict[str, Any] = dict.fromkeys(numbers, Scalar)
-
-        def define(names: list[str], base: type[Op], note: str, **members: Any) -> None:
-            members |= {"draw": staticmethod(draw), "__doc__": f"{draw.__doc__}\n\n{note}"}
-            register(*names)(type(names[0], (base,), {"rules": rules, **members}))
-
-        define(
-            [f"_random_{name}", f"random_{name}", *aliases],
-            _FromNumbers,
-            "Fills an array of `shape`.",
-            __annotations__=numbers_typed | _SOURCE_ATTRIBUTES,
-            **numbers,
-            **dict.fromkeys(_SOURCE_ATTRIBUTES),
-        )
-        note = "Fills an array of the shape and type of `data`."
-        define([f"_random_{name}_like"], _Like, note, __annotations__=numbers_typed, **numbers)
-        define(
-            [f"_sample_{name}", f"sample_{name}"],
-            _FromArrays,
-            "Draws `shape` samples for each element of the parameters, whose axes come first.",
-            rules=dict(zip(inputs or rules, rules.values(), strict=True)),
-        )
-
-    return add
+    def define(self, F: Builder, *inputs: Term) -> Term:
+        shape = inputs[0].shape + (1,) * len(self.shape)
+        columns = [
+            checked(x, RULES[rule], "parameter", self.problem(name)).reshape(shape)
+            for x, (name, rule) in zip(inputs, self.rules.items(), strict=True)
+        ]
+        return draw(F, self.law, F.results[0], *columns)
 
 
 # In MXNet's order of positional arguments, after the distribution's own.
 _SOURCE_ATTRIBUTES = {"shape": Shape | None, "ctx": object, "dtype": np.dtype | None}
 
 
-def _precision(dtype: np.dtype) -> np.dtype:
-    return dtype if dtype == np.float64 else FLOAT32
+def _distribution(
+    law: str, *aliases: str, inputs: tuple[str, ...] = (), **parameters: tuple[float, str]
+) -> None:
+    """Make three operators: parameters as numbers, the same `_like` an array, and as arrays.
+
+    Each parameter has a default and a rule. `inputs` renames them for the last form.
+    """
+    rules = {key: rule for key, (_, rule) in parameters.items()}
+    numbers: dict[str, Any] = {key: default for key, (default, _) in parameters.items()}
+    types: dict[str, Any] = dict.fromkeys(numbers, Scalar)
+    numbers["scalar_names"] = tuple(rules)
+
+    def define(names: list[str], base: type[Op], note: str, **members: Any) -> None:
+        members |= {"law": law, "__doc__": f"{LAWS[law].__doc__}\n\n{note}"}
+        register(*names)(type(names[0], (base,), {"rules": rules, **members}))
+
+    define(
+        [f"_random_{law}", f"random_{law}", *aliases],
+        _FromNumbers,
+        "Fills an array of `shape`.",
+        __annotations__=types | _SOURCE_ATTRIBUTES,
+        **numbers,
+        **dict.fromkeys(_SOURCE_ATTRIBUTES),
+    )
+    note = "Fills an array of the shape and type of `data`."
+    define([f"_random_{law}_like"], _Like, note, __annotations__=types, **numbers)
+    define(
+        [f"_sample_{law}", f"sample_{law}"],
+        _FromArrays,
+        "Draws `shape` samples for each element of the parameters, whose axes come first.",
+        rules=dict(zip(inputs or rules, rules.values(), strict=True)),
+    )
 
 
-@_distribution("uniform", low=(0, "finite"), high=(1, "finite"))
-def uniform(rng: Generator, shape: Shape, dtype: np.dtype, low: Any, high: Any) -> np.ndarray:
-    """Samples spread evenly from `low` up to `high`."""
-    return low + (high - low) * rng.random(shape, _precision(dtype))
-
-
-@_distribution("normal", inputs=("mu", "sigma"), loc=(0, "finite"), scale=(1, "at least 0"))
-def normal(rng: Generator, shape: Shape, dtype: np.dtype, loc: Any, scale: Any) -> np.ndarray:
-    """Gaussian samples with the given mean and standard deviation."""
-    return loc + scale * rng.standard_normal(shape, _precision(dtype))
-
-
-@_distribution(alpha=(1, "positive"), beta=(1, "positive"))
-def gamma(rng: Generator, shape: Shape, dtype: np.dtype, alpha: Any, beta: Any) -> np.ndarray:
-    """Gamma samples of shape parameter `alpha` and scale `beta`: the mean is `alpha * beta`."""
-    return rng.gamma(alpha, beta, shape)
-
-
-@_distribution(lam=(1, "positive"))
-def exponential(rng: Generator, shape: Shape, dtype: np.dtype, lam: Any) -> np.ndarray:
-    """Exponential samples at the rate `lam`: the mean is `1 / lam`."""
-    return rng.standard_exponential(shape, _precision(dtype)) / lam
-
-
-@_distribution(lam=(1, "at least 0"))
-def poisson(rng: Generator, shape: Shape, dtype: np.dtype, lam: Any) -> np.ndarray:
-    """Poisson counts with mean `lam`, as floats."""
-    return rng.poisson(lam, shape)
-
-
-@_distribution(k=(1, "at least 0"), p=(1, "above 0 and at most 1"))
-def negative_binomial(rng: Generator, shape: Shape, dtype: np.dtype, k: Any, p: Any) -> np.ndarray:
-    """The number of failures before `k` successes, each trial succeeding with probability `p`."""
-    return rng.poisson(rng.gamma(k, (1 - p) / p, shape))
-
-
-@_distribution(mu=(1, "at least 0"), alpha=(1, "at least 0"))
-def generalized_negative_binomial(
-    rng: Generator, shape: Shape, dtype: np.dtype, mu: Any, alpha: Any
-) -> np.ndarray:
-    """Counts with mean `mu` and variance `mu + alpha * mu**2`, as floats."""
-    spread = np.where(alpha > 0, alpha, 1)
-    return rng.poisson(np.where(alpha > 0, rng.gamma(1 / spread, spread * mu, shape), mu))
+_distribution("uniform", "uniform", low=(0, "finite"), high=(1, "finite"))
+_distribution(
+    "normal", "normal", inputs=("mu", "sigma"), loc=(0, "finite"), scale=(1, "at least 0")
+)
+_distribution("gamma", alpha=(1, "positive"), beta=(1, "positive"))
+_distribution("exponential", lam=(1, "positive"))
+_distribution("poisson", lam=(1, "at least 0"))
+_distribution("negative_binomial", k=(1, "at least 0"), p=(1, "above 0 and at most 1"))
+_distribution("generalized_negative_binomial", mu=(1, "at least 0"), alpha=(1, "at least 0"))
 
 
 @register("_random_randint", "random_randint")
@@ -208,7 +158,6 @@ class RandomIntegers(Shaped, Random):
     ctx: object = None
     dtype: np.dtype | None = None
     default_type = np.dtype("int32")
-    sized_by_graph = True
 
     def check(self) -> None:
         super().check()
@@ -218,8 +167,8 @@ class RandomIntegers(Shaped, Random):
         fits = np.iinfo(dtype).min <= self.low and self.high - 1 <= np.iinfo(dtype).max
         self.require(fits, f"[{self.low}, {self.high}) does not fit in {dtype}")
 
-    def numpy(self, *, shape: Shape, seed: int) -> np.ndarray:
-        return np.random.default_rng(seed).integers(self.low, self.high, shape)
+    def define(self, F: Builder) -> Term:
+        return draw(F, "integers", F.results[0], bounds=(self.low, self.high))
 
 
 @register("_sample_multinomial", "sample_multinomial")
@@ -232,6 +181,7 @@ class Multinomial(Random):
     shape: Shape = ()
     get_prob: bool = False
     dtype: np.dtype = np.dtype("int32")
+    grad = None  # type: ignore[assignment]
 
     def check(self) -> None:
         self.require(min(self.shape, default=0) >= 0, f"{self.shape} has a negative size")
@@ -241,33 +191,25 @@ class Multinomial(Random):
 
     def infer(self, s: Equations, data: Operand) -> list[tuple[Extent, ...]]:
         s.require(data.ndim > 0 and data[-1] > 0, "needs at least one probability in each row")
-        if self.dtype.kind in "iu":
-            fits = data[-1] - 1 <= np.iinfo(self.dtype).max
-            s.require(fits, f"cannot number {data[-1]} outcomes in {self.dtype}", data[-1])
+        fits = position_type(self.dtype, data[-1].value) == self.dtype
+        s.require(fits, f"cannot number {data[-1]} outcomes in {self.dtype}", data[-1])
         return [(*data[:-1], *self.shape) or (1,)] * len(s.outs)
 
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
         s.set_type(s.out, self.dtype)
         s.same_type(*inputs, *s.outs[1:])
 
-    def numpy(self, data: np.ndarray, *, seed: int) -> tuple[np.ndarray, ...]:
-        rows = data.reshape(-1, data.shape[-1])
-        edges = rows.cumsum(axis=1, dtype=np.float64)
-        valid = (rows >= 0).all() and (edges[:, -1] > 0).all() and np.isfinite(edges).all()
-        self.require(bool(valid), "probabilities must be finite, at least 0, and not all 0")
-        spots = np.random.default_rng(seed).random((len(rows), math.prod(self.shape)))
-        chosen = np.empty(spots.shape, np.int64)
-        for index, row in enumerate(edges):
-            chosen[index] = row.searchsorted(spots[index] * row[-1], side="right")
-        return chosen, np.log(np.take_along_axis(rows, chosen, axis=1))
-
-    def grad(self, F: Builder, g: Any, data: Term) -> Term | None:  # type: ignore[override]
-        if not self.get_prob:
-            return None
+    def define(self, F: Builder, data: Term) -> list[Term]:
+        problem = f"{self.name}: probabilities must be finite, at least 0, and not all 0."
         rows = data.reshape((-1, data.shape[-1]))
-        chosen = F.output.reshape((rows.shape[0], -1))
-        share = g[1].reshape(chosen.shape) / F._take_along(rows, chosen, axis=1)
-        return F._add_along(share, chosen, axis=1, size=rows.shape[1]).reshape(data.shape)
+        weights = checked(rows, RULES["at least 0"], "parameter", problem)
+        largest = checked(rows.max(1), RULES["positive"], "parameter", problem)
+        spec = Spec((rows.shape[0], math.prod(self.shape)), self.dtype)
+        # The gradient reads this very value, and so draws no others.
+        chosen = draw(F, "choice", spec, F._after(weights, largest)).reshape(F.results[0].shape)
+        if not self.get_prob:
+            return [chosen]
+        return [chosen, F.log(F._take_along(rows, chosen.reshape(spec.shape), axis=1))]
 
 
 @register("_shuffle", "shuffle")
@@ -277,12 +219,23 @@ class Shuffle(Op):
     def is_seeded(self) -> bool:
         return True
 
-    def infer(self, s: Equations, data: Operand) -> tuple[Dim, ...]:
-        s.require(len(s.same(data, s.out)) > 0, "needs an input with at least one axis")
-        return data.shape
+    def output_names(self) -> tuple[str, ...]:
+        return ("output", "order")
 
-    def numpy(self, data: np.ndarray, *, seed: int) -> np.ndarray:
-        return data[np.random.default_rng(seed).permutation(len(data))]
+    def visible_outputs(self) -> int:
+        return 1
+
+    def infer(self, s: Equations, data: Operand) -> list[tuple[Dim, ...]]:
+        s.require(len(s.same(data, s.out)) > 0, "needs an input with at least one axis")
+        return [data.shape, data[:1]]
+
+    def infer_type(self, s: Equations, *inputs: Operand) -> None:
+        s.set_type(s.outs[1], INT64)
+        s.same_type(*inputs, s.out)
+
+    def define(self, F: Builder, data: Term) -> list[Term]:
+        order = draw(F, "permutation", F.results[1])
+        return [data[order], order]
 
 
 @register("_sample_unique_zipfian")
@@ -306,7 +259,10 @@ class UniqueZipfian(Random):
         for out in s.outs:
             s.set_type(out, np.int64)
 
-    def numpy(self, *, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    def define(self, F: Builder) -> list[Term]:
+        return F.call(self._drawn, [], *F.results, kind="_numpy_draw")
+
+    def _drawn(self, *, seed: int) -> tuple[np.ndarray, np.ndarray]:
         generator, (count, wanted) = np.random.default_rng(seed), self.shape
         rows, tries = np.empty(self.shape, np.int64), np.empty(count, np.int64)
         for row in range(count):

@@ -8,11 +8,10 @@ from ..ir.attributes import Scalar
 from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
-from ..ir.spec import Shape
-from ..primitives.exact import cast_scalar
-from ..primitives.indices import checked_lengths
+from ..ir.spec import Spec
+from ..primitives import checks
+from ..primitives.scalar.primitives import where
 from ..primitives.terms import Builder, Term
-from .derived import HandDerived
 
 
 def reversed_within(data: np.ndarray, lengths: np.ndarray | None) -> np.ndarray:
@@ -44,6 +43,15 @@ class _OnSequences(Op):
         s.match(lengths, sequences=data[1 - self.time_axis()])
         return data[1 - self.time_axis()]
 
+    def lined_up(self, steps: Term, lengths: Term) -> tuple[Term, Term]:
+        """Two vectors as a column and a row, in the order of the first two axes."""
+        return (
+            (steps[None], lengths[:, None]) if self.time_axis() else (steps[:, None], lengths[None])
+        )
+
+    def at(self, data: Term, steps: Term, sequences: Term) -> Term:
+        return data[sequences, steps] if self.time_axis() else data[steps, sequences]
+
 
 @register("SequenceMask")
 class SequenceMask(_OnSequences):
@@ -55,20 +63,17 @@ class SequenceMask(_OnSequences):
     value: Scalar = 0
     axis: Literal[0, 1] = 0
 
-    def numpy(self, data: np.ndarray, lengths: np.ndarray | None = None) -> np.ndarray:
+    def define(self, F: Builder, data: Term, lengths: Term | None = None) -> Term:
         if lengths is None:
             return data
-        result = data.copy()
-        padding = np.arange(data.shape[self.axis])[:, None] >= checked_lengths(self, lengths)
-        result.swapaxes(0, self.axis)[padding] = cast_scalar(self.value, data.dtype)
-        return result
-
-    def grad(self, F: Builder, g: Term, data: Term, *lengths: Term) -> Term:
-        return F.apply(self.replace(value=0), g, *lengths)[0]
+        steps, lengths = self.lined_up(F.iota(data.shape[self.axis]), checks.lengths(self, lengths))
+        is_real = F.broadcast_lesser(steps, lengths).astype(data.dtype)
+        is_real = is_real.reshape(is_real.shape + (1,) * (data.ndim - 2))
+        return F.pointwise(where, is_real, data, F.full(Spec((), data.dtype), self.value))
 
 
 @register("SequenceLast")
-class SequenceLast(_OnSequences, HandDerived):
+class SequenceLast(_OnSequences):
     """The last step of each sequence, going by its length if `use_sequence_length`."""
 
     axis: Literal[0, 1] = 0
@@ -78,17 +83,11 @@ class SequenceLast(_OnSequences, HandDerived):
         s.require(data[self.axis].value != 0, "finds no last step of none", data[self.axis])
         return (batch, *data[2:])
 
-    def _key(self, shape: Shape, lengths: np.ndarray | None) -> tuple[Any, ...]:
-        last = -1 if lengths is None else checked_lengths(self, lengths, 1, shape[self.axis]) - 1
-        return (last, np.arange(shape[1 - self.axis]))[:: -1 if self.axis else 1]
-
-    def numpy(self, data: np.ndarray, sequence_length: np.ndarray | None = None) -> np.ndarray:
-        return data[self._key(data.shape, sequence_length)]
-
-    def numpy_grad(self, g: np.ndarray, shapes: Any, sequence_length: Any = None) -> np.ndarray:
-        total = np.zeros(shapes[0], g.dtype)
-        total[self._key(shapes[0], sequence_length)] = g
-        return total
+    def define(self, F: Builder, data: Term, lengths: Term | None = None) -> Term:
+        if lengths is None:
+            return data[:, -1] if self.axis else data[-1]
+        last = checks.lengths(self, lengths, 1, data.shape[self.axis]) - 1
+        return self.at(data, last, F.iota(last.size))
 
 
 @register("SequenceReverse")
@@ -97,10 +96,15 @@ class SequenceReverse(_OnSequences):
 
     axis: Literal[0, 1] = 0
 
-    def numpy(self, data: np.ndarray, lengths: np.ndarray | None = None) -> np.ndarray:
-        if lengths is not None:
-            lengths = checked_lengths(self, lengths, 0, data.shape[self.axis])
-        return reversed_within(data.swapaxes(0, self.axis), lengths).swapaxes(0, self.axis)
+    def define(self, F: Builder, data: Term, lengths: Term | None = None) -> Term:
+        if lengths is None:
+            return data[:, ::-1] if self.axis else data[::-1]
+        count = data.shape[self.axis]
+        steps, sequences = self.lined_up(F.iota(count), F.iota(lengths.size))
+        ends = checks.lengths(self, lengths, 0, count).reshape(sequences.shape)
+        turned = F.pointwise(lambda step, n: where(step < n, n - 1 - step, step), steps, ends)
+        return self.at(data, turned, sequences)
 
     def grad(self, F: Builder, g: Term, data: Term, *lengths: Term) -> Term:
+        """It undoes itself, which is quicker than scattering."""
         return F.apply(self, g, *lengths)[0]

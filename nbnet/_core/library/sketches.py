@@ -1,17 +1,11 @@
 """Fourier transforms and count sketches, the parts of compact bilinear pooling."""
 
-from collections.abc import Sequence
-
-import numpy as np
-
 from ..ir.dim import Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
-from ..ir.spec import Shape
+from ..primitives.checks import indices
 from ..primitives.floats import OnFloats
-from ..primitives.indices import checked_indices
 from ..primitives.terms import Builder, Term
-from .derived import HandDerived
 
 
 @register("_contrib_fft")
@@ -23,12 +17,8 @@ class Fourier(OnFloats):
     def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
         return (*data[:-1], data[s.axis(data, -1)] * 2)
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        spectrum = np.fft.fft(data)
-        return np.stack([spectrum.real, spectrum.imag], -1)
-
-    def grad(self, F: Builder, g: Term, data: Term) -> Term:
-        return F._contrib_ifft(g)
+    def define(self, F: Builder, data: Term) -> Term:
+        return F._fft(data.placed((*data.shape, 2), (..., 0)))
 
 
 @register("_contrib_ifft")
@@ -42,15 +32,12 @@ class InverseFourier(OnFloats):
         s.require(size % 2 == 0, "needs pairs of real and imaginary parts", size)
         return (*data[:-1], size // 2)
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        return np.fft.ifft(data[..., ::2] + 1j * data[..., 1::2], norm="forward").real
-
-    def grad(self, F: Builder, g: Term, data: Term) -> Term:
-        return F._contrib_fft(g)
+    def define(self, F: Builder, data: Term) -> Term:
+        return F._fft(data.reshape((*F.results[0].shape, 2)), inverse=True)[..., 0]
 
 
 @register("_contrib_count_sketch")
-class CountSketch(HandDerived, OnFloats):
+class CountSketch(OnFloats):
     """`out[..., h[i]] += s[i] * data[..., i]`, where the last axis has `out_dim` items."""
 
     out_dim: int
@@ -67,12 +54,7 @@ class CountSketch(HandDerived, OnFloats):
             rules.equal(table.size, features, f"needs one item of {table} for each feature")
         return (*data[:-1], self.out_dim)
 
-    def numpy(self, data: np.ndarray, h: np.ndarray, s: np.ndarray) -> np.ndarray:
-        result = np.zeros((*data.shape[:-1], self.out_dim), data.dtype)
-        np.add.at(result.T, checked_indices(self, h.ravel(), self.out_dim), (data * s.ravel()).T)
-        return result
-
-    def numpy_grad(
-        self, g: np.ndarray, h: np.ndarray, s: np.ndarray, shapes: Sequence[Shape]
-    ) -> np.ndarray:
-        return (g[..., h.ravel().astype(np.int64)] * s.ravel()).reshape(shapes[0])
+    def define(self, F: Builder, data: Term, h: Term, s: Term) -> Term:
+        places = indices(self, h.reshape((h.size,)), self.out_dim)
+        signed = data.widened() * s.widened().reshape((s.size,))
+        return signed.placed(F.results[0].shape, (..., places))

@@ -1,6 +1,6 @@
 """Operators that are about sparse arrays, and those that work on the parts of one.
 
-The NumPy versions of the former are for dense inputs; `runtime/sparse` has the rest.
+The definitions of the former are for dense inputs; `runtime/sparse` has the rest.
 """
 
 from typing import Any, Literal
@@ -10,13 +10,15 @@ import numpy as np
 from ..ir.dim import Dim, Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, make, no_gradient, register
-from ..primitives.indices import checked_indices
+from ..ir.promotion import INT64, summing
+from ..ir.spec import FLOAT32, Shape, Spec
+from ..primitives.checks import indices
 from ..primitives.plumbing import Copy, View
 from ..primitives.pointwise import define
-from ..primitives.reduce import accumulator
+from ..primitives.scalar.primitives import where
 from ..primitives.terms import Builder, Term
 from .lookup import Embedding
-from .reduce import Sum
+from .reduce import Reduction
 
 
 @register("cast_storage")
@@ -52,24 +54,21 @@ class Retain(Op):
         s.require(len(s.same(data, s.out)) > 0, "needs an input with at least one axis")
         return data.shape
 
-    def numpy(self, data: np.ndarray, indices: np.ndarray) -> np.ndarray:
-        result, rows = np.zeros_like(data), checked_indices(self, indices, len(data))
-        result[rows] = data[rows]
-        return result
-
-    def grad(self, F: Builder, g: Term, data: Term, indices: Term) -> Term:
-        return F._sparse_retain(g, indices)
+    def define(self, F: Builder, data: Term, rows: Term) -> Term:
+        rows = indices(self, rows.reshape((rows.size,)), data.shape[0])
+        counts = F.full(Spec(rows.shape, FLOAT32), 1).placed(data.shape[:1], rows)
+        kept = F.sign(counts).astype(data.dtype).reshape((-1, *[1] * (data.ndim - 1)))
+        return F.pointwise(lambda x, kept: where(kept, x, 0), data, kept)
 
 
 @register("_square_sum")
-class SquareSum(Sum):
+class SquareSum(Reduction):
     """The sum of squares over `axis`."""
 
-    def numpy(self, data: np.ndarray) -> np.ndarray:
-        return np.square(data, dtype=accumulator(data)).sum(self.axes(data.ndim))
+    promotion = staticmethod(summing)
 
-    def grad(self, F: Builder, g: Term, data: Term) -> Term:
-        return F.pointwise(lambda g, x: 2 * g * x, self.unreduced(g, data), data)
+    def define(self, F: Builder, data: Term) -> Term:
+        return F.square(data.widened()).sum(*self.axes(data.ndim))
 
 
 @register("_contrib_getnnz")
@@ -86,8 +85,9 @@ class CountStored(Op):
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
         s.set_type(s.out, np.int64)
 
-    def numpy(self, data: np.ndarray) -> Any:
-        return np.count_nonzero(data, self.axis)
+    def define(self, F: Builder, data: Term) -> Term:
+        counted = F._not_equal_scalar(data, scalar=0).astype(INT64)
+        return counted.sum(0, 1) if self.axis is None else counted.sum(self.axis)
 
 
 @register("_contrib_SparseEmbedding")
@@ -131,53 +131,15 @@ class CsrDot(Op):
         s.equal(dense[0], depth, "needs as many rows on the right as columns on the left")
         return (rows, *dense[1:])
 
-    def numpy(
-        self, values: np.ndarray, indices: np.ndarray, indptr: np.ndarray, dense: np.ndarray
-    ) -> np.ndarray:
+    def matrix(self, sizes: Shape, values: Any, indices: Any, indptr: Any) -> Any:
         import scipy.sparse  # slow to import
 
-        work = np.float32 if dense.dtype == np.float16 else dense.dtype
-        parts = values.astype(work, copy=False), indices, indptr
-        matrix = scipy.sparse.csr_array(parts, (len(indptr) - 1, self.columns), copy=True)
+        values = values.astype(np.float32) if values.dtype == np.float16 else values
+        shape = (len(indptr) - 1, self.columns)
+        matrix = scipy.sparse.csr_array((values, indices, indptr), shape, copy=True)
         matrix.check_format()  # its loops trust the indices
-        return (matrix.T if self.transposed else matrix) @ dense.astype(work, copy=False)
+        return matrix
 
-    def grad(self, F: Builder, g: Term, *inputs: Term) -> list[Term | None]:
-        back = F._csr_dot(*inputs[:3], g, columns=self.columns, transposed=not self.transposed)
-        return [None, None, None, back]
-
-
-@register("_update_rows")
-class UpdateRows(Op):
-    """An optimizer's `update` on some rows, in place.
-
-    After the gradient of those rows come the weight and each state, each followed by the numbers
-    of its rows.
-    """
-
-    update: Op
-    num_args: int
-
-    def output_names(self) -> tuple[str, ...]:
-        return ()
-
-    def mutated_inputs(self) -> tuple[int, ...]:
-        return tuple(range(1, self.num_args, 2))
-
-    def infer(self, s: Equations, *inputs: Operand) -> None:
-        """The update's own rules have been checked on the whole arrays."""
-
-    def infer_type(self, s: Equations, *inputs: Operand) -> None:
-        """As for `infer`."""
-
-    def work(self, inputs: Any, outputs: Any) -> int:
-        return inputs[0].size
-
-    def numpy(self, gradient: np.ndarray, *inputs: np.ndarray) -> tuple[()]:
-        pairs = list(zip(inputs[::2], inputs[1::2], strict=True))
-        weight, *states = (table[rows] for table, rows in pairs)
-        result = self.update.numpy(weight, gradient, *states)
-        changed = result[0] if isinstance(result, tuple) else result, *states
-        for (table, rows), values in zip(pairs, changed, strict=True):
-            table[rows] = values
-        return ()
+    def define(self, F: Builder, values: Term, indices: Term, indptr: Term, dense: Term) -> Term:
+        settings = {"owner": self, "rows": F.results[0].shape[0], "transposed": self.transposed}
+        return F._csr_product(dense, values, indices, indptr, **settings)

@@ -11,10 +11,12 @@ import numpy as np
 from ..ir.attributes import declare
 from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
-from ..ir.op import Op, register
+from ..ir.op import Op, register, underived
+from ..ir.spec import FLOAT32
 from ..primitives.pointwise import Body, Pointwise, define
 from ..primitives.scalar.formula import Expr, Number
 from ..primitives.scalar.primitives import clip, sign, sqrt, where
+from ..primitives.terms import Builder, Term
 
 _UPDATES: dict[str, type[Pointwise]] = {}
 
@@ -51,11 +53,11 @@ def refuse_half_squares(s: Equations, state: Operand) -> None:
         s.fail_type(f"{rule}. Update a float32 copy, as the classes of `optimizer` do", state)
 
 
-def _bounded(x: Expr, bound: Any) -> Expr:
+def bounded(x: Expr, bound: Any) -> Expr:
     return where(bound >= 0, clip(x, -bound, bound), x)
 
 
-def _average(old: Expr, new: Expr, decay: Number) -> Expr:
+def average(old: Expr, new: Expr, decay: Number) -> Expr:
     return decay * old + (1 - decay) * new
 
 
@@ -70,7 +72,7 @@ def sgd_update(
     clip_gradient: Number = -1.0,
 ) -> Expr:
     """Gradient descent: `weight - lr * (grad + wd * weight)`."""
-    return weight - lr * (_bounded(rescale_grad * grad, clip_gradient) + wd * weight)
+    return weight - lr * (bounded(rescale_grad * grad, clip_gradient) + wd * weight)
 
 
 @update("mom", lazy=True)
@@ -86,7 +88,7 @@ def sgd_mom_update(
     clip_gradient: Number = -1.0,
 ) -> tuple[Expr, ...]:
     """Gradient descent with momentum. `mom` is the last step taken, so it includes the rate."""
-    mom = momentum * mom - lr * (_bounded(rescale_grad * grad, clip_gradient) + wd * weight)
+    mom = momentum * mom - lr * (bounded(rescale_grad * grad, clip_gradient) + wd * weight)
     return weight + mom, mom
 
 
@@ -103,7 +105,7 @@ def nag_mom_update(
     clip_gradient: Number = -1.0,
 ) -> tuple[Expr, ...]:
     """Nesterov's momentum: the step looks one application of `momentum` ahead."""
-    grad = _bounded(rescale_grad * grad, clip_gradient)
+    grad = bounded(rescale_grad * grad, clip_gradient)
     weight = weight + momentum * momentum * mom - (1 + momentum) * lr * (grad + wd * weight)
     # The momentum takes the decay of the new weight, as in MXNet.
     return weight, momentum * mom - lr * (grad + wd * weight)
@@ -125,8 +127,8 @@ def adam_update(
     clip_gradient: Number = -1.0,
 ) -> tuple[Expr, ...]:
     """Adam: `weight - lr * mean / (sqrt(var) + epsilon)`. Any bias correction is part of `lr`."""
-    grad = _bounded(rescale_grad * grad + wd * weight, clip_gradient)
-    mean, var = _average(mean, grad, beta1), _average(var, grad * grad, beta2)
+    grad = bounded(rescale_grad * grad + wd * weight, clip_gradient)
+    mean, var = average(mean, grad, beta1), average(var, grad * grad, beta2)
     return weight - lr * mean / (sqrt(var) + epsilon), mean, var
 
 
@@ -141,7 +143,7 @@ def signsgd_update(
     clip_gradient: Number = -1.0,
 ) -> Expr:
     """Descent along the sign of the gradient."""
-    return weight - lr * (sign(_bounded(rescale_grad * grad, clip_gradient)) + wd * weight)
+    return weight - lr * (sign(bounded(rescale_grad * grad, clip_gradient)) + wd * weight)
 
 
 @update("mom")
@@ -158,7 +160,7 @@ def signum_update(
     wd_lh: Number = 0.0,
 ) -> tuple[Expr, ...]:
     """Descent along the sign of the momentum. `wd_lh` is decay that bypasses the momentum."""
-    mom = _average(mom, -(_bounded(rescale_grad * grad, clip_gradient) + wd * weight), momentum)
+    mom = average(mom, -(bounded(rescale_grad * grad, clip_gradient) + wd * weight), momentum)
     return weight + lr * (sign(mom) - wd_lh * weight), mom
 
 
@@ -177,9 +179,9 @@ def rmsprop_update(
     clip_weights: Number = -1.0,
 ) -> tuple[Expr, ...]:
     """RMSProp: the gradient is divided by the root of `n`, the running mean of its square."""
-    grad = _bounded(rescale_grad * grad + wd * weight, clip_gradient)
-    n = _average(n, grad * grad, gamma1)
-    return _bounded(weight - lr * grad / sqrt(n + epsilon), clip_weights), n
+    grad = bounded(rescale_grad * grad + wd * weight, clip_gradient)
+    n = average(n, grad * grad, gamma1)
+    return bounded(weight - lr * grad / sqrt(n + epsilon), clip_weights), n
 
 
 @update("n", "g", "delta", squares=True)
@@ -200,10 +202,10 @@ def rmspropalex_update(
     clip_weights: Number = -1.0,
 ) -> tuple[Expr, ...]:
     """Centred RMSProp: it divides by the gradient's standard deviation, and has momentum."""
-    grad = _bounded(rescale_grad * grad + wd * weight, clip_gradient)
-    n, g = _average(n, grad * grad, gamma1), _average(g, grad, gamma1)
+    grad = bounded(rescale_grad * grad + wd * weight, clip_gradient)
+    n, g = average(n, grad * grad, gamma1), average(g, grad, gamma1)
     delta = gamma2 * delta - lr * grad / sqrt(where(n < g * g, 0, n - g * g) + epsilon)  # rounding
-    return _bounded(weight + delta, clip_weights), n, g, delta
+    return bounded(weight + delta, clip_weights), n, g, delta
 
 
 @update("z", "n", squares=True)
@@ -221,7 +223,7 @@ def ftrl_update(
     clip_gradient: Number = -1.0,
 ) -> tuple[Expr, ...]:
     """Follow the regularised leader. A weight is exactly 0 while `|z|` is within `lamda1`."""
-    grad = _bounded(rescale_grad * grad, clip_gradient)
+    grad = bounded(rescale_grad * grad, clip_gradient)
     total = n + grad * grad
     z = z + grad - (sqrt(total) - sqrt(n)) * weight / lr
     leader = (sign(z) * lamda1 - z) / ((beta + sqrt(total)) / lr + wd)
@@ -246,10 +248,10 @@ def ftml_update(
     clip_grad: Number = -1.0,
 ) -> tuple[Expr, ...]:
     """Follow the moving leader. `t` counts updates from 1."""
-    grad = _bounded(rescale_grad * grad + wd * weight, clip_grad)
-    v = _average(v, grad * grad, beta2)
+    grad = bounded(rescale_grad * grad + wd * weight, clip_grad)
+    v = average(v, grad * grad, beta2)
     scale = (1 - beta1**t) / lr * (sqrt(v / (1 - beta2**t)) + epsilon)
-    z = _average(z, grad, beta1) - (scale - beta1 * d) * weight
+    z = average(z, grad, beta1) - (scale - beta1 * d) * weight
     return -z / scale, scale, v, z
 
 
@@ -266,7 +268,7 @@ def adagrad_update(
     clip_gradient: Number = -1.0,
 ) -> tuple[Expr, ...]:
     """AdaGrad: the gradient is divided by the root of `history`, the sum of its squares so far."""
-    grad = _bounded(rescale_grad * grad, clip_gradient)
+    grad = bounded(rescale_grad * grad, clip_gradient)
     history = history + grad * grad
     return weight - lr * (grad / sqrt(history + epsilon) + wd * weight), history
 
@@ -282,13 +284,21 @@ class GroupAdaGrad(Op):
     scalar_names = ("lr", "rescale_grad", "clip_gradient", "epsilon")
     states = ("history",)
     infer_type = _wider_than_half
+    grad = underived
 
     def infer(self, s: Equations, weight: Operand, grad: Operand, history: Operand) -> Any:
         s.require(len(s.same(weight, grad, s.out)) > 0, "needs a weight with at least one axis")
         s.equal(history.size, weight[0], "needs one number in its history for each row")
         return weight.shape
 
+    def define(self, F: Builder, weight: Term, grad: Term, history: Term) -> list[Term]:
+        grad = F.pointwise(bounded, grad * self.rescale_grad, bound=self.clip_gradient)
+        squares = (grad * grad).mean(*range(1, grad.ndim))
+        history = history.reshape(squares.shape) + squares
+        return [weight - grad * self.lr / F.sqrt(history + self.epsilon), history]
+
     def numpy(self, weight: np.ndarray, grad: np.ndarray, history: np.ndarray) -> np.ndarray:
+        """For `_update_rows`."""
         grad = grad * self.rescale_grad
         if self.clip_gradient >= 0:
             grad = grad.clip(-self.clip_gradient, self.clip_gradient)
@@ -301,6 +311,7 @@ class _MixedPrecision(Op):
     """The update `plain`, applied to `weight32`, a float32 copy of a weight of any type."""
 
     plain: ClassVar[type[Pointwise]]
+    grad = underived
 
     @classmethod
     def input_parameters(cls) -> list:
@@ -315,11 +326,11 @@ class _MixedPrecision(Op):
         for state in inputs[2:]:
             s.set_type(state, np.float32)
 
-    def numpy(self, weight: np.ndarray, grad: np.ndarray, *states: np.ndarray) -> np.ndarray:
+    def define(self, F: Builder, weight: Term, grad: Term, *states: Term) -> list[Term | None]:
         *others, master = states
         plain = self.plain.create(dict(zip(self.scalar_names, self.scalars, strict=True)))
-        [master[...]] = plain.numpy(master, grad.astype(np.float32), *others)
-        return master
+        [master] = F.apply(plain, master, grad.astype(FLOAT32), *others)
+        return [master, *(None for _ in others), master]
 
 
 for _name in ("sgd_update", "sgd_mom_update", "nag_mom_update"):

@@ -3,12 +3,8 @@
 import math
 from typing import Any, Literal
 
-import numpy as np
-
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, make, register
-from ..ir.spec import Shape
-from ..primitives.chain_rule import pullback
 from ..primitives.terms import Builder, Term
 
 IMAGE_AXES = ("batch", "channels", "height", "width")
@@ -77,35 +73,25 @@ class UpSampling(Op):
         if self.sample_type == "bilinear" or self.multi_input_mode == "sum":
             s.floating(inputs[0])
 
-    def numpy(self, *data: np.ndarray) -> np.ndarray:
+    def is_whole(self) -> bool:
+        return self.sample_type == "nearest" and self.num_args == 1  # which has a kernel
+
+    def define(self, F: Builder, *data: Term) -> Term:
         if self.sample_type == "bilinear":
-            filters, shape = self._deconvolution().as_data_gradient(data[0].shape)
-            return filters.data_gradient(data[0], data[1], shape)
+            is_empty = not F.results[0].size
+            return F.full(F.results[0], 0) if is_empty else F.apply(self._deconvolution(), *data)[0]
         if self._channels_last:
-            return data[0].repeat(self.scale, 1).repeat(self.scale, 2)
-        factors = [data[0].shape[2] * self.scale // max(x.shape[2], 1) for x in data]
-        large = [x.repeat(n, 2).repeat(n, 3) for x, n in zip(data, factors, strict=True)]
-        return np.sum(large, 0) if self.multi_input_mode == "sum" else np.concatenate(large, 1)
-
-    def grad(self, F: Builder, g: Term, *data: Term) -> list[Term]:
-        if self.sample_type == "bilinear":
-            return pullback(F, self._deconvolution(), [g], data, F.wanted)  # type: ignore[return-value]
-        if self._channels_last:
-            return [_gathered(g, self.scale, data[0].shape, 1)]
-        shares, start = [], 0
-        for x in data:
-            share, channels = g, x.shape[1]
-            if self.multi_input_mode == "concat" and len(data) > 1:
-                share = F.slice_axis(g, axis=1, begin=start, end=start + channels)
-                start += channels
-            shares.append(_gathered(share, g.shape[2] // max(x.shape[2], 1), x.shape, 2))
-        return shares
+            return _enlarged(data[0], self.scale, 1)
+        large = [_enlarged(x, F.results[0].shape[2] // max(x.shape[2], 1), 2) for x in data]
+        if len(large) == 1:
+            return large[0]
+        return F.add_n(*large) if self.multi_input_mode == "sum" else F.Concat(*large, dim=1)
 
 
-def _gathered(g: Term, factor: int, shape: Shape, first_axis: int) -> Term:
-    """The sums over squares of `factor` pixels, down and then across, since long rows are quick."""
-    for axis in first_axis, first_axis + 1:
-        before = math.prod(shape[: axis + 1])
-        g = g.reshape((before, factor, -1))
-        g = g.sum_to((before, 1, g.shape[2]))
-    return g.reshape(shape)
+def _enlarged(x: Term, factor: int, first_axis: int) -> Term:
+    """Across and then down, so that the gradient first sums long rows, which is quick."""
+    for axis in first_axis + 1, first_axis:
+        before, after = math.prod(x.shape[: axis + 1]), math.prod(x.shape[axis + 1 :])
+        shape = (*x.shape[:axis], x.shape[axis] * factor, *x.shape[axis + 1 :])
+        x = x.reshape((before, 1, after)).broadcast_to((before, factor, after)).reshape(shape)
+    return x

@@ -1,9 +1,13 @@
 """The few operators that a backend must run and that need a gradient of their own."""
 
 from . import (
+    checks,
     control_flow,
     convolution,
+    draws,
     exact,
+    factorizations,
+    fourier,
     gather,
     join,
     matmul,
@@ -14,6 +18,7 @@ from . import (
     random_bits,
     reduce,
     scan,
+    sparse,
     subgraph,
     subscript,
     together,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..ir.cache import BoundedCache
-from ..ir.errors import InferenceError, Misfit
+from ..ir.errors import DTypeError, InferenceError, Misfit, ShapeError
 from ..ir.graph import Graph, Node, Value
 from ..ir.op import Op
 from ..ir.scalars import stand_ins
@@ -24,7 +24,13 @@ def definition_of(op: Op, inputs: Sequence[Spec], outputs: Sequence[Spec] = ()) 
         F = _Checking()
         variables = [Node(None, str(i), specs=(spec,)) for i, spec in enumerate(inputs)]
         terms = [F.term(Value(node)) for node in variables]
-        results = F.unfold(op.with_scalars(stand_ins(op.scalars)), terms, key[2])
+        try:
+            results = F.unfold(op.with_scalars(stand_ins(op.scalars)), terms, key[2])
+        except Misfit as misfit:
+            if not op.has_own_rules():
+                raise  # to inference, which marks the inputs
+            kind = ShapeError if misfit.kind == "shape" else DTypeError
+            raise kind(f"{op.name} {misfit.rule}.") from None
         # None stands for an input that an operator inside has mutated itself.
         first = len(results) - len(op.mutated_inputs())
         results[first:] = [x or terms[i] for x, i in zip(results[first:], op.mutated_inputs())]  # noqa: B905

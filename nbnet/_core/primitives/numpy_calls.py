@@ -14,6 +14,7 @@ class NumpyCall(Op):
 
     num_args: int
     routine: object
+    owner: Op | None = None  # of which `routine` is a method
     options: object  # pairs of a name and a value
     results: tuple[Spec, ...]
     grad = no_gradient
@@ -32,6 +33,7 @@ class NumpyCall(Op):
             s.set_type(out, spec.dtype)
 
     def numpy(self, *inputs: Any, **more: Any) -> Any:
+        inputs = (self.owner, *inputs) if self.owner else inputs
         results = self.routine(*inputs, **dict(self.options), **more)  # type: ignore[operator, call-overload]
         return tuple(results) if isinstance(results, tuple) else results
 

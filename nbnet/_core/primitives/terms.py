@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import MethodType
 from typing import Any, Union
 
 import numpy as np
@@ -96,16 +97,14 @@ class Term:
 
     def __getitem__(self, key: Any) -> "Term":
         """As in NumPy, with Terms of int64 for arrays of indices."""
-        items = key if type(key) is tuple else (key,)
-        indices = [item for item in items if isinstance(item, Term)]
-        if at := [index for index, item in enumerate(items) if item is ...]:
-            used = sum(item is not None for item in items) - 1
-            items = (*items[: at[0]], *[slice(None)] * (self.ndim - used), *items[at[0] + 1 :])
-        selection = tuple(
-            ARRAY if isinstance(x, Term) else (x.start, x.stop, x.step) if type(x) is slice else x
-            for x in items
-        )
+        indices, selection = _subscript(key, self.ndim)
         return self.F._getitem(self, *indices, selection=selection, arrays=len(indices))
+
+    def placed(self, shape: Shape, key: Any) -> "Term":
+        """Zeros of `shape`, with this added at `key`."""
+        indices, selection = _subscript(key, len(shape))
+        settings = {"selection": selection, "arrays": len(indices), "shape": shape}
+        return self.F._getitem_backward(self, *indices, **settings)
 
     def __matmul__(self, other: "Term") -> "Term":
         """Of matrices, or of batches of them with the same leading axes."""
@@ -141,6 +140,19 @@ class Term:
         return self.F.negative(self)
 
     __radd__, __rmul__ = __add__, __mul__
+
+
+def _subscript(key: Any, ndim: int) -> tuple[list[Term], tuple[Any, ...]]:
+    """The arrays in a key, and the key as an attribute."""
+    items = key if type(key) is tuple else (key,)
+    if at := [index for index, item in enumerate(items) if item is ...]:
+        used = sum(item is not None for item in items) - 1
+        items = (*items[: at[0]], *[slice(None)] * (ndim - used), *items[at[0] + 1 :])
+    selection = tuple(
+        ARRAY if isinstance(x, Term) else (x.start, x.stop, x.step) if type(x) is slice else x
+        for x in items
+    )
+    return [item for item in items if isinstance(item, Term)], selection
 
 
 class Builder:
@@ -244,10 +256,15 @@ class Builder:
         kind: str = "_numpy_call",
         **options: Any,
     ) -> Any:
-        """`function(*inputs, **options)` on NumPy arrays. `kind` tells about its gradient."""
+        """`function(*inputs, **options)` on NumPy arrays. `kind` tells about its gradient.
+
+        It may be a method of the operator that is being defined.
+        """
         # What a closure holds would be hidden from the sizes of later calls.
         assert not getattr(function, "__closure__", None), f"pass options to {function}"
         given = {"routine": function, "options": tuple(options.items()), "results": results}
+        if isinstance(function, MethodType):
+            given |= {"routine": function.__func__, "owner": function.__self__}
         outputs = self.run(make(kind, num_args=len(inputs), **given), inputs)
         return outputs[0] if len(outputs) == 1 else outputs
 

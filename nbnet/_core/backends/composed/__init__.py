@@ -4,7 +4,6 @@ from . import (
     dropout,
     elementwise,
     enlarging,
-    layers,
     normalization,
     products,
     recurrent,

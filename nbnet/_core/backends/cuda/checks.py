@@ -8,7 +8,7 @@ import numpy as np
 
 from ...ir.spec import FLOAT32
 from ...primitives.scalar import primitives as p
-from ..gpus import BAD_INDEX, BAD_LABEL, BAD_VALUE
+from ..gpus import BAD_INDEX, BAD_LABEL, BAD_PARAMETER, BAD_VALUE
 from ..layouts import Ref
 from .language import cuda
 from .loops import map_elements
@@ -55,10 +55,16 @@ def require_indices(recipe: Recipe, indices: Ref, least: int, most: int = _FAR) 
     require_within(recipe, as_integers(recipe, indices, indices.shape), least, most)
 
 
-@implements("_checked_labels", any_type=True)
-def checked_labels(recipe: Recipe, op: Any, label: Ref, out: Ref) -> None:
-    require(recipe, lambda x: op.validity(x)[0], label, BAD_LABEL)
-    recipe.map(lambda x: x, [label], [out])
+@implements("_checked", any_type=True)
+def checked(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
+    require(recipe, op.test, data, BAD_LABEL if op.role == "label" else BAD_PARAMETER)
+    recipe.map(lambda x: x, [data], [out])
+
+
+@implements("_indices", any_type=True)
+def indices(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
+    recipe.map(_whole if data.dtype.kind == "f" else lambda x: x, [data], [out])
+    require_within(recipe, out, op.least, _FAR if op.size is None else op.size - 1)
 
 
 @implements("_exact_cast", any_type=True)

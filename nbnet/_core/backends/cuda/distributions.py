@@ -3,15 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...library.sampling import RULES
 from ...primitives.scalar import primitives as p
-from ..gpus import BAD_PARAMETER
 from ..layouts import Ref
 from ..recipe import NoKernel
-from .checks import require
 from .language import cuda
 from .loops import map_elements
-from .offsets import gather, items, rows
 from .ordering import sorted_lines
 from .printing import working_type
 from .random import draw_integers, draw_log_gamma, draw_normal, draw_poisson, draw_uniform
@@ -63,22 +59,17 @@ def _draw(recipe: Recipe, name: str, parameters: Sequence[Any], out: Ref) -> Non
     return map_elements(recipe, lambda x: x, [values], [out])
 
 
-_NAMES = (*_FROM_ONE_DRAW, *_FROM_GAMMA, "poisson")
-
-
-@implements(*(f"_random_{name}{end}" for name in _NAMES for end in ("", "_like")), any_type=True)
-def from_numbers(recipe: Recipe, op: Any, *refs: Ref) -> None:
-    _draw(recipe, op.draw.__name__, [float(each) for each in op.numbers()], refs[-1])
-
-
-@implements(*(f"_sample_{name}" for name in _NAMES), any_type=True)
-def from_arrays(recipe: Recipe, op: Any, *refs: Ref) -> None:
-    *parameters, out = refs
-    for values, rule in zip(parameters, op.rules.values(), strict=True):
-        require(recipe, RULES[rule], values, BAD_PARAMETER)
-    count = parameters[0].size
-    columns = [each.reshape(count, 1) for each in parameters]
-    _draw(recipe, op.draw.__name__, columns, out.reshape(count, out.size // count))
+@implements("_draw", any_type=True)
+def draw(recipe: Recipe, op: Any, *refs: Ref) -> None:
+    *arrays, out = refs
+    if op.law == "integers":
+        draw_integers(recipe, op.bounds[0], op.bounds[1], out)
+    elif op.law == "permutation":
+        _permutation(recipe, out)
+    elif op.law == "choice":
+        _choice(recipe, arrays[0], out)
+    else:
+        _draw(recipe, op.law, arrays or recipe.scalars[: op.count], out)
 
 
 # The methods of NumPy's generator that `np.random` asks for, by their uniform or gamma draws.
@@ -106,11 +97,6 @@ def as_numpy_draws(recipe: Recipe, op: Any, *refs: Ref) -> None:
         raise NoKernel
 
 
-@implements("_random_randint", any_type=True)
-def integers(recipe: Recipe, op: Any, out: Ref) -> None:
-    draw_integers(recipe, op.low, op.high, out)
-
-
 def _choose(count: int, edges: Any, size: int, per_row: int, spots: Any, chosen: Any) -> None:
     """The first edge above each spot."""
     for i in range(cuda.grid(1), count, cuda.gridsize(1)):
@@ -122,29 +108,19 @@ def _choose(count: int, edges: Any, size: int, per_row: int, spots: Any, chosen:
         chosen[i] = low
 
 
-@implements("_sample_multinomial", any_type=True)
-def multinomial(recipe: Recipe, op: Any, data: Ref, out: Ref, *logarithms: Ref) -> None:
-    size = data.shape[-1]
-    count = data.size // size
-    data, out = data.reshape(count, size, 1), out.reshape(count, out.size // count, 1)
-    edges, totals = (recipe.scratch_of(FLOAT64, count, each, 1) for each in (size, 1))
-    map_elements(recipe, lambda x: x, [data], [edges])
-    recipe.sum(edges, totals)
-    require(recipe, RULES["at least 0"], edges, BAD_PARAMETER)
-    require(recipe, RULES["positive"], totals, BAD_PARAMETER)
+def _choice(recipe: Recipe, weights: Ref, out: Ref) -> None:
+    edges = recipe.scratch_of(FLOAT64, *weights.shape, 1)
+    map_elements(recipe, lambda x: x, [weights.reshape(*edges.shape)], [edges])
     scan(recipe, edges, edges)
     spots, chosen = (recipe.scratch_of(dtype, *out.shape) for dtype in (FLOAT64, INT64))
     draw_uniform(recipe, spots)
-    recipe.launch(_choose, out.size, out.size, edges, size, out.shape[1], spots, chosen)
+    sizes = weights.shape[1], out.shape[1]
+    recipe.launch(_choose, out.size, out.size, edges, *sizes, spots, chosen)
     map_elements(recipe, lambda x: x, [chosen], [out])
-    for each in logarithms:
-        items(recipe, gather, data, 1, "clip", chosen, each)
-        map_elements(recipe, p.log, [each], [each])
 
 
-@implements("_shuffle", any_type=True)
-def shuffle(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
-    keys = recipe.scratch_of(FLOAT64, 1, data.shape[0], 1)
+def _permutation(recipe: Recipe, out: Ref) -> None:
+    keys = recipe.scratch_of(FLOAT64, 1, out.size, 1)
     draw_uniform(recipe, keys)
     _, order = sorted_lines(recipe, keys, True, keys.size)
-    rows(recipe, gather, data, 0, "clip", order.start, out)
+    map_elements(recipe, lambda x: x, [order.start.reshape(out.size)], [out])

@@ -85,17 +85,6 @@ def replace_items(recipe: Recipe, op: Any, old: Ref, new: Ref, index: Ref, out: 
     items(recipe, put, _copied(recipe, old, out), 1, "raise", index, new)
 
 
-@implements("_slice_assign", "_slice_assign_scalar", any_type=True)
-def replace_slice(recipe: Recipe, op: Any, data: Ref, *others: Ref) -> None:
-    part = whole(_copied(recipe, data, others[-1]))
-    for axis, each in enumerate(op._part.slices()):
-        part = part.sliced(axis, each)
-    value = others[0] if len(others) > 1 else recipe.scratch_of(data.dtype, 1)
-    if len(others) == 1:
-        recipe.fill(value, op.scalar)
-    copy(recipe, broadcast(value, part.shape), part)
-
-
 def _one_hot(count: int, indices: Any, depth: int, out: Any) -> None:
     for i in range(cuda.grid(1), count, cuda.gridsize(1)):
         out[i] = 1 if indices[i // depth] == i % depth else 0

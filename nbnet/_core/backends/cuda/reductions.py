@@ -5,10 +5,8 @@ from typing import Any
 from ...ir.op import make
 from ...primitives.scalar import primitives as p
 from ..composed import elementwise as composed
-from ..composed.softmax import softmax
 from ..layouts import Ref, Strided, whole
 from ..recipe import NoKernel
-from .offsets import gather, items
 from .printing import working_type
 from .recipe import INT64, Recipe, implements
 
@@ -65,11 +63,3 @@ def integer_product(recipe: Recipe, op: Any, lhs: Ref, rhs: Ref, out: Ref) -> No
         Strided(rhs, b.shape, (k * n, 0, *((1, k) if op.transpose_b else (n, 1)))), whole(b)
     )
     recipe.reduce(lambda x, y: x * y, [a, b], [out.reshape(batch, m, 1, n)])
-
-
-@implements("softmax_cross_entropy")
-def cross_entropy(recipe: Recipe, op: Any, data: Ref, label: Ref, out: Ref) -> None:
-    shares, chosen = recipe.scratch(*data.shape), recipe.scratch(label.size)
-    softmax(recipe, make("log_softmax"), data, shares)  # type: ignore[arg-type]
-    items(recipe, gather, shares, -1, "raise", label, chosen)
-    recipe.reduce(lambda x: -x, [chosen], [out])

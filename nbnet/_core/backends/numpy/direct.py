@@ -20,7 +20,7 @@ Direct = Callable[[list[np.ndarray], Sequence[Any]], Any]
 def direct(task: Task) -> Direct | None:
     """For an operator with one output and no side effects: what its kernel computes."""
     op = task.op
-    if len(task.outputs) != 1 or op.mutated_inputs() or op.is_seeded() or op.sized_by_graph:
+    if len(task.outputs) != 1 or op.mutated_inputs() or op.is_seeded():
         return None
     if op.runs_python or op.dynamic_shape or promotion_of(task) is not None:
         return None

@@ -38,7 +38,6 @@ class NumpyKernel(Kernel):
         self.arity = len(task.inputs)
         self.accumulate = task.accumulate
         self.seeded = task.op.is_seeded()
-        self.sizes = {"shape": task.outputs[0].shape} if task.op.sized_by_graph else {}
         self.scalar_count = task.scalar_count
         self.work = task.work
 
@@ -46,11 +45,9 @@ class NumpyKernel(Kernel):
         op, arrays = self.op, [operand.view() for operand in operands]
         inputs = arrays[: self.arity]
         if self.seeded:
-            results = evaluate(
-                op.with_scalars(scalars[:-1]), inputs, seed=scalars[-1], **self.sizes
-            )
+            results = evaluate(op.with_scalars(scalars[:-1]), inputs, seed=scalars[-1])
         else:
-            results = evaluate(op.with_scalars(scalars) if scalars else op, inputs, **self.sizes)
+            results = evaluate(op.with_scalars(scalars) if scalars else op, inputs)
         for index, out in enumerate(arrays[self.arity :]):
             result = results[index]
             exact = type(result) is np.ndarray and result.dtype is out.dtype

@@ -1,0 +1,97 @@
+"""Values of the rarer operators that neither MXNet's recordings nor finite differences reach."""
+
+import numpy as np
+import pytest
+
+import nbnet as mx
+from nbnet import autograd, nd
+from nbnet._core.ir.op import make
+from tests.support import close, values
+from tests.support import nd as array
+
+
+def gradient(function, x):
+    x = array(np.float32(x), "write")
+    with autograd.record():
+        y = function(x)
+    y.backward()
+    return x.grad
+
+
+@pytest.mark.parametrize(
+    "matrix, cofactors",
+    [([[1, 2], [2, 4]], [[4, -2], [-2, 1]]), ([[0]], [[1]]), (np.ones((3, 3)), np.zeros((3, 3)))],
+)
+def test_the_gradient_of_a_singular_determinant_is_its_cofactors(matrix, cofactors):
+    close(gradient(nd.linalg.det, matrix), cofactors)
+
+
+def test_the_pseudo_inverse_of_the_identity_has_the_gradient_of_the_inverse():
+    found = gradient(lambda x: nd._internal._pinv(x, nd.array(np.array(1e-6))), np.eye(3))
+    close(found, -np.ones((3, 3)))
+
+
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_the_fourier_transform_along_any_axis(axis):
+    parts = values(3, 5, 7, 2)
+    numbers = parts[..., 0] + 1j * parts[..., 1]
+    forward, back = np.fft.fft(numbers, axis=axis), np.fft.ifft(numbers, axis=axis, norm="forward")
+    for inverse, wanted in (False, forward), (True, back):
+        found = nd._internal._fft(array(parts), axis=axis, inverse=inverse)
+        close(found, np.stack([wanted.real, wanted.imag], -1))
+
+
+@pytest.mark.parametrize("shape", [(2, 4, 3), (2, 3, 4)])
+def test_qr(shape):
+    for found, wanted in zip(nd._internal._qr(array(a := values(*shape))), np.linalg.qr(a)):  # noqa: B905
+        close(found, wanted)
+
+
+def test_a_failed_factorization_names_the_operator():
+    with pytest.raises(ValueError, match="_linalg_potrf: a matrix is not positive definite"):
+        nd.linalg.potrf(-nd.eye(2)).asnumpy()
+
+
+def test_a_conflict_inside_a_definition_names_the_operator():
+    with pytest.raises(mx.ShapeError, match="softmax_cross_entropy has nothing to pick from"):
+        nd.softmax_cross_entropy(nd.zeros((2, 0)), nd.zeros(2))
+
+
+def test_an_overwritten_row_gets_no_gradient():
+    found = gradient(lambda new: nd.contrib.index_copy(nd.zeros(3), nd.ones(2), new), [5, 6])
+    close(found, [0, 1])
+
+
+def test_a_nan_reaches_only_the_bins_that_read_it():
+    image = np.ones((1, 1, 8, 8), "f4")
+    image[0, 0, 0, 0] = np.nan
+    pooled = nd.contrib.ROIAlign(array(image), nd.array([[0, 0, 0, 7, 7]]), (2, 2), 1)
+    assert np.isnan(pooled.asnumpy()).ravel().tolist() == [True, False, False, False]
+
+
+def test_an_image_number_with_a_fraction_is_refused():
+    with pytest.raises(IndexError, match="image 0.5 is not a whole number"):
+        regions = nd.array([[0.5, 0, 0, 1, 1]])
+        nd.contrib.PSROIPooling(nd.ones((2, 1, 2, 2)), regions, 1, 1, 1).asnumpy()
+
+
+def test_outcomes_that_a_float_type_cannot_number_are_refused():
+    with pytest.raises(mx.ShapeError, match="cannot number 3000 outcomes in float16"):
+        nd.random.multinomial(nd.ones(3000), dtype="float16")
+
+
+def test_a_new_rate_for_many_weights_keeps_the_plan():
+    first, second = (make("multi_sgd_update", lrs=[lr], wds=[0]) for lr in (0.5, 0.25))
+    assert first.key == second.key and second.to_strings()["lrs"] == "(0.25,)"
+    for lr in 0.5, 0.25:
+        close(nd.multi_sgd_update(nd.ones(2), nd.ones(2), lrs=[lr], wds=[0]), [1 - lr] * 2)
+
+
+def test_an_update_refuses_integers_and_gradients():
+    def update(x):
+        return nd.multi_sgd_update(x, x, lrs=[0.1], wds=[0])
+
+    with pytest.raises(TypeError, match="floating-point"):
+        update(nd.ones(2, dtype="int32"))
+    with pytest.raises(mx.MXNetError, match="multi_sgd_update has no gradient"):
+        gradient(update, [1, 2])
