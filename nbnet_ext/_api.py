@@ -12,10 +12,12 @@ from ._packing import page
 from ._picture import picture
 from ._plot import LiveOutput, plot, plot_bundle
 from ._timed import keep_lines
+from ._timeline import LiveTimeline, timeline_bundle
 from ._traceback import short_traceback, show_interrupt
 
 __all__ = [
     "LiveOutput",
+    "LiveTimeline",
     "bundle",
     "debug_cell",
     "keep_lines",
@@ -27,6 +29,7 @@ __all__ = [
     "short_traceback",
     "show_card",
     "show_interrupt",
+    "timeline_bundle",
 ]
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -19,7 +19,15 @@ _COLUMNS = 3
 _LARGEST = 1e300  # so that the spans and sums of a diverging curve neither overflow nor vanish
 
 
-def plot(subject: LivePlot, standalone: bool = True) -> Markup:
+class Curves(Protocol):
+    @property
+    def title(self) -> str: ...
+
+    @property
+    def curves(self) -> dict[str, list[tuple[float, float]]]: ...
+
+
+def plot(subject: Curves, standalone: bool = True) -> Markup:
     """A panel for each curve, since a loss and an accuracy share no scale."""
     curves, top = subject.curves or {"no points yet": []}, 22 * bool(subject.title)
     width = _PANEL_WIDTH * min(len(curves), _COLUMNS)

@@ -20,7 +20,7 @@ _of_runs: list["ViewerWidget"] = []
 class ViewerWidget(anywidget.AnyWidget):
     _esm = _assets.script("widget.js")
     packed = traitlets.Dict().tag(sync=True)
-    styles = traitlets.Unicode(_assets.styles("graph", "viewer")).tag(sync=True)
+    styles = traitlets.Unicode(_assets.styles("graph", "viewer", "timeline")).tag(sync=True)
 
     def __init__(self, subject: Viewable, packed: dict[str, Any]) -> None:
         super().__init__(packed=packed)

@@ -21,7 +21,7 @@ from .passes.routes import Routes
 from .passes.unfold import unfold
 from .runtime.control_flow import is_true, rows_of, stacked
 from .runtime.function import GraphFunction
-from .runtime.history import has_values, values_of, without_values
+from .runtime.history import has_values, remember, values_of, without_values
 from .runtime.steps import node_by_node, site_of, sized
 
 __all__ = [
@@ -58,6 +58,7 @@ __all__ = [
     "node_by_node",
     "partition",
     "postorder",
+    "remember",
     "rows_of",
     "selector_of",
     "single_node_graph",

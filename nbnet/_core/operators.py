@@ -27,7 +27,8 @@ from .primitives.numpy_calls import NumpyCall
 from .primitives.outputs import numbered_outputs, plain_outputs
 from .primitives.plumbing import View
 from .primitives.pointwise import BROADCASTING_TWINS, Pointwise
-from .primitives.scalar.formula import LEAVES
+from .primitives.scalar.formula import LEAVES, Formula
+from .primitives.scalar.primitives import PRIMITIVES
 from .primitives.subscript import Key, is_assignable
 from .primitives.terms import ARRAY, Builder, Term
 from .primitives.together import Together
@@ -49,6 +50,7 @@ __all__ = [
     "Dim",
     "Equations",
     "Foreach",
+    "Formula",
     "Key",
     "LANCZOS",
     "LEAVES",
@@ -60,6 +62,7 @@ __all__ = [
     "Op",
     "Operand",
     "Origin",
+    "PRIMITIVES",
     "Permutation",
     "Pointwise",
     "REQUIRED",

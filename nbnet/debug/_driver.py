@@ -61,7 +61,7 @@ class Driver(LiveRecording):
     def begin(self, function: Callable[[], Any]) -> None:
         name.current()  # made now, so that both threads number their blocks together
         history = copy.copy(thread.scopes.history)
-        scopes = dataclasses.replace(thread.scopes, observer=self, history=history)
+        scopes = dataclasses.replace(thread.scopes, observer=self, journal=None, history=history)
 
         def run() -> None:
             thread.scopes = scopes

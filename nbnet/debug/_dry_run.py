@@ -67,6 +67,8 @@ def dry_run() -> Iterator[None]:
         return doubles[owner]
 
     # With an observer, no call takes a short cut past the history.
-    settings = changed(dry_run=acting, history=deque(), recording=False, observer=Silent())
+    settings = changed(
+        dry_run=acting, history=deque(), recording=False, observer=Silent(), journal=None
+    )
     with copy.deepcopy(name.current()), settings:
         yield

@@ -12,6 +12,7 @@ from ._captions import times
 from ._diagram import Port, Vertex
 from ._ledger import Tensor
 from ._names import blocks_of, dotted, starts_with
+from ._overrides import Overrides
 from ._step import Step
 from ._transcript import Transcript
 
@@ -27,6 +28,7 @@ class Watch:
 
     def __init__(self, port: Port, transcript: Transcript, steps_done: int) -> None:
         self._port, self._transcript, self._steps_done = port, transcript, steps_done
+        self._overrides: Overrides | None = None  # of a run that is paused
 
     @property
     def name(self) -> str:
@@ -34,16 +36,30 @@ class Watch:
 
     @property
     def value(self) -> NDArray:
-        """A copy of its values."""
+        """A copy of its values. In a paused run they can be set, or written to."""
+        return self._read(self._value())
+
+    @value.setter
+    def value(self, values: Any) -> None:
+        self._set(self._value(), values)
+
+    @property
+    def grad(self) -> NDArray:
+        """The same for its gradient, once every share of it has been summed."""
+        return self._read(self._gradient())
+
+    @grad.setter
+    def grad(self, values: Any) -> None:
+        self._set(self._gradient(), values)
+
+    def _value(self) -> Tensor:
         tensors = self._tensors(gradients=False)
         done = [each for each in tensors if self._is_done(each)]
         if not done:
             raise _pending(tensors[0], self._reached_by(tensors[0]))
-        return _as_array(done[-1])
+        return done[-1]
 
-    @property
-    def grad(self) -> NDArray:
-        """A copy of its gradient, once every share of it has been summed."""
+    def _gradient(self) -> Tensor:
         tensors = self._tensors(gradients=True)
         done = [each for each in tensors if self._is_done(each)]
         for tensor in tensors[len(done) :][::-1]:
@@ -52,7 +68,23 @@ class Watch:
                 raise _pending(tensor, step)
         if not done:
             raise MXNetError(f"No step so far gives {self.name} a gradient.")
-        return _as_array(done[-1])
+        return done[-1]
+
+    def _read(self, tensor: Tensor) -> NDArray:
+        if self._overrides is not None:
+            self._overrides.pass_on()
+        array = Array.copy_of(tensor.values(), tensor.spec.dtype, tensor.buffer.device)
+        if self._overrides is not None:
+            self._overrides.lend(tensor, array)
+        return _array_type()._wrap(array)
+
+    def _set(self, tensor: Tensor, values: Any) -> None:
+        if self._overrides is None:
+            raise MXNetError(
+                f"This run is over, so {tensor.phrase} cannot be set. Pause one with debug.start, "
+                "or run the model under debug.patch."
+            )
+        self._overrides.set(tensor, values)
 
     def __repr__(self) -> str:
         return f"<{self.name}, {times(self._port.spec.shape)}: see .value and .grad>"
@@ -76,11 +108,6 @@ def _pending(tensor: Tensor, step: Step) -> MXNetError:
     return MXNetError(
         f"{what} is pending: step {step.number}, the {step.phase} of {step._title}, will {verb} it."
     )
-
-
-def _as_array(tensor: Tensor) -> NDArray:
-    array = Array.copy_of(tensor.values(), tensor.spec.dtype, tensor.buffer.device)
-    return _array_type()._wrap(array)
 
 
 def watch(wanted: Any, transcript: Transcript, steps_done: int) -> Watch:

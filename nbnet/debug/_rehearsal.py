@@ -73,7 +73,7 @@ def undone(training: bool, recorder: Observer | None = None) -> Iterator[None]:
     undo = _Undo(recorder)
     ours, numpys, pythons = generator.getstate(), np.random.get_state(), random.getstate()
     try:
-        with changed(observer=undo, recording=True, training=training):
+        with changed(observer=undo, journal=None, recording=True, training=training):
             yield
     finally:
         undo.restore()

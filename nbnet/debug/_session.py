@@ -8,11 +8,14 @@ import weakref
 from collections.abc import Callable
 from typing import Any, Self
 
-from .._core import ArgumentError, engine, variable_holding
+from .._core import ArgumentError, MXNetError, engine, variable_holding
 from ._breaks import Predicate
 from ._document import Document
 from ._driver import Driver, name_of
 from ._ledger import Buffer
+from ._lookup import Watch
+from ._overrides import Overrides
+from ._recorder import Recorder
 from ._recording import MAX_STEPS
 from ._run import Run, check_limits
 from ._run_document import RunWriter
@@ -34,6 +37,7 @@ class Session(Run):
         self.result: Any = None
         self._driver = driver
         self._last_writer: RunWriter | None = None
+        self._overrides = Overrides(functools.partial(_paused_page, weakref.ref(self)))
         weakref.finalize(self, driver.stop).atexit = False
 
     @property
@@ -52,6 +56,12 @@ class Session(Run):
         breaks = self._driver.breaks
         return [*(each.text for each in breaks.points), *breaks.conditions]
 
+    def __getitem__(self, name: Any) -> Watch:
+        """As for a Run. While it is paused, `value` and `grad` can be set, and it goes on so."""
+        found = super().__getitem__(name)
+        found._overrides = self._overrides if self.paused else None
+        return found
+
     def step(self, count: int = 1) -> Self:
         """Go on by `count` steps, or to a break if that comes first."""
         self._check_count(count)
@@ -68,6 +78,7 @@ class Session(Run):
 
     def stop(self) -> Self:
         """End the function where it is. An optimizer's step that is unfinished is undone."""
+        self._overrides.end_pause()
         self._driver.stop()
         self._driver.join()
         return self._settle()
@@ -110,6 +121,7 @@ class Session(Run):
 
     def _advance(self, wants_pause: Callable[[Step], bool]) -> Self:
         driver, was_paused = self._driver, self.paused
+        self._overrides.end_pause()
         try:
             driver.advance(wants_pause)
         finally:
@@ -156,6 +168,7 @@ class Session(Run):
 
     def _document(self) -> Document:
         driver, breaks = self._driver, self._driver.breaks
+        self._overrides.pass_on()
         document = super()._document()
         marked = filter(breaks.marks, self._recorder.transcript.steps if breaks.points else ())
         return document | {
@@ -197,6 +210,13 @@ class Session(Run):
                 raise
         unfinished = self.paused and not self.reason and self._latest() < last
         return self._document() | {"unfinished": unfinished}
+
+
+def _paused_page(reference: "weakref.ref[Session]") -> Recorder:
+    if (session := reference()) is None or not session.paused:
+        raise MXNetError("This run is over, so nothing in it can be set.")
+    session._last_writer = None  # which has the statistics from before
+    return session._recorder
 
 
 def start(

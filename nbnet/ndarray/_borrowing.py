@@ -59,11 +59,14 @@ def _from_gpu(dlpack: Any) -> NDArray:
 
         values = cupy.asarray(cupy.from_dlpack(dlpack), order="C")
     storage = on_borrowed_memory(values, values.data.ptr, values.nbytes, device)
+    storage.before_export()
     return NDArray._wrap(Array(storage, 0, Spec(values.shape, as_dtype(values.dtype))))
 
 
 def _sharing(values: np.ndarray) -> NDArray:
-    return NDArray._wrap(Array.adopt(values, Spec(values.shape, as_dtype(values.dtype)), CPU))
+    array = Array.adopt(values, Spec(values.shape, as_dtype(values.dtype)), CPU)
+    array.storage.before_export()
+    return NDArray._wrap(array)
 
 
 class _Writable:

@@ -19,13 +19,14 @@ from .._core import (
     as_indices,
     as_type,
     check_overwrite,
+    here,
     invoke,
     live_links,
     make,
     note_unrecorded_write,
     thread,
 )
-from .._core.graphs import has_values
+from .._core.graphs import has_values, next_serial, remember
 from .._core.operators import ARRAY, Key, is_assignable
 from .._frontend.nesting import leaves
 from ._conversion import lossless, real_values
@@ -50,7 +51,11 @@ def get(x: H, key: Any, ndmin: int) -> H:
         offset = selection.run[0] * array.spec.dtype.itemsize
         if not (scopes.recording or scopes.observer):
             # Rows of a dataset come this way, and should not each need a plan.
-            return x._wrap(_view(array, selection.run[0], selection.run[1] or (1,) * ndmin))
+            view = _view(array, selection.run[0], selection.run[1] or (1,) * ndmin)
+            if array.origin is not None or array.label is not None:  # a shape error can tell more
+                op = make("_getitem", selection=selection.key, arrays=0, ndmin=ndmin)
+                remember(next_serial(), op, here(), [array], [view])
+            return x._wrap(view)
     op = make("_getitem", selection=selection.key, arrays=len(selection.arrays), ndmin=ndmin)
     return invoke(op, [x, *selection.arrays], type(x), view_at=offset)[0]
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import ndarray as nd
 from .. import registry
-from .._core import ArgumentError, MXNetError, invoke, make
+from .._core import ArgumentError, MXNetError, invoke, make, thread
 from .._core.operators import Op
 from ..ndarray import NDArray
 from . import _rates
@@ -239,7 +239,9 @@ class Optimizer:
 
     def _update_count(self, index: Any) -> None:
         """Count an update of one weight, or of each in a list. `num_update` is the highest."""
-        counts = self._index_update_count
+        scopes, counts = thread.scopes, self._index_update_count
+        if scopes.journal is not None and scopes.phase != "update":  # called with no Updater
+            scopes.journal.updating(self, None, None)
         for each in index if isinstance(index, list | tuple) else (index,):
             count = counts[each] = counts.get(each, self.begin_num_update) + 1
             if count + self._updates_before > self.num_update:

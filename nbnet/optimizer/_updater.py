@@ -37,6 +37,8 @@ class Updater:
         optimizer, states, array = self._attending(), self.states, weight._array
         for gate in list(engine.gates.values()) if engine.gates else ():
             gate.updating(self, grad._array, array)
+        if scopes.journal is not None:
+            scopes.journal.updating(optimizer, self, array)
         optimizer._set_current_context(self._copy_number)
         kind = (array.storage.device, array.spec.dtype, optimizer.multi_precision)
         if index not in states:

@@ -2,18 +2,19 @@
 // replay with no kernel, and it opens `*-symbol.json` files.
 
 const MIME = "application/vnd.nbnet.debugger+json";
+const HISTORY_MIME = "application/vnd.nbnet.history+json";
 const WIDGET_MIME = "application/vnd.jupyter.widget-view+json";
 const ASKED = "by the plug-in"; // tells a reply from news
-const STYLE_SHEETS = ["theme.css", "graph.css", "viewer.css"];
+const STYLE_SHEETS = ["theme.css", "graph.css", "viewer.css", "timeline.css"];
 const PAGE_STYLE_SHEETS = ["theme.css", "card.css", "plot.css", "rich.css"];
 const STORING_MS = 400; // after the last step, so that stepping is not held up
 const WATCHING_MS = 1500;
 
 let loading;
 const loadViewer = () => (loading ??= Promise.all([
-  import("./viewer.js"),
+  import("./viewer.js"), import("./timeline.js"),
   ...STYLE_SHEETS.map(async (name) => (await fetch(new URL(name, import.meta.url))).text()),
-]).then(([module, ...sheets]) => ({ ...module, css: sheets.join("") })));
+]).then(([viewer, timeline, ...sheets]) => ({ ...viewer, ...timeline, css: sheets.join("") })));
 
 export async function plugins(shared) {
   const [{ Widget }, { IRenderMimeRegistry }, { INotebookTracker }, { KernelMessage, ServerConnection }, documents] = await Promise.all(
@@ -123,6 +124,37 @@ export async function plugins(shared) {
     }
   }
 
+  class HistoryOutput extends Widget {
+    constructor(findPanel) {
+      super();
+      this.findPanel = findPanel;
+    }
+
+    /** It comes again and again while training runs. */
+    async renderModel({ data, trusted }) {
+      const turn = (this.turn = {}), { Timeline, css, kernelThrough, unpack } = await loadViewer();
+      try {
+        const doc = await unpack(data[HISTORY_MIME]);
+        if (turn !== this.turn || this.isDisposed) return;
+        if (this.timeline) this.timeline.load(doc);
+        else this.timeline = new Timeline(this.node, doc, { css });
+      } catch (error) {
+        this.node.textContent = error.message;
+        return;
+      }
+      const commId = trusted && data[WIDGET_MIME]?.model_id, panel = commId && this.findPanel();
+      if (!panel) return;
+      hasWidget(panel, commId).then((isThere) => { // not awaited, as the kernel may be busy
+        if (isThere) this.timeline.connect(kernelThrough((request) => askWidget(panel, commId, request)));
+      }, () => {});
+    }
+
+    dispose() {
+      this.timeline?.dispose();
+      super.dispose();
+    }
+  }
+
   class SavedSymbol extends View {
     constructor(context, contents) {
       super();
@@ -171,10 +203,12 @@ export async function plugins(shared) {
         document.head.append(Object.assign(document.createElement("link"), { rel: "stylesheet", href: new URL(name, import.meta.url) }));
       }
       // Safe, since the viewer makes only text of what it is given; and ranked above the widget.
-      registry.addFactory({
-        safe: true, mimeTypes: [MIME],
-        createRenderer: ({ resolver }) => new Output(() => notebooks.find((panel) => panel.context.urlResolver === resolver)),
-      }, -10);
+      for (const [mime, Renderer] of [[MIME, Output], [HISTORY_MIME, HistoryOutput]]) {
+        registry.addFactory({
+          safe: true, mimeTypes: [mime],
+          createRenderer: ({ resolver }) => new Renderer(() => notebooks.find((panel) => panel.context.urlResolver === resolver)),
+        }, -10);
+      }
       app.docRegistry.addFileType({ name: "nbnet-symbol", extensions: [".json"], pattern: "^.*-symbol\\.json$", mimeTypes: ["application/json"] });
       app.docRegistry.addWidgetFactory(new SymbolFactory(app.serviceManager.contents));
     },

@@ -13,7 +13,7 @@ import { Toolbar, drawScrubber } from "./toolbar.js";
 const FORMAT_VERSION = 1;
 const DOCK_TABS = { engine: "Engine", queue: "Queue", memory: "Memory" };
 // The shadow tree cannot see the page's theme, so its host is given the colour scheme to inherit.
-const HOST_STYLE = `.nbnet-viewer { color-scheme: light }
+export const HOST_STYLE = `.nbnet-viewer { color-scheme: light }
 :is([data-jp-theme-light="false"], .vscode-dark, [theme="dark"]) .nbnet-viewer { color-scheme: dark }
 .nbnet-page .nbnet-viewer { color-scheme: light dark }`;
 

@@ -1,10 +1,11 @@
 // The entry for anywidget, in front ends that lack nbnet's JupyterLab plug-in.
+import { Timeline } from "./timeline.js";
 import { Viewer, kernelThrough, unpack } from "./viewer.js";
 
 async function render({ model, el }) {
   const waiting = new Map();
   const onReply = (reply) => {
-    viewer.hear(reply);
+    viewer.hear?.(reply);
     waiting.get(reply.id)?.(reply);
     waiting.delete(reply.id);
   };
@@ -13,10 +14,11 @@ async function render({ model, el }) {
     waiting.set(id, resolve);
     model.send({ ...request, id });
   });
-  const viewer = new Viewer(el, await unpack(model.get("packed")), { css: model.get("styles") });
+  const doc = await unpack(model.get("packed"));
+  const viewer = new (doc.kind === "history" ? Timeline : Viewer)(el, doc, { css: model.get("styles") });
   model.on("msg:custom", onReply);
   viewer.connect(kernelThrough(send));
-  if (viewer.state.doc.live) viewer.state.refresh(); // it may have moved since it was first shown
+  if (doc.live) viewer.state.refresh(); // it may have moved since it was first shown
   return () => {
     model.off("msg:custom", onReply);
     viewer.dispose();

@@ -26,7 +26,7 @@ class Together(Op):
         op = _made.get(key) or _made.keep(key, Together(parts=tuple(parts), num_args=num_args))
         return op.with_scalars([scalar for part in parts for scalar in part.scalars])
 
-    def _calls(self, inputs: Sequence[Any]) -> Iterator[tuple[Op, list[Any]]]:
+    def calls(self, inputs: Sequence[Any]) -> Iterator[tuple[Op, list[Any]]]:
         assert isinstance(self.parts, tuple)
         operands, scalars = iter(inputs), iter(self.scalars)
         for part in self.parts:
@@ -37,7 +37,7 @@ class Together(Op):
         return ()
 
     def mutated_inputs(self) -> tuple[int, ...]:
-        calls = self._calls(range(self.num_args))
+        calls = self.calls(range(self.num_args))
         return tuple(places[i] for part, places in calls for i in (0, *part.mutated_inputs()))
 
     def infer(self, s: Equations, *inputs: Operand) -> None:
@@ -48,6 +48,6 @@ class Together(Op):
 
     def define(self, F: Builder, *inputs: Term) -> list[Term | None]:
         results: list[Term | None] = []
-        for part, own in self._calls(inputs):
+        for part, own in self.calls(inputs):
             results += [F.run(part, own)[0], *(None for _ in part.mutated_inputs())]
         return results

@@ -14,6 +14,7 @@ from ..primitives.chain_rule import walk_backward
 from .array import Handle
 from .dispatch import invoke
 from .function import GraphFunction
+from .journal import BackwardPass
 from .plan import H
 from .scopes import changed
 from .sparse.gradients import Detour, dense_handle, involves_sparse
@@ -31,7 +32,7 @@ def backward(
 ) -> None:
     """Deliver the gradient of `heads` to each leaf's own array, or else only to `destinations`."""
     entries, leaves = reachable(heads, head_grads)
-    detour, refreshed = None, []
+    detour, refreshed, fills_leaves = None, [], destinations is None
     if involves_sparse(heads, head_grads, leaves):
         heads = [dense_handle(head) for head in heads]
         head_grads = [given if given is None else dense_handle(given) for given in head_grads]
@@ -44,7 +45,12 @@ def backward(
     else:
         _check_used(destinations, leaves)
         entries = _leading_to(destinations, entries)
-    with changed(recording=False, training=training, phase="backward"):
+    with changed(recording=False, training=training, phase="backward") as scopes:
+        if (journal := scopes.journal) is not None:
+            told = BackwardPass(
+                heads, head_grads, destinations, entries, retain_graph, fills_leaves
+            )
+            journal.sweeping(told)
         sweep = Sweep(destinations, entries)
         for head, given in zip(heads, head_grads, strict=True):
             sweep.seed(head, given)
@@ -53,6 +59,8 @@ def backward(
             if not retain_graph:
                 entry.release()  # at once, so that later steps can reuse the memory
         sweep.finish()
+        if journal is not None:
+            journal.swept(told)
         if detour is not None:
             detour.finish()
         if heads[0]._array.spec.dtype.kind == "f":

@@ -15,6 +15,7 @@ from . import history
 from .array import Array, Handle
 from .control_flow import through_control_flow
 from .function import GraphFunction, GraphPlan
+from .journal import Invocation, Journal
 from .operator_plan import ComputedPlan, OperatorPlan
 from .plan import H, InSteps, Links, Plan
 from .scopes import thread
@@ -60,6 +61,10 @@ def invoke(
 
     links = live_links(inputs) if scopes.recording else None
     serial = next_serial()
+    if scopes.journal is not None:
+        offered = () if out is None or type(callee) is GraphFunction else [x._array for x in out]
+        call = Invocation(callee, tuple(arrays), links, offered, view_at, device, site, serial)
+        return _journaled(scopes.journal, plan, call, arrays, kind, out)
     if scopes.dry_run is None:
         results = plan.run(callee, arrays, links, out, view_at, serial, site)
     else:
@@ -68,6 +73,23 @@ def invoke(
     if links is None and out is None and plan.visible == 1:
         return [kind._wrap(results[0])]
     return _noted(plan, callee, links, arrays, results, kind, out, serial, site)
+
+
+def _journaled(
+    journal: Journal,
+    plan: Plan,
+    call: Invocation,
+    arrays: list[Array],
+    kind: type[H],
+    out: Sequence[H] | None,
+) -> Sequence[H]:
+    callee, _, links, _, view_at, _, site, serial = call
+    journal.calling(call)
+    results = plan.run(callee, arrays, links, out, view_at, serial, site)
+    history.remember(serial, callee, site, arrays, results)
+    handles = _noted(plan, callee, links, arrays, results, kind, out, serial, site)
+    journal.called(call, handles)
+    return handles
 
 
 def _make_plan(

@@ -36,13 +36,19 @@ def run_python(
     op: Op, inputs: Sequence[Array], outputs: Sequence[Array], operation: Operation | None
 ) -> None:
     """Call an operator written in Python. What it pushes in turn is its own affair."""
-    observer = thread.scopes.observer
+    observer, journal = thread.scopes.observer, thread.scopes.journal
+
+    def call() -> None:
+        op.call(inputs, outputs)
+        if journal is not None:
+            journal.python_ran(op, inputs, outputs)
+
     awaited = () if op.only_pushes else (*inputs, *outputs)
     for array in awaited[: len(inputs)]:  # a failure upstream must not pass for a value
         engine.wait_to_read(array.storage)
-    with changed(recording=False, observer=None, history=deque(maxlen=64)):
+    with changed(recording=False, observer=None, journal=None, history=deque(maxlen=64)):
         if operation is None or observer is None:
-            op.call(inputs, outputs)
+            call()
             return
         operation.pushed = time.perf_counter()
         observer.pushed(operation)
@@ -51,7 +57,7 @@ def run_python(
                 engine.wait_to_write(array.storage)
             observer.starting(operation)
             operation.started = time.perf_counter()
-            op.call(inputs, outputs)
+            call()
             for array in awaited:
                 engine.wait_to_read(array.storage)
         except Exception as error:

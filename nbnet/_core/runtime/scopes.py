@@ -16,6 +16,7 @@ from ..ir.spec import CPU, Device
 if TYPE_CHECKING:
     from .events import Observer
     from .history import Call
+    from .journal import Journal
 
 T = TypeVar("T")
 
@@ -30,6 +31,8 @@ class Scopes:
     tracing: Any = None  # what a block's code is being traced into, while it runs on Symbols
     phase: str = "forward"  # "update" inside an optimizer
     observer: "Observer | None" = None
+    journal: "Journal | None" = None
+    patches: tuple[Any, ...] = ()  # those of `debug.patch` that are in force
     # While this is set nothing runs, and results have a shape but no values. See `acting`.
     dry_run: Callable[[Any], Any] | None = None
     history: "deque[Call]" = field(default_factory=lambda: deque(maxlen=_RECENT_CALLS))
@@ -102,7 +105,7 @@ def acting(owner: T) -> T:
 
 def aside() -> changed:
     """For work that is no step of the model, even if a call of the model sets it off."""
-    return changed(recording=False, observer=None, block=None, dry_run=None)
+    return changed(recording=False, observer=None, journal=None, block=None, dry_run=None)
 
 
 def here() -> Site:

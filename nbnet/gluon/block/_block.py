@@ -119,6 +119,9 @@ class Block:
                     if _replaces(new := hook(self, args)):
                         args = new if isinstance(new, tuple) else (new,)
             result = self.forward(*args)
+            if scopes.patches:
+                for patch in scopes.patches:
+                    result = patch.after(self, result)
             if self._forward_hooks:
                 for hook in list(self._forward_hooks.values()):
                     if _replaces(new := hook(self, args, result)):

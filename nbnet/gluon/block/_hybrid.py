@@ -162,7 +162,7 @@ class HybridBlock(Block):
         if isinstance(first, Symbol):
             return self._forward_symbols(x, *args)
         device = first._array.storage.device
-        if self._active:
+        if self._active and not (scopes.patches and self._hides(scopes.patches)):
             return self._forward_graph((x, *args), device)
         params = {}
         for name, each in self._reg_params.items():
@@ -177,6 +177,9 @@ class HybridBlock(Block):
             return self.hybrid_forward(nd, x, *args, **params)
         with Context(*device):  # so that the arrays that it makes are beside its input
             return self.hybrid_forward(nd, x, *args, **params)
+
+    def _hides(self, patches: Sequence[Any]) -> bool:
+        return any(patch.is_inside(self) for patch in patches)
 
     def _first_array(self, args: Sequence[Any]) -> Any:
         leaves: list[Any] = []
@@ -214,7 +217,9 @@ class HybridBlock(Block):
         ready = [each._arrays[device] for each in trace.parameters if device in each._arrays]
         is_ready = len(ready) == len(trace.parameters)
         inputs += ready if is_ready else self._prepare(trace.parameters, args, device)
-        if self._op_hook is not None and acting(self) is self:
+        if patches := [x for x in thread.scopes.patches if x.target is self and x.node]:
+            outputs = patches[0].run_graph(function.written(), inputs, device)
+        elif self._op_hook is not None and acting(self) is self:
             watch = _watch_for(*self._op_hook)
             outputs = watch.forward(function.binding.graph(trace.graph), inputs, device)
         else:

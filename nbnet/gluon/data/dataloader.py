@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from ... import ndarray as nd
 from ..._core import ArgumentError, ShapeError, changed, here, thread
 from ..._core.events import notice
+from ..._frontend.nesting import CONTAINERS, leaves
 from ...context import cpu_pinned
 from ...ndarray import NDArray
 from ...util import is_np_array
@@ -51,9 +53,10 @@ def _as_numpy_arrays(data: Any) -> Any:
 
 
 def _load(dataset: Any, batchify: Callable[..., Any], indices: Sequence[int]) -> Any:
-    with changed(recording=False, observer=None):  # fetching samples is no step of the model
+    """The indices and their batch. Fetching samples is no step of the model."""
+    with changed(recording=False, observer=None, journal=None):
         batch = stacked_at_once(dataset, indices) if batchify is default_batchify_fn else None
-        return batchify([dataset[index] for index in indices]) if batch is None else batch
+        return indices, batchify([dataset[index] for index in indices]) if batch is None else batch
 
 
 class DataLoader:
@@ -121,7 +124,7 @@ class DataLoader:
     def __iter__(self) -> Iterator[Any]:
         batches, self._started = self._started or self._start(), None
         with contextlib.closing(batches):
-            yield from map(self._finish, batches)
+            yield from itertools.starmap(self._finish, batches)
         if self._auto_reload:
             self.refresh()
 
@@ -146,7 +149,9 @@ class DataLoader:
         workers = kind(load, self._num_workers, self._timeout)
         return workers.in_order(self._batch_sampler, self._prefetch)
 
-    def _finish(self, batch: Any) -> Any:
+    def _finish(self, indices: Sequence[int], batch: Any) -> Any:
+        if (journal := thread.scopes.journal) is not None:
+            journal.fetched([each._array for each in leaves(batch, NDArray, CONTAINERS)], indices)
         if thread.scopes.observer is not None:
             parts = batch if isinstance(batch, list | tuple) else [batch]
             if any(getattr(part, "dtype", None) is np.float64 for part in parts):

@@ -1,0 +1,162 @@
+"""The log: records of plain numbers, a page for each iteration, and the forms that they refer to.
+
+A slot is the number of a storage. What no logged call computed is given to its slot as a value.
+A stretch of pages starts from no slots at all, which is all that there is to a checkpoint.
+"""
+
+import marshal
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._core import Device, Label, Site, Spec
+
+Ref = tuple[int, int]  # a slot, and an offset in it
+# On the tape: (serial, output) of a call, (-slot, offset) of a leaf's gradient, or FREED_LINK.
+LoggedLink = tuple[int, int] | None
+FREED_LINK = (0, 0)
+Gave = tuple[tuple[int, ...], ...]  # the values that each Python operator wrote
+
+
+class View(NamedTuple):
+    """All of an array but its place."""
+
+    spec: Spec
+    label: Label | None
+    device: Device
+
+
+@dataclass(eq=False)
+class Form:
+    """What a call has in common with the same call of other iterations."""
+
+    number: int
+    callee: Any  # an Op, a GraphFunction, or None for a backward pass. It runs no user code
+    site: Site
+    phase: str
+    training: bool
+    device: Device
+    inputs: tuple[View, ...]
+    destinations: tuple[View, ...]
+
+
+class Given(NamedTuple):
+    slot: int
+    value: int
+    device: tuple[str, int]
+
+    @property
+    def reads(self) -> list[int]:
+        return []
+
+    @property
+    def writes(self) -> list[int]:
+        return [self.slot]
+
+
+class Call(NamedTuple):
+    form: int
+    serial: int
+    scalars: tuple[Any, ...]
+    seeds: tuple[int, ...]
+    inputs: tuple[Ref, ...]
+    links: tuple[LoggedLink, ...] | None  # None unless it was recorded
+    outputs: tuple[Ref, ...]
+    changed: tuple[int, ...]  # the slots that it wrote to, and whose old values count
+    view_at: int | None
+    gave: Gave
+
+    @property
+    def reads(self) -> list[int]:
+        return [*(slot for slot, _ in self.inputs), *self.changed]
+
+    @property
+    def writes(self) -> list[int]:
+        made = () if self.view_at is not None else self.outputs
+        return [*(slot for slot, _ in made), *self.changed]
+
+
+class Backward(NamedTuple):
+    form: int
+    inputs: tuple[Ref, ...]  # the heads, and then the gradients of those that are `weighted`
+    links: tuple[LoggedLink, ...]
+    weighted: tuple[bool, ...]
+    outputs: tuple[Ref, ...]
+    leaves: tuple[tuple[int, int], ...]  # whose gradient each output gets
+    adds: tuple[bool, ...]
+    changed: tuple[int, ...]
+    taps: tuple[tuple[tuple[int, int], tuple[int, int]], ...]  # results that became leaves
+    retains_graph: bool
+    gave: Gave
+
+    @property
+    def reads(self) -> list[int]:
+        return [*(slot for slot, _ in self.inputs), *self.changed]
+
+    @property
+    def writes(self) -> list[int]:
+        return [slot for slot, _ in self.outputs]
+
+
+Record = Given | Call | Backward
+_KINDS: tuple[Any, ...] = (Given, Call, Backward)
+
+
+def values_in(record: Record) -> Iterator[int]:
+    if isinstance(record, Given):
+        yield record.value
+    else:
+        for values in record.gave:
+            yield from values
+
+
+class Page(NamedTuple):
+    """One iteration, and the state that Python had before it."""
+
+    records: list[Record]
+    indices: tuple[tuple[int, ...], ...]  # in the data set, of each batch that it used
+    random: tuple[int, int]  # the value that holds the generator's words, and its position
+    optimizers: tuple[Any, ...]
+
+    def plain(self) -> tuple[Any, ...]:
+        return [(_KINDS.index(type(each)), *each) for each in self.records], *self[1:]
+
+    @staticmethod
+    def from_plain(plain: Any) -> "Page":
+        return Page([_KINDS[kind](*fields) for kind, *fields in plain[0]], *plain[1:])
+
+
+@dataclass
+class Contents:
+    """All of a stretch that can leave the memory."""
+
+    packed: list[bytes] = field(default_factory=list)
+    values: dict[int, np.ndarray] = field(default_factory=dict)  # as bytes
+    # By the slot of its gradient, the name of each parameter and of its block.
+    parameters: dict[int, tuple[str, str]] = field(default_factory=dict)
+
+    def add(self, page: Page) -> int:
+        """Returns the bytes that it takes."""
+        self.packed.append(marshal.dumps(page.plain()))
+        return len(self.packed[-1])
+
+    def page(self, index: int) -> Page:
+        return Page.from_plain(marshal.loads(self.packed[index]))
+
+
+@dataclass(eq=False)
+class Stretch:
+    """Iterations that are replayed from one checkpoint, and are kept or dropped together."""
+
+    first: int
+    count: int = 0
+    nbytes: int = 0
+    forms: dict[int, Form] = field(default_factory=dict)
+    contents: Contents | None = field(default_factory=Contents)  # None while it is on disk
+    is_dropped: bool = False
+
+    @property
+    def iterations(self) -> range:
+        return range(self.first, self.first + self.count)

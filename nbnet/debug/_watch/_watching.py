@@ -1,0 +1,198 @@
+"""`watch`, and the way of each finished page into the archive."""
+
+import contextlib
+import numbers
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ..._core import BYTE, ArgumentError, MXNetError, changed, engine, thread
+from ..._core.events import interrupts_held
+from ._analyst import Analyst
+from ._archive import Archive
+from ._history import History
+from ._log import Page, Stretch
+from ._objective import mean_of
+from ._pages import Finished
+from ._replay import apart
+from ._restoring import restore
+from ._scribe import Scribe
+
+BUDGET_BYTES = 1 << 30
+_FORM_BYTES = 1000
+_VALUE_BYTES = 200  # besides its contents
+_LOOP_CHECKED_EVERY = 10
+_FAILED = "An operator failed in it."
+_NOT_WHOLE = "Its backward pass went through calls that were made before its checkpoint."
+
+
+class Watcher:
+    def __init__(self, budget: float) -> None:
+        self.archive = archive = Archive(budget)
+        self.scribe = scribe = Scribe(budget, archive.names, self._finished)
+        self.on_iteration: Callable[[], None] = lambda: None
+        self.is_open, self._has_concluded = True, False
+        self._analyst = Analyst(archive, scribe.upkeep, scribe.optimizers)
+        self._waiting: deque[Finished] = deque()
+        self._stretch = Stretch(0)
+        self._words: tuple[object, int] = None, 0  # of the generator, and their value's number
+        self._newest_form = -1
+        self._has_warned = False
+
+    def _finished(self, page: Finished) -> None:
+        """It is filed one iteration later, when nothing has to wait for its values."""
+        self._waiting.append(page)
+        self._file(leaving=1)
+        with self._guarded():
+            self.on_iteration()
+
+    def catch_up(self) -> None:
+        """Before anyone looks at the history."""
+        if self.is_open and thread.scopes.journal is self.scribe:
+            if self.scribe.pages.progress.has_updated and self.scribe.pages.has_optimizer:
+                self.scribe.pages.turn()
+            self._file(leaving=0)
+        elif not self.is_open:
+            self._file(leaving=0)
+
+    def conclude(self) -> None:
+        """Before anyone looks at its statistics or its findings."""
+        with self._guarded():
+            self._analyst.check_loop()
+            self._analyst.measure_opening()
+            if not self.is_open and not self._has_concluded:
+                self._analyst.finish()
+                self._has_concluded = True
+
+    def close(self, has_failed: bool) -> None:
+        pages, self.is_open, self.on_iteration = self.scribe.pages, False, lambda: None
+        is_by_hand = pages.progress.has_swept and not (pages.has_optimizer or has_failed)
+        if pages.progress.has_updated or is_by_hand:
+            pages.turn(is_last=True)
+        self.scribe.close()
+        self._file(leaving=0)
+
+    def restore(self, iteration: int) -> None:
+        restore(self.archive, self.scribe, iteration)
+
+    @contextlib.contextmanager
+    def _guarded(self) -> Iterator[None]:
+        """A fault in looking at the run must not end it."""
+        try:
+            with apart():
+                yield
+        except Exception as error:
+            if not self._has_warned:
+                self._has_warned = True
+                message = f"debug.watch may miss findings, as a check failed: {error!r}"
+                warnings.warn(message, RuntimeWarning, stacklevel=1)
+
+    def _file(self, leaving: int) -> None:
+        while len(self._waiting) > leaving:
+            page = self._waiting[0]
+            heads = page.progress.terms or page.progress.other_terms
+            with changed(observer=None):
+                for array in (*page.draft.values.values(), *heads):
+                    engine.wait_for_writer(array.storage)
+            if page.begins_stretch:
+                self._end_stretch()
+            terms = [head.view() for head in heads if head.storage.failure is None]
+            loss = mean_of(terms) if len(terms) == len(heads) else np.nan
+            stream = self._analyst.stream(tuple(page.progress.steppers))
+            with interrupts_held():
+                self._waiting.popleft()
+                self._store(page, has_failed=len(terms) < len(heads))
+                self.archive.streams.append(stream.number)
+                self.archive.losses.append(loss)
+            with self._guarded():
+                if len(terms) == len(heads):
+                    stream.losses.note(page.iteration, loss, terms)
+                if page.iteration % _LOOP_CHECKED_EVERY == 0:
+                    self._analyst.check_loop()
+            self._make_room()
+
+    def _end_stretch(self) -> None:
+        if self._stretch.count:
+            with self._guarded():
+                self._analyst.measure_opening()
+                self._analyst.check_progress()
+
+    def _store(self, page: Finished, has_failed: bool) -> None:
+        shelf, draft, progress = self.archive.shelf, page.draft, page.progress
+        if page.begins_stretch:
+            self._stretch, self._words = Stretch(page.iteration), (None, 0)
+            shelf.stretches.append(self._stretch)
+        stretch, contents = self._stretch, self._stretch.contents
+        is_cut_short = stretch.first + stretch.count < page.iteration
+        if (
+            contents is None
+            or is_cut_short
+            or any(x.storage.failure for x in draft.values.values())
+        ):
+            return
+        values = {n: array.view().reshape(-1).view(BYTE) for n, array in draft.values.items()}
+        _, (*words, position), _ = progress.random
+        if words != self._words[0]:
+            self._words = words, next(self.scribe.slots.numbers)
+            values[self._words[1]] = np.array(words, np.uint32).view(BYTE)
+        if has_failed or not progress.is_whole:
+            shelf.gaps[page.iteration] = _FAILED if has_failed else _NOT_WHOLE
+        contents.values.update(values)
+        contents.parameters.update(draft.parameters)
+        stretch.forms.update(draft.forms)
+        new_forms = [number for number in draft.forms if number > self._newest_form]
+        self._newest_form = max(new_forms, default=self._newest_form)
+        random = self._words[1], position
+        stretch.nbytes += contents.add(
+            Page(draft.records, tuple(draft.indices), random, progress.optimizers)
+        )
+        stretch.nbytes += sum([each.nbytes + _VALUE_BYTES for each in values.values()])
+        stretch.nbytes += _FORM_BYTES * len(new_forms)
+        stretch.count += 1
+
+    def _make_room(self) -> None:
+        archive, stretch = self.archive, self._stretch
+        if (
+            not stretch.is_dropped
+            and stretch.nbytes + archive.reserved_bytes > archive.shelf.budget
+        ):
+            with self._guarded():
+                self._analyst.measure_opening()
+            archive.shelf.drop(stretch)
+            if self.scribe.pages.first == stretch.first:
+                self.scribe.slots.copies_values = False
+        archive.shelf.fit(archive.reserved_bytes)
+
+
+def watch(budget_bytes: int = BUDGET_BYTES) -> contextlib.AbstractContextManager[History]:
+    """Keep the history of the training that this thread does inside `with`.
+
+    It changes no bit of the training. Its checkpoints, its log and its statistics together take
+    at most `budget_bytes`, most of it in a temporary folder.
+    """
+    if isinstance(budget_bytes, bool) or not isinstance(budget_bytes, numbers.Real):
+        raise ArgumentError(
+            f"watch takes only `budget_bytes`, a number, and not {budget_bytes!r:.60}. Write "
+            "`with debug.watch() as history:`, and the training under it."
+        )
+    if not budget_bytes >= 0:
+        raise ArgumentError(f"`budget_bytes` must be 0 or more, not {budget_bytes!r}.")
+    return _watching(budget_bytes)
+
+
+@contextlib.contextmanager
+def _watching(budget: float) -> Iterator[History]:
+    if thread.scopes.journal is not None:
+        raise MXNetError("This code is being watched already. One debug.watch() sees all of it.")
+    watcher, has_failed = Watcher(budget), True
+    history = History(watcher.archive, watcher)
+    history._show_live()
+    try:
+        with changed(journal=watcher.scribe):
+            yield history
+        has_failed = False
+    finally:
+        watcher.close(has_failed)
+        history._end_live()
