@@ -94,7 +94,7 @@ def _block_levels(vertex: Vertex, main: str | None) -> list[_Level]:
         elif depth:
             bare = depth == 1 and vertex.root == main
             title, caption = scope.key if bare else f"{title}.{scope.key}", scope.key
-        module = type(scope.owner()).__module__
+        module = getattr(scope.owner(), "__module__", "")
         is_layer = module.startswith(_LAYER_MODULES) and not scope.kind.endswith("Sequential")
         levels.append(_Level(title, caption, scope.kind, scope.path, is_layer))
     return levels[1:] if vertex.root == main else levels

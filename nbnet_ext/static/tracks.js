@@ -120,7 +120,7 @@ export class Tracks {
     const badge = (x, y, r) => [svg("circle", { cx: x, cy: y, r }), label(x, y + 3.7, "middle", "!")];
     return this.timeline.run.findings.filter(({ at }) => this.shows(at)).map(({ at, block, kind }) => {
       const x = this.x(at), row = block === null ? -1 : blocks.findIndex((name) => isIn(block, name) || isIn(name, block));
-      return svg("g", { class: "flag", "data-kind": kind }, tooltip(`${kind} at iteration ${at}`),
+      return svg("g", { class: "problem", "data-kind": kind }, tooltip(`${kind} at iteration ${at}`),
         svg("path", { d: `M${x} 16V${TRACK.bottom + 6}M${x} ${TRACK.heat}V${this.end}` }), badge(x, 10, 7.5),
         row >= 0 && badge(x, TRACK.heat + (row + 0.5) * this.rowHeight - 0.5, 6.5));
     });

@@ -1,7 +1,6 @@
 """The forms of calls as JSON. Operators are stored by name, so a file holds no code."""
 
 import base64
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,12 +53,14 @@ class Writer:
     def _scope(self, scope: Scope | None) -> int | None:
         if scope is None or scope in self._numbers:
             return self._numbers.get(scope)
-        block = scope.owner() if scope.parent is None else None
-        parameters = {} if block is None else block._collect_params_with_prefix()
+        block = scope.owner()
+        parameters = getattr(block, "_reg_params", {})
+        if block is not None and scope.parent is None:
+            parameters = block._collect_params_with_prefix()
         held = [[path, self._label(x._label), x.grad_req] for path, x in parameters.items()]
         key = scope.key if scope.parent else self._names.roots.get(scope, scope.key)
         entry = [key, scope.kind, scope.title, _source(scope.source), self._scope(scope.parent)]
-        return self._entered("scopes", scope, [*entry, held])
+        return self._entered("scopes", scope, [*entry, getattr(block, "__module__", ""), held])
 
     def _graph(self, function: GraphFunction, site: Site) -> int:
         if (key := (function.graph, function.key[1:], site.source)) in self._numbers:
@@ -135,12 +136,17 @@ class _SavedParameter(NamedTuple):
     def _label(self) -> Label:
         return self.label
 
+    @property
+    def name(self) -> str:
+        return self.label.name
 
-@dataclass(eq=False)
+
 class _SavedBlock:
     """As much of a Block as a Run asks about."""
 
-    parameters: dict[str, _SavedParameter] = field(default_factory=dict)
+    def __init__(self, module: str, parameters: dict[str, _SavedParameter]) -> None:
+        self.__module__, self.parameters = str(module), parameters
+        self._reg_params = {path: each for path, each in parameters.items() if "." not in path}
 
     def _collect_params_with_prefix(self) -> dict[str, _SavedParameter]:
         return self.parameters
@@ -150,8 +156,10 @@ class Reader:
     def __init__(self, tables: dict[str, list[Any]], names: Names) -> None:
         self._labels = [Label(str(name), str(role)) for name, role in tables["labels"]]
         self._scopes: list[Scope] = []
-        for key, kind, title, source, parent, held in tables["scopes"]:
-            block = _SavedBlock({p: _SavedParameter(self._labels[n], req) for p, n, req in held})
+        for key, kind, title, source, parent, module, held in tables["scopes"]:
+            block = _SavedBlock(
+                module, {p: _SavedParameter(self._labels[n], req) for p, n, req in held}
+            )
             scope = Scope(
                 str(key),
                 str(kind),

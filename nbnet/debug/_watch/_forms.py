@@ -1,10 +1,11 @@
 """Finding the form of a call, which most likely an earlier call had."""
 
 import itertools
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
-from ..._core import Array, BoundedCache, Device, Site, thread
+from ..._core import Array, Device, Site, thread
 from ..._core.graphs import GraphFunction
 from ._log import Form, View
 from ._names import Names
@@ -14,7 +15,7 @@ from ._stand_ins import title_of, without_user_code
 class Forms:
     def __init__(self, names: Names) -> None:
         self._names, self._numbers = names, itertools.count()
-        self._known: BoundedCache[tuple, Form] = BoundedCache(1 << 14)
+        self._known: weakref.WeakValueDictionary[tuple, Form] = weakref.WeakValueDictionary()
 
     def of(
         self, callee: Any, site: Site, device: Device, inputs: Sequence[Array], out: Sequence[Array]
@@ -29,7 +30,8 @@ class Forms:
             modes = scopes.phase, scopes.training
             number = next(self._numbers)
             form = Form(number, callee, site, *modes, device, _views(inputs), _views(out))
-            self._known.keep(found, form)
+            form.model = site.scope and site.scope.chain[0].owner()
+            self._known[found] = form
         return form
 
 

@@ -14,6 +14,7 @@ _FLAT_SHARE = 0.75
 _VANISHED, _STILL = 1e-5, 1e-5  # of the last layer's gradient; of the weights, in one update
 _EXPLODED, _GROWN = 1e4, 300
 _LEAST_DEPTH = 4
+_UNKNOWN = (math.nan,) * 3
 
 
 class LayerChecks:
@@ -21,14 +22,15 @@ class LayerChecks:
 
     def __init__(self) -> None:
         self.latest: Measurement | None = None
-        self.largest_update = 0.0  # as a ratio, of any parameter so far
+        self.largest_update = 0.0  # as a ratio, of any layer's weights so far
         self._at = -1
         self._first: Measurement | None = None
         self._largest_gradient = 0.0
 
     def note(self, at: int, now: Measurement, is_improving: bool) -> Iterator[TrainingFinding]:
         """The likeliest cause comes first."""
-        ratios = [numbers[2] for numbers in now.parameters.values() if numbers[2] >= 0]
+        weights = [now.parameters.get(each.parameter, _UNKNOWN) for each in now.layers]
+        ratios = [numbers[2] for numbers in weights if numbers[2] >= 0]  # biases start at 0
         self.largest_update = max([self.largest_update, *ratios] if ratios else [math.inf])
         self._first = self._first or now
         yield from self._exploding(at, now)
@@ -107,7 +109,7 @@ def _starved(measurement: Measurement) -> Layer | None:
     if len(layers) < _LEAST_DEPTH:
         return None
     first, last = layers[0], layers[-1]
-    ratio = measurement.parameters.get(first.parameter, (0, 0, math.nan))[2]
+    ratio = measurement.parameters.get(first.parameter, _UNKNOWN)[2]
     is_starved = first.output.grad_norm < _VANISHED * last.output.grad_norm
     return first if is_starved and not ratio > _STILL else None
 

@@ -40,6 +40,7 @@ class Form:
     device: Device
     inputs: tuple[View, ...]
     destinations: tuple[View, ...]
+    model: Any = None  # the outermost block, which a Run asks for the names of its parts
 
 
 class Given(NamedTuple):

@@ -17,7 +17,7 @@ from ._archive import Archive
 from ._culprits import Batch
 from ._finding import TrainingFinding, listed
 
-_WINDOW = 100
+_WINDOW, _LATEST = 100, 25  # a jump must stand out of the first, or with odd data of the second
 _VERDICT_AFTER = 5  # iterations, for a jump that no sample explains
 _CALM_FOR = 10
 _AFTERMATH = 25  # iterations in which a NaN is put down to what shook the run
@@ -83,11 +83,12 @@ class LossChecks:
     def _check_jump(self, at: int, loss: float, terms: list[np.ndarray]) -> bool:
         """Returns whether samples explain one."""
         recent = self._recent
-        if not recent or loss <= (highest := max(recent)):
+        latest = list(recent)[-_LATEST:]
+        if not latest or loss <= (highest := max(latest)):
             return False
-        usual = statistics.median(recent)
-        excess, spread = loss - usual, highest - usual
-        if excess <= 3 * spread or excess <= (2 if len(recent) >= 8 else 20) * abs(usual):
+        usual = statistics.median(latest)
+        excess, spread = loss - usual, max(recent) - usual
+        if excess <= max(2.5 * (highest - usual), (2 if len(recent) >= 8 else 20) * abs(usual)):
             return False
         rows = _joined(terms)
         batch, before = (

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._core import CPU, Array, Handle, Leaf, Link, Req, SparseArray, here, live_links, thread
 from ..._core.events import BackwardPass, Invocation, next_seed
-from ..._core.graphs import GraphFunction
+from ..._core.graphs import GraphFunction, infer_outputs
 from ..._core.operators import NumpyCall, Op
 from ._forms import Forms
 from ._log import FREED_LINK, Backward, Call, LoggedLink, Ref
@@ -16,12 +16,11 @@ from ._names import Names
 from ._objective import Objective
 from ._optimizers import Optimizers
 from ._pages import Finished, Pages
-from ._slots import Draft, Slot, Slots
+from ._slots import DATA_SET_BYTES, Draft, Slot, Slots
 from ._upkeep import Upkeep
 
 _NUMBERS = frozenset((int, float, bool))
 _PICKING = frozenset(("_getitem", "take", "slice", "slice_axis", "gather_nd", "_npi_take"))
-_DATA_SET_BYTES = 1 << 16
 
 
 class Scribe:
@@ -41,8 +40,8 @@ class Scribe:
         self._backward: Backward
 
     def close(self) -> None:
-        """Let go of all that only logging needs."""
-        self.slots.draft, self._forms = Draft(), Forms(self._names)
+        """Let go of what came after the last iteration."""
+        self.slots.draft = Draft()
 
     # ---- Calls
 
@@ -81,12 +80,13 @@ class Scribe:
             return False
         if isinstance(call.callee, NumpyCall):  # no file could say which function it calls
             return True
-        if call.view_at is None and call.callee.name not in _PICKING:
+        if call.callee.name not in _PICKING or call.callee.dynamic_shape:
             return False
         source = call.inputs[0]
-        if source.label is not None or self.slots.is_known(self._inputs[0], source.storage):
+        if source.label is not None or source.spec.nbytes <= DATA_SET_BYTES:
             return False
-        return source.spec.nbytes > _DATA_SET_BYTES
+        part = infer_outputs(call.callee, [array.spec for array in call.inputs])[0]
+        return self.slots.is_picked_from(self._inputs[0], part)
 
     def _written_into(self, array: Array) -> Slot | None:
         """The slot of a destination, which is in the log now, if its old values count."""

@@ -11,6 +11,7 @@ from ..._core import BYTE, CPU, Array, Spec, Storage, changed
 from ..._core.events import Entry, deliver
 from ._log import Form, Given, Record, Ref
 
+DATA_SET_BYTES = 1 << 16
 _ABSENT = Array.adopt(np.empty(0, BYTE), Spec.of_bytes(0), CPU)
 
 
@@ -20,6 +21,7 @@ class Slot:
     storage: "weakref.ref[Storage]"
     version: int = -1  # of the storage, at which a replay has the same values
     epoch: int = -1  # the stretch in which that is so
+    given_version: int = -1  # at which its values came from outside
     is_parameter: bool = False
     is_gradient: bool = False
     follows_gradient: bool = False  # it was computed from one, as a momentum is
@@ -85,18 +87,27 @@ class Slots:
     def read(self, array: Array, slot: Slot, is_changed: bool = False) -> Ref:
         """Where a replay will find `array`, which is given if it would not."""
         storage = array.storage
-        if self.is_known(slot, storage):
-            self.draft.slots[slot.number] = slot
-        elif array.spec.nbytes < storage.nbytes and not is_changed:  # such as rows of a data set
+        is_part, is_known = array.spec.nbytes < storage.nbytes, self.is_known(slot, storage)
+        if is_part and not is_changed and (not is_known or self.is_picked_from(slot, array.spec)):
             given = Given(next(self.numbers), self.keep(array), tuple(storage.device))  # type: ignore[arg-type]
             self.draft.records.append(given)
             return given.slot, 0
+        if is_known:
+            self.draft.slots[slot.number] = slot
         else:
             self.draft.records.append(self.given(slot, storage))
             self.know(slot, storage)
         return slot.number, array.offset
 
+    def is_picked_from(self, slot: Slot, part: Spec) -> bool:
+        """Whether `part` is a few rows of a data set, which is not worth keeping for them."""
+        if (storage := slot.storage()) is None or slot.is_parameter:
+            return False
+        is_computed = self.is_known(slot, storage) and slot.given_version != storage.version
+        return not is_computed and storage.nbytes > max(DATA_SET_BYTES, 8 * part.nbytes)
+
     def given(self, slot: Slot, storage: Storage) -> Given:
+        slot.given_version = storage.version
         return Given(slot.number, self.keep(whole(storage)), tuple(storage.device))  # type: ignore[arg-type]
 
     def keep(self, array: Array) -> int:

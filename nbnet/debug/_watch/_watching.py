@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..._core import BYTE, ArgumentError, MXNetError, changed, engine, thread
+from ..._core import BYTE, ArgumentError, Array, MXNetError, changed, engine, thread
 from ..._core.events import interrupts_held
 from ._analyst import Analyst
 from ._archive import Archive
@@ -68,8 +68,14 @@ class Watcher:
 
     def close(self, has_failed: bool) -> None:
         pages, self.is_open, self.on_iteration = self.scribe.pages, False, lambda: None
-        is_by_hand = pages.progress.has_swept and not (pages.has_optimizer or has_failed)
-        if pages.progress.has_updated or is_by_hand:
+        is_swept = pages.progress.has_swept
+        is_by_hand = is_swept and not (pages.has_optimizer or has_failed)
+        # A NaN often ends training before the update, as when gradients are clipped.
+        if (
+            pages.progress.has_updated
+            or is_by_hand
+            or (is_swept and _is_lost(pages.progress.terms))
+        ):
             pages.turn(is_last=True)
         self.scribe.close()
         self._file(leaving=0)
@@ -164,6 +170,12 @@ class Watcher:
             if self.scribe.pages.first == stretch.first:
                 self.scribe.slots.copies_values = False
         archive.shelf.fit(archive.reserved_bytes)
+
+
+def _is_lost(heads: list[Array]) -> bool:
+    for head in heads:
+        engine.wait_for_writer(head.storage)
+    return not all(head.storage.failure or np.isfinite(head.view()).all() for head in heads)
 
 
 def watch(budget_bytes: int = BUDGET_BYTES) -> contextlib.AbstractContextManager[History]:

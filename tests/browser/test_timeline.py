@@ -1,0 +1,117 @@
+"""From a spike on the timeline to the backward pass and the sample behind it."""
+
+import os
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.test_plug_in import forget_widgets_complaint
+from tests.browser.viewer import LEAST_CONTRAST, Viewer
+
+pytestmark = pytest.mark.browser
+
+TRAINING = """
+    import time
+    random, grid = np.random.default_rng(0), np.indices((16, 16))
+    labels = random.integers(3, size=1280)
+    shapes = np.stack([abs(grid[0] - 8) < 2, abs(grid[1] - 8) < 2, abs(grid[0] - grid[1]) < 2])
+    images = (shapes[labels] + random.normal(0, 0.8, (1280, 16, 16)))[:, None].astype("float32")
+    broken = images.copy()
+    broken[1000], labels[1000] = 1000 * shapes[2], 0
+
+    def fit(images, pause=lambda: None):
+        layers = nn.Flatten(), nn.Dense(24, "relu"), nn.Dense(16, "relu"), nn.Dense(3)
+        net = ready(chain(*layers), hybridize=True)
+        trainer, loss_of = gluon.Trainer(net.collect_params(), "adam"), gluon.loss.SoftmaxCELoss()
+        with debug.watch() as history:
+            for x, y in gluon.data.DataLoader(gluon.data.ArrayDataset(images, labels), 16):
+                with autograd.record():
+                    loss = loss_of(net(x), y)
+                loss.backward()
+                trainer.step(16)
+                pause()
+        return history
+"""
+
+
+def shoot(locator, name):
+    if folder := os.environ.get("NBNET_SCREENSHOTS"):
+        locator.screenshot(path=f"{folder}/{name}.png")
+
+
+def click_the_spike(output):
+    box = output.locator('.problem[data-kind="loss_spike"] circle').first.bounding_box()
+    output.page.mouse.click(box["x"] + box["width"] / 2 + 1, box["y"] + 30)
+
+
+def test_a_click_on_the_spike_opens_its_backward_pass_and_its_sample(notebook, theme):
+    output = notebook.run(f"{TRAINING}    history = fit(broken); history")
+    timeline = output.locator(".history")
+    expect(timeline.locator(".mode")).to_have_text("Replay")
+    expect(timeline).to_have_count(1)
+    expect(timeline.locator(".cells [data-block]")).to_have_count(5)
+    expect(timeline.locator(".finding")).to_contain_text("sample 1000 of the data set")
+    timeline.scroll_into_view_if_needed()
+    click_the_spike(output)
+    expect(timeline.locator("h3")).to_have_text("Iteration 62")
+    guilty = timeline.locator(".sample.guilty")
+    expect(guilty).to_contain_text("Row 8 · sample 1000")
+    corners = "c => [0, 15].map(x => c.getContext('2d').getImageData(x, 0, 1, 1).data[0])"
+    assert guilty.locator("canvas").evaluate(corners) == [255, 0]  # the diagonal
+
+    viewer = Viewer(output, "Replay")
+    expect(viewer.title).to_contain_text("net[1]")
+    last = int(re.search(r"\d+", viewer.position.inner_text())[0])
+    viewer.press("ArrowLeft", "ArrowLeft")
+    expect(viewer.position).to_contain_text(f"Step {last - 2} of")
+    expect(viewer.locator(".announcer")).to_contain_text("backward of net[2]")
+    expect(viewer.locator(".maps canvas").first).to_be_visible()
+    assert timeline.evaluate(LEAST_CONTRAST)[0] >= 4.5
+    notebook.page.set_viewport_size({"width": 1440, "height": 1700})
+    shoot(output, f"timeline-{theme}")
+    notebook.page.set_viewport_size({"width": 1440, "height": 1100})
+
+
+def test_it_zooms_overlays_and_is_kept_without_a_kernel(lab):
+    lab.new_notebook()
+    lab.run("import numpy as np; from nbnet import gluon; from tests.debug.models import *")
+    cell = lab.add_cell(f"{TRAINING}    bad = fit(broken, lambda: time.sleep(0.04))")
+    lab.page.evaluate("void jupyterapp.commands.execute('notebook:run-cell')")
+    expect(cell.locator(".history .mode")).to_have_text("Training")
+    expect(cell.locator(".history .cells [data-block]").first).to_be_attached()
+    expect(cell.locator(".history .mode")).to_have_text("Replay")
+
+    output = lab.run("good = fit(images)")
+    output = lab.run("bad.overlay(good, ('broken', 'mended'))")
+    timeline = output.locator(".history")
+    expect(timeline.locator(".loss.stream0")).to_have_count(2)
+    timeline.scroll_into_view_if_needed()
+    box = timeline.locator(".tracks").bounding_box()
+    lab.page.mouse.move(box["x"] + box["width"] * 0.7, box["y"] + 80)
+    lab.page.mouse.down()
+    lab.page.mouse.move(box["x"] + box["width"] * 0.9, box["y"] + 80)
+    lab.page.mouse.up()
+    expect(timeline.locator(".tracks text", has_text=re.compile("^10$"))).to_have_count(1)
+    expect(timeline.locator(".tracks text", has_text=re.compile("^20$"))).to_have_count(0)
+    timeline.get_by_role("button", name="Gradient").click()
+    shoot(output, "overlay")
+    timeline.get_by_role("button", name="Show mended").click()
+    expect(timeline.locator(".toolbar")).to_contain_text("No findings")
+
+    lab.command("docmanager:save")
+    lab.stop_kernel()
+    lab.open_notebook(lab.name)
+    saved = lab.page.locator(".history").first
+    saved.locator(".finding").click()
+    expect(saved.locator(".mode")).to_have_text("Saved")
+    expect(saved.locator(".sample.guilty canvas")).to_be_visible()
+    expect(saved.get_by_role("status")).to_contain_text("needs the kernel")
+    forget_widgets_complaint(lab)
+
+
+def test_it_works_in_notebook_7(notebook_7):
+    output = notebook_7.run(f"{TRAINING}    history = fit(broken)")
+    expect(output.locator(".history .mode")).to_have_text("Replay")
+    output.locator(".finding").click()
+    expect(Viewer(output, "Replay").title).to_contain_text("net[1]")
