@@ -18,7 +18,7 @@ function drawSamplePart(part, index) {
   const isNumber = part.items?.length === 1;
   return html("div", null,
     part.as === "picture" ? samplePicture(part) : html("div", { class: ["items", "mono", part.as] }, part.items.map((item) => html("span", null, item))),
-    html("div", { class: "muted" }, index ? "with it" : "input", !isNumber && `: ${part.range}`));
+    html("div", { class: "muted" }, index ? ["label", "more"][index - 1] : "input", !isNumber && `: ${part.range}`));
 }
 
 export const drawSamples = (samples) => samples.length > 0 && html("div", { class: "samples" }, samples.map(({ row, index, guilty, parts }) =>

@@ -41,6 +41,9 @@ export class Tracks {
   y(loss) { return TRACK.bottom - ((this.isLog ? Math.log10(loss) : loss) - this.low) / (this.high - this.low) * (TRACK.bottom - TRACK.top - 8); }
   iterationAt(x) { return Math.min(Math.max(Math.floor((x - TRACK.left) / this.pitch) + this.start, this.start), this.stop - 1); }
 
+  /** As the debugger has it: `net[0].conv` for `0.conv`. */
+  titleOf(block) { return (/^\d/.test(block) ? `${this.heat.model}.${block}` : block).replace(/\.(\d+)(?=\.|$)/g, "[$1]"); }
+
   describe(at) {
     const point = this.curves[this.timeline.shown].flat().find(([each]) => each === at);
     return point ? `loss ${point[1] === null ? "NaN or Inf" : briefNumber(point[1], 4)}` : "";
@@ -50,7 +53,7 @@ export class Tracks {
     const { timeline, width } = this, height = this.end + 12;
     return svg("svg", { width, height, viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": timeline.doc.title },
       svg("g", null, this.drawAxes()), svg("g", null, this.drawCurves()), svg("g", { class: "cells" }, this.drawHeat()),
-      svg("g", null, this.drawFindings()), svg("g", null, this.drawPointer()));
+      svg("g", null, this.drawPointer()), svg("g", null, this.drawFindings()));
   }
 
   drawAxes() {
@@ -111,7 +114,7 @@ export class Tracks {
       logs.length > 0 && [label(key - 5, top, "muted end", briefNumber(10 ** low, 1)), label(key + 107, top, "muted", briefNumber(10 ** high, 1)),
         Array.from({ length: TRACK.shades + 1 }, (_, shade) => svg("rect", { x: key + 6 * shade, y: top - 8, width: 6, height: 8, style: fill(shade) }))],
       heat.blocks.map((name, row) => svg("g", { "data-block": name },
-        label(TRACK.left - 8, TRACK.heat + (row + 0.5) * rowHeight + 3, "name end", short(name), tooltip(name)), cells(rows[row], TRACK.heat + row * rowHeight))),
+        label(TRACK.left - 8, TRACK.heat + (row + 0.5) * rowHeight + 3, "name end", short(this.titleOf(name)), tooltip(name)), cells(rows[row], TRACK.heat + row * rowHeight))),
     ];
   }
 
@@ -134,7 +137,7 @@ export class Tracks {
     if (drag !== null) return [parts, svg("rect", { class: "brush", x: Math.min(drag, hover.x), y: TRACK.top, width: Math.abs(hover.x - drag), height: this.end - TRACK.top })];
     const pointed = timeline.meantBy(hover.x), row = Math.floor((hover.y - TRACK.heat) / this.rowHeight), values = heat[timeline.lens][row];
     const column = values?.findLastIndex((value, index) => value !== null && heat.iterations[index] <= pointed) ?? -1;
-    const measured = column >= 0 && `${heat.blocks[row]}: ${briefNumber(values[column])} at ${heat.iterations[column].toLocaleString("en")}`;
+    const measured = column >= 0 && `${this.titleOf(heat.blocks[row])}: ${briefNumber(values[column])} at ${heat.iterations[column].toLocaleString("en")}`;
     const text = [`Iteration ${pointed.toLocaleString("en")}`, this.describe(pointed), measured].filter(Boolean).join(" · "), isRight = hover.x > this.width / 2;
     return [parts, line("pointed", pointed), label(this.x(pointed) + (isRight ? -12 : 12), 14, ["readout", isRight && "end"], text)];
   }

@@ -131,6 +131,9 @@ class Analyst:
         if any(x.first < finding.at or not x.first for x in self._archive.shelf.stretches[-1:]):
             self.measure_opening()
         self._report(finding)
+        stretch = self._archive.shelf.holding(finding.at)
+        if stretch is not None and finding in self._archive.findings:  # for the timeline
+            self._archive.measure(stretch, [finding.at])
 
     def _report(self, finding: TrainingFinding) -> None:
         findings = self._archive.findings

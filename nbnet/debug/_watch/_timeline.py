@@ -137,7 +137,7 @@ def _heat(archive: Archive) -> dict[str, Any]:
         gradient = own[:, 3] if is_block else np.fmax.reduce(gradients, 1, initial=np.nan)
         for lens, values in zip(lenses.values(), (own[:, 1], gradient, moved), strict=True):
             lens.append([_rounded(each, 2) for each in values])
-    return {"blocks": rows, "iterations": ats, **lenses}
+    return {"model": archive.names.main, "blocks": rows, "iterations": ats, **lenses}
 
 
 def _shown_blocks(archive: Archive) -> list[str]:

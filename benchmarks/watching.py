@@ -1,0 +1,173 @@
+"""What `debug.watch` costs, and that it raises no false alarm: `python benchmarks/watching.py`.
+
+The parts are `overhead`, `memory`, `opening` and `healthy`; give some of them to run only those.
+Names of workloads after `overhead` or `healthy` choose among those.
+"""
+
+import contextlib
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+import numpy as np
+import psutil
+import workloads_gluon
+
+import nbnet as mx
+from nbnet import autograd, debug, gluon, nd
+from nbnet.gluon import nn
+
+STRETCH = 50  # iterations from one checkpoint and measurement to the next
+SEEDS = range(3)
+
+
+def timed(step: Callable[[], Any], is_watched: bool) -> np.ndarray:
+    """The wall and CPU seconds of one stretch, from entering the watch to having its findings."""
+    started = np.array([time.perf_counter(), time.process_time()])
+    with debug.watch() if is_watched else contextlib.nullcontext() as history:
+        for _ in range(STRETCH):
+            step()
+        assert history is None or not history.findings
+    return np.array([time.perf_counter(), time.process_time()]) - started
+
+
+def overhead(*names: str) -> None:
+    for name in names or ("lenet", "transformer", "resnet18_train"):
+        for hybrid in (False, True):
+            step = getattr(workloads_gluon, name)(mx, hybrid)
+            with debug.watch() as history:  # compiles the kernels of both
+                step(), step()
+                assert history.blocks
+            rounds = 3 if name == "resnet18_train" else 7
+            times = np.array([[timed(step, False), timed(step, True)] for _ in range(rounds)])
+            wall, cpu = np.median(times[:, 1] / times[:, 0], axis=0) - 1
+            plain = np.median(times[:, 0, 0]) / STRETCH * 1000
+            mode = "hybridized" if hybrid else "imperative"
+            print(f"{name}, {mode}: {plain:.1f} ms a step; {wall:+.1%} time, {cpu:+.1%} CPU time")
+
+
+def fit(net: Any, batches: Iterator[Any], loss_of: Any, *optimizer: Any) -> None:
+    trainer = gluon.Trainer(net.collect_params(), *optimizer)
+    for x, y in batches:
+        with autograd.record():
+            loss = loss_of(net(x), y)
+        loss.backward()
+        trainer.step(len(x))
+
+
+def stack(*layers: Any) -> Any:
+    net = nn.HybridSequential()
+    net.add(*layers)
+    net.initialize(mx.init.Xavier())
+    net.hybridize()
+    return net
+
+
+def memory() -> None:
+    net, random, sizes = stack(nn.Dense(32, "relu"), nn.Dense(1)), np.random.default_rng(0), []
+
+    def batches() -> Iterator[Any]:
+        for count in range(1, 50_001):
+            x = random.normal(size=(32, 8))
+            yield nd.array(x), nd.array(np.sin(x[:, 0]) + random.normal(0, 0.1, 32))
+            if count % 10_000 == 0:
+                sizes.append(f"{psutil.Process().memory_info().rss / 2**20:.0f}")
+
+    with debug.watch() as history:
+        fit(net, batches(), gluon.loss.L2Loss(), "adam")
+    print(f"MiB in use after each 10,000 iterations: {', '.join(sizes)}")
+    print(f"{history!r} takes {history.nbytes / 2**20:.0f} MiB, and has {history.rewindable}")
+
+
+def images(batch_size: int, count: int) -> Iterator[Any]:
+    """`count` batches of Fashion-MNIST, or of the sample of it that comes with nbnet."""
+    data = gluon.data.vision.FashionMNIST().transform_first(gluon.data.vision.transforms.ToTensor())
+    loader = gluon.data.DataLoader(data, batch_size, shuffle=True)
+    while count > 0:
+        for batch, _ in zip(loader, range(count), strict=False):
+            count -= 1
+            yield batch
+
+
+def lenet(activation: str = "relu") -> Any:
+    first = nn.Conv2D(6, 5, padding=2, activation=activation), nn.MaxPool2D(2)
+    second = nn.Conv2D(16, 5, activation=activation), nn.MaxPool2D(2)
+    return stack(*first, *second, nn.Dense(120, activation), nn.Dense(84, activation), nn.Dense(10))
+
+
+def opening() -> None:
+    with debug.watch() as history:
+        fit(lenet(), images(128, 469), gluon.loss.SoftmaxCELoss(), "adam")
+    seconds = []
+    for iteration in (49, 0, 249, 349, 449, 468):
+        started = time.perf_counter()
+        history.rewind(iteration)._document()
+        seconds.append(f"{time.perf_counter() - started:.2f}")
+    print(f"{history!r} has {history.rewindable}, and opens one in {', '.join(seconds)} s")
+
+
+def on_one_batch(name: str, count: int) -> Callable[[], None]:
+    def run() -> None:
+        step = getattr(workloads_gluon, name)(mx, True)
+        for _ in range(count):
+            step()
+
+    return run
+
+
+def on_images(make: Callable[[], Any], size: int, count: int, *optimizer: Any) -> Any:
+    return lambda: fit(make(), images(size, count), gluon.loss.SoftmaxCELoss(), *optimizer)
+
+
+def distilgpt2() -> None:
+    """Fine-tuning on nbnet's own manual."""
+    net, tokenizer = gluon.model_zoo.text.from_pretrained("distilbert/distilgpt2")
+    text = (Path(__file__).parents[1] / "docs" / "debugger.md").read_text(encoding="utf-8")
+    tokens = np.array(tokenizer.encode(text))
+    starts = np.random.randint(len(tokens) - 33, size=(60, 2, 1))
+    batches = (
+        (nd.array(tokens[at + range(32)]), nd.array(tokens[at + range(1, 33)])) for at in starts
+    )
+    fit(net, batches, gluon.loss.SoftmaxCELoss(), "adam", {"learning_rate": 5e-5})
+
+
+def perceptron() -> Any:
+    return stack(nn.Dense(256, "relu"), nn.Dropout(0.2), nn.Dense(64, "relu"), nn.Dense(10))
+
+
+HEALTHY = {
+    "mlp": on_one_batch("mlp", 300),
+    "lenet": on_one_batch("lenet", 300),
+    "lstm": on_one_batch("lstm", 160),
+    "transformer": on_one_batch("transformer", 200),
+    "resnet18_train": on_one_batch("resnet18_train", 60),
+    "lenet_adam": on_images(lenet, 128, 470, "adam"),
+    "lenet_sgd": on_images(lenet, 64, 600, "sgd", {"learning_rate": 0.05, "momentum": 0.9}),
+    "lenet_sigmoid": on_images(lambda: lenet("sigmoid"), 64, 600, "adam", {"learning_rate": 0.003}),
+    "perceptron": on_images(perceptron, 64, 1000, "sgd", {"learning_rate": 0.1}),
+    "perceptron_batch_2": on_images(perceptron, 2, 2000, "adam"),
+    "distilgpt2": distilgpt2,
+}
+
+
+def healthy(*names: str) -> None:
+    warnings.filterwarnings("error", "debug.watch")
+    for name in names or HEALTHY:
+        for seed in SEEDS:
+            mx.random.seed(seed)
+            np.random.seed(seed)
+            with debug.watch() as history:
+                HEALTHY[name]()
+            print(f"{name}, seed {seed}: {history!r}", *history.findings, flush=True)
+
+
+if __name__ == "__main__":
+    parts: dict[str, Any] = {each.__name__: each for each in (overhead, memory, opening, healthy)}
+    chosen = [each for each in sys.argv[1:] if each in parts]
+    for part in chosen or parts:
+        parts[part](*(each for each in sys.argv[1:] if each not in parts))
