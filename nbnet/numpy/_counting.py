@@ -65,7 +65,7 @@ def lexsort(keys: Any, axis: int = -1) -> Tensor:
 
 def nonzero(a: Tensor) -> tuple[Tensor, ...]:
     """For each axis, the indices of the elements that are not 0."""
-    found = argwhere(a)
+    found = apply("_npx_nonzero", a)
     if not makes_symbol(found):
         return tuple(found.T)
     if not hasattr(a, "ndim"):
@@ -75,7 +75,7 @@ def nonzero(a: Tensor) -> tuple[Tensor, ...]:
 
 def argwhere(a: Tensor) -> Tensor:
     """A row of indices for each element that is not 0."""
-    return apply("_npx_nonzero", a)
+    return apply("_npx_argwhere", a)
 
 
 def flatnonzero(a: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from ...ir.errors import ArgumentError
 from ...ir.spec import FLOAT32, Shape, Spec
 from ...primitives.terms import Builder, Term
 from ..defined import operator
-from .common import FLOAT64, INT64, along, axes_of, require, require_integers
+from .common import FLOAT64, INT64, along, axes_of, counting, require, require_integers
 
 
 def _histogram(a: np.ndarray, edges: Any = None, *, bins: Any, range: Any) -> Any:
@@ -40,7 +40,7 @@ def bincount(F: Builder, x: Term, weights: Term | None = None, *, minlength: int
         return counts.astype(x.dtype) if x.dtype.itemsize >= 4 else counts
     if weights.shape != x.shape:
         raise ArgumentError(f"bincount needs weights of shape {x.shape}, not {weights.shape}.")
-    return F._backward_take(weights, x, shape=counts.shape)
+    return F._backward_take(counting(weights), x, shape=counts.shape)
 
 
 def _unique(a: np.ndarray, *, axis: int) -> tuple[np.ndarray, ...]:
@@ -71,6 +71,11 @@ def unique(
 @operator("_npx_nonzero", "_npi_nonzero", dynamic_shape=True)
 def nonzero(F: Builder, a: Term) -> Term:
     return F.unsized(np.argwhere, a if a.ndim else a.reshape((1,)))
+
+
+@operator("_npx_argwhere", dynamic_shape=True)
+def argwhere(F: Builder, a: Term) -> Term:
+    return F.unsized(np.argwhere, a)
 
 
 def _untrimmed(a: np.ndarray, *, axis: int, front: bool, back: bool) -> np.ndarray:

@@ -200,7 +200,20 @@ _arithmetic("_npi_power", "broadcast_power", "power", "rpower")
 _arithmetic("_npi_maximum", "broadcast_maximum", "maximum")
 _arithmetic("_npi_minimum", "broadcast_minimum", "minimum")
 _arithmetic("_npi_hypot", "broadcast_hypot", "hypot")
-_arithmetic("_npx_floor_divide", "_broadcast_floordiv", "floordiv", "rfloordiv")
+
+
+def _floor_divide(F: Builder, lhs: Term, rhs: Term) -> Term:
+    def at_the_ends(whole: Expr, a: Expr, b: Expr) -> Expr:
+        """`whole` comes of `a % b`, which is of no use where `b` or the quotient is infinite."""
+        edge = p.where(abs(b) == math.inf, -1, p.floor(a / b))
+        return p.where((whole != whole) & ((abs(a) < math.inf) | (b == 0)), edge, whole)
+
+    lhs, rhs = with_one_float_type(lhs, rhs)
+    whole = F._broadcast_floordiv(lhs, rhs)
+    return F.pointwise(at_the_ends, whole, lhs, rhs) if whole.dtype.kind == "f" else whole
+
+
+numbers_as_arrays("_npx_floor_divide", _floor_divide, beside)
 
 
 def _comparison(name: str, formula: str) -> None:

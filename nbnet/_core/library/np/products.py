@@ -16,6 +16,7 @@ from ...ir.spec import Shape
 from ...primitives.terms import Builder, Term
 from ..defined import operator
 from .common import (
+    BOOL,
     axes_of,
     count_of,
     padded,
@@ -211,4 +212,5 @@ def einsum(F: Builder, *operands: Term, subscripts: str, optimize: int = 0) -> T
             total = _pair(F, total, other, result + "".join(x.labels for x in pending + others))
         pending.append(total)
     total = _keeping(pending[0], result)
-    return total.term.transpose(*total.axes(result))
+    term = total.term.transpose(*total.axes(result))
+    return term.astype(BOOL) if all(x.dtype == BOOL for x in operands) else term

@@ -7,17 +7,25 @@ from typing import Any
 import numpy as np
 
 from ..exact import cast_scalar
-from .formula import Formula
+from .formula import CONDITIONS, Formula
 from .primitives import PRIMITIVES
 
 # NumPy is slow in float16, and refuses some arithmetic on bool.
 _WIDENED = {np.dtype("float16"): np.dtype("float32"), np.dtype("bool"): np.dtype("int32")}
+_TRUTHS = [("const", "1.0"), ("const", "0.0")]
+
+
+def _is_logic(formula: Formula) -> bool:
+    """Whether every step of it gives a bool, if its inputs are bools."""
+    return all(
+        step[0] in {*CONDITIONS, "where", "input"} or step in _TRUTHS for step in formula.steps
+    )
 
 
 @functools.lru_cache(maxsize=2048)
 def numpy_function(formula: Formula, dtype: np.dtype) -> Callable[..., Any]:
     """`f(inputs, scalars)` for arrays of one type. Several results come as a tuple."""
-    work = _WIDENED.get(dtype, dtype)
+    work = dtype if dtype.kind == "b" and _is_logic(formula) else _WIDENED.get(dtype, dtype)
     scope: dict[str, Any] = {"work": work, "cast_scalar": cast_scalar}
     lines = ["def evaluate(inputs, scalars):"]
     for index, (kind, *arguments) in enumerate(formula.steps):
@@ -36,6 +44,8 @@ def numpy_function(formula: Formula, dtype: np.dtype) -> Callable[..., Any]:
             text = f"inputs[{arguments[0]}]" + ("" if work == dtype else ".astype(work)")
         elif kind == "scalar":
             text = f"cast_scalar(scalars[{arguments[0]}], work)"
+        elif kind == "where" and [formula.steps[i] for i in arguments[1:]] == _TRUTHS:
+            text = f"v{arguments[0]}.astype(work)"  # many times quicker than choosing
         else:
             scope[f"{kind}_"] = PRIMITIVES[kind].numpy
             text = f"{kind}_({', '.join(f'v{i}' for i in arguments)})"
