@@ -1,5 +1,8 @@
 """The layout of a static picture. `static/layout.js` does the same in the browser.
 
+Pictures and cards are drawn with no browser, and saved runs fold with no kernel, so both are
+needed. A browser test holds them to the same rows and lanes.
+
 Each operator or folded block has a row, in program order, and a value that skips rows takes a lane
 on the left. So layout takes no search, and a row's place never depends on what comes after it.
 """

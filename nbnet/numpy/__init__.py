@@ -20,7 +20,7 @@ from numpy import (
     uint8,
 )
 
-from . import linalg, random
+from . import fft, linalg, random
 from ._functions import *  # noqa: F403
 from ._ndarray import ndarray
 from ._symbol import _Symbol

@@ -1,7 +1,7 @@
 # Written by python -m tools.write_interface
 """`mx.np`: arrays that follow NumPy's rules for shapes and types, on the same operators."""
 from typing import Any
-from nbnet.numpy import linalg as linalg, random as random
+from nbnet.numpy import fft as fft, linalg as linalg, random as random
 from nbnet.numpy._complex import Complex as Complex, absolute as absolute, angle as angle, conj as conj, imag as imag, real as real
 from nbnet.numpy._counting import argpartition as argpartition, argsort as argsort, argwhere as argwhere, bincount as bincount, count_nonzero as count_nonzero, flatnonzero as flatnonzero, histogram as histogram, lexsort as lexsort, msort as msort, nonzero as nonzero, partition as partition, sort as sort, trim_zeros as trim_zeros, unique as unique, unravel_index as unravel_index
 from nbnet.numpy._creation import arange as arange, array as array, asarray as asarray, blackman as blackman, copy as copy, empty as empty, empty_like as empty_like, eye as eye, full as full, full_like as full_like, hamming as hamming, hanning as hanning, identity as identity, indices as indices, linspace as linspace, logspace as logspace, meshgrid as meshgrid, ones as ones, ones_like as ones_like, tri as tri, zeros as zeros, zeros_like as zeros_like
@@ -164,7 +164,7 @@ def power(x1: Any, x2: Any, out: Any = None) -> Any:
 def radians(x: Any, out: Any = None) -> Any:
     """Degrees to radians."""
 def reciprocal(x: Any, out: Any = None) -> Any:
-    """`1 / x`, in the type of `x`."""
+    """`1 / x`; float32 for integers."""
 def right_shift(x1: Any, x2: Any, out: Any = None) -> Any:
     """`x1 >> x2`."""
 def rint(x: Any, out: Any = None) -> Any:

@@ -5,8 +5,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from nbnet import debug
 from tests.browser.viewer import Viewer, check_colours
-from tests.debug.models import HOSTILE
+from tests.debug.models import HOSTILE, Net
 
 pytestmark = pytest.mark.browser
 
@@ -37,6 +38,18 @@ def test_shapes_folding_search_and_zoom(notebook, theme):
     assert float(picture.get_attribute("width")) == pytest.approx(width / 1.25)
     viewer.click("Zoom in")
     assert float(picture.get_attribute("width")) == pytest.approx(width)
+
+
+def test_the_static_picture_has_the_viewers_layout(page, tmp_path):
+    view, found = debug.show(Net(), data=(2, 3, 8, 8)), []
+    for name, root in (("net.html", ".graph svg"), ("net.svg", "svg")):
+        view.save(tmp_path / name)
+        page.goto((tmp_path / name).as_uri())
+        expect(page.locator(f"{root} .row").first).to_be_visible()
+        parts = page.locator(root).locator(".row .box, .frame > rect, .value .line")
+        script = "all => all.map(x => x.getBBox()).map(b => [b.y, b.height, Math.min(b.x, 0)])"
+        found.append(sorted(parts.evaluate_all(script)))
+    assert len(found[0]) > 20 and found[0] == found[1]
 
 
 def test_each_lens_measures_the_rows(notebook):

@@ -57,6 +57,10 @@ class Call(NamedTuple):
 def flat(nested):
     if isinstance(nested, (list, tuple)):
         return [leaf for each in nested for leaf in flat(each)]
+    if type(nested).__name__ == "Complex" or (
+        isinstance(nested, (numpy.ndarray, numpy.generic)) and numpy.iscomplexobj(nested)
+    ):
+        return [nested.real, nested.imag]
     return [nested]
 
 

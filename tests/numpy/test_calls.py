@@ -139,7 +139,7 @@ def test_every_function_is_called():
     words = set(re.findall(r"\.(\w+)\(", text))
     by_operator = "add subtract multiply divide mod power matmul invert equal not_equal greater"
     by_operator += " greater_equal less less_equal bitwise_and bitwise_or bitwise_xor"
-    for module in (np, np.linalg):
+    for module in (np, np.linalg, np.fft):
         called = {getattr(module, word, None) for word in words | set(by_operator.split())}
         for name, member in vars(module).items():
             is_ours = inspect.isfunction(member) and member.__module__.startswith("nbnet.")

@@ -1,5 +1,6 @@
 """The debugger sees `np` code as it sees classic code."""
 
+import numpy
 import pytest
 
 import nbnet as mx
@@ -77,3 +78,24 @@ def test_symbols_infer_shapes_and_types_apart(numpy_mode):
     y = (x @ x.T > 0).sum(0)
     assert y.infer_shape(x=(2, 3))[1] == [(2,)]
     assert y.infer_type(x="float16")[1] == [np.int64]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda np, x: np.triu(x),
+        lambda np, x: np.cumprod(x, axis=1),
+        lambda np, x: np.take_along_axis(x, np.argsort(x, axis=1), axis=1),
+        lambda np, x: np.logaddexp(x, 2 * x),
+        lambda np, x: np.cov(x),
+        lambda np, x: np.nanmax(x, axis=0),
+        lambda np, x: np.where(np.logical_and(x > 0, x < 1), x, x * x),
+        lambda np, x: np.abs(np.fft.rfft(x)),
+    ],
+)
+def test_a_function_has_numpys_value_and_a_gradient(call):
+    source = values(3, 4).astype("float64")
+    numpy.testing.assert_allclose(
+        call(np, np.array(source)).asnumpy(), call(numpy, source), atol=1e-9
+    )
+    assert debug.check_gradients(lambda x: call(np, x), np.array(source)).ok

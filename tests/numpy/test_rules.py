@@ -293,6 +293,12 @@ def test_corners_agree_with_numpy():
     assert np.diff(whole, prepend=0).dtype == numpy.int64
 
 
+def test_few_functions_work_on_a_host_copy():
+    members = [*vars(np).values(), *vars(np.linalg).values(), *vars(np.fft).values()]
+    hosted = [each for each in members if callable(each) and hasattr(each, "on_host")]
+    assert len(hosted) <= 14  # and a weighted `histogram`
+
+
 def test_whole_arrays_compare_to_a_python_bool():
     x = np.array([1, numpy.nan])
     answers = [
@@ -340,3 +346,13 @@ def test_the_ends_of_a_float_type(dtype):
     assert np.spacing(abs(x)).tolist() == numpy.spacing(abs(values)).tolist()
     assert [y.tolist() for y in np.frexp(x)] == [y.tolist() for y in numpy.frexp(values)]
     assert np.round(x, 3)[-1] == values[-1]
+
+
+def test_a_complex_result_is_never_taken_for_a_real_array():
+    z = np.fft.fft(np.array([1, 2, 0, 0]))
+    assert numpy.asarray(z).tolist() == z.asnumpy().tolist() == [3, 1 - 2j, -1, 1 + 2j]
+    for call in (np.exp, np.sum, np.array, np.fft.rfft, lambda z: np.maximum(z, z.real)):
+        with pytest.raises(mx.MXNetError, match="real"):
+            call(z)
+    z[1::2] = 0
+    assert np.fft.ifft(z).real.tolist() == [0.5, 1, 0.5, 1]

@@ -75,6 +75,7 @@ np.insert(np.delete(x, n - 2, 0), n - 1, 7, 0) + np.array([n, 1, n + 1]) + np.wh
 np.clip(x * 20, -n, n) + np.var(x, ddof=n) + np.maximum(x, n) + x // n + np.diagonal(x, 2 - n).sum()
 np.vander(x[0] / 9, n).sum() + np.partition(x, n - 1, 0)[-1] + np.searchsorted(np.sort(x[0]), n)
 put(x, S[1 : n - 1], n) + put(x, S[n - 1, [0, 2]], x[0, 0])
+np.fft.irfft(np.fft.rfft(x, 2 * n, 0), 2 * n, 0)[:n] + np.fft.fftshift(np.fft.fftfreq(n))[:, None]
 """
 
 

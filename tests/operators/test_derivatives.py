@@ -23,7 +23,8 @@ STEP = 1e-6
 LEFT_OUT = {
     "takes or gives only integers": r"_np[ix]_(bitwise_.*|lcm.*|choice|multinomial|histogram"
     r"|diag_indices_from|unravel_index|nonzero|arg.*|constraint_check"
-    r"|gcd.*|r?(left|right)_shift.*|(un)?packbits|nanarg.*|lexsort|searchsorted|digitize|isin)",
+    r"|gcd.*|r?(left|right)_shift.*|(un)?packbits|nanarg.*|lexsort|searchsorted|digitize|isin"
+    r"|matrix_rank)",
     "has no input": r"_iota",
     "passes no gradient to what it is drawn from": r"_npi_gamma|_npx_beta",
     "refuses to give a gradient": r"_npi_eig(vals)?",

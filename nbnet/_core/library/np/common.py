@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ...ir.errors import ArgumentError, Misfit
+from ...ir.errors import Misfit
 from ...ir.promotion import common_type
 from ...ir.scalars import kind_of
 from ...ir.shapes import span
@@ -135,14 +135,7 @@ def choose(condition: Term, x: Term, y: Term) -> Term:
 
 def checked(term: Term, test: Callable[[Any], Any], problem: str) -> Term:
     """`term`, of whose elements `test` has to hold. `{}` in `problem` is the first that fails."""
-    verdict = term.F.call(_check, [term], Spec((), BOOL), test=test, problem=problem)
-    return term.F._after(term, verdict)
-
-
-def _check(values: np.ndarray, *, test: Callable[[Any], Any], problem: str) -> bool:
-    if not (valid := test(values)).all():
-        raise ArgumentError(problem.replace("{}", f"{values[~valid].flat[0]:g}"))
-    return True
+    return term.F._checked(term, test=test, role="parameter", problem=problem)
 
 
 def count_of(term: Term, axes: Sequence[int]) -> int:

@@ -1,6 +1,8 @@
 """The operators of `np.linalg`. Integers are taken as float32."""
 
+import itertools
 import math
+import string
 from typing import Any, Literal
 
 import numpy as np
@@ -8,18 +10,23 @@ import numpy as np
 from ...ir.errors import ArgumentError
 from ...ir.shapes import broadcast_shapes
 from ...ir.spec import Shape, Spec
+from ...primitives.factorizations import inverse
+from ...primitives.matrices import mirrored
 from ...primitives.terms import Builder, Term
 from ..defined import operator
 from .common import (
     axes_of,
     filled,
     floating,
+    holds,
     promoted,
     reduced,
     require,
     root_of_sum,
     shape_without,
 )
+from .diagonals import eye
+from .products import einsum, matmul
 from .shapes import moveaxis
 
 # How MXNet's JSON tells the norms that `ord` has no number for.
@@ -77,7 +84,7 @@ def _matrix_norm(F: Builder, x: Term, order: Any, axes: Shape) -> Term:
 
 @operator("_npi_inv")
 def inv(F: Builder, a: Term) -> Term:
-    return F._linalg_inverse(_square(a))
+    return inverse(_square(a), who="inv")
 
 
 @operator("_npi_det")
@@ -87,12 +94,12 @@ def det(F: Builder, a: Term) -> Term:
 
 @operator("_npi_slogdet", outputs=lambda op: 2)
 def slogdet(F: Builder, a: Term) -> list[Term]:
-    return [each.reshape(a.shape[:-2]) for each in F._linalg_slogdet(_square(a))]
+    return F._slogdet(_square(a))
 
 
 @operator("_npi_cholesky")
 def cholesky(F: Builder, a: Term) -> Term:
-    return F._linalg_potrf(_square(a))
+    return F._cholesky(_square(a), who="cholesky")
 
 
 @operator("_npi_svd", outputs=lambda op: 3)
@@ -109,7 +116,9 @@ def solve(F: Builder, a: Term, b: Term) -> Term:
     fits = columns.ndim >= 2 and columns.shape[-2] == a.shape[-1]
     require(fits, "needs as many rows in `b` as in `a`", (a, a.ndim - 2))
     batch = broadcast_shapes(a.shape[:-2], columns.shape[:-2])
-    x = F._solve(*(each.broadcast_to(batch + each.shape[-2:]) for each in (a, columns)))
+    x = F._solve(
+        *(each.broadcast_to(batch + each.shape[-2:]) for each in (a, columns)), who="solve"
+    )
     return x.reshape(x.shape[:-1]) if of_vectors else x
 
 
@@ -128,14 +137,13 @@ def pinv_by_number(F: Builder, a: Term, *, rcond: float = 1e-15, hermitian: bool
 @operator("_npi_eigh", outputs=lambda op: 2)
 def eigh(F: Builder, a: Term, *, UPLO: Literal["L", "U"] = "L") -> list[Term]:
     a = _square(a)
-    rows, values = F._linalg_syevd(a if UPLO == "L" else a.mT)
+    rows, values = F._eigh(a if UPLO == "L" else a.mT, who="eigh")
     return [values, rows.mT]
 
 
 @operator("_npi_eigvalsh")
 def eigvalsh(F: Builder, a: Term, *, UPLO: Literal["L", "U"] = "L") -> Term:
-    a = _square(a)
-    return F._linalg_syevd(a if UPLO == "L" else a.mT)[1]
+    return eigh(F, a, UPLO=UPLO)[0]
 
 
 def _eig(a: np.ndarray) -> Any:
@@ -154,6 +162,59 @@ def eig(F: Builder, a: Term) -> list[Term]:
 @operator("_npi_eigvals")
 def eigvals(F: Builder, a: Term) -> Term:
     return eig(F, a)[0]
+
+
+@operator("_npx_qr", outputs=lambda op: 2)
+def qr(F: Builder, a: Term, *, complete: bool = False) -> list[Term]:
+    a = floating(a)
+    if complete and a.ndim >= 2 and a.shape[-2] > a.shape[-1]:
+        square = Spec((*a.shape[:-1], a.shape[-2]), a.dtype)
+        return F.call(
+            np.linalg.qr, [a.widened()], square, a.spec, kind="_numpy_only", mode="complete"
+        )
+    return F._qr(a, who="qr")
+
+
+@operator("_npx_matrix_power")
+def matrix_power(F: Builder, a: Term, *, n: int) -> Term:
+    _square(a)
+    if not n:
+        return F._after(eye(F, N=a.shape[-1], dtype=a.dtype).broadcast_to(a.shape), a)
+    result = a = inv(F, a) if n < 0 else a
+    for bit in f"{abs(int(n)):b}"[1:]:
+        result = matmul(F, result, result)
+        result = matmul(F, result, a) if bit == "1" else result
+    return result
+
+
+@operator("_npx_matrix_rank")
+def matrix_rank(F: Builder, a: Term, tol: Term | None = None, *, hermitian: bool = False) -> Term:
+    if a.ndim < 2:
+        return F._np_any(a).astype(np.dtype(np.int64))
+    a = a.widened() if a.dtype.kind == "f" else a.astype(np.dtype(np.float64))
+    values = F._svd(mirrored(a) if hermitian else a, who="matrix_rank")[1]
+    error = values[..., :1] * max(a.shape[-2:]) * float(np.finfo(a.dtype).eps)
+    above = holds(lambda x, least: x > least, values, tol[..., None] if tol else error)
+    return reduced(above, "sum", (above.ndim - 1,))
+
+
+@operator("_npx_multi_dot")
+def multi_dot(F: Builder, *arrays: Term) -> Term:
+    letters = string.ascii_letters[: len(arrays) + 1]
+    require(2 <= len(arrays) < len(letters), "needs from 2 to 51 arrays")
+    labels = [letters[index : index + 2] for index in range(len(arrays))]
+    labels[0], labels[-1] = labels[0][-arrays[0].ndim :], labels[-1][: arrays[-1].ndim]
+    for x, own in zip(arrays, labels, strict=True):
+        require(x.ndim == len(own), "needs matrices, or at either end a vector")
+    for a, b in itertools.pairwise(arrays):
+        require(
+            a.shape[-1] == b.shape[0],
+            "needs as many columns in each as rows in the next",
+            (a, a.ndim - 1),
+            (b, 0),
+        )
+    result = labels[0][:-1] + labels[-1][1:]
+    return einsum(F, *arrays, subscripts=f"{','.join(labels)}->{result}", optimize=1)
 
 
 @operator("_npi_tensorinv")
