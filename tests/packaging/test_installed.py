@@ -43,6 +43,11 @@ def test_demo(source, repository, tmp_path):
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     programs, folder = tmp_path / "venv" / "bin", tmp_path / "elsewhere"
     run(programs / "pip", "install", "--no-compile", requirement)
+    stubs = [
+        sorted(each.name for each in top.rglob("*.pyi") if "nbnet" in each.parts)
+        for top in (repository, tmp_path / "venv")
+    ]
+    assert stubs[0] and stubs[0] == stubs[1]
     shutil.rmtree(repository)
     folder.mkdir()
     # With nothing else on the path, there is no Graphviz, compiler or Node to lean on.
