@@ -9,6 +9,7 @@ tests. This file runs under both interpreters.
 import importlib
 import json
 import lzma
+import signal
 import subprocess
 import sys
 import tempfile
@@ -80,7 +81,9 @@ def as_mxnet(folder, start):
                     "theirs": lambda: run_graph(mx, call, graph(mx, call)),  # noqa: B023
                     "ours": lambda: run_graph(mx, call, text),  # noqa: B023
                 }[step]
+                signal.alarm(2)  # ends the process, since MXNet never returns from some calls
                 print(json.dumps(attempt(answer)), file=file, flush=True)
+    signal.alarm(0)
 
 
 def steps():
