@@ -247,6 +247,8 @@ def pad(
     constant_value: Scalar = 0,
     reflect_type: Literal["even"] = "even",
 ) -> Term:
+    if a.ndim == 1 and list(map(len, pad_width)) == [1, 1]:  # as MXNet saves the pair of a vector
+        pad_width = (pad_width[0] + pad_width[1],)
     fits = len(pad_width) in (1, a.ndim) and all(len(pair) in (1, 2) for pair in pad_width)
     require(fits, "needs one width, a pair of them, or a pair for each axis")
     require(all(n >= 0 for pair in pad_width for n in pair), "cannot pad by a negative width")
