@@ -104,16 +104,19 @@ if TYPE_CHECKING:
         test_utils,
         visualization,
     )
+    from ._torch import from_torch
 
 
 def __getattr__(wanted: str) -> object:
+    if wanted == "from_torch":
+        return _importlib.import_module("._torch", __name__).from_torch
     if wanted not in _LAZY:
         raise AttributeError(f"module '{__name__}' has no attribute '{wanted}'")
     return globals().setdefault(wanted, _importlib.import_module(f".{_LAZY[wanted]}", __name__))
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_LAZY})
+    return sorted({*globals(), *_LAZY, "from_torch"})
 
 
 __all__ = [each for each in __dir__() if each[0] != "_" and each != "TYPE_CHECKING"]

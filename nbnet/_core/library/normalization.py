@@ -75,6 +75,7 @@ class BatchNorm(Op):
     use_global_stats: bool = False
     output_mean_var: bool = False
     axis: int = 1
+    _unbiased: bool = False  # the state moves towards the unbiased variance, as in PyTorch
     states = ("moving_mean", "moving_var")
     scalar_names = ("eps", "momentum")
     hints = ("cudnn_off",)
@@ -83,6 +84,10 @@ class BatchNorm(Op):
     @property
     def uses_batch(self) -> bool:
         return self.training and not self.use_global_stats
+
+    def correction(self, count: int) -> float:
+        """What the variance of `count` values is multiplied by, on its way into the state."""
+        return count / max(count - 1, 1) if self._unbiased else 1.0
 
     def output_names(self) -> tuple[str, ...]:
         return ("output", "mean", "var")
@@ -123,7 +128,8 @@ class BatchNorm(Op):
         if self.uses_batch:
             mean = x.mean(0, 2)
             variance = F.square(x - mean).mean(0, 2)
-            moved = zip(states, (mean, variance), strict=True)
+            tracked = variance * self.correction(x.shape[0] * x.shape[2])
+            moved = zip(states, (mean, tracked), strict=True)
             if x.size:
                 states = [old * self.momentum + new * (1 - self.momentum) for old, new in moved]
         gamma = F.full(gamma.spec, 1) if self.fix_gamma else gamma
@@ -147,7 +153,8 @@ class BatchNorm(Op):
         if self.uses_batch:
             mean = _mean(x, (0, 2))
             variance = _mean((x - mean) ** 2, (0, 2))
-            for state, batch in zip(states, (mean, variance), strict=True) if x.size else ():
+            tracked = variance * self.correction(x.shape[0] * x.shape[2])
+            for state, batch in zip(states, (mean, tracked), strict=True) if x.size else ():
                 state[:] = self.momentum * state + (1 - self.momentum) * batch.ravel()
         if self.fix_gamma:
             gamma[:] = 1

@@ -49,7 +49,8 @@ def _find_statistics(recipe: Recipe, op: BatchNorm, x: Ref, *per_channel: Ref) -
         recipe.reduce(lambda x, scale: x * scale, [sample], [guess], [scale])
         recipe.reduce(_deviation, [x, guess], [sums, squares])
         states = [moving_mean, moving_var]
-        scalars = [eps, momentum, float(x.size // gamma.size)]
+        count = x.size // gamma.size
+        scalars = [eps, momentum, float(count), op.correction(count)]
         results = [mean, inverse, *states]
         recipe.map(_moments_and_states, [guess, sums, squares, *states], results, scalars)
     else:
@@ -58,12 +59,12 @@ def _find_statistics(recipe: Recipe, op: BatchNorm, x: Ref, *per_channel: Ref) -
 
 
 def _moments_and_states(*values: Any) -> tuple[Any, ...]:
-    guess, sums, squares, moving_mean, moving_var, eps, momentum, count = values
+    guess, sums, squares, moving_mean, moving_var, eps, momentum, count, correction = values
     shift = sums / count
     mean, variance = guess + shift, p.maximum(squares / count - shift * shift, 0)
     moved = (
         momentum * old + (1 - momentum) * new
-        for old, new in ((moving_mean, mean), (moving_var, variance))
+        for old, new in ((moving_mean, mean), (moving_var, variance * correction))
     )
     return mean, 1 / p.sqrt(variance + eps), *moved
 

@@ -1,0 +1,1 @@
+"""Reading a module through `torch.export`. Importing a file in here imports PyTorch."""
