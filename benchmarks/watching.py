@@ -22,15 +22,16 @@ import nbnet as mx
 from nbnet import autograd, debug, gluon, nd
 from nbnet.gluon import nn
 
-STRETCH = 50  # iterations from one checkpoint and measurement to the next
+DEBIAN = Path("/usr/share/datasets/fashion-mnist")
+STEPS = 100  # which have two checkpoints, and the two measured iterations of any run's start
 SEEDS = range(3)
 
 
 def timed(step: Callable[[], Any], is_watched: bool) -> np.ndarray:
-    """The wall and CPU seconds of one stretch, from entering the watch to having its findings."""
+    """The wall and CPU seconds of `STEPS`, from entering the watch to having its findings."""
     started = np.array([time.perf_counter(), time.process_time()])
     with debug.watch() if is_watched else contextlib.nullcontext() as history:
-        for _ in range(STRETCH):
+        for _ in range(STEPS):
             step()
         assert history is None or not history.findings
     return np.array([time.perf_counter(), time.process_time()]) - started
@@ -43,10 +44,10 @@ def overhead(*names: str) -> None:
             with debug.watch() as history:  # compiles the kernels of both
                 step(), step()
                 assert history.blocks
-            rounds = 3 if name == "resnet18_train" else 7
+            rounds = 3 if name == "resnet18_train" else 5
             times = np.array([[timed(step, False), timed(step, True)] for _ in range(rounds)])
             wall, cpu = np.median(times[:, 1] / times[:, 0], axis=0) - 1
-            plain = np.median(times[:, 0, 0]) / STRETCH * 1000
+            plain = np.median(times[:, 0, 0]) / STEPS * 1000
             mode = "hybridized" if hybrid else "imperative"
             print(f"{name}, {mode}: {plain:.1f} ms a step; {wall:+.1%} time, {cpu:+.1%} CPU time")
 
@@ -85,8 +86,10 @@ def memory() -> None:
 
 
 def images(batch_size: int, count: int) -> Iterator[Any]:
-    """`count` batches of Fashion-MNIST, or of the sample of it that comes with nbnet."""
-    data = gluon.data.vision.FashionMNIST().transform_first(gluon.data.vision.transforms.ToTensor())
+    """`count` batches of Fashion-MNIST from Debian's package, or else of nbnet's sample of it."""
+    vision = gluon.data.vision
+    data = vision.FashionMNIST(DEBIAN) if DEBIAN.exists() else vision.FashionMNISTSample()
+    data = data.transform_first(vision.transforms.ToTensor())
     loader = gluon.data.DataLoader(data, batch_size, shuffle=True)
     while count > 0:
         for batch, _ in zip(loader, range(count), strict=False):

@@ -63,8 +63,8 @@ def invoke(
     serial = next_serial()
     if scopes.journal is not None:
         offered = () if out is None or type(callee) is GraphFunction else [x._array for x in out]
-        call = Invocation(callee, tuple(arrays), links, offered, view_at, device, site, serial)
-        return _journaled(scopes.journal, plan, call, arrays, kind, out)
+        fields = callee, plan, tuple(arrays), links, offered, view_at, device, site, serial
+        return _journaled(scopes.journal, tuple.__new__(Invocation, fields), arrays, kind, out)
     if scopes.dry_run is None:
         results = plan.run(callee, arrays, links, out, view_at, serial, site)
     else:
@@ -77,13 +77,12 @@ def invoke(
 
 def _journaled(
     journal: Journal,
-    plan: Plan,
     call: Invocation,
     arrays: list[Array],
     kind: type[H],
     out: Sequence[H] | None,
 ) -> Sequence[H]:
-    callee, _, links, _, view_at, _, site, serial = call
+    callee, plan, _, links, _, view_at, _, site, serial = call
     journal.calling(call)
     results = plan.run(callee, arrays, links, out, view_at, serial, site)
     history.remember(serial, callee, site, arrays, results)

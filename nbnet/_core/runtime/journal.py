@@ -10,6 +10,7 @@ from ..ir.op import Op
 from ..ir.site import Site
 from ..ir.spec import Device, Req
 from .array import Array, Handle
+from .plan import Plan
 from .tape import Entry, Leaf, Link
 
 
@@ -17,6 +18,7 @@ class Invocation(NamedTuple):
     """A call that has a plan of its own. One made of other calls is told as those."""
 
     callee: Any  # an Op or a GraphFunction
+    plan: Plan
     inputs: Sequence[Array]
     links: list[Link | None] | None  # None unless recording
     out: Sequence[Array]  # where an operator was told to write

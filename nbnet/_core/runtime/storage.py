@@ -106,7 +106,7 @@ class Storage:
     __slots__ = (
         *("__weakref__", "_address", "_memory", "attachment", "device", "failure", "nbytes"),
         *("is_exported", "mask_version", "on_write", "partial_writes", "readers", "saved_by"),
-        *("version", "writer"),
+        *("slot", "version", "writer"),
     )
     on_gpu = False
     is_exported: bool  # set only once another library can write to it
@@ -123,6 +123,7 @@ class Storage:
         self.failure: Failure | MissedUpdate | None = None  # why it has no value, or an old one
         self.saved_by: Any = None  # a weak reference to the last tape entry that needs its value
         self.on_write: Callable[[], None] | None = None  # of whoever needs the present values
+        self.slot: Any = None  # a journal's note, with the `version` that it has logged
         self._memory, self._address = memory, 0
 
     @property
@@ -137,6 +138,8 @@ class Storage:
 
     def before_export(self) -> None:
         self.is_exported = True
+        if self.slot is not None:
+            self.slot.version = -1
         if (on_write := self.on_write) is not None:
             on_write()
 

@@ -16,7 +16,7 @@ from ._optimizers import Optimizers
 from ._upkeep import Upkeep
 
 _MOST_STREAMS = 8  # and so many of a stretch's first iterations may be measured
-_MEASURED_APART = 40
+_APART_EARLY, _APART_LATER = 40, 190  # iterations between two that are measured
 _MOST_FINDINGS = 32
 _JUDGED = 2000  # the latest iterations, for whether the loss falls
 _OF_THE_LOSS = ("loss_spike", "nonfinite", "diverging")
@@ -73,7 +73,8 @@ class Analyst:
             due: dict[int, int] = {}
             for at in stretch.iterations[:_MOST_STREAMS]:
                 number = self._archive.streams[at]
-                if at - self._measured.get(number, -_MEASURED_APART) >= _MEASURED_APART:
+                latest = self._measured.get(number, -_APART_EARLY)
+                if at - latest >= (_APART_EARLY if latest < _APART_EARLY else _APART_LATER):
                     due.setdefault(number, at)
             self._measure(stretch, due.values())
 
@@ -104,7 +105,7 @@ class Analyst:
 
     def _is_just_after_trouble(self, at: int) -> bool:
         troubles = (each for each in self._archive.findings if each.kind in _OF_THE_LOSS)
-        return any(0 <= at - each.at < _MEASURED_APART for each in troubles)
+        return any(0 <= at - each.at < _APART_EARLY for each in troubles)
 
     def _losses(self, stream: Stream) -> np.ndarray:
         archive = self._archive

@@ -29,6 +29,7 @@ class Archive:
         self.losses = array.array("f")
         self.streams = array.array("B")  # for each iteration, which trainers stepped
         self.findings: list[TrainingFinding] = []
+        self._filled_in = 0  # how many iterations there were then
         self._seconds: weakref.WeakKeyDictionary[Form, float] = weakref.WeakKeyDictionary()
 
     @property
@@ -71,17 +72,20 @@ class Archive:
         return iter(found)
 
     def fill_in(self) -> None:
-        """Measure all the other iterations, if there are few and they are small."""
-        stretches, rows = self.shelf.stretches, self.table.rows
-        if len(self.losses) > self.table.capacity or not stretches or not stretches[-1].count:
+        """Measure more iterations if that is quick: all of them, or the first of each stretch."""
+        stretches, table = self.shelf.stretches, self.table
+        if len(self.losses) == self._filled_in or not stretches or not stretches[-1].count:
             return
-        missing = [[at for at in each.iterations if at not in rows] for each in stretches]
-        if (
-            any(missing)
-            and sum(map(len, missing)) * self._cost(stretches[-1]) < _AFFORDABLE_SECONDS
-        ):
-            for stretch, iterations in zip(stretches, missing, strict=True):
-                self.measure(stretch, iterations)
+        self._filled_in = len(self.losses)
+        affordable = _AFFORDABLE_SECONDS / max(self._cost(stretches[-1]), _SECONDS_PER_OPERATOR)
+        for most in (None, 1):
+            missing = [
+                [at for at in x.iterations[:most] if at not in table.rows] for x in stretches
+            ]
+            if sum(map(len, missing)) <= min(affordable, table.capacity - len(table.rows)):
+                for stretch, iterations in zip(stretches, missing, strict=True):
+                    self.measure(stretch, iterations)
+                return
 
     def is_quick(self, stretch: Stretch) -> bool:
         """Whether it takes little time to replay it to the end."""

@@ -31,11 +31,19 @@ class Writer:
         if isinstance(callee, GraphFunction):
             callee = {"graph": self._graph(callee, form.site)}
         views = [
-            [[_written(spec), self._label(label), device] for spec, label, device in each]
+            [[_written(spec), self._label(label), *place] for spec, label, *place in each]
             for each in (form.inputs, form.destinations)
         ]
         callee = _written(callee) if isinstance(callee, Op) else callee
-        return [callee, self._site(form.site), form.phase, form.training, form.device, *views]
+        return [
+            callee,
+            self._site(form.site),
+            form.phase,
+            form.training,
+            form.device,
+            form.view_at,
+            *views,
+        ]
 
     def _entered(self, table: str, key: object, entry: Any) -> int:
         self._numbers[key] = len(self.tables[table])
@@ -174,15 +182,26 @@ class Reader:
         self._graphs = [self._graph(*each) for each in tables["graphs"]]
 
     def form(self, number: int, entry: list[Any]) -> Form:
-        callee, site, phase, training, device, *views = entry
+        callee, site, phase, training, device, view_at, *views = entry
         is_graph = isinstance(callee, dict) and "graph" in callee
         callee = self._graphs[callee["graph"]] if is_graph else _read(callee)
         inputs, destinations = (
-            tuple(View(_read(spec), self._label(label), Device(*at)) for spec, label, at in each)
+            tuple(
+                View(_read(spec), self._label(label), Device(*at), offset)
+                for spec, label, at, offset in each
+            )
             for each in views
         )
         return Form(
-            number, callee, self._site(site), phase, training, Device(*device), inputs, destinations
+            number,
+            callee,
+            self._site(site),
+            phase,
+            training,
+            Device(*device),
+            inputs,
+            destinations,
+            view_at,
         )
 
     def _label(self, number: int | None) -> Label | None:

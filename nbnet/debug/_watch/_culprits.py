@@ -46,12 +46,13 @@ def batch_of(archive: Archive, iteration: int, loss_rows: int) -> Batch:
         for record in page.records:
             if isinstance(record, Call) and (form := stretch.forms[record.form]).phase == "forward":
                 links = record.links or [None] * len(record.inputs)
-                for n, (ref, view) in enumerate(zip(record.inputs, form.inputs, strict=True)):
-                    is_model = view.label is not None or links[n] or ref[0] in record.changed
-                    if ref[0] in given and ref not in seen and not is_model and view.spec.shape:
+                for n, (slot, view) in enumerate(zip(record.inputs, form.inputs, strict=True)):
+                    ref = slot, view.offset
+                    is_model = view.label is not None or links[n] or slot in record.changed
+                    if slot in given and ref not in seen and not is_model and view.spec.shape:
                         seen.add(ref)
                         reader = (form.site.source, form.site.block, form.callee.name, n)
-                        values = _values(contents.values[given[ref[0]]], ref[1], view.spec)
+                        values = _values(contents.values[given[slot]], view.offset, view.spec)
                         parts.setdefault((*reader, view.spec.shape[1:]), {})[ref] = values
             for slot in record.writes:
                 given.pop(slot, None)

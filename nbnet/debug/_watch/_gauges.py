@@ -198,11 +198,11 @@ def _number(value: NDArray) -> float:
 
 
 def _norm(x: NDArray) -> float:
-    norm = _number(x.norm())
+    norm = math.sqrt(_number(x.square().sum()))
     if _SAFE_NORMS[0] < norm < _SAFE_NORMS[1] or math.isnan(norm):
         return norm
     largest = _number(nd.abs(x).max()) if x.size else 0.0
-    return largest * _number((x / largest).norm()) if 1e-37 < largest < math.inf else largest
+    return largest * _norm(x / largest) if 1e-37 < largest < math.inf else largest
 
 
 def _pooled(readings: list[Reading]) -> tuple[float, ...]:

@@ -13,7 +13,6 @@ import numpy as np
 
 from ..._core import Device, Label, Site, Spec
 
-Ref = tuple[int, int]  # a slot, and an offset in it
 # On the tape: (serial, output) of a call, (-slot, offset) of a leaf's gradient, or FREED_LINK.
 LoggedLink = tuple[int, int] | None
 FREED_LINK = (0, 0)
@@ -21,11 +20,12 @@ Gave = tuple[tuple[int, ...], ...]  # the values that each Python operator wrote
 
 
 class View(NamedTuple):
-    """All of an array but its place."""
+    """All of an array but its slot."""
 
     spec: Spec
     label: Label | None
     device: Device
+    offset: int
 
 
 @dataclass(eq=False)
@@ -40,21 +40,24 @@ class Form:
     device: Device
     inputs: tuple[View, ...]
     destinations: tuple[View, ...]
+    view_at: int | None
+    mutated: tuple[int, ...] = ()  # which inputs it may write to
     model: Any = None  # the outermost block, which a Run asks for the names of its parts
 
 
 class Given(NamedTuple):
     slot: int
     value: int
-    device: tuple[str, int]
+    device_kind: str
+    device_number: int
 
     @property
-    def reads(self) -> list[int]:
-        return []
+    def reads(self) -> tuple[int, ...]:
+        return ()
 
     @property
-    def writes(self) -> list[int]:
-        return [self.slot]
+    def writes(self) -> tuple[int, ...]:
+        return (self.slot,)
 
 
 class Call(NamedTuple):
@@ -62,29 +65,27 @@ class Call(NamedTuple):
     serial: int
     scalars: tuple[Any, ...]
     seeds: tuple[int, ...]
-    inputs: tuple[Ref, ...]
+    inputs: tuple[int, ...]
     links: tuple[LoggedLink, ...] | None  # None unless it was recorded
-    outputs: tuple[Ref, ...]
+    outputs: tuple[int, ...]  # none for a view
     changed: tuple[int, ...]  # the slots that it wrote to, and whose old values count
-    view_at: int | None
     gave: Gave
 
     @property
-    def reads(self) -> list[int]:
-        return [*(slot for slot, _ in self.inputs), *self.changed]
+    def reads(self) -> tuple[int, ...]:
+        return self.inputs + self.changed
 
     @property
-    def writes(self) -> list[int]:
-        made = () if self.view_at is not None else self.outputs
-        return [*(slot for slot, _ in made), *self.changed]
+    def writes(self) -> tuple[int, ...]:
+        return self.outputs + self.changed
 
 
 class Backward(NamedTuple):
     form: int
-    inputs: tuple[Ref, ...]  # the heads, and then the gradients of those that are `weighted`
+    inputs: tuple[int, ...]  # the heads, and then the gradients of those that are `weighted`
     links: tuple[LoggedLink, ...]
     weighted: tuple[bool, ...]
-    outputs: tuple[Ref, ...]
+    outputs: tuple[int, ...]
     leaves: tuple[tuple[int, int], ...]  # whose gradient each output gets
     adds: tuple[bool, ...]
     changed: tuple[int, ...]
@@ -93,16 +94,16 @@ class Backward(NamedTuple):
     gave: Gave
 
     @property
-    def reads(self) -> list[int]:
-        return [*(slot for slot, _ in self.inputs), *self.changed]
+    def reads(self) -> tuple[int, ...]:
+        return self.inputs + self.changed
 
     @property
-    def writes(self) -> list[int]:
-        return [slot for slot, _ in self.outputs]
+    def writes(self) -> tuple[int, ...]:
+        return self.outputs
 
 
 Record = Given | Call | Backward
-_KINDS: tuple[Any, ...] = (Given, Call, Backward)
+_KINDS: dict[int, Any] = {len(kind._fields): kind for kind in (Given, Call, Backward)}  # by length
 
 
 def values_in(record: Record) -> Iterator[int]:
@@ -122,11 +123,11 @@ class Page(NamedTuple):
     optimizers: tuple[Any, ...]
 
     def plain(self) -> tuple[Any, ...]:
-        return [(_KINDS.index(type(each)), *each) for each in self.records], *self[1:]
+        return list(map(tuple, self.records)), *self[1:]
 
     @staticmethod
     def from_plain(plain: Any) -> "Page":
-        return Page([_KINDS[kind](*fields) for kind, *fields in plain[0]], *plain[1:])
+        return Page([_KINDS[len(fields)](*fields) for fields in plain[0]], *plain[1:])
 
 
 @dataclass

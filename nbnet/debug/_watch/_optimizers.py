@@ -21,12 +21,10 @@ class Optimizers:
         self._met: dict[int, tuple[Any, Any]] = {}  # an optimizer, and its Updater or None
         self._first_seen: list[tuple[Any, ...]] = []
 
-    def meet(self, optimizer: Any, updater: Any) -> int:
-        """Returns a number that is its own."""
-        if (key := id(updater or optimizer)) not in self._met:
+    def meet(self, key: int, optimizer: Any, updater: Any) -> None:
+        if key not in self._met:
             self._met[key] = optimizer, updater
             self._first_seen.append(_snapshot(optimizer, updater))
-        return key
 
     def snapshot(self) -> tuple[Any, ...]:
         return tuple(_snapshot(*each) for each in self._met.values())

@@ -1,14 +1,14 @@
 """Finishing the page of each iteration, and deciding where a stretch ends."""
 
-import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ..._core import generator
 from ..._core.events import interrupts_held
+from ._forms import Forms
 from ._optimizers import Optimizers
 from ._progress import Progress
-from ._pruning import keep_what_is_used, prune
+from ._pruning import keep_used_values, keep_what_is_used, prune
 from ._slots import Draft, Slots
 
 STRETCH = 50  # iterations from one checkpoint to the next
@@ -28,6 +28,7 @@ class Pages:
         self,
         budget: float,
         slots: Slots,
+        forms: Forms,
         optimizers: Optimizers,
         finished: Callable[[Finished], None],
     ) -> None:
@@ -36,25 +37,30 @@ class Pages:
         self.progress = Progress(generator.getstate(), ())
         self.first = 0  # of the stretch
         self._budget, self._slots, self._optimizers = budget, slots, optimizers
-        self._finished = finished
+        self._forms, self._finished = forms, finished
         self._serials: set[int] = set()  # the calls on the tape, of the stretch's earlier pages
         self._first_bytes = self._later_bytes = self._waited = 0
-        self._most_records, self._most_bytes = _MORE_RECORDS, budget / 4
+        self.most_records, self.most_bytes = _MORE_RECORDS, budget / 4
 
-    def has_logged(self, serials: Sequence[int]) -> bool:
-        entries = self._slots.draft.entries
-        return all(serial in entries or serial in self._serials for serial in serials)
+    def has_logged(self, serials: set[int]) -> bool:
+        return self._serials.issuperset(serials.difference(self._slots.draft.entries))
 
-    def keep_short(self) -> None:
+    def shorten(self) -> None:
         """Within one iteration, as while a whole data set is evaluated."""
         draft, progress = self._slots.draft, self.progress
-        if len(draft.records) > self._most_records or draft.nbytes > self._most_bytes:
-            with interrupts_held():
-                progress.cut = prune(draft, progress.cut, 0)
-                if draft.nbytes > self._budget / 4:
-                    progress.cut = prune(draft, progress.cut, len(draft.records))
-                self._most_records = 2 * len(draft.records) + _MORE_RECORDS
-                self._most_bytes = draft.nbytes + max(draft.nbytes, self._budget / 4)
+        with interrupts_held():
+            for spares_from in (0, len(draft.records)):
+                if not spares_from or draft.nbytes > self._budget / 4:
+                    progress.cut = prune(draft, progress.cut, spares_from)
+                    keep_what_is_used(draft)
+            self.most_records = 2 * len(draft.records) + _MORE_RECORDS
+            self.most_bytes = draft.nbytes + max(draft.nbytes, self._budget / 4)
+
+    def close(self) -> None:
+        """Let go of what came after the last iteration."""
+        self._slots.draft = Draft()
+        self._forms.age()
+        self._forms.age()
 
     def turn(self, is_last: bool = False) -> None:
         with interrupts_held():
@@ -67,25 +73,27 @@ class Pages:
         own, later = draft.records[:cut], draft.records[cut:]
         finished = Finished(self.iteration, draft, progress, self.iteration == self.first)
         self.iteration += 1
-        ends_stretch = not is_last and self._ends_stretch(finished)
-        if not (ends_stretch or is_last):
-            own += slots.give_states({n for each in later for n in (*each.reads, *each.writes)})
-        slots.draft = coming = dataclasses.replace(
-            draft, records=later, parameters=dict(draft.parameters), swept=set(), indices={}
+        slots.draft = coming = Draft(
+            later, draft.slots, draft.forms, draft.values, {}, draft.entries
         )
-        draft.records = own
-        keep_what_is_used(draft)
         keep_what_is_used(coming)
+        draft.records = own
+        keep_used_values(draft)
         self._serials.update(draft.entries)
-        if ends_stretch:
+        if is_last:
+            return finished
+        if self._ends_stretch(finished):
             self.first, self._serials, slots.copies_values = self.iteration, set(), True
+            self._forms.age()
             coming.records = slots.start_afresh(later)
             keep_what_is_used(coming)
-        if not coming.entries:
-            coming.parameters = {}
+        else:  # so that what was changed from outside is in the log before the next iteration
+            slots.draft = draft
+            own += slots.give_states(set(coming.slots))
+            slots.draft = coming
         self.progress = Progress(progress.random_at_cut, self._optimizers.snapshot())
-        self._most_records = max(self._most_records, 2 * len(own))
-        self._most_bytes = coming.nbytes + max(2 * draft.nbytes, self._budget / 4)
+        self.most_records = max(self.most_records, 2 * len(own))
+        self.most_bytes = coming.nbytes + max(2 * draft.nbytes, self._budget / 4)
         return finished
 
     def _ends_stretch(self, finished: Finished) -> bool:

@@ -25,7 +25,7 @@ class Progress:
     has_read_gradient: bool = False
     is_whole: bool = True  # backward went only through calls that are in the log
     is_exact: bool = True  # no debugger has changed how the calls were run
-    overwritten: set[Slot] = field(default_factory=set)  # the gradients of the last backward pass
+    overwritten: tuple[int, ...] = ()  # the gradients' slots in the last backward pass
     terms: list[Array] = field(default_factory=list)  # of its losses
     other_terms: list[Array] = field(default_factory=list)  # those of `autograd.grad`
     steppers: dict[int, None] = field(default_factory=dict)  # optimizers, or a parameter's slot
@@ -41,6 +41,6 @@ class Progress:
         for array, gradient in leaves:
             if array.label is None and not gradient.is_gradient:
                 return True
-            if gradient in self.overwritten and not self.has_read_gradient:
+            if gradient.number in self.overwritten and not self.has_read_gradient:
                 return True
         return False

@@ -27,7 +27,7 @@ from ..._core import (
 from ..._core.events import FREED, UNATTACHED, BackwardPass, Invocation, deliver, new_storage
 from ..._core.graphs import GraphFunction, Node, node_by_node, single_node_graph, sized
 from ..._core.operators import Op, Together
-from ._log import FREED_LINK, Backward, Call, Contents, Form, Given, Record, Ref, Stretch, View
+from ._log import FREED_LINK, Backward, Call, Contents, Form, Given, Record, Stretch, View
 
 
 def apart() -> changed:
@@ -83,7 +83,7 @@ class Replay:
         with changed(journal=self, recording=False, training=False, phase="forward"):
             for record in self._pages.popleft().records:
                 if isinstance(record, Given):
-                    self.storages[record.slot] = self.value(record.value, Device(*record.device))
+                    self.storages[record.slot] = self.value(record.value, Device(*record[2:]))
                 elif isinstance(record, Call):
                     self._call(record, self._forms[record.form], probe)
                 else:
@@ -98,8 +98,8 @@ class Replay:
     def value(self, number: int, device: Device) -> Storage:
         return Array.copy_of(self._values[number], BYTE, device).storage
 
-    def _array(self, ref: Ref, view: View) -> Array:
-        slot, offset = ref
+    def _array(self, slot: int, view: View) -> Array:
+        offset = view.offset
         if slot not in self.storages:  # it is about to be overwritten
             self.storages[slot] = new_storage(view.spec.nbytes, view.device)
         array = Array(self.storages[slot], offset, view.spec)
@@ -146,13 +146,13 @@ class Replay:
             results = _unfolded(callee, inputs, form, probe)
         else:
             results = invoke(
-                callee, inputs, Handle, out or None, form.device, record.view_at, form.site
+                callee, inputs, Handle, out or None, form.device, form.view_at, form.site
             )
             if probe is not None and results and isinstance(callee, Op):
                 probe.computed(callee, form.site, None, inputs, results[0])
         self._links[record.serial] = [each._link for each in results]
-        if not out and record.view_at is None:
-            for (slot, _), result in zip(record.outputs, results, strict=True):
+        if not out and form.view_at is None:
+            for slot, result in zip(record.outputs, results, strict=True):
                 self.storages[slot] = result._array.storage
 
     def _backward(self, record: Backward, form: Form, probe: Probe | None) -> None:
@@ -203,7 +203,7 @@ class Replay:
 def _uses(record: Record) -> list[int]:
     """Its slots, and the negated serials of the calls on the tape that it makes or needs."""
     if isinstance(record, Given):
-        return record.writes
+        return [record.slot]
     own = [record.serial] if isinstance(record, Call) else [tap[0][0] for tap in record.taps]
     serials = [*own, *(link[0] for link in record.links or () if link and link[0] > 0)]
     return [*record.reads, *record.writes, *(-serial for serial in serials)]

@@ -1,4 +1,7 @@
-"""The journal of a watched thread, which turns its calls into records."""
+"""The journal of a watched thread, which turns its calls into records.
+
+It is on the path of every call, where plain loops and few functions count.
+"""
 
 import weakref
 from collections.abc import Callable, Sequence
@@ -6,63 +9,72 @@ from typing import Any
 
 import numpy as np
 
-from ..._core import CPU, Array, Handle, Leaf, Link, Req, SparseArray, here, live_links, thread
+from ..._core import Array, Handle, Leaf, Link, Req, here, live_links, thread
 from ..._core.events import BackwardPass, Invocation, next_seed
 from ..._core.graphs import GraphFunction, infer_outputs
 from ..._core.operators import NumpyCall, Op
-from ._forms import Forms
-from ._log import FREED_LINK, Backward, Call, LoggedLink, Ref
+from ._batches import PICKING, follow_batch, mark_batch
+from ._forms import Forms, mutated_by
+from ._log import FREED_LINK, Backward, Call, Form, LoggedLink
 from ._names import Names
 from ._objective import Objective
 from ._optimizers import Optimizers
 from ._pages import Finished, Pages
-from ._slots import DATA_SET_BYTES, Draft, Slot, Slots
+from ._slots import DATA_SET_BYTES, Slot, Slots
+from ._updates import follow_update
 from ._upkeep import Upkeep
 
 _NUMBERS = frozenset((int, float, bool))
-_PICKING = frozenset(("_getitem", "take", "slice", "slice_axis", "gather_nd", "_npi_take"))
+_new = tuple.__new__
 
 
 class Scribe:
     def __init__(self, budget: float, names: Names, finished: Callable[[Finished], None]) -> None:
         self.slots, self.optimizers, self.upkeep = Slots(), Optimizers(), Upkeep()
-        self.pages = Pages(budget, self.slots, self.optimizers, finished)
-        self.has_sparse_state = False
         self._names, self._forms, self._objective = names, Forms(names), Objective()
-        self._has_batches = False
+        self.pages = Pages(budget, self.slots, self._forms, self.optimizers, finished)
+        self.has_sparse_state = self._has_batches = False
         # Of the call or the backward pass that is under way:
-        self._seeds: list[int] = []
-        self._gave: list[tuple[int, ...]] = []
-        self._inputs: list[Slot] = []
-        self._refs: list[Ref] | None = None  # None if it is left out of the log
-        self._versions: list[int] = []
-        self._kept: list[int] = []  # the destinations whose old values count
+        self._seeds: tuple[int, ...] = ()
+        self._gave: tuple[tuple[int, ...], ...] = ()
+        self._form: Form | None = None  # None if it is left out of the log
+        self._inputs: list[int] = []
+        self._kept: tuple[int, ...] = ()  # the destinations whose old values count
         self._backward: Backward
-
-    def close(self) -> None:
-        """Let go of what came after the last iteration."""
-        self.slots.draft = Draft()
 
     # ---- Calls
 
     def calling(self, call: Invocation) -> None:
         pages, slots, callee = self.pages, self.slots, call.callee
-        if call.links is not None and pages.progress.has_swept and self._begins_iteration(call):
+        if pages.progress.has_swept and call.links is not None and self._begins_iteration(call):
             pages.turn()
-        pages.keep_short()
-        # An operator whose shapes depend on values has run by now.
-        has_drawn = isinstance(callee, Op) and callee.dynamic_shape and callee.is_seeded()
-        self._seeds, self._gave = self._seeds[-1:] * has_drawn, []
-        self._inputs = [slots.of(array.storage) for array in call.inputs]
-        self._versions = [array.storage.version for array in call.inputs]
-        self._refs = None
-        if self._is_left_out(call):
+        if len(slots.draft.records) > pages.most_records or slots.draft.nbytes > pages.most_bytes:
+            pages.shorten()
+        if self._seeds:  # an operator whose shapes depend on values has drawn by now
+            has_drawn = isinstance(callee, Op) and callee.dynamic_shape and callee.is_seeded()
+            self._seeds = self._seeds[-1:] * has_drawn
+        self._gave, self._form, self._kept = (), None, ()
+        if (callee.name in PICKING or isinstance(callee, NumpyCall)) and self._is_left_out(call):
             return
-        self._kept = [x.number for array in call.out if (x := self._written_into(array))]
-        changed = callee.mutated_inputs() if isinstance(callee, Op) else ()
-        for index in changed:
-            slots.read(call.inputs[index], self._inputs[index], is_changed=True)
-        self._refs = list(map(slots.read, call.inputs, self._inputs))
+        for array in call.out:
+            self._prepare_destination(array)
+        numbers, places, epoch = [], list[Any](), slots.epoch
+        for array in call.inputs:
+            storage = array.storage
+            slot = storage.slot
+            if (
+                slot
+                and slot.version == storage.version
+                and slot.epoch is epoch
+                and not slot.is_bulk
+            ):
+                number, offset = slot.number, array.offset
+            else:
+                is_part = array.spec.nbytes < storage.nbytes
+                number, offset = slots.read(array, is_part and len(numbers) in mutated_by(callee))
+            numbers.append(number)
+            places += array.label, offset
+        self._inputs, self._form = numbers, self._forms.of_call(call, places)
 
     def _begins_iteration(self, call: Invocation) -> bool:
         progress = self.pages.progress
@@ -80,121 +92,84 @@ class Scribe:
             return False
         if isinstance(call.callee, NumpyCall):  # no file could say which function it calls
             return True
-        if call.callee.name not in _PICKING or call.callee.dynamic_shape:
-            return False
-        source = call.inputs[0]
-        if source.label is not None or source.spec.nbytes <= DATA_SET_BYTES:
+        if call.inputs[0].storage.nbytes <= DATA_SET_BYTES or call.callee.dynamic_shape:
             return False
         part = infer_outputs(call.callee, [array.spec for array in call.inputs])[0]
-        return self.slots.is_picked_from(self._inputs[0], part)
+        return self.slots.is_picked_from(call.inputs[0], part)
 
-    def _written_into(self, array: Array) -> Slot | None:
-        """The slot of a destination, which is in the log now, if its old values count."""
+    def _prepare_destination(self, array: Array) -> None:
         slot = self.slots.of(array.storage)
         is_model = slot.is_parameter or (array.label is not None and array.label.role != "gradient")
-        if array.spec.nbytes == array.storage.nbytes and not is_model:
-            return None
-        self.slots.read(array, slot, is_changed=True)
-        return slot
+        if is_model or array.spec.nbytes < array.storage.nbytes:
+            self._kept += self.slots.read(array, is_changed=True)[:1]
 
     def called(self, call: Invocation, results: Sequence[Handle]) -> None:
-        slots, draft, arrays = self.slots, self.slots.draft, [each._array for each in results]
-        outputs = [slots.of(array.storage) for array in arrays]
+        slots, form = self.slots, self._form
         if self._has_batches:
-            self._follow_batch(call, arrays, outputs)
-        if (refs := self._refs) is None:
+            follow_batch(slots, call, results)
+        if form is None:
             return
-        form = self._forms.of(call.callee, call.site, call.device, call.inputs, call.out)
-        mutated = [
-            (array, slot)
-            for array, slot, version, ref in zip(call.inputs, self._inputs, self._versions, refs)  # noqa: B905
-            if array.storage.version != version and ref[0] == slot.number
-        ]
-        links = None if call.links is None else tuple(self._links(call))
-        scalars = getattr(call.callee, "scalars", ())
-        if not _NUMBERS.issuperset(map(type, scalars)):
+        draft, epoch, inputs, changed = slots.draft, slots.epoch, self._inputs, self._kept
+        outputs, written = [], []
+        for handle in results if form.view_at is None else ():
+            storage = handle._array.storage
+            if storage.slot is None:
+                slot = Slot(slots.next_number(), storage, epoch, storage.version)
+                draft.slots[slot.number] = slot
+            else:
+                slot = slots.of(storage)
+                written.append(storage)
+            outputs.append(slot.number)
+        if form.mutated:
+            changed += tuple([inputs[index] for index in form.mutated])
+            written += [call.inputs[index].storage for index in form.mutated]
+        links = None if call.links is None else self._links(call)
+        scalars = () if type(call.callee) is GraphFunction else call.callee.scalars
+        if scalars and not _NUMBERS.issuperset(map(type, scalars)):
             scalars = tuple(x.item() if isinstance(x, np.generic) else x for x in scalars)
-        places = tuple([(x.number, array.offset) for x, array in zip(outputs, arrays, strict=True)])
-        changed = (*self._kept, *[slot.number for _, slot in mutated])
         draft.forms[form.number] = form
-        draft.records.append(
-            Call(
-                *(form.number, call.serial, scalars, tuple(self._seeds), tuple(refs), links),
-                *(places, changed, call.view_at, tuple(self._gave)),
-            )
-        )
-        written = [] if call.view_at is not None else list(zip(arrays, outputs, strict=True))
-        for array, slot in (*written, *mutated):
-            slots.know(slot, array.storage)
-        if links is None:
-            self._follow_update(call, form.phase, written, mutated)
-        elif results and type(link := results[0]._link) is tuple:
+        fields = form.number, call.serial, scalars, self._seeds, tuple(inputs), links
+        draft.records.append(_new(Call, (*fields, tuple(outputs), changed, self._gave)))
+        for storage in written:  # only now, in case of an interrupt
+            slots.know(storage.slot, storage)
+        if links is not None and results and type(link := results[0]._link) is tuple:
             draft.entries[call.serial] = weakref.ref(link[0])
             self._objective.called(form, call, results)
-        for _, slot in mutated if links is not None and not call.out else ():
-            slots.note_state(slot, self.pages.iteration)  # such as a running mean
-        self.pages.progress.is_exact &= thread.scopes.observer is None
+            for index in form.mutated:  # such as a running mean
+                slots.note_state(call.inputs[index].storage.slot, self.pages.iteration)
+        else:
+            follow_update(self.pages, slots, form, call, results)
+        if thread.scopes.observer is not None:
+            self.pages.progress.is_exact = False
 
-    def _links(self, call: Invocation) -> list[LoggedLink]:
-        assert call.links is not None
-        for index, link in enumerate(call.links):
-            if type(link) is Leaf:
-                gradient = self._gradient(link)
+    def _links(self, call: Invocation) -> tuple[LoggedLink, ...]:
+        logged: list[LoggedLink] = []
+        for link in call.links or ():
+            if type(link) is tuple:
+                logged.append((link[0].serial, link[1]))
+            elif type(link) is Leaf:
+                gradient = self.slots.of(link.grad._array.storage)
                 if not gradient.is_gradient:
-                    self._meet_leaf(call, index, gradient)
-                if gradient.name is not None:
-                    self.slots.draft.parameters[gradient.number] = gradient.name
-        return list(map(self._logged, call.links))
+                    self._meet_leaf(call, len(logged), gradient)
+                logged.append((-gradient.number, link.grad._array.offset))
+            else:
+                logged.append(None if link is None else FREED_LINK)
+        return tuple(logged)
 
-    def _logged(self, link: Link | None) -> LoggedLink:
+    def _logged(self, link: Link | None) -> Any:
         if type(link) is Leaf:
             return -self._gradient(link).number, link.grad._array.offset
-        if type(link) is tuple:
-            return link[0].serial, link[1]
-        return None if link is None else FREED_LINK
+        return (link[0].serial, link[1]) if type(link) is tuple else None
 
     def _meet_leaf(self, call: Invocation, index: int, gradient: Slot) -> None:
-        array, value = call.inputs[index], self._inputs[index]
+        array = call.inputs[index]
+        value = self.slots.of(array.storage)
+        gradient.is_gradient = gradient.follows_gradient = value.is_parameter = True
         is_symbol = isinstance(call.callee, GraphFunction) and call.site.scope is None
         in_graph = call.callee.graph.inputs[index].name if is_symbol else None
-        gradient.name = self._names.parameter(array, in_graph)
-        gradient.is_gradient = gradient.follows_gradient = value.is_parameter = True
-        self.upkeep.open(gradient, value, array.label is not None)
-
-    def _follow_update(
-        self,
-        call: Invocation,
-        phase: str,
-        written: list[tuple[Array, Slot]],
-        mutated: list[tuple[Array, Slot]],
-    ) -> None:
-        """See what an unrecorded call does to the model, its gradients and its optimizer."""
-        pages, progress, follows = self.pages, self.pages.progress, False
-        for slot in self._inputs:
-            follows |= slot.follows_gradient
-            if slot.is_gradient:
-                progress.has_read_gradient = True
-                self.upkeep.read(slot)
-        for _, slot in () if call.out else written:
-            slot.follows_gradient = follows
-        is_optimizer, moves = phase == "update", False
-        for array, slot in (*written, *mutated) if call.out else mutated:
-            if slot.is_gradient:
-                if slot in self._inputs and 0 not in getattr(call.callee, "scalars", ()):
-                    self.upkeep.holds_sum(slot, array.storage.version)  # as when it is clipped
-                progress.cut = len(self.slots.draft.records) * progress.has_swept
-                continue
-            is_by_hand = slot.is_parameter and not pages.has_optimizer
-            is_state = not call.out and call.callee.name != "_setitem"
-            if is_optimizer or follows or is_by_hand or array.label is not None or is_state:
-                self.slots.note_state(slot, pages.iteration)
-                moves |= is_optimizer or follows or is_by_hand or array.label is not None
-            if slot.is_parameter:
-                self.upkeep.updated(array.storage)
-                if progress.has_swept and is_by_hand and not progress.has_updated:
-                    progress.has_updated, progress.steppers[slot.number] = True, None
-        if moves and progress.has_swept:
-            progress.reach(len(self.slots.draft.records))
+        if (name := self._names.parameter(array, in_graph)) is not None:
+            self.slots.draft.parameters[gradient.number] = name
+            self.upkeep.open(gradient, value, name, array.label is not None)
 
     # ---- Backward
 
@@ -202,35 +177,40 @@ class Scribe:
         pages, slots = self.pages, self.slots
         if pages.progress.has_updated:
             pages.turn()
-        progress, self._gave = pages.progress, []
+        progress, iteration, self._gave = pages.progress, pages.iteration, ()
         terms = self._objective.terms(backward)
         (progress.terms if backward.fills_leaves else progress.other_terms).extend(terms)
         heads = [x._array for x in (*backward.heads, *backward.head_grads) if x is not None]
-        arrays = [array for array, _ in backward.destinations.values()]
-        adds = [req is Req.ADD for _, req in backward.destinations.values()]
-        places, kept = [], []
-        for array, is_added_to in zip(arrays, adds, strict=True):
-            slot = slots.of(array.storage)
-            places.append((slot.number, array.offset))
-            self.upkeep.filling(slot, array.storage.version, is_added_to, pages.iteration)
-            if is_added_to or array.spec.nbytes < array.storage.nbytes:
-                kept.append(slots.read(array, slot, is_changed=True)[0])
+        inputs, offsets = zip(*map(slots.read, heads), strict=True)
+        arrays, outputs, leaves, adds, kept = [], [], [], [], []
+        for leaf, (array, req) in backward.destinations.items():
+            slot, is_added_to = slots.of(array.storage), req is Req.ADD
+            arrays.append(array)
+            outputs.append(slot.number)
+            leaves.append(
+                (-slot.number, array.offset) if array is leaf.grad._array else self._logged(leaf)
+            )
+            adds.append(is_added_to)
+            if slot.account is not None:
+                slot.account.filling(array.storage.version, is_added_to, iteration)
+            if is_added_to or array.offset or array.spec.nbytes < array.storage.nbytes:
+                kept.append(slots.read(array, is_changed=True)[0])
             if is_added_to:
-                slots.note_state(slot, pages.iteration)
-        form = self._forms.of(None, here(), CPU, heads, arrays)
+                slots.note_state(slot, iteration)
+        form = self._forms.of_backward(here(), heads, offsets, arrays)
         slots.draft.forms[form.number] = form
-        taps: Any = [
+        taps = [
             ((entry.serial, index), self._logged(leaf))
             for entry in backward.entries
             for index, leaf in entry.taps
         ]
         self._backward = Backward(
             form=form.number,
-            inputs=tuple([slots.read(array, slots.of(array.storage)) for array in heads]),
+            inputs=inputs,
             links=tuple(map(self._logged, live_links(backward.heads))),
-            weighted=tuple(each is not None for each in backward.head_grads),
-            outputs=tuple(places),
-            leaves=tuple(map(self._logged, backward.destinations)),  # type: ignore[arg-type]
+            weighted=tuple([each is not None for each in backward.head_grads]),
+            outputs=tuple(outputs),
+            leaves=tuple(leaves),
             adds=tuple(adds),
             changed=tuple(kept),
             taps=tuple(taps),
@@ -240,19 +220,20 @@ class Scribe:
 
     def swept(self, backward: BackwardPass) -> None:
         slots, draft, progress = self.slots, self.slots.draft, self.pages.progress
-        serials = [entry.serial for entry in backward.entries]
-        draft.swept.update(serials)
+        serials = {entry.serial for entry in backward.entries}
+        draft.swept |= serials
         if is_whole := self.pages.has_logged(serials):
-            draft.records.append(self._backward._replace(gave=tuple(self._gave)))
-        progress.overwritten = set()
-        for array, req in backward.destinations.values():
-            slot = slots.of(array.storage)
+            draft.records.append(self._backward._replace(gave=self._gave))
+        for array, _ in backward.destinations.values():
+            storage = array.storage
+            slot = storage.slot
             slot.follows_gradient = True
-            self.upkeep.holds_sum(slot, array.storage.version)
+            if slot.account is not None:
+                slot.account.version = storage.version
             if is_whole:
-                slots.know(slot, array.storage)
-            if req is not Req.ADD:
-                progress.overwritten.add(slot)
+                slots.know(slot, storage)
+        outputs, adds = self._backward.outputs, self._backward.adds
+        progress.overwritten = () if True in adds else outputs
         progress.is_whole &= is_whole
         progress.has_swept, progress.has_read_gradient = True, False
         progress.reach(len(draft.records))
@@ -260,39 +241,25 @@ class Scribe:
     # ---- The rest of what a journal is told
 
     def draw_seed(self) -> int:
-        self._seeds.append(seed := next_seed())
+        self._seeds += (seed := next_seed(),)
         return seed
 
     def python_ran(self, op: Op, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         written = [*outputs, *(inputs[index] for index in op.state_inputs())]
-        self._gave.append(tuple(map(self.slots.keep, written)))
+        self._gave += (tuple(map(self.slots.keep, written)),)
 
     def updating(self, optimizer: Any, updater: Any, weight: Array | None) -> None:
-        progress, key = self.pages.progress, self.optimizers.meet(optimizer, updater)
-        self.pages.has_optimizer = True
+        pages, key = self.pages, id(updater or optimizer)
+        if key not in pages.progress.steppers:
+            self.optimizers.meet(key, optimizer, updater)
+            pages.has_optimizer = True
+            if pages.progress.has_swept:
+                pages.progress.has_updated, pages.progress.steppers[key] = True, None
         if weight is not None:
-            self.has_sparse_state |= isinstance(weight, SparseArray)
-            self.upkeep.updated(weight.storage)
-        if progress.has_swept:
-            progress.has_updated, progress.steppers[key] = True, None
+            self.has_sparse_state |= weight.is_sparse
+            if (slot := weight.storage.slot) is not None and slot.account is not None:
+                slot.account.updated_in = pages.iteration
 
     def fetched(self, batch: Sequence[Array], indices: Sequence[Any]) -> None:
-        if len(indices) and all(isinstance(each, int | np.integer) for each in indices):
-            self._has_batches, numbers = True, tuple(map(int, indices))
-            for array in batch:
-                if array.spec.shape[:1] == (len(numbers),):
-                    self.slots.of(array.storage).indices = numbers
-
-    def _follow_batch(self, call: Invocation, arrays: list[Array], outputs: list[Slot]) -> None:
-        """Rows keep their indices while they are prepared, up to the first recorded call."""
-        for array, slot in zip(call.inputs, self._inputs, strict=True):
-            if slot.indices is None:
-                continue
-            row = max(array.storage.nbytes // len(slot.indices), 1)
-            indices = slot.indices[array.offset // row : (array.offset + array.spec.nbytes) // row]
-            if call.links is not None:
-                self.slots.draft.indices[indices] = None
-            elif arrays and call.view_at is None and call.callee.name not in _PICKING:
-                is_whole = arrays[0].spec.nbytes == arrays[0].storage.nbytes
-                if is_whole and arrays[0].spec.shape[:1] == (len(indices),):
-                    outputs[0].indices = indices
+        self._has_batches = True
+        mark_batch(self.slots, batch, indices)

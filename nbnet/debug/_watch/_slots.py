@@ -7,27 +7,36 @@ from typing import Any
 
 import numpy as np
 
-from ..._core import BYTE, CPU, Array, Spec, Storage, changed
+from ..._core import BYTE, CPU, Array, Spec, Storage, changed, engine
 from ..._core.events import Entry, deliver
-from ._log import Form, Given, Record, Ref
+from ._log import Form, Given, Record
 
 DATA_SET_BYTES = 1 << 16
 _ABSENT = Array.adopt(np.empty(0, BYTE), Spec.of_bytes(0), CPU)
+_UNKNOWN = -1
 
 
-@dataclass(eq=False, slots=True)
 class Slot:
-    number: int
-    storage: "weakref.ref[Storage]"
-    version: int = -1  # of the storage, at which a replay has the same values
-    epoch: int = -1  # the stretch in which that is so
-    given_version: int = -1  # at which its values came from outside
-    is_parameter: bool = False
-    is_gradient: bool = False
-    follows_gradient: bool = False  # it was computed from one, as a momentum is
+    """What a watch knows of a storage. The defaults are the class's, as every result needs one."""
+
+    is_bulk = False  # its values came from outside, and are many
+    is_parameter = False
+    follows_gradient = False  # it was computed from one, as a momentum is
+    is_gradient = False
+    account: Any = None  # of a parameter and of its gradient
     state_since: int | None = None  # the iteration from which `restore` answers for it
     indices: Any = None  # in the data set, of its rows
-    name: tuple[str, str] | None = None  # of a gradient: its parameter, and that one's block
+
+    def __init__(self, number: int, storage: Storage, epoch: "Epoch", version: int) -> None:
+        self.number, self.storage = number, weakref.ref(storage)
+        # In the stretch `epoch`, a replay has the values that the storage has at `version`.
+        self.epoch, self.version = epoch, version
+        storage.slot = self
+
+
+@dataclass(eq=False, frozen=True, slots=True)
+class Epoch:
+    watch: object
 
 
 @dataclass(eq=False)
@@ -35,10 +44,10 @@ class Draft:
     """A page that is being written, or whose values may still be on their way."""
 
     records: list[Record] = field(default_factory=list)
-    slots: dict[int, Slot] = field(default_factory=dict)
+    slots: dict[int, Slot] = field(default_factory=dict)  # all that it writes, and maybe more
     forms: dict[int, Form] = field(default_factory=dict)
     values: dict[int, Array] = field(default_factory=dict)
-    parameters: dict[int, tuple[str, str]] = field(default_factory=dict)
+    parameters: dict[int, tuple[str, str]] = field(default_factory=dict)  # the new ones
     entries: "dict[int, weakref.ref[Entry]]" = field(default_factory=dict)  # by serial
     swept: set[int] = field(default_factory=set)  # the serials that backward went through
     indices: dict[tuple[int, ...], None] = field(default_factory=dict)
@@ -52,6 +61,9 @@ class Draft:
 
 def copy_of(array: Array) -> Array:
     """On the host. It waits for nothing, so the values arrive when the engine gets to them."""
+    with engine.turn:
+        if (values := engine.ready_values([array])) is not None:
+            return Array.adopt(values[0].copy(), array.spec, CPU)
     copy = Array.adopt(np.empty(*array.spec), array.spec, CPU)
     with changed(observer=None):
         deliver(array, copy)
@@ -65,54 +77,55 @@ def whole(storage: Storage) -> Array:
 class Slots:
     def __init__(self) -> None:
         self.draft = Draft()
-        self.epoch = 0
+        self.epoch = Epoch(object())
         self.copies_values = True  # unless the stretch has been given up
         self.states: dict[int, Slot] = {}
-        self.numbers = itertools.count(1)  # of slots and of values
-        self._of: weakref.WeakKeyDictionary[Storage, Slot] = weakref.WeakKeyDictionary()
+        self.next_number = itertools.count(1).__next__  # of slots and of values
 
     def of(self, storage: Storage) -> Slot:
-        if (slot := self._of.get(storage)) is None:
-            slot = self._of[storage] = Slot(next(self.numbers), weakref.ref(storage))
+        slot = storage.slot
+        if slot is None or slot.epoch.watch is not self.epoch.watch:
+            slot = Slot(self.next_number(), storage, self.epoch, _UNKNOWN)
         return slot
 
     def is_known(self, slot: Slot, storage: Storage) -> bool:
-        is_same = slot.version == storage.version and slot.epoch == self.epoch
-        return is_same and not hasattr(storage, "is_exported")
+        return slot.version == storage.version and slot.epoch is self.epoch
 
     def know(self, slot: Slot, storage: Storage) -> None:
-        slot.version, slot.epoch = storage.version, self.epoch
-        self.draft.slots[slot.number] = slot
+        """Unless another library may write to it at any time."""
+        slot.version = _UNKNOWN if hasattr(storage, "is_exported") else storage.version
+        slot.epoch, slot.is_bulk, self.draft.slots[slot.number] = self.epoch, False, slot
 
-    def read(self, array: Array, slot: Slot, is_changed: bool = False) -> Ref:
-        """Where a replay will find `array`, which is given if it would not."""
+    def read(self, array: Array, is_changed: bool = False) -> tuple[int, int]:
+        """The slot and offset where a replay will find `array`, which is given if it would not."""
         storage = array.storage
+        slot = self.of(storage)
         is_part, is_known = array.spec.nbytes < storage.nbytes, self.is_known(slot, storage)
-        if is_part and not is_changed and (not is_known or self.is_picked_from(slot, array.spec)):
-            given = Given(next(self.numbers), self.keep(array), tuple(storage.device))  # type: ignore[arg-type]
+        if is_part and not is_changed and (not is_known or self.is_picked_from(array, array.spec)):
+            given = Given(self.next_number(), self.keep(array), *storage.device)
             self.draft.records.append(given)
             return given.slot, 0
-        if is_known:
-            self.draft.slots[slot.number] = slot
-        else:
+        if not is_known:
             self.draft.records.append(self.given(slot, storage))
-            self.know(slot, storage)
+            slot.is_bulk = storage.nbytes > DATA_SET_BYTES and array.label is None
         return slot.number, array.offset
 
-    def is_picked_from(self, slot: Slot, part: Spec) -> bool:
+    def is_picked_from(self, source: Array, part: Spec) -> bool:
         """Whether `part` is a few rows of a data set, which is not worth keeping for them."""
-        if (storage := slot.storage()) is None or slot.is_parameter:
-            return False
-        is_computed = self.is_known(slot, storage) and slot.given_version != storage.version
-        return not is_computed and storage.nbytes > max(DATA_SET_BYTES, 8 * part.nbytes)
+        storage = source.storage
+        slot = self.of(storage)
+        is_computed = self.is_known(slot, storage) and not slot.is_bulk
+        is_small = storage.nbytes > max(DATA_SET_BYTES, 8 * part.nbytes)
+        return is_small and not (is_computed or slot.is_parameter or source.label)
 
     def given(self, slot: Slot, storage: Storage) -> Given:
-        slot.given_version = storage.version
-        return Given(slot.number, self.keep(whole(storage)), tuple(storage.device))  # type: ignore[arg-type]
+        record = Given(slot.number, self.keep(whole(storage)), *storage.device)
+        self.know(slot, storage)
+        return record
 
     def keep(self, array: Array) -> int:
         """The number of a copy of it."""
-        number, draft = next(self.numbers), self.draft
+        number, draft = self.next_number(), self.draft
         draft.values[number] = copy_of(array) if self.copies_values else _ABSENT
         draft.nbytes += array.spec.nbytes
         return number
@@ -124,36 +137,37 @@ class Slots:
     def give_states(self, others_than: set[int]) -> list[Record]:
         """Records that bring all that `restore` answers for into the log."""
         records: list[Record] = []
-        for slot in list(self.states.values()):
+        for number, slot in list(self.states.items()):
             if (storage := slot.storage()) is None:
-                del self.states[slot.number]
-            elif slot.number not in others_than and not self.is_known(slot, storage):
-                records.append(self.given(slot, storage))
-                self.know(slot, storage)
+                del self.states[number]
+            elif slot.version != storage.version or slot.epoch is not self.epoch:
+                records += [] if number in others_than else [self.given(slot, storage)]
         return records
 
     def start_afresh(self, records: list[Record]) -> list[Record]:
         """Begin a stretch with `records`, which have run, as far as they can stand alone."""
         slots, opening, kept, valid = self.draft.slots, [], [], set[int]()
         written = {number for record in records for number in record.writes}
-
-        def is_unchanged(number: int) -> bool:
-            storage = slots[number].storage() if number in slots else None
-            return bool(storage and number not in written and self.is_known(slots[number], storage))
-
+        unchanged = {
+            number: storage
+            for number, slot in slots.items()
+            if (storage := slot.storage())
+            and number not in written
+            and self.is_known(slot, storage)
+        }
+        old, self.epoch = self.epoch, Epoch(self.epoch.watch)
         for record in records:
-            missing = set(record.reads) - valid
-            if all(map(is_unchanged, missing)):
-                opening += [self.given(slots[n], slots[n].storage()) for n in sorted(missing)]  # type: ignore[arg-type]
+            if (missing := set(record.reads) - valid) <= unchanged.keys():
+                opening += [self.given(slots[n], unchanged[n]) for n in sorted(missing)]
                 kept.append(record)
                 valid.update(missing, record.writes)
             else:
                 valid.difference_update(record.writes)
-        self.epoch += 1
         for number in valid & slots.keys():
-            if slots[number].epoch == self.epoch - 1:
+            if slots[number].epoch is old:
                 slots[number].epoch = self.epoch
         touched = {number for record in kept for number in (*record.reads, *record.writes)}
-        late = self.give_states(valid)
-        early = [record for record in late if record.writes[0] not in touched]
-        return [*early, *opening, *kept, *(record for record in late if record not in early)]
+        states = self.give_states(valid)
+        early = [record for record in states if record.writes[0] not in touched]
+        late = [record for record in states if record.writes[0] in touched]
+        return [*early, *opening, *kept, *late]

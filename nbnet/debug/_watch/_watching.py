@@ -32,7 +32,7 @@ class Watcher:
     def __init__(self, budget: float) -> None:
         self.archive = archive = Archive(budget)
         self.scribe = scribe = Scribe(budget, archive.names, self._finished)
-        self.on_iteration: Callable[[], None] = lambda: None
+        self.on_iteration: Callable[[], None] | None = None
         self.is_open, self._has_concluded = True, False
         self._analyst = Analyst(archive, scribe.upkeep, scribe.optimizers)
         self._waiting: deque[Finished] = deque()
@@ -45,8 +45,9 @@ class Watcher:
         """It is filed one iteration later, when nothing has to wait for its values."""
         self._waiting.append(page)
         self._file(leaving=1)
-        with self._guarded():
-            self.on_iteration()
+        if self.on_iteration is not None:
+            with self._guarded():
+                self.on_iteration()
 
     def catch_up(self) -> None:
         """Before anyone looks at the history."""
@@ -67,7 +68,7 @@ class Watcher:
                 self._has_concluded = True
 
     def close(self, has_failed: bool) -> None:
-        pages, self.is_open, self.on_iteration = self.scribe.pages, False, lambda: None
+        pages, self.is_open, self.on_iteration = self.scribe.pages, False, None
         is_swept = pages.progress.has_swept
         is_by_hand = is_swept and not (pages.has_optimizer or has_failed)
         # A NaN often ends training before the update, as when gradients are clipped.
@@ -77,7 +78,7 @@ class Watcher:
             or (is_swept and _is_lost(pages.progress.terms))
         ):
             pages.turn(is_last=True)
-        self.scribe.close()
+        pages.close()
         self._file(leaving=0)
 
     def restore(self, iteration: int) -> None:
@@ -99,9 +100,8 @@ class Watcher:
         while len(self._waiting) > leaving:
             page = self._waiting[0]
             heads = page.progress.terms or page.progress.other_terms
-            with changed(observer=None):
-                for array in (*page.draft.values.values(), *heads):
-                    engine.wait_for_writer(array.storage)
+            for array in (*page.draft.values.values(), *heads):
+                engine.wait_for_writer(array.storage)
             if page.begins_stretch:
                 self._end_stretch()
             terms = [head.view() for head in heads if head.storage.failure is None]
@@ -130,6 +130,7 @@ class Watcher:
         if page.begins_stretch:
             self._stretch, self._words = Stretch(page.iteration), (None, 0)
             shelf.stretches.append(self._stretch)
+            draft.parameters |= {x.number: y.name for x, y in self.scribe.upkeep.accounts.items()}
         stretch, contents = self._stretch, self._stretch.contents
         is_cut_short = stretch.first + stretch.count < page.iteration
         if (
@@ -139,9 +140,9 @@ class Watcher:
         ):
             return
         values = {n: array.view().reshape(-1).view(BYTE) for n, array in draft.values.items()}
-        _, (*words, position), _ = progress.random
+        words, position = progress.random[1][:-1], progress.random[1][-1]
         if words != self._words[0]:
-            self._words = words, next(self.scribe.slots.numbers)
+            self._words = words, self.scribe.slots.next_number()
             values[self._words[1]] = np.array(words, np.uint32).view(BYTE)
         if has_failed or not progress.is_whole:
             shelf.gaps[page.iteration] = _FAILED if has_failed else _NOT_WHOLE
