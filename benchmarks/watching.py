@@ -4,7 +4,6 @@ The parts are `overhead`, `memory`, `opening` and `healthy`; give some of them t
 Names of workloads after `overhead` or `healthy` choose among those.
 """
 
-import contextlib
 import sys
 import time
 import warnings
@@ -20,36 +19,41 @@ import workloads_gluon
 
 import nbnet as mx
 from nbnet import autograd, debug, gluon, nd
+from nbnet._core import aside
 from nbnet.gluon import nn
+from nbnet.gluon.model_zoo import text
 
 DEBIAN = Path("/usr/share/datasets/fashion-mnist")
-STEPS = 100  # which have two checkpoints, and the two measured iterations of any run's start
+STEPS, TURN = 400, 5
 SEEDS = range(3)
 
 
-def timed(step: Callable[[], Any], is_watched: bool) -> np.ndarray:
-    """The wall and CPU seconds of `STEPS`, from entering the watch to having its findings."""
-    started = np.array([time.perf_counter(), time.process_time()])
-    with debug.watch() if is_watched else contextlib.nullcontext() as history:
-        for _ in range(STEPS):
-            step()
-        assert history is None or not history.findings
-    return np.array([time.perf_counter(), time.process_time()]) - started
+def clocks() -> np.ndarray:
+    return np.array([time.perf_counter(), time.process_time()])
 
 
 def overhead(*names: str) -> None:
+    """Two copies of a model take turns, one of them watched, so that both meet the same load."""
     for name in names or ("lenet", "transformer", "resnet18_train"):
         for hybrid in (False, True):
-            step = getattr(workloads_gluon, name)(mx, hybrid)
-            with debug.watch() as history:  # compiles the kernels of both
-                step(), step()
+            plain, watched = (getattr(workloads_gluon, name)(mx, hybrid) for _ in range(2))
+            with debug.watch() as history:  # compiles the kernels, also those that measure
+                plain(), watched()
                 assert history.blocks
-            rounds = 3 if name == "resnet18_train" else 5
-            times = np.array([[timed(step, False), timed(step, True)] for _ in range(rounds)])
-            wall, cpu = np.median(times[:, 1] / times[:, 0], axis=0) - 1
-            plain = np.median(times[:, 0, 0]) / STEPS * 1000
-            mode = "hybridized" if hybrid else "imperative"
-            print(f"{name}, {mode}: {plain:.1f} ms a step; {wall:+.1%} time, {cpu:+.1%} CPU time")
+            unwatched, started = np.zeros(2), clocks()
+            with debug.watch() as history:
+                for _ in range(STEPS // TURN):
+                    for _ in range(TURN):
+                        watched()
+                    unwatched -= clocks()
+                    with aside():
+                        for _ in range(TURN):
+                            plain()
+                    unwatched += clocks()
+                assert not history.findings
+            wall, cpu = (clocks() - started - unwatched) / unwatched - 1
+            mode, step = "hybridized" if hybrid else "imperative", unwatched[0] / STEPS * 1000
+            print(f"{name}, {mode}: {step:.1f} ms a step; {wall:+.1%} time, {cpu:+.1%} CPU time")
 
 
 def fit(net: Any, batches: Iterator[Any], loss_of: Any, *optimizer: Any) -> None:
@@ -129,9 +133,10 @@ def on_images(make: Callable[[], Any], size: int, count: int, *optimizer: Any) -
 
 def distilgpt2() -> None:
     """Fine-tuning on nbnet's own manual."""
-    net, tokenizer = gluon.model_zoo.text.from_pretrained("distilbert/distilgpt2")
-    text = (Path(__file__).parents[1] / "docs" / "debugger.md").read_text(encoding="utf-8")
-    tokens = np.array(tokenizer.encode(text))
+    name = "distilbert/distilgpt2"
+    net, tokenizer = text.from_pretrained(name), text.tokenizer_of(name)
+    manual = (Path(__file__).parents[1] / "docs" / "debugger.md").read_text(encoding="utf-8")
+    tokens = np.array(tokenizer.encode(manual).ids)
     starts = np.random.randint(len(tokens) - 33, size=(60, 2, 1))
     batches = (
         (nd.array(tokens[at + range(32)]), nd.array(tokens[at + range(1, 33)])) for at in starts

@@ -9,6 +9,7 @@ from ..._core.events import Invocation
 from ..._core.graphs import GraphFunction
 from ._log import Form, View
 from ._names import Names
+from ._objective import loss_layers
 from ._stand_ins import title_of, without_user_code
 
 _MOST_KNOWN = 1 << 14
@@ -45,7 +46,7 @@ class Forms:
         modes = scopes.phase, scopes.training
         form = Form(next(self._numbers), callee, site, *modes, call.device, *views, call.view_at)
         form.model = site.scope and site.scope.chain[0].owner()
-        form.mutated = mutated_by(call.callee)
+        form.mutated, form.loss_layers = mutated_by(call.callee), loss_layers(callee)
         return form
 
     def of_backward(

@@ -5,7 +5,7 @@ A stretch of pages starts from no slots at all, which is all that there is to a 
 """
 
 import marshal
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -42,6 +42,9 @@ class Form:
     destinations: tuple[View, ...]
     view_at: int | None
     mutated: tuple[int, ...] = ()  # which inputs it may write to
+    loss_layers: Sequence[
+        tuple[int, Any, int]
+    ] = ()  # an output, its operator and its label's input
     model: Any = None  # the outermost block, which a Run asks for the names of its parts
 
 
@@ -140,8 +143,8 @@ class Contents:
     parameters: dict[int, tuple[str, str]] = field(default_factory=dict)
 
     def add(self, page: Page) -> int:
-        """Returns the bytes that it takes."""
-        self.packed.append(marshal.dumps(page.plain()))
+        """Returns the bytes that it takes. Later formats look for repeats, which takes longer."""
+        self.packed.append(marshal.dumps(page.plain(), 2))
         return len(self.packed[-1])
 
     def page(self, index: int) -> Page:

@@ -9,7 +9,6 @@ import numpy as np
 from ... import ndarray as nd
 from ..._core import Array, Handle, Storage
 from ..._core.events import BackwardPass, Invocation
-from ..._core.graphs import GraphFunction
 from ..._core.operators import Op
 from ...ndarray import NDArray
 from ._log import Form
@@ -29,17 +28,11 @@ _LAYERS = (
 
 class Objective:
     def __init__(self) -> None:
-        self._layers: weakref.WeakKeyDictionary[Form, list[tuple[int, Op, int]]]
-        self._layers = weakref.WeakKeyDictionary()
         self._labels: weakref.WeakKeyDictionary[Storage, tuple[Op, Array]]
         self._labels = weakref.WeakKeyDictionary()
 
     def called(self, form: Form, call: Invocation, results: Sequence[Handle]) -> None:
-        if type(form.callee) is not GraphFunction and form.callee.name not in _LAYERS:
-            return
-        if form not in self._layers:
-            self._layers[form] = _loss_layers(form.callee)
-        for output, op, label in self._layers[form]:
+        for output, op, label in form.loss_layers:
             self._labels[results[output]._array.storage] = op, call.inputs[label]
 
     def terms(self, backward: BackwardPass) -> list[Array]:
@@ -51,10 +44,10 @@ class Objective:
         return [copy_of(_shortened(head)) for head in heads]
 
 
-def _loss_layers(callee: Any) -> list[tuple[int, Op, int]]:
+def loss_layers(callee: Any) -> list[tuple[int, Op, int]]:
     """Which outputs are theirs, and which input is each one's label."""
     if isinstance(callee, Op):
-        return [(0, callee, 1)]
+        return [(0, callee, 1)] * (callee.name in _LAYERS)
     found = []
     for index, (node, _) in enumerate(callee.graph.outputs):
         if node.op_name in _LAYERS:

@@ -11,7 +11,8 @@ from ._progress import Progress
 from ._pruning import keep_used_values, keep_what_is_used, prune
 from ._slots import Draft, Slots
 
-STRETCH = 50  # iterations from one checkpoint to the next
+_STRETCH, _LONG_STRETCH = 50, 100  # iterations from one checkpoint to the next
+_LARGE_CHECKPOINT = 2 << 20
 _PATIENCE = 8  # iterations that a checkpoint waits for the tape to be empty
 _MORE_RECORDS = 4096
 
@@ -91,7 +92,8 @@ class Pages:
             slots.draft = draft
             own += slots.give_states(set(coming.slots))
             slots.draft = coming
-        self.progress = Progress(progress.random_at_cut, self._optimizers.snapshot())
+        random = progress.random_at_cut or generator.getstate()
+        self.progress = Progress(random, self._optimizers.snapshot())
         self.most_records = max(self.most_records, 2 * len(own))
         self.most_bytes = coming.nbytes + max(2 * draft.nbytes, self._budget / 4)
         return finished
@@ -106,7 +108,8 @@ class Pages:
         is_full = self._later_bytes >= room > 0 and self._slots.copies_values
         if not finished.progress.is_exact or not self._waited < _PATIENCE:
             return True
-        if not is_full and self.iteration - self.first < STRETCH:
+        length = _LONG_STRETCH if self._first_bytes > _LARGE_CHECKPOINT else _STRETCH
+        if not is_full and self.iteration - self.first < length:
             return False
         self._waited += 1
         return not any(map(draft.is_pending, draft.entries))

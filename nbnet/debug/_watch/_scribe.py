@@ -114,7 +114,8 @@ class Scribe:
         for handle in results if form.view_at is None else ():
             storage = handle._array.storage
             if storage.slot is None:
-                slot = Slot(slots.next_number(), storage, epoch, storage.version)
+                slot = storage.slot = Slot()
+                slot.number, slot.epoch, slot.version = slots.next_number(), epoch, storage.version
                 draft.slots[slot.number] = slot
             else:
                 slot = slots.of(storage)
@@ -134,9 +135,10 @@ class Scribe:
             slots.know(storage.slot, storage)
         if links is not None and results and type(link := results[0]._link) is tuple:
             draft.entries[call.serial] = weakref.ref(link[0])
-            self._objective.called(form, call, results)
+            if form.loss_layers:
+                self._objective.called(form, call, results)
             for index in form.mutated:  # such as a running mean
-                slots.note_state(call.inputs[index].storage.slot, self.pages.iteration)
+                slots.note_state(call.inputs[index].storage, self.pages.iteration)
         else:
             follow_update(self.pages, slots, form, call, results)
         if thread.scopes.observer is not None:
@@ -144,14 +146,16 @@ class Scribe:
 
     def _links(self, call: Invocation) -> tuple[LoggedLink, ...]:
         logged: list[LoggedLink] = []
+        watch = self.slots.epoch.watch
         for link in call.links or ():
             if type(link) is tuple:
                 logged.append((link[0].serial, link[1]))
             elif type(link) is Leaf:
-                gradient = self.slots.of(link.grad._array.storage)
-                if not gradient.is_gradient:
-                    self._meet_leaf(call, len(logged), gradient)
-                logged.append((-gradient.number, link.grad._array.offset))
+                array = link.grad._array
+                gradient = array.storage.slot
+                if not (gradient and gradient.is_gradient and gradient.epoch.watch is watch):
+                    self._meet_leaf(call, len(logged), gradient := self.slots.of(array.storage))
+                logged.append((-gradient.number, array.offset))
             else:
                 logged.append(None if link is None else FREED_LINK)
         return tuple(logged)
@@ -196,7 +200,7 @@ class Scribe:
             if is_added_to or array.offset or array.spec.nbytes < array.storage.nbytes:
                 kept.append(slots.read(array, is_changed=True)[0])
             if is_added_to:
-                slots.note_state(slot, iteration)
+                slots.note_state(array.storage, iteration)
         form = self._forms.of_backward(here(), heads, offsets, arrays)
         slots.draft.forms[form.number] = form
         taps = [
@@ -236,7 +240,7 @@ class Scribe:
         progress.overwritten = () if True in adds else outputs
         progress.is_whole &= is_whole
         progress.has_swept, progress.has_read_gradient = True, False
-        progress.reach(len(draft.records))
+        progress.cut = len(draft.records)
 
     # ---- The rest of what a journal is told
 

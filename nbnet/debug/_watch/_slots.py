@@ -19,6 +19,10 @@ _UNKNOWN = -1
 class Slot:
     """What a watch knows of a storage. The defaults are the class's, as every result needs one."""
 
+    number: int
+    epoch: "Epoch"  # the stretch in which a replay has the values that the storage has at `version`
+    version = _UNKNOWN
+    reference: "weakref.ref[Storage] | None" = None  # the results of recorded calls do without
     is_bulk = False  # its values came from outside, and are many
     is_parameter = False
     follows_gradient = False  # it was computed from one, as a momentum is
@@ -27,11 +31,8 @@ class Slot:
     state_since: int | None = None  # the iteration from which `restore` answers for it
     indices: Any = None  # in the data set, of its rows
 
-    def __init__(self, number: int, storage: Storage, epoch: "Epoch", version: int) -> None:
-        self.number, self.storage = number, weakref.ref(storage)
-        # In the stretch `epoch`, a replay has the values that the storage has at `version`.
-        self.epoch, self.version = epoch, version
-        storage.slot = self
+    def storage(self) -> Storage | None:
+        return self.reference and self.reference()  # type: ignore[return-value]
 
 
 @dataclass(eq=False, frozen=True, slots=True)
@@ -85,7 +86,10 @@ class Slots:
     def of(self, storage: Storage) -> Slot:
         slot = storage.slot
         if slot is None or slot.epoch.watch is not self.epoch.watch:
-            slot = Slot(self.next_number(), storage, self.epoch, _UNKNOWN)
+            slot = storage.slot = Slot()
+            slot.number, slot.epoch = self.next_number(), self.epoch
+        if slot.reference is None:
+            slot.reference = weakref.ref(storage)
         return slot
 
     def is_known(self, slot: Slot, storage: Storage) -> bool:
@@ -93,7 +97,8 @@ class Slots:
 
     def know(self, slot: Slot, storage: Storage) -> None:
         """Unless another library may write to it at any time."""
-        slot.version = _UNKNOWN if hasattr(storage, "is_exported") else storage.version
+        if slot.version != _UNKNOWN or not hasattr(storage, "is_exported"):
+            slot.version = storage.version
         slot.epoch, slot.is_bulk, self.draft.slots[slot.number] = self.epoch, False, slot
 
     def read(self, array: Array, is_changed: bool = False) -> tuple[int, int]:
@@ -130,15 +135,16 @@ class Slots:
         draft.nbytes += array.spec.nbytes
         return number
 
-    def note_state(self, slot: Slot, iteration: int) -> None:
-        if slot.state_since is None:
+    def note_state(self, storage: Storage, iteration: int) -> None:
+        if (slot := storage.slot).state_since is None:
             slot.state_since, self.states[slot.number] = iteration, slot
+            slot.reference = weakref.ref(storage)
 
     def give_states(self, others_than: set[int]) -> list[Record]:
         """Records that bring all that `restore` answers for into the log."""
         records: list[Record] = []
         for number, slot in list(self.states.items()):
-            if (storage := slot.storage()) is None:
+            if (storage := slot.reference()) is None:  # type: ignore[misc]
                 del self.states[number]
             elif slot.version != storage.version or slot.epoch is not self.epoch:
                 records += [] if number in others_than else [self.given(slot, storage)]

@@ -24,6 +24,7 @@ BUDGET_BYTES = 1 << 30
 _FORM_BYTES = 1000
 _VALUE_BYTES = 200  # besides its contents
 _LOOP_CHECKED_EVERY = 10
+_FILED_TOGETHER, _WAITING_BYTES = 16, 4 << 20
 _FAILED = "An operator failed in it."
 _NOT_WHOLE = "Its backward pass went through calls that were made before its checkpoint."
 
@@ -42,9 +43,11 @@ class Watcher:
         self._has_warned = False
 
     def _finished(self, page: Finished) -> None:
-        """It is filed one iteration later, when nothing has to wait for its values."""
+        """It is filed later, when nothing has to wait for its values; small ones together."""
         self._waiting.append(page)
-        self._file(leaving=1)
+        held, budget = sum([each.draft.nbytes for each in self._waiting]), self.archive.shelf.budget
+        if len(self._waiting) > _FILED_TOGETHER or held > min(_WAITING_BYTES, budget / 16):
+            self._file(leaving=1)
         if self.on_iteration is not None:
             with self._guarded():
                 self.on_iteration()
@@ -60,6 +63,7 @@ class Watcher:
 
     def conclude(self) -> None:
         """Before anyone looks at its statistics or its findings."""
+        self._file(leaving=1)
         with self._guarded():
             self._analyst.check_loop()
             self._analyst.measure_opening()
