@@ -76,7 +76,7 @@ def _stretch(bundle: zipfile.ZipFile, first: int, nbytes: int, forms: dict[int, 
         page = Page.from_plain(_as_tuples(plain))
         if any(number not in values for record in page.records for number in values_in(record)):
             raise ValueError("a value is missing")
-        contents.add(page)
+        contents.packed.append(page.packed())
     own = {number: forms[number] for number in log["forms"]}
     return Stretch(first, len(contents.packed), nbytes, own, contents)
 

@@ -128,6 +128,9 @@ class Page(NamedTuple):
     def plain(self) -> tuple[Any, ...]:
         return list(map(tuple, self.records)), *self[1:]
 
+    def packed(self) -> bytes:
+        return marshal.dumps(self.plain(), 2)  # later formats look for repeats, which takes longer
+
     @staticmethod
     def from_plain(plain: Any) -> "Page":
         return Page([_KINDS[len(fields)](*fields) for fields in plain[0]], *plain[1:])
@@ -141,11 +144,6 @@ class Contents:
     values: dict[int, np.ndarray] = field(default_factory=dict)  # as bytes
     # By the slot of its gradient, the name of each parameter and of its block.
     parameters: dict[int, tuple[str, str]] = field(default_factory=dict)
-
-    def add(self, page: Page) -> int:
-        """Returns the bytes that it takes. Later formats look for repeats, which takes longer."""
-        self.packed.append(marshal.dumps(page.plain(), 2))
-        return len(self.packed[-1])
 
     def page(self, index: int) -> Page:
         return Page.from_plain(marshal.loads(self.packed[index]))

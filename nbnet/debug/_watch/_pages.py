@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..._core import generator
+import numpy as np
+
+from ..._core import BYTE, CPU, Array, Spec, generator
 from ..._core.events import interrupts_held
 from ._forms import Forms
+from ._log import Form, Page
 from ._optimizers import Optimizers
 from ._progress import Progress
 from ._pruning import keep_used_values, keep_what_is_used, prune
@@ -18,10 +21,18 @@ _MORE_RECORDS = 4096
 
 
 class Finished(NamedTuple):
+    """An iteration whose values may still be on their way."""
+
     iteration: int
-    draft: Draft
-    progress: Progress
     begins_stretch: bool
+    packed: bytes
+    values: dict[int, Array]
+    nbytes: int  # of those
+    forms: dict[int, Form]
+    parameters: dict[int, tuple[str, str]]
+    terms: list[Array]
+    steppers: tuple[int, ...]
+    is_whole: bool
 
 
 class Pages:
@@ -40,6 +51,7 @@ class Pages:
         self._budget, self._slots, self._optimizers = budget, slots, optimizers
         self._forms, self._finished = forms, finished
         self._serials: set[int] = set()  # the calls on the tape, of the stretch's earlier pages
+        self._words: tuple[object, int] = None, 0  # of the generator, and their value's number
         self._first_bytes = self._later_bytes = self._waited = 0
         self.most_records, self.most_bytes = _MORE_RECORDS, budget / 4
 
@@ -71,42 +83,57 @@ class Pages:
     def _split(self, is_last: bool) -> Finished:
         slots, progress, draft = self._slots, self.progress, self._slots.draft
         cut = prune(draft, progress.cut, progress.cut)
-        own, later = draft.records[:cut], draft.records[cut:]
-        finished = Finished(self.iteration, draft, progress, self.iteration == self.first)
-        self.iteration += 1
-        slots.draft = coming = Draft(
-            later, draft.slots, draft.forms, draft.values, {}, draft.entries
-        )
+        later, draft.records = draft.records[cut:], draft.records[:cut]
+        coming = Draft(later, draft.slots, draft.forms, draft.values, {}, draft.entries)
         keep_what_is_used(coming)
-        draft.records = own
         keep_used_values(draft)
         self._serials.update(draft.entries)
-        if is_last:
-            return finished
-        if self._ends_stretch(finished):
+        is_first, self.iteration = self.iteration == self.first, self.iteration + 1
+        ends_stretch = not is_last and self._ends_stretch(draft, is_first)
+        if not (is_last or ends_stretch):  # what was changed from outside must be in the log
+            draft.records += slots.give_states(set(coming.slots))
+        finished, slots.draft = self._packed(draft, is_first), coming
+        if ends_stretch:
             self.first, self._serials, slots.copies_values = self.iteration, set(), True
             self._forms.age()
             coming.records = slots.start_afresh(later)
             keep_what_is_used(coming)
-        else:  # so that what was changed from outside is in the log before the next iteration
-            slots.draft = draft
-            own += slots.give_states(set(coming.slots))
-            slots.draft = coming
         random = progress.random_at_cut or generator.getstate()
         self.progress = Progress(random, self._optimizers.snapshot())
-        self.most_records = max(self.most_records, 2 * len(own))
+        self.most_records = max(self.most_records, 2 * cut)
         self.most_bytes = coming.nbytes + max(2 * draft.nbytes, self._budget / 4)
         return finished
 
-    def _ends_stretch(self, finished: Finished) -> bool:
-        draft = finished.draft
-        if finished.begins_stretch:
+    def _packed(self, draft: Draft, is_first: bool) -> Finished:
+        """At once, since records that lived on would have Python collect garbage more often."""
+        progress = self.progress
+        words, position = progress.random[1][:-1], progress.random[1][-1]
+        if is_first or words != self._words[0]:
+            self._words = words, self._slots.next_number()
+            content = np.array(words, np.uint32).view(BYTE)
+            draft.values[self._words[1]] = Array.adopt(content, Spec.of_bytes(content.nbytes), CPU)
+        random = self._words[1], position
+        return Finished(
+            iteration=self.iteration - 1,
+            begins_stretch=is_first,
+            packed=Page(draft.records, tuple(draft.indices), random, progress.optimizers).packed(),
+            values=draft.values,
+            nbytes=draft.nbytes,
+            forms=draft.forms,
+            parameters=draft.parameters,
+            terms=progress.terms or progress.other_terms,
+            steppers=tuple(progress.steppers),
+            is_whole=progress.is_whole,
+        )
+
+    def _ends_stretch(self, draft: Draft, is_first: bool) -> bool:
+        if is_first:
             self._first_bytes, self._later_bytes, self._waited = draft.nbytes, 0, 0
         else:
             self._later_bytes += draft.nbytes
         room = min(max(self._budget / 8, self._first_bytes), (self._budget - self._first_bytes) / 2)
         is_full = self._later_bytes >= room > 0 and self._slots.copies_values
-        if not finished.progress.is_exact or not self._waited < _PATIENCE:
+        if not self.progress.is_exact or self._waited >= _PATIENCE:
             return True
         length = _LONG_STRETCH if self._first_bytes > _LARGE_CHECKPOINT else _STRETCH
         if not is_full and self.iteration - self.first < length:

@@ -13,7 +13,7 @@ from ..._core.events import interrupts_held
 from ._analyst import Analyst
 from ._archive import Archive
 from ._history import History
-from ._log import Page, Stretch
+from ._log import Contents, Stretch
 from ._objective import mean_of
 from ._pages import Finished
 from ._replay import apart
@@ -38,14 +38,13 @@ class Watcher:
         self._analyst = Analyst(archive, scribe.upkeep, scribe.optimizers)
         self._waiting: deque[Finished] = deque()
         self._stretch = Stretch(0)
-        self._words: tuple[object, int] = None, 0  # of the generator, and their value's number
         self._newest_form = -1
         self._has_warned = False
 
     def _finished(self, page: Finished) -> None:
         """It is filed later, when nothing has to wait for its values; small ones together."""
         self._waiting.append(page)
-        held, budget = sum([each.draft.nbytes for each in self._waiting]), self.archive.shelf.budget
+        held, budget = sum([each.nbytes for each in self._waiting]), self.archive.shelf.budget
         if len(self._waiting) > _FILED_TOGETHER or held > min(_WAITING_BYTES, budget / 16):
             self._file(leaving=1)
         if self.on_iteration is not None:
@@ -103,14 +102,14 @@ class Watcher:
     def _file(self, leaving: int) -> None:
         while len(self._waiting) > leaving:
             page = self._waiting[0]
-            heads = page.progress.terms or page.progress.other_terms
-            for array in (*page.draft.values.values(), *heads):
+            heads = page.terms
+            for array in (*page.values.values(), *heads):
                 engine.wait_for_writer(array.storage)
             if page.begins_stretch:
                 self._end_stretch()
             terms = [head.view() for head in heads if head.storage.failure is None]
             loss = mean_of(terms) if len(terms) == len(heads) else np.nan
-            stream = self._analyst.stream(tuple(page.progress.steppers))
+            stream = self._analyst.stream(page.steppers)
             with interrupts_held():
                 self._waiting.popleft()
                 self._store(page, has_failed=len(terms) < len(heads))
@@ -130,37 +129,26 @@ class Watcher:
                 self._analyst.check_progress()
 
     def _store(self, page: Finished, has_failed: bool) -> None:
-        shelf, draft, progress = self.archive.shelf, page.draft, page.progress
+        shelf = self.archive.shelf
         if page.begins_stretch:
-            self._stretch, self._words = Stretch(page.iteration), (None, 0)
+            named = {x.number: y.name for x, y in self.scribe.upkeep.accounts.items()}
+            self._stretch = Stretch(page.iteration, contents=Contents(parameters=named))
             shelf.stretches.append(self._stretch)
-            draft.parameters |= {x.number: y.name for x, y in self.scribe.upkeep.accounts.items()}
         stretch, contents = self._stretch, self._stretch.contents
         is_cut_short = stretch.first + stretch.count < page.iteration
-        if (
-            contents is None
-            or is_cut_short
-            or any(x.storage.failure for x in draft.values.values())
-        ):
+        if contents is None or is_cut_short or any(x.storage.failure for x in page.values.values()):
             return
-        values = {n: array.view().reshape(-1).view(BYTE) for n, array in draft.values.items()}
-        words, position = progress.random[1][:-1], progress.random[1][-1]
-        if words != self._words[0]:
-            self._words = words, self.scribe.slots.next_number()
-            values[self._words[1]] = np.array(words, np.uint32).view(BYTE)
-        if has_failed or not progress.is_whole:
+        if has_failed or not page.is_whole:
             shelf.gaps[page.iteration] = _FAILED if has_failed else _NOT_WHOLE
-        contents.values.update(values)
-        contents.parameters.update(draft.parameters)
-        stretch.forms.update(draft.forms)
-        new_forms = [number for number in draft.forms if number > self._newest_form]
+        for number, array in page.values.items():
+            contents.values[number] = array.view().reshape(-1).view(BYTE)
+            stretch.nbytes += array.storage.nbytes + _VALUE_BYTES
+        contents.packed.append(page.packed)
+        contents.parameters.update(page.parameters)
+        stretch.forms.update(page.forms)
+        new_forms = [number for number in page.forms if number > self._newest_form]
         self._newest_form = max(new_forms, default=self._newest_form)
-        random = self._words[1], position
-        stretch.nbytes += contents.add(
-            Page(draft.records, tuple(draft.indices), random, progress.optimizers)
-        )
-        stretch.nbytes += sum([each.nbytes + _VALUE_BYTES for each in values.values()])
-        stretch.nbytes += _FORM_BYTES * len(new_forms)
+        stretch.nbytes += len(page.packed) + _FORM_BYTES * len(new_forms)
         stretch.count += 1
 
     def _make_room(self) -> None:
