@@ -12,6 +12,7 @@ from nbnet import autograd, debug, gluon, nd
 from nbnet._core.backends import lower
 from nbnet.gluon import nn
 from tests.cuda.support import needs_hardware
+from tests.debug import runs
 
 pytestmark = pytest.mark.gpu
 
@@ -42,6 +43,32 @@ def trained(contexts, hybrid, norm=True):
 def test_training_gives_the_results_of_the_cpu(hybrid):
     for got, want in zip(trained([mx.gpu()], hybrid), trained([mx.cpu()], hybrid), strict=True):
         np.testing.assert_allclose(got, want, 1e-4, 1e-5)
+
+
+@pytest.mark.filterwarnings("error::UserWarning", "error:debug.watch")
+def test_a_watched_run_is_measured_on_the_device_and_restored():
+    def made():
+        net = runs.mlp(nn.Dropout(0.2), width=4, depth=1)
+        net.collect_params().reset_ctx(mx.gpu())
+        net.hybridize()
+        return net, runs.trainer_of(net)
+
+    (xs, ys), (plain, plain_trainer) = runs.batches(4, size=8), made()
+    xs[2, 5] *= 1000
+    with mx.gpu():
+        activation = plain[0](nd.array(xs[0])).asnumpy()
+        runs.train(plain, plain_trainer, xs, ys)
+    net, trainer = made()
+    with mx.gpu():
+        with debug.watch() as history:
+            runs.train(net, trainer, xs, ys)
+        assert runs.same_bits(runs.values(net), runs.values(plain))
+        assert history["0"].std[0] == pytest.approx(activation.std(), rel=1e-4)
+        assert [(each.at, each.samples) for each in history.findings] == [(2, [5])]
+        assert history.rewind(2)["0.weight"].grad.context == mx.gpu()
+        history.restore(1)
+        runs.train(net, trainer, xs[1:], ys[1:])
+    assert runs.same_bits(runs.values(net), runs.values(plain))
 
 
 def test_training_on_several_devices():

@@ -97,3 +97,14 @@ def test_a_file_of_the_other_kind_or_size_says_how_to_load_it(tmp_path):
 def test_accuracy_of_sequences_names_the_axis():
     with pytest.raises(ShapeError, match="axis=-1"):
         metric.Accuracy().update(nd.zeros((4, 2)), randn(4, 2, 5))
+
+
+def test_a_row_keeps_its_history_outside_record():
+    layer = nn.Dense(5, flatten=False)
+    layer.initialize()
+    texts = []
+    for mode in (autograd.record, autograd.pause):
+        with pytest.raises(ShapeError) as caught, mode():
+            nd.dot(layer(nd.ones((2, 3, 4)))[1], nd.ones((7, 2)))
+        texts.append(str(caught.value))
+    assert texts[0] == texts[1] and "5 comes from a new array" not in texts[1]

@@ -75,6 +75,17 @@ def recorded(folder):
     }
 
 
+def watched():
+    net = jobs.model("dist_sync")
+    trainer = gluon.Trainer(net.collect_params(), "adam", kvstore="dist_sync")
+    with mx.debug.watch() as history:
+        at_the_end = jobs.train(net, trainer, "dist_sync", range(8))
+    gradient = history.rewind(7)["2.weight"].grad.asnumpy(), net[2].weight.grad().asnumpy()
+    facts = len(history), history.findings, history["2.weight"].update_ratio.tolist()
+    history.restore(3)
+    return facts, gradient, at_the_end, jobs.train(net, trainer, "dist_sync", range(3, 8))
+
+
 def overlapped():
     """Whether the last layer's gradient is summed while the first's cannot even be computed."""
 
@@ -113,6 +124,7 @@ def everything(folder):
         "checkpoint": interrupted(folder),
         "overlap": overlapped(),
         "record": recorded(folder),
+        "watch": watched(),
     }
 
 
@@ -168,6 +180,14 @@ def test_communication_has_its_own_lane(ranks, folder):
     assert [each["args"]["op"] for each in events if each["tid"] == lane and each["ph"] == "X"] == [
         "allreduce"
     ] * 2
+
+
+def test_each_rank_rewinds_by_itself_and_all_restore(ranks):
+    for (count, findings, ratios), gradient, at_the_end, again in (x["watch"] for x in ranks):
+        assert (count, findings) == (8, []) and min(ratios) > 0
+        close(ratios, ranks[0]["watch"][0][2])
+        close(*gradient)
+        assert all(map(np.array_equal, at_the_end, again))
 
 
 def test_asynchronous_training_is_refused():

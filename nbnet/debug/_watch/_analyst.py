@@ -25,10 +25,10 @@ _FOLLOWS_FROM = {
     "loss_spike": ("exploding_gradient", "gradient_not_cleared"),
     "nonfinite": ("exploding_gradient",),
     "diverging": ("exploding_gradient", "gradient_not_cleared"),
-    "exploding_gradient": ("gradient_not_cleared",),
-    "dead_units": ("exploding_gradient", "gradient_not_cleared"),
-    "saturated": ("exploding_gradient", "gradient_not_cleared"),
-    "vanishing_gradient": ("dead_units", "saturated"),
+    "exploding_gradient": ("diverging", "gradient_not_cleared"),
+    "dead_units": ("diverging", "exploding_gradient", "gradient_not_cleared"),
+    "saturated": ("diverging", "exploding_gradient", "gradient_not_cleared"),
+    "vanishing_gradient": ("diverging", "dead_units", "saturated"),
 }
 
 
@@ -46,7 +46,8 @@ class Analyst:
         self._archive, self._upkeep, self._optimizers = archive, upkeep, optimizers
         self._streams: dict[tuple[int, ...], Stream] = {}
         self._measured: dict[int, int] = {}  # by stream, the latest iteration
-        self._passed_over: set[str] = set()  # the kinds that came of a shaken run
+        self._tainted: set[int] = set()  # the first that were measured after trouble in the loss
+        self._passed_over: set[str] = set()  # the kinds that first showed in one of those
 
     def stream(self, steppers: tuple[int, ...]) -> Stream:
         if steppers not in self._streams:
@@ -90,22 +91,20 @@ class Analyst:
 
     def _measure(self, stretch: Stretch, iterations: Iterable[int]) -> None:
         archive, wanted = self._archive, list(iterations)
+        earlier = dict(self._measured)
         self._measured.update({archive.streams[at]: at for at in wanted})
         for at, measurement in archive.measure(stretch, wanted):
             stream = self._numbered(archive.streams[at])
-            shaken = [each.losses.shaken_at for each in self._streams.values()]
-            is_shaken = any(since is not None and since <= at for since in shaken)
-            is_shaken |= stream.losses.is_undecided(at) or self._is_just_after_trouble(at)
+            troubles = [each.at for each in archive.findings if each.kind in _OF_THE_LOSS]
+            troubles += [x for each in self._streams.values() for x in each.losses.unsettled()]
+            if any(earlier.get(stream.number, -1) < each <= at for each in troubles):
+                self._tainted.add(at)
             for finding in stream.layers.note(at, measurement, is_falling(self._losses(stream))):
-                if is_shaken:
+                if finding.at in self._tainted:
                     self._passed_over.add(finding.kind)
                 elif finding.kind not in self._passed_over:
                     is_kept = archive.can_rewind(finding.at)
                     self._report(finding if is_kept else dataclasses.replace(finding, at=at))
-
-    def _is_just_after_trouble(self, at: int) -> bool:
-        troubles = (each for each in self._archive.findings if each.kind in _OF_THE_LOSS)
-        return any(0 <= at - each.at < _APART_EARLY for each in troubles)
 
     def _losses(self, stream: Stream) -> np.ndarray:
         archive = self._archive

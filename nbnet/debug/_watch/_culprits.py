@@ -136,7 +136,7 @@ def dominant(losses: np.ndarray, usual: float) -> list[int]:
 
 def block_of(archive: Archive, step: Step) -> str | None:
     site = step._vertex.site if step._vertex else None
-    if site is not None and site.scope is not None:
+    if site is not None and site.scope is not None and site.scope.kind != "SymbolBlock":
         return archive.names.blocks(site.scope)[-1]
     return step.name if step._operator is not None and step.name != step._operator.name else None
 

@@ -103,7 +103,7 @@ class Gauge:
                 self._note_units(key, blocks[-1] if blocks else None, function, output._array)
 
     def _leave(self, blocks: list[str]) -> None:
-        for block in blocks if self._latest is not None else ():
+        for block in reversed(blocks) if self._latest is not None else ():
             self._blocks.setdefault(block, []).append(self._read_latest())
 
     def _read_latest(self) -> Reading:

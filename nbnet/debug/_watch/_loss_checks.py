@@ -42,6 +42,7 @@ class LossChecks:
         self.shaken_at: int | None = None
         self._archive, self._report, self._rate = archive, report, rate
         self._recent: deque[float] = deque(maxlen=_WINDOW)
+        self._iterations: deque[int] = deque(maxlen=_WINDOW)  # of those
         self._first = self._calm_level = math.nan
         self._latest, self._calm, self._is_lost = -1, 0, False
         self._jump: Jump | None = None
@@ -62,6 +63,7 @@ class LossChecks:
             is_explained = self._check_jump(at, loss, terms)
         if not is_explained:  # or it would hide the next one
             self._recent.append(loss)
+            self._iterations.append(at)
         self._latest = at
         if self.shaken_at is None and self._jump is None:
             self._check_growth(at)
@@ -74,9 +76,10 @@ class LossChecks:
             self._calm_level = usual + 2 * abs(usual)
         self.shaken_at, self._calm = at, 0
 
-    def is_undecided(self, at: int) -> bool:
-        """Whether that iteration follows a jump that has not been judged yet."""
-        return self._jump is not None and self._jump.at <= at
+    def unsettled(self) -> list[int]:
+        """When trouble began that is not over, or has not been judged yet."""
+        starts = self.shaken_at, self._jump.at if self._jump else None
+        return [at for at in starts if at is not None]
 
     # ---- Spikes
 
@@ -158,6 +161,8 @@ class LossChecks:
         level, low = statistics.median(values[-5:]), min(values[-25:])
         is_sudden = level > 20 * first and 0 < low < 2 * first
         if is_sudden or (level > 1000 * first and low > 0):
+            calm = [n for n, value in enumerate(values) if value < 2 * first]
+            at = self._iterations[calm[-1] + 1] if calm else at
             self._diverging(at, min(low, first) if is_sudden else first, recent[-1], None)
 
     def _diverging(self, at: int, low: float, high: float, iterations: int | None) -> None:

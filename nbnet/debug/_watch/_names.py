@@ -24,15 +24,16 @@ class Names:
         if scope is None or (root := scope.chain[0]) in self.roots:
             return
         block = root.owner()
-        parameters = {} if block is None else block._collect_params_with_prefix()
+        parameters = {} if block is None else block._paths()
         # A loss may be made anew for each batch, with another number in its name each time.
         name = variable_holding(block) or (root.key if parameters else root.kind)
         if parameters and self._models.setdefault(name, block) is not block:
             name = root.key
         self.roots[root] = name
         self.main = self.main or name * bool(parameters)
-        for path, parameter in parameters.items():
-            self._paths.setdefault(parameter._label, self._below(name, path))
+        for parameter, (path, *others) in parameters.items():
+            own = self._paths.setdefault(parameter._label, self._below(name, path))
+            self.aliases |= {self._below(name, other): own for other in others}  # tied weights
 
     def _below(self, root: str, path: str) -> str:
         return (path if root == self.main else f"{root}.{path}") if path else root
