@@ -109,6 +109,7 @@ def reruns() -> None:
     from jupyter_client.manager import start_new_kernel
 
     manager, client = start_new_kernel(cwd=str(ROOT))
+    client.session.metadata = {"cellId": "one"}  # as a notebook sends
 
     def megabytes_after(code: str) -> float:
         reply = client.execute_interactive(code, output_hook=lambda message: None)["content"]

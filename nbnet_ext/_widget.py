@@ -12,6 +12,7 @@ from nbnet.debug._viewable import Viewable
 
 from . import _assets
 from ._packing import changes, pack, page
+from ._reruns import note_widget
 from ._stored import stored_forms
 
 _of_runs: list["ViewerWidget"] = []
@@ -33,6 +34,7 @@ class ViewerWidget(anywidget.AnyWidget):
         self._expression: str | None = None
         if subject._holds_values and (shell := get_ipython()) is not None:
             _of_runs.append(self)
+            note_widget(self)
             shell.events.register("post_run_cell", _announce_expressions)
 
     def _announce_change(self) -> None:

@@ -1,6 +1,5 @@
 """The steps and tensors of a run as plain data, on top of the document of its graph."""
 
-import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +10,7 @@ from ._memory import Span, Usage
 from ._nonfinite import writes_only_masks
 from ._reasons import explain_wait
 from ._recorder import Recorder
+from ._snapshots import Snapshot
 from ._statistics import Histogram, Statistics
 from ._step import Step, Write
 from ._timeline import Clock
@@ -24,7 +24,10 @@ class RunWriter:
     An entry that has not changed stays the same object, and none is ever changed in place.
     """
 
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self, recorder: Recorder, earlier: "RunWriter | None" = None) -> None:
+        """A live run is written anew after each push, with what it can use of the `earlier`."""
+        is_same_page = earlier is not None and earlier._recorder is recorder
+        self._encoded: dict[Snapshot, Any] = earlier._encoded if earlier and is_same_page else {}
         transcript = recorder.transcript
         self._recorder, self._pushes = recorder, transcript.pushes
         self._steps, self._chores = list(transcript.steps), list(transcript.chores)
@@ -98,7 +101,9 @@ class RunWriter:
                 self._tensor_data[index] = self._tensor_data[index] | {"span": span}
 
     def _tensor(self, tensor: Tensor) -> dict[str, Any]:
-        statistics, histogram = _encoded(*tensor.summary[:2]) if tensor.summary else (None, None)
+        if (snapshot := tensor.snapshot) is not None and snapshot not in self._encoded:
+            self._encoded[snapshot] = _encoded(*snapshot.summary[:2])
+        statistics, histogram = self._encoded[snapshot] if snapshot else (None, None)
         return {
             "name": tensor.name,
             "gradient": tensor.is_gradient,
@@ -156,7 +161,6 @@ class RunWriter:
         }
 
 
-@functools.lru_cache(1 << 13)  # a live run writes them all again after each push
 def _encoded(statistics: Statistics, histogram: Histogram | None) -> tuple[Any, Any]:
     bars = histogram and (*map(_rounded, histogram[:2]), _bars(histogram.counts))
     return tuple(map(_rounded, statistics)), bars

@@ -163,7 +163,7 @@ class Session(Run):
     def _writer(self) -> RunWriter:
         """The same one for as long as it will do, since the viewer asks at every step."""
         if self._last_writer is None or not self._last_writer.is_for(self._recorder):
-            self._last_writer = super()._writer()
+            self._last_writer = RunWriter(self._recorder, self._last_writer)
         return self._last_writer
 
     def _document(self) -> Document:

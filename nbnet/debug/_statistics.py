@@ -1,6 +1,8 @@
 """The summary of an array that is kept even when its values are not."""
 
+import array
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +27,7 @@ class Statistics(NamedTuple):
 class Histogram(NamedTuple):
     low: float
     high: float
-    counts: tuple[int, ...]
+    counts: Sequence[int]
 
 
 class Summary(NamedTuple):
@@ -77,4 +79,4 @@ def _histogram(flat: np.ndarray, low: float, high: float, scale: float) -> Histo
     unit = np.divide(flat, scale, dtype=np.float64)
     position = (unit - low / scale) / (high / scale - low / scale) * _BINS
     bins = np.nan_to_num(position).clip(0, _BINS - 1).astype(np.intp)
-    return Histogram(low, high, tuple(np.bincount(bins, minlength=_BINS).tolist()))
+    return Histogram(low, high, array.array("H", np.bincount(bins, minlength=_BINS).tolist()))

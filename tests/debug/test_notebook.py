@@ -116,3 +116,13 @@ def test_timed_cells_keep_their_lines(shell, monkeypatch):
         "net = gluon.nn.Dense(2, ",
         "in_units=4",
     ]
+
+
+def test_running_a_cell_again_frees_the_run_that_it_showed(shell, monkeypatch):
+    monkeypatch.setattr("nbnet_ext._widget.get_ipython", lambda: shell)
+    monkeypatch.setattr("nbnet_ext._reruns.get_ipython", lambda: shell)
+    shell.user_ns.update(debug=debug, nd=nd)
+    code = "with debug.record() as run:\n    nd.ones(2) + 1\nrun._repr_mimebundle_()\nrun"
+    for cell in ("first", "second", "second", "second"):
+        shell.run_cell(code, store_history=True, cell_id=cell)
+    assert list(shell.user_ns["Out"]) == [1, 4] and "_2" not in shell.user_ns
