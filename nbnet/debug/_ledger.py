@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ._step import Step
 
 
-@dataclass(eq=False, repr=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True, weakref_slot=True)
 class Buffer:
     """A storage that the run touched."""
 
@@ -34,7 +34,7 @@ class Buffer:
         return Buffer(-1, 0, CPU, None, False)
 
 
-@dataclass(eq=False, repr=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True, weakref_slot=True)
 class Tensor:
     """The contents of an array between one write and the next."""
 

@@ -3,11 +3,17 @@
 import os
 import re
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from nbnet.gluon import nn
+from nbnet_ext._assets import script
+from nbnet_ext._timeline import MIME
+from nbnet_ext._widget import ViewerWidget
 from tests.browser.test_plug_in import forget_widgets_complaint
 from tests.browser.viewer import LEAST_CONTRAST, Viewer
+from tests.debug import runs
 
 pytestmark = pytest.mark.browser
 
@@ -110,8 +116,26 @@ def test_it_zooms_overlays_and_is_kept_without_a_kernel(lab):
     forget_widgets_complaint(lab)
 
 
-def test_it_works_in_notebook_7(notebook_7):
-    output = notebook_7.run(f"{TRAINING}    history = fit(broken)")
-    expect(output.locator(".history .mode")).to_have_text("Replay")
-    output.locator(".finding").click()
-    expect(Viewer(output, "Replay").title).to_contain_text("net[1]")
+def test_other_front_ends_draw_it_as_a_widget(page, tmp_path):
+    net, (xs, ys) = runs.mlp(), runs.batches(20)
+    xs[15, 2] = np.arange(8) * 1000
+    net.register_child(nn.Activation("softsign"), "<b>")
+    ys[15, 2] = 99
+    history, _ = runs.watched(net, runs.trainer_of(net), xs, ys)
+    state = {
+        "packed": history._repr_mimebundle_()[MIME],
+        "styles": ViewerWidget.styles.default_value,
+    }
+    (tmp_path / "empty.html").write_text("<div></div>")
+    page.goto((tmp_path / "empty.html").as_uri())
+    page.evaluate(
+        """async ([source, state]) => {
+            const widget = await import(`data:text/javascript,${encodeURIComponent(source)}`);
+            const model = { get: (name) => state[name], on() {}, send() {} };
+            await widget.default.render({ model, el: document.querySelector("div") });
+        }""",
+        [script("widget.js"), state],
+    )
+    page.locator(".finding").click()
+    expect(page.locator(".guilty .tokens span").last).to_have_text("7000")
+    expect(page.locator('[data-block="<b>"] text')).to_contain_text("<b>")

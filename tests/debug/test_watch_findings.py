@@ -1,6 +1,7 @@
 """Each trouble of a training run is found once, and a healthy run has none."""
 
 import contextlib
+import tempfile
 
 import numpy as np
 import pytest
@@ -180,6 +181,14 @@ def frozen():
     return net, trainer_of(net)
 
 
+def new_head():
+    net = mlp()
+    with tempfile.TemporaryDirectory() as folder:
+        net.save_parameters(f"{folder}/net.params")
+        net.load_parameters(f"{folder}/net.params")
+    return net, trainer_of(net[2])
+
+
 def warming_up():
     schedule = mx.lr_scheduler.CosineScheduler(10**6, 1e-5, warmup_steps=10**5)
     return (net := mlp()), trainer_of(net, "sgd", 1e-5, lr_scheduler=schedule)
@@ -199,7 +208,7 @@ def trained_already():
     return net, trainer_of(net, "sgd", 1e-3)
 
 
-@pytest.mark.parametrize("make", [frozen, warming_up, masked, trained_already])
+@pytest.mark.parametrize("make", [frozen, new_head, warming_up, masked, trained_already])
 def test_what_is_meant_is_no_finding(make):
     assert kinds(watched(*make(), *batches(200), hybrid=True)[0]) == []
 

@@ -155,3 +155,4 @@ class Label:
     name: str  # in full, such as `dense0_weight`
     role: str = "input"  # or "parameter", "state", "gradient"
     causes: dict[int, Cause] = field(default_factory=dict)  # by axis
+    is_loaded: bool = False  # its values came from a saved model

@@ -26,7 +26,14 @@ def upkeep_findings(upkeep: Upkeep) -> Iterator[TrainingFinding]:
         advice = "Call zero_grad() after each step, or use grad_req='write'."
         at, block = stale[0].first_stale, stale[0].name[1]
         yield TrainingFinding("gradient_not_cleared", at, block, evidence, advice)
-    idle = [each for each in accounts if each.updated_in < 0]
+    # Leaving out a trained model before or after the layers that learn is a way to freeze it.
+    learning = [position for position, each in enumerate(accounts) if each.updated_in >= 0]
+    idle = [
+        each
+        for position, each in enumerate(accounts)
+        if each.updated_in < 0
+        and not (each.is_pretrained and learning and not learning[0] < position < learning[-1])
+    ]
     idle = [each for each in idle if each.iterations >= _UNUSED_GRADIENTS]
     # Any array may have a gradient only to be looked at, and a graph's input gets new values.
     if idle := [each for each in idle if each.is_declared or each.name[0] != each.name[1] != ""]:

@@ -173,7 +173,7 @@ class Scribe:
         in_graph = call.callee.graph.inputs[index].name if is_symbol else None
         if (name := self._names.parameter(array, in_graph)) is not None:
             self.slots.draft.parameters[gradient.number] = name
-            self.upkeep.open(gradient, value, name, array.label is not None)
+            self.upkeep.open(gradient, value, name, array)
 
     # ---- Backward
 

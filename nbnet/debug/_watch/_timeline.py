@@ -1,5 +1,6 @@
 """What the timeline in the browser is sent, and what it may ask."""
 
+import itertools
 import math
 from typing import Any
 
@@ -16,6 +17,7 @@ from ._archive import Archive
 _MOST_POINTS = 2000
 _MOST_COLUMNS = 200
 _MOST_ROWS = 40
+_MOST_SAMPLES = 16  # as a notebook has little room
 
 
 class Timeline(Viewable):
@@ -75,6 +77,7 @@ class Timeline(Viewable):
 
 
 def _run(archive: Archive, name: str) -> dict[str, Any]:
+    totals = itertools.accumulate(len(each._exhibits) for each in archive.findings)
     findings = [
         {
             "kind": each.kind,
@@ -82,9 +85,9 @@ def _run(archive: Archive, name: str) -> dict[str, Any]:
             "block": each.block,
             "evidence": each.evidence,
             "advice": each.advice,
-            "samples": each._exhibits if number < 6 else [],  # a notebook has little room
+            "samples": each._exhibits if total <= _MOST_SAMPLES else [],
         }
-        for number, each in enumerate(archive.findings)
+        for each, total in zip(archive.findings, totals, strict=True)
     ]
     return {
         "name": name,

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+from ..._core import Array
 from ._slots import Slot
+
+_TRAINED = 20  # writes to a parameter before it was watched
 
 
 @dataclass(slots=True)
@@ -11,6 +14,7 @@ class Account:
 
     name: tuple[str, str]  # its own and its block's
     is_declared: bool  # it is a Parameter, and not just any array with a gradient
+    is_pretrained: bool
     latest: int = -1
     iterations: int = 0
     first: int = 0
@@ -32,8 +36,11 @@ class Upkeep:
     def __init__(self) -> None:
         self.accounts: dict[Slot, Account] = {}  # by gradient
 
-    def open(self, gradient: Slot, value: Slot, name: tuple[str, str], is_declared: bool) -> None:
-        self.accounts[gradient] = gradient.account = value.account = Account(name, is_declared)
+    def open(self, gradient: Slot, value: Slot, name: tuple[str, str], array: Array) -> None:
+        label = array.label
+        is_pretrained = array.storage.version > _TRAINED or (label is not None and label.is_loaded)
+        account = Account(name, label is not None, is_pretrained)
+        self.accounts[gradient] = gradient.account = value.account = account
 
     def forget_the_dead(self) -> None:
         self.accounts = {slot: each for slot, each in self.accounts.items() if slot.storage()}

@@ -2,6 +2,7 @@
 
 import contextlib
 import numbers
+import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -38,7 +39,7 @@ class Watcher:
         self._analyst = Analyst(archive, scribe.upkeep, scribe.optimizers)
         self._waiting: deque[Finished] = deque()
         self._stretch = Stretch(0)
-        self._newest_form = -1
+        self._newest_form, self._thread = -1, threading.get_ident()
         self._has_warned = False
 
     def _finished(self, page: Finished) -> None:
@@ -51,17 +52,24 @@ class Watcher:
             with self._guarded():
                 self.on_iteration()
 
+    @property
+    def _is_elsewhere(self) -> bool:
+        """Whether another thread is still training, and so is the one to file and to measure."""
+        return self.is_open and self._thread != threading.get_ident()
+
     def catch_up(self) -> None:
         """Before anyone looks at the history."""
-        if self.is_open and thread.scopes.journal is self.scribe:
-            if self.scribe.pages.progress.has_updated and self.scribe.pages.has_optimizer:
-                self.scribe.pages.turn()
-            self._file(leaving=0)
-        elif not self.is_open:
-            self._file(leaving=0)
+        if self._is_elsewhere:
+            return
+        pages = self.scribe.pages
+        if self.is_open and pages.progress.has_updated and pages.has_optimizer:
+            pages.turn()
+        self._file(leaving=0)
 
     def conclude(self) -> None:
         """Before anyone looks at its statistics or its findings."""
+        if self._is_elsewhere:
+            return
         self._file(leaving=1)
         with self._guarded():
             self._analyst.check_loop()

@@ -273,6 +273,7 @@ class Parameter(Declaration):
         is_placed = self._arrays or self._deferred_init
         contexts = self.list_ctx() if ctx is None and is_placed else as_contexts(ctx)
         self._learn_shape(data.shape, origin)
+        self._label.is_loaded = True
         if with_type or self._dtype is None:
             self.cast(data.dtype)
         self._assign(data, contexts)
