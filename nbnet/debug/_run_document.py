@@ -26,10 +26,11 @@ class RunWriter:
 
     def __init__(self, recorder: Recorder, earlier: "RunWriter | None" = None) -> None:
         """A live run is written anew after each push, with what it can use of the `earlier`."""
+        self._recorder: Recorder = recorder
         is_same_page = earlier is not None and earlier._recorder is recorder
         self._encoded: dict[Snapshot, Any] = earlier._encoded if earlier and is_same_page else {}
         transcript = recorder.transcript
-        self._recorder, self._pushes = recorder, transcript.pushes
+        self._pushes = transcript.pushes
         self._steps, self._chores = list(transcript.steps), list(transcript.chores)
         self._graph = GraphWriter(transcript.diagram.vertices)
         self._graph_data = self._graph.document("run", "", transcript.outline(), ())

@@ -1,8 +1,8 @@
 """Watching changes nothing, and its log gives any iteration back, whatever the loop is like."""
 
 import gc
+import sys
 import tempfile
-import tracemalloc
 
 import numpy as np
 import pytest
@@ -423,20 +423,16 @@ def test_a_data_set_is_not_copied_and_evaluation_is_not_kept():
     assert history.nbytes < 150_000 and history.rewind(9).steps
 
 
-@pytest.mark.slow
 def test_memory_is_level():
-    net, (xs, ys), sizes = mlp(), batches(600), []
+    net, (xs, ys), blocks = mlp(), batches(600), []
     net.hybridize()
     trainer = trainer_of(net)
-    with debug.watch(budget_bytes=2**19):
-        for turn in range(3):
-            if turn == 1:
-                tracemalloc.start()
+    with debug.watch(budget_bytes=2**18):
+        for _ in range(3):
             train(net, trainer, xs, ys)
             gc.collect()
-            sizes.append(tracemalloc.get_traced_memory()[0])
-        tracemalloc.stop()
-    assert sizes[2] - sizes[1] < 600 * 100
+            blocks.append(sys.getallocatedblocks())
+    assert blocks[2] - blocks[1] < 600
 
 
 def test_what_makes_no_sense_is_refused():

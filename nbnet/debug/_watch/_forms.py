@@ -27,7 +27,8 @@ class Forms:
 
     def of_call(self, call: Invocation, places: list[Any]) -> Form:
         """`places` has a label and an offset for each input."""
-        callee, plan, inputs, _, out, view_at, device, site, _ = call
+        callee, _, inputs, _, out, view_at, device, site, _ = call
+        plan: object = call.plan
         scopes = thread.scopes
         if type(callee) is not GraphFunction and (callee.runs_python or callee.dynamic_shape):
             plan = _identity(callee, inputs)  # it has a plan for each call

@@ -58,7 +58,7 @@ class Scribe:
             return
         for array in call.out:
             self._prepare_destination(array)
-        numbers, places, epoch = [], list[Any](), slots.epoch
+        numbers, places, epoch = list[int](), list[Any](), slots.epoch
         for array in call.inputs:
             storage = array.storage
             slot = storage.slot
