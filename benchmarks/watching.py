@@ -24,7 +24,7 @@ from nbnet.gluon import nn
 from nbnet.gluon.model_zoo import text
 
 DEBIAN = Path("/usr/share/datasets/fashion-mnist")
-STEPS, TURN = 400, 5
+STEPS, TURN = {"lenet": 400, "transformer": 400, "resnet18_train": 100}, 5
 SEEDS = range(3)
 
 
@@ -34,7 +34,8 @@ def clocks() -> np.ndarray:
 
 def overhead(*names: str) -> None:
     """Two copies of a model take turns, one of them watched, so that both meet the same load."""
-    for name in names or ("lenet", "transformer", "resnet18_train"):
+    for name in names or STEPS:
+        steps = STEPS.get(name, 400)
         for hybrid in (False, True):
             plain, watched = (getattr(workloads_gluon, name)(mx, hybrid) for _ in range(2))
             with debug.watch() as history:  # compiles the kernels, also those that measure
@@ -42,7 +43,7 @@ def overhead(*names: str) -> None:
                 assert history.blocks
             unwatched, started = np.zeros(2), clocks()
             with debug.watch() as history:
-                for _ in range(STEPS // TURN):
+                for _ in range(steps // TURN):
                     for _ in range(TURN):
                         watched()
                     unwatched -= clocks()
@@ -52,7 +53,7 @@ def overhead(*names: str) -> None:
                     unwatched += clocks()
                 assert not history.findings
             wall, cpu = (clocks() - started - unwatched) / unwatched - 1
-            mode, step = "hybridized" if hybrid else "imperative", unwatched[0] / STEPS * 1000
+            mode, step = "hybridized" if hybrid else "imperative", unwatched[0] / steps * 1000
             print(f"{name}, {mode}: {step:.1f} ms a step; {wall:+.1%} time, {cpu:+.1%} CPU time")
 
 

@@ -20,7 +20,7 @@ Change = Callable[[Any], Any] | None
 class Patch:
     """In `scopes.patches`, where blocks look for it.
 
-    Its target is a block, or else the operator called `node` in the graph of a SymbolBlock.
+    Its target is a block, or else what is called `node` in the graph of an imported block.
     """
 
     def __init__(
@@ -40,19 +40,23 @@ class Patch:
 
     def run_graph(self, graph: Graph, inputs: Sequence[NDArray], device: Device) -> list[NDArray]:
         """The graph of its target, operator by operator, with all the patches that are in it."""
-        patches = [each for each in thread.scopes.patches if each.target is self.target]
+        graph, inside = (
+            sized(graph, inputs),
+            [x for x in thread.scopes.patches if x.target is self.target],
+        )
+        places = [(x, _node_called(graph.nodes, x.node)) for x in inside if x.node]
 
         def call(node: Node, arguments: list[NDArray]) -> list[NDArray]:
             kind = type(inputs[0])
             results = list(
                 invoke(node.operator, arguments, kind, None, device, None, site_of(node))
             )
-            for each in patches:
-                if each.node == node.name:
+            for each, place in places:
+                if place is node:
                     results[0] = each._applied(results[0])
             return results
 
-        return node_by_node(invoke, sized(graph, inputs), inputs, type(inputs[0]), call)
+        return node_by_node(invoke, graph, inputs, type(inputs[0]), call)
 
     def _applied(self, result: Any) -> Any:
         if thread.scopes.dry_run is not None:  # it changes no shape, and may want to read values
@@ -135,20 +139,31 @@ def _find(net: Block, wanted: Any) -> tuple[Block, str | None]:
     name, known = dotted(wanted), list(blocks)
     if (block := blocks.get(name) or _named(blocks, wanted)) is not None:
         return block, None
-    for path, block in blocks.items():
-        if isinstance(block, SymbolBlock):
-            nodes = block._outputs._graph().nodes
-            known += [node.name for node in nodes]
-            if (node := _node_called(nodes, wanted.removeprefix(f"{path}."))) is not None:
-                return block, node.name
-    raise UnknownNameError(f"Nothing in the model is called {wanted!r}.{suggestion(wanted, known)}")
+    graphs = {path: block for path, block in blocks.items() if _is_imported_graph(block)}
+    for path, block in graphs.items():
+        if len(graphs) == 1 or starts_with([name], path):
+            inner = wanted.removeprefix(f"{path}.")
+            if isinstance(block, SymbolBlock):  # others have their graph only at their first call
+                _node_called(block._outputs._graph().nodes, inner)
+            return block, inner
+    raise _unknown(wanted, known)
+
+
+def _is_imported_graph(block: Block) -> bool:
+    return isinstance(block, SymbolBlock) or type(block).__module__.startswith("nbnet.onnx.")
+
+
+def _unknown(wanted: str, known: list[str]) -> UnknownNameError:
+    return UnknownNameError(
+        f"Nothing in the model is called {wanted!r}.{suggestion(wanted, known)}"
+    )
 
 
 def _named(blocks: dict[str, Block], name: str) -> Block | None:
     return next((block for block in blocks.values() if block.name == name), None)
 
 
-def _node_called(nodes: Sequence[Node], name: str) -> Node | None:
+def _node_called(nodes: Sequence[Node], name: str) -> Node:
     """That of this name, or else the last of the layer."""
     layer = dotted(name)
     tests: list[Callable[[Node], bool]] = [
@@ -157,4 +172,7 @@ def _node_called(nodes: Sequence[Node], name: str) -> Node | None:
         lambda node: starts_with([node.name.replace("/", ".").lstrip(".")], layer),
         lambda node: node.name.startswith(f"{name}_"),
     ]
-    return next((node for test in tests for node in reversed(nodes) if test(node)), None)
+    for test in tests:
+        for node in filter(test, reversed(nodes)):
+            return node
+    raise _unknown(name, [node.name for node in nodes])
