@@ -113,10 +113,10 @@ def opening() -> None:
         fit(lenet(), images(128, 469), gluon.loss.SoftmaxCELoss(), "adam")
     seconds = []
     for iteration in (49, 0, 249, 349, 449, 468):
-        started = time.perf_counter()
+        started = clocks()
         history.rewind(iteration)._document()
-        seconds.append(f"{time.perf_counter() - started:.2f}")
-    print(f"{history!r} has {history.rewindable}, and opens one in {', '.join(seconds)} s")
+        seconds.append("{:.2f} s ({:.2f} of CPU time)".format(*clocks() - started))
+    print(f"{history!r} has {history.rewindable}, and opens one in {', '.join(seconds)}")
 
 
 def on_one_batch(name: str, count: int) -> Callable[[], None]:

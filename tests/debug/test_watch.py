@@ -138,6 +138,21 @@ def two_trainers():
     return stepping(net, step)
 
 
+def two_contexts():
+    net, contexts = noisy(), [mx.cpu(0), mx.cpu(1)]
+    net.collect_params().reset_ctx(contexts)
+    trainer = trainer_of(net)
+
+    def step(x, y):
+        for part in zip(
+            *(gluon.utils.split_and_load(each, contexts) for each in (x, y)), strict=True
+        ):
+            backward(net, *part)
+        trainer.step(2)
+
+    return stepping(net, step)
+
+
 def accumulated():
     net = noisy()
     net.collect_params().setattr("grad_req", "add")
@@ -268,6 +283,7 @@ def module():
 
 LOOPS = [
     *(scheduled, nadam, sgld, two_trainers, accumulated, by_hand, clipped_and_validated),
+    two_contexts,
     *(python_operators, python_operators_in_a_graph, gradient_penalty, recurrent, module),
 ]
 
@@ -291,6 +307,7 @@ def test_any_loop_is_restored_bit_for_bit_and_rewound_from_a_file(make, tmp_path
     assert written[0] == written[1] and len(written[0]) > 10
     for iteration in (53, 50, 3, 0):
         history.restore(iteration)
+        assert not same_bits(model_values(), unwatched)
         loop(xs[iteration:], ys[iteration:])
         assert same_bits(model_values(), unwatched), iteration
 

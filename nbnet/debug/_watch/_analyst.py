@@ -1,8 +1,7 @@
 """Running the checks as iterations come in, and reporting each cause once."""
 
 import dataclasses
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from ._layer_checks import LayerChecks
 from ._log import Stretch
 from ._loop_checks import is_falling, not_learning, upkeep_findings
 from ._loss_checks import LossChecks
-from ._optimizers import Optimizers
+from ._optimizers import Pace
 from ._upkeep import Upkeep
 
 _MOST_STREAMS = 8  # and so many of a stretch's first iterations may be measured
@@ -32,18 +31,26 @@ _FOLLOWS_FROM = {
 }
 
 
-class Stream(NamedTuple):
+class Stream:
     """The iterations in which the same trainers step, such as those of a GAN's generator."""
 
-    number: int
-    stepper: int
-    losses: LossChecks
-    layers: LayerChecks
+    def __init__(
+        self, number: int, archive: Archive, report: Callable[[TrainingFinding], None]
+    ) -> None:
+        self.number, self.rate = number, Pace().rate
+        self.warm_after = 0  # the iteration
+        self.losses, self.layers = LossChecks(archive, report, lambda: self.rate), LayerChecks()
+
+    def note_pace(self, iteration: int, pace: Pace) -> None:
+        """A warm-up is a schedule's, or a rate that is being raised by hand."""
+        if pace.is_warming_up or (self.rate is not None and (pace.rate or 0) > self.rate):
+            self.warm_after = iteration + _APART_EARLY
+        self.rate = pace.rate
 
 
 class Analyst:
-    def __init__(self, archive: Archive, upkeep: Upkeep, optimizers: Optimizers) -> None:
-        self._archive, self._upkeep, self._optimizers = archive, upkeep, optimizers
+    def __init__(self, archive: Archive, upkeep: Upkeep) -> None:
+        self._archive, self._upkeep = archive, upkeep
         self._streams: dict[tuple[int, ...], Stream] = {}
         self._measured: dict[int, int] = {}  # by stream, the latest iteration
         self._tainted: set[int] = set()  # the first that were measured after trouble in the loss
@@ -53,11 +60,7 @@ class Analyst:
         if steppers not in self._streams:
             if len(self._streams) == _MOST_STREAMS:
                 return self._numbered(_MOST_STREAMS - 1)
-            stepper = steppers[0] if steppers else 0
-            losses = LossChecks(
-                self._archive, self._report_loss, lambda: self._optimizers.rate(stepper)
-            )
-            self._streams[steppers] = Stream(len(self._streams), stepper, losses, LayerChecks())
+            self._streams[steppers] = Stream(len(self._streams), self._archive, self._report_loss)
         return self._streams[steppers]
 
     def _numbered(self, number: int) -> Stream:
@@ -118,9 +121,9 @@ class Analyst:
         if findings or self._passed_over or len(self._streams) != 1:  # rivals keep a loss level
             return
         stream = self._numbered(0)
-        if not self._optimizers.is_warming_up(stream.stepper):
-            losses, rate = self._losses(stream), self._optimizers.rate(stream.stepper)
-            if (finding := not_learning(losses, stream.layers, rate)) is not None:
+        if len(self._archive.losses) > stream.warm_after:
+            losses = self._losses(stream)
+            if (finding := not_learning(losses, stream.layers, stream.rate)) is not None:
                 at = len(self._archive.losses) - len(losses)
                 findings.append(dataclasses.replace(finding, at=at))
 

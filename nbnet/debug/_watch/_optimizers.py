@@ -1,9 +1,13 @@
 """What optimizers and their schedules keep in Python: counts, rates and which states exist."""
 
 import copy
-from typing import Any
+import itertools
+import weakref
+from typing import Any, NamedTuple
 
 import numpy as np
+
+from ...optimizer import Updater
 
 _PLAIN = frozenset((int, float, bool, str, type(None)))
 # Set for the length of one step, or the same from first to last.
@@ -17,49 +21,54 @@ class _NotPlainError(Exception):
 
 
 class Optimizers:
-    def __init__(self) -> None:
-        self._met: dict[int, tuple[Any, Any]] = {}  # an optimizer, and its Updater or None
-        self._first_seen: list[tuple[Any, ...]] = []
+    """Each is met as an Updater, or by itself. It is followed for as long as it exists."""
 
-    def meet(self, key: int, optimizer: Any, updater: Any) -> None:
-        if key not in self._met:
-            self._met[key] = optimizer, updater
-            self._first_seen.append(_snapshot(optimizer, updater))
+    def __init__(self) -> None:
+        self._met: weakref.WeakKeyDictionary[Any, tuple[int, Any]] = weakref.WeakKeyDictionary()
+        self._numbers = itertools.count(1)
+
+    def meet(self, stepper: Any) -> None:
+        if stepper not in self._met:
+            self._met[stepper] = next(self._numbers), _snapshot(stepper)
 
     def snapshot(self) -> tuple[Any, ...]:
-        return tuple(_snapshot(*each) for each in self._met.values())
+        return tuple([(number, _snapshot(each)) for each, (number, _) in self._met.items()])
 
     def restore(self, snapshot: tuple[Any, ...]) -> None:
         """One that had not been used by then goes back to how it was before its first step."""
-        saved = [*snapshot, *self._first_seen[len(snapshot) :]]
-        for (optimizer, updater), (own, *schedules, keys) in zip(
-            self._met.values(), copy.deepcopy(saved), strict=True
-        ):
-            if updater is not None:
-                optimizer = updater._attending()
-                for key in updater.states.keys() - set(keys):
-                    del updater.states[key]
+        saved = dict(snapshot)
+        # The earliest come last, since the Updaters of several contexts share their counts.
+        for stepper, (number, first_seen) in reversed(list(self._met.items())):
+            own, *schedules, keys = copy.deepcopy(saved.get(number, first_seen))
+            optimizer = stepper
+            if isinstance(stepper, Updater):
+                optimizer = stepper._attending()
+                for key in stepper.states.keys() - set(keys):
+                    del stepper.states[key]
             vars(optimizer).update(own)
             optimizer._set_current_context(0)
             for schedule, fields in zip(_schedules(optimizer), schedules, strict=False):
                 vars(schedule).update(fields)
 
-    def rate(self, key: int) -> float | None:
-        """The learning rate, if it can be told without calling a schedule, which may have state."""
-        optimizer, _ = self._met.get(key, (None, None))
-        return None if optimizer is None or optimizer.lr_scheduler else float(optimizer.lr)
 
-    def is_warming_up(self, key: int) -> bool:
-        optimizer, _ = self._met.get(key, (None, None))
-        steps = getattr(getattr(optimizer, "lr_scheduler", None), "warmup_steps", 0)
-        return bool(steps) and optimizer.num_update < 2 * steps
+class Pace(NamedTuple):
+    """The learning rate of one step, if it is known without a schedule, which may have state."""
+
+    rate: float | None = None
+    is_warming_up: bool = False
+
+    @staticmethod
+    def of(optimizer: Any) -> "Pace":
+        if (schedule := optimizer.lr_scheduler) is None:
+            return Pace(float(optimizer.lr))
+        return Pace(None, optimizer.num_update < 2 * getattr(schedule, "warmup_steps", 0))
 
 
-def _snapshot(optimizer: Any, updater: Any) -> tuple[Any, ...]:
-    fields, keys = vars(optimizer), []
-    if updater is not None:  # its counts are put aside while the optimizer serves another model
-        optimizer, keys = updater.optimizer, _plain(list(updater.states))
-        fields = vars(optimizer) | (updater._trainee.progress or {})
+def _snapshot(stepper: Any) -> tuple[Any, ...]:
+    optimizer, fields, keys = stepper, vars(stepper), []
+    if isinstance(stepper, Updater):  # its counts are put aside while another model is served
+        optimizer, keys = stepper.optimizer, _plain(list(stepper.states))
+        fields = vars(optimizer) | (stepper._trainee.progress or {})
     return _plain_fields(fields), *(_plain_fields(vars(x)) for x in _schedules(optimizer)), keys
 
 

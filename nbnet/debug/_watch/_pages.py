@@ -9,7 +9,7 @@ from ..._core import BYTE, CPU, Array, Spec, generator
 from ..._core.events import interrupts_held
 from ._forms import Forms
 from ._log import Form, Page
-from ._optimizers import Optimizers
+from ._optimizers import Optimizers, Pace
 from ._progress import Progress
 from ._pruning import keep_used_values, keep_what_is_used, prune
 from ._slots import Draft, Slots
@@ -32,6 +32,7 @@ class Finished(NamedTuple):
     parameters: dict[int, tuple[str, str]]
     terms: list[Array]
     steppers: tuple[int, ...]
+    pace: Pace
     is_whole: bool
 
 
@@ -123,6 +124,7 @@ class Pages:
             parameters=draft.parameters,
             terms=progress.terms or progress.other_terms,
             steppers=tuple(progress.steppers),
+            pace=progress.pace,
             is_whole=progress.is_whole,
         )
 

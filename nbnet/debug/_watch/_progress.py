@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..._core import Array, generator
+from ._optimizers import Pace
 from ._slots import Slot
 
 
@@ -23,6 +24,7 @@ class Progress:
     has_swept: bool = False
     has_updated: bool = False
     has_read_gradient: bool = False
+    pace: Pace = Pace()
     is_whole: bool = True  # backward went only through calls that are in the log
     is_exact: bool = True  # no debugger has changed how the calls were run
     overwritten: tuple[int, ...] = ()  # the gradients' slots in the last backward pass

@@ -18,7 +18,7 @@ from ._forms import Forms, mutated_by
 from ._log import FREED_LINK, Backward, Call, Form, LoggedLink
 from ._names import Names
 from ._objective import Objective
-from ._optimizers import Optimizers
+from ._optimizers import Optimizers, Pace
 from ._pages import Finished, Pages
 from ._slots import DATA_SET_BYTES, Slot, Slots
 from ._updates import follow_update
@@ -255,8 +255,8 @@ class Scribe:
     def updating(self, optimizer: Any, updater: Any, weight: Array | None) -> None:
         pages, key = self.pages, id(updater or optimizer)
         if key not in pages.progress.steppers:
-            self.optimizers.meet(key, optimizer, updater)
-            pages.has_optimizer = True
+            self.optimizers.meet(updater or optimizer)
+            pages.has_optimizer, pages.progress.pace = True, Pace.of(optimizer)
             if pages.progress.has_swept:
                 pages.progress.has_updated, pages.progress.steppers[key] = True, None
         if weight is not None:

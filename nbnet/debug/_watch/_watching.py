@@ -36,7 +36,7 @@ class Watcher:
         self.scribe = scribe = Scribe(budget, archive.names, self._finished)
         self.on_iteration: Callable[[], None] | None = None
         self.is_open, self._has_concluded = True, False
-        self._analyst = Analyst(archive, scribe.upkeep, scribe.optimizers)
+        self._analyst = Analyst(archive, scribe.upkeep)
         self._waiting: deque[Finished] = deque()
         self._stretch = Stretch(0)
         self._newest_form, self._thread = -1, threading.get_ident()
@@ -118,6 +118,7 @@ class Watcher:
             terms = [head.view() for head in heads if head.storage.failure is None]
             loss = mean_of(terms) if len(terms) == len(heads) else np.nan
             stream = self._analyst.stream(page.steppers)
+            stream.note_pace(page.iteration, page.pace)
             with interrupts_held():
                 self._waiting.popleft()
                 self._store(page, has_failed=len(terms) < len(heads))
@@ -128,7 +129,8 @@ class Watcher:
                     stream.losses.note(page.iteration, loss, terms)
                 if page.iteration % _LOOP_CHECKED_EVERY == 0:
                     self._analyst.check_loop()
-            self._make_room()
+            self._give_up_if_too_large()
+        self.archive.shelf.fit(self.archive.reserved_bytes)
 
     def _end_stretch(self) -> None:
         if self._stretch.count:
@@ -159,7 +161,7 @@ class Watcher:
         stretch.nbytes += len(page.packed) + _FORM_BYTES * len(new_forms)
         stretch.count += 1
 
-    def _make_room(self) -> None:
+    def _give_up_if_too_large(self) -> None:
         archive, stretch = self.archive, self._stretch
         if (
             not stretch.is_dropped
@@ -170,7 +172,6 @@ class Watcher:
             archive.shelf.drop(stretch)
             if self.scribe.pages.first == stretch.first:
                 self.scribe.slots.copies_values = False
-        archive.shelf.fit(archive.reserved_bytes)
 
 
 def _is_lost(heads: list[Array]) -> bool:
