@@ -80,16 +80,21 @@ def _live_nodes(
     return live[::-1], needed
 
 
+def parsed(contents: bytes, source: str) -> Any:
+    """The model in a file's `contents`, without its external data."""
+    onnx = interop_package("onnx")
+    try:
+        model = onnx.load_model_from_string(contents)
+    except interop_package("google.protobuf.message").DecodeError:
+        model = None
+    if model is None or not model.graph.output:
+        raise FormatError(f"{source} is not an ONNX model, or is cut short.")
+    return model
+
+
 def ends_of(contents: bytes, source: str) -> list[list[tuple[str, tuple[int, ...]]]]:
     """The names and shapes of a model's inputs, and of its outputs."""
-    onnx = interop_package("onnx")
-    decode_error = interop_package("google.protobuf.message").DecodeError
-    try:
-        graph = onnx.load_model_from_string(contents).graph
-    except decode_error:
-        graph = None
-    if graph is None or not graph.output:
-        raise FormatError(f"{source} is not an ONNX model, or is cut short.")
+    graph = parsed(contents, source).graph
     constants = {each.name for each in graph.initializer}
     return [
         [

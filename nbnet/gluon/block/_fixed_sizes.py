@@ -13,12 +13,12 @@ from ._trace import Trace
 
 def trace_to_store(block: Any, layout: Layout, specs: Sequence[Spec]) -> Trace:
     """It refuses inputs for which the sizes that are written into it would be wrong."""
-    free = _free_sizes(block, layout, specs)
+    free = free_sizes(block, layout, specs)
     required = [[0 if size in free else size for size in spec.shape] for spec in specs]
     return Trace(block, layout, specs, required)
 
 
-def _free_sizes(block: Any, layout: Layout, specs: Sequence[Spec]) -> set[int]:
+def free_sizes(block: Any, layout: Layout, specs: Sequence[Spec]) -> set[int]:
     sizes, integers = Sizes(), integers_in(layout)
     shapes = numbers_of(layout, specs)[len(integers) :]
     symbols = {size: sizes.variable(size) for size in dict.fromkeys(shapes) if size > 1}

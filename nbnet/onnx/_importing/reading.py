@@ -1,0 +1,100 @@
+"""Reading a model's file, and refusing one that is damaged or that nbnet cannot run."""
+
+import collections
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy
+
+from ..._core import FormatError, UnsupportedError
+from ..._core.formats import interop_package
+from .._proto import parsed
+from .model import STANDARD, Body, body_of, is_function
+from .registry import RULES
+from .values import type_with_code
+
+_OLDEST_OPSET = 7  # before it, arithmetic broadcast by other rules
+
+
+class Input(NamedTuple):
+    name: str
+    shape: tuple[int | str, ...] | None  # a free size is its name, or "?"
+    dtype: numpy.dtype
+
+
+def read(file: str | os.PathLike) -> tuple[Body, list[Input]]:
+    onnx, path = interop_package("onnx"), Path(file).expanduser()
+    model = parsed(path.read_bytes(), str(path))
+    opset = opset_of(model, str(path))
+    try:
+        # It refuses absolute paths, `..` and links.
+        onnx.load_external_data_for_model(model, str(path.absolute().parent))
+    except (onnx.checker.ValidationError, ValueError, OSError) as error:
+        raise FormatError(
+            f"{path} keeps its weights in other files, which must be whole and in its folder, and "
+            f"not links. {error}"
+        ) from None
+    try:
+        if model.functions:
+            model = interop_package("onnx.inliner").inline_local_functions(model)
+        body = body_of(model.graph, opset)
+        _check_names(body, ())
+    except (onnx.checker.ValidationError, RuntimeError, ValueError, IndexError) as error:
+        raise FormatError(f"{path} is damaged. {error}") from None
+    _check_operators(body, path)
+    return body, [_input(each) for each in model.graph.input if each.name in body.inputs]
+
+
+def opset_of(model: Any, source: str) -> int:
+    newest = interop_package("onnx").defs.onnx_opset_version()
+    versions = (each.version for each in model.opset_import if each.domain in STANDARD)
+    if not model.opset_import:
+        raise FormatError(f"{source} names no opset. It may be cut short.")
+    if not _OLDEST_OPSET <= (opset := next(versions, newest)) <= newest:
+        advice = "Upgrade `onnx`." if opset > newest else "Convert it with onnx.version_converter."
+        raise UnsupportedError(
+            f"{source} is of opset {opset}, and {_OLDEST_OPSET} to {newest} can be read. {advice}"
+        )
+    return opset
+
+
+def _check_names(body: Body, outer: Iterable[str]) -> None:
+    known = {"", *outer, *body.inputs, *body.initializers}
+    for step in body.steps:
+        if missing := [name for name in step.inputs if name not in known]:
+            raise FormatError(f"Its {step} reads `{missing[0]}`, which nothing before it gives.")
+        for inner in step.bodies:
+            _check_names(inner, known)
+        known.update(step.outputs)
+    if missing := [name for name in body.outputs if name not in known]:
+        raise FormatError(f"Nothing gives its output `{missing[0]}`.")
+
+
+def _check_operators(model: Body, path: Path) -> None:
+    unknown, misused = collections.defaultdict(list), []
+    for step in (step for body in model.walk() for step in body.steps):
+        if step.kind in RULES:
+            try:
+                RULES[step.kind].check(step.inputs, step.attributes)
+            except TypeError as error:
+                misused.append(f"  {step}: {error}")
+        elif not is_function(step):
+            unknown[step.kind].append(step.name)
+    lines = [
+        f"  {kind}, in node `{names[0]}`" + f" and {len(names) - 1} more" * (len(names) > 1)
+        for kind, names in unknown.items()
+    ]
+    if lines or misused:
+        listed = "\n".join(lines + misused[:10])
+        raise UnsupportedError(f"{path} has operators that nbnet cannot run:\n{listed}")
+
+
+def _input(declared: Any) -> Input:
+    if not declared.type.HasField("tensor_type"):
+        raise UnsupportedError(f"The model's input `{declared.name}` is not a tensor.")
+    tensor = declared.type.tensor_type
+    sizes = (dim.dim_value if dim.dim_value > 0 else dim.dim_param or "?" for dim in tensor.shape.dim)
+    shape = tuple(sizes) if tensor.HasField("shape") else None
+    return Input(declared.name, shape, type_with_code(tensor.elem_type))
