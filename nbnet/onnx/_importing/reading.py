@@ -15,7 +15,7 @@ from .model import STANDARD, Body, body_of, is_function
 from .registry import RULES
 from .values import type_with_code
 
-_OLDEST_OPSET = 7  # before it, arithmetic broadcast by other rules
+_OLDEST_OPSET = 1
 
 
 class Input(NamedTuple):
