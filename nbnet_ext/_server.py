@@ -1,6 +1,7 @@
-"""The Jupyter server's endpoint for the plug-in: the graph of a `*-symbol.json` file."""
+"""The Jupyter server's endpoint for the plug-in: the graph of a `*-symbol.json` or `.onnx` file."""
 
 import asyncio
+import base64
 from typing import Any
 
 from jupyter_core.utils import ensure_async
@@ -21,20 +22,25 @@ class SymbolHandler(APIHandler):
         if not contents.allow_hidden and await ensure_async(contents.is_hidden(path)):
             raise web.HTTPError(404, "There is no such file.")
         # The contents manager keeps to the server's root.
-        file = await ensure_async(contents.get(path, type="file", format="text"))
+        form = "base64" if path.lower().endswith(".onnx") else "text"
+        file = await ensure_async(contents.get(path, type="file", format=form))
         shapes = self.get_query_argument("shapes", "")
-        self.finish(await asyncio.to_thread(_packed_graph, file["content"], shapes))
+        self.finish(await asyncio.to_thread(_packed_graph, file, shapes))
 
 
-def _packed_graph(text: str, shapes: str) -> dict[str, Any]:
+def _packed_graph(file: dict[str, Any], shapes: str) -> dict[str, Any]:
     """What is wrong with the file or the shapes is part of the answer, for the viewer to show."""
     import nbnet  # not while the server starts
-    from nbnet.debug._show import show_saved
+    from nbnet.debug._saved import show_onnx, show_saved
 
     from ._packing import pack
 
     try:
-        return pack(show_saved(nbnet.sym.load_json(text), shapes)._document())
+        if file["format"] == "base64":
+            view = show_onnx(base64.b64decode(file["content"]), file["name"], shapes)
+        else:
+            view = show_saved(nbnet.sym.load_json(file["content"]), shapes)
+        return pack(view._document())
     except nbnet.MXNetError as error:
         return {"error": str(error)}
 

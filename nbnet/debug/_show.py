@@ -2,7 +2,6 @@
 
 import copy
 import os
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -44,9 +43,6 @@ from ._outline import outline
 from ._passes import stages
 from ._rehearsal import arrays_in
 from ._viewable import Viewable
-
-_SIZES = r"\s*\d+((\s*[,xX×*]\s*|\s+)\d+)*[\s,]*"
-_TYPED_SHAPE = re.compile(rf"{_SIZES}|\({_SIZES}\)|\[{_SIZES}\]")
 
 
 class GraphView(Viewable):
@@ -121,21 +117,6 @@ def show_symbol(symbol: Symbol) -> GraphView:
         diagram = Diagram()
         diagram.add_graph(symbol._graph(), {})
         return GraphView(diagram, [str(error).partition("\n")[0]])
-
-
-def show_saved(symbol: Symbol, shapes: str) -> GraphView:
-    """With shapes as they are typed, such as `data=1,3,224,224` or `x=(2, 5), y=[2]`."""
-    given = {}
-    unnamed, *named = re.split(r"([^\s,;=()\[\]]+)\s*=", shapes)
-    pairs = [("data", unnamed)] if unnamed.strip() else []
-    for name, text in [*pairs, *zip(named[::2], named[1::2], strict=True)]:
-        if not (match := _TYPED_SHAPE.fullmatch(text.strip(" ,;"))) or name in given:
-            raise ArgumentError(
-                "Write a shape for each input once, as in data=1,3,224,224 label=1, "
-                f"not {shapes.strip()!r}."
-            )
-        given[name] = tuple(map(int, re.findall(r"\d+", match[0])))
-    return show_shaped(symbol, given) if given else show_symbol(symbol)
 
 
 def _with_specs(

@@ -1,5 +1,5 @@
 // The JupyterLab plug-in: it draws nbnet's outputs from what the notebook stores, so that they
-// replay with no kernel, and it opens `*-symbol.json` files.
+// replay with no kernel, and it opens `*-symbol.json` and `.onnx` files.
 
 const MIME = "application/vnd.nbnet.debugger+json";
 const HISTORY_MIME = "application/vnd.nbnet.history+json";
@@ -184,8 +184,8 @@ export async function plugins(shared) {
   }
 
   class SymbolFactory extends documents.ABCWidgetFactory {
-    constructor(contents) {
-      super({ name: "nbnet graph", fileTypes: ["nbnet-symbol"], defaultFor: ["nbnet-symbol"], readOnly: true });
+    constructor(contents, name, fileType, modelName) {
+      super({ name, modelName, fileTypes: [fileType], defaultFor: [fileType], readOnly: true });
       this.contents = contents;
     }
 
@@ -194,7 +194,7 @@ export async function plugins(shared) {
 
   return [{
     id: "nbnet:debugger",
-    description: "Draws nbnet's graphs and recorded runs, and opens saved symbols.",
+    description: "Draws nbnet's graphs and recorded runs, and opens saved symbols and ONNX models.",
     autoStart: true,
     requires: [IRenderMimeRegistry, INotebookTracker],
     activate(app, registry, notebooks) {
@@ -210,7 +210,9 @@ export async function plugins(shared) {
         }, -10);
       }
       app.docRegistry.addFileType({ name: "nbnet-symbol", extensions: [".json"], pattern: "^.*-symbol\\.json$", mimeTypes: ["application/json"] });
-      app.docRegistry.addWidgetFactory(new SymbolFactory(app.serviceManager.contents));
+      app.docRegistry.addFileType({ name: "nbnet-onnx", extensions: [".onnx"], fileFormat: "base64", mimeTypes: ["application/octet-stream"] });
+      app.docRegistry.addWidgetFactory(new SymbolFactory(app.serviceManager.contents, "nbnet graph", "nbnet-symbol", "text"));
+      app.docRegistry.addWidgetFactory(new SymbolFactory(app.serviceManager.contents, "nbnet ONNX graph", "nbnet-onnx", "base64"));
     },
   }];
 }

@@ -12,7 +12,7 @@ import pytest
 import nbnet as mx
 from nbnet import debug, nd, sym
 from nbnet._cli import main
-from nbnet.debug._show import show_saved
+from nbnet.debug._saved import show_saved
 from nbnet.gluon import nn
 from nbnet_ext import _api, _stored
 from nbnet_ext._layout import Layout

@@ -10,10 +10,9 @@ from ..._core import ArgumentError, ShapeError, UnsupportedError, changed
 from ...gluon import HybridBlock, Parameter
 from ...numpy._call import apply
 from ...symbol import Symbol
-from .model import Body
 from .reading import Input, read
 from .running import Runner
-from .values import NeedsValuesError, as_tensor, is_float, type_of
+from .values import NeedsValuesError, as_tensor, cast, is_float, type_of
 from .weights import take_weights
 
 
@@ -26,8 +25,7 @@ class OnnxBlock(HybridBlock):
     def __init__(self, model_file: str | os.PathLike, ctx: Any = None) -> None:
         super().__init__(prefix="")
         self._name = Path(model_file).stem
-        self._model, self._inputs = read(model_file)
-        self._functions = _Functions()
+        self._model, self._inputs, self._half_outputs = read(model_file)
         self._active = self._is_graph_by_default = True
         for name, (values, is_trained) in take_weights(self._model).items():
             self._reg_params[name] = self.params.get(
@@ -46,12 +44,14 @@ class OnnxBlock(HybridBlock):
     def cast(self, dtype: Any) -> None:
         raise UnsupportedError("An ONNX model fixes the type of each value, so it cannot be cast.")
 
-    def forward(self, *args: Any, **named: Any) -> Any:  # type: ignore[override]
+    def __call__(self, /, *args: Any, **named: Any) -> Any:
         names = [each.name for each in self._inputs]
         if len(args) > len(names) or named.keys() != set(names[len(args) :]):
             given = ", ".join([f"{len(args)} by position", *named])
             raise ArgumentError(f"This model takes ({', '.join(names)}), but got {given}.")
-        args += tuple(named[name] for name in names[len(args) :])
+        return super().__call__(*args, *(named[name] for name in names[len(args) :]))
+
+    def forward(self, *args: Any) -> Any:
         if not args:
             return self._computed([], {name: p.data() for name, p in self._reg_params.items()})
         try:
@@ -72,9 +72,12 @@ class OnnxBlock(HybridBlock):
 
     def _computed(self, inputs: list[Any], params: dict[str, Any]) -> Any:
         weights = {name: each.as_np_ndarray() for name, each in params.items()}
-        results = Runner(self._functions.bodies).run(self._model, inputs, weights)
-        flat = [x for each in results for x in (each if isinstance(each, list) else [each])]
-        outputs = [as_tensor(each) for each in flat]
+        results = Runner().run(self._model, inputs, weights)
+        outputs = [
+            cast(as_tensor(x), self._half_outputs.get(name, type_of(x)))
+            for name, result in zip(self._model.outputs, results, strict=True)
+            for x in (result if isinstance(result, list) else [result])
+        ]
         return outputs[0] if len(outputs) == 1 else outputs
 
     def _input_names(self, count: int) -> list[str]:
@@ -82,15 +85,6 @@ class OnnxBlock(HybridBlock):
 
     def _paths(self) -> dict[Parameter, list[str]]:
         return {each: [name] for name, each in self._reg_params.items()}  # they are not attributes
-
-
-class _Functions:
-    """Slots keep it from being taken for a setting, whose change would make the graph again."""
-
-    __slots__ = ("bodies",)
-
-    def __init__(self) -> None:
-        self.bodies: dict[Any, Body] = {}
 
 
 def _conformed(given: Any, declared: Input) -> Any:

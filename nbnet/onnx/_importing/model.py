@@ -1,7 +1,8 @@
 """An ONNX graph in plain Python, and the bodies of the standard's own functions."""
 
+import functools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -59,43 +60,50 @@ def body_of(graph: Any, opset: int) -> Body:
     return Body(inputs, [each.name for each in graph.output], steps, initializers)
 
 
-def schema_of(step: Step) -> Any:
+def schema_of(kind: str, opset: int) -> Any:
     defs = interop_package("onnx").defs
-    return defs.get_schema(step.kind, step.opset) if defs.has(step.kind, step.opset) else None
+    return defs.get_schema(kind, opset) if defs.has(kind, opset) else None
 
 
-def is_function(step: Step) -> bool:
-    schema = schema_of(step)
+def is_expandable(schema: Any) -> bool:
     return schema is not None and (schema.has_function or schema.has_context_dependent_function)
 
 
 def function_body(step: Step, inputs: Sequence[Any]) -> Body:
-    """What the standard defines the operator as, for inputs of these types and ranks."""
-    onnx, schema = interop_package("onnx"), schema_of(step)
+    """What the standard defines the operator as, for these inputs."""
+    for size_of in (lambda size: None, int):  # few definitions need more than the ranks
+        types = tuple(_type_proto(each, size_of).SerializeToString() for each in inputs)
+        if body := _expanded(step.kind, step.opset, step.proto, types):
+            return body
+    raise FormatError("ONNX does not define it for these inputs and attributes.")
+
+
+@functools.lru_cache(256)
+def _expanded(kind: str, opset: int, node: bytes, types: tuple[bytes, ...]) -> Body | None:
+    onnx, schema = interop_package("onnx"), schema_of(kind, opset)
     versions = schema.context_dependent_function_opset_versions or schema.function_opset_versions
-    version = max((each for each in versions if each <= step.opset), default=min(versions))
+    version = max((each for each in versions if each <= opset), default=min(versions))
     if schema.has_context_dependent_function:
-        types = [_type_proto(each).SerializeToString() for each in inputs]
-        text = schema.get_context_dependent_function_with_opset_version(version, step.proto, types)
+        text = schema.get_context_dependent_function_with_opset_version(version, node, types)
     else:
         text = schema.get_function_with_opset_version(version)
     function = onnx.FunctionProto.FromString(text)
     if not function.node:
-        raise FormatError("ONNX does not define it for these inputs and attributes.")
+        return None
     given = {k: v.default_value for k, v in schema.attributes.items() if v.default_value.type}
-    given |= {each.name: each for each in onnx.NodeProto.FromString(step.proto).attribute}
+    given |= {each.name: each for each in onnx.NodeProto.FromString(node).attribute}
     _fill_references(function.node, given)
     opset = next((o.version for o in function.opset_import if o.domain in STANDARD), version)
-    steps = [_step(node, opset) for node in function.node]
+    steps = [_step(each, opset) for each in function.node]
     return Body(list(function.input), list(function.output), steps)
 
 
-def _type_proto(value: Any) -> Any:
+def _type_proto(value: Any, size_of: Callable[[Any], int | None]) -> Any:
     onnx = interop_package("onnx")
     if value is None:
         return onnx.TypeProto()
     code = onnx.helper.np_dtype_to_tensor_dtype(type_of(value))
-    return onnx.helper.make_tensor_type_proto(code, [None] * value.ndim)
+    return onnx.helper.make_tensor_type_proto(code, [size_of(size) for size in value.shape])
 
 
 def _fill_references(nodes: Sequence[Any], given: Mapping[str, Any]) -> None:
@@ -118,7 +126,7 @@ def _step(node: Any, opset: int) -> Step:
     inputs, outputs = _without_trailing_blanks(node.input), _without_trailing_blanks(node.output)
     name = node.name or next(filter(None, outputs), kind)
     step = Step(kind, name, inputs, outputs, attributes, opset)
-    if is_function(step):
+    if is_expandable(schema_of(kind, opset)):
         step.proto = node.SerializeToString()
     return step
 
@@ -158,5 +166,7 @@ def _array(tensor: Any) -> numpy.ndarray:
 def _dense(sparse: Any) -> numpy.ndarray:
     values, indices = _array(sparse.values), _array(sparse.indices)
     array = numpy.zeros(tuple(sparse.dims), values.dtype)
-    array[numpy.unravel_index(indices, array.shape) if indices.ndim == 1 else (*indices.T,)] = values
+    array[numpy.unravel_index(indices, array.shape) if indices.ndim == 1 else (*indices.T,)] = (
+        values
+    )
     return array

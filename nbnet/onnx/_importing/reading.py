@@ -11,11 +11,15 @@ import numpy
 from ..._core import FormatError, UnsupportedError
 from ..._core.formats import interop_package
 from .._proto import parsed
-from .model import STANDARD, Body, body_of, is_function
+from .model import STANDARD, Body, body_of, is_expandable, schema_of
 from .registry import RULES
 from .values import type_with_code
 
-_OLDEST_OPSET = 1
+
+class Model(NamedTuple):
+    body: Body
+    inputs: list["Input"]
+    half_outputs: dict[str, numpy.dtype]  # by name, for they are computed in float32
 
 
 class Input(NamedTuple):
@@ -24,7 +28,7 @@ class Input(NamedTuple):
     dtype: numpy.dtype
 
 
-def read(file: str | os.PathLike) -> tuple[Body, list[Input]]:
+def read(file: str | os.PathLike) -> Model:
     onnx, path = interop_package("onnx"), Path(file).expanduser()
     model = parsed(path.read_bytes(), str(path))
     opset = opset_of(model, str(path))
@@ -44,7 +48,13 @@ def read(file: str | os.PathLike) -> tuple[Body, list[Input]]:
     except (onnx.checker.ValidationError, RuntimeError, ValueError, IndexError) as error:
         raise FormatError(f"{path} is damaged. {error}") from None
     _check_operators(body, path)
-    return body, [_input(each) for each in model.graph.input if each.name in body.inputs]
+    codes = {each.name: each.type.tensor_type.elem_type for each in model.graph.output}
+    halves = (onnx.TensorProto.FLOAT16, onnx.TensorProto.BFLOAT16)
+    return Model(
+        body,
+        [_input(each) for each in model.graph.input if each.name in body.inputs],
+        {name: type_with_code(code) for name, code in codes.items() if code in halves},
+    )
 
 
 def opset_of(model: Any, source: str) -> int:
@@ -52,10 +62,9 @@ def opset_of(model: Any, source: str) -> int:
     versions = (each.version for each in model.opset_import if each.domain in STANDARD)
     if not model.opset_import:
         raise FormatError(f"{source} names no opset. It may be cut short.")
-    if not _OLDEST_OPSET <= (opset := next(versions, newest)) <= newest:
-        advice = "Upgrade `onnx`." if opset > newest else "Convert it with onnx.version_converter."
+    if (opset := next(versions, newest)) > newest:
         raise UnsupportedError(
-            f"{source} is of opset {opset}, and {_OLDEST_OPSET} to {newest} can be read. {advice}"
+            f"{source} is of opset {opset}, and the `onnx` package knows up to {newest}. Upgrade it."
         )
     return opset
 
@@ -80,7 +89,7 @@ def _check_operators(model: Body, path: Path) -> None:
                 RULES[step.kind].check(step.inputs, step.attributes)
             except TypeError as error:
                 misused.append(f"  {step}: {error}")
-        elif not is_function(step):
+        elif not is_expandable(schema_of(step.kind, step.opset)):
             unknown[step.kind].append(step.name)
     lines = [
         f"  {kind}, in node `{names[0]}`" + f" and {len(names) - 1} more" * (len(names) > 1)
@@ -95,6 +104,8 @@ def _input(declared: Any) -> Input:
     if not declared.type.HasField("tensor_type"):
         raise UnsupportedError(f"The model's input `{declared.name}` is not a tensor.")
     tensor = declared.type.tensor_type
-    sizes = (dim.dim_value if dim.dim_value > 0 else dim.dim_param or "?" for dim in tensor.shape.dim)
+    sizes = (
+        dim.dim_value if dim.dim_value > 0 else dim.dim_param or "?" for dim in tensor.shape.dim
+    )
     shape = tuple(sizes) if tensor.HasField("shape") else None
     return Input(declared.name, shape, type_with_code(tensor.elem_type))

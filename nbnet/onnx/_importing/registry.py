@@ -24,7 +24,7 @@ class Rule:
         self.function, self.signature = function, inspect.signature(function)
         self.works_on_host = "xp" in self.signature.parameters
         parameters = list(self.signature.parameters.values())[self.works_on_host :]
-        self._forms = [p.annotation for p in parameters if p.kind is not p.KEYWORD_ONLY]
+        self._forms = [p.annotation for p in parameters if p.kind < p.KEYWORD_ONLY]
         self._defaults = [None if p.default is p.empty else p.default for p in parameters]
 
     def form_of(self, position: int) -> Any:

@@ -2,24 +2,27 @@
 
 import collections
 import contextlib
-from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ... import name as naming
-from ..._core import FormatError, MXNetError, Scope, changed, thread
+from ..._core import FormatError, MXNetError, changed, thread
 from ..._core.graphs import next_serial
 from ...symbol import Symbol
 from .model import Body, Step, function_body
 from .registry import RULES
-from .values import NeedsValuesError, type_of
+from .scopes import Scopes
+from .values import NeedsValuesError, widened
+
+# Other operators get half types as float32, so that a chain of them is rounded only once.
+_KEEP_HALVES = ("BitCast", "Cast", "Gather", "Shape", "Size")
 
 
 class Runner:
     """One call of a model."""
 
-    def __init__(self, functions: MutableMapping[Any, Body]) -> None:
-        self._functions = functions  # the bodies that earlier calls have expanded
-        self._scopes: dict[tuple[Scope | None, str], Scope] = {}
+    def __init__(self) -> None:
+        self._scopes = Scopes(thread.scopes.block)
         self._names: collections.Counter[str] = collections.Counter()
         self._inside_function = False
 
@@ -41,7 +44,11 @@ class Runner:
         start = next_serial()
         name = step.name + f"_{self._names[step.name]}" * (step.name in self._names)
         self._names[step.name] += 1
-        with _blamed(step), changed(block=self._scope_of(step)), naming.Prefix(f"{name}_"):
+        with (
+            _blamed(step),
+            changed(block=self._scopes.of_node(step.name, step.kind)),
+            naming.Prefix(f"{name}_"),
+        ):
             results = self._results(step, inputs, values)
         if isinstance(results[0], Symbol):
             node = results[0]._only_output().node
@@ -53,6 +60,7 @@ class Runner:
         def run(body: Body, *arguments: Any) -> list[Any]:
             return self.run(body, arguments, values)
 
+        inputs = inputs if step.kind in _KEEP_HALVES else [*map(widened, inputs)]
         results, count = [NotImplemented], len(step.outputs)
         if rule := RULES.get(step.kind):
             results = rule.apply(inputs, step.attributes, opset=step.opset, outputs=count, run=run)
@@ -63,26 +71,13 @@ class Runner:
         return results
 
     def _as_function(self, step: Step, inputs: list[Any]) -> list[Any]:
-        key = (step.proto, step.opset, *[x is not None and (type_of(x), x.ndim) for x in inputs])
-        if key not in self._functions:
-            self._functions[key] = function_body(step, inputs)
-        body = self._functions[key]
+        body = function_body(step, inputs)
         inputs = inputs + [None] * (len(body.inputs) - len(inputs))
         outer, self._inside_function = self._inside_function, True
         try:
             return self.run(body, inputs, collections.defaultdict(lambda: None))
         finally:
             self._inside_function = outer
-
-    def _scope_of(self, step: Step) -> Scope | None:
-        """Exporters name a node by its modules' path, and the debugger folds it by that."""
-        if (scope := thread.scopes.block) is None:
-            return None
-        *groups, last = step.name.strip("/").split("/")
-        for key, kind in (*((group, "Module") for group in groups), (last, step.kind)):
-            made = Scope(key, kind, kind, scope.source, scope, lambda: None)
-            scope = self._scopes.setdefault((scope, key), made)
-        return scope
 
 
 def _last_reads(body: Body) -> list[list[str]]:

@@ -68,8 +68,8 @@ def _limits(value: Any) -> numpy.iinfo:
 
 
 def widened(x: Any) -> Any:
-    """A half type as float32, for a result of several steps to be rounded once."""
-    return x.astype("float32") if is_float(x) and type_of(x).itemsize < 4 else x
+    is_array = x is not None and not isinstance(x, list)
+    return x.astype("float32") if is_array and is_float(x) and type_of(x).itemsize < 4 else x
 
 
 def cast(x: Any, dtype: Any) -> Any:

@@ -72,7 +72,7 @@ def _needed_on_host(steps: list[Step]) -> set[str]:
 
 
 def _differentiated(step: Step) -> list[str]:
-    if (schema := schema_of(step)) is None or not schema.inputs:
+    if (schema := schema_of(step.kind, step.opset)) is None or not schema.inputs:
         return step.inputs
     never = interop_package("onnx").defs.OpSchema.DifferentiationCategory.NonDifferentiable
     formal = [each.differentiation_category for each in schema.inputs]

@@ -130,13 +130,15 @@ def pad(
     for axis, before, after in zip(axes or range(x.ndim), pads[:count], pads[count:], strict=True):
         widths[axis] = max(before, 0), max(after, 0)
         kept[axis] = slice(-before if before < 0 else None, after if after < 0 else None)
-    x = x[tuple(kept)] if min(pads, default=0) < 0 else x
+    is_cropped = min(pads, default=0) < 0
     if mode != "constant":
-        return np.pad(x, tuple(widths), chosen({m: m for m in ("reflect", "edge", "wrap")}, mode))
+        known = chosen({each: each for each in ("reflect", "edge", "wrap")}, mode)
+        return np.pad(x[tuple(kept)] if is_cropped else x, tuple(widths), known)
     if is_host(value) or isinstance(value, int | float):
-        return padded(x, widths, numpy.asarray(value).item())
-    is_inside = padded(np.ones(x.shape, bool), widths)
-    return np.where(is_inside, padded(x, widths), value.reshape(()))
+        y = padded(x, widths, numpy.asarray(value).item())
+    else:
+        y = np.where(padded(np.ones(x.shape, bool), widths), padded(x, widths), value.reshape(()))
+    return y[tuple(kept)] if is_cropped else y
 
 
 def padded(x: Any, widths: Sequence[tuple[int, int]], value: float = 0) -> Any:

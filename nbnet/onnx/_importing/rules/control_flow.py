@@ -40,7 +40,9 @@ def branch(condition: Either, *, then_branch: Body, else_branch: Body, run: Run)
 
 
 @rule("Loop")
-def loop(limit: Number = None, condition: Either = None, *states: Either, body: Body, run: Run) -> Any:
+def loop(
+    limit: Number = None, condition: Either = None, *states: Either, body: Body, run: Run
+) -> Any:
     goes_on, rows = numpy.array(True) if condition is None else condition, []
     for step in itertools.count() if limit is None else range(limit):
         if not as_host(goes_on).item():
@@ -68,7 +70,9 @@ def scan(
         raise UnsupportedError("Scan is supported from opset 9 on.")
     states, rows = inputs[:-num_scan_inputs], []
     ways = itertools.zip_longest(inputs[len(states) :], scan_input_axes, scan_input_directions)
-    data = [np.moveaxis(np.flip(x, axis or 0) if back else x, axis or 0, 0) for x, axis, back in ways]
+    data = [
+        np.moveaxis(np.flip(x, axis or 0) if back else x, axis or 0, 0) for x, axis, back in ways
+    ]
     if len({int(each.shape[0]) for each in data}) > 1:
         raise ValueError("the sequences differ in length")
     _check_unrolled(data[0].shape[0])
@@ -78,7 +82,9 @@ def scan(
         rows.append(row)
     stacks = _stacked(rows, len(body.outputs) - len(states))
     ways = itertools.zip_longest(stacks, scan_output_axes, scan_output_directions)
-    return *states, *(np.moveaxis(np.flip(y, 0) if back else y, 0, axis or 0) for y, axis, back in ways)
+    return *states, *(
+        np.moveaxis(np.flip(y, 0) if back else y, 0, axis or 0) for y, axis, back in ways
+    )
 
 
 def _check_unrolled(steps: int) -> None:

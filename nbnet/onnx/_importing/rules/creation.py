@@ -56,11 +56,11 @@ def full(shape: Host, *, value: numpy.ndarray | None = None) -> Any:
 
 @rule("Range")
 def arange(start: Host, limit: Host, delta: Host, *, stash_type: int = 1) -> Any:
+    """`stash_type` asks for half types to be computed in float32, as they always are."""
     first, last, step, dtype = start.item(), limit.item(), delta.item(), type_of(start)
     if is_float(start):
-        work = type_with_code(stash_type) if dtype.itemsize < 4 else dtype
         count = max(math.ceil((last - first) / step), 0)
-        return (np.arange(count, dtype=work) * step + first).astype(dtype)
+        return np.arange(count, dtype=dtype) * step + first
     is_plain = object not in (start.dtype, limit.dtype, delta.dtype)
     xp: Any = numpy if is_plain and (last - first) // step <= _LARGEST_ON_HOST else np
     return xp.arange(first, last, step, dtype=dtype)
@@ -73,13 +73,21 @@ def eye_like(x: Either, *, dtype: int = 0, k: int = 0) -> Any:
 
 @rule("MelWeightMatrix")
 def mel_weights(
-    bins: Number, length: Number, rate: Number, low: Number, high: Number, *, output_datatype: int = 1
+    bins: Number,
+    length: Number,
+    rate: Number,
+    low: Number,
+    high: Number,
+    *,
+    output_datatype: int = 1,
 ) -> Any:
     first, last = (2595 * math.log10(1 + hertz / 700) for hertz in (low, high))
     mels = first + numpy.arange(bins + 2) * (last - first) / (bins + 2)
     edges = (length + 1) * 700 * (10 ** (mels / 2595) - 1) // rate
     left, peak, right, rows = edges[:-2], edges[1:-1], edges[2:], numpy.c_[: length // 2 + 1]
-    slopes = numpy.where(rows < peak, (rows - left) / (peak - left), (right - rows) / (right - peak))
+    slopes = numpy.where(
+        rows < peak, (rows - left) / (peak - left), (right - rows) / (right - peak)
+    )
     weights = numpy.where(rows == peak, 1, slopes.clip(0))
     return weights.astype(type_with_code(output_datatype))
 

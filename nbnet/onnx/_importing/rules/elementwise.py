@@ -7,6 +7,7 @@ from typing import Any
 import numpy
 
 from .... import numpy as np
+from ...._core import UnsupportedError
 from ....numpy._call import apply
 from ..registry import chosen, rule
 from ..values import (
@@ -19,7 +20,6 @@ from ..values import (
     is_host,
     type_of,
     type_with_code,
-    widened,
 )
 
 _UNARY = {
@@ -94,7 +94,9 @@ def remainder(xp: Any, a: Tensor, b: Tensor, *, fmod: int = 0) -> Any:
 @rule("Pow")
 def power(x: Either, exponent: Either) -> Any:
     if is_host(x) and is_host(exponent):
-        return numpy.power(x.astype(type_of(x)), exponent.astype(type_of(exponent))).astype(type_of(x))
+        return numpy.power(x.astype(type_of(x)), exponent.astype(type_of(exponent))).astype(
+            type_of(x)
+        )
     x = as_tensor(x)
     if is_float(x) and is_host(exponent) and not exponent.ndim:
         return x * x if exponent == 2 else x ** float(exponent)
@@ -116,6 +118,8 @@ def shift(x: Tensor, amount: Tensor, *, direction: str) -> Any:
 
 @rule("BitCast")
 def reinterpret(x: Host, *, to: int) -> Any:
+    if type_with_code(to).itemsize != type_of(x).itemsize:
+        raise UnsupportedError(f"The bits of {type_of(x)} do not fit {type_with_code(to)}.")
     return x.astype(type_of(x)).view(type_with_code(to))
 
 
@@ -163,7 +167,7 @@ def elu(x: Tensor, *, alpha: float = 1) -> Any:
 
 @rule("Selu")
 def selu(x: Tensor, *, alpha: float = 1.67326319217682, gamma: float = 1.05070102214813) -> Any:
-    return cast(elu(widened(x), alpha=alpha) * gamma, x.dtype)
+    return elu(x, alpha=alpha) * gamma
 
 
 @rule("PRelu")

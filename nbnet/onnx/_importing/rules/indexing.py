@@ -91,8 +91,13 @@ def one_hot(indices: Tensor, depth: Number, values: Tensor, *, axis: int = -1) -
 
 
 @rule("ReverseSequence")
-def reverse_sequences(x: Tensor, lengths: Tensor, *, batch_axis: int = 1, time_axis: int = 0) -> Any:
-    steps, ends = positions(x.shape[time_axis], time_axis, x.ndim), on_axis(lengths, batch_axis, x.ndim)
+def reverse_sequences(
+    x: Tensor, lengths: Tensor, *, batch_axis: int = 1, time_axis: int = 0
+) -> Any:
+    steps, ends = (
+        positions(x.shape[time_axis], time_axis, x.ndim),
+        on_axis(lengths, batch_axis, x.ndim),
+    )
     sources = np.where(steps < ends, ends - 1 - steps, steps)
     return np.take_along_axis(x, np.broadcast_to(sources, x.shape), time_axis)
 

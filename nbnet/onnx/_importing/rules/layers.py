@@ -8,7 +8,7 @@ from .... import numpy_extension as npx
 from ...._core import UnsupportedError
 from ....numpy._call import apply
 from ..registry import rule
-from ..values import Either, Number, Tensor, cast, is_float, widened
+from ..values import Either, Number, Tensor, cast, is_float
 from .arranging import along, on_axis, padded
 from .indexing import positions
 
@@ -53,7 +53,7 @@ def batch_norm(
         fixed = {"fix_gamma": False, "use_global_stats": True}
         return apply("BatchNorm", x, scale, bias, mean, var, eps=epsilon, **fixed)
     others = (0, *range(2, x.ndim))
-    own_mean, own_var = widened(x).mean(others), widened(x).var(others)
+    own_mean, own_var = x.mean(others), x.var(others)
     factor = on_axis(scale / np.sqrt(own_var + epsilon), 1, x.ndim)
     y = (x - on_axis(own_mean, 1, x.ndim)) * factor + on_axis(bias, 1, x.ndim)
     pairs = (mean, own_mean), (var, own_var)
@@ -99,8 +99,8 @@ def rms_norm(
 
 @rule("LpNormalization")
 def lp_norm(x: Tensor, *, axis: int = -1, p: int = 2) -> Any:
-    norm = (np.abs(widened(x)) ** p).sum(axis, keepdims=True)
-    return cast(x / np.where(norm == 0, 1, norm) ** (1 / p), x.dtype)
+    norm = (np.abs(x) ** p).sum(axis, keepdims=True)
+    return x / np.where(norm == 0, 1, norm) ** (1 / p)
 
 
 @rule("LRN")
@@ -134,11 +134,13 @@ def attention(
     *cache: Either,
     scale: float | None = None,
     is_causal: int = 0,
+    softcap: float = 0,
+    qk_matmul_output_mode: int = 0,
     outputs: int,
     **others: Any,
 ) -> Any:
     """The plain case as one operator, whose pattern the debugger can show."""
-    if cache or outputs > 1 or any(others.values()) or query.ndim != 4:
+    if cache or outputs > 1 or softcap or others or query.ndim != 4:
         return NotImplemented
     is_short = mask is not None and mask.shape[-1] != key.shape[2]
     # ONNX aligns the first query with the first key, and nbnet the last with the last.

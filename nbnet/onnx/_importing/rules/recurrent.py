@@ -114,7 +114,9 @@ def _layer(
 
 def _activation(name: str, settings: dict[str, Iterator[float]], clip: float | None) -> Activation:
     own = chosen({kind: RULES[kind] for kind in _ACTIVATIONS}, name)
-    wanted = {key: next(left, None) for key, left in settings.items() if key in own.signature.parameters}
+    wanted = {
+        key: next(left, None) for key, left in settings.items() if key in own.signature.parameters
+    }
     given = {key: value for key, value in wanted.items() if value is not None}
 
     def activate(x: Any, is_clipped: bool = True) -> Any:

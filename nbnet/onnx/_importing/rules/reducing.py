@@ -3,11 +3,20 @@
 from collections.abc import Callable
 from typing import Any
 
-
 from .... import numpy as np
 from ....numpy._call import apply
 from ..registry import rule
-from ..values import Number, Numbers, Tensor, cast, highest, host_result, is_float, lowest, type_of, widened
+from ..values import (
+    Number,
+    Numbers,
+    Tensor,
+    cast,
+    highest,
+    host_result,
+    is_float,
+    lowest,
+    type_of,
+)
 from .arranging import along, axis_of, padded
 
 
@@ -47,13 +56,18 @@ _REDUCTIONS: dict[str, Callable[..., Any]] = {
 
 def _reduction(reduce: Callable[..., Any]) -> Callable[..., Any]:
     def compute(
-        xp: Any, x: Tensor, axes: Numbers = None, *, keepdims: int = 1, noop_with_empty_axes: int = 0
+        xp: Any,
+        x: Tensor,
+        axes: Numbers = None,
+        *,
+        keepdims: int = 1,
+        noop_with_empty_axes: int = 0,
     ) -> Any:
         over = tuple(axes or (() if noop_with_empty_axes else range(x.ndim)))
         if not over:
-            result = reduce(xp, xp.expand_dims(widened(x), 0), axis=(0,), keepdims=False)
+            result = reduce(xp, xp.expand_dims(x, 0), axis=(0,), keepdims=False)
         else:
-            result = reduce(xp, widened(x), axis=over, keepdims=bool(keepdims))
+            result = reduce(xp, x, axis=over, keepdims=bool(keepdims))
         return cast(host_result(result), type_of(x))
 
     return compute
@@ -62,7 +76,9 @@ def _reduction(reduce: Callable[..., Any]) -> Callable[..., Any]:
 def _position(name: str) -> Callable[..., Any]:
     def compute(x: Tensor, *, axis: int = 0, keepdims: int = 1, select_last_index: int = 0) -> Any:
         find = getattr(np, name)
-        found = x.shape[axis] - 1 - find(np.flip(x, axis), axis) if select_last_index else find(x, axis)
+        found = (
+            x.shape[axis] - 1 - find(np.flip(x, axis), axis) if select_last_index else find(x, axis)
+        )
         return np.expand_dims(found, axis) if keepdims else found
 
     return compute
@@ -73,7 +89,9 @@ def _running(name: str, neutral: int) -> Callable[..., Any]:
         axis = axis_of(x, axis)
         x = np.flip(x, axis) if reverse else x
         if exclusive:
-            x = along(padded(x, [(1, 0), *[(0, 0)] * (x.ndim - axis - 1)], neutral), axis, slice(-1))
+            x = along(
+                padded(x, [(1, 0), *[(0, 0)] * (x.ndim - axis - 1)], neutral), axis, slice(-1)
+            )
         totals = cast(getattr(np, name)(x, axis), x.dtype)
         return np.flip(totals, axis) if reverse else totals
 

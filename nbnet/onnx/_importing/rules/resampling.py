@@ -11,7 +11,7 @@ import numpy
 from .... import numpy as np
 from ....numpy._call import apply
 from ..registry import chosen, rule
-from ..values import Numbers, Tensor, as_tensor, cast, highest, is_float, lowest, widened
+from ..values import Numbers, Tensor, as_tensor, cast, highest, is_float, lowest
 from .arranging import along, on_axis
 from .indexing import positions
 from .windows import Window
@@ -77,11 +77,15 @@ def resize(
 ) -> Any:
     if opset < 11:  # where the second input holds the scales
         return upsample(x, roi, mode=mode)
-    placing, radius, axes = coordinate_transformation_mode, chosen(_RADII, mode), axes or range(x.ndim)
+    placing, radius, axes = (
+        coordinate_transformation_mode,
+        chosen(_RADII, mode),
+        axes or range(x.ndim),
+    )
     is_crop = placing == "tf_crop_and_resize"
     regions = zip(roi, roi[len(axes) :], strict=False) if is_crop else [(0, 1)] * len(axes)
     targets = _targets([x.shape[axis] for axis in axes], scales, sizes, keep_aspect_ratio_policy)
-    y = x if not radius else widened(x) if is_float(x) else x.astype("float32")
+    y = x if is_float(x) or not radius else x.astype("float32")
     for axis, (count, scale), region in zip(axes, targets, regions, strict=True):
         if scale == 1 and tuple(region) == (0, 1) and placing != "tf_half_pixel_for_nn":
             continue
@@ -167,11 +171,11 @@ def grid_sample(
     padding_mode: str = "zeros",
     align_corners: int = 0,
 ) -> Any:
-    points, places = widened(grid).reshape((grid.shape[0], -1, grid.shape[-1])), []
+    points, places = grid.reshape((grid.shape[0], -1, grid.shape[-1])), []
     for axis, size in enumerate(x.shape[2:]):
         share = (points[:, :, -1 - axis] + 1) / 2
         places.append(share * (size - 1) if align_corners else share * size - 0.5)
-    y = _sampled(widened(x), places, chosen(_RADII, mode), padding_mode, align_corners)
+    y = _sampled(x, places, chosen(_RADII, mode), padding_mode, align_corners)
     return cast(y, x.dtype).reshape((*x.shape[:2], *grid.shape[1:-1]))
 
 

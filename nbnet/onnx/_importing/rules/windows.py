@@ -9,7 +9,7 @@ from typing import Any
 from .... import numpy as np
 from ....numpy._call import apply
 from ..registry import chosen, rule
-from ..values import Numbers, Tensor, cast, is_float, lowest, widened
+from ..values import Numbers, Tensor, is_float, lowest
 from .arranging import on_axis, pad, padded
 from .indexing import positions, scattered, summed_at
 
@@ -102,7 +102,9 @@ def convolve(x: Tensor, weight: Tensor, bias: Tensor = None, *, group: int = 1, 
     window = Window(x.shape[2:], **{"kernel_shape": weight.shape[2:], **how})
     x = x if window.is_even else padded(x, window.pads)
     settings = window.settings | {"dilate": window.dilations, "no_bias": bias is None}
-    return apply("Convolution", x, weight, bias, num_filter=weight.shape[0], num_group=group, **settings)
+    return apply(
+        "Convolution", x, weight, bias, num_filter=weight.shape[0], num_group=group, **settings
+    )
 
 
 @rule("ConvTranspose")
@@ -123,12 +125,22 @@ def convolve_transposed(
     if auto_pad.startswith("SAME") and not output_shape:
         output_shape = [size * step for size, step in zip(sizes, window.strides, strict=True)]
     if output_shape:
-        axes = zip(sizes, window.strides, window.spans, extra, output_shape[-len(sizes) :], strict=True)
-        totals = [(size - 1) * step + span + more - wanted for size, step, span, more, wanted in axes]
+        axes = zip(
+            sizes, window.strides, window.spans, extra, output_shape[-len(sizes) :], strict=True
+        )
+        totals = [
+            (size - 1) * step + span + more - wanted for size, step, span, more, wanted in axes
+        ]
         window.pads = [_halves(n, auto_pad == "SAME_UPPER") if n > 0 else (0, n) for n in totals]
-    settings = {"dilate": window.dilations, "num_filter": weight.shape[1] * group, "num_group": group}
+    settings = {
+        "dilate": window.dilations,
+        "num_filter": weight.shape[1] * group,
+        "num_group": group,
+    }
     settings |= window.settings
-    if window.is_even and all(more < step for more, step in zip(extra, window.strides, strict=True)):
+    if window.is_even and all(
+        more < step for more, step in zip(extra, window.strides, strict=True)
+    ):
         return apply("Deconvolution", x, weight, bias, adj=extra, no_bias=bias is None, **settings)
     whole = apply("Deconvolution", x, weight, **settings | {"pad": (0,) * len(sizes)})
     ends = [more - after for more, (_, after) in zip(extra, window.pads, strict=True)]
@@ -159,15 +171,15 @@ def average_pool(x: Tensor, *, count_include_pad: int = 0, **how: Any) -> Any:
     if window.is_plain:
         settings = window.settings | {"count_include_pad": bool(count_include_pad)}
         return apply("Pooling", x, pool_type="avg", **settings)
-    counted = window.framed(np.ones_like(widened(x)[:1, :1]), count_include_pad)
-    sums = window.pooled(window.framed(widened(x)), "sum")
-    return cast(sums / window.pooled(counted, "sum"), x.dtype)
+    counted = window.framed(np.ones_like(x[:1, :1]), count_include_pad)
+    sums = window.pooled(window.framed(x), "sum")
+    return sums / window.pooled(counted, "sum")
 
 
 @rule("LpPool")
 def lp_pool(x: Tensor, *, p: int = 2, **how: Any) -> Any:
     window = Window(x.shape[2:], **how)
-    return cast(window.pooled(window.framed(np.abs(widened(x)) ** p), "sum") ** (1 / p), x.dtype)
+    return window.pooled(window.framed(np.abs(x) ** p), "sum") ** (1 / p)
 
 
 @rule("GlobalAveragePool")
