@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from nbnet import sym
+from nbnet import nd, onnx, sym
 from tests.browser.viewer import Viewer, check_colours
 
 pytestmark = pytest.mark.browser
@@ -75,6 +75,23 @@ def test_a_double_click_opens_a_saved_symbol(notebook):
         expect(viewer.locator(".graph")).to_contain_text("2×7")
     finally:
         notebook.close_document("model-symbol.json")
+
+
+def test_a_double_click_opens_an_onnx_model(notebook):
+    pytest.importorskip("onnx")
+    weights = {"fc_weight": nd.ones((5, 3)), "fc_bias": nd.ones(5)}
+    path, free = notebook.server.root / "model.onnx", [(None, 3)]
+    onnx.export_model(DENSE, weights, onnx_file_path=path, dynamic=True, dynamic_input_shapes=free)
+    notebook.command("filebrowser:go-to-path", path="model.onnx")
+    notebook.page.locator(".jp-DirListing-item", has_text="model.onnx").dblclick()
+    viewer = Viewer(notebook.in_front("model.onnx"))
+    try:
+        expect(viewer.locator(".graph")).to_contain_text("?×5")
+        viewer.root.get_by_label("Input shapes").fill("data=2,3")
+        notebook.page.keyboard.press("Enter")
+        expect(viewer.locator(".graph")).to_contain_text("2×5")
+    finally:
+        notebook.close_document("model.onnx")
 
 
 def test_the_endpoint_needs_the_login_and_keeps_inside_the_root(server):

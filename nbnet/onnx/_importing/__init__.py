@@ -43,10 +43,11 @@ def import_model(
         raise UnsupportedError("This model has no inputs. Use import_to_gluon.")
     examples = _examples(inputs)
     specs = [Spec(tuple(examples.get(n, n) for n in x.shape or ()), x.dtype) for x in inputs]
+    fixed = [[0 if isinstance(n, str) else n for n in each.shape or ()] for each in inputs]
     layout = [ARRAY] * len(inputs)
     with changed(training=False, recording=False):
         try:
-            trace = Trace(block, layout, specs)
+            trace = Trace(block, layout, specs, fixed)
         except NeedsValuesError as error:
             raise UnsupportedError(f"{error} Use import_to_gluon.") from None
         free = free_sizes(block, layout, specs) if examples else set()
@@ -56,9 +57,8 @@ def import_model(
             f"leave free. Use import_to_gluon, or give in_shapes={{{inputs[0].name!r}: (...)}}."
         )
     variables = {node: Value(node) for node in trace.graph.inputs}
-    for variable, (name, shape, dtype) in zip(trace.variables, inputs, strict=True):
-        sizes = tuple(0 if isinstance(size, str) else size for size in shape or ())
-        declared = sym.var(name, shape=sizes or None, dtype=dtype)
+    for variable, (name, _, dtype), sizes in zip(trace.variables, inputs, fixed, strict=True):
+        declared = sym.var(name, shape=tuple(sizes) or None, dtype=dtype)
         variables[variable._only_output().node] = declared._only_output()
     symbol = sym.Symbol(trace.graph.applied(variables))
     arrays = {each.name: each.data().as_nd_ndarray() for each in trace.parameters}

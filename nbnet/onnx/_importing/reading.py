@@ -1,6 +1,7 @@
 """Reading a model's file, and refusing one that is damaged or that nbnet cannot run."""
 
 import collections
+import contextlib
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,6 +15,8 @@ from .._proto import parsed
 from .model import STANDARD, Body, body_of, is_expandable, schema_of
 from .registry import RULES
 from .values import type_with_code
+
+_HALF_CODES = (10, 16)  # FLOAT16 and BFLOAT16
 
 
 class Model(NamedTuple):
@@ -32,6 +35,7 @@ def read(file: str | os.PathLike) -> Model:
     onnx, path = interop_package("onnx"), Path(file).expanduser()
     model = parsed(path.read_bytes(), str(path))
     opset = opset_of(model, str(path))
+    _drop_idle_casts(model)
     try:
         # It refuses absolute paths, `..` and links.
         onnx.load_external_data_for_model(model, str(path.absolute().parent))
@@ -49,11 +53,10 @@ def read(file: str | os.PathLike) -> Model:
         raise FormatError(f"{path} is damaged. {error}") from None
     _check_operators(body, path)
     codes = {each.name: each.type.tensor_type.elem_type for each in model.graph.output}
-    halves = (onnx.TensorProto.FLOAT16, onnx.TensorProto.BFLOAT16)
     return Model(
         body,
         [_input(each) for each in model.graph.input if each.name in body.inputs],
-        {name: type_with_code(code) for name, code in codes.items() if code in halves},
+        {name: type_with_code(code) for name, code in codes.items() if code in _HALF_CODES},
     )
 
 
@@ -67,6 +70,26 @@ def opset_of(model: Any, source: str) -> int:
             f"{source} is of opset {opset}, and the `onnx` package knows up to {newest}. Upgrade it."
         )
     return opset
+
+
+def _drop_idle_casts(model: Any) -> None:
+    """Half types are carried as float32, which a cast to their own type must not round."""
+    onnx = interop_package("onnx")
+    casts = [
+        (node, attribute.i)
+        for node in model.graph.node
+        for attribute in node.attribute
+        if (node.op_type, attribute.name) == ("Cast", "to") and attribute.i in _HALF_CODES
+    ]
+    if not casts:
+        return
+    with contextlib.suppress(onnx.shape_inference.InferenceError, onnx.checker.ValidationError):
+        inferred = onnx.shape_inference.infer_shapes(model).graph.value_info
+        codes = {(each.name,): each.type.tensor_type.elem_type for each in inferred}
+        for node, code in casts:
+            if codes.get(tuple(node.input)) == code:
+                node.op_type = "Identity"
+                del node.attribute[:]
 
 
 def _check_names(body: Body, outer: Iterable[str]) -> None:

@@ -9,7 +9,7 @@ from .model import Body, Step, schema_of
 from .registry import RULES
 from .values import ON_HOST, is_float
 
-_LARGEST_CONSTANT = 1024  # elements. Larger arrays are kept out of the graph
+_LARGEST_CONSTANT = 64  # elements. Larger arrays are kept out of the graph
 _ARITHMETIC = ("Sub", "Mul", "Div", "Pow", "Max", "Min", "Where", "Clip")
 
 

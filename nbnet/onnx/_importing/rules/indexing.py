@@ -1,6 +1,5 @@
 """Gathering and scattering."""
 
-import math
 from typing import Any
 
 import numpy
@@ -8,7 +7,7 @@ import numpy
 from .... import numpy as np
 from ....numpy._call import apply
 from ..registry import chosen, rule
-from ..values import Either, Number, Tensor, as_tensor, cast, is_host, type_of
+from ..values import Either, Number, Tensor, as_host, as_tensor, cast, is_host, type_of
 from .arranging import along, axis_of, on_axis
 
 
@@ -59,12 +58,23 @@ def scatter_nd(x: Tensor, indices: Tensor, updates: Tensor, *, reduction: str = 
 
 
 def scattered(x: Any, key: tuple[Any, ...], updates: Any, reduction: str = "none") -> Any:
-    if chosen({"none": False, "add": True}, reduction):
-        places = positions(math.prod(x.shape)).reshape(x.shape)[key]
-        return x + summed_at(updates.reshape(-1), places.reshape(-1), x.size).reshape(x.shape)
     result = x.copy()
-    result[key] = updates
-    return result
+    if reduction == "none":
+        result[key] = updates
+        return result
+    combine = chosen(
+        {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}, reduction
+    )
+    places, updates = positions(x.size).reshape(x.shape)[key].reshape(-1), updates.reshape(-1)
+    if reduction == "add":
+        return x + summed_at(updates, places, x.size).reshape(x.shape)
+    places, result = as_host(places), result.reshape(-1)
+    left = numpy.arange(len(places))
+    while left.size:  # in rounds, of which each takes a place at most once
+        at, firsts = numpy.unique(places[left], return_index=True)
+        result[at] = combine(result[at], updates[left[firsts]])
+        left = numpy.delete(left, firsts)
+    return result.reshape(x.shape)
 
 
 def summed_at(x: Any, places: Any, size: int) -> Any:

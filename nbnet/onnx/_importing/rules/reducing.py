@@ -122,9 +122,11 @@ def gemm(
     trans_a: int = 0,
     trans_b: int = 0,
 ) -> Any:
-    a = a.T if trans_a else a
-    if trans_b and alpha == beta == 1 and is_float(a) and (c is None or c.shape == b.shape[:1]):
-        return apply("FullyConnected", a, b, c, num_hidden=b.shape[0], no_bias=c is None)
+    a = a.swapaxes(-1, -2) if trans_a and a.ndim > 1 else a
+    is_layer = trans_b and alpha == beta == 1 and is_float(a) and a.ndim > 1
+    if is_layer and (c is None or c.shape == b.shape[:1]):
+        settings = {"num_hidden": b.shape[0], "no_bias": c is None, "flatten": a.ndim == 2}
+        return apply("FullyConnected", a, b, c, **settings)
     product = np.matmul(a, b.T if trans_b else b)
     product = product if alpha == 1 else product * alpha
     if c is not None and beta:

@@ -206,3 +206,32 @@ def convolve_deformed(
     y = filters @ columns.reshape((batch, group, -1, math.prod(counts)))
     y = y.reshape((batch, -1, *counts))
     return y if bias is None else y + on_axis(bias, 1, y.ndim)
+
+
+@rule("RoiAlign")
+def align_regions(
+    x: Tensor,
+    regions: Tensor,
+    images: Tensor,
+    *,
+    mode: str = "avg",
+    output_height: int = 1,
+    output_width: int = 1,
+    sampling_ratio: int = 0,
+    spatial_scale: float = 1,
+    coordinate_transformation_mode: str | None = None,
+    opset: int,
+) -> Any:
+    chosen({"avg": None}, mode)
+    placing = coordinate_transformation_mode or (
+        "half_pixel" if opset >= 16 else "output_half_pixel"
+    )
+    return apply(
+        "_contrib_ROIAlign",
+        x,
+        np.concatenate([np.expand_dims(images.astype(regions.dtype), 1), regions], 1),
+        pooled_size=(output_height, output_width),
+        spatial_scale=spatial_scale,
+        sample_ratio=sampling_ratio or -1,
+        aligned=chosen({"half_pixel": True, "output_half_pixel": False}, placing),
+    )
