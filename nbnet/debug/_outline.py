@@ -255,6 +255,8 @@ def _name_parameters(operators: Sequence[Vertex], main: str | None) -> None:
                 and vertex.site.scope
             ):
                 holder = _holder(variable, vertex, main)
+                if holder is None and not variable.name.isidentifier():
+                    continue  # another framework has named it, as `conv1.weight`
                 block, own = holder or (vertex.title, variable.name.rpartition("_")[2])
                 variable.title = f"{block}.{name if variable.role == 'state' else own}".lstrip(".")
 

@@ -67,7 +67,7 @@ def opset_of(model: Any, source: str) -> int:
         raise FormatError(f"{source} names no opset. It may be cut short.")
     if (opset := next(versions, newest)) > newest:
         raise UnsupportedError(
-            f"{source} is of opset {opset}, and the `onnx` package knows up to {newest}. Upgrade it."
+            f"{source} is of opset {opset}, and the `onnx` package ends at {newest}. Upgrade it."
         )
     return opset
 

@@ -4,6 +4,7 @@ Shapes, axes and small constants stay on the host. What comes of a shape has the
 there, so that it can hold symbolic sizes. It stands for int64.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -81,13 +82,18 @@ def as_tensor(value: Any) -> Any:
         return value
     if value.dtype == object:
         return np.array(value.tolist(), "int64").reshape(value.shape)
-    if not value.ndim or (is_finite := numpy.isfinite(value)).all():
+    if (is_finite := numpy.isfinite(value)).all():
         return np.array(value, value.dtype)
-    # A list in a graph holds only finite numbers.
+    # A list in a graph holds only finite numbers. With one NaN object, equal graphs compare so.
     tensor = np.array(numpy.where(is_finite, value, 0), value.dtype)
-    for special in numpy.unique(value[~is_finite]):
-        places = numpy.isnan(value) if numpy.isnan(special) else value == special
-        tensor = np.where(np.array(places), np.full((), float(special), value.dtype), tensor)
+    for special in (math.inf, -math.inf, math.nan):
+        places = numpy.isnan(value) if special is math.nan else value == special
+        if places.all():
+            return np.full(value.shape, special, value.dtype)
+        if places.any():
+            tensor = np.where(
+                np.array(numpy.asarray(places)), np.full((), special, value.dtype), tensor
+            )
     return tensor
 
 

@@ -57,7 +57,7 @@ def _is_large_constant(step: Step) -> bool:
 
 
 def _needed_on_host(steps: list[Step]) -> set[str]:
-    """The values that say what a step does, such as a shape, and those that the host makes them of."""
+    """The values that say what a step does, such as a shape, and those that they are made of."""
     ruled = [(step, RULES[step.kind]) for step in steps if step.kind in RULES]
     needed = {
         name

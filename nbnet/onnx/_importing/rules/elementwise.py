@@ -22,19 +22,22 @@ from ..values import (
     type_with_code,
 )
 
+# By ONNX's name, that in NumPy.
 _UNARY = {
-    **{kind: kind.lower() for kind in "Abs Ceil Cos Cosh Exp Expm1 Floor IsNaN Log Log1p".split()},
-    **{kind: kind.lower() for kind in "Reciprocal Sign Sin Sinh Sqrt Tan Tanh".split()},
-    **{f"A{name}": f"arc{name}" for name in "cos cosh sin sinh tan tanh".split()},
-    **{"Neg": "negative", "Not": "logical_not", "Round": "rint", "BitwiseNot": "invert"},
-}
+    "Abs": "abs", "Neg": "negative", "Sign": "sign", "Ceil": "ceil", "Floor": "floor",
+    "Round": "rint", "Reciprocal": "reciprocal", "Sqrt": "sqrt", "Exp": "exp", "Expm1": "expm1",
+    "Log": "log", "Log1p": "log1p", "Sin": "sin", "Cos": "cos", "Tan": "tan", "Sinh": "sinh",
+    "Cosh": "cosh", "Tanh": "tanh", "Asin": "arcsin", "Acos": "arccos", "Atan": "arctan",
+    "Asinh": "arcsinh", "Acosh": "arccosh", "Atanh": "arctanh", "IsNaN": "isnan",
+    "Not": "logical_not", "BitwiseNot": "invert",
+}  # fmt: skip
 _FOLDED = {
-    **{"Add": "add", "Sum": "add", "Sub": "subtract", "Mul": "multiply"},
-    **{"Max": "maximum", "Min": "minimum", "Equal": "equal", "Less": "less", "Greater": "greater"},
-    **{"LessOrEqual": "less_equal", "GreaterOrEqual": "greater_equal"},
-    **{kind: f"logical_{kind.lower()}" for kind in ("And", "Or", "Xor")},
-    **{f"Bitwise{kind}": f"bitwise_{kind.lower()}" for kind in ("And", "Or", "Xor")},
-}
+    "Add": "add", "Sum": "add", "Sub": "subtract", "Mul": "multiply", "Max": "maximum",
+    "Min": "minimum", "Equal": "equal", "Less": "less", "Greater": "greater",
+    "LessOrEqual": "less_equal", "GreaterOrEqual": "greater_equal", "And": "logical_and",
+    "Or": "logical_or", "Xor": "logical_xor", "BitwiseAnd": "bitwise_and",
+    "BitwiseOr": "bitwise_or", "BitwiseXor": "bitwise_xor",
+}  # fmt: skip
 _ACTIVATIONS = {"Relu": "relu", "Sigmoid": "sigmoid", "Softsign": "softsign", "Erf": "erf"}
 
 

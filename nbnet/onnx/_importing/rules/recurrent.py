@@ -15,7 +15,16 @@ Cell = Callable[..., list[Any]]
 _USUAL = {"rnn_tanh": ["Tanh"], "gru": ["Sigmoid", "Tanh"], "lstm": ["Sigmoid", "Tanh", "Tanh"]}
 _GATE_ORDER = {"rnn_tanh": (0,), "gru": (1, 0, 2), "lstm": (0, 2, 3, 1)}  # nbnet's, among ONNX's
 _BACKWARDS = {"forward": [False], "reverse": [True], "bidirectional": [False, True]}
-_ACTIVATIONS = "Relu Tanh Sigmoid LeakyRelu HardSigmoid Elu Softsign Softplus".split()
+_ACTIVATIONS = [
+    "Relu",
+    "Tanh",
+    "Sigmoid",
+    "LeakyRelu",
+    "HardSigmoid",
+    "Elu",
+    "Softsign",
+    "Softplus",
+]
 
 
 class Weights(NamedTuple):
