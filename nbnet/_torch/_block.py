@@ -1,6 +1,6 @@
 """The block that stands for a PyTorch module, and for each module inside it."""
 
-import contextlib
+import re
 import weakref
 from collections.abc import Sequence
 from typing import Any
@@ -68,6 +68,9 @@ class TorchBlock(HybridBlock):
             if name in vars(self).get(group, ()):
                 return vars(self)[group][name]
         raise AttributeError(f"{vars(self).get('_kind')} has no attribute `{name}`.")
+
+    def __repr__(self) -> str:
+        return super().__repr__().replace(type(self).__name__, self._kind, 1)
 
     def __getitem__(self, key: int | str) -> Block:
         """A child by its name, or by its position as in a Sequential or a ModuleList."""
@@ -147,7 +150,7 @@ class TorchBlock(HybridBlock):
             f"of them, not {type(value).__module__}.{type(value).__name__}.{advice}"
         )
 
-    def forward(self, *args: Any) -> Any:  # type: ignore[override]
+    def forward(self, *args: Any) -> Any:
         if (given := assignment.get()) is not None and given[0] is self:
             assignment.set(None)
             return given[1](*args)
@@ -157,7 +160,7 @@ class TorchBlock(HybridBlock):
         return result if is_tensor(result) else result[0].filled(iter(result[1:]))
 
     def _try_out(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> None:
-        """Read the module for this call in both modes, and check the shapes. Nothing runs."""
+        """Read the module for this call, and check the shapes. Nothing runs."""
         flat, leaves = self._flat_arguments(args, keywords), list[Any]()
         layout = flatten_lists(flat, leaves)
         if not leaves:
@@ -172,8 +175,6 @@ class TorchBlock(HybridBlock):
             return
         with changed(training=False, recording=False, block=self._scope_below(None)):
             self._compile(layout, specs)
-        with contextlib.suppress(Exception):  # it is raised again if the block is ever trained
-            self._readings.find(form, specs, training=True)
 
     def _form_of(self, args: Sequence[Any]) -> Form:
         is_plain = not isinstance(args[-1], str)
@@ -186,7 +187,7 @@ class TorchBlock(HybridBlock):
             inputs = [each.as_np_ndarray() for each in args if is_tensor(each)]
             specs = [Spec(each.shape, as_dtype(each.dtype)) for each in inputs]
             sizes = [size for spec in specs for size in spec.shape]
-            listing, masks = self._readings.find(self._form_of(args), specs, training)
+            listing, masks, _ = self._readings.find(self._form_of(args), specs, training)
             self._check_gradients(listing)
             values = Values(sizes)
             values.update(zip(listing.inputs, inputs, strict=True))
@@ -201,13 +202,16 @@ class TorchBlock(HybridBlock):
 
     def _outputs(self, listing: Listing, steps: list[Any], values: Values) -> list[Any]:
         given, states = list(values.values()), [values[each] for each in listing.new_states]
+        for ref in listing.new_states:  # backward and the outputs may need the old values
+            values[ref] = values[ref].copy() if values[ref].dtype.kind == "f" else values[ref]
         try:
             Run(self, steps, values, listing.results).carry_out(list(listing.parameters))
         except Exception as error:
             if listing.failure is None or isinstance(error, InferenceError):
                 raise
         if listing.failure is not None:
-            raise ShapeError(listing.failure)
+            is_of_shapes = re.search("size|shape|dimension", listing.failure, re.IGNORECASE)
+            raise (ShapeError if is_of_shapes else MXNetError)(listing.failure)
         outputs = [values[each] for each in listing.outputs]
         outputs = [y.copy() if any(y is x for x in given) else y for y in outputs]
         if states:
@@ -218,9 +222,9 @@ class TorchBlock(HybridBlock):
     def _check_gradients(self, listing: Listing) -> None:
         if listing.own_gradients and autograd.is_recording():
             raise UnsupportedError(
-                f"{self._kind} can predict, but not be recorded: the `backward` of "
-                f"{', '.join(listing.own_gradients)} is Python that torch.export does not read. "
-                "Write it with `detach`, or as an `mx.autograd.Function` outside the module."
+                f"{self._kind} can predict, but not be recorded: torch.export does not read the "
+                f"Python that runs in backward ({', '.join(listing.own_gradients)}). Write it with "
+                "`detach`, or as an `mx.autograd.Function` outside the module."
             )
 
 

@@ -10,7 +10,7 @@ class Outputs(dict[str, Any]):
 
     def __getattr__(self, name: str) -> Any:
         if name not in self:
-            raise AttributeError(f"There is no output `{name}`, only: {', '.join(self)}.")
+            raise AttributeError(f"There is no output `{name}`, only: {', '.join(self.keys())}.")
         return self[name]
 
     def __getitem__(self, key: Any) -> Any:
@@ -23,11 +23,6 @@ class Fields(Outputs):
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.values())
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in self:
-            raise AttributeError(f"There is no output `{name}`, only: {', '.join(self.keys())}.")
-        return self[name]
 
 
 @dataclasses.dataclass(frozen=True)

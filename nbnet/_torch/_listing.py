@@ -54,7 +54,7 @@ class Listing:
     output_form: Any
     conditions: list[Any]
     follows_values: bool = False  # some size depends on the values of an array
-    own_gradients: tuple[str, ...] = ()  # the `autograd.Function`s that it calls
+    own_gradients: tuple[str, ...] = ()  # Python that PyTorch would run in backward
     failure: str | None = None  # what PyTorch said of the last step, if that failed
 
     def serves(self, sizes: Sequence[Any]) -> bool:

@@ -17,6 +17,7 @@ _one_at_a_time = threading.RLock()  # PyTorch's tracing changes its globals
 class Reading(NamedTuple):
     listing: Listing
     masks: Masks
+    specs: list[Spec]  # of the call that it was read for
 
 
 class Readings:
@@ -43,6 +44,13 @@ class Readings:
             from .reading.export import read
 
             plain = [Spec(tuple(map(int, shape)), dtype) for shape, dtype in specs]
-            listing = read(self.outline, form, plain, training)
-            known.append(Reading(listing, Masks(listing)))
+            free = list(map(_free_axes, plain, known[0].specs if known else plain))
+            listing = read(self.outline, form, plain, free, training)
+            known.append(Reading(listing, Masks(listing), plain))
             return known[-1]
+
+
+def _free_axes(spec: Spec, first: Spec) -> range:
+    """Free heights and widths are slow to read, so they wait until they are seen to change."""
+    is_usual_image = len(spec.shape) > 3 and spec.shape[1:] == first.shape[1:]
+    return range(1 if is_usual_image else len(spec.shape))

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.fx.experimental.proxy_tensor import get_proxy_mode
 from torch.utils import _pytree as pytree
 
 from ..._core import MXNetError, Source, Spec, UnsupportedError
@@ -21,7 +22,7 @@ from .._listing import Listing
 from .failure import with_failing_step
 from .outline import zeros
 from .program import rule_name, translate
-from .sizes import UnknownFormulaError
+from .sizes import SYMBOLIC, UnknownFormulaError
 from .watcher import Failure, Watcher, is_models
 
 
@@ -36,19 +37,23 @@ class FlatModule(torch.nn.Module):
     def forward(self, *tensors: torch.Tensor) -> list[torch.Tensor]:
         notes, watcher = self.notes, Watcher(self.module)
         (args, keywords), before = notes.form.filled(iter(tensors)), random_states()
+        open_calls = get_proxy_mode().tracer.module_stack
+        depth = len(open_calls)
         try:
             with torch.enable_grad(), watcher:
                 result = self.module(*args, **keywords)
         except Exception as error:
-            if not notes.stops_at_failure or not watcher.failure:
+            is_operators = watcher.failure is not None and watcher.failure.error is error
+            if not (notes.stops_at_failure and is_operators) or _is_about_tracing(error):
                 raise
-            if watcher.failure.error is not error:
-                raise
+            while len(open_calls) > depth:  # the tracer does not expect a module to be left so
+                open_calls.popitem()
             notes.failure = watcher.failure
+            assert notes.failure is not None
             return list(filter(torch.is_tensor, pytree.tree_leaves(notes.failure.arguments)))
         notes.draws_in_python = random_states() != before
         notes.own_gradients = tuple(watcher.own_gradients)
-        notes.output_form, outputs = flatten(result, torch.is_tensor, notes.leave_out)
+        notes.output_form, outputs = flatten(result, torch.is_tensor, notes.as_plain)
         return outputs
 
 
@@ -62,16 +67,24 @@ class Notes:
         self.own_gradients: tuple[str, ...] = ()
         self.left_out: set[str] = set()
 
-    def leave_out(self, value: Any) -> None:
+    def as_plain(self, value: Any) -> Any:
+        """What the block gives for a result that is no tensor. A size ties it to that size."""
+        if isinstance(value, SYMBOLIC):
+            return value.node.pytype(value)
+        if isinstance(value, np.generic):
+            return value.item()
         self.left_out.add(type(value).__name__)
+        return None
 
 
-def read(outline: Any, form: Form, specs: Sequence[Spec], training: bool) -> Listing:
+def read(
+    outline: Any, form: Form, specs: Sequence[Spec], free_axes: Sequence[range], training: bool
+) -> Listing:
     """A Listing for as many sizes as PyTorch can vouch for."""
     flat = FlatModule(outline, form)
     flat.train(training)
     inputs = tuple(zeros(*spec) for spec in specs)
-    free = [dict.fromkeys(range(each.ndim), torch.export.Dim.AUTO) for each in inputs]
+    free = [dict.fromkeys(axes, torch.export.Dim.AUTO) for axes in free_axes]
     try:
         listing = _listing(flat, inputs, (tuple(free),))
     except Exception as error:
@@ -85,16 +98,17 @@ def read(outline: Any, form: Form, specs: Sequence[Spec], training: bool) -> Lis
 
 
 def _for_these_sizes(flat: FlatModule, inputs: tuple[Any, ...]) -> Listing:
+    flat.notes.stops_at_failure = True
     try:
         return _listing(flat, inputs, None)
-    except MXNetError:
-        raise
     except Exception as error:
-        problem = error
-    if type(problem).__module__.startswith("torch."):
-        raise _unreadable(flat, problem) from problem
-    flat.notes.stops_at_failure = True
-    return _listing(flat, inputs, None)
+        if _is_about_tracing(error):
+            raise _unreadable(flat, error) from error
+        raise
+
+
+def _is_about_tracing(error: Exception) -> bool:
+    return type(error).__module__.startswith("torch.")
 
 
 def _unreadable(flat: FlatModule, error: Exception) -> MXNetError:
@@ -117,6 +131,8 @@ def _listing(flat: FlatModule, inputs: tuple[Any, ...], free: Any) -> Listing:
         program = torch.export.export(flat, inputs, dynamic_shapes=free, strict=False)
         program = program.run_decompositions(dict(_decompositions()))
     notes = flat.notes
+    if program.graph_signature.user_inputs_to_mutate:
+        warn(f"{type(flat.module).__name__} changes its input in place. The block does not.")
     listing = translate(program, flat.module, notes.output_form, notes.own_gradients)
     return with_failing_step(listing, notes.failure) if notes.failure else listing
 

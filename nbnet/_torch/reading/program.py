@@ -36,8 +36,8 @@ _BATCH_NORM = "_native_batch_norm_legit_functional"
 def rule_name(target: Any) -> str | None:
     """The key in RULES of the function that takes this operator's arguments."""
     if not isinstance(target, torch._ops.OpOverload):
-        name = f"python.{getattr(target, '__name__', '')}"
-        return name if name in RULES else None
+        function = f"python.{getattr(target, '__name__', '')}"
+        return function if function in RULES else None
     schema = target._schema
     if target.namespace != "aten" or schema.is_mutable:
         return None
@@ -103,8 +103,21 @@ def translate(program: Any, module: Any, output_form: Any, own_gradients: Any) -
 
 
 def _is_moved_by_batch_norm(node: Any) -> bool:
-    """nbnet's BatchNorm moves its states itself."""
-    return node.target is operator.getitem and rule_name(node.args[0].target) == _BATCH_NORM
+    return node.target is operator.getitem and _moves_states(node.args[0])
+
+
+def _moves_states(node: Any) -> bool:
+    """Whether it can be nbnet's BatchNorm, which changes buffers of a full type in place."""
+    if rule_name(node.target) != _BATCH_NORM:
+        return False
+    while (mean := node.args[3]).target is operator.getitem:  # the layer was called before
+        if rule_name((node := mean.args[0]).target) != _BATCH_NORM:
+            return False
+    return mean.op == "placeholder" and mean.meta["val"].dtype.itemsize >= 4
+
+
+def _is_packed(node: Any) -> bool:
+    return node.meta["val"].is_contiguous() and node.meta["val"].storage_offset() == 0
 
 
 def _refuse_unknown(steps: list[Step], module: Any) -> None:
@@ -116,12 +129,13 @@ def _refuse_unknown(steps: list[Step], module: Any) -> None:
             line = f", {step.source}" if step.source else ""
             places.setdefault(step.operator, {})[f"{path or 'the module'} ({kind}{line})"] = None
     if places:
-        rows = [
-            f"  {name}  in {', '.join([*found][:3])}{f' and {len(found) - 3} more' * (len(found) > 3)}"
-            for name, found in places.items()
-        ]
+        rows = [f"  {name}  in {_some(list(found))}" for name, found in places.items()]
         title = f"from_torch has no translation for these operators of {type(module).__name__}:"
         raise UnsupportedError("\n".join([title, *rows]))
+
+
+def _some(places: list[str]) -> str:
+    return ", ".join(places[:3]) + f" and {len(places) - 3} more" * (len(places) > 3)
 
 
 class _Translator:
@@ -147,9 +161,12 @@ class _Translator:
             return
         name = rule_name(node.target)
         args, keywords = arguments_of(node.target, node.args, node.kwargs)
-        if name is None or not self._has_our_types(value):
+        if name == _BATCH_NORM and _moves_states(node):
+            name = "batch_norm_in_place"
+        is_untaken = name == "as_strided" and not _is_packed(args[0])
+        if name is None or is_untaken or not self._has_our_types(value):
             reads = tuple(Ref(each.name) for each in node.all_input_nodes)
-            title = str(node.target) + " of this type" * (name is not None)
+            title = str(node.target) + " of this type or layout" * (name is not None)
             self.steps.append(self.step(node, title, reads))
             return
         if name == "cat" or torch.Tag.pointwise in getattr(node.target, "tags", ()):

@@ -19,7 +19,7 @@ class UnknownFormulaError(UnsupportedError):
 class Formulas:
     def __init__(self, inputs: Sequence[torch.Tensor]) -> None:
         self._sizes = [size for each in inputs for size in each.shape]
-        self._world = inputs[0].fake_mode.shape_env  # type: ignore[attr-defined]
+        self._world = inputs[0].fake_mode.shape_env
         self._places: dict[Any, Formula] = {}
         for place, size in enumerate(self._sizes):
             if isinstance(size, torch.SymInt) and size.node.expr.is_Symbol:

@@ -1,6 +1,7 @@
 """What `torch.export` would lose or trip over, seen as the module makes its calls."""
 
 import sys
+from collections import OrderedDict
 from collections.abc import Callable
 from types import FrameType
 from typing import Any, NamedTuple
@@ -8,11 +9,12 @@ from typing import Any, NamedTuple
 import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils import _pytree as pytree
+from torch.utils.hooks import RemovableHandle
 
 from ..._core import Source
 
 _TORCH = str(torch.__path__[0])
-_APPLY = torch.autograd.Function.apply.__func__.__code__  # type: ignore[attr-defined]
+_APPLY = torch.autograd.Function.apply.__func__.__code__
 _OURS = __file__.removesuffix("watcher.py")
 
 
@@ -43,7 +45,8 @@ class Watcher(TorchFunctionMode):
     def __init__(self, module: torch.nn.Module) -> None:
         super().__init__()
         self.failure: Failure | None = None
-        self.own_gradients: dict[str, None] = {}
+        hooked = (x for x in module.modules() if x._backward_hooks or x._backward_pre_hooks)
+        self.own_gradients = dict.fromkeys(f"a hook of {type(x).__name__}" for x in hooked)
         self._paths = {id(each): path for path, each in module.named_modules() if path}
         self._draw: Any = None
 
@@ -53,6 +56,9 @@ class Watcher(TorchFunctionMode):
         if name in ("lt", "__lt__") and args[0] is self._draw and type(args[1]) in (int, float):  # noqa: SIM102
             if args[1] <= 0:
                 return False
+        if name == "register_hook":
+            self.own_gradients["a tensor's hook"] = None
+            return RemovableHandle(OrderedDict())
         try:
             result = func(*args, **kwargs)
         except (RuntimeError, ValueError, IndexError, AssertionError) as error:
@@ -71,7 +77,7 @@ class Watcher(TorchFunctionMode):
     def _note_own_gradient(self) -> None:
         for frame in _frames():
             if frame.f_code is _APPLY:
-                self.own_gradients[frame.f_locals["cls"].__name__] = None
+                self.own_gradients[f"{frame.f_locals['cls'].__name__}.backward"] = None
 
     def _failure(self, error: Exception, function: Any, arguments: Any) -> Failure:
         frames = _frames()

@@ -8,7 +8,6 @@ from typing import Any
 from ... import autograd
 from ... import numpy as np
 from ... import numpy_extension as npx
-from ..._core import UnsupportedError
 from ...numpy._call import Tensor, apply
 from ._registry import RULES, rule
 
@@ -67,19 +66,19 @@ def _recurrent(mode: str) -> Any:
         batch_first: bool,
     ) -> list[Tensor]:
         states = states if mode == "lstm" else [states]
-        if states[0].shape[-1] != states[-1].shape[-1]:
-            raise UnsupportedError("from_torch has no translation for an LSTM with proj_size.")
+        size, width = states[-1].shape[-1], weights[1].shape[1]
         matrices = [np.ravel(each) for each in weights if each.ndim == 2]
         biases = [each for each in weights if each.ndim == 1]
         if not has_biases:
-            biases = [np.zeros(len(matrices) * weights[0].shape[0], x.dtype)]
+            biases = [np.zeros(2 * layers * (1 + bidirectional) * weights[0].shape[0], x.dtype)]
         output, *last = apply(
             "RNN",
             np.swapaxes(x, 0, 1) if batch_first else x,
             np.concatenate([*matrices, *biases]),
             *states,
             mode=mode,
-            state_size=weights[1].shape[1],
+            state_size=size,
+            **({} if size == width else {"projection_size": width}),
             num_layers=layers,
             bidirectional=bidirectional,
             p=dropout if is_training else 0,

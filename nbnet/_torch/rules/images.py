@@ -160,22 +160,21 @@ def _stretches(size: int, count: int) -> list[slice]:
     return [slice(at * size // count, -(-(at + 1) * size // count)) for at in range(count)]
 
 
-for _rank in (1, 2, 3):
-    for _name, _function in {
-        "conv{}d": _plain_convolution,
-        "max_pool{}d": _max_pool,
-        "max_pool{}d_with_indices": _max_pool_with_places,
-        "avg_pool{}d": _average_pool,
-        "adaptive_avg_pool{}d": _adaptive_average,
-        "_adaptive_avg_pool{}d": _adaptive_average,
-        "adaptive_max_pool{}d": _adaptive_max,
-    }.items():
-        RULES[_name.format(_rank)] = _batched(_function, _rank)
+_BY_RANK: dict[str, Callable[..., Any]] = {
+    "conv{}d": _plain_convolution,
+    "max_pool{}d": _max_pool,
+    "max_pool{}d_with_indices": _max_pool_with_places,
+    "avg_pool{}d": _average_pool,
+    "adaptive_avg_pool{}d": _adaptive_average,
+    "_adaptive_avg_pool{}d": _adaptive_average,
+    "adaptive_max_pool{}d": _adaptive_max,
+}
+RULES.update({k.format(rank): _batched(v, rank) for k, v in _BY_RANK.items() for rank in (1, 2, 3)})
 
 
 @rule("im2col")
 def patches(x: Tensor, kernel: Ints, dilation: Ints, padding: Ints, stride: Ints) -> Tensor:
-    window = {"kernel": kernel, "dilate": dilation, "pad": padding, "stride": stride}
+    window: Any = {"kernel": kernel, "dilate": dilation, "pad": padding, "stride": stride}
     return _batched(lambda _, x: apply("im2col", x, **window), 2)(x)
 
 
@@ -183,5 +182,5 @@ def patches(x: Tensor, kernel: Ints, dilation: Ints, padding: Ints, stride: Ints
 def from_patches(
     x: Tensor, size: Ints, kernel: Ints, dilation: Ints, padding: Ints, stride: Ints
 ) -> Tensor:
-    window = {"kernel": kernel, "dilate": dilation, "pad": padding, "stride": stride}
+    window: Any = {"kernel": kernel, "dilate": dilation, "pad": padding, "stride": stride}
     return _batched(lambda _, x: apply("col2im", x, output_size=size, **window), 1)(x)

@@ -9,7 +9,8 @@ import ml_dtypes
 from ... import autograd
 from ... import numpy as np
 from ...numpy._call import Tensor, apply
-from ._registry import cast, lined_up, rule, without_gradient
+from ._registry import cast, like, lined_up, rule, without_gradient
+from .indexing import scatter_reduce
 from .shapes import view
 
 
@@ -38,6 +39,20 @@ def embedding(
         counts = np.sum(np.expand_dims(x, -1) == np.ravel(x), -1, keepdims=True)
         found = fixed + (found - fixed) / counts.astype(found.dtype)
     return np.where(np.expand_dims(x, -1) == padding, fixed, found)
+
+
+@rule("_embedding_bag", "_embedding_bag_forward_only")
+def embedding_bag(weight: Tensor, x: Tensor, starts: Tensor, *settings: Any) -> list[Tensor]:
+    by_frequency, mode, sparse, factors, has_end, padding = settings
+    rows = embedding(weight, x, padding, by_frequency, sparse)
+    rows = rows if factors is None else rows * np.expand_dims(factors, 1)
+    count = starts.shape[0] - has_end
+    bags = np.searchsorted(starts, np.arange(x.shape[0], dtype=starts.dtype), "right") - 1
+    bags = np.where(x == padding, like(count, bags), bags)  # a further bag, which is dropped
+    bags = np.broadcast_to(np.expand_dims(bags, 1), rows.shape)
+    empty = np.zeros((count + 1, weight.shape[1]), weight.dtype)
+    how = ("sum", "mean", "amax")[mode]
+    return [scatter_reduce(empty, 0, bags, rows, how, include_self=False)[:count]]
 
 
 @rule("native_dropout")
@@ -87,7 +102,7 @@ def group_norm(
     return _scaled_and_shifted(unit, weight, bias)
 
 
-@rule("_native_batch_norm_legit_functional")
+@rule("batch_norm_in_place")
 def batch_norm(
     x: Tensor,
     weight: Tensor,
@@ -105,7 +120,7 @@ def batch_norm(
         weights = [each.astype("float32") for each in weights]
     if x.dtype != weights[0].dtype:
         data = x.astype(weights[0].dtype)
-    settings = {"eps": eps, "momentum": 1 - momentum, "fix_gamma": False}
+    settings: dict[str, Any] = {"eps": eps, "momentum": 1 - momentum, "fix_gamma": False}
     if is_training:
         with autograd.train_mode():
             y = apply("BatchNorm", data, *weights, _unbiased=True, **settings)
@@ -127,11 +142,49 @@ def refused_batch_norm(*args: Any) -> Tensor:
     return batch_norm(*args[:8])[0]
 
 
+def _standardized(x: Tensor, axes: tuple[int, ...], eps: float) -> list[Tensor]:
+    """With the mean, the inverse deviation and the variance, which keep their axes."""
+    x = x if x.dtype.itemsize >= 4 else x.astype("float32")
+    mean = np.mean(x, axes, keepdims=True)
+    variance = np.mean(np.square(x - mean), axes, keepdims=True)
+    inverse = apply("rsqrt", variance + eps)
+    return [(x - mean) * inverse, mean, inverse, variance]
+
+
 @rule("_native_batch_norm_legit.no_stats")
 def stateless_batch_norm(
     x: Tensor, weight: Tensor, bias: Tensor, is_training: bool, momentum: float, eps: float
 ) -> list[Tensor]:
-    axes = (0, *range(2, x.ndim))
-    centred = x - np.mean(x, axes, keepdims=True)
-    unit = centred * apply("rsqrt", np.mean(centred * centred, axes, keepdims=True) + eps)
-    return [_scaled_and_shifted(unit, weight, bias)]
+    unit, *statistics = _standardized(x, (0, *range(2, x.ndim)), eps)
+    return [_scaled_and_shifted(unit, weight, bias), *map(np.ravel, statistics)]
+
+
+@rule("_native_batch_norm_legit_functional")
+def batch_norm_with_new_states(x: Tensor, weight: Tensor, bias: Tensor, *rest: Any) -> list[Tensor]:
+    *states, is_training, momentum, eps = rest
+    if not is_training:
+        return batch_norm(x, weight, bias, *rest)
+    y, mean, inverse, variance = stateless_batch_norm(x, weight, bias, True, momentum, eps)
+    count = x.shape[0] * math.prod(x.shape[2:])
+    pairs = zip(states, (mean, variance * count / (count - 1)), strict=True)
+    moved = (
+        cast(without_gradient(new), old.dtype) * momentum + old * (1 - momentum)
+        for old, new in pairs
+    )
+    return [y, mean, inverse, *moved]
+
+
+@rule("native_layer_norm")
+def layer_norm_with_statistics(x: Tensor, shape: Sequence[int], *rest: Any) -> list[Tensor]:
+    statistics = _standardized(x, tuple(range(x.ndim - len(shape), x.ndim)), rest[-1])
+    return [layer_norm(x, shape, *rest, False), *statistics[1:3]]  # type: ignore[call-arg]
+
+
+@rule("native_group_norm")
+def group_norm_with_statistics(x: Tensor, weight: Tensor, bias: Tensor, *rest: Any) -> list[Tensor]:
+    batch, _, _, groups, eps = rest
+    statistics = _standardized(np.reshape(x, (batch, groups, -1)), (2,), eps)[1:3]
+    return [
+        group_norm(x, groups, weight, bias, eps, False),
+        *(np.squeeze(y, 2) for y in statistics),
+    ]

@@ -1,6 +1,7 @@
 """Rearranging, joining, cutting and padding."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,6 +24,20 @@ def view(x: Tensor, shape: Sizes) -> Tensor:
 @rule("sym_size.int")
 def size(x: Tensor, axis: int) -> Any:
     return x.shape[axis]
+
+
+@rule("sym_numel")
+def count(x: Tensor) -> Any:
+    return math.prod(x.shape)
+
+
+@rule("as_strided")
+def strided(x: Tensor, shape: Sizes, strides: Sizes, start: int | None) -> Tensor:
+    """Of an array whose elements PyTorch keeps in order, as nbnet does."""
+    places = np.full((), start or 0, "int64")
+    for size, stride in zip(shape, strides, strict=True):
+        places = np.expand_dims(places, -1) + np.arange(size, dtype="int64") * stride
+    return np.take(np.ravel(x), places)
 
 
 @rule("permute")
