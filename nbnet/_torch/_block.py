@@ -3,7 +3,7 @@
 import re
 import weakref
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from .. import autograd
 from .. import ndarray as nd
 from .._core import (
     ArgumentError,
+    Cause,
     InferenceError,
     MXNetError,
     Scope,
@@ -54,6 +55,8 @@ class TorchBlock(HybridBlock):
                 HybridBlock.register_child(by_path[parent], by_path[path], key)
         for member in members:
             parameter = _parameter(prefix + member.paths[0], member)
+            cause = Cause(by_path[member.paths[0].rpartition(".")[0]]._title, None)
+            parameter._label.causes.update(dict.fromkeys(range(member.values.ndim), cause))
             for path in member.paths:
                 parent, _, key = path.rpartition(".")
                 block = by_path[parent]
@@ -204,14 +207,10 @@ class TorchBlock(HybridBlock):
         given, states = list(values.values()), [values[each] for each in listing.new_states]
         for ref in listing.new_states:  # backward and the outputs may need the old values
             values[ref] = values[ref].copy() if values[ref].dtype.kind == "f" else values[ref]
-        try:
-            Run(self, steps, values, listing.results).carry_out(list(listing.parameters))
-        except Exception as error:
-            if listing.failure is None or isinstance(error, InferenceError):
-                raise
+        run = Run(self, steps, values, listing.results)
         if listing.failure is not None:
-            is_of_shapes = re.search("size|shape|dimension", listing.failure, re.IGNORECASE)
-            raise (ShapeError if is_of_shapes else MXNetError)(listing.failure)
+            _explain(listing, run, values)
+        run.carry_out(list(listing.parameters))
         outputs = [values[each] for each in listing.outputs]
         outputs = [y.copy() if any(y is x for x in given) else y for y in outputs]
         if states:
@@ -226,6 +225,20 @@ class TorchBlock(HybridBlock):
                 f"Python that runs in backward ({', '.join(listing.own_gradients)}). Write it with "
                 "`detach`, or as an `mx.autograd.Function` outside the module."
             )
+
+
+def _explain(listing: Listing, run: Run, values: Values) -> NoReturn:
+    """Raise what nbnet's operator has against the last step; failing that, what PyTorch said."""
+    try:
+        run.carry_out(list(listing.parameters))
+        for each in listing.outputs:
+            values[each].shape  # noqa: B018  a Symbol is checked only when it is asked
+    except InferenceError:
+        raise
+    except Exception:  # a rule takes for granted what PyTorch has refused
+        pass
+    is_of_shapes = re.search("size|shape|dim", str(listing.failure), re.IGNORECASE)
+    raise (ShapeError if is_of_shapes else MXNetError)(str(listing.failure))
 
 
 def _parameter(name: str, member: Any) -> Parameter:

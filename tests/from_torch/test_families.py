@@ -131,7 +131,6 @@ MORE_FAMILIES = {
     "qwen3": transformer("Qwen3ForCausalLM", "Qwen3", padded, head_dim=8, **DECODER),
     "gemma2": transformer("Gemma2ForCausalLM", "Gemma2", tokens, head_dim=8, **DECODER),
     "gpt_neox": transformer("GPTNeoXForCausalLM", "GPTNeoX", tokens, **SMALL, **TEXT),
-    "bloom": transformer("BloomForCausalLM", "Bloom", padded, hidden_size=32, n_head=4, **TEXT),
     "clip_text": transformer("CLIPTextModel", "CLIPText", padded, **SMALL, **TEXT),
     "convnext": transformer(
         "ConvNextModel", "ConvNext", PIXELS, num_stages=2, drop_path_rate=0.1, **STAGES

@@ -143,7 +143,11 @@ CASES = {
         for m in ("sum", "mean", "max")
     ],
     "scattering": lambda x, i: (
-        *(x.scatter(-1, x.argsort()[..., :2], x), x.scatter(1, i, 2.0), x.scatter_add(2, i, x)),
+        *(
+            x.scatter(-1, x.argsort()[..., :2], x[..., :2]),
+            x.scatter(1, i, 2.0),
+            x.scatter_add(2, i, x),
+        ),
         *(x.index_add(3, i[0, 0, 0], x), x.index_put((i[0, 0, 0] % 2,), x[0], accumulate=True)),
         *(x.scatter_reduce(3, i, 2 * x, how) for how in ("sum", "mean", "amax", "amin")),
         *(x.masked_scatter(i > 1, x), x.index_fill(1, i[0, 0, 0], 1)),
@@ -191,7 +195,7 @@ CASES = {
         ),
         *(F.interpolate(x[0], None, 1.7, "linear"), F.interpolate(x[None], None, 2, "trilinear")),
         F.interpolate(x, None, 1.1, "bilinear"),
-        F.interpolate(x, None, 1.1),
+        *(F.interpolate(y, None, 1.1) for y in (x, x[0], x.repeat(1, 1, 30, 1))),
     ],
     "sampling": lambda x, i: [
         *(F.grid_sample(x, x[..., :2], "bilinear", m, a) for m in MODES for a in (False, True)),

@@ -37,8 +37,8 @@ class FlatModule(torch.nn.Module):
     def forward(self, *tensors: torch.Tensor) -> list[torch.Tensor]:
         notes, watcher = self.notes, Watcher(self.module)
         (args, keywords), before = notes.form.filled(iter(tensors)), random_states()
-        open_calls = get_proxy_mode().tracer.module_stack
-        depth = len(open_calls)
+        tracer = get_proxy_mode().tracer
+        depth = len(tracer.module_stack)
         try:
             with torch.enable_grad(), watcher:
                 result = self.module(*args, **keywords)
@@ -46,8 +46,7 @@ class FlatModule(torch.nn.Module):
             is_operators = watcher.failure is not None and watcher.failure.error is error
             if not (notes.stops_at_failure and is_operators) or _is_about_tracing(error):
                 raise
-            while len(open_calls) > depth:  # the tracer does not expect a module to be left so
-                open_calls.popitem()
+            _forget_failure(tracer, depth)
             notes.failure = watcher.failure
             assert notes.failure is not None
             return list(filter(torch.is_tensor, pytree.tree_leaves(notes.failure.arguments)))
@@ -55,6 +54,15 @@ class FlatModule(torch.nn.Module):
         notes.own_gradients = tuple(watcher.own_gradients)
         notes.output_form, outputs = flatten(result, torch.is_tensor, notes.as_plain)
         return outputs
+
+
+def _forget_failure(tracer: Any, depth: int) -> None:
+    """The tracer does not expect to go on after one: its modules are open, its node half made."""
+    while len(tracer.module_stack) > depth:
+        tracer.module_stack.popitem()
+    last = [x for x in tracer.graph.nodes if isinstance(x.target, torch._ops.OpOverload)][-1:]
+    if last and "val" not in last[0].meta:
+        tracer.graph.erase_node(last[0])
 
 
 class Notes:
@@ -83,24 +91,23 @@ def read(
     """A Listing for as many sizes as PyTorch can vouch for."""
     flat = FlatModule(outline, form)
     flat.train(training)
-    inputs = tuple(zeros(*spec) for spec in specs)
     free = [dict.fromkeys(axes, torch.export.Dim.AUTO) for axes in free_axes]
     try:
-        listing = _listing(flat, inputs, (tuple(free),))
+        listing = _listing(flat, specs, (tuple(free),))
     except Exception as error:
         if isinstance(error, MXNetError) and not isinstance(error, UnknownFormulaError):
             raise
-        listing = _for_these_sizes(flat, inputs)
+        listing = _for_these_sizes(flat, specs)
     if flat.notes.left_out and not training:
         kinds = ", ".join(sorted(flat.notes.left_out))
         warn(f"{type(outline).__name__} returns a {kinds}, for which the block gives None.")
     return listing
 
 
-def _for_these_sizes(flat: FlatModule, inputs: tuple[Any, ...]) -> Listing:
+def _for_these_sizes(flat: FlatModule, specs: Sequence[Spec]) -> Listing:
     flat.notes.stops_at_failure = True
     try:
-        return _listing(flat, inputs, None)
+        return _listing(flat, specs, None)
     except Exception as error:
         if _is_about_tracing(error):
             raise _unreadable(flat, error) from error
@@ -126,7 +133,8 @@ def _unreadable(flat: FlatModule, error: Exception) -> MXNetError:
     return UnsupportedError(f"torch.export cannot read {name} in {mode}{place}: {reason}.")
 
 
-def _listing(flat: FlatModule, inputs: tuple[Any, ...], free: Any) -> Listing:
+def _listing(flat: FlatModule, specs: Sequence[Spec], free: Any) -> Listing:
+    inputs = tuple(zeros(*spec) for spec in specs)
     with _quietly(), _without_python_draws(flat):
         program = torch.export.export(flat, inputs, dynamic_shapes=free, strict=False)
         program = program.run_decompositions(dict(_decompositions()))

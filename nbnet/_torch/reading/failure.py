@@ -48,4 +48,5 @@ def with_failing_step(listing: Listing, failure: Failure) -> Listing:
             args = mapped(lambda item: refs.get(id(item), item), args)
             step = Step(Ref("failure"), rule, args, keywords, failure.calls, failure.source)
             listing.steps.append(step)
+            listing.outputs = [step.result]
     return listing

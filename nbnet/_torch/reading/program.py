@@ -28,6 +28,7 @@ _HINTS = (
     "implicit",
 )
 _VIEWS = ("view", "_unsafe_view", "reshape")
+_JOINS = ("cat", "stack")
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 _MASK_POSITIONS = {"where": 0, "masked_fill": 1}
 _BATCH_NORM = "_native_batch_norm_legit_functional"
@@ -169,7 +170,7 @@ class _Translator:
             title = str(node.target) + " of this type or layout" * (name is not None)
             self.steps.append(self.step(node, title, reads))
             return
-        if name == "cat" or torch.Tag.pointwise in getattr(node.target, "tags", ()):
+        if name in _JOINS or torch.Tag.pointwise in getattr(node.target, "tags", ()):
             args = self._promoted(node, name, args)
         step = self.step(node, name, mapped(self._argument, args))
         step = replace(step, keywords={k: mapped(self._argument, v) for k, v in keywords.items()})
@@ -205,7 +206,7 @@ class _Translator:
         dtype = result.dtype
         if name in _COMPARISONS:
             dtype = torch.result_type(*(_example(each) for each in args))
-        elif dtype == torch.bool and name != "cat":
+        elif dtype == torch.bool and name not in _JOINS:
             return args
 
         def cast(item: Any) -> Any:

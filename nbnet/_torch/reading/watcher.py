@@ -11,7 +11,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils import _pytree as pytree
 from torch.utils.hooks import RemovableHandle
 
-from ..._core import Source
+from ..._core import Source, UnsupportedError
 
 _TORCH = str(torch.__path__[0])
 _APPLY = torch.autograd.Function.apply.__func__.__code__
@@ -56,6 +56,10 @@ class Watcher(TorchFunctionMode):
         if name in ("lt", "__lt__") and args[0] is self._draw and type(args[1]) in (int, float):  # noqa: SIM102
             if args[1] <= 0:
                 return False
+        if func == torch.Tensor.data.__get__:
+            return args[0].detach()
+        if func == torch.Tensor.data.__set__:
+            raise UnsupportedError("torch.export cannot follow `x.data = y`. Use `x.copy_(y)`.")
         if name == "register_hook":
             self.own_gradients["a tensor's hook"] = None
             return RemovableHandle(OrderedDict())

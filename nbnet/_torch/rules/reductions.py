@@ -4,9 +4,12 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy
+
 from ... import numpy as np
 from ...numpy._call import Tensor, apply
 from ._registry import RULES, along, cast, like, rule
+from .creation import known
 
 
 def _axes(x: Tensor, axes: Any) -> Any:
@@ -83,7 +86,7 @@ def distances(x: Tensor, y: Tensor, order: float, method: Any) -> Tensor:
 
 @rule("_pdist_forward")
 def pair_distances(x: Tensor, order: float) -> Tensor:
-    first, second = np.triu_indices(x.shape[0], 1)
+    first, second = map(known, numpy.triu_indices(int(x.shape[0]), 1))
     return norm(x[first] - x[second], order, (-1,), False)
 
 

@@ -29,7 +29,11 @@ def _nearest(offset: float) -> Callable[..., Tensor]:
     def resize(x: Tensor, sizes: Sizes, factors: Sizes) -> Tensor:
         if x.ndim == 4 and factors and factors[0] == factors[1] == int(factors[0]):
             return apply("UpSampling", x, scale=int(factors[0]), sample_type="nearest")
-        for axis, old, new, step in _targets(x, sizes, factors):
+        targets = _targets(x, sizes, factors)
+        is_small_image = x.ndim == 4 and targets[0][2] + targets[1][2] <= 128
+        for axis, old, new, step in targets:
+            if is_small_image and not offset and new in (old, 2 * old):
+                step = old / new  # there PyTorch goes by the sizes, whatever the factor
             centres = (numpy.arange(new, dtype="float32") + offset) * numpy.float32(step)
             x = np.take(x, known(numpy.minimum(centres.astype("int64"), old - 1)), axis)
         return x
@@ -57,6 +61,8 @@ def _cubic_weights(part: Any) -> dict[int, Any]:
 def _smooth(weights: Callable[[Any], dict[int, Any]]) -> Callable[..., Tensor]:
     def resize(x: Tensor, sizes: Sizes, aligns_corners: bool, factors: Sizes) -> Tensor:
         for axis, old, new, step in _targets(x, sizes, factors):
+            if new == old and weights is _linear_weights:
+                continue
             if aligns_corners:
                 points = numpy.linspace(0, old - 1, new)
             else:

@@ -87,6 +87,11 @@ def cat(arrays: Sequence[Tensor], axis: int) -> Tensor:
     return np.concatenate(arrays, axis) if len(arrays) > 1 else arrays[0]
 
 
+@rule("stack")
+def stack(arrays: Sequence[Tensor], axis: int) -> Tensor:
+    return np.stack(arrays, axis)
+
+
 def span(start: Any, end: Any, step: Any) -> slice:
     is_open = end is None or (type(end) is int and end >= _OPEN_END)
     return slice(start, None if is_open else end, None if step == 1 else step)
