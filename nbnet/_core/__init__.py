@@ -9,6 +9,18 @@ from .backends.cores import thread_count
 from .backends.gpus import device_with, gpu_for, survey
 from .backends.lower import compute
 from .ir.cache import BoundedCache
+from .ir.dtype import (
+    BFLOAT16,
+    BYTE,
+    FLOAT16,
+    FLOAT32,
+    INT64,
+    TYPES,
+    TYPES_BY_CODE,
+    DType,
+    as_dtype,
+    kind_of_values,
+)
 from .ir.errors import (
     ADVISERS,
     ArgumentError,
@@ -25,7 +37,7 @@ from .ir.errors import (
     UserCodeError,
 )
 from .ir.op import make, suggestion
-from .ir.promotion import INT64, position_type
+from .ir.promotion import position_type
 from .ir.site import (
     CELL_NAMERS,
     NOWHERE,
@@ -40,17 +52,13 @@ from .ir.site import (
 )
 from .ir.size import as_whole
 from .ir.spec import (
-    BYTE,
     CPU,
-    FLOAT32,
-    TYPE_CODES,
     Device,
     PartialShape,
     PartialSpec,
     Req,
     Shape,
     Spec,
-    as_dtype,
     as_grad_req,
     format_shape,
 )
@@ -138,7 +146,12 @@ __all__ = [
     "SparseArray",
     "Spec",
     "Storage",
-    "TYPE_CODES",
+    "TYPES",
+    "TYPES_BY_CODE",
+    "BFLOAT16",
+    "FLOAT16",
+    "DType",
+    "kind_of_values",
     "UnsupportedError",
     "UserCodeError",
     "acting",

@@ -730,6 +730,13 @@ class Operators(Generic[A]):
         """`alpha * data + beta`, held between 0 and 1."""
     def im2col(self, data: A | None = None, kernel: int | Sequence[int] = ..., stride: int | Sequence[int] = (), dilate: int | Sequence[int] = (), pad: int | Sequence[int] = (), **options: Unpack[Options]) -> A:
         """Each window of `data` as a column: `(batch, channels * taps, positions)`."""
+    def int8_dense(self, data: A | None = None, codes: A | None = None, scales: A | None = None, bias: A | None = None, no_bias: bool = False, **options: Unpack[Options]) -> A:
+        """`data @ weight.T + bias` along the last axis, where `weight` is `codes` times `scales`.
+
+        `codes` is int8 and `(units, features)`. `scales` is `(units, groups)`: each row is cut into
+        that many equal groups."""
+    def int8_embedding(self, data: A | None = None, codes: A | None = None, scales: A | None = None, dtype: Any = 'float32', **options: Unpack[Options]) -> A:
+        """The row of `codes` times `scales` for each index, as `int8_dense` reads them."""
     def khatri_rao(self, *args: A | None, **options: Any) -> A:
         """The Kronecker product of the matrices' first columns, of their second, and so on."""
     def lamb_update_phase1(self, weight: A | None = None, grad: A | None = None, mean: A | None = None, var: A | None = None, beta1: float = 0.9, beta2: float = 0.999, epsilon: float = 1e-06, t: int = ..., bias_correction: bool = True, wd: float = ..., rescale_grad: float = 1.0, clip_gradient: float = -1.0, **options: Unpack[Options]) -> A:

@@ -2,6 +2,6 @@
 
 from ..ndarray import contrib as ndarray
 from ..symbol import contrib as symbol
-from . import amp, autograd, io, onnx, text
+from . import amp, autograd, io, onnx, quantization, text
 
 nd, sym = ndarray, symbol

@@ -37,7 +37,7 @@ class Read:
 
     @property
     def dtype(self) -> np.dtype:
-        return self._tensor.spec.dtype
+        return self._tensor.spec.dtype.dtype
 
     @property
     def buffer(self) -> int | None:

@@ -55,7 +55,7 @@ def usable(F: Any, label: Any, weights: Any, kind: str | None, loss: str) -> Any
 
 
 def widened(value: Any) -> Any:
-    """A Symbol as float32 if it turns out to be float16. Anything else is left as it is."""
+    """A Symbol as float32 if it turns out to be of a half type. Anything else is left as it is."""
     if not isinstance(value, sym.Symbol):
         return value
     wide, _ = sym.amp_multicast(value, sym.zeros((1,)), num_outputs=2)._outputs

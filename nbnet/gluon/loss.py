@@ -9,9 +9,7 @@ import math
 import numbers
 from typing import Any
 
-import numpy as np
-
-from .._core import ArgumentError
+from .._core import ArgumentError, as_dtype
 from ..ndarray import NDArray
 from ..symbol import Symbol, _tracing
 from ._loss_terms import narrowed, paired, spread, times, usable, weighted, widened, zeroed
@@ -38,7 +36,7 @@ def _log(F: Any, chance: Any) -> Any:
 
 
 def _is_half(value: Any) -> bool:
-    return isinstance(value, NDArray) and value.dtype == np.float16
+    return isinstance(value, NDArray) and as_dtype(value.dtype).is_half
 
 
 class Loss(HybridBlock):
@@ -61,7 +59,7 @@ class _StandardLoss(Loss):
     _labels: str | None = None  # the kind of value that a label must be
 
     def forward(self, x: Any, *args: Any) -> Any:
-        """Terms may overflow float16 where their mean does not, so they are float32."""
+        """Terms may overflow a half type where their mean does not, so they are float32."""
         if self._reg_params or self._children:
             return super().forward(x, *args)
         if isinstance(x, Symbol) and _tracing.current():
@@ -69,7 +67,7 @@ class _StandardLoss(Loss):
         if not _is_half(x):
             return super().forward(x, *args)
         wide = (each.astype("float32") if _is_half(each) else each for each in (x, *args))
-        return super().forward(*wide).astype("float16")
+        return super().forward(*wide).astype(x.dtype)
 
     def _spread(self, F: Any, sample_weight: Any, like: Any) -> Any:
         return spread(F, sample_weight, like, "sample_weight", self._batch_axis)

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from .. import ndarray as nd
-from .._core import ArgumentError, ShapeError, changed
+from .._core import ArgumentError, ShapeError, as_dtype, changed
 from ..context import Context
 from ..ndarray import NDArray
 from ..numpy import array
@@ -104,7 +104,7 @@ def _careful_length(vectors: Sequence[NDArray]) -> NDArray:
     context, dtype = vectors[0].context, vectors[0].dtype
     peaks = [abs(each).max().as_in_context(context) for each in vectors if each.size]
     unit = nd.concat(nd.zeros(1, context, dtype), *peaks, dim=0).max()
-    unit = nd.clip(unit, float(np.finfo(dtype).tiny), float(np.finfo(dtype).max))
+    unit = nd.clip(unit, float(as_dtype(dtype).limits.tiny), float(as_dtype(dtype).limits.max))
     length = _length([each / unit.as_in_context(each.context) for each in vectors])
     return unit.astype("float64") * length.astype("float64")
 

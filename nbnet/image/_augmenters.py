@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core import ArgumentError, ShapeError
+from .._core import ArgumentError, ShapeError, as_dtype
 from .._core.operators import COLOUR_AXES, COLOUR_VARIANCES, CUBIC
 from ..ndarray import NDArray
 from . import _functions as functions
@@ -124,7 +124,7 @@ def _factor(most: float) -> dict[str, float]:
 
 def _as_floats(src: Any) -> Any:
     """Integer pixels would wrap around, or lose their fractions."""
-    return src if np.dtype(src.dtype).kind == "f" else src.astype("float32")
+    return src if as_dtype(src.dtype).kind == "f" else src.astype("float32")
 
 
 def _in_colour(src: Any) -> Any:

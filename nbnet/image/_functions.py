@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import ndarray as nd
-from .._core import BYTE, CPU, ArgumentError, Array, DTypeError, ShapeError, invoke, make
+from .._core import BYTE, CPU, ArgumentError, Array, DTypeError, ShapeError, as_dtype, invoke, make
 from .._core.formats import decode_image, path_of, reading, swap_red_and_blue
 from .._core.operators import AREA, CUBIC, LANCZOS, LINEAR, METHODS, NEAREST
 from ..ndarray import NDArray
@@ -176,7 +176,7 @@ def random_size_crop(
 
 def color_normalize(src: Any, mean: Any, std: Any = None) -> Any:
     """`(src - mean) / std`, in place unless `src` holds integers. Either may be None."""
-    if np.dtype(src.dtype).kind != "f":
+    if as_dtype(src.dtype).kind != "f":
         src = src.astype(np.float32)
     if mean is not None:
         src -= mean

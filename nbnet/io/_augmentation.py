@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._core import ArgumentError
+from .._core import ArgumentError, DType
 from .._core.operators import (
     AREA,
     CUBIC,
@@ -50,11 +50,11 @@ class Preparation:
         if self.inter_method not in (*range(LANCZOS + 1), 9, 10):
             raise ArgumentError(f"inter_method must be {METHODS}; 9 chooses by size, 10 at random.")
 
-    def centres(self, dtype: np.dtype) -> bool:
+    def centres(self, dtype: DType) -> bool:
         """Whether images of this type have their mean taken off."""
         return dtype.kind in self._CENTRED_KINDS
 
-    def unused_for(self, dtype: np.dtype) -> list[str]:
+    def unused_for(self, dtype: DType) -> list[str]:
         """The options that were set, but that pixels of this type have no room for."""
         starts: tuple[str, ...] = () if dtype.kind == "f" else self._NEEDING_FRACTIONS
         starts += () if self.centres(dtype) else ("mean_",)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import ndarray as nd
-from .._core import FLOAT32, ArgumentError, FormatError, Pattern, Shape, as_dtype, suggestion
+from .._core import FLOAT32, ArgumentError, DType, FormatError, Pattern, Shape, as_dtype, suggestion
 from .._core.formats import files_under, path_of, read_csv, read_idx, read_libsvm
 from ..context import cpu
 from ..ndarray._creation import _spec
@@ -109,7 +109,7 @@ def sample_shape(name: str, shape: Any) -> Shape:
     return sizes
 
 
-def _number_type(dtype: Any) -> np.dtype | None:
+def _number_type(dtype: Any) -> DType | None:
     if dtype is not None and as_dtype(dtype).kind == "b":
         raise ArgumentError("dtype must be a type of number, not bool.")
     return None if dtype is None else as_dtype(dtype)
@@ -175,7 +175,7 @@ class CSVIter(MXDataIter):
 class _SparseTable:
     """The rows of one or more LibSVM files."""
 
-    def __init__(self, path: Any, name: str, shape: Any, dtype: np.dtype | None) -> None:
+    def __init__(self, path: Any, name: str, shape: Any, dtype: DType | None) -> None:
         self.shape, self.dtype = sample_shape(name, shape), dtype or FLOAT32
         if len(self.shape) != 1:
             raise ArgumentError(f"{name} is (features,), not {shape!r}.")

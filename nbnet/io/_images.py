@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .. import ndarray as nd
-from .._core import FLOAT32, ArgumentError, FormatError, ShapeError, as_dtype, draw_seed
+from .._core import FLOAT32, ArgumentError, DType, FormatError, ShapeError, as_dtype, draw_seed
 from .._core.formats import (
     decode_image,
     path_of,
@@ -40,7 +40,7 @@ class ImageRecordIter(MXDataIter):
     """
 
     _Options: ClassVar[Any] = Augmentation
-    _usual_type: ClassVar[np.dtype] = FLOAT32
+    _usual_type: ClassVar[DType] = FLOAT32
 
     def __init__(
         self,
@@ -183,10 +183,10 @@ class ImageRecordIter(MXDataIter):
 class ImageRecordUInt8Iter(ImageRecordIter):
     """`ImageRecordIter` with `dtype="uint8"`."""
 
-    _usual_type = np.dtype("uint8")
+    _usual_type = as_dtype("uint8")
 
 
 class ImageRecordInt8Iter(ImageRecordIter):
     """`ImageRecordIter` with `dtype="int8"`: the pixels less their mean."""
 
-    _usual_type = np.dtype("int8")
+    _usual_type = as_dtype("int8")

@@ -18,6 +18,7 @@ from .._core import (
     ShapeError,
     Spec,
     Storage,
+    as_dtype,
     changed,
     engine,
     here,
@@ -155,7 +156,9 @@ def described(item: Item, use: str) -> tuple[str, str]:
 def _sendable(array: NDArray) -> NDArray:
     """Dense, and of a type that MPI can add."""
     dense = array if array.stype == "default" else array.tostype("default")
-    return dense.astype(FLOAT32) if dense.dtype in (np.float16, np.bool_) else dense
+    return (
+        dense.astype(FLOAT32) if as_dtype(dense.dtype).is_half or dense.dtype == np.bool_ else dense
+    )
 
 
 def _like(original: NDArray, part: Array) -> NDArray:

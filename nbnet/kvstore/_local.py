@@ -14,6 +14,7 @@ from .._core import (
     NotReadyError,
     ShapeError,
     UnsupportedError,
+    as_dtype,
     changed,
 )
 from .._core.formats import path_of, reading, replacing
@@ -33,7 +34,7 @@ def sum_across(arrays: Sequence[NDArray]) -> NDArray:
 def mean_across(copies: Sequence[NDArray]) -> NDArray:
     """The mean of an array's copies. Integers and sparse arrays are the same on every context."""
     first, *others = copies
-    if not others or np.dtype(first.dtype).kind != "f" or first.stype != "default":
+    if not others or as_dtype(first.dtype).kind != "f" or first.stype != "default":
         return first
     mean = np.mean([each.asnumpy() for each in copies], axis=0, dtype=np.float64)
     return nd.array(mean, first.context, first.dtype)

@@ -34,7 +34,7 @@ def cuda_interface(data: Any) -> dict[str, Any]:
     if array.is_sparse or not array.storage.on_gpu:
         raise AttributeError("Only a dense array on a GPU has a __cuda_array_interface__.")
     engine.wait_until_queued(array.storage)
-    layout = {"shape": array.spec.shape, "typestr": array.spec.dtype.str, "strides": None}
+    layout = {"shape": array.spec.shape, "typestr": array.spec.dtype.dtype.str, "strides": None}
     return {**layout, "data": (array.address, False), "stream": _DEFAULT_STREAM, "version": 3}
 
 

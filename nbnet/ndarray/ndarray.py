@@ -11,7 +11,7 @@ import numpy as np
 from .._core import (
     DENSE,
     STORAGE_CODES,
-    TYPE_CODES,
+    TYPES_BY_CODE,
     ArgumentError,
     Array,
     Device,
@@ -44,7 +44,7 @@ _COPY = make("_copy")
 
 # Private names of MXNet's that other packages import.
 _STORAGE_TYPE_STR_TO_ID = {"undefined": -1, **STORAGE_CODES}
-_DTYPE_NP_TO_MX = {None: -1} | {dtype.type: code for dtype, code in TYPE_CODES.items()}
+_DTYPE_NP_TO_MX = {None: -1} | {dtype.type: code for code, dtype in TYPES_BY_CODE.items()}
 _DTYPE_MX_TO_NP = {code: kind for kind, code in _DTYPE_NP_TO_MX.items()}
 py_slice = slice
 

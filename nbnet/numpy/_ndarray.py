@@ -63,7 +63,7 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]  # noqa: N801
     @property
     def dtype(self) -> np.dtype:
         """The element type."""
-        return self._array.spec.dtype
+        return self._array.spec.dtype.dtype
 
     def __repr__(self) -> str:
         values = self.asnumpy()

@@ -73,7 +73,9 @@ def export_model(
     types = _one_each([in_types] * len(inputs) if single_type else in_types, inputs, "in_types")
 
     def given(shapes: Any, argument: str) -> dict[Node, PartialSpec]:
-        specs = {node: PartialSpec(each.shape, each.dtype) for node, each in parameters.items()}
+        specs = {
+            node: PartialSpec(each.shape, as_dtype(each.dtype)) for node, each in parameters.items()
+        }
         for node, shape in _one_each(shapes, inputs, argument).items():
             specs[node] = PartialSpec(_shape(shape, argument), as_dtype(types[node]))
         return specs

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from .._core import FLOAT32, INT64, Spec, UnsupportedError, compute
+from .._core import FLOAT32, INT64, Spec, UnsupportedError, as_dtype, compute
 from .._core.graphs import Graph, Node, Value, infer_outputs
 from .._core.operators import Op, Unknowns
 from ._registry import converter_of
@@ -54,7 +54,7 @@ class Translation:
 
     def _described(self, value: Value, name: str = "") -> Tensor:
         known = self._known[value]
-        return Tensor(self.writer, name, known.dtype or FLOAT32, known.dims or ())
+        return Tensor(self.writer, name, (known.dtype or FLOAT32).dtype, known.dims or ())
 
     def _keep(self, value: Value, name: str) -> None:
         self._tensors[value] = self._described(value, name)
@@ -102,14 +102,14 @@ class Translation:
 
 def _working_type(op: Op, inputs: Sequence[Tensor]) -> np.dtype | None:
     """What the inputs must become first, if there are integers among them."""
-    types = [inputs[index].dtype for index in op.typed_inputs()] if op.promotion else []
+    types = [as_dtype(inputs[index].dtype) for index in op.typed_inputs()] if op.promotion else []
     if op.promotion is None or all(each.kind == "f" for each in types):
         return None
     work, result, _ = op.promotion(types)
     has_fractions = any(isinstance(each, float) for each in op.scalars)
     is_whole = all(each.kind != "f" for each in (result, *types)) and not has_fractions
     # The runtime works in float64 so as to notice an overflow, which ONNX could not report.
-    return INT64 if is_whole and work.kind == "f" else work
+    return INT64 if is_whole and work.kind == "f" else work.dtype
 
 
 def _folded(op: Op, inputs: Sequence[Tensor], results: Sequence[Tensor]) -> list[np.ndarray] | None:

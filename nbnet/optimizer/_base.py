@@ -39,7 +39,7 @@ class Optimizer:
         lr_scheduler: a function from the number of updates to the rate.
         sym: a Symbol whose variables' `lr_mult` and `wd_mult` are to apply.
         begin_num_update: the number of updates made before this optimizer.
-        multi_precision: update a float32 copy of each float16 weight, so that small steps count.
+        multi_precision: update a float32 copy of each half-type weight, so that small steps count.
             Without one, states and arithmetic are still float32, but each step is rounded.
         param_dict: the Parameter of each index, for its `lr_mult` and `wd_mult`.
     """
@@ -137,7 +137,7 @@ class Optimizer:
 
     def create_state_multi_precision(self, index: Any, weight: NDArray) -> Any:
         """The state, paired with a float32 copy of the weight if one is to be kept."""
-        if not (self.multi_precision and weight.dtype is np.float16):
+        if not (self.multi_precision and is_half(weight)):
             return self.create_state(index, weight)
         master = weight.astype(np.float32)
         return self._paired(master, self.create_state(index, master))
@@ -147,7 +147,7 @@ class Optimizer:
         if isinstance(index, list | tuple):
             for each in zip(index, weight, grad, state, strict=True):
                 self.update_multi_precision(*each)
-        elif self.multi_precision and weight.dtype is np.float16:
+        elif self.multi_precision and is_half(weight):
             master, inner = self._paired(*state)
             _catch_up(master, weight)
             with self._launching_at_once():
@@ -307,18 +307,22 @@ class Trainee:
     progress: dict[str, Any] | None = None  # held here while the optimizer attends to another
 
 
+def is_half(weight: NDArray) -> bool:
+    return weight._array.spec.dtype.is_half
+
+
 def _catch_up(master: NDArray, weight: NDArray) -> None:
     """Give the float32 copy what has been written to the weight since the last update."""
     kept, now = (x if x.stype == "default" else x.tostype("default") for x in (master, weight))
-    nd.where(kept.astype(np.float16) == now, kept, now.astype(np.float32)).copyto(master)
+    nd.where(kept.astype(weight.dtype) == now, kept, now.astype(np.float32)).copyto(master)
 
 
 def _rule(update: _Update) -> _Update:
-    """A built-in `update`, which works in float32 where the weight is float16."""
+    """A built-in `update`, which works in float32 where the weight is of a half type."""
 
     @functools.wraps(update)
     def widened(self: Optimizer, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
-        if weight.dtype is not np.float16:
+        if not is_half(weight):
             return update(self, index, weight, grad, state)
         wide = weight.astype(np.float32)
         with self._launching_at_once():
@@ -337,7 +341,7 @@ def _only_launches(update: _Update) -> _Update:
 
 def state_type(weight: NDArray) -> Any:
     """The squares of ordinary gradients are zero in float16, so no state is of that type."""
-    return np.float32 if weight.dtype is np.float16 else weight.dtype
+    return np.float32 if is_half(weight) else weight.dtype
 
 
 def zeros_like(weight: NDArray, count: int, lazy: bool = False) -> tuple[NDArray, ...]:

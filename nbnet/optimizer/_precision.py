@@ -6,14 +6,14 @@ import numpy as np
 
 from .._frontend.nesting import mapped_to_lists
 from ..ndarray import NDArray
-from ._base import Optimizer
+from ._base import Optimizer, is_half
 
 
 def refitted(optimizer: Optimizer, index: Any, state: Any, weight: NDArray) -> Any:
     """`state` in the types of a new state of `weight`, with a float32 copy if that has one."""
     if type(optimizer).create_state_multi_precision is not Optimizer.create_state_multi_precision:
         return state  # only that subclass knows what its states look like
-    needs_copy = optimizer.multi_precision and weight.dtype is np.float16
+    needs_copy = optimizer.multi_precision and is_half(weight)
     master = weight.astype(np.float32) if needs_copy else weight
     new = optimizer.create_state(index, master)
     if _nesting(state) != _nesting(new) and isinstance(state, tuple) and len(state) == 2:

@@ -6,7 +6,6 @@ from typing import Any
 
 from .._core import (
     STORAGE_CODES,
-    TYPE_CODES,
     ArgumentError,
     PartialSpec,
     as_dtype,
@@ -45,7 +44,7 @@ def var(
     declared = PartialSpec(partial_shape(shape), None if dtype is None else as_dtype(dtype))
     settings = {
         "__shape__": None if shape is None else user_shape(declared.shape),
-        "__dtype__": None if declared.dtype is None else TYPE_CODES[declared.dtype],
+        "__dtype__": None if declared.dtype is None else declared.dtype.code,
         "__lr_mult__": lr_mult,
         "__wd_mult__": wd_mult,
         "__init__": init if init is None or isinstance(init, str) else init.dumps(),

@@ -451,7 +451,7 @@ class Symbol(_Base):
     def _from_spec(self, name: str) -> Any:
         if name in ("shape", "size", "ndim", "dtype"):
             shape, dtype = spec = self._spec(name)
-            kind = dtype if self._follows_numpy else dtype.type
+            kind = dtype.dtype if self._follows_numpy else dtype.type
             return {"shape": shape, "size": spec.size, "ndim": len(shape), "dtype": kind}[name]
         advice = " Arrays that a block makes are on its inputs' device." * (
             name in ("context", "ctx")

@@ -36,6 +36,9 @@ def call(*inputs, objective=None, build=None, outputs=None, **attributes):
     return Example(inputs, attributes, objective, build, outputs)
 
 
+CODES, SCALES = np.arange(-10, 10).reshape(5, 4), np.arange(10).reshape(5, 2) / 8
+
+
 def svd_without_signs(a):
     return mx.sym.Group(abs(each) for each in mx.sym._internal._svd(a))
 
@@ -169,6 +172,8 @@ EXAMPLES = {
     ],
     "_attention_mask": [call(Fixed([1, 1, 1]), M)],
     "_attention_backward": [call(*[(1, 1, 2, 2)] * 4, build=attention_gradients)],
+    "int8_dense": [call((2, 4), Fixed(CODES, "int8"), Fixed(SCALES, "float32"), (5,))],
+    "int8_embedding": [call(Fixed([4, 0]), Fixed(CODES, "int8"), Fixed(SCALES, "float32"))],
     "rms_norm": [call(M, (3,))],
     "rotary_embedding": [call((1, 2, 3, 4)), call((1, 2, 1, 3), frequencies=(0.5,), layout="BLHD")],
     "_reduce": [call(CUBE, how=how, shape=(3, 1)) for how in ("sum", "prod", "max")],

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..ir.dtype import DType
 from ..ir.errors import (
     ArgumentError,
     IndexRangeError,
@@ -101,7 +102,7 @@ class Gpu(ABC):
         """What launches `function` on a list of addresses and typed numbers."""
 
     @abstractmethod
-    def gemm(self, dtype: np.dtype, values: list[Any]) -> None:
+    def gemm(self, dtype: DType, values: list[Any]) -> None:
         """Products of column-major matrices, as cuBLAS takes them.
 
         `values` are batch, m, n, k and whether to add; for each factor whether it is transposed,

@@ -5,9 +5,8 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from ..ir.spec import FLOAT32, Shape
+from ..ir.dtype import FLOAT32, DType
+from ..ir.spec import Shape
 from ..primitives.window import first_shape
 
 
@@ -17,7 +16,7 @@ class Ref(NamedTuple):
     operand: int
     offset: int  # in bytes
     shape: Shape
-    dtype: np.dtype = FLOAT32
+    dtype: DType = FLOAT32
 
     @property
     def size(self) -> int:

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from ..ir.binding import Binding, example_binding
+from ..ir.dtype import FLOAT32
 from ..ir.errors import ArgumentError
 from ..ir.graph import Graph, Node
 from ..ir.op import Op, make
 from ..ir.site import user_source
 from ..ir.size import Sizes
-from ..ir.spec import FLOAT32, Device, Req, Spec
+from ..ir.spec import Device, Req, Spec
 from ..passes.pipeline import Options
 from ..primitives.definition import definition_of
 from ..primitives.pointwise import Pointwise
@@ -87,7 +88,8 @@ class Backends:
         return sizes.assume(question, example_binding(sizes))
 
     def fuses(self, formula: Formula, spec: Spec) -> bool:
-        if spec.dtype != FLOAT32 or 0 in spec.shape:
+        is_half = spec.dtype.is_half and self.device.kind != "gpu"
+        if not (spec.dtype is FLOAT32 or is_half) or 0 in spec.shape:
             return False
         if self.device.kind == "gpu":
             from . import cuda

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..ir.dtype import FLOAT64, DType
 from ..ir.op import make
-from ..ir.promotion import FLOAT64, Promotion
+from ..ir.promotion import Promotion
 from ..ir.spec import Spec
 from .kernel import SCRATCH, Place, Task, aligned
 
@@ -39,7 +40,7 @@ class Conversions:
             self._compute(FLOAT64, [self._scratch(spec) for spec in task.outputs])
         self._compute(promotion.work, outputs)
 
-    def _compute(self, dtype: np.dtype, outputs: list[Place]) -> None:
+    def _compute(self, dtype: DType, outputs: list[Place]) -> None:
         task = self.task
         specs, inputs = list(task.inputs), [Place(index) for index in range(len(task.inputs))]
         for index in task.op.typed_inputs():

@@ -8,11 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
-
 from ..ir.cache import BoundedCache
+from ..ir.dtype import FLOAT32, DType
 from ..ir.op import Op, lookup
-from ..ir.spec import FLOAT32
 from ..primitives.scalar.formula import Formula, trace_body
 from .kernel import SCRATCH, Part, Task, aligned
 from .layouts import Ref, Right
@@ -49,7 +47,8 @@ class Recipe:
     keep_seed: Callable[..., None]
     drop: Callable[..., None]
     # The types in which it can run a writer that does not take `any_type`.
-    float_types: tuple[np.dtype, ...] = (FLOAT32,)
+    float_types: tuple[DType, ...] = (FLOAT32,)
+    half_types: tuple[DType, ...] = ()  # those that `map` reads and writes, working in float32
 
     def __init__(self, task: Task) -> None:
         refs = [Ref(i, 0, *spec) for i, spec in enumerate(task.inputs + task.outputs)]
@@ -92,6 +91,28 @@ class Recipe:
                     for a, b in zip(first.arguments, second.arguments, strict=True)
                 ]
                 self.launches.append(first._replace(arguments=arguments))
+
+    def wide(self, ref: Ref) -> Ref:
+        """The values of `ref` in float32, if it is of a half type."""
+        if ref.dtype not in self.half_types:
+            return ref
+        self.map(lambda x: x, [ref], [copy := self.scratch(*ref.shape)])
+        return copy
+
+    @contextlib.contextmanager
+    def in_float32(self, *but: Ref) -> Iterator[None]:
+        """Inside, `inputs` and `outputs` have float32 copies in the place of half types."""
+        inputs, outputs, accumulate = self.inputs, self.outputs, self.accumulate
+        self.inputs = [each if each in but else self.wide(each) for each in inputs]
+        self.outputs = [
+            self.wide(x) if accumulate or x.dtype not in self.half_types else self.scratch(*x.shape)
+            for x in outputs
+        ]
+        yield
+        changed = [(self.inputs[i], inputs[i]) for i in self.task.op.mutated_inputs()]
+        for copy, home in (*zip(self.outputs, outputs, strict=True), *changed):
+            if copy is not home:
+                self.map(lambda x: x, [copy], [home])
 
     def packed(self, b: Right, /) -> Right:
         """`b` in the form that is quickest for many products."""
@@ -141,14 +162,22 @@ def joined_launches(parts: Sequence[Part]) -> tuple[list[Any], int]:
     return launches, scalars
 
 
+Writer = TypeVar("Writer", bound=Callable[..., None])
+R = TypeVar("R", bound=Recipe)
+
+
 class _Implementation(NamedTuple):
     write: Callable[..., None]
     accumulates: bool
     any_type: bool
+    halves: bool
 
-
-Writer = TypeVar("Writer", bound=Callable[..., None])
-R = TypeVar("R", bound=Recipe)
+    def filled(self, recipe: R) -> R:
+        refs, taken = recipe.inputs + recipe.outputs, recipe.half_types if self.halves else ()
+        if not self.any_type:
+            recipe.require_floats(*(ref for ref in refs if ref.dtype not in taken))
+        self.write(recipe, recipe.task.op, *refs)
+        return recipe
 
 
 class Registry:
@@ -159,17 +188,21 @@ class Registry:
         self._fallback = fallback
 
     def __call__(
-        self, *kinds: str | type[Op], accumulates: bool = False, any_type: bool = False
+        self,
+        *kinds: str | type[Op],
+        accumulates: bool = False,
+        any_type: bool = False,
+        halves: bool = False,
     ) -> Callable[[Writer], Writer]:
         """Register `write(recipe, op, *inputs, *outputs)` for operators, or for their base class.
 
-        It sees only `recipe.floats` unless `any_type`, and honours `recipe.accumulate` if
-        `accumulates`.
+        It sees only `recipe.floats`, unless `any_type` or `halves`. Half types that it refuses
+        come again as float32. It honours `recipe.accumulate` if `accumulates`.
         """
 
         def add(write: Writer) -> Writer:
             for kind in kinds:
-                implementation = _Implementation(write, accumulates, any_type)
+                implementation = _Implementation(write, accumulates, any_type, halves)
                 self._writers[lookup(kind) if isinstance(kind, str) else kind] = implementation
             return write
 
@@ -177,12 +210,12 @@ class Registry:
 
     def recipe_for(self, task: Task, blank: Callable[[Task], R]) -> R | None:
         if (found := self._find(task)) is not None:
-            recipe = blank(task)
             with contextlib.suppress(NoKernel):
-                if not found.any_type:
-                    recipe.require_floats(*recipe.inputs, *recipe.outputs)
-                found.write(recipe, task.op, *recipe.inputs, *recipe.outputs)
-                return recipe
+                return found.filled(blank(task))
+            recipe = blank(task)
+            if any(ref.dtype in recipe.half_types for ref in recipe.inputs + recipe.outputs):
+                with contextlib.suppress(NoKernel), recipe.in_float32():
+                    return found.filled(recipe)
         return self._fallback.recipe_for(task, blank) if self._fallback else None
 
     def knows(self, kind: type[Op]) -> bool:

@@ -8,8 +8,9 @@ from typing import IO, Any, NoReturn
 
 import numpy as np
 
+from ..ir.dtype import FLOAT32, TYPES_BY_CODE
 from ..ir.errors import FormatError
-from ..ir.spec import CPU, FLOAT32, TYPE_CODES, TYPES_BY_CODE, Shape, Spec
+from ..ir.spec import CPU, Shape, Spec
 from ..runtime.array import Array
 from ..runtime.engine import engine
 from ..runtime.sparse.array import SparseArray
@@ -19,7 +20,6 @@ _FILE_MAGIC = 0x112
 _V1, _V2, _V3 = 0xF993FAC8, 0xF993FAC9, 0xF993FACA
 _STORAGE_TYPES = {code: name for name, code in STORAGE_CODES.items()}
 _CPU_CODE = 1
-_BFLOAT16 = 12
 MAX_RANK = 32
 _MAX_ELEMENTS = 1 << 56  # not counting axes of size 0
 _MAX_EMPTY_ROWS = 1 << 26  # of a csr array whose row starts are left out of the file
@@ -45,9 +45,9 @@ def _write_array(file: IO[bytes], array: Array, np_shape: bool) -> None:
         file.write(_shape_bytes(values.spec.shape))
     else:  # only version 3 has 0-d arrays
         file.write(struct.pack("<Ii", _V3 if np_shape or not shape else _V2, STORAGE_CODES[DENSE]))
-    file.write(_shape_bytes(shape) + struct.pack("<iii", _CPU_CODE, 0, TYPE_CODES[dtype]))
+    file.write(_shape_bytes(shape) + struct.pack("<iii", _CPU_CODE, 0, dtype.code))
     for each in indices:
-        file.write(struct.pack("<i", TYPE_CODES[INDEX]) + _shape_bytes(each.shape))
+        file.write(struct.pack("<i", INDEX.code) + _shape_bytes(each.shape))
     engine.wait_to_read(values.storage)
     for each in (values.view(), *indices):
         file.write(_bytes_of(each))
@@ -114,9 +114,6 @@ class _Reader:
         return self.values(code, shape)
 
     def values(self, code: int, shape: Shape) -> Array:
-        if code == _BFLOAT16:  # the upper half of a float32
-            halves = np.frombuffer(self.take(2 * math.prod(shape)), "<u2").reshape(shape)
-            return Array.copy_of((halves.astype(np.uint32) << 16).view(FLOAT32), FLOAT32, CPU)
         if code not in TYPES_BY_CODE:
             self.fail(f"has the unknown type code {code}")
         spec = Spec(shape, TYPES_BY_CODE[code])

@@ -6,7 +6,7 @@ from typing import IO, Any
 import numpy as np
 
 from ..ir.errors import ArgumentError, FormatError
-from ..ir.spec import CPU, FLOAT32
+from ..ir.spec import CPU
 from ..runtime.array import Array
 from .files import interop_package
 
@@ -18,7 +18,7 @@ _TYPES = {
     "F64": ("<f8", "float64"),
     "F32": ("<f4", "float32"),
     "F16": ("<f2", "float16"),
-    "BF16": ("<u2", "float32"),
+    "BF16": ("bfloat16", "bfloat16"),
     "I64": ("<i8", "int64"),
     "I32": ("<i4", "int32"),
     "I16": ("<i2", "int32"),
@@ -62,6 +62,4 @@ def _array(entry: Mapping[str, Any], which: str) -> Array:
         values = np.frombuffer(entry["data"], stored).reshape(entry["shape"])
     except ValueError:
         raise FormatError(f"{which} has the impossible shape {entry['shape']!r:.80}.") from None
-    if entry["dtype"] == "BF16":  # the upper half of a float32
-        values = np.asarray(values.astype(np.uint32) << 16).view(FLOAT32)
-    return Array.copy_of(values, np.dtype(dtype), CPU)
+    return Array.copy_of(values, dtype, CPU)

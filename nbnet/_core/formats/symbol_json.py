@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from ..ir.dtype import TYPES_BY_CODE
 from ..ir.errors import ArgumentError, FormatError, UnsupportedError
 from ..ir.graph import Graph, Node, Value, ancestors
 from ..ir.op import OPERATORS, Op, lookup, make
-from ..ir.spec import TYPES_BY_CODE, PartialSpec
+from ..ir.spec import PartialSpec
 from ..library.creation import Shaped
 from ..primitives.control_flow import ControlFlow
 from ..primitives.subgraph import Subgraph

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..ir.dtype import FLOAT32, DType
 from ..ir.errors import FormatError
-from ..ir.spec import FLOAT32
 from .files import path_of
 from .text import Line, after_heading, has_decimal_comma, is_number, lines, with_decimal_point
 
@@ -17,7 +17,7 @@ _SEPARATORS = (",", ";", "\t", "|", None)
 _LONG_NUMBER = re.compile(r"(?<![\d.])\d{8}|[eE]\+?\d{3}")  # which may be rounded, or overflow
 
 
-def read_csv(path: Any, width: int, dtype: np.dtype | None) -> np.ndarray:
+def read_csv(path: Any, width: int, dtype: DType | None) -> np.ndarray:
     """A matrix with a row of `width` numbers for each line. `dtype` is as for `Line.stored`."""
     found = after_heading(lines(path, one_column=width == 1))
     if (first := next(found, None)) is None:
@@ -62,7 +62,7 @@ def _separator(line: Line, width: int) -> str | None:
     return max(present, key=merit)
 
 
-def _row(line: Line, cells: list[str], dtype: np.dtype | None) -> np.ndarray:
+def _row(line: Line, cells: list[str], dtype: DType | None) -> np.ndarray:
     values = [line.stored(cell, f"value {column}", dtype) for column, cell in enumerate(cells, 1)]
     return np.array(values, dtype or FLOAT32)
 
@@ -74,7 +74,7 @@ class SparseRows(NamedTuple):
     indptr: np.ndarray
 
 
-def read_libsvm(path: Any, width: int, dtype: np.dtype | None) -> SparseRows:
+def read_libsvm(path: Any, width: int, dtype: DType | None) -> SparseRows:
     """Lines of `label index:value index:value ...`, with indices from 0."""
     labels, values, indices, indptr = [], list[float](), list[int](), [0]
     label_with_comma: Any = None

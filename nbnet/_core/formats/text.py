@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from ..ir.dtype import FLOAT32, DType
 from ..ir.errors import FormatError
-from ..ir.spec import FLOAT32
 from .files import path_of, reading
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
@@ -53,7 +53,7 @@ class Line(NamedTuple):
         except ValueError:
             self.fail(f"{what} is {f'{cell!r:.40}, not a number' if cell else 'empty'}")
 
-    def stored(self, cell: str, what: str, dtype: np.dtype | None) -> Any:
+    def stored(self, cell: str, what: str, dtype: DType | None) -> Any:
         """The number, if `dtype` holds it. None means float32, but without rounding integers."""
         kind = FLOAT32 if dtype is None else dtype
         value = (self.number if kind.kind == "f" else self.integer)(cell, what)

@@ -10,9 +10,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from .dtype import DType, as_dtype
 from .scalars import Given
 from .size import Size
-from .spec import as_dtype
 
 # A number that keeps its kind, so that large integers lose no digits.
 Scalar = int | float
@@ -38,7 +38,7 @@ def to_text(value: Any) -> str:
     """The string that stands for `value` in JSON."""
     if isinstance(value, np.generic):
         value = value.item()
-    return value.name if isinstance(value, np.dtype) else str(value)
+    return value.name if isinstance(value, DType | np.dtype) else str(value)
 
 
 def _literal(value: Any) -> Any:
@@ -94,7 +94,7 @@ _SIMPLE: dict[Any, tuple[Parser, str]] = {
     Scalar: (_scalar, "a number"),
     bool: (_flag, "True or False"),
     str: (_text, "a string"),
-    np.dtype: (as_dtype, "an array type such as 'float32'"),
+    DType: (as_dtype, "an array type such as 'float32'"),
 }
 
 

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NoReturn, overload
 
-import numpy as np
-
 from .conflict import Conflict, Side
 from .dim import Dim, Extent, Origin, Undecided, product
+from .dtype import DType, as_dtype
 from .graph import Graph, Node, Value
 from .promotion import Promotion, Types
 from .spec import PartialSpec, Shape, format_shape
@@ -19,7 +18,7 @@ class Unknowns:
 
     def __init__(self) -> None:
         self.dims: tuple[Dim, ...] | None = None
-        self.dtype: np.dtype | None = None
+        self.dtype: DType | None = None
         self.type_origin: Node | None = None
 
     def spec(self) -> PartialSpec:
@@ -68,7 +67,7 @@ class Operand:
         return product(self.shape)
 
     @property
-    def dtype(self) -> np.dtype:
+    def dtype(self) -> DType:
         if self.unknowns.dtype is None:
             raise Undecided
         return self.unknowns.dtype
@@ -262,7 +261,7 @@ class Equations:
             self.set_type(out, result)
 
     def set_type(self, operand: Operand, dtype: Any) -> None:
-        dtype = np.dtype(dtype)
+        dtype = as_dtype(dtype)
         if operand.unknowns.dtype is None:
             operand.unknowns.dtype, operand.unknowns.type_origin = dtype, self.node
         elif operand.dtype != dtype:

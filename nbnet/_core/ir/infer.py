@@ -3,15 +3,14 @@
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
 
-import numpy as np
-
 from .cache import BoundedCache
 from .dim import Dim, Origin, Undecided
+from .dtype import FLOAT32, DType, as_dtype
 from .equations import ConflictFound, Equations, Unknowns
 from .errors import ArgumentError, DTypeError, MXNetError, ShapeError
 from .graph import Graph, Node, Value
 from .op import Op
-from .spec import FLOAT32, PartialSpec, Spec, format_shape
+from .spec import PartialSpec, Spec, format_shape
 from .wording import in_users_terms
 
 Given = Mapping[Node, PartialSpec | Spec]
@@ -20,7 +19,7 @@ _outputs: BoundedCache[tuple, tuple[Spec, ...]] = BoundedCache(4096)
 
 
 def infer(
-    graph: Graph, given: Given, default_type: np.dtype | None = None
+    graph: Graph, given: Given, default_type: DType | None = None
 ) -> dict[Value, PartialSpec]:
     """All that follows from `given` and from what the variables declare.
 
@@ -155,7 +154,7 @@ def _start(variable: Node, given: PartialSpec | Spec | None) -> Unknowns:
             Dim() if size is None else Dim(size, Origin(variable, axis))
             for axis, size in enumerate(shape)
         )
-    unknowns.dtype = variable.declared.dtype if dtype is None else dtype
+    unknowns.dtype = variable.declared.dtype if dtype is None else as_dtype(dtype)
     unknowns.type_origin = variable
     return unknowns
 
@@ -181,7 +180,7 @@ class _Solver:
             self.open = [s for s in self.open if s not in closed]
             before, forwards = now, not forwards
 
-    def settle_types(self, default: np.dtype) -> None:
+    def settle_types(self, default: DType) -> None:
         for node in self.graph.inputs:
             if self.known[Value(node)].dtype is None:
                 self.known[Value(node)].dtype = default

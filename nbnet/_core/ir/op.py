@@ -55,6 +55,7 @@ class Op:
     scalar_names: ClassVar[tuple[str, ...]] = ()
     has_kernel: ClassVar[bool] = False  # graphs keep it whole, for a backend's own kernel
     on_host: ClassVar[bool] = False  # for a GPU too, `numpy` is quicker than the definition
+    only_moves: ClassVar[bool] = False  # `numpy` takes half types as they are, and not as float32
     draws: ClassVar[bool] = False  # its definition draws a seed, so it always runs unfolded
     mode_dependent: ClassVar[bool] = False  # the rules read `self.training`
     dynamic_shape: ClassVar[bool] = False  # the output shape depends on values

@@ -9,15 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .spec import FLOAT32
+from .dtype import BOOL, FLOAT32, FLOAT64, INT32, INT64, DType, as_dtype
 
-BOOL, INT32, INT64, FLOAT64 = map(np.dtype, ("bool", "int32", "int64", "float64"))
-Types = Sequence[np.dtype]
+Types = Sequence[DType]
 
 
 class Promotion(NamedTuple):
-    work: np.dtype
-    result: np.dtype
+    work: DType
+    result: DType
     may_overflow: bool = False  # `work` is int64, and a trial in float64 must show that it will do
 
 
@@ -27,17 +26,19 @@ def promotion_for(op: Any, types: Types) -> Promotion | None:
     return None if all(each.kind == "f" for each in typed) else op.promotion(typed)
 
 
-def common_type(first: np.dtype, second: np.dtype) -> np.dtype:
+def common_type(first: DType, second: DType) -> DType:
     """As NumPy promotes, except that an integer does not widen the float that it meets."""
     if (first.kind == "f") != (second.kind == "f"):
         return first if first.kind == "f" else second
+    if first.is_half and second.is_half:
+        return first if first is second else FLOAT32
     both = np.promote_types(first, second)
-    return INT32 if both == np.int16 else both
+    return INT32 if both == np.int16 else as_dtype(both)
 
 
-def summed_in(dtype: np.dtype) -> np.dtype:
+def summed_in(dtype: DType) -> DType:
     """The type for sums and statistics of floats: a half type becomes float32."""
-    return FLOAT32 if dtype.kind == "f" and dtype.itemsize < 4 else dtype
+    return FLOAT32 if dtype.is_half else dtype
 
 
 def choosing(types: Types) -> Promotion:
@@ -49,7 +50,9 @@ def choosing(types: Types) -> Promotion:
 def fractional(types: Types) -> Promotion:
     """For results that may have a fraction. They are rounded once, and the inputs never."""
     result = next((each for each in types if each.kind == "f"), FLOAT32)
-    return Promotion(np.result_type(result, *types), result)
+    others = [each for each in types if each is not result]
+    work = np.result_type(summed_in(result), *others) if others else result
+    return Promotion(as_dtype(work), result)
 
 
 def arithmetic(types: Types) -> Promotion:
@@ -73,10 +76,10 @@ def multiplying(types: Types) -> Promotion:
     return arithmetic([summing(types).result])
 
 
-def position_type(preferred: np.dtype, size: int | None) -> np.dtype:
+def position_type(preferred: DType, size: int | None) -> DType:
     """`preferred` if it can number `size` items exactly, and otherwise int64."""
     if preferred.kind == "f":
-        most = 2 ** (np.finfo(preferred).nmant + 1)
+        most = 2 ** (preferred.limits.nmant + 1)
     else:
-        most = 1 if preferred == BOOL else np.iinfo(preferred).max
+        most = 1 if preferred == BOOL else preferred.limits.max
     return preferred if size is None or size - 1 <= most else INT64

@@ -4,40 +4,27 @@ import math
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from .dtype import BYTE, TYPES, DType, as_dtype
 from .errors import ArgumentError
 
 Shape = tuple[int, ...]
 PartialShape = tuple[int | None, ...]
 
-FLOAT32 = np.dtype("float32")
-BYTE = np.dtype("uint8")
 
-# The numbers that MXNet's files use for each type.
-_TYPE_NAMES = ("float32", "float64", "float16", "uint8", "int32", "int8", "int64", "bool")
-TYPE_CODES: dict[np.dtype, int] = {np.dtype(name): code for code, name in enumerate(_TYPE_NAMES)}
-TYPES_BY_CODE = {code: dtype for dtype, code in TYPE_CODES.items()}
+class _Spec(NamedTuple):
+    shape: Shape
+    dtype: DType
 
 
-def as_dtype(value: Any) -> np.dtype:
-    """The supported type that `value` names."""
-    if isinstance(value, str) and value.startswith("<class '"):  # as a type was put into JSON
-        value = value.removeprefix("<class '").removesuffix("'>").removeprefix("numpy.")
-    try:
-        dtype = np.dtype(value)
-    except (TypeError, SyntaxError):
-        dtype = None
-    if value is None or dtype is None or dtype not in TYPE_CODES:
-        raise ArgumentError(f"{value!r} is not an array type; use one of {', '.join(_TYPE_NAMES)}")
-    return dtype
-
-
-class Spec(NamedTuple):
+class Spec(_Spec):
     """The shape and type of an array. 0-d and empty shapes are ordinary."""
 
-    shape: Shape
-    dtype: np.dtype
+    __slots__ = ()
+
+    def __new__(cls, shape: Shape, dtype: Any) -> "Spec":
+        if type(dtype) is not DType:
+            dtype = TYPES.get(dtype) or as_dtype(dtype)
+        return tuple.__new__(cls, (shape, dtype))
 
     @property
     def size(self) -> int:
@@ -56,7 +43,7 @@ class PartialSpec(NamedTuple):
     """A Spec in which the rank, any size or the type may be unknown (`None`)."""
 
     shape: PartialShape | None = None
-    dtype: np.dtype | None = None
+    dtype: DType | None = None
 
     @property
     def shape_known(self) -> bool:

@@ -17,6 +17,8 @@ from .slicing import Bounds, Slice
 
 
 class _Assigning(Op):
+    only_moves = True
+
     @property
     def bounds(self: Any) -> dict[str, Bounds]:
         return {"begin": self.begin, "end": self.end, "step": self.step}

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..ir.dim import Dim
+from ..ir.dtype import FLOAT64
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register, underived
-from ..ir.promotion import FLOAT64
 from ..primitives.draws import draw
 from ..primitives.scalar import primitives as p
 from ..primitives.terms import Builder, Term

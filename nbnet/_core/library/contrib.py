@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from ..ir.dim import Dim, Extent
+from ..ir.dtype import FLOAT64
 from ..ir.equations import Equations, Operand
 from ..ir.errors import Misfit
 from ..ir.op import Op, no_gradient, register
-from ..ir.promotion import FLOAT64
 from ..ir.spec import Shape
 from ..primitives.checks import indices
 from ..primitives.floats import OnFloats

@@ -7,10 +7,10 @@ import numpy as np
 
 from ..ir.attributes import Scalar
 from ..ir.dim import Dim, Extent
+from ..ir.dtype import FLOAT32, FLOAT64, INT64, DType
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, no_gradient, register
-from ..ir.promotion import FLOAT64, INT64
-from ..ir.spec import FLOAT32, PartialShape, Shape, Spec
+from ..ir.spec import PartialShape, Shape, Spec
 from ..primitives.scalar import primitives as p
 from ..primitives.terms import Builder, Term
 
@@ -19,9 +19,9 @@ class Source(Op):
     """An operator without inputs. A subclass has the attribute `dtype`."""
 
     hints: ClassVar[tuple[str, ...]] = ("ctx",)  # the caller's choice, not the operator's
-    default_type: ClassVar[np.dtype] = FLOAT32
+    default_type: ClassVar[DType] = FLOAT32
 
-    def output_type(self) -> np.dtype:
+    def output_type(self) -> DType:
         return getattr(self, "dtype") or self.default_type  # noqa: B009
 
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
@@ -62,7 +62,7 @@ class Zeros(Shaped):
     """Zeros. In a Symbol, a size of 0 is left for inference to find."""
 
     shape: Shape = ()
-    dtype: np.dtype = FLOAT32
+    dtype: DType = FLOAT32
 
     def content(self) -> Scalar:
         return 0
@@ -115,7 +115,7 @@ class Arange(Source):
     step: Scalar = 1
     repeat: int = 1
     infer_range: bool = False
-    dtype: np.dtype = FLOAT32
+    dtype: DType = FLOAT32
 
     def check(self) -> None:
         self.require(self.step != 0, "step cannot be 0")
@@ -149,7 +149,7 @@ class Linspace(Source):
     stop: float
     num: int
     endpoint: bool = True
-    dtype: np.dtype = FLOAT32
+    dtype: DType = FLOAT32
 
     def check(self) -> None:
         self.require(self.num >= 0, "num cannot be negative")
@@ -172,7 +172,7 @@ class Eye(Source):
     N: int
     M: int = 0
     k: int = 0
-    dtype: np.dtype = FLOAT32
+    dtype: DType = FLOAT32
 
     def check(self) -> None:
         self.require(min(self.N, self.M) >= 0, "N and M cannot be negative")

@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..ir.dtype import FLOAT64, INT64
 from ..ir.equations import Equations, Operand
 from ..ir.errors import ArgumentError
 from ..ir.op import make, register
-from ..ir.promotion import FLOAT64, INT64
 from ..ir.spec import Spec
 from ..primitives.chain_rule import pullback
 from ..primitives.floats import OnFloats

@@ -5,14 +5,13 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Generic, ParamSpec, TypeVar
 
-import numpy as np
-
 from ..ir.dim import Undecided
+from ..ir.dtype import FLOAT32, DType
 from ..ir.equations import Equations, Operand
 from ..ir.errors import Misfit
 from ..ir.graph import Graph
 from ..ir.op import Op, register
-from ..ir.spec import FLOAT32, Spec
+from ..ir.spec import Spec
 from ..primitives.definition import definition_of
 from ..primitives.outputs import plain_outputs
 from ..primitives.terms import Builder, Term
@@ -115,7 +114,7 @@ class Defined(Op):
         for out, value in zip(s.outs, graph.outputs, strict=True):
             s.set_type(out, value.spec.dtype)
 
-    def _for_any_shape(self, types: Sequence[np.dtype]) -> Graph:
+    def _for_any_shape(self, types: Sequence[DType]) -> Graph:
         """Types never depend on shapes, so any shape that the operator accepts will tell them."""
         for ndim in range(5):
             with contextlib.suppress(Misfit):

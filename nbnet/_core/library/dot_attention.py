@@ -6,10 +6,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..ir.dtype import BOOL, INT64
 from ..ir.equations import Equations, Operand
 from ..ir.errors import ArgumentError, IndexRangeError
 from ..ir.op import Op, register, underived
-from ..ir.promotion import BOOL, INT64, summed_in
+from ..ir.promotion import summed_in
 from ..ir.spec import Spec
 from ..primitives.chain_rule import pullback
 from ..primitives.matmul import PRODUCT_SPEEDUP

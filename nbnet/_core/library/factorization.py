@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from ..ir.dim import Dim, Extent
+from ..ir.dtype import FLOAT64
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
-from ..ir.promotion import FLOAT64
 from ..primitives import factorizations
 from ..primitives.factorizations import inverse
 from ..primitives.floats import OnFloats

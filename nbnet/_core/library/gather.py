@@ -9,10 +9,11 @@ import numpy as np
 
 from ..ir.attributes import Scalar
 from ..ir.dim import Dim, Extent
+from ..ir.dtype import FLOAT32, INT64, DType
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, no_gradient, register
-from ..ir.promotion import INT64, choosing
-from ..ir.spec import FLOAT32, Shape, Spec
+from ..ir.promotion import choosing
+from ..ir.spec import Shape, Spec
 from ..primitives.exact import as_type, cast_scalar
 from ..primitives.gather import checked, require_items
 from ..primitives.indices import checked_indices, coordinates, positions
@@ -159,7 +160,7 @@ class OneHot(Op):
     depth: int
     on_value: Scalar = 1
     off_value: Scalar = 0
-    dtype: np.dtype = FLOAT32
+    dtype: DType = FLOAT32
     grad = no_gradient
 
     def check(self) -> None:

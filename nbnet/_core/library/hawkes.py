@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from ..ir.dtype import FLOAT64
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
-from ..ir.promotion import FLOAT64
 from ..primitives.checks import indices
 from ..primitives.floats import OnFloats
 from ..primitives.scalar.primitives import log, where

@@ -5,10 +5,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..ir.dim import Dim, Extent
+from ..ir.dtype import FLOAT32, DType, as_dtype
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.promotion import fractional
-from ..ir.spec import FLOAT32, Shape, Spec
+from ..ir.spec import Shape, Spec
 from ..primitives.scalar import primitives as p
 from ..primitives.terms import Builder, Term
 from .resampling import LANCZOS, LINEAR, METHODS, NEAREST, resize, saturated, taps_of
@@ -21,10 +22,10 @@ def require_image(s: Equations, data: Operand, axes: str = "height, width, chann
 
 
 def as_fractions(x: Term) -> Term:
-    return x.astype(np.promote_types(x.dtype, FLOAT32))
+    return x.astype(as_dtype(np.promote_types(x.dtype, FLOAT32)))
 
 
-def as_pixels(x: Term, dtype: np.dtype) -> Term:
+def as_pixels(x: Term, dtype: DType) -> Term:
     """In a type of pixel, held within its range instead of wrapping around."""
     if dtype.kind in "iu":
         limits = np.iinfo(dtype)

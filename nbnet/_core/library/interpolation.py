@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable
 
-from ..ir.promotion import FLOAT64, INT64
+from ..ir.dtype import FLOAT64, INT64
 from ..primitives.scalar import primitives as p
 from ..primitives.scalar.formula import Expr
 from ..primitives.terms import Builder, Term

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..ir.dim import Dim
+from ..ir.dtype import DType
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Shape, Spec
@@ -33,9 +34,10 @@ class Embedding(Op):
     With `sparse_grad`, a weight whose `grad` is row_sparse gets just the rows that were read.
     """
 
+    only_moves = True
     input_dim: int
     output_dim: int
-    dtype: np.dtype | None = None
+    dtype: DType | None = None
     sparse_grad: bool = False
 
     def check(self) -> None:
@@ -99,6 +101,7 @@ class Pick(Op):
     to `clip` or `wrap` it. `raise` is for class labels, of which none may be negative.
     """
 
+    only_moves = True
     axis: int = -1
     keepdims: bool = False
     mode: Mode = None

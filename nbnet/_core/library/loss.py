@@ -7,10 +7,11 @@ import math
 from typing import Any, Literal
 
 from ..ir.dim import Dim, Extent, product
+from ..ir.dtype import FLOAT64
 from ..ir.equations import Equations, Operand
 from ..ir.errors import ShapeError
 from ..ir.op import Op, register
-from ..ir.promotion import FLOAT64, position_type
+from ..ir.promotion import position_type
 from ..ir.spec import Shape, Spec
 from ..primitives.checks import labels
 from ..primitives.floats import OnFloats

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..ir.dim import Dim
+from ..ir.dtype import FLOAT32
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
-from ..ir.spec import FLOAT32, Shape, Spec
+from ..ir.spec import Shape, Spec
 from ..primitives.terms import Builder, Term
 
 NORMALIZING_PASSES = 3  # over the data, as a measure of the work
@@ -115,7 +116,7 @@ class BatchNorm(Op):
         data, *per_channel = inputs
         s.same_type(data, s.out)
         s.floating(data)
-        if data.dtype == np.float16:  # too coarse for statistics
+        if data.dtype.is_half:  # too coarse for statistics
             s.set_type(s.outs[1], FLOAT32)
             s.same_type(*s.outs[1:], *per_channel)
         else:

@@ -6,10 +6,11 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from ..ir.dim import Extent
+from ..ir.dtype import FLOAT32, DType
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, no_gradient, register
 from ..ir.promotion import position_type
-from ..ir.spec import FLOAT32, Spec
+from ..ir.spec import Spec
 from ..primitives.terms import Builder, Term
 
 
@@ -24,7 +25,7 @@ def _positions_like(s: Equations, data: Operand, axis: int | None) -> None:
     s.set_type(s.out, position_type(data.dtype, _count(s, data, axis)))
 
 
-def _index_type(s: Equations, data: Operand, axis: int | None, asked: np.dtype | None) -> np.dtype:
+def _index_type(s: Equations, data: Operand, axis: int | None, asked: DType | None) -> DType:
     count = _count(s, data, axis)
     dtype = position_type(asked or FLOAT32, count)
     if asked is not None and asked != dtype:
@@ -139,7 +140,7 @@ class ArgSort(_AlongLines):
     """
 
     is_ascend: bool = True
-    dtype: np.dtype | None = None
+    dtype: DType | None = None
     grad = no_gradient
 
     def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
@@ -164,7 +165,7 @@ class TopK(_AlongLines):
     k: int = 1
     ret_typ: Literal["indices", "value", "both", "mask"] = "indices"
     is_ascend: bool = False
-    dtype: np.dtype | None = None
+    dtype: DType | None = None
 
     def _results(self) -> tuple[str, ...]:
         kinds = {"value": ("value", "order"), "both": ("value", "indices", "order")}

@@ -70,7 +70,7 @@ class Pool(NamedTuple):
         x = data.transpose(*first_shape(axes, last)).widened()
         ones = F.full(Spec((1, 1, *x.shape[2:]), x.dtype), 1)
         if self.kind == "max":
-            limits: Any = np.finfo(data.dtype) if x.dtype.kind == "f" else np.iinfo(x.dtype)
+            limits = (data if x.dtype.kind == "f" else x).dtype.limits
             met = self.windows(F, x, -math.inf if x.dtype.kind == "f" else int(limits.min))
             y = F._take_along(met, F._argmax(met, axis=-1), axis=-1)
             if x.dtype.kind == "f":

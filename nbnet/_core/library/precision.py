@@ -3,8 +3,10 @@
 import numpy as np
 
 from ..ir.dim import Dim
+from ..ir.dtype import DType
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, no_gradient, register
+from ..ir.promotion import choosing
 from ..ir.spec import Shape
 from ..primitives.outputs import MAX_OUTPUTS, numbered_outputs
 from ..primitives.plumbing import Cast
@@ -39,7 +41,11 @@ class AmpMulticast(Op):
         return [s.same(x, out) for x, out in zip(data, s.outs, strict=True)]
 
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
-        choose = min if self.cast_narrow else max
+        def choose(types: list[DType]) -> DType:
+            if self.cast_narrow:
+                return min(types, key=lambda each: each.itemsize)
+            return choosing(types).result
+
         floats = [x.dtype for x in inputs if x.dtype.kind == "f"]
         for x, out in zip(inputs, s.outs, strict=True):
             s.set_type(out, choose(floats) if x.dtype.kind == "f" else x.dtype)

@@ -7,10 +7,11 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from ..ir.dim import Dim, Extent
+from ..ir.dtype import FLOAT32, DType
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.promotion import Promotion, Types, fractional, multiplying, summing
-from ..ir.spec import FLOAT32, Shape, Spec
+from ..ir.spec import Shape, Spec
 from ..primitives.reduce import accumulator
 from ..primitives.scalar import primitives as p
 from ..primitives.terms import Builder, Term
@@ -148,7 +149,7 @@ class Norm(Op):
 
     ord: Literal[1, 2] = 2
     axis: Shape | None = None
-    out_dtype: np.dtype | None = None
+    out_dtype: DType | None = None
     keepdims: bool = False
 
     def _sum(self) -> Sum:
@@ -218,7 +219,7 @@ class CumSum(Op):
     """Running totals along `axis`, or along the flattened array without one."""
 
     axis: int | None = None
-    dtype: np.dtype | None = None
+    dtype: DType | None = None
 
     def infer(self, s: Equations, a: Operand) -> tuple[Dim, ...]:
         if self.axis is None:

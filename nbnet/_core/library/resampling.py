@@ -5,6 +5,7 @@ Pillow's filters widen when they shrink, and so give other values.
 
 import functools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def resize(images: np.ndarray, width: int, height: int, method: int) -> np.ndarr
     return saturated(result if images.dtype.kind == "f" else np.floor(result + 0.5), images.dtype)
 
 
-def saturated(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+def saturated(values: np.ndarray, dtype: Any) -> np.ndarray:
     """`values` in a type of pixel, held within its range instead of wrapping around."""
     if dtype.kind in "iu":
         values = values.clip(np.iinfo(dtype).min, np.iinfo(dtype).max)

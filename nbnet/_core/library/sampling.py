@@ -9,11 +9,12 @@ import numpy as np
 
 from ..ir.attributes import Scalar
 from ..ir.dim import Dim, Extent
+from ..ir.dtype import FLOAT32, INT32, INT64, DType
 from ..ir.equations import Equations, Operand
 from ..ir.errors import ArgumentError
 from ..ir.op import Op, no_gradient, register
-from ..ir.promotion import INT64, position_type
-from ..ir.spec import FLOAT32, Shape, Spec
+from ..ir.promotion import position_type
+from ..ir.spec import Shape, Spec
 from ..primitives.checks import checked
 from ..primitives.draws import LAWS, draw
 from ..primitives.terms import Builder, Term
@@ -73,7 +74,7 @@ class _Like(_Distribution):
 
 class _FromArrays(_Distribution):
     shape: Shape = ()
-    dtype: np.dtype | None = None
+    dtype: DType | None = None
 
     @classmethod
     def input_parameters(cls) -> list[inspect.Parameter]:
@@ -100,7 +101,7 @@ class _FromArrays(_Distribution):
 
 
 # In MXNet's order of positional arguments, after the distribution's own.
-_SOURCE_ATTRIBUTES = {"shape": Shape | None, "ctx": object, "dtype": np.dtype | None}
+_SOURCE_ATTRIBUTES = {"shape": Shape | None, "ctx": object, "dtype": DType | None}
 
 
 def _distribution(
@@ -156,8 +157,8 @@ class RandomIntegers(Shaped, Random):
     high: int
     shape: Shape | None = None
     ctx: object = None
-    dtype: np.dtype | None = None
-    default_type = np.dtype("int32")
+    dtype: DType | None = None
+    default_type = INT32
 
     def check(self) -> None:
         super().check()
@@ -180,7 +181,7 @@ class Multinomial(Random):
 
     shape: Shape = ()
     get_prob: bool = False
-    dtype: np.dtype = np.dtype("int32")
+    dtype: DType = INT32
     grad = None  # type: ignore[assignment]
 
     def check(self) -> None:

@@ -17,6 +17,8 @@ Bounds = tuple[int | None, ...]
 class Slicing(Op):
     """`data[key]`, for a key of slices that depends on the inputs' shapes alone."""
 
+    only_moves = True
+
     def slices(self, *shapes: Shape) -> Sequence[slice]:
         raise NotImplementedError
 

@@ -7,9 +7,9 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from ..ir.dim import Dim
+from ..ir.dtype import INT64, DType
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
-from ..ir.promotion import INT64
 from ..ir.spec import Spec
 from ..primitives.floats import OnFloats
 from ..primitives.indices import checked_lengths
@@ -42,7 +42,7 @@ class Softmax(Op):
 
     axis: int = -1
     temperature: float | None = None
-    dtype: np.dtype | None = None
+    dtype: DType | None = None
     use_length: bool = False
     log: ClassVar[bool] = False
     sign: ClassVar[int] = 1

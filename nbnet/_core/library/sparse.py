@@ -8,10 +8,11 @@ from typing import Any, Literal
 import numpy as np
 
 from ..ir.dim import Dim, Extent
+from ..ir.dtype import FLOAT32, INT64
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, make, no_gradient, register
-from ..ir.promotion import INT64, summing
-from ..ir.spec import FLOAT32, Shape, Spec
+from ..ir.promotion import summing
+from ..ir.spec import Shape, Spec
 from ..primitives.checks import indices
 from ..primitives.plumbing import Copy, View
 from ..primitives.pointwise import define

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ..ir.dtype import INT64
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
-from ..ir.promotion import INT64
 from ..primitives.pointwise import elementwise
 from ..primitives.scalar import primitives as p
 from ..primitives.scalar.formula import Expr

@@ -2,8 +2,7 @@
 
 import math
 
-import numpy as np
-
+from ..ir.dtype import DType
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
 from ..primitives.pointwise import Pointwise, define, elementwise
@@ -136,7 +135,7 @@ class ZerosLike(Pointwise):
     `nd` makes them on `ctx`, if that is given. A graph has one context, that of its executor.
     """
 
-    dtype: np.dtype | None = None
+    dtype: DType | None = None
     hints = ("ctx",)
     promotion = None  # type: ignore[assignment]
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from ..ir.attributes import declare
 from ..ir.dim import Dim
+from ..ir.dtype import FLOAT32
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register, underived
-from ..ir.spec import FLOAT32
 from ..primitives.pointwise import Body, Pointwise, define
 from ..primitives.scalar.formula import Expr, Number
 from ..primitives.scalar.primitives import clip, sign, sqrt, where
@@ -27,7 +27,7 @@ def update(
     """Make an operator of a body that returns the new weight, and then each of `states`.
 
     A `lazy` one passes over the rows that a row_sparse gradient leaves out, unless it is given
-    `lazy_update=False`. One that keeps the gradient's `squares` refuses float16.
+    `lazy_update=False`. One that keeps the gradient's `squares` refuses half types.
     """
 
     def add(body: Body) -> Body:
@@ -48,8 +48,8 @@ def _wider_than_half(op: Op, s: Equations, *inputs: Operand) -> None:
 
 
 def refuse_half_squares(s: Equations, state: Operand) -> None:
-    if state.dtype == np.float16:
-        rule = "keeps squares of the gradient, which vanish or overflow in float16"
+    if state.dtype.is_half:
+        rule = f"keeps squares of the gradient, which {state.dtype} is too coarse for"
         s.fail_type(f"{rule}. Update a float32 copy, as the classes of `optimizer` do", state)
 
 

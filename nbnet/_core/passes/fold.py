@@ -3,10 +3,10 @@
 Normalizing, adding a residual and an activation are then one pass over the image.
 """
 
+from ..ir.dtype import FLOAT32
 from ..ir.graph import Graph, Node, Value
 from ..ir.infer import with_outputs
 from ..ir.op import make
-from ..ir.spec import FLOAT32
 from ..library.normalization import BatchNorm, BatchStatistics, rescale
 from ..primitives.pointwise import Pointwise
 from ..primitives.scalar.formula import trace_body

@@ -6,10 +6,12 @@ Kernels put channels across a vector's lanes, and would otherwise convert on the
 import math
 from typing import Any
 
+from ..ir.dtype import FLOAT32
 from ..ir.graph import Graph, Node, Value, stand_in
 from ..ir.infer import with_outputs
 from ..ir.op import Op, make
-from ..ir.spec import FLOAT32, Spec
+from ..ir.promotion import summed_in
+from ..ir.spec import Spec
 from ..primitives.plumbing import Copy
 from ..primitives.pointwise import Pointwise
 from ..primitives.window import is_channels_last
@@ -50,7 +52,10 @@ def channels_last(graph: Graph) -> Graph:
 
 
 def _starts_a_run(node: Node) -> bool:
-    return node.op_name in ("Convolution", "Deconvolution") and node.specs[0].dtype == FLOAT32
+    return (
+        node.op_name in ("Convolution", "Deconvolution")
+        and summed_in(node.specs[0].dtype) is FLOAT32
+    )
 
 
 def _for_channels_last(node: Node) -> tuple[Op, int] | None:

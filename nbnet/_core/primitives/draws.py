@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..ir.attributes import Scalar
+from ..ir.dtype import FLOAT32, DType
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, no_gradient, register
-from ..ir.spec import FLOAT32, Shape, Spec
+from ..ir.spec import Shape, Spec
 from .terms import Builder, Term
 
 Generator = Any  # numpy.random's, which is slow to import
@@ -25,7 +26,7 @@ class Draw(Op):
 
     law: str
     shape: Shape
-    dtype: np.dtype
+    dtype: DType
     num_args: int
     bounds: tuple[int, ...] = ()
     count: int = 0
@@ -62,49 +63,49 @@ def _law(function: Law) -> Law:
     return function
 
 
-def _precision(dtype: np.dtype) -> np.dtype:
+def _precision(dtype: DType) -> DType:
     return dtype if dtype == np.float64 else FLOAT32
 
 
 @_law
-def uniform(rng: Generator, shape: Shape, dtype: np.dtype, low: Any, high: Any) -> np.ndarray:
+def uniform(rng: Generator, shape: Shape, dtype: DType, low: Any, high: Any) -> np.ndarray:
     """Samples spread evenly from `low` up to `high`."""
     return low + (high - low) * rng.random(shape, _precision(dtype))
 
 
 @_law
-def normal(rng: Generator, shape: Shape, dtype: np.dtype, loc: Any, scale: Any) -> np.ndarray:
+def normal(rng: Generator, shape: Shape, dtype: DType, loc: Any, scale: Any) -> np.ndarray:
     """Gaussian samples with the given mean and standard deviation."""
     return loc + scale * rng.standard_normal(shape, _precision(dtype))
 
 
 @_law
-def gamma(rng: Generator, shape: Shape, dtype: np.dtype, alpha: Any, beta: Any) -> np.ndarray:
+def gamma(rng: Generator, shape: Shape, dtype: DType, alpha: Any, beta: Any) -> np.ndarray:
     """Gamma samples of shape parameter `alpha` and scale `beta`: the mean is `alpha * beta`."""
     return rng.gamma(alpha, beta, shape)
 
 
 @_law
-def exponential(rng: Generator, shape: Shape, dtype: np.dtype, lam: Any) -> np.ndarray:
+def exponential(rng: Generator, shape: Shape, dtype: DType, lam: Any) -> np.ndarray:
     """Exponential samples at the rate `lam`: the mean is `1 / lam`."""
     return rng.standard_exponential(shape, _precision(dtype)) / lam
 
 
 @_law
-def poisson(rng: Generator, shape: Shape, dtype: np.dtype, lam: Any) -> np.ndarray:
+def poisson(rng: Generator, shape: Shape, dtype: DType, lam: Any) -> np.ndarray:
     """Poisson counts with mean `lam`, as floats."""
     return rng.poisson(lam, shape)
 
 
 @_law
-def negative_binomial(rng: Generator, shape: Shape, dtype: np.dtype, k: Any, p: Any) -> np.ndarray:
+def negative_binomial(rng: Generator, shape: Shape, dtype: DType, k: Any, p: Any) -> np.ndarray:
     """The number of failures before `k` successes, each trial succeeding with probability `p`."""
     return rng.poisson(rng.gamma(k, (1 - p) / p, shape))
 
 
 @_law
 def generalized_negative_binomial(
-    rng: Generator, shape: Shape, dtype: np.dtype, mu: Any, alpha: Any
+    rng: Generator, shape: Shape, dtype: DType, mu: Any, alpha: Any
 ) -> np.ndarray:
     """Counts with mean `mu` and variance `mu + alpha * mu**2`, as floats."""
     spread = np.where(alpha > 0, alpha, 1)
@@ -112,17 +113,17 @@ def generalized_negative_binomial(
 
 
 @_law
-def integers(rng: Generator, shape: Shape, dtype: np.dtype, low: int, high: int) -> np.ndarray:
+def integers(rng: Generator, shape: Shape, dtype: DType, low: int, high: int) -> np.ndarray:
     return rng.integers(low, high, shape)
 
 
 @_law
-def permutation(rng: Generator, shape: Shape, dtype: np.dtype) -> np.ndarray:
+def permutation(rng: Generator, shape: Shape, dtype: DType) -> np.ndarray:
     return rng.permutation(shape[0])
 
 
 @_law
-def choice(rng: Generator, shape: Shape, dtype: np.dtype, weights: np.ndarray) -> np.ndarray:
+def choice(rng: Generator, shape: Shape, dtype: DType, weights: np.ndarray) -> np.ndarray:
     """A row of positions for each row of weights."""
     spots, chosen = rng.random(shape), np.empty(shape, np.int64)
     for index, edges in enumerate(weights.cumsum(1, out=weights)):

@@ -24,6 +24,7 @@ class Take(Op):
     to `clip` or `wrap` it. Under `raise`, a negative index is an error too.
     """
 
+    only_moves = True
     axis: int = 0
     mode: Mode = None
     any_type = ("indices",)
@@ -47,6 +48,7 @@ class Take(Op):
 class TakeBackward(Take):
     """Zeros of `shape`, with each slice of `a` added where `take` would have found it."""
 
+    only_moves = False
     shape: Shape
 
     def infer(self, s: Equations, a: Operand, indices: Operand) -> Shape:

@@ -13,6 +13,7 @@ from .terms import Builder, Term
 
 
 class Join(Op):
+    only_moves = True
     num_args: int
     promotion = staticmethod(choosing)
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..ir.dim import Dim
+from ..ir.dtype import FLOAT32, FLOAT64
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.promotion import Promotion, Types, arithmetic, summing
@@ -18,15 +19,13 @@ PRODUCT_SPEEDUP = 16
 
 
 def matmul(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    if a.dtype.char == "e":  # float16, for which NumPy has no fast routine
-        return a.astype(np.float32) @ b.astype(np.float32)
     # `dot` has less overhead, but takes one element for a factor, and at 0 would drop a NaN.
     return a.dot(b) if a.ndim == b.ndim == 2 and a.size != 1 != b.size else a @ b
 
 
 def are_plain_matrices(specs: Sequence[Spec]) -> bool:
     """Whether `matmul` would come to NumPy's `dot` for these."""
-    return all(x.dtype.char in "fd" and len(x.shape) == 2 and x.size > 1 for x in specs)
+    return all(x.dtype in (FLOAT32, FLOAT64) and len(x.shape) == 2 and x.size > 1 for x in specs)
 
 
 class Product(Op):

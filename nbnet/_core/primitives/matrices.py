@@ -1,8 +1,8 @@
 """The matrices in the last two axes of an array: their sizes, and their triangles."""
 
 from ..ir.dim import Dim
+from ..ir.dtype import FLOAT32
 from ..ir.equations import Equations, Operand
-from ..ir.spec import FLOAT32
 from .scalar import primitives as p
 from .terms import Term
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..ir.dim import Dim, Extent
+from ..ir.dtype import INT64
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, no_gradient, register
-from ..ir.promotion import INT64
 
 
 def sorted_order(data: np.ndarray, axis: int, ascending: bool) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..ir.attributes import Scalar
 from ..ir.dim import Dim, product
+from ..ir.dtype import DType
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, no_gradient, register
 from ..ir.spec import Shape, format_shape
@@ -18,6 +19,8 @@ from .terms import Builder, Term
 
 class View(Op):
     """An operator that only changes the shape. A subclass writes `infer`."""
+
+    only_moves = True
 
     def is_view(self) -> bool:
         return True
@@ -74,7 +77,7 @@ class Accumulate(Op):
 class Cast(Op):
     """`data` converted to `dtype`. Floats truncate towards zero when they become integers."""
 
-    dtype: np.dtype
+    dtype: DType
 
     def infer(self, s: Equations, data: Operand) -> tuple[Dim, ...]:
         return s.same(data, s.out)
@@ -105,7 +108,7 @@ class Fill(Op):
     """`value` in every element of `shape`."""
 
     shape: Shape
-    dtype: np.dtype
+    dtype: DType
     value: Scalar
     scalar_names = ("value",)
 
@@ -125,7 +128,7 @@ class Constant(Op):
 
     content: bytes
     shape: Shape
-    dtype: np.dtype
+    dtype: DType
 
     def to_strings(self) -> dict[str, str]:
         return {"shape": format_shape(self.shape), "dtype": self.dtype.name}

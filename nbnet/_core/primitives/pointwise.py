@@ -8,9 +8,10 @@ import numpy as np
 
 from ..ir.attributes import Scalar
 from ..ir.dim import Dim
+from ..ir.dtype import BOOL, FLOAT32, FLOAT64, INT64, as_dtype
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
-from ..ir.promotion import BOOL, FLOAT64, INT64, Promotion, Types, arithmetic, choosing, fractional
+from ..ir.promotion import Promotion, Types, arithmetic, choosing, fractional
 from ..ir.scalars import kind_of
 from ..ir.spec import Spec
 from .outputs import plain_outputs
@@ -43,7 +44,7 @@ class Pointwise(Op):
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
-        self._traced: dict[str, Any] = {}  # shared with the copies that differ in their scalars
+        self._traced: dict[Any, Any] = {}  # shared with the copies that differ in their scalars
 
     @property
     def formula(self) -> Formula:
@@ -83,9 +84,9 @@ class Pointwise(Op):
         return self.formula.is_condition() or (self.keeps_masks and all(masks))
 
     def numpy(self, *inputs: np.ndarray) -> Any:
-        key = inputs[0].dtype.char
+        key = inputs[0].dtype
         if key not in self._traced:
-            self._traced[key] = numpy_function(self.formula, inputs[0].dtype), self.mutated_inputs()
+            self._traced[key] = numpy_function(self.formula, as_dtype(key)), self.mutated_inputs()
         evaluate, mutated = self._traced[key]
         results = evaluate(inputs, self.scalars)
         if not mutated:
@@ -99,7 +100,7 @@ class Pointwise(Op):
     def exact_numpy(self, inputs: Sequence[Spec], output: Spec) -> Callable[..., Any] | None:
         (shape, dtype), formula = output, self.formula
         computes = formula.steps[formula.results[0]][0] not in LEAVES
-        keeps_type = dtype.char in "fd" and all(spec.dtype == dtype for spec in inputs)
+        keeps_type = dtype in (FLOAT32, FLOAT64) and all(spec.dtype == dtype for spec in inputs)
         read = np.broadcast_shapes(*(inputs[index].shape for index in formula.uses("input")))
         if len(formula.results) == 1 and computes and keeps_type and read == shape != ():
             return numpy_function(formula, dtype)

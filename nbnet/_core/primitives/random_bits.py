@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from ..ir.dtype import FLOAT32, INT64
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, no_gradient, register
-from ..ir.promotion import INT64
-from ..ir.spec import FLOAT32, Shape
+from ..ir.spec import Shape
 
 # The constants of the SplitMix64 generator (Steele, Lea and Flood, 2014).
 INCREMENT, FIRST_MULTIPLIER, SECOND_MULTIPLIER = (

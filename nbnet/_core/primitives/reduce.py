@@ -5,10 +5,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..ir.dtype import FLOAT32
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.promotion import Promotion, Types, choosing, multiplying, summing
-from ..ir.spec import FLOAT32, Shape, Spec
+from ..ir.spec import Shape, Spec
 from .plumbing import check_broadcast
 from .scalar import primitives as p
 from .terms import Builder, Term

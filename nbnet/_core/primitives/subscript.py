@@ -54,6 +54,7 @@ class _Subscript(Op):
 class GetItem(_Subscript):
     """`data[selection]`, with at least `ndmin` axes."""
 
+    only_moves = True
     ndmin: int = 0
 
     def input_names(self) -> tuple[str, ...]:
@@ -76,6 +77,7 @@ class GetItem(_Subscript):
 class GetItemBackward(GetItem):
     """Zeros of `shape`, with `data` added at `selection`."""
 
+    only_moves = False
     shape: Shape
 
     def infer(self, s: Equations, data: Operand, *indices: Operand) -> Shape:
@@ -97,6 +99,8 @@ class GetItemBackward(GetItem):
 @register("_setitem")
 class SetItem(_Subscript):
     """`data[selection] = value`, in place."""
+
+    only_moves = True
 
     def input_names(self) -> tuple[str, ...]:
         return ("data", "value", *self._indices())

@@ -8,11 +8,12 @@ from typing import Any, Union
 
 import numpy as np
 
+from ..ir.dtype import INT64, DType
 from ..ir.errors import Misfit, MXNetError
 from ..ir.graph import Graph, Node, Value
 from ..ir.infer import infer_outputs
 from ..ir.op import Op, lookup, make
-from ..ir.promotion import INT64, promotion_for, summed_in
+from ..ir.promotion import promotion_for, summed_in
 from ..ir.spec import Shape, Spec
 from .scalar.formula import Formula, trace_body
 
@@ -54,10 +55,10 @@ class Term:
             return self.reshape(shape)
         return self.F._reduce(self, how="sum", shape=shape)
 
-    def astype(self, dtype: np.dtype) -> "Term":
+    def astype(self, dtype: DType) -> "Term":
         return self if dtype == self.dtype else self.F.Cast(self, dtype=dtype)
 
-    def exactly_as(self, dtype: np.dtype, who: str) -> "Term":
+    def exactly_as(self, dtype: DType, who: str) -> "Term":
         """As `astype`, but an error that speaks of `who` if that would change an integer."""
         if np.can_cast(self.dtype, dtype) or self.dtype.kind == dtype.kind == "f":
             return self.astype(dtype)

@@ -12,6 +12,8 @@ from .terms import Builder, Term
 
 
 class Permutation(Op):
+    only_moves = True
+
     def order(self, ndim: int) -> Shape:
         """For each axis of the output, which axis of the input it is."""
         raise NotImplementedError

@@ -110,7 +110,6 @@ def first_shape(shape: Sequence[Extent], channels_last: bool) -> tuple:
 
 def to_first(data: np.ndarray, channels_last: bool) -> np.ndarray:
     """`data` with the channels second, and in a type that NumPy is quick with."""
-    data = data.astype(np.float32) if data.dtype == np.float16 else data
     return np.moveaxis(data, -1, 1) if channels_last else data
 
 

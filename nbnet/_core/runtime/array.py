@@ -39,7 +39,7 @@ class Array:
         return Array(new_storage(spec.nbytes, device), 0, spec)
 
     @staticmethod
-    def copy_of(values: np.ndarray, dtype: np.dtype, device: Device) -> "Array":
+    def copy_of(values: np.ndarray, dtype: Any, device: Device) -> "Array":
         array = Array.empty(Spec(values.shape, dtype), device)
         array.assign(values)
         return array
@@ -74,7 +74,7 @@ class Array:
                 view.flags.writeable = False
                 return view
             shape, dtype = self.spec
-            view = self._view = np.ndarray(shape, dtype, self.storage.memory(), self.offset)
+            view = self._view = np.ndarray(shape, dtype.dtype, self.storage.memory(), self.offset)
         return view
 
     def assign(self, values: np.ndarray) -> None:

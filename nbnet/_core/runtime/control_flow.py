@@ -6,12 +6,13 @@ So their gradients, of any order, are the tape's own.
 from collections.abc import Sequence
 from typing import Any
 
+from ..ir.dtype import FLOAT32
 from ..ir.errors import ShapeError
 from ..ir.graph import Value
 from ..ir.infer import infer
 from ..ir.op import make
 from ..ir.site import Site
-from ..ir.spec import FLOAT32, Device, Spec, format_shape
+from ..ir.spec import Device, Spec, format_shape
 from ..primitives.control_flow import Cond, ControlFlow, Foreach, WhileLoop
 from .array import Handle
 from .engine import engine

@@ -12,6 +12,7 @@ from ..backends.numpy.direct import direct
 from ..backends.numpy.kernels import Deliver, Idle, evaluate, quietly
 from ..backends.staging import Transfer, memory_of
 from ..ir.cache import BoundedCache
+from ..ir.dtype import DType
 from ..ir.graph import next_serial
 from ..ir.infer import graph_of_call, infer, infer_outputs, single_node_graph
 from ..ir.op import Op, make
@@ -45,7 +46,7 @@ class OperatorPlan(Plan):
         self.direct: Any = None if is_worth_compiling([task]) else direct(task)
         self.makes_mask = op.gives_mask([False] * len(task.inputs))
         self.keeps_masks = op.gives_mask([True] * len(task.inputs))
-        self._kernels: dict[tuple[bool, np.dtype | None], Kernel] = {}
+        self._kernels: dict[tuple[bool, DType | None], Kernel] = {}
         self._derivatives: BoundedCache[tuple, Derivative] = BoundedCache(32)
 
     @staticmethod
@@ -121,7 +122,7 @@ class OperatorPlan(Plan):
             arrays[:] = [_copy_of(x, site) if x.storage in overwritten else x for x in arrays]
         return results
 
-    def _converts_to(self, dtype: np.dtype) -> bool:
+    def _converts_to(self, dtype: DType) -> bool:
         """Whether a destination may be of another type, as in `counts /= 2`. It must hold all."""
         task = self.task
         if dtype is task.outputs[0].dtype or not task.op.promotion:

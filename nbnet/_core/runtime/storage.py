@@ -9,8 +9,9 @@ import numpy as np
 
 from ..backends.gpus import gpu_for
 from ..backends.kernel import ALIGNMENT
+from ..ir.dtype import BYTE
 from ..ir.errors import OutOfMemoryError
-from ..ir.spec import BYTE, Device
+from ..ir.spec import Device
 
 if TYPE_CHECKING:
     from .job import Failure, Job, MissedUpdate

@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-import numpy as np
-
 from ... import symbol as sym
-from ..._core import FLOAT32, ArgumentError, PartialSpec, Site, suggestion, thread
+from ..._core import FLOAT32, ArgumentError, PartialSpec, Site, as_dtype, suggestion, thread
 from ..._core.graphs import Graph, Node, Value, infer
 from ...symbol import Symbol
 from ..parameter import Parameter, ParameterDict
@@ -97,12 +95,12 @@ class SymbolBlock(HybridBlock):
         super().hybridize(True, *args, **kwargs)
 
     def cast(self, dtype: Any) -> None:
-        """Convert the parameters. Under float16, those of BatchNorm stay float32."""
+        """Convert the parameters. Under a half type, those of BatchNorm stay float32."""
         self._clear_cached_op()
         nodes = [n for n in self._outputs._graph().nodes if "BatchNorm" in n.op_name]
         statistics = {value.node.name for node in nodes for value in node.inputs[1:]}
         for name, parameter in self.params.items():
-            stays = name in statistics and np.dtype(dtype) == np.float16
+            stays = name in statistics and as_dtype(dtype).is_half
             parameter.cast("float32" if stays else dtype)
 
     def reset_ctx(self, ctx: Contexts) -> None:

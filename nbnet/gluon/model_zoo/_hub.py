@@ -95,7 +95,6 @@ class Checkpoint:
 
     def _open(self, path: Path) -> Any:
         safetensors = hub_package("safetensors")
-        importlib.import_module("ml_dtypes")  # which tells NumPy of bfloat16
         try:
             return safetensors.safe_open(path, "np")
         except safetensors.SafetensorError as error:

@@ -5,8 +5,7 @@ Each learns `gamma` if `scale` is set, and `beta` if `center` is.
 
 from typing import Any
 
-import numpy as np
-
+from ..._core import as_dtype
 from ..block import HybridBlock
 from ._layer import call, count, parameter
 
@@ -72,8 +71,8 @@ class BatchNorm(_Normalization):
         )
 
     def cast(self, dtype: Any) -> None:
-        """Convert the parameters, except to float16, which is too coarse for statistics."""
-        super().cast("float32" if np.dtype(dtype) == np.float16 else dtype)
+        """Convert the parameters, except to a half type, which is too coarse for statistics."""
+        super().cast("float32" if as_dtype(dtype).is_half else dtype)
 
     def hybrid_forward(
         self, F: Any, x: Any, gamma: Any, beta: Any, running_mean: Any, running_var: Any

@@ -129,7 +129,7 @@ class MultiHeadAttention(HybridBlock):
         A call with `cache=` changes these arrays. It adds its positions after the earlier ones,
         and attends to all of them.
         """
-        weight = self.key.weight
+        weight = next(iter(self.key.collect_params().values()))
         ctx, shape = (
             ctx or weight.list_ctx()[0],
             (batch_size, self._kv_heads, capacity, self._width),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ... import ndarray as nd
-from ..._core import ArgumentError, FormatError, ShapeError
+from ..._core import BFLOAT16, FLOAT32, ArgumentError, FormatError, ShapeError, as_dtype
 from ...initializer import _without_role
 from ...ndarray import NDArray
 from ._errors import ParameterMismatchError
@@ -99,7 +99,10 @@ def check_fit(
     except ShapeError as error:
         advice = "To resize a layer, load the model as it was saved, and then replace it."
         raise ShapeError(f"{error}\n{advice}") from None
-    if not cast_dtype and parameter.dtype is not None and np.dtype(parameter.dtype) != array.dtype:
+    if cast_dtype or parameter.dtype is None:
+        return
+    wanted, saved = as_dtype(parameter.dtype), as_dtype(array.dtype)
+    if wanted is not saved and (saved, wanted) != (BFLOAT16, FLOAT32):  # which only adds zeros
         raise ParameterMismatchError(
             f"{title} is {np.dtype(parameter.dtype)}, but {origin} has "
             f"{np.dtype(array.dtype)}. Pass cast_dtype=True to convert the saved values, and "

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ...ir.dtype import FLOAT32
 from ...library.reduce import Reduction
 from ...primitives.plumbing import Fill
 from ...primitives.pointwise import Pointwise
@@ -10,7 +11,7 @@ from ..layouts import Ref
 from ..recipe import NoKernel, Recipe, implements
 
 
-@implements(Pointwise, accumulates=True)
+@implements(Pointwise, accumulates=True, halves=True)
 def pointwise(recipe: Recipe, op: Pointwise, *refs: Ref) -> None:
     updated = [recipe.inputs[index] for index in op.mutated_inputs()]
     if updated and recipe.accumulate:
@@ -22,24 +23,27 @@ def pointwise(recipe: Recipe, op: Pointwise, *refs: Ref) -> None:
 @implements("_copy", accumulates=True, any_type=True)
 def copy(recipe: Recipe, op: Any, data: Ref, *others: Ref) -> None:
     words, odd = divmod(data.size * data.dtype.itemsize, 4)
-    if data.dtype != "float32" and (recipe.accumulate or odd):
+    if data.dtype in recipe.half_types:
+        source, target = data.reshape(data.size), recipe.outputs[0].reshape(data.size)
+    elif data.dtype is FLOAT32 or not (recipe.accumulate or odd):
+        # Moving a vector changes no bits, so any type can travel as float32.
+        source, target = (Ref(*x[:2], (words,)) for x in (data, recipe.outputs[0]))
+    else:
         raise NoKernel
-    # Moving a vector changes no bits, so any type can travel as float32.
-    source, target = data.reshape(words), recipe.outputs[0].reshape(words)
     recipe.map(lambda x: x, [source], [target], (), recipe.accumulate)
 
 
-@implements("_broadcast", "Cast", accumulates=True)
+@implements("_broadcast", "Cast", "amp_cast", accumulates=True, halves=True)
 def broadcast(recipe: Recipe, op: Any, data: Ref, *others: Ref) -> None:
     recipe.map(lambda x: x, [data], recipe.outputs, (), recipe.accumulate)
 
 
-@implements("_accumulate")
+@implements("_accumulate", halves=True)
 def accumulate(recipe: Recipe, op: Any, total: Ref, share: Ref, out: Ref) -> None:
     recipe.map(lambda a, b: a + b, [total, share], [out])
 
 
-@implements("_fill", accumulates=True)
+@implements("_fill", accumulates=True, halves=True)
 def fill(recipe: Recipe, op: Fill, out: Ref) -> None:
     recipe.fill(out, recipe.scalars[0], recipe.accumulate)
 

@@ -1,5 +1,6 @@
 """Compiled kernels for the CPU: serial Numba tasks, launched on one pool of threads."""
 
+from ...ir.dtype import BFLOAT16, FLOAT16
 from ..interrupts import interrupts_held
 from ..kernel import Kernel, Part, Place, Task
 from ..link import link
@@ -14,6 +15,7 @@ with interrupts_held():
         gemm,
         lookup,
         loops,
+        narrow,
         pooling,
         rearrange,
         softmax,
@@ -23,6 +25,7 @@ with interrupts_held():
 
 
 class _CpuRecipe(Recipe):
+    half_types = (FLOAT16, BFLOAT16)
     map = loops.map_elements
     reduce = loops.reduce_elements
     copy = rearrange.copy

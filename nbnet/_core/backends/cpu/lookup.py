@@ -95,7 +95,10 @@ def _indices(index: Ref, *values: Ref) -> tuple[Ref, int]:
 @implements("Embedding", any_type=True)
 def embedding(recipe: Recipe, op: Embedding, data: Ref, weight: Ref, out: Ref) -> None:
     recipe.check(data, op.positions)
-    arguments = (*_indices(data, weight), weight, *weight.shape, out)
+    words, odd = divmod(weight.shape[1] * weight.dtype.itemsize, 4)
+    if odd:
+        raise NoKernel
+    arguments = (*_indices(data), weight, weight.shape[0], words, out)  # any type moves as float32
     recipe.launch(_gather_rows, data.size, out.size, *arguments)
 
 

@@ -1,7 +1,7 @@
 """Printing a Formula as the vector loop of a map or a reduction, and compiling it."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ...primitives.scalar.formula import LEAVES, Formula
@@ -22,6 +22,7 @@ from math import inf, nan
 from numba import float32
 from {__package__}.native.machine import LANES
 from {__package__}.native.raw import float_from_bits, floats, ints
+from {__package__}.native.stored import *
 from {__package__}.native.vector import *
 globals().update({{name + "_": function for name, function in FUNCTIONS.items()}})
 STRIPE = {STRIPE}
@@ -128,15 +129,19 @@ _COMBINERS = {
 
 
 @functools.lru_cache(4096)
-def map_task(formula: Formula, arity: int, steps: tuple[int, ...], scalars: int) -> int:
-    def stores(lanes: str) -> list[str]:
-        results = enumerate(formula.results, arity)
-        return [
-            f"deliver(array{n}, offset{n} + lane, {lanes}, v{step}, add)" for n, step in results
-        ]
+def map_task(formula: Formula, types: tuple[str, ...], steps: tuple[int, ...], scalars: int) -> int:
+    """`types` are those in which the inputs and the results are stored."""
 
-    lines = {"stores": stores("count"), "whole_stores": stores("LANES")}
-    return _generate(_MAP, formula, len(steps), steps, scalars, **lines)
+    def stores(lanes: str) -> Iterator[str]:
+        for n, step in enumerate(formula.results, len(types) - len(formula.results)):
+            place = f"array{n}, offset{n} + lane, {lanes}"
+            if (kind := types[n]) == "float32":
+                yield f"deliver({place}, v{step}, add)"
+            else:
+                yield f"store_{kind}({place}, load_{kind}({place}) + v{step} if add else v{step})"
+
+    lines = {"stores": [*stores("count")], "whole_stores": [*stores("LANES")]}
+    return _generate(_MAP, formula, types, steps, scalars, **lines)
 
 
 @functools.lru_cache(4096)
@@ -167,19 +172,21 @@ def reduction_task(
             f"run{n} = " + how.pair.format(f"run{n}", form.format(v)) for n, v in results
         ]
     template = _REDUCE_ROWS if by_rows else _REDUCE_COLUMNS
-    return _generate(template, formula, arity + len(results), steps, scalars, **lines)
+    return _generate(
+        template, formula, ["float32"] * (arity + len(results)), steps, scalars, **lines
+    )
 
 
 def _generate(
     template: str,
     formula: Formula,
-    arrays: int,
+    types: Sequence[str],
     steps: Sequence[int],
     scalars: int,
     **lines: list[str],
 ) -> int:
     """Compile `template`. The first arrays move from row to row, and by `steps` along a row."""
-    setup = []
+    setup, arrays = [], len(types)
     for n in range(arrays):
         names = f"array{n}, stride{n}_0, stride{n}_1, stride{n}_2"
         words = ", ".join(f"p[{7 + 4 * n + k}]" for k in range(3))
@@ -192,11 +199,18 @@ def _generate(
     ]
     lines["body"], lines["whole_body"] = [], []
     for i, (kind, *arguments) in enumerate(formula.steps):
-        if kind == "input" and not steps[n := arguments[0]]:
-            lines["row"].append(f"v{i} = fill(array{n}[offset{n}])")
+        if kind != "input":
+            for body in lines["body"], lines["whole_body"]:
+                body.append(f"v{i} = {_print(kind, arguments)}")
+            continue
+        n = arguments[0]
+        read = ("load" if types[n] == "float32" else f"load_{types[n]}") + f"(array{n}, offset{n}"
+        if steps[n]:
+            lines["body"].append(f"v{i} = {read} + lane, count)")
+            lines["whole_body"].append(f"v{i} = {read} + lane, LANES)")
         else:
-            lines["body"].append(f"v{i} = {_print(kind, arguments, 'count')}")
-            lines["whole_body"].append(f"v{i} = {_print(kind, arguments, 'LANES')}")
+            one = f"array{n}[offset{n}]" if types[n] == "float32" else f"first_of({read}, 1))"
+            lines["row"].append(f"v{i} = fill({one})")
     return compiler.address(_HEADER + filled("    {setup}\n" + template, setup=setup, **lines), 3)
 
 
@@ -204,9 +218,7 @@ def can_print(formula: Formula) -> bool:
     return all(kind in LEAVES or kind in _INFIX or kind in _CALLS for kind, *_ in formula.steps)
 
 
-def _print(kind: str, arguments: Sequence[Any], lanes: str) -> str:
-    if kind == "input":
-        return f"load(array{arguments[0]}, offset{arguments[0]} + lane, {lanes})"
+def _print(kind: str, arguments: Sequence[Any]) -> str:
     if kind in ("scalar", "const"):
         return f"scalar{arguments[0]}" if kind == "scalar" else f"fill({arguments[0]})"
     if kind in _INFIX:

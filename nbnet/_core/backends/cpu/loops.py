@@ -36,7 +36,7 @@ def map_elements(
     if len(outer) > 3:
         raise NoKernel
     outer = [(1, [0] * len(refs))] * (3 - len(outer)) + outer
-    task = map_task(formula, len(inputs), tuple(steps), len(scalars))
+    task = map_task(formula, tuple(ref.dtype.name for ref in refs), tuple(steps), len(scalars))
     pieces = -(-length // _BLOCK)
     header = (outer[1][0], outer[2][0], length, pieces, _BLOCK, accumulate)
     items = math.prod(size for size, _ in outer) * pieces

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import recipe
-from ..kernel import Kernel, Memory, Part, Place, Task
+from ..kernel import SCRATCH, Kernel, Memory, Part, Place, Task
 from ..layouts import Axis, Ref
 from ..recipe import ScalarRef
 from .native.machine import THREADS
@@ -44,6 +44,8 @@ class Recipe(recipe.Recipe):
 
     def check(self, given: Ref, function: Callable[[np.ndarray], Any]) -> None:
         """Call `function` on the values of an input, before any launch."""
+        if given.operand == SCRATCH:
+            raise recipe.NoKernel
         self.checks.append(Part(Check(function), (Place(given.operand),)))
 
     def launch(self, task: Any, items: int, work: int, *arguments: Any) -> None:

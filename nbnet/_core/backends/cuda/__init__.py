@@ -1,5 +1,6 @@
 """Kernels for NVIDIA GPUs: written in Numba CUDA, with CuPy for memory, launches and cuBLAS."""
 
+from ...ir.dtype import BFLOAT16
 from ...ir.spec import Device
 from ..interrupts import interrupts_held
 from ..kernel import Kernel, Task
@@ -35,6 +36,8 @@ class CudaRecipe(Recipe):
 
 def kernel_for(task: Task, device: Device) -> Kernel | None:
     """The kernel for `task`, if there is one. Nothing is compiled until it runs."""
+    if BFLOAT16 in [spec.dtype for spec in task.inputs + task.outputs]:
+        return None
     if (recipe := implements.recipe_for(task, CudaRecipe)) is None:
         return None
     kernel = CudaKernel(recipe.launches, task.scalar_count, device)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...ir.spec import FLOAT32
+from ...ir.dtype import FLOAT32
 from ...primitives.scalar import primitives as p
 from ..gpus import BAD_INDEX, BAD_LABEL, BAD_PARAMETER, BAD_VALUE
 from ..layouts import Ref

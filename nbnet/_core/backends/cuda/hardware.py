@@ -10,6 +10,7 @@ import numpy as np
 from cupy.cuda import driver, runtime
 from cupy_backends.cuda.libs import cublas
 
+from ...ir.dtype import FLOAT32, FLOAT64, DType
 from ..gpus import Gpu, Survey
 from .language import THREADS
 from .ptx import cached_ptx, least_capability
@@ -17,8 +18,8 @@ from .recipe import Parameter
 
 # For each type: CUDA's code for it, that of its sums, and 0 and 1 as those are.
 _PRODUCTS = {
-    np.dtype("float32"): (runtime.CUDA_R_32F, cublas.CUBLAS_COMPUTE_32F, np.arange(2, dtype="f4")),
-    np.dtype("float64"): (runtime.CUDA_R_64F, cublas.CUBLAS_COMPUTE_64F, np.arange(2, dtype="f8")),
+    FLOAT32: (runtime.CUDA_R_32F, cublas.CUBLAS_COMPUTE_32F, np.arange(2, dtype="f4")),
+    FLOAT64: (runtime.CUDA_R_64F, cublas.CUBLAS_COMPUTE_64F, np.arange(2, dtype="f8")),
 }
 
 
@@ -102,7 +103,7 @@ class RealGpu(Gpu):
         grid, block = (blocks,), (THREADS,)
         return lambda values: kernel(grid, block, tuple(values), stream=stream)
 
-    def gemm(self, dtype: np.dtype, values: list[Any]) -> None:
+    def gemm(self, dtype: DType, values: list[Any]) -> None:
         batch, m, n, k, add, a_turned, *rest = map(int, values)
         stored, summed, factors = _PRODUCTS[dtype]
         a, b, c = ((rest[at], stored, rest[at + 1], rest[at + 2]) for at in (0, 4, 7))

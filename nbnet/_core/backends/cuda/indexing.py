@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...ir.spec import FLOAT32
+from ...ir.dtype import FLOAT32
 from ...primitives.indices import Mode
 from ...primitives.scalar.primitives import where
 from ...primitives.terms import ARRAY

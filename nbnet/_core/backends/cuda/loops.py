@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...ir.dtype import DType
 from ...primitives.scalar.formula import Formula
 from ..layouts import Ref, Strided, broadcast, collapse
 from ..recipe import Body, as_formula
@@ -90,13 +91,13 @@ def _walk(table: str, index: str, arrays: int) -> list[str]:
     ]
 
 
-def _store(n: int, place: str, value: str, given: np.dtype, dtype: np.dtype) -> str:
+def _store(n: int, place: str, value: str, given: DType, dtype: DType) -> str:
     target = f"array{n}[{place}]"
     total = f"(T({target}) + T({value}) if add else T({value}))"
     return f"{target} = {converted(total, given, dtype)}"
 
 
-def _type_of(refs: Sequence[Ref]) -> np.dtype:
+def _type_of(refs: Sequence[Ref]) -> DType:
     return working_type(refs[0].dtype)
 
 
@@ -107,7 +108,7 @@ def map_strided(
     outputs: Sequence[Strided],
     scalars: Sequence[Any] = (),
     accumulate: bool = False,
-    dtype: np.dtype | None = None,
+    dtype: DType | None = None,
 ) -> None:
     """All have one shape. It computes in `dtype`, or else as the first array's type asks."""
     arrays = [*inputs, *outputs]
@@ -142,7 +143,7 @@ def map_elements(
     outputs: Sequence[Ref],
     scalars: Sequence[Any] = (),
     accumulate: bool = False,
-    dtype: np.dtype | None = None,
+    dtype: DType | None = None,
 ) -> None:
     formula, shape = as_formula(body, len(inputs), len(scalars)), outputs[0].shape
     sides = ([broadcast(ref, shape) for ref in refs] for refs in (inputs, outputs))
@@ -205,7 +206,7 @@ def _power_of_two(least: int) -> int:
 
 
 def _reduction(
-    formula: Formula, how: str, dtype: np.dtype, arity: int, scalars: int, outputs: Sequence[Ref]
+    formula: Formula, how: str, dtype: DType, arity: int, scalars: int, outputs: Sequence[Ref]
 ) -> str:
     limits = np.iinfo(dtype) if dtype.kind != "f" else None
     start, pair = _COMBINERS[how]

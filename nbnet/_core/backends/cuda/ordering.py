@@ -2,8 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-
+from ...ir.dtype import INT32, DType
 from ...library.normalization import around
 from ..layouts import Ref, Strided, whole
 from .language import cuda, helper
@@ -14,9 +13,9 @@ from .recipe import INT64, Recipe, implements
 RUN = 32  # how many items one thread looks through
 
 
-def _key_type(dtype: np.dtype) -> np.dtype:
+def _key_type(dtype: DType) -> DType:
     """One that holds every value, and that kernels compare directly."""
-    return np.dtype("int32") if dtype.itemsize == 1 else working_type(dtype)
+    return INT32 if dtype.itemsize == 1 else working_type(dtype)
 
 
 @helper

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from ...ir.dtype import BOOL, INT32, DType
+from ...ir.promotion import summed_in
 from ...primitives.scalar.formula import LEAVES, Formula
 from ..recipe import NoKernel
 from ..templates import filled
@@ -75,12 +77,12 @@ def trigamma(x):
 """
 
 
-def working_type(dtype: np.dtype) -> np.dtype:
+def working_type(dtype: DType) -> DType:
     """The type in which arrays of `dtype` are computed with."""
-    return np.dtype({"float16": "float32", "bool": "int32"}.get(dtype.name, dtype))
+    return INT32 if dtype is BOOL else summed_in(dtype)
 
 
-def can_print(formula: Formula, dtype: np.dtype) -> bool:
+def can_print(formula: Formula, dtype: DType) -> bool:
     known = _FLOATS if dtype.kind == "f" else _INTEGERS
     for kind, *arguments in formula.steps:
         if kind == "const" and dtype.kind != "f" and not float(arguments[0]).is_integer():
@@ -90,7 +92,7 @@ def can_print(formula: Formula, dtype: np.dtype) -> bool:
     return True
 
 
-def lines_of(formula: Formula, dtype: np.dtype) -> list[str]:
+def lines_of(formula: Formula, dtype: DType) -> list[str]:
     """They set `v0`, `v1`... from `array0[offset0]`... and `scalar0`..., in the type `T`."""
     if not can_print(formula, dtype):
         raise NoKernel
@@ -111,7 +113,7 @@ def lines_of(formula: Formula, dtype: np.dtype) -> list[str]:
     return lines
 
 
-def converted(value: str, given: np.dtype, dtype: np.dtype) -> str:
+def converted(value: str, given: DType, dtype: DType) -> str:
     """`value`, of the type `given`, as an element of an array of `dtype`."""
     if dtype.kind == "b":
         return f"{value} != T(0)"
@@ -121,7 +123,7 @@ def converted(value: str, given: np.dtype, dtype: np.dtype) -> str:
 
 
 @functools.cache
-def function_from(source: str, dtype: np.dtype) -> Callable[..., None]:
+def function_from(source: str, dtype: DType) -> Callable[..., None]:
     """The function `kernel` that `source` defines."""
     scope: dict[str, Any] = {"T": dtype.type, "__name__": "nbnet_cuda"}
     scope |= {name: getattr(math, name) for name in ("inf", "nan", "pi")}

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ...ir.dtype import DType
 from ...primitives.random_bits import FIRST_MULTIPLIER, INCREMENT, RANDOM_BITS, SECOND_MULTIPLIER
 from ..layouts import Ref
 from .language import F, cuda, helper
@@ -67,7 +68,7 @@ def drop(recipe: Any, p: float, data: Ref, seed: Ref, out: Ref, skip: int = 0) -
 
 
 @functools.cache
-def _drawing(dtype: np.dtype) -> Callable[..., None]:
+def _drawing(dtype: DType) -> Callable[..., None]:
     real, fraction = dtype.type, _single if dtype == F else _double
 
     def _draw(count: int, seed: int, is_normal: int, out: Any) -> None:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...ir.spec import FLOAT32, Device
+from ...ir.dtype import FLOAT32, FLOAT64, INT64, DType
+from ...ir.spec import Device
 from ...primitives.exact import cast_scalar
 from .. import recipe
 from ..gpus import gpu_for
@@ -16,14 +17,13 @@ from ..layouts import Axis, Ref
 from ..recipe import ScalarRef, joined_launches
 from .language import MOST_BLOCKS, THREADS
 
-INT64, FLOAT64 = np.dtype("int64"), np.dtype("float64")
 FAULT = object()  # as an argument: the word in which kernels note a bad index or value
 
 implements = recipe.Registry(recipe.implements)
 
 
 class Parameter(NamedTuple):
-    dtype: np.dtype
+    dtype: DType
     is_pointer: bool = False
 
 
@@ -31,7 +31,7 @@ class Typed(NamedTuple):
     """A number or a ScalarRef, as an argument of this type."""
 
     value: Any
-    dtype: np.dtype
+    dtype: DType
 
 
 class Launch(NamedTuple):
@@ -41,7 +41,7 @@ class Launch(NamedTuple):
     arguments: Sequence[Any]
 
 
-def _parameter(argument: Any, floats: np.dtype) -> Parameter:
+def _parameter(argument: Any, floats: DType) -> Parameter:
     if isinstance(argument, Ref | Typed):
         return Parameter(argument.dtype, isinstance(argument, Ref))
     if isinstance(argument, float | ScalarRef):
@@ -60,7 +60,7 @@ class Recipe(recipe.Recipe):
             parameters = tuple(_parameter(each, self.floats) for each in arguments)
             self.launches.append(Launch(function, blocks, parameters, values))
 
-    def scratch_of(self, dtype: np.dtype, *shape: int) -> Ref:
+    def scratch_of(self, dtype: DType, *shape: int) -> Ref:
         count = -(-math.prod(shape) * dtype.itemsize // self.floats.itemsize)
         return self.scratch(count)._replace(shape=shape, dtype=dtype)
 
@@ -71,7 +71,7 @@ class _Bound(NamedTuple):
     start: Callable[[list[Any]], None]
     values: list[Any]
     pointers: list[tuple[int, int, int]]  # position, operand and offset
-    scalars: list[tuple[int, int, np.dtype]]
+    scalars: list[tuple[int, int, DType]]
 
 
 class _Prepared(NamedTuple):
@@ -143,7 +143,7 @@ def _words_of(argument: Any) -> tuple[int, ...]:
     return argument if type(argument) is tuple else ()
 
 
-def _number(value: Any, dtype: np.dtype) -> Any:
+def _number(value: Any, dtype: DType) -> Any:
     if dtype.kind == "f" and abs(value) > 3e38:
         with np.errstate(over="ignore"):
             return dtype.type(value)

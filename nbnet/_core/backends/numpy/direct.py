@@ -11,7 +11,7 @@ from ...ir.scalars import Given, value_of
 from ...primitives.definition import definition_of
 from ..kernel import Task, task_of
 from ..promoted import promotion_of
-from .kernels import blame, convert_into
+from .kernels import blame, convert_into, widened_inputs
 
 # From inputs and scalars to a new array, or for a graph to all its outputs. Run it `quietly`.
 Direct = Callable[[list[np.ndarray], Sequence[Any]], Any]
@@ -26,7 +26,9 @@ def direct(task: Task) -> Direct | None:
         return None
     if op.numpy is None:
         return _of_definition(definition_of(op, task.inputs, task.outputs))
-    [(shape, dtype)] = task.outputs
+    if widened_inputs(task):
+        return None
+    shape, dtype = task.outputs[0].shape, task.outputs[0].dtype.dtype
     if (exact := op.exact_numpy(task.inputs, task.outputs[0])) is not None:
         return exact
 

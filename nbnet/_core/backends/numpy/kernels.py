@@ -32,6 +32,12 @@ def blame(op: Op, error: Exception) -> NoReturn:
 quietly = _QUIET.copy  # `quietly().run(function, *arguments)`
 
 
+def widened_inputs(task: Task) -> list[int]:
+    """Those of a half type, in which NumPy is slow and would also keep its sums."""
+    typed = task.op.typed_inputs() if task.op.only_moves else ()
+    return [i for i, spec in enumerate(task.inputs) if spec.dtype.is_half and i not in typed]
+
+
 class NumpyKernel(Kernel):
     def __init__(self, task: Task) -> None:
         self.op = task.op
@@ -40,14 +46,19 @@ class NumpyKernel(Kernel):
         self.seeded = task.op.is_seeded()
         self.scalar_count = task.scalar_count
         self.work = task.work
+        self.widened = widened_inputs(task)
 
     def run(self, operands: Sequence[Memory], scalars: Sequence[Any]) -> None:
         op, arrays = self.op, [operand.view() for operand in operands]
         inputs = arrays[: self.arity]
+        for index in self.widened:
+            inputs[index] = inputs[index].astype(np.float32)
         if self.seeded:
             results = evaluate(op.with_scalars(scalars[:-1]), inputs, seed=scalars[-1])
         else:
             results = evaluate(op.with_scalars(scalars) if scalars else op, inputs)
+        for index in op.mutated_inputs() if self.widened else ():
+            convert_into(arrays[index], inputs[index], False)
         for index, out in enumerate(arrays[self.arity :]):
             result = results[index]
             exact = type(result) is np.ndarray and result.dtype is out.dtype

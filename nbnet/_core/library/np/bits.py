@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ...ir.attributes import Scalar
+from ...ir.dtype import BYTE
 from ...ir.errors import Misfit
 from ...ir.scalars import kind_of
 from ...primitives.scalar import primitives as p
@@ -109,7 +110,7 @@ def packbits(F: Builder, a: Term, *, axis: int | None = None, bitorder: Order = 
     worth = F.pointwise(
         lambda bit, n: bit * 2**n, bits, line(_places(F, bitorder), axis + 1, bits.ndim)
     )
-    return reduced(worth, "sum", (axis + 1,)).astype(np.dtype(np.uint8))
+    return reduced(worth, "sum", (axis + 1,)).astype(BYTE)
 
 
 @operator("_npx_unpackbits")

@@ -5,19 +5,18 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
+from ...ir.dtype import BOOL, FLOAT32, FLOAT64, INT64, DType
 from ...ir.errors import Misfit
 from ...ir.promotion import common_type
 from ...ir.scalars import kind_of
 from ...ir.shapes import span
-from ...ir.spec import FLOAT32, Shape, Spec
+from ...ir.spec import Shape, Spec
 from ...primitives.scalar import primitives as p
 from ...primitives.scalar.formula import Expr
 from ...primitives.terms import Builder, Term
 
-BOOL, INT64, FLOAT64 = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
 SOURCE: dict[str, Any] = {"hints": ("ctx",)}  # the caller's choice, not the operator's
 
 
@@ -80,7 +79,7 @@ def line(term: Term, axis: int, ndim: int) -> Term:
     return term.reshape(resized((1,) * ndim, axis, term.size))
 
 
-def filled(F: Builder, shape: Shape, dtype: np.dtype, value: float) -> Term:
+def filled(F: Builder, shape: Shape, dtype: DType, value: float) -> Term:
     require(all(size >= 0 for size in shape), f"cannot make an array of shape {shape}")
     return F.full(Spec(shape, dtype), value)
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ...ir.dtype import FLOAT32
 from ...ir.errors import ArgumentError
-from ...ir.spec import FLOAT32, Shape, Spec
+from ...ir.spec import Shape, Spec
 from ...primitives.terms import Builder, Term
 from ..defined import operator
 from .common import FLOAT64, INT64, along, axes_of, counting, require, require_integers

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from ...ir.attributes import Scalar
+from ...ir.dtype import FLOAT32, INT32, DType
 from ...ir.op import holds_size
-from ...ir.spec import FLOAT32, Shape
+from ...ir.spec import Shape
 from ...primitives.scalar import primitives as p
 from ...primitives.scalar.formula import Expr
 from ...primitives.terms import Builder, Term
@@ -15,28 +16,28 @@ from .common import FLOAT64, SOURCE, filled, line, require, stacked
 
 
 @operator("_npi_zeros", **SOURCE)
-def zeros(F: Builder, *, shape: Shape, dtype: np.dtype = FLOAT32) -> Term:
+def zeros(F: Builder, *, shape: Shape, dtype: DType = FLOAT32) -> Term:
     return filled(F, shape, dtype, 0)
 
 
 @operator("_npi_ones", **SOURCE)
-def ones(F: Builder, *, shape: Shape, dtype: np.dtype = FLOAT32) -> Term:
+def ones(F: Builder, *, shape: Shape, dtype: DType = FLOAT32) -> Term:
     return filled(F, shape, dtype, 1)
 
 
 @operator("_npi_full", scalar_names=("value",), **SOURCE)
-def full(F: Builder, *, shape: Shape, value: Scalar, dtype: np.dtype = FLOAT32) -> Term:
+def full(F: Builder, *, shape: Shape, value: Scalar, dtype: DType = FLOAT32) -> Term:
     return filled(F, shape, dtype, value)
 
 
 @operator("_npi_full_like", broadcasts=True, scalar_names=("fill_value",), **SOURCE)
-def full_like(F: Builder, a: Term, *, fill_value: Scalar, dtype: np.dtype | None = None) -> Term:
+def full_like(F: Builder, a: Term, *, fill_value: Scalar, dtype: DType | None = None) -> Term:
     # It reads `a`, so that a graph still has it as an input, and its gradient is 0, not an error.
     return F._after(filled(F, a.shape, dtype or a.dtype, fill_value), a)
 
 
 @operator("_npx_constant", **SOURCE)
-def constant(F: Builder, *, values: tuple[Scalar, ...], shape: Shape, dtype: np.dtype) -> Term:
+def constant(F: Builder, *, values: tuple[Scalar, ...], shape: Shape, dtype: DType) -> Term:
     if holds_size(values):
         return stacked([filled(F, (), dtype, each) for each in values]).reshape(shape)
     return F.constant(np.array(values, dtype).reshape(shape))
@@ -49,7 +50,7 @@ def arange(
     start: Scalar,
     stop: Scalar | None = None,
     step: Scalar = 1,
-    dtype: np.dtype = FLOAT32,
+    dtype: DType = FLOAT32,
 ) -> Term:
     return F._arange(start=start, stop=stop, step=step, dtype=dtype)
 
@@ -62,7 +63,7 @@ def linspace(
     stop: Scalar,
     num: int,
     endpoint: bool = True,
-    dtype: np.dtype = FLOAT32,
+    dtype: DType = FLOAT32,
 ) -> Term:
     def spaced(n: Expr, start: Expr, stop: Expr, last: Expr) -> Expr:
         return p.where(n == last, stop, n * ((stop - start) / last) + start)
@@ -82,14 +83,14 @@ def logspace(
     num: int,
     endpoint: bool = True,
     base: float = 10,
-    dtype: np.dtype = FLOAT32,
+    dtype: DType = FLOAT32,
 ) -> Term:
     powers = linspace(F, start=start, stop=stop, num=num, endpoint=endpoint, dtype=FLOAT64)
     return F.pointwise(lambda x, base: base**x, powers, base=base).astype(dtype)
 
 
 @operator("_npi_indices", **SOURCE)
-def indices(F: Builder, *, dimensions: Shape, dtype: np.dtype = np.dtype("int32")) -> Term:  # noqa: B008
+def indices(F: Builder, *, dimensions: Shape, dtype: DType = INT32) -> Term:
     require(all(n >= 0 for n in dimensions), f"cannot make a grid of shape {dimensions}")
     if not dimensions:
         return filled(F, (0,), dtype, 0)
@@ -105,7 +106,7 @@ def _window(name: str, first: float, second: float, third: float = 0) -> None:
         return p.where(last == 0, 1, first + second * p.cos(angle) + third * p.cos(2 * angle))
 
     @operator(f"_npi_{name}", **SOURCE)
-    def expand(F: Builder, *, M: int, dtype: np.dtype = FLOAT32) -> Term:
+    def expand(F: Builder, *, M: int, dtype: DType = FLOAT32) -> Term:
         return F.pointwise(height, F.iota(max(M, 0)).astype(FLOAT64), last=M - 1).astype(dtype)
 
 

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
-from ...ir.spec import FLOAT32, Shape
+from ...ir.dtype import FLOAT32, DType
+from ...ir.spec import Shape
 from ...primitives.scalar.formula import Expr
 from ...primitives.terms import Builder, Term
 from ..defined import operator
@@ -19,17 +18,17 @@ def _by_diagonal(F: Builder, rows: int, columns: int, k: int, test: Callable[...
 
 
 @operator("_npi_eye", **SOURCE)
-def eye(F: Builder, *, N: int, M: int | None = None, k: int = 0, dtype: np.dtype = FLOAT32) -> Term:
+def eye(F: Builder, *, N: int, M: int | None = None, k: int = 0, dtype: DType = FLOAT32) -> Term:
     return _by_diagonal(F, N, N if M is None else M, k, lambda j, at: j == at).astype(dtype)
 
 
 @operator("_npi_identity", **SOURCE)
-def identity(F: Builder, *, shape: Shape, dtype: np.dtype = FLOAT32) -> Term:
+def identity(F: Builder, *, shape: Shape, dtype: DType = FLOAT32) -> Term:
     return eye(F, N=shape[0], dtype=dtype)
 
 
 @operator("_npx_tri", **SOURCE)
-def tri(F: Builder, *, N: int, M: int | None = None, k: int = 0, dtype: np.dtype = FLOAT32) -> Term:
+def tri(F: Builder, *, N: int, M: int | None = None, k: int = 0, dtype: DType = FLOAT32) -> Term:
     return _by_diagonal(F, N, N if M is None else M, k, lambda j, at: j <= at).astype(dtype)
 
 

@@ -4,11 +4,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from ...ir.attributes import Scalar
+from ...ir.dtype import FLOAT32, INT32
 from ...ir.scalars import kind_of
-from ...ir.spec import FLOAT32
 from ...primitives.scalar import primitives as p
 from ...primitives.scalar.formula import Expr
 from ...primitives.terms import Builder, Term
@@ -137,7 +135,7 @@ def nan_to_num(
 ) -> Term:
     if x.dtype.kind != "f":
         return x
-    largest = float(np.finfo(x.dtype).max)
+    largest = float(x.dtype.limits.max)
 
     def finite(x: Expr, nan: Expr, high: Expr, low: Expr) -> Expr:
         return p.where(x != x, nan, p.where(x == math.inf, high, p.where(x == -math.inf, low, x)))
@@ -164,7 +162,7 @@ def frexp(F: Builder, x: Term) -> list[Term]:
 
     exponent = _exponent(F, x)
     fraction = F.pointwise(scaled, x.astype(FLOAT64), exponent)
-    return [fraction.astype(floating(x).dtype), exponent.astype(np.dtype(np.int32))]
+    return [fraction.astype(floating(x).dtype), exponent.astype(INT32)]
 
 
 @operator("_npx_spacing", broadcasts=True)
@@ -174,7 +172,7 @@ def spacing(F: Builder, x: Term) -> Term:
         return p.where(abs(x) < math.inf, p.where(x < 0, -size, size), math.nan)
 
     x = floating(x)
-    limits = {"least": np.finfo(x.dtype).minexp, "digits": np.finfo(x.dtype).nmant}
+    limits = {"least": x.dtype.limits.minexp, "digits": x.dtype.limits.nmant}
     return F.pointwise(gap, x.astype(FLOAT64), _exponent(F, x), **limits).astype(x.dtype)
 
 

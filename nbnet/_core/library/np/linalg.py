@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ...ir.dtype import FLOAT64, INT64
 from ...ir.errors import ArgumentError
 from ...ir.shapes import broadcast_shapes
 from ...ir.spec import Shape, Spec
@@ -190,8 +191,8 @@ def matrix_power(F: Builder, a: Term, *, n: int) -> Term:
 @operator("_npx_matrix_rank")
 def matrix_rank(F: Builder, a: Term, tol: Term | None = None, *, hermitian: bool = False) -> Term:
     if a.ndim < 2:
-        return F._np_any(a).astype(np.dtype(np.int64))
-    a = a.widened() if a.dtype.kind == "f" else a.astype(np.dtype(np.float64))
+        return F._np_any(a).astype(INT64)
+    a = a.widened() if a.dtype.kind == "f" else a.astype(FLOAT64)
     values = F._svd(mirrored(a) if hermitian else a, who="matrix_rank")[1]
     error = values[..., :1] * max(a.shape[-2:]) * float(np.finfo(a.dtype).eps)
     above = holds(lambda x, least: x > least, values, tol[..., None] if tol else error)

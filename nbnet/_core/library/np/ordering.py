@@ -3,8 +3,7 @@
 import math
 from typing import Any, Literal
 
-import numpy as np
-
+from ...ir.dtype import DType
 from ...ir.errors import ArgumentError
 from ...ir.spec import Shape
 from ...primitives.scalar import primitives as p
@@ -43,7 +42,7 @@ def sort(F: Builder, a: Term, *, axis: int | None = -1, is_ascend: bool = True) 
 
 @operator("_npi_argsort")
 def argsort(
-    F: Builder, a: Term, *, axis: int | None = -1, is_ascend: bool = True, dtype: np.dtype = INT64
+    F: Builder, a: Term, *, axis: int | None = -1, is_ascend: bool = True, dtype: DType = INT64
 ) -> Term:
     a, axis = along(a, axis)
     if not a.size:

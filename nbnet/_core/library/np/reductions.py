@@ -2,12 +2,11 @@
 
 import math
 
-import numpy as np
-
 from ...ir.attributes import Scalar
+from ...ir.dtype import FLOAT32, DType
 from ...ir.promotion import summing
 from ...ir.scalars import kind_of
-from ...ir.spec import FLOAT32, Shape
+from ...ir.spec import Shape
 from ...primitives.scalar import primitives as p
 from ...primitives.scalar.formula import Expr
 from ...primitives.terms import Builder, Term
@@ -41,7 +40,7 @@ def _total(name: str, with_initial: str) -> None:
         a: Term,
         *,
         axis: Shape | None = None,
-        dtype: np.dtype | None = None,
+        dtype: DType | None = None,
         keepdims: bool = False,
         initial: Scalar | None = None,
     ) -> Term:
@@ -107,7 +106,7 @@ def array_equal(
 
 
 @operator("_npx_cumprod")
-def cumprod(F: Builder, a: Term, *, axis: int | None = None, dtype: np.dtype | None = None) -> Term:
+def cumprod(F: Builder, a: Term, *, axis: int | None = None, dtype: DType | None = None) -> Term:
     a, axis = along(a.astype(dtype or a.dtype), axis)
     products = F._scan(a, how="prod", axis=axis)
     return products.exactly_as(dtype, "cumprod") if dtype else products

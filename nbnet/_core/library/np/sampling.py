@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from ...ir.dtype import FLOAT32, DType
 from ...ir.errors import ArgumentError, Misfit
 from ...ir.shapes import broadcast_shapes
-from ...ir.spec import FLOAT32, Shape, Spec
+from ...ir.spec import Shape, Spec
 from ...primitives.scalar import primitives as p
 from ...primitives.terms import Builder, Term
 from ..defined import operator
@@ -34,7 +35,7 @@ def _check(values: Any, *, name: str, rule: str) -> bool:
     return True
 
 
-def _checked(F: Builder, value: Parameter, name: str, rule: str, dtype: np.dtype) -> Parameter:
+def _checked(F: Builder, value: Parameter, name: str, rule: str, dtype: DType) -> Parameter:
     if not isinstance(value, Term):
         _check(value, name=name, rule=rule)
         return value
@@ -70,7 +71,7 @@ def _distribution(
 
     new: Any = inspect.Parameter
     types = dict.fromkeys(rules, (float | None, None))
-    types |= {"size": (Shape | None, None), "dtype": (np.dtype, FLOAT32)}  # type: ignore[dict-item]
+    types |= {"size": (Shape | None, None), "dtype": (DType, FLOAT32)}  # type: ignore[dict-item]
     expand.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
         [
             new("F", new.POSITIONAL_ONLY),
@@ -154,7 +155,7 @@ def bernoulli(
     logit: float | None = None,
     is_logit: bool = False,
     size: Shape | None = None,
-    dtype: np.dtype = FLOAT32,
+    dtype: DType = FLOAT32,
 ) -> Term:
     value = array or (logit if is_logit else prob)
     if value is None:
@@ -166,7 +167,7 @@ def bernoulli(
 
 
 @operator("_npi_random_randint", draws=True, **SOURCE)
-def randint(F: Builder, *, low: int, high: int, shape: Shape = (), dtype: np.dtype = INT64) -> Term:
+def randint(F: Builder, *, low: int, high: int, shape: Shape = (), dtype: DType = INT64) -> Term:
     return _standard(F, "randint", Spec(shape, dtype), low=low, high=high)
 
 

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-
+from ...ir.dtype import DType
 from ...ir.spec import Shape
 from ...primitives.terms import Builder, Term
 from ..defined import operator
@@ -33,7 +32,7 @@ def mean(
     a: Term,
     *,
     axis: Shape | None = None,
-    dtype: np.dtype | None = None,
+    dtype: DType | None = None,
     keepdims: bool = False,
 ) -> Term:
     a = a.astype(dtype or a.dtype)
@@ -53,7 +52,7 @@ def _spread(name: str, is_root: bool) -> None:
         a: Term,
         *,
         axis: Shape | None = None,
-        dtype: np.dtype | None = None,
+        dtype: DType | None = None,
         ddof: int = 0,
         keepdims: bool = False,
     ) -> Term:
@@ -108,7 +107,7 @@ def cov(
     fweights: bool = False,
     aweights: bool = False,
     normed: bool = False,
-    dtype: np.dtype | None = None,
+    dtype: DType | None = None,
 ) -> Term:
     """The arrays of variables, and then the weights that the flags announce."""
     arrays = inputs[: len(inputs) - fweights - aweights]

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ...ir.dtype import BOOL, INT32, DType
 from ..exact import cast_scalar
 from .formula import CONDITIONS, Formula
 from .primitives import PRIMITIVES
 
-# NumPy is slow in float16, and refuses some arithmetic on bool.
-_WIDENED = {np.dtype("float16"): np.dtype("float32"), np.dtype("bool"): np.dtype("int32")}
 _TRUTHS = [("const", "1.0"), ("const", "0.0")]
 
 
@@ -23,9 +22,10 @@ def _is_logic(formula: Formula) -> bool:
 
 
 @functools.lru_cache(maxsize=2048)
-def numpy_function(formula: Formula, dtype: np.dtype) -> Callable[..., Any]:
+def numpy_function(formula: Formula, dtype: DType) -> Callable[..., Any]:
     """`f(inputs, scalars)` for arrays of one type. Several results come as a tuple."""
-    work = dtype if dtype.kind == "b" and _is_logic(formula) else _WIDENED.get(dtype, dtype)
+    # NumPy refuses some arithmetic on bool.
+    work = (INT32 if dtype is BOOL and not _is_logic(formula) else dtype).dtype
     scope: dict[str, Any] = {"work": work, "cast_scalar": cast_scalar}
     lines = ["def evaluate(inputs, scalars):"]
     for index, (kind, *arguments) in enumerate(formula.steps):

@@ -49,7 +49,7 @@ class SparseArray(Array):
         self.storage.version += 1
 
     @staticmethod
-    def of(pattern: Pattern, values: np.ndarray, dtype: np.dtype, device: Device) -> "SparseArray":
+    def of(pattern: Pattern, values: np.ndarray, dtype: Any, device: Device) -> "SparseArray":
         return SparseArray(pattern, Array.copy_of(values, dtype, device))
 
     @staticmethod

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ...ir.dtype import INT64
 from ...ir.errors import ArgumentError
 from ...ir.spec import Shape
 
 CSR, ROW_SPARSE, DENSE = "csr", "row_sparse", "default"
 STORAGE_CODES = {DENSE: 0, ROW_SPARSE: 1, CSR: 2}  # as in MXNet's files
-INDEX = np.dtype("int64")
+INDEX = INT64
 
 
 def as_storage_type(value: Any) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 
 from .... import image
 from .... import ndarray as nd
-from ...._core import ArgumentError, ShapeError
+from ...._core import ArgumentError, ShapeError, as_dtype
 from ...block import Block, HybridBlock
 from ...nn import Lambda, Sequential
 from ...nn._layer import per_axis
@@ -91,7 +91,7 @@ class Normalize(_Fixed):
         self._check_image(x, "channels, height, width")
         if F is not nd:
             return F.image.normalize(x, mean=self._mean, std=self._std)
-        if np.dtype(x.dtype).kind != "f":
+        if as_dtype(x.dtype).kind != "f":
             x = x.astype("float32")
         counts = {len(self._mean), len(self._std)} - {1}
         if not counts:

@@ -1,4 +1,4 @@
-"""Vectors of float32 that are stored in another type: a half type, int8 or bool."""
+"""Vectors of float32 that are stored in another type: a half type or int8."""
 
 from typing import Any
 

@@ -186,3 +186,4 @@ def _across(combine: Callable[[Lanes, Lanes], Lanes]) -> Any:
 
 
 sum_of, maximum_of, minimum_of = map(_across, (operator.add, functions.maximum, functions.minimum))
+first_of = _across(lambda front, back: front)
