@@ -72,7 +72,7 @@ from .runtime.backward import (
     reachable,
     recorded_gradients,
 )
-from .runtime.dispatch import invoke
+from .runtime.dispatch import invoke, set_precision
 from .runtime.engine import engine
 from .runtime.plan import H
 from .runtime.scopes import acting, aside, changed, here, thread
@@ -181,6 +181,7 @@ __all__ = [
     "gradient_types",
     "here",
     "invoke",
+    "set_precision",
     "keeps_values",
     "leaves_behind",
     "live_links",

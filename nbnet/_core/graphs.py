@@ -17,6 +17,7 @@ from .ir.size import Size, Sizes, Whole, example_of
 from .ir.wording import in_users_terms
 from .passes.partition import BACKENDS, inline_subgraphs, partition, selector_of
 from .passes.pipeline import Event, Options
+from .passes.precision import PRODUCTS, Precision, in_precision
 from .passes.routes import Routes
 from .passes.unfold import unfold
 from .runtime.control_flow import is_true, rows_of, stacked
@@ -25,6 +26,9 @@ from .runtime.history import has_values, remember, values_of, without_values
 from .runtime.steps import node_by_node, site_of, sized
 
 __all__ = [
+    "PRODUCTS",
+    "Precision",
+    "in_precision",
     "BACKENDS",
     "Binding",
     "Conflict",

@@ -53,6 +53,7 @@ class Trainer:
         elif optimizer_params:
             raise ArgumentError("optimizer_params go with an optimizer's name, not with an object.")
         self._scale = 1.0  # a factor on every gradient, which libraries set
+        self._amp_loss_scaler: Any = None
         self._updaters = [optimizers.get_updater(optimizer)]  # one for each context
         self._take_over(optimizer)
         self._kvstore = stores.create(kvstore) if isinstance(kvstore, str) else kvstore
@@ -129,9 +130,20 @@ class Trainer:
         if not batch_size > 0:
             raise ArgumentError(f"batch_size must be positive, not {batch_size}.")
         work = self._due(ignore_stale_grad)
-        optimizer = self._optimizer
-        with optimizer._scaled_by(self._scale / float(batch_size)):
+        optimizer, scale = self._optimizer, self._scale / float(batch_size)
+        if (scaler := self._amp_loss_scaler) is not None:
+            scale, scaler.in_gradients = scale / scaler.in_gradients, 1.0
+            if not scaler.accepts(self._gradients()):
+                for weight in (weight for _, weights in work for weight in weights):
+                    weight._fresh_grad = False
+                return
+        with optimizer._scaled_by(scale):
             self._update_all(optimizer, work, ignore_stale_grad, combine)
+
+    def _gradients(self) -> list[NDArray]:
+        """Those that are new."""
+        weights = (weight for each in self._params for weight in each._arrays.values())
+        return [weight.grad for weight in weights if weight._fresh_grad]
 
     def _update_all(
         self,

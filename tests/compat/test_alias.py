@@ -96,7 +96,7 @@ def test_without_a_gpu_the_error_names_the_switch():
 
 def test_mixed_precision_imports_but_refuses():
     with pytest.raises(mx.MXNetError, match="mixed precision"):
-        mx.contrib.amp.init()
+        mx.contrib.amp.init(conditional_fp32_ops=[("Activation", "act_type", ["softrelu"])])
 
 
 PRIVATE = """

@@ -133,12 +133,13 @@ def test_bfloat16_in_the_np_interface():
     assert mx.np.array(x.asnumpy()).asnumpy().tolist() == [[1.5, -2], [3, 4]]
 
 
-def test_the_debugger_records_bfloat16():
+def test_the_debugger_records_bfloat16(tmp_path):
     x = mx.nd.array([[1, 2], [3, np.inf]], dtype="bfloat16")
     x.attach_grad()
     with mx.debug.record() as run:
         with mx.autograd.record():
             y = (x * x).sum()
         y.backward()
-    assert "bfloat16" in run.to_html()
+    run.save(tmp_path / "run.html", values=True)
+    assert run.first_nonfinite is run.steps[0]
     assert wide(run.steps[0].outputs[0].value).tolist() == [[1, 4], [9, np.inf]]

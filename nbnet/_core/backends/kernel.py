@@ -10,6 +10,7 @@ from ..ir.op import Op
 from ..ir.spec import CPU, Device, Spec
 
 ALIGNMENT = 64
+WEIGHT = 1  # which input of a layer that is
 
 
 def aligned(nbytes: int) -> int:
@@ -33,6 +34,7 @@ class Task(NamedTuple):
     outputs: tuple[Spec, ...]
     accumulate: bool = False  # add to the outputs; asked only of kernels that declare they can
     device: Device = CPU
+    steady: bool = False  # its weight is likely to stay the same from call to call
 
     @property
     def scalar_count(self) -> int:
@@ -62,11 +64,17 @@ class Kernel:
     through_host: tuple[str, ...] = ()  # the operators in it that have no kernel for its GPU
     wide = False  # it keeps every core busy
     communicates = False  # its time goes on exchanging arrays with other processes
+    packing: "Packing | None" = None  # for a `steady` task: it takes what this makes of the weight
     # Joins consecutive kernels of one backend, so that they run without returning to Python.
     merge: Callable[[Sequence["Part"], int], "Kernel"] | None = None
 
     def run(self, operands: Sequence[Memory], scalars: Sequence[Any]) -> None:
         raise NotImplementedError
+
+
+class Packing(NamedTuple):
+    kernel: Kernel  # from its one input, the weight, to its scratch
+    layout: str  # equal for those that write the same
 
 
 SCRATCH = -1  # as a base: the scratch operand, which comes last

@@ -73,7 +73,7 @@ class Backends:
 
     def __init__(self, device: Device, compiled: bool | None = None) -> None:
         self.device, self.compiled = device, compiled
-        self.wants_channels_last = device.kind != "gpu"
+        self.wants_channels_last = self.wants_epilogues = device.kind != "gpu"
 
     can_overwrite_input = staticmethod(can_overwrite_input)
 
@@ -127,6 +127,7 @@ def lower(
         if kernel is not None:
             return kernel
     # Otherwise the results are made in scratch memory, and copied or added from there.
+    task = task._replace(steady=False)
     arity, reserved = len(task.inputs), 0
     places = [Place(base) for base in range(arity + len(reqs))]
     deliveries = []

@@ -51,7 +51,7 @@ class Conversions:
         made = [Spec(spec.shape, dtype) for spec in task.outputs]
         is_final = tuple(made) == task.outputs
         results = outputs if is_final else [self._scratch(spec) for spec in made]
-        inner = task._replace(inputs=tuple(specs), outputs=tuple(made))
+        inner = task._replace(steady=False, inputs=tuple(specs), outputs=tuple(made))
         self.steps.append(Step(inner, (*inputs, *results)))
         if not is_final:
             for each in zip(made, results, task.outputs, outputs, strict=True):

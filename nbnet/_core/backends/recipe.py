@@ -218,6 +218,15 @@ class Registry:
                     return found.filled(recipe)
         return self._fallback.recipe_for(task, blank) if self._fallback else None
 
+    def write(self, recipe: Recipe, op: Op) -> None:
+        """Add the launches of `op` on the recipe's operands."""
+        if (found := self._find(recipe.task._replace(op=op))) is not None:
+            found.write(recipe, op, *recipe.inputs, *recipe.outputs)
+        elif self._fallback is not None:
+            self._fallback.write(recipe, op)
+        else:
+            raise NoKernel
+
     def knows(self, kind: type[Op]) -> bool:
         """Whether some function writes recipes for this very operator."""
         return kind in self._writers or bool(self._fallback and self._fallback.knows(kind))

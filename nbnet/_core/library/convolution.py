@@ -61,6 +61,8 @@ class Convolution(_Filtering):
     `(size + 2 * pad - dilate * (kernel - 1) - 1) // stride + 1`.
     """
 
+    has_weight = True
+
     kernel: Shape
     stride: Shape = ()
     dilate: Shape = ()

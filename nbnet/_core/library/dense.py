@@ -26,6 +26,7 @@ class FullyConnected(Product, OnFloats):
     num_hidden: int
     no_bias: bool = False
     flatten: bool = True
+    has_weight = True
 
     def check(self) -> None:
         self.require(self.num_hidden > 0, "num_hidden must be positive")

@@ -28,7 +28,14 @@ def fold_batch_norms(graph: Graph) -> Graph:
         if node not in chosen:
             return None
         op = BatchStatistics.create(node.operator.given()).in_mode(node.operator.training)
-        mean, inverse, *terms = with_outputs(node.derive(op=op, inputs=inputs))
+        data, gamma, beta, *states = inputs
+        if not op.uses_batch:  # only its layout counts, and the image is spared a reader
+            axis = op.axis % len(data.spec.shape)
+            shape = tuple(n if i == axis else 1 for i, n in enumerate(data.spec.shape))
+            [data] = with_outputs(node.derive(op=make("_reshape", shape=shape), inputs=(beta,)))
+        mean, inverse, *terms = with_outputs(
+            node.derive(op=op, inputs=(data, gamma, beta, *states))
+        )
         rescaled = node.derive(op=_RESCALE, inputs=(inputs[0], *terms), specs=node.specs[:1])
         return [Value(rescaled), mean, inverse]
 

@@ -12,11 +12,13 @@ from ..ir.size import Sizes
 from ..ir.spec import Req, Spec
 from ..primitives.scalar.formula import Formula
 from .constants import fold_constants
+from .epilogues import join_epilogues
 from .fold import fold_batch_norms
 from .fuse import fuse
 from .layout import channels_last
 from .memory import MemoryPlan, plan_memory
 from .mirror import choose_dropped
+from .precision import Precision, in_precision
 from .routes import Routes
 from .unfold import unfold
 
@@ -25,6 +27,7 @@ class Target(Protocol):
     """What passes ask of the backends of one device."""
 
     wants_channels_last: bool
+    wants_epilogues: bool
 
     def compiles(self, graph: Graph, sizes: Sizes) -> bool:
         """Whether `graph` runs on compiled kernels, or is so small that NumPy does as well."""
@@ -53,6 +56,7 @@ class Options:
     mirror: bool = False
     in_place: bool = True
     listener: Callable[[Event], None] | None = None
+    precision: Precision | None = None
 
     def send(self, *event: Any) -> None:
         if self.listener is not None:
@@ -60,6 +64,8 @@ class Options:
 
 
 def _expand(graph: Graph, options: Options) -> Graph:
+    if options.precision is not None:
+        graph = in_precision(graph, options.precision, lambda value: value.spec.dtype)
     if options.stepwise:
         return unfold(graph, lambda op: op.draws)
     return unfold(graph, lambda op: not op.is_whole())
@@ -79,7 +85,8 @@ def _layout(graph: Graph, options: Options) -> Graph:
 def _fuse(graph: Graph, options: Options) -> Graph:
     if options.stepwise or not options.target.compiles(graph, options.sizes):
         return graph
-    return fuse(fold_batch_norms(graph), options.target.fuses)
+    graph = fuse(fold_batch_norms(graph), options.target.fuses)
+    return join_epilogues(graph) if options.target.wants_epilogues else graph
 
 
 Pass = Callable[[Graph, Options], Graph]

@@ -5,6 +5,7 @@ from . import (
     control_flow,
     convolution,
     draws,
+    epilogue,
     exact,
     factorizations,
     fourier,

@@ -10,6 +10,7 @@ from ..ir.graph import next_serial
 from ..ir.op import Op
 from ..ir.site import Site, site_above
 from ..ir.spec import CPU, Device, Spec
+from ..passes.precision import Precision
 from ..primitives.control_flow import ControlFlow
 from . import history
 from .array import Array, Handle
@@ -18,6 +19,7 @@ from .function import GraphFunction, GraphPlan
 from .journal import Invocation, Journal
 from .operator_plan import ComputedPlan, OperatorPlan
 from .plan import H, InSteps, Links, Plan
+from .precision import Setting, in_half
 from .scopes import thread
 from .sparse.dispatch import with_dense_shapes, with_sparse_arrays
 from .steps import piece_by_piece, through_definition
@@ -75,6 +77,14 @@ def invoke(
     return _noted(plan, callee, links, arrays, results, kind, out, serial, site)
 
 
+def set_precision(precision: Precision | None) -> None:
+    """For all later calls, of operators and of graphs."""
+    Setting.precision = precision
+    _plans.clear()
+    for function in list(GraphFunction.living):
+        function.forget_plans()
+
+
 def _journaled(
     journal: Journal,
     call: Invocation,
@@ -106,6 +116,9 @@ def _make_plan(
         return callee, InSteps(_sparse_steps(), device)
     if callee.numpy is None and callee.define and (callee.dynamic_shape or callee.draws):
         return callee, InSteps(through_definition, device)
+    precision = Setting.precision
+    if precision and (narrowed := precision.narrowed(callee, [spec.dtype for spec in specs])):
+        return callee, plans.keep(key, in_half(precision, narrowed, device))
     op = callee.settled(arrays)
     try:
         if op.dynamic_shape:

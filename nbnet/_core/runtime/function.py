@@ -2,8 +2,9 @@
 
 import copy
 import os
+import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from ..backends.gpus import opened as gpus
 from ..backends.lower import Backends
@@ -26,6 +27,7 @@ from .array import Array, Handle
 from .derivative import Derivative
 from .devices import check_together
 from .plan import Links, Plan
+from .precision import Setting
 from .program import Program, Schedule
 from .scopes import thread
 from .storage import new_storage
@@ -51,6 +53,7 @@ class GraphFunction:
     """
 
     name, mode_dependent = "The graph", True
+    living: ClassVar[weakref.WeakSet["GraphFunction"]] = weakref.WeakSet()
     training = False
     binding = NO_SIZES  # for the symbolic sizes in its operators' attributes
 
@@ -70,6 +73,11 @@ class GraphFunction:
         self.plans: BoundedCache[tuple, Plan] = BoundedCache(_PLANS)
         self.pieces: BoundedCache[tuple, Any] = BoundedCache(_PLANS)  # if it has to be cut
         self._families: BoundedCache[tuple, Family[Prepared]] = BoundedCache(_PLANS)
+        self.living.add(self)
+
+    def forget_plans(self) -> None:
+        for cache in self.plans, self.pieces, self._families:
+            cache.clear()
 
     def _changed(self, training: bool, binding: Binding) -> Self:
         other = object.__new__(type(self))
@@ -117,10 +125,14 @@ class GraphFunction:
         listener: Callable[[Event], None] | None = None,
     ) -> Prepared:
         target, sizes = Backends(device), binding.sizes
-        options = Options(target, sizes, stepwise, self.mirror, self.in_place, listener)
+        options = Options(
+            target, sizes, stepwise, self.mirror, self.in_place, listener, Setting.precision
+        )
         graph = typed(self.graph, specs, lambda op: binding[op].in_mode(self.training))
         plan, routes = prepare(graph, wanted, options)
-        return Prepared(Schedule(plan, device, stepwise), routes, options, {})
+        return Prepared(
+            Schedule(plan, device, stepwise, predicts=routes is None), routes, options, {}
+        )
 
 
 class GraphPlan(Plan):

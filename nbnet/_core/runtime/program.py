@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from ..backends.kernel import Kernel, Part, Place, Task, aligned
+from ..backends.kernel import WEIGHT, Kernel, Part, Place, Task, aligned
 from ..backends.link import link
 from ..backends.lower import is_worth_compiling, lower
 from ..ir.binding import NO_SIZES, Binding
@@ -12,10 +12,11 @@ from ..ir.graph import Node, Value
 from ..ir.site import Site
 from ..ir.size import Size
 from ..ir.spec import Device, Req, Spec
-from ..passes.memory import Instruction, MemoryPlan
+from ..passes.memory import MemoryPlan
 from .array import Array
 from .describe import Watched
 from .launch import launch, run_python
+from .packed import MOST_BYTES, packed
 from .scopes import thread
 from .seeds import draw_seed
 from .storage import Storage
@@ -28,11 +29,17 @@ class Schedule:
 
     Each call has a frame: the arguments, the results, and storage for the temporaries. Those
     share one arena, unless it is `stepwise`: then every buffer is a storage and every operator a
-    segment, so that each can be watched.
+    segment, so that each can be watched. If it `predicts`, the frame ends with each layer's weight
+    again, which may be packed.
     """
 
     def __init__(
-        self, plan: MemoryPlan, device: Device, stepwise: bool, active: Collection[Node] = ()
+        self,
+        plan: MemoryPlan,
+        device: Device,
+        stepwise: bool,
+        active: Collection[Node] = (),
+        predicts: bool = False,
     ) -> None:
         self.plan, self.device, self.stepwise = plan, device, stepwise
         self.active = active  # in a backward pass: the forward nodes that want a gradient
@@ -49,19 +56,40 @@ class Schedule:
         # Layers repeat, so there are far fewer tasks than instructions.
         self.tasks: list[tuple[Task, list[Req]]] = []
         self.instructions = [each for each in plan.instructions if stepwise or each.computes]
+        self.weights = self._steady_weights() if predicts and not stepwise else {}
         numbers: dict[tuple, int] = {}
-        self.task_numbers = [self._number(each, numbers) for each in self.instructions]
+        self.task_numbers = [self._number(i, numbers) for i in range(len(self.instructions))]
         self._cuts: dict[int, list[_Segment]] = {}
 
-    def _number(self, instruction: Instruction, numbers: dict[tuple, int]) -> int | None:
+    def _steady_weights(self) -> dict[int, tuple[int, int]]:
+        """For each instruction whose weight is an argument: that argument, and a new base."""
+        plan, found = self.plan, dict[int, tuple[int, int]]()
+        changed = {plan.buffer_of.get(value) for value in plan.graph.mutated()}
+        for index, each in enumerate(self.instructions):
+            if not (each.computes and each.op.has_weight):
+                continue
+            buffer, spec = plan.buffer_of[each.reads[WEIGHT]], each.reads[WEIGHT].spec
+            if (
+                buffer < len(plan.graph.inputs)
+                and buffer not in changed
+                and spec == self.given[buffer]
+            ):
+                found[index] = buffer, self.frame_size + len(found)
+        return found
+
+    def _number(self, index: int, numbers: dict[tuple, int]) -> int | None:
+        instruction, steady = self.instructions[index], index in self.weights
         if not instruction.computes or instruction.op.runs_python:
             return None
         inputs = tuple([node.specs[output] for node, output in instruction.reads])
         outputs = tuple([write.value.spec for write in instruction.writes])
         reqs = [write.req for write in instruction.writes]
-        number = numbers.setdefault((instruction.op.key, inputs, outputs, *reqs), len(numbers))
+        key = (instruction.op.key, inputs, outputs, steady, *reqs)
+        number = numbers.setdefault(key, len(numbers))
         if number == len(self.tasks):
-            self.tasks.append((Task(instruction.op, inputs, outputs, device=self.device), reqs))
+            self.tasks.append(
+                (Task(instruction.op, inputs, outputs, False, self.device, steady), reqs)
+            )
         return number
 
     def segments(self, kernels: Sequence[Kernel]) -> list["_Segment"]:
@@ -106,9 +134,10 @@ class _Segment:
         self._spots: dict[tuple[int, Spec], int] = {}  # by buffer and spec
         self._moving: list[tuple[int, int, Spec]] = []  # the places that depend on sizes
         for index in () if self.runs_python else run:
-            self._add(schedule, schedule.instructions[index], schedule.task_numbers[index])
+            self._add(schedule, index)
 
-    def _add(self, schedule: Schedule, instruction: Instruction, task: int | None) -> None:
+    def _add(self, schedule: Schedule, index: int) -> None:
+        instruction, task = schedule.instructions[index], schedule.task_numbers[index]
         op, buffer_of, bases = instruction.op, schedule.plan.buffer_of, schedule.bases
         written = [write.value for write in instruction.writes]
         inputs = [bases[buffer_of[value]] for value in instruction.reads]
@@ -117,7 +146,7 @@ class _Segment:
         if task is None:
             self.writes.update(b for b in outputs if b >= len(schedule.plan.graph.inputs))
             return
-        changed = [inputs[index] for index in op.mutated_inputs()]
+        changed = [inputs[each] for each in op.mutated_inputs()]
         self.mutates.update(changed)
         self.writes.update(outputs, changed)
         for base, write in zip(outputs, instruction.writes, strict=True):
@@ -127,9 +156,12 @@ class _Segment:
         if op.is_seeded():
             self.seeds.append(len(self.scalars))
             self.scalars.append(0)
-        self._steps.append(
-            (task, [self._spot(schedule, v) for v in (*instruction.reads, *written)])
-        )
+        spots = [self._spot(schedule, value) for value in (*instruction.reads, *written)]
+        if index in schedule.weights:
+            self.reads.add(base := schedule.weights[index][1])
+            spots[WEIGHT] = len(self._places)
+            self._places.append(Place(self.bases.setdefault(base, len(self.bases))))
+        self._steps.append((task, spots))
 
     def _spot(self, schedule: Schedule, value: Value) -> int:
         key = buffer, spec = schedule.plan.buffer_of[value], value.spec
@@ -170,10 +202,16 @@ class Program:
         self.results = [(x, sizes[x]) for x in given[len(schedule.plan.graph.inputs) :]]
         self._temporaries = [Spec.of_bytes(count) for count in self._frame_bytes[len(given) :]]
         tasks = [binding[task] for task, _ in schedule.tasks]
+        if sum(sizes[given[buffer]] for buffer, _ in schedule.weights.values()) > MOST_BYTES:
+            tasks = [task._replace(steady=False) for task in tasks]
         compiled = is_worth_compiling(tasks[n] for n in schedule.task_numbers if n is not None)
         kernels = [
             lower(task, reqs, compiled=compiled)
             for task, (_, reqs) in zip(tasks, schedule.tasks, strict=True)
+        ]
+        self._weights = [
+            (buffer, kernels[schedule.task_numbers[index] or 0].packing)
+            for index, (buffer, _) in schedule.weights.items()
         ]
         self._jobs = [
             (
@@ -199,6 +237,8 @@ class Program:
         schedule, frame = self.schedule, [*arguments, *results]
         for spec in self._temporaries:
             frame.append(Array.empty(spec, schedule.device))
+        for base, packing in self._weights:
+            frame.append(frame[base] if packing is None else packed(frame[base], packing, site))
         watched = None
         if thread.scopes.observer is not None:
             arrays = _ValueArrays(self, frame)

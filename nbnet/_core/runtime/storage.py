@@ -107,7 +107,7 @@ class Storage:
     __slots__ = (
         *("__weakref__", "_address", "_memory", "attachment", "device", "failure", "nbytes"),
         *("is_exported", "mask_version", "on_write", "partial_writes", "readers", "saved_by"),
-        *("slot", "version", "writer"),
+        *("packed", "slot", "version", "writer"),
     )
     on_gpu = False
     is_exported: bool  # set only once another library can write to it
@@ -125,6 +125,7 @@ class Storage:
         self.saved_by: Any = None  # a weak reference to the last tape entry that needs its value
         self.on_write: Callable[[], None] | None = None  # of whoever needs the present values
         self.slot: Any = None  # a journal's note, with the `version` that it has logged
+        self.packed: dict[Any, Any] | None = None  # copies of its values in kernels' layouts
         self._memory, self._address = memory, 0
 
     @property
@@ -134,6 +135,7 @@ class Storage:
 
     def before_write(self) -> None:
         self.version += 1
+        self.packed = None
         if (on_write := self.on_write) is not None:
             on_write()
 

@@ -12,6 +12,7 @@ with interrupts_held():
         convolution,
         decoding,
         dropout,
+        epilogue,
         gemm,
         lookup,
         loops,

@@ -4,7 +4,7 @@ from ..layouts import Axis, Ref
 from .native.axis import fill_offsets, offset_of
 from .native.compile import task
 from .native.machine import LANES, THREADS
-from .native.raw import Floats, Ints, address_of, at, stack_ints
+from .native.raw import Floats, Ints, address_of, at, call, stack_ints
 from .native.vector import deliver, fill, load, store, times_plus
 from .recipe import Recipe
 
@@ -17,7 +17,7 @@ RUN = 64  # pixels whose offsets are worked out at a time
 @task
 def _convolve(
     lo: int, hi: int, x: Floats, starts: Ints, taps: Ints, tap_count: int,
-    w: Floats, bias: Floats, y: Floats, channels: int,
+    w: Floats, bias: Floats, y: Floats, channels: int, epilogue: Ints,
 ) -> None:  # fmt: skip
     corners = stack_ints(RUN)
     for top in range(lo, hi, RUN):
@@ -40,6 +40,8 @@ def _convolve(
                 store(y, (top + j) * channels + c, left, second)
                 store(y, (top + k) * channels + c, left, third)
                 store(y, (top + m) * channels + c, left, fourth)
+        if address_of(epilogue):
+            call(epilogue[0], (epilogue, top, count, 0, channels))
 
 
 @task
@@ -88,7 +90,9 @@ def convolve(
 ) -> None:
     channels = w.size // taps.size
     work = starts.size * w.size // 4
-    recipe.launch(_convolve, starts.size, work, x, *_window(starts, taps), w, bias, y, channels)
+    arguments = (x, *_window(starts, taps), w, bias, y, channels, None)
+    recipe.launch(_convolve, starts.size, work, *arguments)
+    recipe.offer_epilogue(y, Axis((starts.size * channels, 1)), channels)
 
 
 def scatter(recipe: Recipe, dx: Ref, starts: Axis, taps: Axis, w: Ref, dy: Ref, batch: int) -> None:

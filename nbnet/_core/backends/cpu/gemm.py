@@ -3,7 +3,9 @@
 import math
 from typing import NamedTuple
 
+from ...ir.op import make
 from ...primitives.matmul import PRODUCT_SPEEDUP
+from ..kernel import WEIGHT, Task
 from ..layouts import ONCE, Axis, Left, Ref, Result, Right
 from .native.axis import fill_offsets, offset_of
 from .native.compile import helper, native, task
@@ -19,6 +21,7 @@ from .recipe import Recipe
 DEPTH, COLUMNS = 256, 256
 INNER_DEPTH = 1024  # for the tile that packs nothing
 ROWS = 96  # whose offsets are worked out at a time
+_KEEPING_ROWS = range(16, 4096)  # fewer read a weight as it is, and more can afford to pack it
 _PACKING = 12  # packing a panel costs about as much as multiplying it by this many rows
 PANELS, STRIPS = (DEPTH + 1) * COLUMNS, (ROWS + 16) * (DEPTH + LANES)
 
@@ -100,6 +103,7 @@ def _multiply(
     c: Floats, c_batch: Ints, c_rows: Ints, c_pass: Ints, c_slice: int,
     bias: Floats, add: int, rows: int, depth: int, columns: int, passes: int,
     cuts: Ints, tile: int, height: int, width: int, pack_panels: int, pack_strips: int,
+    epilogue: Ints,
 ) -> None:  # fmt: skip
     row_unit, row_parts, column_parts, slices, deepest = cuts[0], cuts[1], cuts[2], cuts[3], cuts[4]
     panels, strips = stack_floats(PANELS), stack_floats(STRIPS)
@@ -130,6 +134,10 @@ def _multiply(
                 right, size = at(right, b_steps[0]), b_column * width
             out = at(c, offset_of(c_batch, batch) + offset_of(c_pass, turn) + part * c_slice + j)
             term = address_of(at(bias, batch * columns + j)) if address_of(bias) and k == 0 else 0
+            # The next block of a packed B is further down its panels, or in the following ones.
+            is_last = job % layers == layers - 1
+            ahead = 4 * (n // width * size - k * width if is_last else deep * width)
+            pace = 4 * width // ((tall + height - 1) // height) + 1
             for i in range(top, top + tall, ROWS):
                 left, m = at(a, offset_of(a_batch, batch)), min(ROWS, top + tall - i)
                 fill_offsets(a_rows, i, m, a_table)
@@ -138,10 +146,11 @@ def _multiply(
                     fill_offsets(a_depth, k, deep, a_steps)
                     call(pack_strips, (left, a_table, m, a_steps, deep, strips, height))
                     left = strips
-                call(
-                    tile,
-                    (left, a_table, m, a_steps, deep, right, size, out, c_table, n, term, adds),
-                )
+                factors = (left, a_table, m, a_steps, deep, right, size)
+                fetching = (ahead + (i - top) // height * deep * pace, pace)
+                call(tile, factors + (out, c_table, n, term, adds) + fetching)
+                if is_last and address_of(epilogue):
+                    call(epilogue[0], (epilogue, i, m, j, n))
 
 
 @task
@@ -181,6 +190,11 @@ def multiply(
     """`c = a @ b + bias` for each index of the batch. `bias` is (batch, columns)."""
     batch, rows, depth, columns = c.batch.size, a.rows.size, a.depth.size, b.columns
     tile = _tile_for(a, b) if overlap is None else best_tile(columns)
+    if overlap is None and rows in _KEEPING_ROWS and recipe.can_keep(b):
+        tile = best_tile(columns)
+        tile = tile._replace(fetches=tile.rows <= 6)  # more rows leave it no register for that
+        recipe.packing = own = Recipe(Task(make("_copy"), (recipe.task.inputs[WEIGHT],), ()))
+        b = packed_once(own, b._replace(start=own.inputs[0]), tile)._replace(start=b.start)
     in_place = isinstance(tile, InnerTile)
     passes = overlap or Overlap(ONCE, ONCE, tile.rows, False)
     work = batch * rows * depth * max(columns, LANES) * passes.right.size // PRODUCT_SPEEDUP
@@ -211,7 +225,10 @@ def multiply(
             0 if b.is_packed or in_place else _pack_panels.address,
         ),
         strips if in_strips else 0,
+        None,
     )
+    if batch == slices == 1 and overlap is None and not accumulate:
+        recipe.offer_epilogue(c.start, Axis(*c.rows.levels, (columns, 1)), columns)
     if slices > 1:
         recipe.sum(target, c.start.reshape(1, batch * rows * columns), accumulate)
 

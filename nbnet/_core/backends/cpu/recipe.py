@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import recipe
-from ..kernel import SCRATCH, Kernel, Memory, Part, Place, Task
-from ..layouts import Axis, Ref
+from ..kernel import SCRATCH, WEIGHT, Kernel, Memory, Packing, Part, Place, Task
+from ..layouts import Axis, Ref, Right
 from ..recipe import ScalarRef
 from .native.machine import THREADS
 from .native.pool import MOST_ARGUMENTS, pool
 
 _CHUNK_WORK = 1 << 14  # a few microseconds: less is not worth another core's while
 _CHUNKS_PER_THREAD = 4
+_KEPT = 1 << 12  # elements of the smallest weight that is kept packed
 
 implements = recipe.Registry(recipe.implements)
 
@@ -41,6 +42,20 @@ class Recipe(recipe.Recipe):
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         self.checks: list[Part] = []
+        self.packing: Recipe | None = None  # whose scratch takes the place of the weight
+        self.takes_epilogue = -1  # the position of a launch that does
+
+    def can_keep(self, b: Right) -> bool:
+        """Whether `b` is all of a weight that may be packed once for many calls."""
+        if not self.task.steady or b.is_packed or b.start.operand != WEIGHT:
+            return False
+        return b.batch.size * b.depth.size * b.columns == self.task.inputs[WEIGHT].size >= _KEPT
+
+    def offer_epilogue(self, result: Ref, elements: Axis, columns: int) -> None:
+        """The last launch finishes `result` in blocks of rows, and its last argument is for that."""
+        out = self.outputs[0]
+        if result[:2] == out[:2] and elements.is_contiguous and elements.size == out.size:
+            self.takes_epilogue = len(self.launches) - 1 if out.shape[-1:] == (columns,) else -1
 
     def check(self, given: Ref, function: Callable[[np.ndarray], Any]) -> None:
         """Call `function` on the values of an input, before any launch."""
@@ -133,6 +148,10 @@ class NativeKernel(Kernel):
             launches.wide,
         )
         kernel.launches = recipe.launches
+        if recipe.packing is not None:
+            [launch] = recipe.packing.launches
+            layout = [x.levels if isinstance(x, Axis) else x for x in launch.arguments]
+            kernel.packing = Packing(NativeKernel.of(recipe.packing), repr(layout))
         return kernel
 
     def run(self, operands: Sequence[Memory], scalars: Sequence[Any]) -> None:

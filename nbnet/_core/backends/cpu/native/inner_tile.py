@@ -21,7 +21,7 @@ class InnerTile:
     """Its sums and factors fill 16 registers."""
 
     lanes: int = LANES
-    rows, width = 3, 4
+    rows, width, fetches = 3, 4, False
 
     @property
     def address(self) -> int:

@@ -131,9 +131,10 @@ def pause(_: Any) -> Any:
     return types.void(), lower
 
 
-def emit_prefetch(builder: ir.IRBuilder, pointer: ir.Value) -> None:
+def emit_prefetch(builder: ir.IRBuilder, pointer: ir.Value, nearest: bool = True) -> None:
+    """Into the first cache if `nearest`, and otherwise into the second."""
     pointer = builder.bitcast(pointer, ir.IntType(8).as_pointer())
-    call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
+    call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(2 + nearest), I32(1))
 
 
 @intrinsic

@@ -12,6 +12,7 @@ from numba.extending import intrinsic
 from .compile import compiler
 from .lanes import F32, I64, Lanes, first_lanes, load_masked, splat, vector_at
 from .machine import LANES, REGISTERS
+from .raw import emit_prefetch
 from .vector import FLOATS, emit_load, emit_store
 
 TILE_ARITY = 12
@@ -24,6 +25,7 @@ class Tile(NamedTuple):
     rows: int
     vectors: int
     lanes: int = LANES
+    fetches: bool = False  # for a `b` that comes from memory, and not from a cache
 
     @property
     def width(self) -> int:
@@ -38,6 +40,9 @@ class Tile(NamedTuple):
         cut into panels of `width` columns, which start `panel` apart.
         The tables make one loop a product, a transposed product or a convolution.
         Rows of `c` may overlap when adding.
+
+        One that `fetches` takes `ahead` and `pace` too. From `ahead` bytes after each panel's start
+        it brings memory into the cache, `pace` bytes for each step of the depth.
         """
         return tile_address(self)
 
@@ -47,7 +52,8 @@ class Tile(NamedTuple):
 
 def tile_address(tile: Any) -> int:
     """Compile what `tile.emit` writes."""
-    words, kind = ", ".join(f"word{i}" for i in range(TILE_ARITY)), type(tile)
+    arity = TILE_ARITY + 2 * tile.fetches
+    words, kind = ", ".join(f"word{i}" for i in range(arity)), type(tile)
     source = (
         f"from {__name__} import tile_intrinsic\n"
         f"from {kind.__module__} import {kind.__name__}\n"
@@ -55,7 +61,7 @@ def tile_address(tile: Any) -> int:
         f"def entry({words}):\n"
         f"    tile(({words}))\n"
     )
-    return compiler.address(source, TILE_ARITY)
+    return compiler.address(source, arity)
 
 
 def tiles_for(lanes: int, registers: int) -> list[Tile]:
@@ -80,7 +86,7 @@ def table_entry(builder: ir.IRBuilder, table: ir.Value, index: ir.Value) -> ir.V
 
 def _emit_tile(builder: ir.IRBuilder, tile: Tile, words: list[ir.Value]) -> None:
     """Whole tiles for as long as the rows last, and then one or two lower ones."""
-    a, a_rows, m, a_steps, depth, b, panel, c, c_rows, n, bias, add = words
+    a, a_rows, m, a_steps, depth, b, panel, c, c_rows, n, bias, add, *fetching = words
     has_bias = builder.icmp_signed("!=", bias, I64(0))
     a, b, c, bias = (builder.inttoptr(word, F32.as_pointer()) for word in (a, b, c, bias))
     lanes, columns = tile.lanes, range(tile.vectors)
@@ -115,7 +121,7 @@ def _emit_tile(builder: ir.IRBuilder, tile: Tile, words: list[ir.Value]) -> None
         panels = builder.sdiv(builder.add(n, I64(tile.width - 1)), I64(tile.width))
         with cgutils.for_range(builder, panels) as across:
             left = builder.mul(across.index, I64(tile.width))
-            sums = zero_sums(builder, *part)
+            sums = zero_sums(builder, *part[:3])
             with builder.if_then(has_bias):
                 for j in columns:
                     start = load_masked(builder, vector(bias, left, j), mask(left, j))
@@ -124,6 +130,12 @@ def _emit_tile(builder: ir.IRBuilder, tile: Tile, words: list[ir.Value]) -> None
             right = builder.gep(b, [builder.mul(across.index, panel)])
             with cgutils.for_range(builder, depth) as loop:
                 b_row = builder.gep(right, [builder.mul(loop.index, I64(tile.width))])
+                if fetching:
+                    ahead, pace = fetching
+                    before = builder.mul(builder.sdiv(top, I64(tile.rows)), depth)
+                    gone = builder.add(ahead, builder.mul(builder.add(before, loop.index), pace))
+                    place = builder.add(builder.ptrtoint(right, I64), gone)
+                    emit_prefetch(builder, builder.inttoptr(place, b.type), nearest=False)
                 _add_products(builder, part, sums, starts, entry(a_steps, loop.index), b_row)
             is_narrow = builder.icmp_signed("<", builder.sub(n, left), I64(tile.width))
             for masked in _both_ways(builder, is_narrow):
@@ -186,7 +198,7 @@ def dense_rows(
 def _emit_dense_tile(builder: ir.IRBuilder, starts: list[ir.Value], *words: ir.Value) -> None:
     step, depth, b, c, add = words
     tile = DENSE_TILE._replace(rows=len(starts))
-    sums = zero_sums(builder, *tile)
+    sums = zero_sums(builder, *tile[:3])
     with cgutils.for_range(builder, depth) as loop:
         b_row = builder.gep(b, [builder.mul(loop.index, I64(tile.width))])
         _add_products(builder, tile, sums, starts, builder.mul(loop.index, step), b_row)

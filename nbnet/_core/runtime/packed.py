@@ -1,0 +1,22 @@
+"""Weights in the order in which a kernel reads them, kept until they are written to."""
+
+from ..backends.kernel import Packing
+from ..ir.site import Site
+from ..ir.spec import Spec
+from .array import Array
+from .engine import engine
+
+# Beyond this many bytes of weights in a graph, a second copy costs more than packing each time.
+MOST_BYTES = 1 << 29
+
+
+def packed(weight: Array, packing: Packing, site: Site) -> Array:
+    storage, key = weight.storage, (weight.offset, packing.layout)
+    kept = (storage.packed or {}).get(key)
+    if kept is not None and kept.storage.failure is None and storage.announces_writes:
+        return kept
+    kernel = packing.kernel
+    made = Array.empty(Spec.of_bytes(kernel.scratch), storage.device)
+    engine.push(kernel, [weight, made], (), [storage], [made.storage], (), site, None)
+    storage.packed = {**(storage.packed or {}), key: made}
+    return made
