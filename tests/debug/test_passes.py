@@ -121,6 +121,7 @@ def test_the_last_stage_is_the_graph_that_a_real_call_runs(make, mirror, trainin
         net(x)
         shown = debug.show(net, x, passes=True).passes["memory"]
     ran = [node.op_name for node in programs_of(net)[0].schedule.plan.graph.nodes]
+    ran = [name.replace("_with_epilogue", "_formula") for name in ran]  # both are shown as fused
     assert sorted(row["op"] or "_formula" for row in operators(shown).values()) == sorted(ran)
 
 

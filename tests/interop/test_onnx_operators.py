@@ -14,6 +14,8 @@ SIGNED = np.array([[-1.5, 0.0, 2.5], [1e-6, -0.3, 0.5]])
 INDICES = Fixed([[2, 0, -1], [7, 1, 1]])
 # For operators that have no gradient, and so no example beside those that do.
 MORE_EXAMPLES = {
+    "_argmax": [call((2, 3), axis=1)],
+    "_argsort": [call((2, 3), axis=1)],
     "_zeros": [call(shape=(2, 3))],
     "_ones": [call(shape=(80, 80), dtype="int32")],
     "_full": [call(shape=(80, 80), value=2.5)],

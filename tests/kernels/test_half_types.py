@@ -141,5 +141,5 @@ def test_the_debugger_records_bfloat16(tmp_path):
             y = (x * x).sum()
         y.backward()
     run.save(tmp_path / "run.html", values=True)
-    assert run.first_nonfinite is run.steps[0]
+    assert run.first_nonfinite() is run.steps[0]
     assert wide(run.steps[0].outputs[0].value).tolist() == [[1, 4], [9, np.inf]]

@@ -1,5 +1,6 @@
 """What holds for compiled training steps as a whole."""
 
+import ctypes
 import os
 import threading
 import time
@@ -218,3 +219,82 @@ def test_the_pools_threads_stay_free_to_use_every_core():
     threads = [each for each in threading.enumerate() if each.name.startswith("nbnet-pool")]
     assert len(threads) == cpu.native.machine.THREADS - 1
     assert all(os.sched_getaffinity(each.native_id) == cores for each in threads)
+
+
+def predicting_dense():
+    net = nn.Dense(96, in_units=80)
+    net.initialize()
+    net.hybridize()
+    x = np.random.default_rng(0).random((40, 80), "f4")
+
+    def check():
+        wanted = x @ net.weight.data().asnumpy().T + net.bias.data().asnumpy()
+        np.testing.assert_allclose(net(mx.nd.array(x)).asnumpy(), wanted, 1e-4, 1e-5)
+
+    return net, check
+
+
+def test_a_packed_weight_is_kept_until_it_is_written(monkeypatch):
+    monkeypatch.setattr("nbnet._core.backends.lower._policy", "always")
+    net, check = predicting_dense()
+    weight = net.weight.data()
+    check()
+    [kept] = weight._array.storage.packed.values()
+    check()
+    assert [*weight._array.storage.packed.values()] == [kept]
+    weight[3] += 1
+    assert weight._array.storage.packed is None
+    check()
+    shared = np.from_dlpack(weight)  # through which it changes unannounced
+    check()
+    ctypes.memset(shared.ctypes.data, 0, 400)
+    check()
+
+
+@pytest.mark.parametrize("batch", [1, 5])
+@pytest.mark.parametrize(
+    "layer",
+    [
+        lambda: nn.Conv2D(70, 1),
+        lambda: nn.Conv2D(300, 3, 2, use_bias=False),
+        lambda: nn.Conv2D(40, 3, padding=1),
+        lambda: nn.Conv2D(40, 3, groups=40),
+        lambda: nn.Conv2D(40, 3, groups=10),
+        lambda: nn.Dense(333, flatten=False),
+    ],
+)
+def test_an_epilogue_gives_what_its_operators_give(layer, batch):
+    class Joined(nn.HybridBlock):
+        def __init__(self):
+            super().__init__()
+            self.first, self.second, self.norm = layer(), layer(), nn.BatchNorm()
+
+        def hybrid_forward(self, F, x):
+            return F.relu(self.norm(self.first(x)) * 0.5 + self.second(x))
+
+    net, x = Joined(), mx.nd.random.normal(shape=(batch, 40, 21, 19))
+    net.initialize()
+    with mx.autograd.train_mode():
+        net(x)
+    wanted = net(x).asnumpy()
+    net.hybridize()
+    np.testing.assert_allclose(net(x).asnumpy(), wanted, 1e-4, 1e-4)
+
+
+@pytest.mark.parametrize("layer", [nn.LayerNorm, nn.RMSNorm])
+def test_norms_of_rows_agree_with_float64(layer):
+    def results(dtype):
+        mx.random.seed(0)
+        net = layer(in_channels=77)
+        net.initialize()
+        net.gamma.set_data(mx.nd.arange(77) / 50)
+        net.cast(dtype)
+        x = (mx.nd.random.normal(shape=(3, 101, 77)) + 100).astype(dtype)
+        x.attach_grad()
+        with mx.autograd.record():
+            y = net(x)
+        y.backward(mx.nd.random.normal(shape=y.shape).astype(dtype))
+        return [y, x.grad, *(each.grad() for each in net.collect_params().values())]
+
+    for got, wanted in zip(results("float32"), results("float64"), strict=True):
+        np.testing.assert_allclose(got.asnumpy(), wanted.asnumpy(), 2e-4, 3e-4)

@@ -173,7 +173,7 @@ EXAMPLES = {
     "_attention_mask": [call(Fixed([1, 1, 1]), M)],
     "_attention_backward": [call(*[(1, 1, 2, 2)] * 4, build=attention_gradients)],
     "int8_dense": [call((2, 4), Fixed(CODES, "int8"), Fixed(SCALES, "float32"), (5,))],
-    "int8_embedding": [call(Fixed([4, 0]), Fixed(CODES, "int8"), Fixed(SCALES, "float32"))],
+    "int8_embedding": [call(Fixed([4, 0]), Fixed(CODES, "int8"), SCALES, dtype="float64")],
     "rms_norm": [call(M, (3,))],
     "rotary_embedding": [call((1, 2, 3, 4)), call((1, 2, 1, 3), frequencies=(0.5,), layout="BLHD")],
     "_reduce": [call(CUBE, how=how, shape=(3, 1)) for how in ("sum", "prod", "max")],
@@ -455,6 +455,17 @@ EXAMPLES = {
 
 # For operators that have no gradient, but a faster way beside their definition.
 WITHOUT_GRADIENT = {
+    "_with_epilogue": [
+        call(
+            M,
+            (4, 3),
+            (4,),
+            (2, 4),
+            num_args=4,
+            first=make("FullyConnected", num_hidden=4),
+            expression=trace_body(lambda a, b: a * b, 2),
+        )
+    ],
     "cached_attention": [
         call(
             *[(1, 1, 2, 2)] * 3,

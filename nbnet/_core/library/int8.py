@@ -14,7 +14,9 @@ from .defined import operator
 
 
 def _restored(codes: Term, scales: Term) -> Term:
-    groups = codes.astype(FLOAT32).reshape((*scales.shape, codes.shape[-1] // scales.shape[-1]))
+    groups = codes.astype(scales.dtype).reshape(
+        (*scales.shape, codes.shape[-1] // scales.shape[-1])
+    )
     return (groups * scales.reshape((*scales.shape, 1))).reshape(codes.shape)
 
 

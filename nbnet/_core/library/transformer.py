@@ -16,7 +16,7 @@ from .defined import operator
 from .dot_attention import Layout, heads_first
 
 
-@operator(scalar_names=("eps",))
+@operator(scalar_names=("eps",), has_kernel=True)
 def rms_norm(F: Builder, data: Term, gamma: Term, *, eps: float = 1e-6) -> Term:
     """`data / sqrt(mean(data**2) + eps) * gamma`, over the last axis."""
     x = data.widened()

@@ -1,7 +1,7 @@
 """The one list of passes, from a typed graph to a memory plan, and the events that they send."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -57,6 +57,7 @@ class Options:
     in_place: bool = True
     listener: Callable[[Event], None] | None = None
     precision: Precision | None = None
+    predicts: bool = False  # no gradient is wanted, so a layer's result need not be kept
 
     def send(self, *event: Any) -> None:
         if self.listener is not None:
@@ -86,7 +87,7 @@ def _fuse(graph: Graph, options: Options) -> Graph:
     if options.stepwise or not options.target.compiles(graph, options.sizes):
         return graph
     graph = fuse(fold_batch_norms(graph), options.target.fuses)
-    return join_epilogues(graph) if options.target.wants_epilogues else graph
+    return join_epilogues(graph) if options.predicts and options.target.wants_epilogues else graph
 
 
 Pass = Callable[[Graph, Options], Graph]
@@ -114,6 +115,7 @@ def prepare(
         routes = Routes(graph, wanted, len(graph.outputs), dropped)
         before, graph = graph, Graph(routes.outputs, graph.inputs)
         options.send("gradient", before, graph, (routes, dropped))
+    options = replace(options, predicts=routes is None)
     return finish(graph, [Req.WRITE] * len(graph.outputs), options), routes
 
 

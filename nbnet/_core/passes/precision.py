@@ -10,7 +10,7 @@ from ..ir.op import Op, make
 
 PRODUCTS = frozenset(
     ("FullyConnected", "Convolution", "Deconvolution", "scaled_dot_product_attention")
-) | {"dot", "batch_dot", "_matmul", "_np_matmul", "_np_dot", "_np_tensordot", "_np_einsum"}
+) | {"dot", "batch_dot", "_matmul", "_np_dot", "_npi_matmul", "_npi_tensordot", "_npi_einsum"}
 
 
 class Precision(NamedTuple):

@@ -19,6 +19,7 @@ with interrupts_held():
         narrow,
         pooling,
         rearrange,
+        row_norms,
         softmax,
     )
     from .loop_source import can_print

@@ -33,7 +33,7 @@ from .native.vector import (
 from .recipe import Recipe, implements
 
 exp = FUNCTIONS["exp"]
-QUERIES, KEYS = 96, 192  # of a tile. KEYS is a multiple of every panel's width
+QUERIES, KEYS = 96, 384  # of a tile. KEYS is a multiple of every panel's width
 TILE, WIDEST = QUERIES * KEYS, 1024
 _SCORING = TILES[0]
 
@@ -52,6 +52,15 @@ def _count_by(table: Ints, count: int, step: int) -> None:
 @helper
 def _rows_of(x: Floats, strides: Ints, sample: int, head: int, row: int) -> Any:
     return at(x, sample * strides[BY_SAMPLE] + head * strides[BY_HEAD] + row * strides[BY_ROW])
+
+
+@helper
+def _product(
+    packed: Ints, a: Floats, a_rows: Ints, m: int, a_steps: Ints, depth: int, b: Floats,
+    c: Floats, c_rows: Ints, n: int, add: int,
+) -> None:  # fmt: skip
+    """See `Tile.address`. `packed` has the words that describe `b`."""
+    call(packed[MULTIPLY], (a, a_rows, m, a_steps, depth, b, packed[PANEL], c, c_rows, n, 0, add))
 
 
 @helper
@@ -113,10 +122,7 @@ def _attend(
             if has_mask and _hides_all(mask, mask_strides[BY_ROW], m, n):
                 continue
             right = at(keys, matrix * scoring[MATRIX] + left * width)
-            call(
-                scoring[MULTIPLY],
-                (rows, q_rows, m, steps, width, right, scoring[PANEL], scores, tile_rows, n, 0, 0),
-            )
+            _product(scoring, rows, q_rows, m, steps, width, right, scores, tile_rows, n, 0)
             for i in range(m):
                 row, seen, best = at(scores, i * KEYS), min(n, reach + i - left), fill(peaks[i])
                 for j in range(0, n, LANES):
@@ -138,23 +144,7 @@ def _attend(
                     skip = (number * length + top + i) * key_length + left
                     drop_some(row, row, n, seed[0], skip, sizes[THRESHOLD], kept)
             right = at(values, matrix * mixing[MATRIX] + left * mixing[PANEL_WIDTH])
-            call(
-                mixing[MULTIPLY],
-                (
-                    scores,
-                    tile_rows,
-                    m,
-                    steps,
-                    n,
-                    right,
-                    mixing[PANEL],
-                    y,
-                    out_rows,
-                    value_width,
-                    0,
-                    1,
-                ),
-            )
+            _product(mixing, scores, tile_rows, m, steps, n, right, y, out_rows, value_width, 1)
         for i in range(m):
             is_blind = totals[i] == 0
             _scale_row(at(y, out_rows[i]), value_width, 0.0 if is_blind else 1 / totals[i])
@@ -217,40 +207,20 @@ def _attend_back(
                 if has_mask and _hides_all(mask, mask_strides[BY_ROW], m, n):
                     continue
                 right = at(keys_across, matrix * scoring[MATRIX] + left * width)
-                call(
-                    scoring[MULTIPLY],
-                    (
-                        rows,
-                        q_rows,
-                        m,
-                        steps,
-                        width,
-                        right,
-                        scoring[PANEL],
-                        weights,
-                        tile_rows,
-                        n,
-                        0,
-                        0,
-                    ),
-                )
+                _product(scoring, rows, q_rows, m, steps, width, right, weights, tile_rows, n, 0)
                 right = at(values_across, matrix * pairing[MATRIX] + left * value_width)
-                call(
-                    pairing[MULTIPLY],
-                    (
-                        heads_in,
-                        out_rows,
-                        m,
-                        steps,
-                        value_width,
-                        right,
-                        pairing[PANEL],
-                        slopes,
-                        tile_rows,
-                        n,
-                        0,
-                        0,
-                    ),
+                _product(
+                    pairing,
+                    heads_in,
+                    out_rows,
+                    m,
+                    steps,
+                    value_width,
+                    right,
+                    slopes,
+                    tile_rows,
+                    n,
+                    0,
                 )
                 for i in range(m):
                     w, s, seen = (
@@ -271,64 +241,18 @@ def _attend_back(
                         store(s, j, LANES, where(x == -math.inf, 0, slope))
                         store(w, j, LANES, share * factor)
                 right = at(keys_down, matrix * of_keys[MATRIX] + left * of_keys[PANEL_WIDTH])
-                call(
-                    of_keys[MULTIPLY],
-                    (
-                        slopes,
-                        tile_rows,
-                        m,
-                        steps,
-                        n,
-                        right,
-                        of_keys[PANEL],
-                        of_rows,
-                        q_rows,
-                        width,
-                        0,
-                        1,
-                    ),
-                )
+                _product(of_keys, slopes, tile_rows, m, steps, n, right, of_rows, q_rows, width, 1)
                 right, goal = (
                     at(q_down, number * of_q[MATRIX] + top * of_q[PANEL_WIDTH]),
                     at(of_k, left * key_strides[BY_ROW]),
                 )
-                call(
-                    of_q[MULTIPLY],
-                    (
-                        slopes,
-                        steps,
-                        n,
-                        tile_rows,
-                        m,
-                        right,
-                        of_q[PANEL],
-                        goal,
-                        key_rows,
-                        width,
-                        0,
-                        1,
-                    ),
-                )
+                _product(of_q, slopes, steps, n, tile_rows, m, right, goal, key_rows, width, 1)
                 right, goal = (
                     at(g_down, number * of_g[MATRIX] + top * of_g[PANEL_WIDTH]),
                     at(of_v, left * value_strides[BY_ROW]),
                 )
-                call(
-                    of_g[MULTIPLY],
-                    (
-                        weights,
-                        steps,
-                        n,
-                        tile_rows,
-                        m,
-                        right,
-                        of_g[PANEL],
-                        goal,
-                        value_rows,
-                        value_width,
-                        0,
-                        1,
-                    ),
+                _product(
+                    of_g, weights, steps, n, tile_rows, m, right, goal, value_rows, value_width, 1
                 )
 
 

@@ -1,6 +1,7 @@
-"""Dense layers for few rows, as in generating text, and for weights in a half type or int8.
+"""Dense layers whose weights are in a half type or int8.
 
-With few rows the time goes on reading the weights, so they are read once and as they are stored.
+With few rows, as in generating text, the time goes on reading the weights, so they are read as
+they are stored. For more rows, they become float32 a block at a time.
 """
 
 from ...ir.dtype import BOOL, FLOAT32, INT8
@@ -24,8 +25,6 @@ _WIDENED = 1 << 19  # weights that are made float32 at a time
 
 @helper
 def _weights(row: Floats, kind: int, k: int, count: int):  # type: ignore[no-untyped-def]
-    if kind == 0:
-        return load(row, k, count)
     if kind == 1:
         return load_bfloat16(row, k, count)
     return load_float16(row, k, count) if kind == 2 else load_int8(row, k, count)
@@ -77,14 +76,6 @@ def _rows_by_weights(
 
 
 @task
-def _by_wide_weights(
-    lo: int, hi: int, xs: Floats, rows: int, depth: int, weights: int, kind: int,
-    scales: Floats, groups: int, bias: Floats, ys: Floats, units: int,
-) -> None:  # fmt: skip
-    _rows_by_weights(lo, hi, xs, rows, depth, weights, 0, 4, scales, groups, bias, ys, units)
-
-
-@task
 def _by_narrow_weights(
     lo: int, hi: int, xs: Floats, rows: int, depth: int, weights: int, kind: int,
     scales: Floats, groups: int, bias: Floats, ys: Floats, units: int,
@@ -107,10 +98,9 @@ def _dense(recipe: Recipe, weight: Ref, scales: Ref | None, has_bias: bool) -> N
         if rows > FEW_ROWS or units < UNITS or recipe.accumulate:
             return _in_blocks(recipe, x.reshape(rows, depth), weight, scales, bias, y)
         stored = (weight, kind, scales, scales.shape[1] if scales else 1)
-        launched = _by_narrow_weights if kind else _by_wide_weights
         work = weight.size * rows // 2
         return recipe.launch(
-            launched, -(-units // UNITS), work, x, rows, depth, *stored, bias, y, units
+            _by_narrow_weights, -(-units // UNITS), work, x, rows, depth, *stored, bias, y, units
         )
 
 
@@ -141,8 +131,7 @@ def _in_blocks(
 
 @implements("FullyConnected", accumulates=True, halves=True)
 def dense(recipe: Recipe, op: FullyConnected, data: Ref, weight: Ref, *rest: Ref) -> None:
-    is_vector = data.size == weight.shape[1] >= 8 * LANES
-    if weight.dtype.is_half or (is_vector and not recipe.accumulate):
+    if weight.dtype.is_half:
         _dense(recipe, weight, None, not op.no_bias)
     else:
         fully_connected(recipe, op, data, weight, *rest)
