@@ -99,6 +99,19 @@ def test_mixed_precision_refuses_what_it_would_ignore():
         mx.contrib.amp.init(conditional_fp32_ops=[("Activation", "act_type", ["softrelu"])])
 
 
+PRIVATE = """
+    gluon.utils._get_repo_file_url gluon.utils._get_repo_url gluon.model_zoo.model_store._model_sha1
+    gluon.loss._apply_weighting gluon.loss._reshape_like gluon.block._flatten
+    gluon.data.dataloader._as_in_context image.image._get_interp_method nd._internal._plus_scalar
+    sym._internal._plus_scalar base._as_list base.py_str base.integer_types
+    base.NotImplementedForSymbol ndarray.ndarray.py_slice ndarray.ndarray._STORAGE_TYPE_STR_TO_ID
+    gluon.Block._collect_params_with_prefix gluon.Parameter._load_init optimizer.Optimizer._get_lr
+    optimizer.Optimizer._get_wd optimizer.Optimizer._update_count nd.NDArray._fresh_grad
+    test_utils.mx test_utils.np test_utils.npt test_utils.sys test_utils.logging test_utils.array
+    autograd.NDArray operator.NDArray
+"""
+
+
 def test_private_names_that_libraries_use_are_there():
     from operator import attrgetter
 

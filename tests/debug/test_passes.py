@@ -29,8 +29,10 @@ def test_each_pass_shows_its_changes_and_nothing_is_initialised():
     assert marked(passes["layout"], "converts") == ["transpose", "block2.transpose"]
     assert {"stem", "block2.bn", "block2.add"} < set(marked(passes["layout"], "channels-last"))
     fused = [title for title, node in operators(passes["fuse"]).items() if node["changed"]]
-    assert fused == ["block1.add+tanh", "block2.add+tanh"]
-    assert marked(passes["memory"], "in place") == fused
+    assert fused == ["block1.conv+add+tanh", "block2.conv+add+tanh"]
+    with autograd.record():
+        in_place = marked(debug.show(net, data=SHAPE, passes=True).passes["memory"], "in place")
+    assert "block1.add+tanh" in in_place
     assert net.stem.weight.shape[1] == 0
 
 

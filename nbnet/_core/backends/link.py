@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,7 +34,12 @@ def link(parts: Sequence[Part], bases: int, reserved: int = 0) -> Kernel:
     merged: list[Part] = []
     for run in runs:
         merge = type(run[0].kernel).merge
-        merged += [Part(merge(run, len(everything)), everything)] if merge else run
+        if merge is None:
+            merged += run
+        elif len(runs) == 1:
+            merged.append(Part(merge(run, len(everything)), everything))
+        else:
+            merged.append(_merged_alone(run, merge))
     is_one = len(merged) == 1 and merged[0].places is everything
     whole = merged[0].kernel if is_one else _Sequence(merged)
     kernels = [part.kernel for part in parts]
@@ -44,6 +49,16 @@ def link(parts: Sequence[Part], bases: int, reserved: int = 0) -> Kernel:
     whole.through_host = tuple([name for kernel in kernels for name in kernel.through_host])
     whole.wide = True in [kernel.wide for kernel in kernels]
     return whole
+
+
+def _merged_alone(run: Sequence[Part], merge: Callable[[Sequence[Part], int], Kernel]) -> Part:
+    """It takes only the bases that it uses, since each costs time at every call."""
+    used: dict[int, int] = {}
+    parts = [
+        Part(kernel, tuple([Place(used.setdefault(base, len(used)), *at) for base, *at in places]))
+        for kernel, places in run
+    ]
+    return Part(merge(parts, len(used)), tuple(map(Place, used)))
 
 
 @functools.lru_cache(256)
