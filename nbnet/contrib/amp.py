@@ -117,7 +117,7 @@ def scale_loss(loss: Any, optimizer_or_trainer: gluon.Trainer) -> Iterator[Any]:
 
 
 def unscale(optimizer_or_trainer: gluon.Trainer) -> None:
-    """Take the scale out of the gradients now, as before clipping them. `step` does it otherwise."""
+    """Take the scale out of the gradients now, as for clipping. Otherwise `step` does it."""
     scaler = _scaler_of(optimizer_or_trainer)
     with autograd.pause():
         for gradient in optimizer_or_trainer._gradients():

@@ -109,7 +109,7 @@ def _working_type(op: Op, inputs: Sequence[Tensor]) -> np.dtype | None:
     has_fractions = any(isinstance(each, float) for each in op.scalars)
     is_whole = all(each.kind != "f" for each in (result, *types)) and not has_fractions
     # The runtime works in float64 so as to notice an overflow, which ONNX could not report.
-    return INT64 if is_whole and work.kind == "f" else work.dtype
+    return (INT64 if is_whole and work.kind == "f" else work).dtype
 
 
 def _folded(op: Op, inputs: Sequence[Tensor], results: Sequence[Tensor]) -> list[np.ndarray] | None:

@@ -55,7 +55,7 @@ def _merged_alone(run: Sequence[Part], merge: Callable[[Sequence[Part], int], Ke
     """It takes only the bases that it uses, since each costs time at every call."""
     used: dict[int, int] = {}
     parts = [
-        Part(kernel, tuple([Place(used.setdefault(base, len(used)), *at) for base, *at in places]))
+        Part(kernel, tuple([Place(used.setdefault(x.base, len(used)), *x[1:]) for x in places]))
         for kernel, places in run
     ]
     return Part(merge(parts, len(used)), tuple(map(Place, used)))

@@ -52,7 +52,7 @@ class Recipe(recipe.Recipe):
         return b.batch.size * b.depth.size * b.columns == self.task.inputs[WEIGHT].size >= _KEPT
 
     def offer_epilogue(self, result: Ref, elements: Axis, columns: int) -> None:
-        """The last launch finishes `result` in blocks of rows, and its last argument is for that."""
+        """The last launch finishes `result` block by block, and takes an epilogue last."""
         out = self.outputs[0]
         if result[:2] == out[:2] and elements.is_contiguous and elements.size == out.size:
             self.takes_epilogue = len(self.launches) - 1 if out.shape[-1:] == (columns,) else -1
