@@ -137,6 +137,7 @@ class SoftmaxCrossEntropyLoss(_StandardLoss):
         from_logits: `pred` is already log-probabilities, so no softmax is taken.
         ignore_label: the class number that marks padding, such as -100. A sample's loss is the
             mean over its other labels, and 0 if it has none.
+        label_smoothing: this share of each label is spread evenly over all classes.
     """
 
     def __init__(
@@ -147,13 +148,16 @@ class SoftmaxCrossEntropyLoss(_StandardLoss):
         weight: float | None = None,
         batch_axis: int = 0,
         ignore_label: int | None = None,
+        label_smoothing: float = 0.0,
         **kwargs: Any,
     ) -> None:
+        if not 0 <= label_smoothing <= 1:
+            raise ArgumentError(f"label_smoothing must be from 0 to 1, not {label_smoothing}.")
         if ignore_label is not None and not sparse_label:
             raise ArgumentError("ignore_label is a class number, so it needs sparse_label=True.")
         super().__init__(weight, batch_axis, **kwargs)
         self._axis, self._sparse_label, self._from_logits = axis, sparse_label, from_logits
-        self._ignore_label = ignore_label
+        self._ignore_label, self._label_smoothing = ignore_label, label_smoothing
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
         if not self._from_logits:
@@ -175,7 +179,13 @@ class SoftmaxCrossEntropyLoss(_StandardLoss):
         return self._per_sample(F, loss, weights) / (counted + (counted == 0))
 
     def _surprise(self, F: Any, log_chances: Any, label: Any) -> Any:
-        return -F.pick(log_chances, label, axis=self._axis, keepdims=True, mode="raise")
+        picked = F.pick(log_chances, label, axis=self._axis, keepdims=True, mode="raise")
+        return self._smoothed(F, -picked, log_chances)
+
+    def _smoothed(self, F: Any, loss: Any, log_chances: Any) -> Any:
+        if not (share := self._label_smoothing):
+            return loss
+        return (1 - share) * loss - share * F.mean(log_chances, axis=self._axis, keepdims=True)
 
     def _classes_only(self, F: Any, pred: Any, label: Any) -> Any:
         """`label`, with 0 for whatever is no class."""
@@ -187,6 +197,7 @@ class SoftmaxCrossEntropyLoss(_StandardLoss):
 
     def _of_probabilities(self, F: Any, log_chances: Any, label: Any, sample_weight: Any) -> Any:
         loss = -F.sum(times(F, label, log_chances), axis=self._axis, keepdims=True)
+        loss = self._smoothed(F, loss, log_chances)
         return self._per_sample(F, loss, self._spread(F, sample_weight, loss))
 
 

@@ -10,6 +10,7 @@ from ..ndarray import NDArray
 from ._base import Optimizer, _only_launches, _rule, lazy_and_not, register, zeros_like
 
 _ADAM, _SPARSE_ADAGRAD = lazy_and_not("adam_update"), make("_sparse_adagrad_update", lr=0)
+_ADAMW = make("_decoupled_adam_update", lr=0)
 _RMSPROP, _RMSPROP_CENTRED = make("rmsprop_update", lr=0), make("rmspropalex_update", lr=0)
 _FTRL, _FTML = make("ftrl_update", lr=0), make("ftml_update", lr=0, t=1)
 
@@ -56,6 +57,36 @@ class Adam(_WithArrays):
         lr *= math.sqrt(1 - self.beta2**t) / (1 - self.beta1**t)
         scalars = (lr, self.beta1, self.beta2, self.epsilon, wd)
         self._launch(_ADAM[bool(self.lazy_update)], scalars, (weight, grad, *state))
+
+
+@register
+class AdamW(_WithArrays):
+    """Adam, but each step takes `learning_rate * wd` of the weight off, past the running means.
+
+    As in PyTorch, `epsilon` is added after the correction for their start at zero.
+    """
+
+    _usual_rate = 0.001
+
+    def __init__(
+        self,
+        learning_rate: float | None = None,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        epsilon: float = 1e-8,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate=learning_rate, **kwargs)
+        self.beta1, self.beta2, self.epsilon = beta1, beta2, epsilon
+
+    @_only_launches
+    def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
+        lr, wd, t = self._begin(index)
+        spread = math.sqrt(1 - self.beta2**t)
+        rate, epsilon = lr * spread / (1 - self.beta1**t), self.epsilon * spread
+        self._launch(
+            _ADAMW, (rate, self.beta1, self.beta2, epsilon, lr * wd), (weight, grad, *state)
+        )
 
 
 @register

@@ -2,7 +2,7 @@
 
 # ruff: noqa: F401
 
-from ._adaptive import FTML, LAMB, AdaDelta, AdaGrad, Adam, Adamax, Ftrl, Nadam, RMSProp
+from ._adaptive import FTML, LAMB, AdaDelta, AdaGrad, Adam, Adamax, AdamW, Ftrl, Nadam, RMSProp
 from ._base import Optimizer, create, register
 from ._descent import DCASGD, NAG, SGD, SGLD, Signum, Test, ccSGD
 from ._large_batch import LARS, LBSGD

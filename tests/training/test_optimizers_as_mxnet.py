@@ -118,7 +118,7 @@ def test_rates_and_counts(see):
     see(optimizers.SGD(learning_rate=3, lr_scheduler=schedulers.FactorScheduler(2)).learning_rate)
     see(lambda: optimizers.create("unknown"), lambda: optimizers.SGD(unknown=1))
     see(copy.deepcopy(optimizer).learning_rate, optimizers.optimizer.SGD is optimizers.SGD)
-    see(sorted(optimizers.Optimizer.opt_registry.keys() - {"halving"}))
+    see(sorted(optimizers.Optimizer.opt_registry.keys() - {"halving", "adamw"}))
 
 
 def test_a_subclass(see):

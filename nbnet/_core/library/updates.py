@@ -132,6 +132,27 @@ def adam_update(
     return weight - lr * mean / (sqrt(var) + epsilon), mean, var
 
 
+@update("mean", "var", name="_decoupled_adam_update", squares=True)
+def decoupled_adam_update(
+    weight: Expr,
+    grad: Expr,
+    mean: Expr,
+    var: Expr,
+    *,
+    lr: Number,
+    beta1: Number = 0.9,
+    beta2: Number = 0.999,
+    epsilon: Number = 1e-8,
+    decay: Number = 0.0,
+    rescale_grad: Number = 1.0,
+    clip_gradient: Number = -1.0,
+) -> tuple[Expr, ...]:
+    """As `adam_update`, but the weight loses the share `decay` of itself directly."""
+    grad = bounded(rescale_grad * grad, clip_gradient)
+    mean, var = average(mean, grad, beta1), average(var, grad * grad, beta2)
+    return weight - decay * weight - lr * mean / (sqrt(var) + epsilon), mean, var
+
+
 @update()
 def signsgd_update(
     weight: Expr,

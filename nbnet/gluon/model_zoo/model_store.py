@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path
 from typing import IO, Any
 
-from ..._core import ArgumentError, FormatError, suggestion
+from ..._core import ArgumentError, FormatError, MXNetError, suggestion
 from .._download import _get_repo_file_url, cache_folder, check_sha1, fetch, save_copy
 
 __all__ = ["get_model_file", "purge"]
@@ -81,7 +81,12 @@ def get_model_file(name: str, root: Any = None) -> str:
         except (zipfile.BadZipFile, zlib.error, KeyError) as error:
             raise FormatError(f"it is not an archive of {target.name} ({error})") from None
 
-    fetch(_get_repo_file_url("gluon/models", f"{stem}.zip"), target.parent, keep)
+    try:
+        fetch(_get_repo_file_url("gluon/models", f"{stem}.zip"), target.parent, keep)
+    except MXNetError as error:
+        advice = 'For other weights, try model_zoo.vision.from_pretrained("timm/resnet18.a1_in1k").'
+        error.args = (f"{error}\n{advice}",)
+        raise
     return os.fspath(target)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from ...._core import ArgumentError, suggestion
 from ..model_store import _model_sha1
 from . import densenet, inception, mobilenet, resnet, squeezenet, vgg
+from ._pretrained import from_pretrained
 from .alexnet import AlexNet, alexnet
 from .densenet import DenseNet, densenet121, densenet161, densenet169, densenet201
 from .inception import Inception3, inception_v3
@@ -43,6 +44,7 @@ from .resnet import (
 )
 from .squeezenet import SqueezeNet, squeezenet1_0, squeezenet1_1
 from .vgg import VGG, get_vgg, vgg11, vgg11_bn, vgg13, vgg13_bn, vgg16, vgg16_bn, vgg19, vgg19_bn
+from .vit import ViT
 
 
 def get_model(name: str, **kwargs: Any) -> Any:

@@ -67,6 +67,14 @@ class BottleneckV1(_BlockV1):
         return [nn.Conv2D(inner, 1, stride), _conv(inner, 3, 1, inner), nn.Conv2D(channels, 1)]
 
 
+class BottleneckV15(_BlockV1):
+    """The bottleneck of most weights today, in which the 3 by 3 convolution has the stride."""
+
+    def _convolutions(self, channels: int, stride: int, in_channels: int) -> list[nn.Conv2D]:
+        inner = channels // 4
+        return [_conv(inner, 1), _conv(inner, 3, stride, inner), _conv(channels, 1)]
+
+
 class _BlockV2(HybridBlock):
     def __init__(
         self,
@@ -106,9 +114,7 @@ class BasicBlockV2(_BlockV2):
 class BottleneckV2(_BlockV2):
     """Narrows to a quarter of `channels`, convolves by 3 by 3, and widens again."""
 
-    def _convolutions(self, channels: int, stride: int, in_channels: int) -> list[nn.Conv2D]:
-        inner = channels // 4
-        return [_conv(inner, 1), _conv(inner, 3, stride, inner), _conv(channels, 1)]
+    _convolutions = BottleneckV15._convolutions
 
 
 def _trunk(
