@@ -62,6 +62,7 @@ class Overrides:
         # Its version stays, so that backward takes these for the values that forward saved.
         if array.storage.on_write is not None:
             array.storage.on_write()
+        array.storage.packed = None
         array.assign(values)
         tensor.snapshot = page.album.keep(array, False, None)
 

@@ -23,7 +23,7 @@ from tests.debug.runs import (
     watched,
 )
 
-pytestmark = pytest.mark.filterwarnings("error:debug.watch")
+pytestmark = pytest.mark.filterwarnings("error:debug.watch", "error:A file cannot")
 
 
 @both_modes

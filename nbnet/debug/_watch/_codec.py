@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._core import Device, Label, Scope, Site, Source, Spec, as_dtype
+from ..._core import Device, DType, Label, Scope, Site, Source, Spec, as_dtype
 from ..._core.graphs import Graph, GraphFunction, Node, Value
 from ..._core.operators import LEAVES, OPERATORS, PRIMITIVES, Formula, Op, Together, lookup
 from ._log import Form, View
@@ -102,7 +102,7 @@ def _written(value: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
     if value is None or type(value) in (bool, int, float, str):
         return value
-    if isinstance(value, np.dtype):
+    if isinstance(value, DType | np.dtype):
         return {"dtype": value.name}
     if isinstance(value, bytes):
         return {"bytes": base64.b64encode(value).decode()}

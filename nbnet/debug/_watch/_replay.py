@@ -185,7 +185,7 @@ class Replay:
         written = [*outputs, *(inputs[index] for index in op.state_inputs())]
         for array, number in zip(written, next(self._gave), strict=True):
             values = np.frombuffer(self._values[number].data, array.spec.dtype)
-            deliver(Array.copy_of(values, values.dtype, CPU), array)
+            deliver(Array.copy_of(values, array.spec.dtype, CPU), array)
 
     def calling(self, call: Invocation) -> None:
         pass
