@@ -19,7 +19,7 @@ from ._sizes import evaluate
 from .rules import RANDOM
 
 _ATTENTION = "scaled_dot_product_attention"
-_LARGEST = 1 << 27  # elements of a mask that is looked at
+_LARGEST, _LONGEST = 1 << 27, 1 << 16  # the elements and the axes of a mask that is looked at
 _HIDDEN = -1e30  # added to a score, this or less leaves it no weight
 
 Kinds = tuple[str, ...]  # for each mask: "open", "causal" or "other"
@@ -59,7 +59,7 @@ class Masks:
 
     def _kind(self, mask: Step, sizes: tuple[int, ...]) -> str:
         shape = [evaluate(each, sizes) for each in mask.shape or ()]
-        if len(shape) < 2 or math.prod(shape) > _LARGEST:
+        if len(shape) < 2 or math.prod(shape) > _LARGEST or max(shape) > _LONGEST:
             return "other"
         values = Values(sizes)
         with aside(), changed(tracing=None, np_symbols=False, np_shape=True, devices=(CPU,)):

@@ -194,8 +194,9 @@ CASES = {
             for a in (False, True)
         ),
         *(F.interpolate(x[0], None, 1.7, "linear"), F.interpolate(x[None], None, 2, "trilinear")),
-        F.interpolate(x, None, 1.1, "bilinear"),
-        *(F.interpolate(y, None, 1.1) for y in (x, x[0], x.repeat(1, 1, 30, 1))),
+        # Where a factor leaves a size as it is, PyTorch's gradient is not that of its output.
+        F.interpolate(x.detach(), None, 1.1, "bilinear"),
+        *(F.interpolate(y.detach(), None, 1.1) for y in (x, x[0], x.repeat(1, 1, 30, 1))),
     ],
     "sampling": lambda x, i: [
         *(F.grid_sample(x, x[..., :2], "bilinear", m, a) for m in MODES for a in (False, True)),
@@ -207,7 +208,7 @@ CASES = {
 }
 LAYERS = {
     "convolutions": lambda: [
-        nn.Conv1d(4, 6, 3, 2, 1, groups=2), nn.Conv2d(4, 2, (2, 3), padding="same", dilation=(1, 2)),
+        nn.Conv1d(4, 6, 3, 2, 1, groups=2), nn.Conv2d(4, 2, (2, 3), 1, "same", (1, 2)),
         nn.Conv2d(4, 4, 3, padding=1, padding_mode="reflect", bias=False), nn.Conv3d(4, 2, 2),
         nn.ConvTranspose1d(4, 2, 3, 2), nn.ConvTranspose2d(4, 6, 3, 2, 1, 1, groups=2),
     ],

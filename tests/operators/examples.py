@@ -308,6 +308,7 @@ EXAMPLES = {
         ),
         call(IMAGES, pool_type="sum", global_pool=True),
     ],
+    "_with_states_set": [call(CUBE, Fixed([1, 2]), Fixed([3, 4]))],
     "BatchNorm": [
         call(CUBE, (3,), (3,), Fixed([0, 1, 0]), Fixed([1, 2, 3]), fix_gamma=False, **more)
         for more in ({}, {"use_global_stats": True})

@@ -137,12 +137,21 @@ def _listing(flat: FlatModule, specs: Sequence[Spec], free: Any) -> Listing:
     inputs = tuple(zeros(*spec) for spec in specs)
     with _quietly(), _without_python_draws(flat):
         program = torch.export.export(flat, inputs, dynamic_shapes=free, strict=False)
+        _untie_unused_buffers(program)
         program = program.run_decompositions(dict(_decompositions()))
     notes = flat.notes
     if program.graph_signature.user_inputs_to_mutate:
         warn(f"{type(flat.module).__name__} changes its input in place. The block does not.")
     listing = translate(program, flat.module, notes.output_form, notes.own_gradients)
     return with_failing_step(listing, notes.failure) if notes.failure else listing
+
+
+def _untie_unused_buffers(program: Any) -> None:
+    """Decomposing fails on a changed buffer that has two names, though only one is used."""
+    paths = program.graph_signature.inputs_to_buffers
+    for node in program.graph.find_nodes(op="placeholder"):
+        if not node.users and paths.get(node.name) in program.state_dict:
+            program.state_dict[paths[node.name]] = program.state_dict[paths[node.name]].clone()
 
 
 @functools.cache
