@@ -1,5 +1,7 @@
 """Importing whole models: weights, free sizes, control flow, files and errors."""
 
+import copy
+
 import numpy as np
 import pytest
 
@@ -88,6 +90,27 @@ def test_steps_carry_the_names_of_the_nodes(dense, is_graph):
     with debug.record() as run:
         net(nd.ones((2, 3)))
     assert {"body.fc.Gemm", "body.Add", "Tanh"} <= {step.block for step in run.steps}
+
+
+def test_pytorchs_list_of_modules_gives_the_path(dense):
+    model = onnx.load(dense)
+    model.graph.node[2].metadata_props.add(
+        key="pkg.torch.onnx.name_scopes", value="['', 'h.0', 'h.0.act', 'tanh']"
+    )
+    onnx.save(model, dense)
+    net = mx.onnx.import_to_gluon(dense)
+    with debug.record() as run:
+        net(nd.ones((2, 3)))
+    assert run.steps[-1].block == "h.0.act.Tanh"
+
+
+def test_it_is_a_block_like_any_other(dense):
+    x, inner = nd.array(normal(2, 3)), mx.onnx.import_to_gluon(dense)
+    outer = nn.HybridSequential()
+    outer.add(copy.deepcopy(inner), nn.Activation("relu"))
+    outer.hybridize()
+    np.testing.assert_allclose(outer(x).asnumpy(), inner(x).relu().asnumpy(), atol=1e-6)
+    assert type(inner(x)) is nd.NDArray and type(inner(x.as_np_ndarray())) is mx.np.ndarray
 
 
 def test_one_graph_serves_all_sizes(written, monkeypatch):

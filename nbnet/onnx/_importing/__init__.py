@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ... import symbol as sym
-from ..._core import ArgumentError, Spec, UnsupportedError, changed
+from ..._core import ArgumentError, Spec, UnsupportedError, as_dtype, changed
 from ..._core.graphs import Value
 from ...gluon.block._fixed_sizes import free_sizes
 from ...gluon.block._nesting import ARRAY
@@ -42,7 +42,8 @@ def import_model(
     if not inputs:
         raise UnsupportedError("This model has no inputs. Use import_to_gluon.")
     examples = _examples(inputs)
-    specs = [Spec(tuple(examples.get(n, n) for n in x.shape or ()), x.dtype) for x in inputs]
+    shapes = [[examples[n] if isinstance(n, str) else n for n in x.shape or ()] for x in inputs]
+    specs = [Spec(tuple(s), as_dtype(x.dtype)) for s, x in zip(shapes, inputs, strict=True)]
     fixed = [[0 if isinstance(n, str) else n for n in each.shape or ()] for each in inputs]
     layout = [ARRAY] * len(inputs)
     with changed(training=False, recording=False):

@@ -25,7 +25,7 @@ from .._proto import parsed
 from .model import STANDARD, is_expandable, schema_of
 from .reading import opset_of
 from .registry import RULES
-from .scopes import Scopes
+from .scopes import Scopes, name_of, path_of
 from .values import type_with_code
 
 _MOST_SHOWN = 8  # numbers of a constant that is listed among a node's attributes
@@ -89,10 +89,9 @@ def drawing_of(contents: bytes, source: str, shapes: Mapping[str, Sequence[int]]
         texts |= {role: constants[name] for role, name in reads.items() if name in constants}
         reads = {role: name for role, name in reads.items() if name and name not in constants}
         gives = dict(zip(_roles(schema and schema.outputs, "output"), node.output, strict=False))
-        name = node.name or next(iter(node.output), node.op_type)
         op = _pictured(node.op_type)(list(reads), list(gives), texts)
-        site = Site(None, scopes.of_node(name, node.op_type))
-        made = Node(op, name, _found(values, list(reads.values()), source), site)
+        site = Site(None, scopes.of_node(path_of(node), node.op_type))
+        made = Node(op, name_of(node), _found(values, list(reads.values()), source), site)
         values.update(zip(node.output, made.outputs, strict=True))
     unknown -= {(each.domain, each.name) for each in model.functions}
     listed = ", ".join(sorted(".".join(filter(None, each)) for each in unknown))

@@ -10,6 +10,7 @@ import numpy
 
 from ..._core import FormatError
 from ..._core.formats import interop_package
+from .scopes import name_of, path_of
 from .values import type_of
 
 STANDARD = ("", "ai.onnx")
@@ -25,6 +26,7 @@ class Step:
     outputs: list[str]
     attributes: dict[str, Any]  # in snake case
     opset: int
+    path: Sequence[str] = ()
     proto: bytes = b""  # if its operator may be a function
 
     def __str__(self) -> str:
@@ -124,8 +126,7 @@ def _step(node: Any, opset: int) -> Step:
         for each in node.attribute
     }
     inputs, outputs = _without_trailing_blanks(node.input), _without_trailing_blanks(node.output)
-    name = node.name or next(filter(None, outputs), kind)
-    step = Step(kind, name, inputs, outputs, attributes, opset)
+    step = Step(kind, name_of(node), inputs, outputs, attributes, opset, path_of(node))
     if is_expandable(schema_of(kind, opset)):
         step.proto = node.SerializeToString()
     return step

@@ -46,7 +46,7 @@ class Runner:
         self._names[step.name] += 1
         with (
             _blamed(step),
-            changed(block=self._scopes.of_node(step.name, step.kind)),
+            changed(block=self._scopes.of_node(step.path or [step.name], step.kind)),
             naming.Prefix(f"{name}_"),
         ):
             results = self._results(step, inputs, values)

@@ -53,7 +53,9 @@ def take_weights(model: Body) -> dict[str, Weight]:
 
 
 def _is_large_constant(step: Step) -> bool:
-    return step.kind == "Constant" and numpy.size(step.attributes.get("value")) > _LARGEST_CONSTANT
+    return (
+        step.kind == "Constant" and numpy.size(step.attributes.get("value", 0)) > _LARGEST_CONSTANT
+    )
 
 
 def _needed_on_host(steps: list[Step]) -> set[str]:

@@ -68,7 +68,8 @@ def arange(start: Host, limit: Host, delta: Host, *, stash_type: int = 1) -> Any
 
 @rule("EyeLike")
 def eye_like(x: Either, *, dtype: int = 0, k: int = 0) -> Any:
-    return np.eye(*x.shape, k=k, dtype=type_with_code(dtype) if dtype else type_of(x))
+    rows, columns = x.shape
+    return np.eye(rows, columns, k, type_with_code(dtype) if dtype else type_of(x))
 
 
 @rule("MelWeightMatrix")

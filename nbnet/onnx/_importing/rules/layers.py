@@ -50,7 +50,7 @@ def batch_norm(
     if not spatial:
         raise UnsupportedError("Statistics for each pixel (spatial=0) are not supported.")
     if not training_mode:
-        fixed = {"fix_gamma": False, "use_global_stats": True}
+        fixed: dict[str, Any] = {"fix_gamma": False, "use_global_stats": True}
         return apply("BatchNorm", x, scale, bias, mean, var, eps=epsilon, **fixed)
     others = (0, *range(2, x.ndim))
     own_mean, own_var = x.mean(others), x.var(others)

@@ -86,6 +86,6 @@ def count_ngrams(
             for at in range(len(row) - (length - 1) * step)
         )
         numpy.add.at(found, ngram_indexes, [seen[each] for each in pool])
-    scales = numpy.float32(weights or 1)
+    scales = numpy.array(weights or 1, "float32")
     options = {"TF": counts, "IDF": counts.clip(0, 1) * scales, "TFIDF": counts * scales}
     return chosen(options, mode).reshape(*tokens.shape[:-1], -1)

@@ -101,7 +101,10 @@ def _halves(total: int, is_more_after: bool) -> tuple[int, int]:
 def convolve(x: Tensor, weight: Tensor, bias: Tensor = None, *, group: int = 1, **how: Any) -> Any:
     window = Window(x.shape[2:], **{"kernel_shape": weight.shape[2:], **how})
     x = x if window.is_even else padded(x, window.pads)
-    settings = window.settings | {"dilate": window.dilations, "no_bias": bias is None}
+    settings: dict[str, Any] = window.settings | {
+        "dilate": window.dilations,
+        "no_bias": bias is None,
+    }
     return apply(
         "Convolution", x, weight, bias, num_filter=weight.shape[0], num_group=group, **settings
     )
@@ -132,7 +135,7 @@ def convolve_transposed(
             (size - 1) * step + span + more - wanted for size, step, span, more, wanted in axes
         ]
         window.pads = [_halves(n, auto_pad == "SAME_UPPER") if n > 0 else (0, n) for n in totals]
-    settings = {
+    settings: dict[str, Any] = {
         "dilate": window.dilations,
         "num_filter": weight.shape[1] * group,
         "num_group": group,
@@ -142,7 +145,7 @@ def convolve_transposed(
         more < step for more, step in zip(extra, window.strides, strict=True)
     ):
         return apply("Deconvolution", x, weight, bias, adj=extra, no_bias=bias is None, **settings)
-    whole = apply("Deconvolution", x, weight, **settings | {"pad": (0,) * len(sizes)})
+    whole = apply("Deconvolution", x, weight, **dict(settings, pad=(0,) * len(sizes)))
     ends = [more - after for more, (_, after) in zip(extra, window.pads, strict=True)]
     y = pad(whole, [0, 0, *(-before for before, _ in window.pads), 0, 0, *ends])
     return y if bias is None else y + on_axis(bias, 1, y.ndim)
@@ -169,11 +172,11 @@ def max_pool(x: Tensor, *, storage_order: int = 0, outputs: int, **how: Any) -> 
 def average_pool(x: Tensor, *, count_include_pad: int = 0, **how: Any) -> Any:
     window = Window(x.shape[2:], **how)
     if window.is_plain:
-        settings = window.settings | {"count_include_pad": bool(count_include_pad)}
-        return apply("Pooling", x, pool_type="avg", **settings)
-    counted = window.framed(np.ones_like(x[:1, :1]), count_include_pad)
+        counted = bool(count_include_pad)
+        return apply("Pooling", x, pool_type="avg", count_include_pad=counted, **window.settings)
+    ones = window.framed(np.ones_like(x[:1, :1]), count_include_pad)
     sums = window.pooled(window.framed(x), "sum")
-    return sums / window.pooled(counted, "sum")
+    return sums / window.pooled(ones, "sum")
 
 
 @rule("LpPool")
