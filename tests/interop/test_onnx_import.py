@@ -209,6 +209,30 @@ def test_older_opsets(written, opset, nodes):
     check(written(f"{head} {{ {nodes} }}", opset), {"x": normal(2, 3, 4, 5)})
 
 
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int32"])
+def test_shifts_lose_the_bits_that_leave(written, dtype):
+    limits = np.iinfo(dtype)
+    x = np.array([[limits.min], [limits.max], [1], [limits.max // 3]], dtype)
+    amounts = np.array([0, 1, 2, limits.bits - 1, limits.bits], dtype)
+    text = f"""g ({dtype}[4, 1] x) => ({dtype}[4, 5] left, {dtype}[4, 5] right) {{
+        left = BitShift <direction = "LEFT"> (x, n)
+        right = BitShift <direction = "RIGHT"> (x, n) }}"""
+    left, right = mx.onnx.import_to_gluon(written(text, n=amounts))(mx.np.array(x, dtype))
+    assert (left.tolist(), right.tolist()) == ((x << amounts).tolist(), (x >> amounts).tolist())
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_half_weights_stay_small_and_get_gradients(written, dtype):
+    w = np.float32([1, 2, 3]).astype(mx.np.ones(1, dtype).asnumpy().dtype)
+    path = written(f"g ({dtype}[3] x) => ({dtype}[3] y) {{ y = Mul(x, w) }}", w=w)
+    net = mx.onnx.import_to_gluon(path)
+    with autograd.record():
+        y = net(mx.np.array([2, 2, 4]))
+    y.backward()
+    assert y.dtype == net.params["w"].data().dtype == w.dtype and y.tolist() == [2, 4, 12]
+    assert net.params["w"].grad().asnumpy().tolist() == [2, 2, 4]
+
+
 def _recurrent():
     net = nn.HybridSequential()
     net.add(rnn.LSTM(4, bidirectional=True, layout="NTC"), rnn.GRU(3, layout="NTC"), nn.Dense(2))

@@ -116,7 +116,16 @@ def mean(*inputs: Tensor) -> Any:
 
 @rule("BitShift")
 def shift(x: Tensor, amount: Tensor, *, direction: str) -> Any:
-    return chosen({"LEFT": np.left_shift, "RIGHT": np.right_shift}, direction)(x, amount)
+    """Bits that leave are lost, where `np` would raise. A negative amount moves all of them out."""
+    limits, zero = numpy.iinfo(type_of(x)), np.zeros_like(x)
+    fits, places = (amount >= 0) & (amount < limits.bits), np.clip(amount, 0, limits.bits - 1)
+    if not chosen({"LEFT": True, "RIGHT": False}, direction):
+        return np.where(fits, x >> places, np.where(x < 0, ~zero, zero))
+    moved = (x & (np.full_like(x, limits.max) >> places)) << places
+    if limits.min:
+        is_negative = (x >> (limits.bits - 1 - places)) & 1 == 1
+        moved = np.where(is_negative, moved | limits.min, moved)
+    return np.where(fits, moved, zero)
 
 
 @rule("BitCast")

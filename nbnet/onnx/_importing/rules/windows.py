@@ -145,7 +145,8 @@ def convolve_transposed(
         more < step for more, step in zip(extra, window.strides, strict=True)
     ):
         return apply("Deconvolution", x, weight, bias, adj=extra, no_bias=bias is None, **settings)
-    whole = apply("Deconvolution", x, weight, **dict(settings, pad=(0,) * len(sizes)))
+    settings["pad"] = (0,) * len(sizes)
+    whole = apply("Deconvolution", x, weight, **settings)
     ends = [more - after for more, (_, after) in zip(extra, window.pads, strict=True)]
     y = pad(whole, [0, 0, *(-before for before, _ in window.pads), 0, 0, *ends])
     return y if bias is None else y + on_axis(bias, 1, y.ndim)
