@@ -162,7 +162,7 @@ def test_a_mask_is_dropped_only_at_the_lengths_where_it_is_causal():
         assert (attention.causal, attention.use_mask) == (length <= 5, length > 5)
 
 
-def test_spelt_out_layers_become_named_operators():
+def test_spelt_out_layers_become_named_operators_that_export(tmp_path):
     hf = pytest.importorskip("transformers")
     sizes = {"hidden_size": 16, "num_attention_heads": 4, "num_key_value_heads": 2}
     config = hf.LlamaConfig(vocab_size=9, num_hidden_layers=1, hidden_act="gelu_new", **sizes)
@@ -172,6 +172,9 @@ def test_spelt_out_layers_become_named_operators():
     assert (names.count("rms_norm"), names.count("gelu_tanh")) == (3, 1)
     assert "_npi_broadcast_to" not in names
     assert net(ours(x)).last_hidden_state.shape == net(ours(x))[0].shape == (2, 5, 16)
+    symbol, params = net.export(tmp_path / "llama")
+    loaded = mx.gluon.SymbolBlock.imports(symbol, ["data"], params)
+    np.testing.assert_allclose(loaded(ours(x)).asnumpy(), net(ours(x))[0].asnumpy(), atol=1e-5)
 
 
 def test_keywords_and_nested_values():

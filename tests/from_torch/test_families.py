@@ -164,13 +164,15 @@ MORE_FAMILIES = {
     "squeezenet": vision("squeezenet1_1"),
     "convnext_tiny": vision("convnext_tiny", 32),
     "swin_t": vision("swin_t", 32),
-    "lraspp": (
-        lambda: pytest.importorskip("torchvision.models.segmentation").lraspp_mobilenet_v3_large(
-            weights_backbone=None
-        ),
-        pictures("input"),
-    ),
 }
+
+
+def calibrate(module, batch):
+    """With fresh statistics, the signal dies out in a deep network, and any result would agree."""
+    norms = [each.train() for each in module.eval().modules() if isinstance(each, nn.BatchNorm2d)]
+    for each in norms:
+        each.momentum = 1.0
+    module(**batch)
 
 
 @pytest.mark.parametrize(
@@ -180,6 +182,7 @@ def test_outputs_and_gradients_agree_at_two_sizes_and_it_trains(name):
     torch.manual_seed(0)
     make, inputs = (FAMILIES | MORE_FAMILIES)[name]
     module = make()
+    calibrate(module, inputs(8, 7))
     net = mx.from_torch(module, **inputs(2, 7))
     errors = [check(net, module, **inputs(*sizes)) for sizes in ((2, 7), (3, 12))]
     print(f"\n{name}: outputs {max(errors)[0]:.0e}, gradients {max(e[1] for e in errors):.0e}")

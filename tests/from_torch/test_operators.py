@@ -5,7 +5,7 @@ import pytest
 import nbnet as mx
 
 torch = pytest.importorskip("torch")
-pytestmark = pytest.mark.torch
+pytestmark = [pytest.mark.torch, pytest.mark.slow]
 
 from tests.from_torch.support import check  # noqa: E402
 

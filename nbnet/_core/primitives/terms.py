@@ -82,6 +82,8 @@ class Term:
 
     def reduce(self, how: str, *axes: int) -> "Term":
         """The sum, prod, max or min over `axes`, which stay with size 1."""
+        if axes and not self.ndim:
+            raise Misfit("needs an input with at least one axis")
         named = [axis % self.ndim for axis in axes]
         shape = tuple(1 if axis in named else size for axis, size in enumerate(self.shape))
         return self.F._reduce(self, how=how, shape=shape)

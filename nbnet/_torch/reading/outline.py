@@ -25,16 +25,12 @@ class Member(NamedTuple):
     is_saved: bool
 
 
-def numpy_type(dtype: torch.dtype) -> np.dtype:
+def numpy_type(dtype: torch.dtype) -> Any:
     name = str(dtype).removeprefix("torch.")
     try:
         return as_dtype(name)
     except (TypeError, ValueError):
         raise UnsupportedError(f"from_torch cannot take tensors of {name}.") from None
-
-
-def torch_type(dtype: np.dtype) -> torch.dtype:
-    return getattr(torch, np.dtype(dtype).name)
 
 
 def as_numpy(tensor: torch.Tensor) -> np.ndarray:
@@ -49,7 +45,7 @@ def as_tensor(values: np.ndarray) -> torch.Tensor:
     return torch.from_numpy(values)
 
 
-def zeros(shape: Any, dtype: np.dtype) -> torch.Tensor:
+def zeros(shape: Any, dtype: Any) -> torch.Tensor:
     """NumPy's take no memory until they are used."""
     return as_tensor(np.zeros(shape, dtype))
 
@@ -81,7 +77,7 @@ def members(module: torch.nn.Module) -> list[Member]:
     return list(found.values())
 
 
-def copy_without_weights(module: torch.nn.Module, floats: np.dtype | None = None) -> Any:
+def copy_without_weights(module: torch.nn.Module, floats: Any = None) -> Any:
     """It is what gets traced, so that neither tracing nor a change of mode touches `module`."""
     if isinstance(module, torch.jit.ScriptModule):
         raise UnsupportedError("from_torch needs the Python module, not its TorchScript.")
@@ -90,7 +86,7 @@ def copy_without_weights(module: torch.nn.Module, floats: np.dtype | None = None
         if torch.nn.parameter.is_lazy(tensor) or tensor.is_meta:
             raise ArgumentError(f"`{path}` has no values yet. Load them, or call the module once.")
         is_cast = floats is not None and tensor.is_floating_point()
-        blank = zeros(tuple(tensor.shape), floats if is_cast else numpy_type(tensor.dtype))  # type: ignore[arg-type]
+        blank = zeros(tuple(tensor.shape), floats if is_cast else numpy_type(tensor.dtype))
         if isinstance(tensor, torch.nn.Parameter):
             blank = torch.nn.Parameter(blank, blank.is_floating_point())
         replaced[id(tensor)] = blank
