@@ -76,7 +76,7 @@ def test_a_kernel_rounds_as_numpy_does(half):
 
 
 @HALVES
-@pytest.mark.parametrize("rows", [1, 3, 40])
+@pytest.mark.parametrize("rows", [1, 7, 40])
 @pytest.mark.parametrize(("units", "depth"), [(1003, 131), (3, 9000), (700, 1024)])
 def test_dense_reads_narrow_weights(half, rows, units, depth):
     shapes = (rows, depth), (units, depth), (units,)

@@ -18,7 +18,7 @@ from .native.stored import STORED, load_bfloat16, load_float16, load_int8
 from .native.vector import fill, load, sum_of, times_plus
 from .recipe import Recipe, implements
 
-FEW_ROWS = 4
+FEW_ROWS = 8
 UNITS = 4  # whose weights are read side by side
 _WIDENED = 1 << 19  # weights that are made float32 at a time
 

@@ -148,7 +148,7 @@ def _vit(checkpoint: Checkpoint) -> tuple[Any, Source, Preprocess]:
         "image_size patch_size hidden_size num_hidden_layers num_attention_heads intermediate_size"
     )
     dropout = config["attention_probs_dropout_prob"], config["hidden_dropout_prob"]
-    given = [*map(config.__getitem__, sizes.split()), dropout, config["layer_norm_eps"]]
+    given: list[Any] = [*map(config.__getitem__, sizes.split()), dropout, config["layer_norm_eps"]]
     in_layer = {
         "attn_norm": "layernorm_before",
         "attn.(query|key|value)": r"attention.attention.\2",
@@ -160,7 +160,7 @@ def _vit(checkpoint: Checkpoint) -> tuple[Any, Source, Preprocess]:
     names = {rf"layers\.(\d+)\.{a}": rf"vit.encoder.layer.\1.{b}" for a, b in in_layer.items()}
     names |= {
         "patches": "vit.embeddings.patch_embeddings.projection",
-        "summary": "vit.embeddings.cls_token",
+        "first_token": "vit.embeddings.cls_token",
         "positions": "vit.embeddings.position_embeddings",
         "norm": "vit.layernorm",
         "output": "classifier",

@@ -51,7 +51,7 @@ class ViT(nn.HybridBlock):
         self._size = size
         with self.name_scope():
             self.patches = nn.Conv2D(units, patch, patch)
-            self.summary = self.params.get("summary", shape=(1, 1, units))
+            self.first_token = self.params.get("first_token", shape=(1, 1, units))
             self.positions = self.params.get(
                 "positions", shape=(1, (size // patch) ** 2 + 1, units)
             )
@@ -61,7 +61,7 @@ class ViT(nn.HybridBlock):
             self.norm = nn.LayerNorm(epsilon=epsilon, in_channels=units)
             self.output = nn.Dense(classes, in_units=units)
 
-    def hybrid_forward(self, F: Any, images: Any, summary: Any, positions: Any) -> Any:
+    def hybrid_forward(self, F: Any, images: Any, first_token: Any, positions: Any) -> Any:
         if images.shape[2:] != (self._size, self._size):
             raise ShapeError(
                 f"This ViT has learnt positions for images of {self._size} by {self._size}, but "
@@ -69,5 +69,5 @@ class ViT(nn.HybridBlock):
             )
         x = F.transpose(F.reshape(self.patches(images), (0, 0, -1)), (0, 2, 1))
         # One more token comes first. It belongs to no patch, and gathers what is known of them all.
-        x = F.concat(F.broadcast_axis(summary, axis=0, size=x.shape[0]), x, dim=1)
+        x = F.concat(F.broadcast_axis(first_token, axis=0, size=x.shape[0]), x, dim=1)
         return self.output(self.norm(self.layers(self.drop(x + positions))[:, 0]))
