@@ -206,7 +206,7 @@ class TorchBlock(HybridBlock):
     def _outputs(self, listing: Listing, steps: list[Any], values: Values) -> list[Any]:
         given, states = list(values.values()), [values[each] for each in listing.new_states]
         for ref in listing.new_states:  # backward and the outputs may need the old values
-            values[ref] = values[ref].copy() if values[ref].dtype.kind == "f" else values[ref]
+            values[ref] = values[ref] if values[ref].dtype.kind in "biu" else values[ref].copy()
         run = Run(self, steps, values, listing.results)
         if listing.failure is not None:
             _explain(listing, run, values)

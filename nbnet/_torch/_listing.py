@@ -4,9 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
-from .._core import Source
+from .._core import DType, Source
 from ._sizes import evaluate
 
 
@@ -27,7 +25,7 @@ class Step:
     keywords: dict[str, Any] = field(default_factory=dict)
     calls: tuple[tuple[str, str], ...] = ()  # around it, outermost first: a key, a module's path
     source: Source | None = None
-    dtype: np.dtype | None = None  # this and `shape` only where the result is one array
+    dtype: DType | None = None  # this and `shape` only where the result is one array
     shape: tuple[Any, ...] | None = None
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from ... import numpy as mxnp
-from ..._core import ArgumentError, UnsupportedError, as_dtype
+from ..._core import ArgumentError, DType, UnsupportedError, as_dtype
 from ...ndarray import NDArray
 from .._forms import flatten
 
@@ -25,7 +25,7 @@ class Member(NamedTuple):
     is_saved: bool
 
 
-def numpy_type(dtype: torch.dtype) -> Any:
+def numpy_type(dtype: torch.dtype) -> DType:
     name = str(dtype).removeprefix("torch.")
     try:
         return as_dtype(name)
@@ -77,7 +77,7 @@ def members(module: torch.nn.Module) -> list[Member]:
     return list(found.values())
 
 
-def copy_without_weights(module: torch.nn.Module, floats: Any = None) -> Any:
+def copy_without_weights(module: torch.nn.Module, floats: DType | None = None) -> Any:
     """It is what gets traced, so that neither tracing nor a change of mode touches `module`."""
     if isinstance(module, torch.jit.ScriptModule):
         raise UnsupportedError("from_torch needs the Python module, not its TorchScript.")
