@@ -59,12 +59,12 @@ def transformer(model, config, inputs, **sizes):
     return lambda: getattr(hf, model)(getattr(hf, f"{config}Config")(**sizes)), inputs
 
 
-def vision(name, size=64, **options):
+def vision(name, size=64, dtype=torch.float32):
     def make():
         models = pytest.importorskip("torchvision.models")
-        return models.get_model(name, weights=None, num_classes=10, **options)
+        return models.get_model(name, weights=None, num_classes=10).to(dtype)
 
-    return make, pictures("x", size)
+    return make, lambda batch, _: {"x": torch.randn(batch, 3, size, size, dtype=dtype)}
 
 
 class UNet(nn.Module):
@@ -160,7 +160,8 @@ MORE_FAMILIES = {
     ),
     "mobilenet_v3": vision("mobilenet_v3_small"),
     "efficientnet": vision("efficientnet_b0"),
-    "shufflenet": vision("shufflenet_v2_x0_5"),
+    # Deep and narrow: one ReLU that rounding tips over would show in the gradients.
+    "shufflenet": vision("shufflenet_v2_x0_5", dtype=torch.float64),
     "squeezenet": vision("squeezenet1_1"),
     "convnext_tiny": vision("convnext_tiny", 32),
     "swin_t": vision("swin_t", 32),
