@@ -3,6 +3,7 @@
 import math
 import re
 
+from .._core import as_dtype
 from .._core.operators import Op, Reduction
 from ._captions import short_name
 from ._ledger import Tensor
@@ -14,7 +15,7 @@ _STEPS_TO_SOFTMAX = 8
 
 
 def is_nonfinite(access: Read) -> bool:
-    statistics = access.statistics if access.dtype.kind == "f" else None
+    statistics = access.statistics if as_dtype(access.dtype).kind == "f" else None
     return statistics is not None and statistics.nans + statistics.infs > 0
 
 

@@ -6,7 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from .._core import ArgumentError, Array, MXNetError, ShapeError, Storage, as_type, engine
+from .._core import (
+    ArgumentError,
+    Array,
+    MXNetError,
+    ShapeError,
+    Storage,
+    as_type,
+    engine,
+    kind_of_values,
+)
 from .._core.events import Why
 from ..ndarray import NDArray
 from ._ledger import Tensor
@@ -48,7 +57,7 @@ class Overrides:
         self.pass_on()
         shape, dtype = tensor.spec
         values = np.asarray(given.asnumpy() if isinstance(given, NDArray) else given)
-        if values.dtype.kind not in "biuf":
+        if kind_of_values(values) not in "biuf":
             raise ArgumentError(f"Set {tensor.phrase} to an array or a number, not {given!r:.60}.")
         try:
             values = np.broadcast_to(values, shape)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core import ArgumentError, MXNetError, changed
+from .._core import ArgumentError, MXNetError, changed, kind_of_values
 from .._frontend import display as _display
 from ..ndarray import NDArray
 
@@ -90,6 +90,6 @@ def _scalar(name: str, value: Any) -> Any:
     if isinstance(value, NDArray):
         with changed(recording=False, observer=None):
             return value.astype("float64").mean()
-    if isinstance(value, numbers.Real | np.ndarray) and np.asarray(value).dtype.kind in "biuf":
+    if isinstance(value, numbers.Real | np.ndarray) and kind_of_values(np.asarray(value)) in "biuf":
         return float(np.asarray(value).mean())
     raise ArgumentError(f"`{name}` must be a number or an array, not {value!r:.60}.")

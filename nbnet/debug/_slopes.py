@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core import ArgumentError, DTypeError, IndexRangeError, UserCodeError
+from .._core import ArgumentError, DTypeError, IndexRangeError, UserCodeError, as_dtype
 from ._rehearsal import holding, is_float, rehearse
 
 # By the bytes of a number: the steps to try, as shares of an input's size, and the tolerance.
@@ -128,10 +128,11 @@ class _Probe:
         is_mask = np.isinf(centre) & (above == centre) & (below == centre)
         with np.errstate(all="ignore"):
             above, centre, below = (weights[~is_mask] * y[~is_mask] for y in (above, centre, below))
+            kind = self.start.dtype if width == 2 else f"f{width}"
             size = np.linalg.norm(above[above != below]) + np.abs(above).max(initial=0)
             return (
                 float((above - below).sum()) / (2 * step),
-                4 * np.finfo(f"f{width}").eps * size / step,
+                4 * float(as_dtype(kind).limits.eps) * size / step,
                 # At a kink or a jump, the slopes on the two sides differ by this much.
                 np.abs(above + below - 2 * centre).sum() / (2 * step),
             )

@@ -21,6 +21,7 @@ from .._core import (
     check_overwrite,
     here,
     invoke,
+    kind_of_values,
     live_links,
     make,
     note_unrecorded_write,
@@ -33,7 +34,7 @@ from ._conversion import lossless, real_values
 
 _INDEX = np.dtype("int64")
 _WHO = "Assignment"
-_ALWAYS_EXACT = 2048  # in float16 too
+_ALWAYS_EXACT = 256  # in bfloat16 too
 
 
 class _Selection(NamedTuple):
@@ -114,7 +115,7 @@ def _as_handle(value: Any, like: Array) -> Handle:
             "Join them with stack or concat."
         )
     values = np.asarray(value)
-    if values.dtype.kind not in "biuf":
+    if kind_of_values(values) not in "biuf":
         raise ArgumentError(f"Only numbers can be assigned to an array, not {value!r:.60}.")
     return Handle._wrap(Array.copy_of(as_type(_WHO, values, dtype), dtype, like.storage.device))
 
@@ -211,7 +212,7 @@ def _convert(item: Any) -> Any:
         values = np.asarray(item)
         if _is_comparison(item) and np.isin(values, (0, 1)).all():
             return values.astype(bool)
-        if values.dtype.kind in "biuf":
+        if kind_of_values(values) in "biuf":
             return values if values.dtype == bool else as_indices(values)
     raise IndexRangeError(f"An index is an integer, a slice or an array of them, not {item!r:.60}.")
 

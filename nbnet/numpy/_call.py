@@ -16,6 +16,7 @@ from .._core import (
     as_indices,
     changed,
     invoke,
+    kind_of_values,
     thread,
 )
 from .._core.graphs import Size, example_of
@@ -49,7 +50,7 @@ def makes_symbol(*values: Any) -> bool:
 
 def host_values(source: Any, dtype: Any = None) -> np.ndarray:
     """`source` in NumPy. It is float32 unless it has a type already, or one is given."""
-    if dtype is None and isinstance(source, np.ndarray) and source.dtype.kind in "biuf":
+    if dtype is None and isinstance(source, np.ndarray) and kind_of_values(source) in "biuf":
         dtype = source.dtype
     return typed_values(source, dtype)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from .._core import FLOAT32, INT64, Spec, UnsupportedError, as_dtype, compute
+from .._core import BFLOAT16, FLOAT32, INT64, Spec, UnsupportedError, as_dtype, compute
 from .._core.graphs import Graph, Node, Value, infer_outputs
 from .._core.operators import Op, Unknowns
 from ._registry import converter_of
@@ -25,6 +25,10 @@ class Translation:
         parameters: Mapping[Node, np.ndarray],
         output_names: Sequence[str],
     ) -> None:
+        if any(each.dtype is BFLOAT16 for each in known.values()):
+            raise UnsupportedError(
+                "nbnet does not export bfloat16 to ONNX. Cast the model to float32 or float16."
+            )
         self.writer = writer = Writer()
         self._known = known
         self._tensors: dict[Value, Tensor] = {}

@@ -142,4 +142,11 @@ def test_the_debugger_records_bfloat16(tmp_path):
         y.backward()
     run.save(tmp_path / "run.html", values=True)
     assert run.first_nonfinite() is run.steps[0]
-    assert wide(run.steps[0].outputs[0].value).tolist() == [[1, 4], [9, np.inf]]
+    assert wide(run.steps[0].writes[0]).tolist() == [[1, 4], [9, np.inf]]
+
+
+def test_onnx_export_refuses_bfloat16(tmp_path):
+    pytest.importorskip("onnx")
+    graph = mx.sym.var("x").astype("bfloat16") * 0.5
+    with pytest.raises(mx.MXNetError, match="does not export bfloat16"):
+        mx.onnx.export_model(graph, {}, [(2,)], "float32", tmp_path / "m.onnx")

@@ -456,6 +456,7 @@ EXAMPLES = {
 
 # For operators that have no gradient, but a faster way beside their definition.
 WITHOUT_GRADIENT = {
+    "_unwrapped": [call(Fixed([3, 2**63], "float64"), Fixed([3, 2**63 - 1], "int64"), who="add")],
     "_with_epilogue": [
         call(
             M,

@@ -127,3 +127,12 @@ def test_integers_are_not_padded_with_a_fraction(size):
     data, widths = mx.nd.ones((1, 1, size, size), dtype="int32"), (0,) * 7 + (1,)
     with pytest.raises(mx.MXNetError, match="fraction 0.5"):
         mx.nd.pad(data, "constant", widths, 0.5).asnumpy()
+
+
+def test_int64_is_exact_up_to_its_very_ends():
+    most, least = (mx.np.array([n], "int64") for n in (2**63 - 1, -(2**63)))
+    assert (most - 1).item() == 2**63 - 2 and (least + 1).item() == 1 - 2**63
+    assert (most // 2 * 2).item() == 2**63 - 2 and (least * 1).item() == -(2**63)
+    for overflow in (lambda: most + 1), (lambda: least - 1), (lambda: -least):
+        with pytest.raises(mx.MXNetError, match="overflows int64"):
+            overflow().asnumpy()

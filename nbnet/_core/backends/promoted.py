@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..ir.dtype import FLOAT64, DType
+from ..ir.dtype import FLOAT64
 from ..ir.op import make
 from ..ir.promotion import Promotion
 from ..ir.spec import Spec
@@ -36,26 +36,38 @@ class Conversions:
         self.task, self.steps, self.reserved = task, list[Step](), 0
         arity = len(task.inputs)
         outputs = [Place(arity + index) for index in range(len(task.outputs))]
+        made = [Spec(spec.shape, promotion.work) for spec in task.outputs]
+        is_final = tuple(made) == task.outputs
+        results = outputs if is_final else list(map(self._scratch, made))
         if promotion.may_overflow:
-            self._compute(FLOAT64, [self._scratch(spec) for spec in task.outputs])
-        self._compute(promotion.work, outputs)
+            self._compute_with_trial(made, results)
+        else:
+            self._compute(made, results)
+        if not is_final:
+            for each in zip(made, results, task.outputs, outputs, strict=True):
+                self._convert(*each)
 
-    def _compute(self, dtype: DType, outputs: list[Place]) -> None:
-        task = self.task
+    def _compute_with_trial(self, made: list[Spec], results: list[Place]) -> None:
+        """Once in float64, which rounds, and once in int64, which wraps around."""
+        rough = [Spec(spec.shape, FLOAT64) for spec in made]
+        trials, wrapped = (list(map(self._scratch, specs)) for specs in (rough, made))
+        self._compute(rough, trials)
+        self._compute(made, wrapped)
+        op = make("_unwrapped", who=self.task.op.name)
+        for index, spec in enumerate(made):
+            task = Task(op, (rough[index], spec), (spec,), device=self.task.device)
+            self.steps.append(Step(task, (trials[index], wrapped[index], results[index])))
+
+    def _compute(self, made: list[Spec], results: list[Place]) -> None:
+        task, dtype = self.task, made[0].dtype
         specs, inputs = list(task.inputs), [Place(index) for index in range(len(task.inputs))]
         for index in task.op.typed_inputs():
             if specs[index].dtype != dtype:
                 specs[index] = Spec(specs[index].shape, dtype)
                 inputs[index] = self._scratch(specs[index])
                 self._convert(task.inputs[index], Place(index), specs[index], inputs[index])
-        made = [Spec(spec.shape, dtype) for spec in task.outputs]
-        is_final = tuple(made) == task.outputs
-        results = outputs if is_final else [self._scratch(spec) for spec in made]
         inner = task._replace(steady=False, inputs=tuple(specs), outputs=tuple(made))
         self.steps.append(Step(inner, (*inputs, *results)))
-        if not is_final:
-            for each in zip(made, results, task.outputs, outputs, strict=True):
-                self._convert(*each)
 
     def _convert(self, given: Spec, source: Place, wanted: Spec, target: Place) -> None:
         if np.can_cast(given.dtype, wanted.dtype):
