@@ -117,7 +117,11 @@ def test_a_fused_operator_lists_those_that_it_joins(any_theme):
     viewer = Viewer(any_theme.run("debug.show(Net(), randn(16, 3, 32, 32), passes=True)"))
     viewer.click("After fuse")
     expect(viewer.locator(".part")).to_have_text(
-        [re.compile(r"block1: \w+add models.py line \d+"), re.compile("block1: tanh")]
+        [
+            re.compile(r"block1.conv2: Convolution"),
+            re.compile(r"block1: \w+add models.py line \d+"),
+            re.compile("block1: tanh"),
+        ]
     )
 
 

@@ -131,10 +131,14 @@ class Arange(Source):
         start, stop = self._bounds()
         if stop is None:
             return (None,)
-        is_whole = float not in map(type, (start, stop, self.step))
-        count: Any = (
-            -((start - stop) // self.step) if is_whole else math.ceil((stop - start) / self.step)
+        first, last, step = (
+            int(x) if isinstance(x, float) and x.is_integer() else x
+            for x in (start, stop, self.step)
         )
+        if float in map(type, (first, last, step)):
+            count: Any = math.ceil((last - first) / step)
+        else:  # this way, a symbolic size stays one
+            count = ((last - first if step > 0 else first - last) + abs(step) - 1) // abs(step)
         return (max(count, 0) * self.repeat,)
 
     def define(self, F: Builder) -> Term:

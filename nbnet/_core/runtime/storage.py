@@ -148,7 +148,7 @@ class Storage:
 
     def memory(self) -> np.ndarray:
         if self._memory is None:
-            self._memory = np.empty(self.nbytes, BYTE)
+            self._memory = np.empty(self.nbytes, np.uint8)
         return self._memory
 
     def address(self) -> int:

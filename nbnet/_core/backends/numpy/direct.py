@@ -52,6 +52,11 @@ def direct(task: Task) -> Direct | None:
 
 
 def _of_definition(graph: Graph) -> Direct | None:
+    if len(graph.nodes) == 1:  # such as `dot` of matrices, which is `_matmul`
+        [node], given = graph.nodes, tuple(map(Value, graph.inputs))
+        is_all = node.inputs == given and list(graph.outputs) == list(node.outputs)
+        if is_all and not (node.operator.scalars or node.operator.is_view()):
+            return direct(task_of(node))
     if (whole := direct_graph(graph)) is None:
         return None
     return lambda inputs, scalars: whole(list(inputs), scalars)[0]
