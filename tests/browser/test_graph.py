@@ -101,7 +101,7 @@ def test_it_steps_through_the_passes_and_an_optimized_run_lists_its_kernels(note
     viewer = Viewer(notebook.run(code))
     viewer.press("End")
     expect(viewer.locator(".graph .mark")).to_have_text(["fused", "channels-last"])
-    expect(viewer.locator(".kernel")).to_contain_text(["block1: fused add+tanh"])
+    expect(viewer.locator(".kernel")).to_contain_text(["block1: fused conv+add+tanh"])
 
 
 def test_a_large_graph_opens_folded_and_has_a_minimap_when_long(notebook):
