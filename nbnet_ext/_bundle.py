@@ -15,5 +15,5 @@ def bundle(subject: Viewable) -> Any:
     document = subject._document()
     packed = pack(document)
     data, metadata = ViewerWidget(subject, packed)._repr_mimebundle_() or ({}, {})
-    data |= stored_forms(document, packed)
+    data |= stored_forms(subject, document, packed)
     return (data, metadata) if metadata else data  # Colab has some, and needs it

@@ -11,7 +11,7 @@ from nbnet import MXNetError
 from nbnet.debug._viewable import Viewable
 
 from . import _assets
-from ._packing import changes, pack, page
+from ._packing import changes, pack
 from ._reruns import note_widget
 from ._stored import stored_forms
 
@@ -64,9 +64,9 @@ class ViewerWidget(anywidget.AnyWidget):
             raise MXNetError("The values are gone, as no variable holds this run any more.")
         match request["ask"]:
             case "page":
-                return page(subject._document())
+                return subject._page(subject._document())
             case "stored":
-                return stored_forms(document := subject._document(), pack(document))
+                return stored_forms(subject, document := subject._document(), pack(document))
             case "expression":
                 return _expressions().get(id(subject))
         return subject._answer(request)

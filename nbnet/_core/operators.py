@@ -15,6 +15,7 @@ from .library.colours import (
 )
 from .library.creation import Shaped
 from .library.creation import Source as SourceOp
+from .library.dot_attention import Attention, CachedAttention, heads_first
 from .library.expand import Broadcasting
 from .library.join import Splitting
 from .library.normalization import BatchNorm, BatchNormBackward, around
@@ -38,6 +39,7 @@ from .primitives.window import Window, first_shape, is_channels_last, join_axes
 __all__ = [
     "AREA",
     "ARRAY",
+    "Attention",
     "BROADCASTING_TWINS",
     "BatchNorm",
     "BatchNormBackward",
@@ -46,6 +48,7 @@ __all__ = [
     "COLOUR_AXES",
     "COLOUR_VARIANCES",
     "CUBIC",
+    "CachedAttention",
     "Cond",
     "Dim",
     "Equations",
@@ -83,6 +86,7 @@ __all__ = [
     "around",
     "declare",
     "first_shape",
+    "heads_first",
     "is_assignable",
     "is_channels_last",
     "is_registered",

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .._core import Label
+from ._half_range import underflow
 from ._nonfinite import bad_write, describe, is_nonfinite
 from ._recorder import Notice, Recorder
 from ._step import Step
@@ -68,6 +69,9 @@ class Findings:
         for step in filter(_is_suspect, steps):
             for finding in _checked(step):
                 self._keep((finding.kind, step.source, step.block, step.name), finding)
+            if (faded := underflow(step)) is not None:  # all after it fade too, so it is said once
+                write, message = faded
+                self._keep(("underflow", write.is_gradient), Finding("underflow", message, step))
         if (first := next(nonfinite_among(steps), None)) is not None:
             self._keep("nonfinite", Finding("nonfinite", describe(first), first))
         for notice in page.notices:
@@ -117,7 +121,8 @@ def _checked(step: Step) -> Iterator[Finding]:
 def _is_suspect(step: Step) -> bool:
     """A live run asks at every step. Messages are not kept, as later steps can change names."""
     if step._is_suspect is None:
-        step._is_suspect = any(_checked(step)) or any(map(is_nonfinite, step.writes))
+        is_out_of_range = any(map(is_nonfinite, step.writes)) or underflow(step) is not None
+        step._is_suspect = is_out_of_range or any(_checked(step))
     return step._is_suspect
 
 

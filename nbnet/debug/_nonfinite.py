@@ -1,4 +1,4 @@
-"""Which NaNs and infinities are problems, and which are masks."""
+"""Which NaNs and infinities are problems, and which are masks or amp's trials of a scale."""
 
 import math
 import re
@@ -6,6 +6,7 @@ import re
 from .._core import as_dtype
 from .._core.operators import Op, Reduction
 from ._captions import short_name
+from ._half_range import is_float16, overflow_advice
 from ._ledger import Tensor
 from ._step import Read, Step, Write
 
@@ -21,7 +22,22 @@ def is_nonfinite(access: Read) -> bool:
 
 def bad_write(step: Step) -> Write | None:
     """Its first write with a NaN, or with an infinity that nobody asked for."""
-    return next((w for w in step.writes if is_nonfinite(w) and not _is_mask(w, step)), None)
+    found = next((w for w in step.writes if is_nonfinite(w) and not _is_mask(w, step)), None)
+    return None if found and _is_scaled_too_far(step) else found
+
+
+def _is_scaled_too_far(step: Step) -> bool:
+    """amp raises its scale until a gradient overflows, and then skips that update."""
+    if step._loss_scale <= 1:
+        return False
+    if step.phase == "backward" and not step.recomputed:
+        is_segment = step._operator is None  # whose float16 values are not seen
+        if is_segment or any(is_float16(w) and any(_counts(w)[1:]) for w in step.writes):
+            return True
+    # If it came from anything else, the step that wrote it first is the one to blame.
+    earlier = [*step.reads, *(write.before for write in step.writes if write.before)]
+    gradients = [each for each in earlier if each.is_gradient or step.phase != "backward"]
+    return any(is_nonfinite(each) and not _is_input(each, step) for each in gradients)
 
 
 def writes_only_masks(step: Step) -> bool:
@@ -100,6 +116,9 @@ def describe(step: Step) -> str:
     ranges = [f"{read._tensor.phrase} {_range(read)}" for read in step.reads if read.statistics]
     who = step._title if step.phase == "forward" else f"The {step.phase} of {step._title}"
     inputs = f" Of its inputs, {'; '.join(ranges[:4])}." if ranges else ""
+    is_new = not any(_counts(read)[0] or _counts(read)[2] for read in step.reads)
+    if is_float16(write) and write.statistics.infs and is_new:
+        inputs += overflow_advice(write)
     return f"{who} writes {what} into {write._tensor.phrase}, the first in this run.{inputs}"
 
 

@@ -116,6 +116,9 @@ class Recorder:
         self.blocks.append(Blocked(site, started - self.epoch, ended - self.epoch))
 
     def noticed(self, kind: str, site: Site, **facts: Any) -> None:
+        if kind == "loss_scale":
+            self.transcript.loss_scale = facts["scale"]
+            return
         array, tensor = facts.pop("array", None), None
         if array is not None:
             ledger = self.transcript.ledger

@@ -5,19 +5,21 @@ import json
 import numbers
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from .._core import ArgumentError, changed, engine
+from ._attention import is_attention, pattern_of
 from ._captions import counted, in_bytes
 from ._document import Document
 from ._findings import Finding
 from ._ledger import Buffer
 from ._lookup import Watch, watch
 from ._memory import Usage, usage
+from ._pattern_slices import PatternSlice, pattern_slice, saved_slices
 from ._recorder import Recorder
 from ._recording import MAX_STEPS, Recording
 from ._run_document import RunWriter
@@ -25,6 +27,7 @@ from ._slices import first_slices, slices_of
 from ._snapshots import SNAPSHOT_BYTES
 from ._step import Step
 from ._timeline import trace_of
+from ._tokens import Tokens
 from ._viewable import Viewable
 
 
@@ -43,6 +46,7 @@ class Run(Viewable):
         self._recording = recording
         recording.belong_to(self)
         self._cursor = 0
+        self._tokens: list[Tokens] = []
         self._survivors: set[Buffer] | None = None
         self._last_usage: tuple[object, Usage] | None = None  # with what it depends on
 
@@ -97,6 +101,40 @@ class Run(Viewable):
         """The most memory that the arrays made in the run needed at once."""
         return max(self._usage().bytes_at, default=0)
 
+    @property
+    def attentions(self) -> list[Step]:
+        """The steps that have an attention `pattern()`, in program order."""
+        return list(filter(is_attention, self.steps))
+
+    def set_tokens(
+        self, tokens: Sequence[Any], keys: Sequence[Any] | None = None, within: str = ""
+    ) -> Self:
+        """Label the axes of attention patterns.
+
+        Args:
+            tokens: a list of strings for the first sample, or such a list for each sample.
+            keys: the same for the keys, where they are of another sequence.
+            within: only for blocks whose path has this in it, such as `"cross_attn"`. Where
+                several calls apply, the latest counts.
+        """
+        given = Tokens.checked(tokens, keys, within)
+        patterns = [pattern_of(step) for step in self.attentions if given.are_for(step)]
+        fits = any(any(given.labels(each, 0)) for each in patterns)
+        if not fits and self._survivors is not None:  # a paused run has more to come
+            place = f" within {within!r}" if within else ""
+            if not patterns:
+                raise ArgumentError(f"This run has no attention{place} to give tokens to.")
+            *_, query_count, key_count = patterns[-1].sizes
+            raise ArgumentError(
+                f"{counted(len(given.queries[0]), 'token')} fit no attention{place}. The last has "
+                f"{query_count:,} queries and {key_count:,} keys. Include special tokens and padding."
+            )
+        self._tokens.append(given)
+        return self._changed()
+
+    def _tokens_for(self, step: Step) -> Tokens | None:
+        return next((each for each in reversed(self._tokens) if each.are_for(step)), None)
+
     def goto(self, step: Step | int) -> Self:
         """Move the debugger to a step, given as a Step or by its number."""
         steps = self.steps
@@ -136,8 +174,8 @@ class Run(Viewable):
     def save(self, path: str | os.PathLike, values: bool = False) -> None:
         """Write the debugger as one `.html` file, its graph as `.svg`, or `.json` for Perfetto.
 
-        The HTML has each array's statistics and histogram. With `values`, it also has a heat
-        map of one two-dimensional slice of each.
+        The HTML has each array's statistics and histogram, and the first sample's attention
+        patterns. With `values`, it also has a heat map of one two-dimensional slice of each array.
         """
         suffix = Path(path).suffix.lower()
         if values and suffix != ".html":
@@ -203,12 +241,17 @@ class Run(Viewable):
             "title": title,
             "notes": [*self._notes(), *map(_as_note, elsewhere)],
             "cursor": self._cursor,
+            "attentions": [step._index for step in self.attentions],
             "findings": [
                 {"kind": kind, "message": message, "step": step._index}
                 for kind, message, step in findings
                 if step is not None and step in kept
             ],
         }
+
+    def _patterns(self, room: int) -> dict[int, PatternSlice]:
+        steps = sorted(self.attentions, key=lambda step: step._index != self._cursor)
+        return saved_slices([(step, self._tokens_for(step)) for step in steps], room)
 
     def _writer(self) -> RunWriter:
         return RunWriter(self._recorder)
@@ -217,6 +260,9 @@ class Run(Viewable):
         if request["ask"] == "slices":
             tensors = self._recorder.transcript.ledger.tensors
             return slices_of([tensors[each] for each in request["tensors"]], request.get("view"))
+        if request["ask"] == "pattern":
+            step = self._recorder.transcript.steps[request["step"]]
+            return pattern_slice(step, self._tokens_for(step), request.get("view"))
         if request["ask"] == "trace":
             return trace_of(self.steps, self._recorder)
         return super()._answer(request)

@@ -31,7 +31,7 @@ def slices_of(tensors: Sequence[Tensor], view: dict[str, Any] | None = None) -> 
     view = view or {"index": _telling_index(arrays[len(arrays) // 2])}
     index = [_within(at, size) for at, size in zip(view["index"], leading, strict=True)]
     wanted = view.get("ranges") or [(0, rows), (0, columns)]
-    ranges = [_range(each, size) for each, size in zip(wanted, (rows, columns), strict=True)]
+    ranges = [range_within(each, size) for each, size in zip(wanted, (rows, columns), strict=True)]
     return [_slice(array, index, ranges) for array in arrays]
 
 
@@ -58,7 +58,7 @@ def _within(at: int | None, size: int) -> int | None:
     return None if at is None else min(max(int(at), 0), size - 1)
 
 
-def _range(wanted: Sequence[int], size: int) -> tuple[int, int]:
+def range_within(wanted: Sequence[int], size: int) -> tuple[int, int]:
     start, stop = wanted
     start = min(max(int(start), 0), size - 1)
     return start, min(max(int(stop), start + 1), size)
@@ -71,7 +71,7 @@ def _slice(values: np.ndarray, index: list[int | None], ranges: list[tuple[int, 
     rows, columns = piece.shape[1:]
     strides = -(-rows // _SIDE), -(-columns // (_SIDE * 4 if rows == 1 else _SIDE))
     with np.errstate(all="ignore"):
-        high, low = (_blocks(each, piece, strides) for each in (np.maximum, np.minimum))
+        high, low = (blocks_of(each, piece, strides) for each in (np.maximum, np.minimum))
         reduced = np.where(-low > high, low, high)
     return {
         "index": index,
@@ -83,7 +83,7 @@ def _slice(values: np.ndarray, index: list[int | None], ranges: list[tuple[int, 
     }
 
 
-def _blocks(extreme: np.ufunc, piece: np.ndarray, strides: tuple[int, int]) -> np.ndarray:
+def blocks_of(extreme: np.ufunc, piece: np.ndarray, strides: tuple[int, int]) -> np.ndarray:
     piece = extreme.reduce(piece, axis=0)
     for axis, stride in enumerate(strides):
         piece = extreme.reduceat(piece, np.arange(0, piece.shape[axis], stride), axis)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core import Req, Shape, Site, Source, Spec
+from .._core import MXNetError, Req, Shape, Site, Source, Spec
 from .._core.events import Hazard, Launched, Why
 from .._core.operators import Op
+from ._attention import is_attention, pattern_of
 from ._captions import kernel_line, times
 from ._diagram import Port, Vertex
 from ._ledger import Buffer, Tensor
@@ -151,6 +152,7 @@ class Step:
     _is_chore: bool = False  # the runtime's own filling or copying, which is no step of the user's
     _is_suspect: bool | None = None  # whether it may have a finding, once that has been looked at
     _sweep: int = 0  # which backward pass it belongs to
+    _loss_scale: float = 1  # amp's, from `scale_loss` until the Trainer has checked the gradients
 
     @property
     def block(self) -> str:
@@ -172,6 +174,17 @@ class Step:
         """Under `optimized=True`, a line for each kernel that this segment of a graph ran."""
         root = self._vertex.root if self._vertex else ""
         return [kernel_line(*each, root) for each in self._kernels]
+
+    def pattern(self) -> np.ndarray:
+        """The weights of one of `run.attentions`, as `(batch, heads, queries, keys)`.
+
+        They are those before any dropout.
+        """
+        if not is_attention(self):
+            raise MXNetError(f"{self!r} has no attention pattern. Those of `run.attentions` do.")
+        pattern = pattern_of(self)
+        samples = [list(pattern.heads(sample)) for sample in range(pattern.sizes.samples)]
+        return np.array(samples).reshape(pattern.sizes)
 
     @property
     def _title(self) -> str:

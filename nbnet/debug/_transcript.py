@@ -36,6 +36,7 @@ class Transcript:
         self.chores: list[Step] = []
         self.diagram: Diagram = Diagram(previous.diagram if previous else None)
         self.models: Models = previous.models if previous else Models()
+        self.loss_scale: float = previous.loss_scale if previous else 1
         self.ledger = Ledger()
         self._vertex_of: dict[tuple[int, Node | None], Vertex] = {}
         self._labelled: dict[Label, Port] = {}
@@ -85,7 +86,7 @@ class Transcript:
             self._update(operation, step)
         else:
             self._forward(operation, step)
-        step._sweep = self._sweep
+        step._sweep, step._loss_scale = self._sweep, self.loss_scale
         (self.chores if operation.support else self.steps).append(step)
         captures, self._captures = self._captures, Captures([], [])
         written = {each.array.storage for each in captures.after}.union(operation.scratch)

@@ -9,6 +9,8 @@ from .._core import ArgumentError
 from .._frontend import display as _display
 from ._document import Document
 
+_PATTERN_BYTES_IN_PAGE = 4_000_000
+
 
 class Viewable:
     _holds_values = False
@@ -24,6 +26,14 @@ class Viewable:
     def _document(self) -> Document:
         raise NotImplementedError
 
+    def _patterns(self, room: int) -> dict[int, Any]:
+        """The attention patterns for a saved copy, within `room` bytes once it is packed."""
+        return {}
+
+    def _page(self, document: Document) -> str:
+        patterns = self._patterns(_PATTERN_BYTES_IN_PAGE)
+        return _display.extension().page(document | {"patterns": patterns})
+
     def _answer(self, request: dict[str, Any]) -> Any:
         """The reply to what the viewer in the browser asks the kernel."""
         if request["ask"] != "document":
@@ -37,6 +47,5 @@ class Viewable:
         suffix = Path(path).suffix.lower()
         if suffix not in (".html", ".svg"):
             raise ArgumentError(f"The file's name must end in {formats}, not {str(path)!r}.")
-        extension = _display.extension()
-        text = extension.page(document) if suffix == ".html" else extension.picture(document)
+        text = self._page(document) if suffix == ".html" else _display.extension().picture(document)
         Path(path).write_text(text, encoding="utf-8")

@@ -1,31 +1,19 @@
 // The heat map of a tensor: all of one slice at first, reduced by the kernel, and then zoomed to its numbers.
+import { answerTo, bytesOf } from "./answers.js";
 import { button, element, html, spacer } from "./dom.js";
 import { numberText } from "./format.js";
 
 const POSITIVE = "198 98 20", NEGATIVE = "108 120 138", NOT_FINITE = "#d6296b";
-const SETTLING_MS = 120;
 const NUMBERS = { rows: 8, columns: 5 }; // that fit the inspector
 const ZOOM = 4;
 
 function unpackSlice(slice) {
-  const bytes = Uint8Array.from(atob(slice.float32), (character) => character.charCodeAt(0));
-  return { ...slice, values: new Float32Array(bytes.buffer) };
+  return { ...slice, values: new Float32Array(bytesOf(slice.float32).buffer) };
 }
 
-/** The slices, an Error, or nothing yet. The kernel is asked only once the cursor has settled. */
 function slicesOf(state, tensors) {
-  const { doc, kernel, sliceCache: cache, view } = state, key = JSON.stringify([tensors, view]);
-  if (doc.slices && !cache.has(key)) cache.set(key, doc.slices[tensors.at(-1)].slice(tensors.length > 1 ? 0 : -1).map(unpackSlice));
-  if (cache.has(key)) return cache.get(key);
-  if (cache.size > 200) cache.clear();
-  clearTimeout(state.sliceTimer);
-  if (state.running) return;
-  state.sliceTimer = setTimeout(async () => {
-    if (cache !== state.sliceCache) return; // the indices were those of an earlier document
-    cache.set(key, null);
-    cache.set(key, await kernel.ask({ ask: "slices", tensors, view }).then((slices) => slices.map(unpackSlice), (error) => error));
-    state.update();
-  }, SETTLING_MS);
+  const saved = state.doc.slices?.[tensors.at(-1)].slice(tensors.length > 1 ? 0 : -1);
+  return answerTo(state, { ask: "slices", tensors, view: state.view }, (slices) => slices.map(unpackSlice), saved);
 }
 
 export function drawHeatMaps(state, index, before) {
@@ -48,7 +36,7 @@ function drawSlices(state, slices, tensor, earlier) {
   let limit = 0;
   for (const slice of slices) for (const value of slice.values) if (Number.isFinite(value)) limit = Math.max(limit, Math.abs(value));
   const hasNumbers = after.rows <= NUMBERS.rows && after.columns <= NUMBERS.columns;
-  const zoom = !state.doc.slices && !hasNumbers && ((...at) => state.update({ view: { index: after.index, ranges: zoomedAt(after, at) } }));
+  const zoom = !state.doc.slices && !hasNumbers && ((...at) => state.update({ view: { index: after.index, ranges: zoomedAt(after, at, [NUMBERS.rows, NUMBERS.columns]) } }));
   const map = (slice, name, note) => html("figure", null, paintSlice(slice, limit, isSum ? 88 : 300, isSum ? 88 : 104, zoom),
     name && html("figcaption", null, name, html("div", { class: "muted ellipsis", title: note }, note)));
   const writer = state.steps[earlier.step], cells = after.strides[0] * after.strides[1];
@@ -65,9 +53,9 @@ function drawSlices(state, slices, tensor, earlier) {
   ];
 }
 
-function zoomedAt({ ranges }, centre) {
+export function zoomedAt({ ranges }, centre, least) {
   return ranges.map(([start, stop], axis) => {
-    const size = Math.min(stop - start, Math.max(Math.ceil((stop - start) / ZOOM), axis ? NUMBERS.columns : NUMBERS.rows));
+    const size = Math.min(stop - start, Math.max(Math.ceil((stop - start) / ZOOM), least[axis]));
     const from = Math.max(start, Math.min(Math.round(centre[axis] - (size - 1) / 2), stop - size));
     return [from, from + size];
   });

@@ -1,4 +1,5 @@
 // The right pane: the current step, or the selected variable or block.
+import { drawAttention, drawAttentionLinks } from "./attention.js";
 import { button, html, icon, longName, spacer } from "./dom.js";
 import { bytesText, counted, duration, milliseconds, requestPill, shapeText, sizeOf, statisticsOf } from "./format.js";
 import { lifetime } from "./memory.js";
@@ -62,6 +63,7 @@ function drawStep(state, step) {
     drawHeading(step.title, timing, node ? describeNode(node) : step.op, sources[step.source]),
     [step.error, ...step.findings.map((finding) => finding.message)].filter(Boolean).map((message) =>
       html("div", { class: "section finding" }, html("b", { class: "error" }, "! "), linked(state, message))),
+    state.attentions.includes(step) && section(drawAttention(state, step)),
     step.throughHost && section(html("p", { class: "reason" }, `No GPU kernel for ${step.throughHost.join(", ")}: its arrays went to the host and back.`)),
     step.kernels?.length > 0 && section(html("h4", null, counted(step.kernels.length, "kernel")), step.kernels.map((line) => html("p", { class: "kernel" }, line))),
     drawParts(state, node),
@@ -169,7 +171,8 @@ function drawTotals(state, members) {
 
 function drawBlock(state, group) {
   const fold = button("fold", "link", "Fold or unfold", () => state.toggleFold(group), group.open ? "Fold" : "Unfold");
-  return [drawHeading(group.title, fold, group.kind || counted(group.members.length, "operator")), drawTotals(state, group.members)];
+  const links = drawAttentionLinks(state, group);
+  return [drawHeading(group.title, fold, group.kind || counted(group.members.length, "operator")), links && section(links), drawTotals(state, group.members)];
 }
 
 function drawOverview(state) {

@@ -20,6 +20,9 @@ export class State {
   selection = null; // a node or a group; with none, the inspector shows the current step
   tensor = null; // the index of the tensor whose values are shown
   view = null; // which slice of it, and which part of that
+  head = 0; // of an attention's pattern. It and the next are kept from layer to layer
+  patternView = null; // which sample, and which part of it
+  pointed = null; // the cell of it that is under the pointer
   expression = null; // the Python that gives this run
   breakpoints = new Set();
   conditions = new Set(["nonfinite"]);
@@ -34,6 +37,7 @@ export class State {
   overlay = null; // "keys", "export" or "steps"
   turns = new Turns(() => this.update());
   refreshes = 0; // that have been asked for since the last was done
+  askingTimers = {}; // by what is asked for
   running = false; // a live run is on its way to a break
   message = null;
   onChange = () => {};
@@ -71,6 +75,7 @@ export class State {
     });
     doc.tensors?.forEach((tensor, index) => this.ports[tensor.port]?.tensors.push(index));
     for (const finding of doc.findings ?? []) this.steps[finding.step]?.findings.push(finding);
+    this.attentions = (doc.attentions ?? []).map((index) => this.steps[index]);
     this.hasBackward = this.steps.some((step) => step.phase === "backward");
     this.latest = this.steps.findLastIndex((step) => step.ended != null); // the others are still queued
     this.problems = this.steps.filter((step) => this.isProblem(step));

@@ -1,4 +1,5 @@
 // The debugger: its panes around one State. The widget, the plug-in and saved pages all mount it.
+import { bytesOf } from "./answers.js";
 import { Canvas } from "./canvas.js";
 import { button, create, element, html, replace, spacer, svg } from "./dom.js";
 import { drawEngine, drawQueue } from "./engine.js";
@@ -22,8 +23,7 @@ export async function unpack(packed) {
   if (packed.version !== FORMAT_VERSION) {
     throw new Error(`This was saved in format ${packed.version}, and this nbnet reads format ${FORMAT_VERSION}. Upgrade nbnet, or run the cell again.`);
   }
-  const bytes = Uint8Array.from(atob(packed.gzip), (character) => character.charCodeAt(0));
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+  return new Response(new Blob([bytesOf(packed.gzip)]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
 /** What a State needs of a kernel, given `send`, which resolves to the reply to a request. */
