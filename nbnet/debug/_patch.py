@@ -93,7 +93,15 @@ def _checked(new: Any, old: Any, who: str) -> Any:
     for made, given in zip(news, olds, strict=True):
         if made.shape != given.shape:
             raise ShapeError(f"{who} was given shape {given.shape}, but returned {made.shape}.")
-    return new
+    # A factor from `np` turns an `nd` array into its own kind, which the model does not expect.
+    kinds = (given._follows_numpy for given in olds)
+
+    def as_given(x: Any) -> Any:
+        if not isinstance(x, NDArray):
+            return x
+        return x.as_np_ndarray() if next(kinds) else x.as_nd_ndarray()
+
+    return mapped(as_given, new)
 
 
 def patch(

@@ -20,6 +20,13 @@ def forward_backward(net, x):
     return y
 
 
+def test_a_factor_from_np_leaves_the_model_its_own_kind_of_array():
+    net, x = gluon.nn.MultiHeadAttention(4, 2), mx.np.ones((1, 3, 4))
+    net.initialize()
+    with debug.patch(net, "heads", value=lambda y: y * mx.np.zeros((2, 1))):
+        close(net(x), np.zeros((1, 3, 4)))
+
+
 @both_modes
 def test_a_patch_changes_a_value_while_it_is_in_force(hybrid):
     net, x, keep = mlp(), batch(), nd.arange(32) % 2

@@ -113,6 +113,20 @@ def test_it_is_a_block_like_any_other(dense):
     assert type(inner(x)) is nd.NDArray and type(inner(x.as_np_ndarray())) is mx.np.ndarray
 
 
+@pytest.mark.parametrize("name", ["body.fc", "/body/fc/Gemm"])
+def test_a_layer_can_be_patched_and_a_cast_is_refused(dense, name):
+    net, x = mx.onnx.import_to_gluon(dense), mx.np.array(normal(4, 3))
+    plain = net(x).asnumpy()
+    with debug.patch(net, name, value=lambda y: y * mx.np.zeros(2)):
+        np.testing.assert_allclose(net(x).asnumpy(), np.full((4, 2), np.tanh(0.5)), 1e-6)
+    with debug.patch(net, name, grad=lambda g: g * 0 + 1), autograd.record():
+        net(x).backward()
+    assert net.collect_params()["fc.bias"].grad().asnumpy().tolist() == [4, 4]
+    with pytest.raises(mx.MXNetError, match="cannot be cast"):
+        net.cast("float16")
+    np.testing.assert_array_equal(net(x).asnumpy(), plain)
+
+
 def test_one_graph_serves_all_sizes(written, monkeypatch):
     path = written(HEADS, table=normal(20, 6))
     net = check(path, {"x": normal(4, 5, 6)}, {"x": normal(7, 9, 6)})
