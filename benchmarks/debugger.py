@@ -1,16 +1,18 @@
 """The debugger's speed and memory: `python benchmarks/debugger.py [part ...]`.
 
-The parts are `recording`, `mistake`, `reruns`, `large`, `live` and `screen`. `reruns` runs a cell
-in a real kernel, and `screen` drives real JupyterLab in Chromium, as the browser tests do.
+The parts are `recording`, `mistake`, `reruns`, `large`, `live`, `screen` and `gpt2`. `reruns` runs
+a cell in a real kernel. `screen` and `gpt2` drive real JupyterLab in Chromium, as the browser tests
+do; `gpt2` downloads its model.
 """
 
+import contextlib
 import resource
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +45,32 @@ def residual_symbol(operators):
     for _ in range(operators // 4):
         x = x + sym.tanh(sym.FullyConnected(x, num_hidden=8)) * 0.1
     return x
+"""
+
+FINE_TUNING = """
+import time
+net = gluon.model_zoo.text.from_pretrained("distilbert/distilgpt2")
+trainer = gluon.Trainer(net.collect_params(), "adamw", {"learning_rate": 5e-5})
+loss_of, tokens = gluon.loss.SoftmaxCrossEntropyLoss(), nd.random.randint(0, 50257, (4, 65))
+"""
+RECORDED_FINE_TUNING = """
+with debug.record() as run:
+    with autograd.record():
+        loss = loss_of(net(tokens[:, :-1]), tokens[:, 1:])
+    loss.backward()
+    trainer.step(4)
+ended = time.time()
+run
+"""
+KEPT_GRADIENTS = """
+blocks = {step.block for step in run.steps if step.phase == "backward"} - {""}
+kept = 0
+for block in blocks:
+    try:
+        kept += run[block].grad is not None
+    except mx.MXNetError:
+        pass
+print(kept, "of", len(blocks))
 """
 
 # From the click on Run to the frame after the one that has the graph.
@@ -189,7 +217,8 @@ def recording() -> None:
         )
 
 
-def screen() -> None:
+@contextlib.contextmanager
+def notebook() -> Iterator[Any]:
     from playwright.sync_api import sync_playwright
 
     from tests.browser.jupyter import Lab, Server, launch_chromium
@@ -203,10 +232,30 @@ def screen() -> None:
             lab = Lab(server, page)
             lab.new_notebook()
             lab.run(MODELS)
-            time_graphs(lab)
-            time_steps(lab)
+            yield lab
         finally:
             server.stop()
+
+
+def screen() -> None:
+    with notebook() as lab:
+        time_graphs(lab)
+        time_steps(lab)
+
+
+def gpt2() -> None:
+    with notebook() as lab:
+        lab.run(FINE_TUNING)
+        delays = []
+        for _ in range(3):
+            lab.clear()
+            lab.add_cell(RECORDED_FINE_TUNING)
+            lab.page.evaluate(TIME_TO_SCREEN)
+            shown = time.time()
+            delays.append(shown - float(lab.run("print(ended)").inner_text()))
+        figures = ", ".join(f"{each:.2f} s" for each in delays)
+        report("A distilgpt2 step (4×64, AdamW) on screen, from its end", figures)
+        report("Its blocks' gradients that were kept", lab.run(KEPT_GRADIENTS).inner_text().strip())
 
 
 def time_graphs(lab: Any) -> None:
@@ -255,7 +304,9 @@ def time_steps(lab: Any) -> None:
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (recording, mistake, reruns, large, live, screen)}
+    parts = {
+        each.__name__: each for each in (recording, mistake, reruns, large, live, screen, gpt2)
+    }
     if len(sys.argv) == 2:
         parts[sys.argv[1]]()
     else:  # each in a process of its own, as one's memory would flatter the next

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from .._core import FLOAT32, Spec, compute
-from .._core.operators import Attention, Builder, CachedAttention, Equations, Op, Operand, Term, heads_first
+from .._core.operators import (
+    Attention,
+    Builder,
+    CachedAttention,
+    Equations,
+    Op,
+    Operand,
+    Term,
+    heads_first,
+)
 from ._captions import short_name
 
 if TYPE_CHECKING:
@@ -43,13 +52,14 @@ class Fused:
 
     def __init__(self, step: "Step") -> None:
         op: Any = step._operator
-        self._layout, (query, key, *others) = op.layout, step.reads
+        self._layout = self._key_layout = op.layout
+        query, key, *others = step.reads
         if isinstance(op, CachedAttention):
             written = {write._argument: write for write in step.writes}
             key, self._key_layout, self._masks = written["keys"], "BHLD", []
             self.is_causal, keys = True, int(written["filled"].asnumpy().item())
         else:
-            self._key_layout, self._masks = op.layout, others[1:]
+            self._masks = others[1:]
             self.is_causal, keys = op.causal, heads_first(op.layout, key.shape)[2]
         self._query, self._key = query, key
         self._op = _Weights(of=Attention(scale=op.scale, causal=self.is_causal))

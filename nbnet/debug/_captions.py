@@ -46,6 +46,8 @@ def summary(op: Op) -> str:
         return f"{short_name(op)} {op.scalars[0]:.4g}"
     if op.name == "_batch_statistics":
         return "BatchNorm statistics"
+    if op.name == "scaled_dot_product_attention":
+        return "attention"
     if op.name == "Activation":
         return short_name(op).replace("relu", "ReLU")
     return "CustomOp" if op.name == "Custom" else op.name.lstrip("_")

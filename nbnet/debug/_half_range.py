@@ -7,7 +7,7 @@ from ._captions import short_name
 from ._step import Read, Step, Write
 
 _SMALLEST_NORMAL = 2.0**-14
-_FADED = 2.0**-18  # below it, six of float16's eleven bits are left at most
+FADED = 2.0**-18  # below it, six of float16's eleven bits are left at most
 _CASTS = ("cast", "amp_cast", "astype")
 _SCALINGS = (*_CASTS, "mean", "square")
 _PRODUCTS = ("mul", "multiply", "dense", "conv", "deconv", "dot", "batch_dot", "matmul")
@@ -39,7 +39,7 @@ def _has_faded(write: Write, step: Step) -> bool:
     if _is_of_parameter(write):  # a bias may rightly be tiny, and so may its gradient
         return False
     largest = _largest(write)
-    return 0 < largest < _FADED or (largest == 0 and _should_not_be_zero(step))
+    return 0 < largest < FADED or (largest == 0 and _should_not_be_zero(step))
 
 
 def _should_not_be_zero(step: Step) -> bool:

@@ -1,7 +1,7 @@
 """Which value is in which bytes as a run goes on."""
 
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -46,6 +46,7 @@ class Tensor:
     known_as: str  # for want of a port
     port: Port | None = None  # the value of the graph that it is, or is the gradient of
     is_gradient: bool = False
+    is_partial_sum: bool = False  # of a parameter's gradient, which a later step adds to
     readers: list["Step"] = field(default_factory=list)
 
     snapshot: Snapshot | None = None
@@ -72,9 +73,9 @@ class Tensor:
         """Why there are no values, if there are none."""
         return self.snapshot.missing if self.snapshot else self.why_unwritten
 
-    def values(self) -> np.ndarray:
-        """A copy."""
-        if self.snapshot is None or (values := self.snapshot.copy()) is None:
+    def values(self, part: Callable[[np.ndarray], np.ndarray] = np.asarray) -> np.ndarray:
+        """A copy of them all, or of what `part` picks."""
+        if self.snapshot is None or (values := self.snapshot.copy(part)) is None:
             raise MXNetError(f"There are no values for {self.phrase}. {self.missing}")
         return values
 

@@ -6,8 +6,9 @@ import weakref
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from .._core import Array, Site, Storage, pool
+from .._core import FLOAT16, Array, Site, Storage, pool
 from .._core.events import Operation
+from ._half_range import FADED
 from ._ledger import Tensor
 from ._snapshots import Album, Snapshot
 from ._step import Step, Wait
@@ -70,6 +71,8 @@ class Recorder:
         for tensor, array, version in captures:
             is_parameter = array.label is not None and array.label.role == "parameter"
             is_spare = (is_parameter or step.phase == "update") and not tensor.is_gradient
+            # One of a tied embedding would take the room of many layers' gradients.
+            is_spare |= tensor.is_partial_sum
             tensor.snapshot = self.album.keep(array, is_spare, version)
         if captures:
             self.copying.append((started - self.epoch, time.perf_counter() - self.epoch))
@@ -129,14 +132,14 @@ class Recorder:
 
 
 class Checker(Recorder):
-    """A page that nobody will see. It has statistics only around NaNs and infinities."""
+    """A page that nobody will see. It has statistics only around values that are out of range."""
 
     scans = True
 
     def _capture(self, captures: list[Capture], step: Step) -> None:
         for tensor, array, _ in captures:
             tensor.why_unwritten = _UNRECORDED
-            if self.scans and not _is_finite(array):
+            if self.scans and not _is_in_range(array):
                 tensor.snapshot = Snapshot.without_values(array.view(), _UNRECORDED)
 
     def _explain(self, operation: Operation, step: Step) -> None:
@@ -147,8 +150,10 @@ class Checker(Recorder):
                     read._tensor.snapshot = Snapshot.without_values(array.view(), _UNRECORDED)
 
 
-def _is_finite(array: Array) -> bool:
+def _is_in_range(array: Array) -> bool:
     if array.spec.dtype.kind != "f" or not array.spec.nbytes:
         return True
     values = array.view()
-    return math.isfinite(values.min()) and math.isfinite(values.max())
+    low, high = float(values.min()), float(values.max())
+    has_faded = array.spec.dtype is FLOAT16 and max(-low, high) < FADED
+    return math.isfinite(low) and math.isfinite(high) and not has_faded

@@ -127,7 +127,8 @@ class Run(Viewable):
             *_, query_count, key_count = patterns[-1].sizes
             raise ArgumentError(
                 f"{counted(len(given.queries[0]), 'token')} fit no attention{place}. The last has "
-                f"{query_count:,} queries and {key_count:,} keys. Include special tokens and padding."
+                f"{query_count:,} queries and {key_count:,} keys. Include special tokens and "
+                "padding."
             )
         self._tokens.append(given)
         return self._changed()

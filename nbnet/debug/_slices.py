@@ -1,15 +1,18 @@
 """A two-dimensional view of a snapshot, reduced until it is small enough to send to a heat map."""
 
 import base64
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from .._core import Shape
 from ._ledger import Tensor
 from ._transcript import Transcript
 
 _SIDE = 64
+_BAND = 1 << 20  # elements at a time, so that looking at an embedding table takes little memory
 Slice = dict[str, Any]
 
 
@@ -19,20 +22,44 @@ def slices_of(tensors: Sequence[Tensor], view: dict[str, Any] | None = None) -> 
     `view` has an `index` into the leading axes, with None for all of an axis, and the `ranges` of
     the last two. Where a cell stands for several elements, it is the one furthest from zero.
     """
-    arrays = [np.atleast_2d(tensor.values()) for tensor in tensors]
-    arrays = [each.reshape(arrays[-1].shape) for each in arrays]
+    *leading, rows, columns = shape = (1, 1)[len(tensors[-1].spec.shape) :] + tensors[-1].spec.shape
+    if 0 in shape:
+        blank = {"index": [], "ranges": [], "rows": 0, "columns": 0, "float32": ""}
+        return [blank] * (2 * len(tensors) - 1)
+    if not view:
+        whole = _parts(tensors, shape, ...) if leading else []
+        view = {"index": _telling_index(whole[len(whole) // 2]) if whole else []}
+    index = [_within(at, size) for at, size in zip(view["index"], leading, strict=True)]
+    wanted = view.get("ranges") or [(0, rows), (0, columns)]
+    ranges = [range_within(each, size) for each, size in zip(wanted, (rows, columns), strict=True)]
+    (top, bottom), (left, right) = ranges
+    widest = _SIDE * 4 if bottom - top == 1 else _SIDE
+    strides = math.ceil((bottom - top) / _SIDE), math.ceil((right - left) / widest)
+    chosen = [slice(None) if at is None else at for at in index]
+    height, bands = strides[0] * math.ceil(_BAND / (strides[0] * (right - left))), []
+    for start in range(top, bottom, height):
+        key = (*chosen, slice(start, min(start + height, bottom)), slice(left, right))
+        bands.append([_furthest(each, strides) for each in _parts(tensors, shape, key)])
+    return [
+        {
+            "index": index,
+            "ranges": ranges,
+            "strides": strides,
+            "rows": reduced.shape[0],
+            "columns": reduced.shape[1],
+            "float32": base64.b64encode(reduced.tobytes()).decode(),
+        }
+        for reduced in map(np.vstack, zip(*bands, strict=True))
+    ]
+
+
+def _parts(tensors: Sequence[Tensor], shape: Shape, key: Any) -> list[np.ndarray]:
+    arrays = [each.values(lambda values: values.reshape(shape)[key]) for each in tensors]
     if len(arrays) == 2:
         with np.errstate(all="ignore"):
             wide = np.result_type(arrays[1], np.float32)
             arrays.insert(1, np.subtract(arrays[1], arrays[0], dtype=wide))
-    if not arrays[0].size:
-        return [{"index": [], "ranges": [], "rows": 0, "columns": 0, "float32": ""}] * len(arrays)
-    *leading, rows, columns = arrays[0].shape
-    view = view or {"index": _telling_index(arrays[len(arrays) // 2])}
-    index = [_within(at, size) for at, size in zip(view["index"], leading, strict=True)]
-    wanted = view.get("ranges") or [(0, rows), (0, columns)]
-    ranges = [range_within(each, size) for each, size in zip(wanted, (rows, columns), strict=True)]
-    return [_slice(array, index, ranges) for array in arrays]
+    return arrays
 
 
 def first_slices(transcript: Transcript) -> list[list[Slice] | None]:
@@ -64,27 +91,15 @@ def range_within(wanted: Sequence[int], size: int) -> tuple[int, int]:
     return start, min(max(int(stop), start + 1), size)
 
 
-def _slice(values: np.ndarray, index: list[int | None], ranges: list[tuple[int, int]]) -> Slice:
-    chosen = [slice(None) if at is None else at for at in index]
-    piece = values[(*chosen, *(slice(*each) for each in ranges))]
+def _furthest(piece: np.ndarray, strides: tuple[int, int]) -> np.ndarray:
     piece = piece.reshape(-1, *piece.shape[-2:])
-    rows, columns = piece.shape[1:]
-    strides = -(-rows // _SIDE), -(-columns // (_SIDE * 4 if rows == 1 else _SIDE))
     with np.errstate(all="ignore"):
         high, low = (blocks_of(each, piece, strides) for each in (np.maximum, np.minimum))
-        reduced = np.where(-low > high, low, high)
-    return {
-        "index": index,
-        "ranges": ranges,
-        "strides": strides,
-        "rows": reduced.shape[0],
-        "columns": reduced.shape[1],
-        "float32": base64.b64encode(reduced.tobytes()).decode(),
-    }
+        return np.where(-low > high, low, high)
 
 
 def blocks_of(extreme: np.ufunc, piece: np.ndarray, strides: tuple[int, int]) -> np.ndarray:
-    piece = extreme.reduce(piece, axis=0)
-    for axis, stride in enumerate(strides):
-        piece = extreme.reduceat(piece, np.arange(0, piece.shape[axis], stride), axis)
-    return piece.astype("<f4")
+    """The extreme of each block of `strides` in the last two axes, over all of the first."""
+    runs = (piece[:, top : top + strides[0]] for top in range(0, piece.shape[1], strides[0]))
+    rows = np.stack([extreme.reduce(each, axis=(0, 1)) for each in runs])
+    return extreme.reduceat(rows, np.arange(0, rows.shape[1], strides[1]), 1).astype("<f4")

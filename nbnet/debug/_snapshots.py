@@ -53,9 +53,9 @@ class Snapshot:
                 return self._summarised()
         return self._summary
 
-    def copy(self) -> np.ndarray | None:
+    def copy(self, part: Callable[[np.ndarray], np.ndarray] = np.asarray) -> np.ndarray | None:
         with _lock:
-            return None if self._values is None else self._values.copy()
+            return None if self._values is None else part(self._values).copy()
 
     def _summarised(self) -> Summary:
         if self._summary is None:

@@ -1,5 +1,6 @@
 """From the runtime's operations, in program order, to steps and the graph that they trace."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from .._core import Array, Handle, Label, PartialSpec, Req
@@ -43,6 +44,7 @@ class Transcript:
         self._by_name: dict[str, Port] = {}
         self._first_reader: dict[Port, Vertex] = {}
         self._gradient: dict[Port, Tensor] = {}  # as far as it has been summed
+        self._shares_due = Counter[Port]()  # of each parameter's gradient
         self._sweep, self._swept = 0, set[Vertex]()
         self._captures = Captures([], [])
         self._outline, self._outlined, self._named = Group("", ""), 0, 0
@@ -155,6 +157,9 @@ class Transcript:
             self._vertex_of[operation.call, node] = vertex
         for _, port in inputs:
             self._first_reader.setdefault(port, vertex)
+        if self.steps and self.steps[-1].phase != "forward":
+            self._shares_due.clear()
+        self._shares_due.update({port for _, port in inputs if port.vertex.role == "parameter"})
         for access in operation.writes:
             write = self._write(access, step)
             kept = write._replaced.port if write._replaced else None
@@ -234,6 +239,8 @@ class Transcript:
             if write._why is Why.LATER_SHARE:  # perhaps added to a copy of it, made in this step
                 self._set_replaced(write, self._gradient.get(port))
             self._gradient[port] = write._tensor
+            self._shares_due[port] -= 1
+            write._tensor.is_partial_sum = self._shares_due[port] > 0
 
     def _parameter_served(self, gradient: Array | None) -> Port | None:
         """For a step of several operators, which cannot tell whose gradient each write is."""

@@ -6,7 +6,7 @@ import { zoomedAt } from "./heat.js";
 
 const WEIGHT_RGB = [28, 130, 208], NAN_RGB = [214, 41, 107];
 const FULL_LEVEL = 254, NAN_LEVEL = 255;
-const MATRIX = 222, MARGIN = { left: 72, top: 50 }, LARGEST_CELL = 24, LABEL_PITCH = 11; // in pixels
+const MATRIX = 200, MARGIN = { left: 80, top: 47 }, LARGEST_CELL = 24, LABEL_PITCH = 10; // in pixels
 const LABELLED = Math.floor(MATRIX / LABEL_PITCH); // so many positions have a label each
 
 export function drawAttentionLinks(state, group) {
@@ -26,7 +26,7 @@ export function drawAttention(state, step) {
   return html("div", { class: ["attention", !pattern && "waiting"] },
     html("div", { class: "heading" }, html("h4", null, "Attention"), isDrawn && [html("b", null, `head ${head}`), drawSampleField(state, pattern)],
       spacer(), drawNeighbours(state, step)),
-    isDrawn ? [drawHeads(state, pattern, head), drawMatrix(state, pattern, head), drawReadout(state, pattern, head)]
+    isDrawn ? [drawHeads(state, pattern, head), drawReadout(state, pattern, head), drawMatrix(state, pattern, head), drawRemarks(pattern, head)]
       : pattern && html("p", { class: "muted" }, pattern.message));
 }
 
@@ -113,22 +113,26 @@ function drawMatrix(state, pattern, head) {
 
 const pointedAt = ({ pointed }, pattern) => pointed?.pattern === pattern && pointed.cell;
 
+const isReduced = ({ strides }) => strides[0] * strides[1] > 1;
+
 function drawReadout(state, pattern, head) {
-  const { sizes, ranges, strides, tokens, wereGiven, columns } = pattern, { limit, levels } = pattern.heads[head], pointed = pointedAt(state, pattern);
-  const isReduced = strides[0] * strides[1] > 1, isZoomed = ranges.some(([start, stop], axis) => stop - start < sizes[2 + axis]);
+  const { sizes, ranges, columns, sample } = pattern, { limit, levels } = pattern.heads[head], pointed = pointedAt(state, pattern);
+  const isZoomed = ranges.some(([start, stop], axis) => stop - start < sizes[2 + axis]);
   const name = (axis) => {
     const { first, last, token } = placeOf(pattern, axis, pointed[axis]);
-    return token ? [html("b", null, token), ` (${first})`] : first === last ? first : `${first} to ${last}`;
+    return token ? [html("b", null, token), ` (${first})`] : first === last ? first : `${first}–${last}`;
   };
   const weight = (level) => (level === NAN_LEVEL ? "NaN" : numberText(limit * (level / FULL_LEVEL) ** 2, 2));
-  return [
-    html("p", { class: "facts readout" }, pointed
-      ? [name(0), " gives ", name(1), isReduced ? " up to " : " ", html("b", null, weight(levels[pointed[0] * columns + pointed[1]]))]
-      : html("span", { class: "muted" }, `Colours to ${numberText(limit, 2)}, by square root. `, canZoom(state, pattern) ? "Click to zoom." : "Point at a cell.")),
-    html("p", { class: "facts muted" },
-      isZoomed && [button("all pattern", "link", "Show the whole pattern", () => state.update({ patternView: { sample: pattern.sample } }), "Show all"), " "],
-      isReduced && `A cell is the largest of ${strides.join("×")} weights. `,
-      !wereGiven ? "For tokens on the axes, call the run’s set_tokens."
-        : tokens.includes(null) && `The tokens given do not fit this sample’s ${sizes[2]} queries and ${sizes[3]} keys.`),
-  ];
+  return html("div", { class: "heading readout" },
+    pointed ? html("span", { class: "ellipsis" }, name(0), isReduced(pattern) ? " gives up to " : " gives ", html("b", null, weight(levels[pointed[0] * columns + pointed[1]])), " to ", name(1))
+      : html("span", { class: "muted" }, canZoom(state, pattern) ? "Point at a cell, or click to zoom." : "Point at a cell for its weight."),
+    spacer(), isZoomed && button("all pattern", "link", "Show the whole pattern", () => state.update({ patternView: { sample } }), "Show all"));
+}
+
+function drawRemarks(pattern, head) {
+  const { sizes, strides, tokens, wereGiven } = pattern;
+  return html("p", { class: "facts muted" }, `Colours run to ${numberText(pattern.heads[head].limit, 2)}, by square root. `,
+    isReduced(pattern) && `A cell is the largest of ${strides.join("×")} weights. `,
+    !wereGiven ? "For tokens on the axes, call the run’s set_tokens."
+      : tokens.includes(null) && `The tokens given do not fit this sample’s ${sizes[2]} queries and ${sizes[3]} keys.`);
 }

@@ -46,6 +46,11 @@ def gradient_of_a_root_at_zero(wrong):
     y.backward()
 
 
+@mistake("underflow", "all of it was rounded to 0")
+def small_values_in_float16(wrong):
+    nd.array([1e-9]).astype("float16" if wrong else "bfloat16")
+
+
 @mistake("no_gradient", "spare.weight is trainable but gets no gradient: it was not used")
 def unused_layer(wrong):
     net = Net()

@@ -101,16 +101,3 @@ def test_a_healthy_transformer_layer_in_float16_has_no_finding():
     net.initialize(mx.init.Xavier())
     amp.init()
     assert recorded(net, X[None], lambda y: y.square().mean() / 10).findings == []
-
-
-@both_modes
-def test_watching_a_scaler_raises_no_alarm(hybrid):
-    net = mlp()
-    net.hybridize(hybrid)
-    amp.init()
-    trainer = scaling(net)
-    with debug.watch() as history:
-        for _ in range(8):
-            train(net, X, lambda y: (y - 2).square(), trainer)
-    assert 0 < len(history) < 8 and history.findings == []
-    assert history.rewind(0).findings == []

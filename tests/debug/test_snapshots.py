@@ -172,3 +172,36 @@ def test_a_heat_map_opens_at_a_slice_that_is_not_blank_and_can_show_all():
     run = added(values)
     assert heat_map(run)[0]["index"] == [1, 2]
     assert_array_equal(heat_map(run, {"index": [None, None]})[1], [[3, 0], [0, -4]])
+
+
+def test_the_first_share_of_a_tied_gradient_gives_way_to_the_layers_gradients():
+    table = ready(nn.Embedding(1 << 13, 80))  # 2.5 MiB
+    with debug.record(snapshot_bytes=3 * MIB) as run:
+        with autograd.record():
+            x = table(nd.zeros(1 << 9))
+            y = (x + 1 + 1).sum() + table(nd.ones(1)).sum()
+        y.backward()
+    gradients = [w for step in run.steps for w in step.writes if w.is_gradient and w.req != "null"]
+    layers = [each for each in gradients if each.shape == x.shape]
+    assert len(layers) == 3 and all((each.asnumpy() == 1).all() for each in layers)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16", "float64", "int32", "int64"])
+@pytest.mark.parametrize("offset", [0, 1000])
+def test_the_statistics_of_a_large_array_have_five_digits(dtype, offset):
+    values = np.random.default_rng(0).normal(offset, 8, 200_000)
+    values[0] = 30_000
+    [write] = recorded(nd.array(values).astype(dtype).copy).steps[-1].writes
+    exact = write.asnumpy().astype("float64")
+    wanted = exact.min(), exact.max(), exact.mean(), exact.std(), np.linalg.norm(exact), 0, 0
+    assert write.statistics == pytest.approx(wanted, rel=1e-5, abs=1e-5)
+
+
+def test_the_heat_map_of_a_table_is_made_in_bands_and_misses_no_row():
+    values = np.zeros((6400, 640), "float32")
+    values[np.arange(64) * 100 + 99, np.arange(64) * 10] = np.arange(64) - 20
+    run = recorded(nd.array(values).copy)
+    tensors = [len(run._recorder.transcript.ledger.tensors) - 1]
+    [found] = run._answer({"ask": "slices", "tensors": tensors})
+    cells = np.frombuffer(base64.b64decode(found["float32"]), "<f4").reshape(64, 64)
+    assert_array_equal(cells, np.diag(np.arange(64) - 20))
