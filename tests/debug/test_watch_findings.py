@@ -35,6 +35,19 @@ def test_a_spike_is_traced_to_its_sample_and_what_follows_is_passed_over(hybrid,
     assert (spike.at, spike.samples, spike.block) == (80, [7], "0")
 
 
+def test_a_bad_sample_whose_own_loss_is_small_is_blamed_for_the_leap_after_it():
+    net, (xs, ys) = mlp(), batches(100)
+    trainer, xs[80, 7] = trainer_of(net, "sgd", 0.02), xs[80, 7] * 1000
+    with debug.watch() as history:
+        train(net, trainer, xs[:80], ys[:80])
+        ys[80, 7] = net(nd.array(xs[80])).asnumpy()[7] + 2
+        train(net, trainer, xs[80:], ys[80:])
+    assert history.loss[80] < 3 * np.median(history.loss[60:80]) < history.loss[81] / 3
+    spike = only(history, "loss_spike")
+    assert (spike.at, spike.samples, spike.block) == (80, [7], "0")
+    assert "the update of iteration 80" in spike.message and "restore(80)" in spike.message
+
+
 @pytest.mark.parametrize("make", [accumulated, by_hand, module, two_trainers])
 @pytest.mark.parametrize("label", [300, np.nan])
 def test_a_bad_label_is_found_in_any_loop(make, label):

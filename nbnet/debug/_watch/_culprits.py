@@ -141,10 +141,10 @@ def block_of(archive: Archive, step: Step) -> str | None:
     return step.name if step._operator is not None and step.name != step._operator.name else None
 
 
-def first_to_stand_out(archive: Archive, run: Run, rows: list[int], size: int) -> str | None:
+def first_to_stand_out(archive: Archive, run: Run | None, rows: list[int], size: int) -> str | None:
     """The first block in whose output these rows are far larger than the others."""
     others = np.setdiff1d(np.arange(size), rows)
-    for step in run.steps if others.size else ():
+    for step in run.steps if run and others.size else ():
         if step.phase == "forward" and step.writes and step.writes[0].shape[:1] == (size,):
             block, values = block_of(archive, step), _kept(step.writes[0])
             if block and values is not None and values.size:

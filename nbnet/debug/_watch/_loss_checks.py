@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._captions import counted
 from . import _culprits
 from ._archive import Archive
 from ._culprits import Batch
@@ -19,6 +20,7 @@ from ._finding import TrainingFinding, listed
 
 _WINDOW, _LATEST = 100, 25  # a jump must stand out of the first, or with odd data of the second
 _VERDICT_AFTER = 5  # iterations, for a jump that no sample explains
+_ECHO = 3  # iterations after a bad sample, in which its update may first show in the loss
 _CALM_FOR = 10
 _AFTERMATH = 25  # iterations in which a NaN is put down to what shook the run
 
@@ -98,6 +100,8 @@ class LossChecks:
             _culprits.batch_of(self._archive, n, _first_rows(terms)) for n in (at, self._latest)
         )
         odd, factor = _culprits.far_out(batch, before)
+        if not odd and self._blame_earlier(Jump(at, loss, usual, []), _first_rows(terms)):
+            return True
         # A hard sample in a small batch of a trained model costs a few times the first loss.
         ceiling = abs(self._first) * (3 if max(len(rows), batch.size) >= 8 else 12)
         is_large = excess > max(10 * spread, 4 * abs(usual)) and (
@@ -115,23 +119,45 @@ class LossChecks:
             self._jump = Jump(at, loss, usual, [])
             return False
         size = batch.size or (0 if losses is None else len(losses))
-        block = _culprits.first_to_stand_out(self._archive, run, guilty, size) if run else None
-        self._report_samples(Jump(at, loss, usual, []), batch, guilty, factor if odd else 0, block)
+        block = _culprits.first_to_stand_out(self._archive, run, guilty, size)
+        jump = Jump(at, loss, usual, [])
+        self._report_samples(jump, at, batch, guilty, factor if odd else 0, block)
         return True
 
+    def _blame_earlier(self, jump: Jump, loss_rows: int) -> bool:
+        """A far-out sample that the model gets right has a small loss, but a huge gradient."""
+        if self.shaken_at is not None:
+            return False
+        iterations = list(self._iterations)[-_ECHO - 1 :]
+        batches = [_culprits.batch_of(self._archive, n, loss_rows) for n in iterations]
+        for at, batch, before in zip(iterations[1:], batches[1:], batches, strict=False):
+            odd, factor = _culprits.far_out(batch, before)
+            if odd:
+                run = self._archive.rewind(at) if self._archive.can_rewind(at) else None
+                block = _culprits.first_to_stand_out(self._archive, run, odd, batch.size)
+                self._report_samples(jump, at, batch, odd, factor, block)
+                return True
+        return False
+
     def _report_samples(
-        self, jump: Jump, batch: Batch, rows: list[int], factor: float, block: str | None
+        self, jump: Jump, at: int, batch: Batch, rows: list[int], factor: float, block: str | None
     ) -> None:
+        """The samples are those of iteration `at`, which is the jump's or shortly before it."""
         fields = batch.blame(rows)
-        evidence = f"{_jumped(jump)} It comes from {_named(rows, fields['indices'])}"
+        cause = _named(rows, fields["indices"])
+        if at != jump.at:
+            cause = (
+                f"the update of iteration {at:,}, {counted(jump.at - at, 'step')} before: {cause}"
+            )
+        evidence = f"{_jumped(jump)} It comes from {cause}"
         if factor:
             evidence += f", whose data are up to {factor:,.0f} times the usual size."
             advice = "Mend or drop such samples, or clip the inputs."
         else:
             evidence += f", first standing out in {block}." if block else "."
             advice = "Look at the data and the label, and clip the gradient if they are right."
-        advice += f" history.restore({jump.at}) goes back to before it."
-        self._report(TrainingFinding("loss_spike", jump.at, block, evidence, advice, **fields))
+        advice += f" history.restore({at}) goes back to before it."
+        self._report(TrainingFinding("loss_spike", at, block, evidence, advice, **fields))
         self._shake(jump.at, jump.usual)
 
     def decide(self) -> None:
