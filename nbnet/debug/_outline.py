@@ -4,7 +4,7 @@ import itertools
 import re
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ._captions import short_name
@@ -140,6 +140,8 @@ def _name(vertex: Vertex, levels: Sequence[_Level]) -> None:
     else:
         vertex.caption = vertex.name
     in_block = vertex.site.scope is not None and levels
+    if in_block and vertex.fused:  # a Dense layer's `act` is no place for the whole layer
+        levels = [next((level for level in levels if level.is_layer), levels[-1])]
     vertex.title = f"{levels[-1].title}.{vertex.caption}" if in_block else vertex.caption
 
 
@@ -275,14 +277,17 @@ def _name_parameters_of_segments(operators: Sequence[Vertex], main: str | None) 
 
 
 def _holder(variable: Vertex, reader: Vertex, main: str | None) -> tuple[str, str] | None:
-    """The title of the block around `reader` that has `variable`, and its attribute there."""
-    scopes = reader.site.scope.chain if reader.site.scope else []
-    for depth, scope in enumerate(reversed(scopes), 1):
-        for attribute, parameter in getattr(scope.owner(), "_reg_params", {}).items():
-            # By name, since the double of a deferred parameter has a label of its own.
-            if parameter.name == variable.name != attribute:
-                titles = ["", *(level.title for level in _block_levels(reader, main))]
-                return titles[-depth], attribute
+    """The title of the block around `reader` that has `variable`, and its attribute there.
+
+    A fused reader stands where its last operator did, which may be outside that block.
+    """
+    for site in (reader.site, *(part.site for part in reader.parts)):
+        for depth, scope in enumerate(reversed(site.scope.chain if site.scope else []), 1):
+            for attribute, parameter in getattr(scope.owner(), "_reg_params", {}).items():
+                # By name, since the double of a deferred parameter has a label of its own.
+                if parameter.name == variable.name != attribute:
+                    levels = _block_levels(replace(reader, site=site), main)
+                    return ["", *(level.title for level in levels)][-depth], attribute
     return None
 
 

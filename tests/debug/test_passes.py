@@ -36,6 +36,18 @@ def test_each_pass_shows_its_changes_and_nothing_is_initialised():
     assert net.stem.weight.shape[1] == 0
 
 
+def test_a_layer_that_is_joined_to_its_epilogue_keeps_its_parameters():
+    def parameters(view):
+        return {node["title"] for node in view._document()["nodes"] if node["role"] == "parameter"}
+
+    dense = sym.FullyConnected(sym.var("data"), num_hidden=512, name="fc").tanh()
+    for model, shape in (ready(Net()), SHAPE), (dense, (64, 512)):
+        passes = debug.show(model, data=shape, passes=True).passes
+        assert parameters(passes["fuse"]) == parameters(passes["infer"]) != set()
+    net = chain(nn.Dense(512, "relu"), nn.Dense(512))
+    assert "net[0].dense+relu" in operators(debug.show(net, (64, 512), passes=True).passes["fuse"])
+
+
 def test_under_autograd_it_shows_what_is_saved_and_what_a_run_recomputes():
     net = ready(chain(*(nn.Dense(6, "tanh") for _ in range(9))), True, mirror=True)
     with autograd.record():

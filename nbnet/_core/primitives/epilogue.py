@@ -26,6 +26,10 @@ class WithEpilogue(Op):
         assert isinstance(self.first, Op)
         return self.first
 
+    def input_names(self) -> tuple[str, ...]:
+        own = self.layer.input_names()
+        return (*own, *super().input_names()[len(own) :])
+
     def with_scalars(self, values: Sequence[Any]) -> Self:
         op = super().with_scalars(values)
         if len(values) != len(self.scalars):
