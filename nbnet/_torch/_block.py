@@ -40,6 +40,7 @@ class TorchBlock(HybridBlock):
         super().__init__(prefix="")
         self._readings = Readings(outline)
         self._kind = type(outline).__name__
+        self._is_users_module = not type(outline).__module__.startswith("torch.")
         self._name = self._kind.lower()
         self._title = f"{self._kind}({' '.join(outline.extra_repr().split())})"
         self._unsaved: dict[str, Parameter] = {}  # buffers that are not in a state_dict

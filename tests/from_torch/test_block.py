@@ -237,6 +237,29 @@ def test_a_wrong_size_gets_the_shape_card():
         assert caught.value.block == block
 
 
+def test_a_size_is_traced_to_the_line_of_the_module_that_made_it():
+    with pytest.raises(mx.ShapeError, match=r"64 comes from \w+ in small \(Small\), test_block.py"):
+        mx.from_torch(Small(features=100), pictures())
+
+
+@pytest.mark.parametrize(
+    ("module", "shape", "advice"),
+    [
+        (Small(100), (2, 3, 6, 6), "Set `in_features=64` on small.head."),
+        (Small(), (2, 6, 6, 3), "the input of small.body[0]: `x.permute(0, 3, 1, 2)`."),
+        (nn.Sequential(nn.Conv2d(3, 4, 3), nn.Linear(64, 5)), (2, 3, 6, 6), "`x.flatten(1)`."),
+        (nn.Sequential(nn.Conv1d(3, 4, 3), nn.Conv1d(8, 8, 1)), (2, 3, 6), "`in_channels=4` on"),
+        (nn.Sequential(nn.Linear(3, 4), nn.BatchNorm1d(8)), (2, 3), "`num_features=4` on"),
+        (Model(lambda m, x: m.a(x) + x, a=nn.Conv2d(3, 3, 3)), (2, 3, 6, 6), "`padding=1` on"),
+        (Model(lambda m, x: m.a(x) + x, a=nn.Conv2d(3, 3, 1, 2)), (2, 3, 6, 6), "Called at"),
+    ],
+)
+def test_advice_is_in_pytorchs_words_or_absent(module, shape, advice):
+    with pytest.raises(mx.ShapeError) as caught:
+        mx.from_torch(module, torch.zeros(shape))
+    assert advice in str(caught.value).splitlines()[-1]
+
+
 @pytest.mark.parametrize(
     "function",
     [

@@ -82,7 +82,8 @@ def subject(node: Node) -> str:
 def is_layer(node: Node) -> bool:
     """Whether the node is the work of a built-in layer, rather than of a line the user wrote."""
     block = node.site.scope and node.site.scope.owner()
-    return type(block).__module__.startswith("nbnet.")
+    is_ours = type(block).__module__.startswith("nbnet.")
+    return is_ours and not getattr(block, "_is_users_module", False)
 
 
 def describe_origin(origin: Origin) -> str:

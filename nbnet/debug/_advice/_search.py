@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..._core import Cause, InferenceError, MXNetError
 from ..._core.graphs import Node, Value
-from . import _arguments, _layouts, _losses, _operands, _windows
+from . import _arguments, _layouts, _losses, _operands, _pytorch, _windows
 from ._axes import Axes
 from ._edits import Edit
 from ._graphs import FIRST_CALL, Case, Shaped, argument_of, causes, kind, layer_of, shapes_of
@@ -45,6 +45,11 @@ _FOR_SHAPES: Sequence[Sequence[Proposer]] = (
     [_arguments.output_size, _arguments.other_output_size],
     [_windows.cropping],
 )
+_FOR_PYTORCH: Sequence[Sequence[Proposer]] = (
+    [_pytorch.input_layout],
+    [_pytorch.padding],
+    [_pytorch.input_size],
+)
 _NODES_TO_INFER = 20_000  # in all trials together, which is a few seconds
 
 
@@ -59,7 +64,7 @@ class Search:
 
     def run(self, case: Case) -> list[Found]:
         axes = Axes(case)
-        for proposers in _FOR_SHAPES if case.conflict.kind == "shape" else [[_operands.types]]:
+        for proposers in _proposers(case):
             results = (self._first_fix(case, axes, each) for each in proposers)
             if found := [each for each in results if each is not None]:
                 return found
@@ -85,6 +90,8 @@ class Search:
             return None
         self._allowance -= len(case.graph.nodes)
         changes = {node: change for edit in edits for node, change in edit.changes.items()}
+        if len(set(map(_pytorch.is_from_pytorch, (case.node, *changes)))) > 1:
+            return None  # it is worded for the other framework
         later = None
         try:
             graph, copies = case.changed(changes, _freed_by(case, edits))
@@ -109,6 +116,13 @@ class Search:
         sized = (each for each in case.graph.inputs if _has_first_size(each))
         differs = (case.shape(v) != changed.shape(copies[v]) for v in map(Value, sized))
         return later or Found(edits, any(differs))
+
+
+def _proposers(case: Case) -> Sequence[Sequence[Proposer]]:
+    is_of_shapes = case.conflict.kind == "shape"
+    if _pytorch.is_from_pytorch(case.node):
+        return _FOR_PYTORCH if is_of_shapes else []
+    return _FOR_SHAPES if is_of_shapes else [[_operands.types]]
 
 
 def _has_first_size(variable: Node) -> bool:
