@@ -6,7 +6,7 @@ import { zoomedAt } from "./heat.js";
 
 const WEIGHT_RGB = [28, 130, 208], NAN_RGB = [214, 41, 107];
 const FULL_LEVEL = 254, NAN_LEVEL = 255;
-const MATRIX = 200, MARGIN = { left: 80, top: 47 }, LARGEST_CELL = 24, LABEL_PITCH = 10; // in pixels
+const MATRIX = 200, LABEL_ROOM = { left: 80, top: 47 }, LARGEST_CELL = 24, LABEL_PITCH = 10; // in pixels
 const LABELLED = Math.floor(MATRIX / LABEL_PITCH); // so many positions have a label each
 
 export function drawAttentionLinks(state, group) {
@@ -83,8 +83,8 @@ function drawAxis(pattern, axis, cell, pointed) {
     const at = index * every, { first, token } = placeOf(pattern, axis, at), letters = [...((!isCrowded && token) || String(first))];
     const text = letters.length > room ? `${letters.slice(0, room - 1).join("")}…` : letters.join(""), along = (at + 0.5) * cell;
     const classes = [axis ? "key" : "query end", (isCrowded || !token) && "muted", at === pointed && "strong"];
-    return axis ? svg("text", { class: classes, transform: `translate(${MARGIN.left + along} ${MARGIN.top - 4}) rotate(-90)` }, text)
-      : label(MARGIN.left - 5, MARGIN.top + along, classes, text);
+    return axis ? svg("text", { class: classes, transform: `translate(${LABEL_ROOM.left + along} ${LABEL_ROOM.top - 4}) rotate(-90)` }, text)
+      : label(LABEL_ROOM.left - 5, LABEL_ROOM.top + along, classes, text);
   });
 }
 
@@ -94,7 +94,7 @@ function drawMatrix(state, pattern, head) {
   const { rows, columns } = pattern, own = pattern.heads[head], pointed = pointedAt(state, pattern);
   const [tall, wide] = [rows, columns].map((count) => Math.min(MATRIX / count, LARGEST_CELL));
   const box = (row, column, down, across) =>
-    `left:${MARGIN.left + column * wide}px;top:${MARGIN.top + row * tall}px;width:${across * wide}px;height:${down * tall}px`;
+    `left:${LABEL_ROOM.left + column * wide}px;top:${LABEL_ROOM.top + row * tall}px;width:${across * wide}px;height:${down * tall}px`;
   own.large ??= paintLevels(pattern, own.levels);
   own.large.style.cssText = box(0, 0, rows, columns);
   own.large.classList.toggle("zooms", canZoom(state, pattern));
@@ -105,8 +105,8 @@ function drawMatrix(state, pattern, head) {
     sample: pattern.sample, ranges: zoomedAt(pattern, cell.map((at, axis) => placeOf(pattern, axis, at).middle), [LABELLED, LABELLED]),
   } });
   return html("div", { class: "pattern", onpointermove: (event) => point(cellOf(event)), onpointerleave: () => point(false), onclick: (event) => zoom(cellOf(event)) },
-    svg("svg", { width: MARGIN.left + columns * wide + 2, height: MARGIN.top + rows * tall + 2, role: "img", "aria-label": `The pattern of head ${head}` },
-      label(MARGIN.left - 5, MARGIN.top - 24, "end muted", "keys →"), label(MARGIN.left - 5, MARGIN.top - 10, "end muted", "queries ↓"),
+    svg("svg", { width: LABEL_ROOM.left + columns * wide + 2, height: LABEL_ROOM.top + rows * tall + 2, role: "img", "aria-label": `The pattern of head ${head}` },
+      label(LABEL_ROOM.left - 5, LABEL_ROOM.top - 24, "end muted", "keys →"), label(LABEL_ROOM.left - 5, LABEL_ROOM.top - 10, "end muted", "queries ↓"),
       drawAxis(pattern, 0, tall, pointed[0]), drawAxis(pattern, 1, wide, pointed[1])),
     own.large, pointed && html("div", { class: "pointed", style: box(...pointed, 1, 1) }));
 }

@@ -126,3 +126,12 @@ def test_running_a_cell_again_frees_the_run_that_it_showed(shell, monkeypatch):
     for cell in ("first", "second", "second", "second"):
         shell.run_cell(code, store_history=True, cell_id=cell)
     assert list(shell.user_ns["Out"]) == [1, 4] and "_2" not in shell.user_ns
+
+
+def test_the_viewers_files_can_be_joined_into_one_script():
+    from nbnet_ext._assets import script
+
+    joined = script("widget.js")
+    names = re.findall(r"^(?:async )?(?:function|class|const|let) (\w+)", joined, re.M)
+    names += re.findall(r", ([A-Z_]+) = ", joined)
+    assert len(names) > 100 and sorted(names) == sorted(set(names))
