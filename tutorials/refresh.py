@@ -1,5 +1,6 @@
 """Run tutorials and store their outputs: `python tutorials/refresh.py [notebook ...]`."""
 
+import importlib.util
 import re
 import sys
 import tempfile
@@ -11,6 +12,16 @@ from nbclient import NotebookClient
 TUTORIALS = sorted(Path(__file__).parent.glob("*.ipynb"))
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _COMPILING = re.compile(r"nbnet: compiling kernels.*\n")  # said only on a machine's first run
+
+
+def needs(path: Path, kind: str) -> list[str]:
+    """The `modules`, or the `models` of the Hugging Face Hub, that its metadata lists."""
+    metadata = nbformat.read(path, as_version=4).metadata
+    return metadata.get("nbnet", {}).get("needs", {}).get(kind, [])
+
+
+def missing_modules(path: Path) -> list[str]:
+    return [name for name in needs(path, "modules") if importlib.util.find_spec(name) is None]
 
 
 def executed(path: Path) -> nbformat.NotebookNode:
@@ -32,5 +43,8 @@ def executed(path: Path) -> nbformat.NotebookNode:
 
 if __name__ == "__main__":
     for path in list(map(Path, sys.argv[1:])) or TUTORIALS:
+        if missing := missing_modules(path):
+            print(f"{path.name}: left as it is, for lack of {', '.join(missing)}")
+            continue
         nbformat.write(executed(path), path)
         print(f"{path.name}: {path.stat().st_size / 1000:.0f} kB")

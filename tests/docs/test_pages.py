@@ -5,20 +5,16 @@ from pathlib import Path
 
 import pytest
 
+from tests.docs.pages import check_links
 from tests.support import run_script
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-def code_of(page):
+def code_of(page, language="python"):
     """A page's Python blocks continue one another."""
-    return "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text(), re.S | re.M))
-
-
-def anchors_of(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
-    return {re.sub(r"[^\w\- ]", "", each.lower()).replace(" ", "-") for each in headings}
+    return "\n".join(re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M))
 
 
 @pytest.mark.slow
@@ -27,12 +23,17 @@ def test_the_code_runs(page, tmp_path):
     assert run_script(code_of(page) + "\nprint('finished')", tmp_path)[0].endswith("finished\n")
 
 
+@pytest.mark.slow
+@pytest.mark.torch
+def test_the_code_for_pytorch_runs(tmp_path):
+    pytest.importorskip("torch")
+    code = code_of(ROOT / "docs/pytorch.md", "py")
+    assert run_script(code + "\nprint(len(history))", tmp_path)[0] == "20\n"
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
-        target = page.parent / path if path else page
-        assert target.exists(), path
-        assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
+    check_links(page, page.read_text())
 
 
 def test_every_environment_variable_is_listed():
