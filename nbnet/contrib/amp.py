@@ -10,7 +10,7 @@ from typing import Any
 
 from .. import autograd, gluon
 from .. import ndarray as nd
-from .._core import FLOAT32, ArgumentError, UnsupportedError, as_dtype, here, set_precision
+from .._core import FLOAT32, ArgumentError, UnsupportedError, as_dtype, here, set_precision, thread
 from .._core.events import notice
 from .._core.graphs import PRODUCTS, Precision, in_precision, infer
 from .._core.operators import lookup
@@ -71,7 +71,7 @@ class LossScaler:
         """Whether a step may be taken with these."""
         checks = [nd.all_finite(_stored(each)) for each in gradients]
         is_finite = all(check.asscalar() for check in checks)
-        notice("loss_scale", here(), scale=1.0)
+        _tell_debugger(1.0)
         self._good_steps = self._good_steps + 1 if is_finite else 0
         if not is_finite and self.loss_scale == 1:
             raise ArgumentError(
@@ -83,6 +83,13 @@ class LossScaler:
         elif self._good_steps % self.patience == 0:
             self.loss_scale = min(self.loss_scale * 2, 2.0**24)
         return is_finite
+
+
+def _tell_debugger(scale: float) -> None:
+    """So that it expects overflows, and shows the loss without its scale."""
+    notice("loss_scale", here(), scale=scale)
+    if (journal := thread.scopes.journal) is not None:
+        journal.scaling(scale)
 
 
 def _stored(gradient: Any) -> nd.NDArray:
@@ -112,7 +119,7 @@ def scale_loss(loss: Any, optimizer_or_trainer: gluon.Trainer) -> Iterator[Any]:
     """Gives `loss`, or each of a list of them, times the Trainer's scale, to call backward on."""
     scaler = _scaler_of(optimizer_or_trainer)
     scaler.in_gradients = scale = scaler.loss_scale
-    notice("loss_scale", here(), scale=scale)  # so that the debugger expects overflows
+    _tell_debugger(scale)
     with autograd.record(train_mode=autograd.is_training()):
         is_list = isinstance(loss, list | tuple)
         scaled = [each.astype("float32") * scale for each in (loss if is_list else [loss])]

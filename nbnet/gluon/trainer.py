@@ -6,7 +6,7 @@ from typing import Any
 from .. import kvstore as stores
 from .. import ndarray as nd
 from .. import optimizer as optimizers
-from .._core import ArgumentError, MXNetError, UnsupportedError, changed
+from .._core import ArgumentError, MXNetError, UnsupportedError, changed, thread
 from .._core.formats import path_of, reading, replacing
 from .._core.graphs import next_serial
 from ..kvstore._local import sum_across
@@ -136,6 +136,9 @@ class Trainer:
             if not scaler.accepts(self._gradients()):
                 for weight in (weight for _, weights in work for weight in weights):
                     weight._fresh_grad = False
+                if (journal := thread.scopes.journal) is not None:  # it still ends an iteration
+                    for updater in self._updaters:
+                        journal.updating(optimizer, updater, None)
                 return
         with optimizer._scaled_by(scale):
             self._update_all(optimizer, work, ignore_stale_grad, combine)

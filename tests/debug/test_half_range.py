@@ -101,3 +101,26 @@ def test_a_healthy_transformer_layer_in_float16_has_no_finding():
     net.initialize(mx.init.Xavier())
     amp.init()
     assert recorded(net, X[None], lambda y: y.square().mean() / 10).findings == []
+
+
+@both_modes
+def test_watching_a_scaler_gives_unscaled_figures_and_no_alarm(hybrid, tmp_path):
+    def watched(scales):
+        net = mlp(depth=4)
+        net.hybridize(hybrid)
+        trainer = scaling(net) if scales else trainer_of(net)
+        with debug.watch() as history:
+            for _ in range(8 if scales else 1):
+                train(net, X, lambda y: (y - 2).square(), trainer if scales else None)
+        return history
+
+    amp.init()
+    plain, history = watched(False), watched(True)
+    ratios = history["0.weight"].update_ratio
+    first_taken = (ratios > 0).argmax()
+    assert len(history) == 8 and first_taken > 0 and history.findings == []
+    assert history.loss[: first_taken + 1] == pytest.approx(plain.loss[0])
+    for name in "0", "0.weight":
+        assert history[name].grad_norm[first_taken] == pytest.approx(plain[name].grad_norm[0], 0.01)
+    history.save(tmp_path / "run.nbnet")
+    assert debug.load(tmp_path / "run.nbnet").rewind(0).findings == []

@@ -65,7 +65,7 @@ class Archive:
             replay = Replay(stretch, contents, due[-1])
             for iteration in due:
                 replay.advance_to(iteration)
-                replay.play(gauge := Gauge(self.names, contents.parameters))
+                replay.play(gauge := Gauge(self.names, contents.parameters, replay.loss_scale))
                 found.append((iteration, gauge.result()))
                 self.table.add(*found[-1])
         self.table.thin({each.at for each in self.findings})

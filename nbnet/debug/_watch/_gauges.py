@@ -60,8 +60,10 @@ class Measurement:
 class Gauge:
     """A replay's probe."""
 
-    def __init__(self, names: Names, parameters: dict[int, tuple[str, str]]) -> None:
-        self._names, self._named = names, parameters
+    def __init__(
+        self, names: Names, parameters: dict[int, tuple[str, str]], loss_scale: float
+    ) -> None:
+        self._names, self._named, self._loss_scale = names, parameters, loss_scale
         self._open: list[str] = []  # the blocks that the latest operator is in
         self._latest: Handle | None = None
         self._latest_reading: Reading | None = None
@@ -167,12 +169,17 @@ class Gauge:
     def swept(self, gradients: dict[tuple[int, int], Array]) -> None:
         for leaf, reading in self._filled:
             before = 0.0 if math.isnan(reading.grad_norm) else reading.grad_norm
-            reading.grad_norm = math.hypot(before, _norm(_floats(leaf.grad._array)))
+            reading.grad_norm = math.hypot(before, self._unscaled_norm(leaf.grad._array))
         self._taps = [each for each in self._taps if each[0].behind is not None]
         self._filled = []
         for link, *_ in self._parameters.values():
             if link in gradients:
-                self._grad_norms[link] = _norm(_floats(gradients[link]))
+                self._grad_norms[link] = self._unscaled_norm(gradients[link])
+
+    def _unscaled_norm(self, gradient: Array) -> float:
+        """One that amp's scale has made overflow has no norm to measure."""
+        norm = _norm(_floats(gradient)) / self._loss_scale
+        return math.nan if math.isinf(norm) and self._loss_scale > 1 else norm
 
     def result(self) -> Measurement:
         """Once the iteration has been played."""

@@ -124,6 +124,7 @@ class Page(NamedTuple):
     indices: tuple[tuple[int, ...], ...]  # in the data set, of each batch that it used
     random: tuple[int, int]  # the value that holds the generator's words, and its position
     optimizers: tuple[Any, ...]
+    loss_scale: float = 1.0  # amp's factor on the loss, and so on every gradient
 
     def plain(self) -> tuple[Any, ...]:
         return list(map(tuple, self.records)), *self[1:]

@@ -35,13 +35,17 @@ class Objective:
         for output, op, label in form.loss_layers:
             self._labels[results[output]._array.storage] = op, call.inputs[label]
 
-    def terms(self, backward: BackwardPass) -> list[Array]:
+    def terms(self, backward: BackwardPass, scale: float) -> list[Array]:
         """Copies on the host, whose mean is the loss and whose rows are those of the heads."""
         heads = [head._array for head in backward.heads]
         if layers := [head for head in heads if head.storage in self._labels]:
             with apart():
                 heads = [_minimised(head, *self._labels[head.storage]) for head in layers]
-        return [copy_of(_shortened(head)) for head in heads]
+        heads = list(map(_shortened, heads))
+        if scale != 1:
+            with apart():
+                heads = [(NDArray._wrap(head) / scale)._array for head in heads]
+        return list(map(copy_of, heads))
 
 
 def loss_layers(callee: Any) -> list[tuple[int, Op, int]]:

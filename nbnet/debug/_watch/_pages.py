@@ -114,10 +114,12 @@ class Pages:
             content = np.array(words, np.uint32).view(BYTE)
             draft.values[self._words[1]] = Array.adopt(content, Spec.of_bytes(content.nbytes), CPU)
         random = self._words[1], position
+        indices = tuple(draft.indices)
+        page = Page(draft.records, indices, random, progress.optimizers, progress.loss_scale)
         return Finished(
             iteration=self.iteration - 1,
             begins_stretch=is_first,
-            packed=Page(draft.records, tuple(draft.indices), random, progress.optimizers).packed(),
+            packed=page.packed(),
             values=draft.values,
             nbytes=draft.nbytes,
             forms=draft.forms,

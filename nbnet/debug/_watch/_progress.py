@@ -25,6 +25,7 @@ class Progress:
     has_updated: bool = False
     has_read_gradient: bool = False
     pace: Pace = Pace()
+    loss_scale: float = 1.0
     is_whole: bool = True  # backward went only through calls that are in the log
     is_exact: bool = True  # no debugger has changed how the calls were run
     overwritten: tuple[int, ...] = ()  # the gradients' slots in the last backward pass

@@ -9,6 +9,7 @@ import numpy as np
 from ..._core import (
     BYTE,
     CPU,
+    NOWHERE,
     Array,
     Device,
     FormatError,
@@ -24,7 +25,15 @@ from ..._core import (
     invoke,
     thread,
 )
-from ..._core.events import FREED, UNATTACHED, BackwardPass, Invocation, deliver, new_storage
+from ..._core.events import (
+    FREED,
+    UNATTACHED,
+    BackwardPass,
+    Invocation,
+    deliver,
+    new_storage,
+    notice,
+)
 from ..._core.graphs import GraphFunction, Node, node_by_node, single_node_graph, sized
 from ..._core.operators import Op, Together
 from ._log import FREED_LINK, Backward, Call, Contents, Form, Given, Record, Stretch, View
@@ -75,18 +84,24 @@ class Replay:
             if link is not None and link[1] > self._highest_output.get(link[0], 0):
                 self._highest_output[link[0]] = link[1]
 
+    @property
+    def loss_scale(self) -> float:
+        """Of the iteration that is played next."""
+        return self._pages[0].loss_scale
+
     def advance_to(self, iteration: int) -> None:
         while self.iteration < iteration:
             self.play()
 
     def play(self, probe: Probe | None = None) -> None:
         with changed(journal=self, recording=False, training=False, phase="forward"):
-            for record in self._pages.popleft().records:
+            for record in (page := self._pages.popleft()).records:
                 if isinstance(record, Given):
                     self.storages[record.slot] = self.value(record.value, Device(*record[2:]))
                 elif isinstance(record, Call):
                     self._call(record, self._forms[record.form], probe)
                 else:
+                    notice("loss_scale", NOWHERE, scale=page.loss_scale)
                     self._backward(record, self._forms[record.form], probe)
                 for key in _uses(record):
                     if self._last_use[key] == self._position:

@@ -34,6 +34,7 @@ class Scribe:
         self._names, self._forms, self._objective = names, Forms(names), Objective()
         self.pages = Pages(budget, self.slots, self._forms, self.optimizers, finished)
         self.has_sparse_state = self._has_batches = False
+        self._loss_scale = 1.0
         # Of the call or the backward pass that is under way:
         self._seeds: tuple[int, ...] = ()
         self._gave: tuple[tuple[int, ...], ...] = ()
@@ -182,7 +183,8 @@ class Scribe:
         if pages.progress.has_updated:
             pages.turn()
         progress, iteration, self._gave = pages.progress, pages.iteration, ()
-        terms = self._objective.terms(backward)
+        progress.loss_scale = self._loss_scale
+        terms = self._objective.terms(backward, self._loss_scale)
         (progress.terms if backward.fills_leaves else progress.other_terms).extend(terms)
         heads = [x._array for x in (*backward.heads, *backward.head_grads) if x is not None]
         inputs, offsets = zip(*map(slots.read, heads), strict=True)
@@ -259,10 +261,15 @@ class Scribe:
             pages.has_optimizer, pages.progress.pace = True, Pace.of(optimizer)
             if pages.progress.has_swept:
                 pages.progress.has_updated, pages.progress.steppers[key] = True, None
+                if weight is None:  # as for a step that amp skips, after which no call may follow
+                    pages.progress.reach(len(self.slots.draft.records))
         if weight is not None:
             self.has_sparse_state |= weight.is_sparse
             if (slot := weight.storage.slot) is not None and slot.account is not None:
                 slot.account.updated_in = pages.iteration
+
+    def scaling(self, scale: float) -> None:
+        self._loss_scale = scale
 
     def fetched(self, batch: Sequence[Array], indices: Sequence[Any]) -> None:
         self._has_batches = True
