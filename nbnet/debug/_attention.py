@@ -103,13 +103,14 @@ def pattern_of(step: "Step") -> Fused | SpeltOut:
 def is_attention(step: "Step") -> bool:
     if step.phase != "forward" or step._operator is None or step.error:
         return False
-    is_fused = isinstance(step._operator, Attention | CachedAttention)
-    return is_fused or (_is_softmax(step) and _weighs_values(step))
+    if _is_softmax(step):  # noted, since a Step that outlives its run forgets who read it
+        step._weighs_values = step._weighs_values or _weighs_values(step)
+    return step._weighs_values or isinstance(step._operator, Attention | CachedAttention)
 
 
 def _is_softmax(step: "Step") -> bool:
     op: Any = step._operator
-    if short_name(op) not in ("softmax", "masked_softmax"):
+    if "softmax" not in op.name or short_name(op) not in ("softmax", "masked_softmax"):
         return False
     rank = len(step.writes[0].shape)
     return rank in (3, 4) and op.axis in (-1, rank - 1)

@@ -151,6 +151,7 @@ class Step:
     _vertex: Vertex | None = None
     _is_chore: bool = False  # the runtime's own filling or copying, which is no step of the user's
     _is_suspect: bool | None = None  # whether it may have a finding, once that has been looked at
+    _weighs_values: bool = False  # it is the softmax of an attention that is spelt out
     _sweep: int = 0  # which backward pass it belongs to
     _loss_scale: float = 1  # amp's, from `scale_loss` until the Trainer has checked the gradients
 

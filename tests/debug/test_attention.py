@@ -118,6 +118,8 @@ def test_a_softmax_between_products_is_an_attention_and_others_are_not():
     assert_allclose(step.pattern(), shares.asnumpy()[:, None])
     with pytest.raises(mx.MXNetError, match="run.attentions"):
         run.steps[0].pattern()
+    del run
+    assert step.pattern().shape == (2, 1, 3, 3)
 
 
 def test_a_long_pattern_keeps_its_peaks_and_zooms_to_its_tokens():
