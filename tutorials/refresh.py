@@ -32,6 +32,8 @@ def executed(path: Path) -> nbformat.NotebookNode:
             notebook, timeout=600, store_widget_state=False, record_timing=False
         )
         client.coalesce_streams = True
+        # Not by the tag `raises-exception`: with it, Run All runs the later cells but hides them.
+        client.allow_error_names = ["ShapeError"]
         client.execute(cwd=folder)
     for cell in notebook.cells:
         outputs = cell.get("outputs", [])

@@ -16,7 +16,7 @@ def check_outputs(notebook):
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     for cell in cells:
         raised = any(output.output_type == "error" for output in cell.outputs)
-        assert raised == ("raises-exception" in cell.metadata.get("tags", ())), cell.source
+        assert raised == ("fails-on-purpose" in cell.metadata.get("tags", ())), cell.source
         assert all(output.get("name") != "stderr" for output in cell.outputs), cell.outputs
     pages = [output.get("data", {}).get("text/html", "") for c in cells for output in c.outputs]
     assert any("<img" in page for page in pages)
