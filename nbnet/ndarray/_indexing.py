@@ -138,7 +138,7 @@ def _copy_into(target: Handle, source: Handle) -> None:
 
 def select(array: Array, key: Any) -> _Selection:
     shape = array.spec.shape
-    items = _expand(key if type(key) is tuple else (key,), shape)
+    items = _expand(key if type(key) is tuple else (key,), array)
     parts: list[Any] = []
     arrays: list[Handle] = []
     spans: list[range] = []  # what is taken along each axis
@@ -158,6 +158,10 @@ def select(array: Array, key: Any) -> _Selection:
             parts.append(ARRAY)
             arrays.append(Handle._wrap(Array.copy_of(item, _INDEX, array.storage.device)))
             spans.append(range(0))
+        elif isinstance(item, Handle):
+            parts.append(ARRAY)
+            arrays.append(_checked_copy(item, shape[axis]))
+            spans.append(range(0))
         else:
             _check_range(item, axis, shape[axis])
             parts.append(item % shape[axis])
@@ -166,9 +170,25 @@ def select(array: Array, key: Any) -> _Selection:
     return _Selection(tuple(parts), arrays, None if first is None else (first, tuple(kept)))
 
 
-def _expand(key: tuple[Any, ...], shape: Shape) -> list[Any]:
+def _checked_copy(indices: Handle, size: int) -> Handle:
+    """As int64, and off the tape."""
+    op = make("_indices", owner=make("_getitem", selection=()), least=-size, size=size)
+    return invoke(op, [Handle._wrap(indices._array)], Handle)[0]
+
+
+def _can_stay(item: Any, indexed: Array) -> bool:
+    """Positions on the array's own GPU are not read back. A mask is, as it decides a shape."""
+    if not (indexed.storage.on_gpu and isinstance(item, Handle)) or item._array.is_sparse:
+        return False
+    array = item._array
+    is_mask = array.is_mask or array.spec.dtype == bool
+    return array.storage.device == indexed.storage.device and has_values(array) and not is_mask
+
+
+def _expand(key: tuple[Any, ...], array: Array) -> list[Any]:
     """One integer, slice or integer array for each axis, and None for each new axis."""
-    items = [_convert(item) for item in key]
+    shape = array.spec.shape
+    items = [item if _can_stay(item, array) else _convert(item) for item in key]
     if key and _is_comparison(key[0]) and shape[:1] == (2,):
         items[0] = _for_two_rows(items[0], shape)
     if not shape and len(items) == 1 and type(items[0]) is slice and items[0] == slice(None):

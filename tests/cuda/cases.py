@@ -3,6 +3,7 @@
 import numpy as np
 
 from nbnet._core.backends.kernel import Task
+from nbnet._core.ir.dtype import as_dtype
 from nbnet._core.ir.graph import Value
 from nbnet._core.ir.infer import infer_outputs, single_node_graph, typed
 from nbnet._core.ir.op import OPERATORS, make, underived
@@ -214,7 +215,7 @@ def with_gradients(op, inputs, run, head=_head):
     """Call `run(op, inputs)`, which gives the outputs, for `op` and each step of its gradient."""
     outputs = run(op, inputs)
     has_gradient = (op.grad or op.define) and type(op).grad is not underived
-    if not (has_gradient and inputs and outputs) or outputs[0].dtype not in ("f4", "f8"):
+    if not (has_gradient and inputs and outputs) or as_dtype(outputs[0].dtype).kind != "f":
         return
     graph = typed(single_node_graph(op, len(inputs)), task_of(op, inputs).inputs)
     heads = graph.outputs[: op.visible_outputs()]

@@ -27,6 +27,7 @@ BY_INDEX = {
     "gather_nd": lambda i: nd.gather_nd(scores().T, i.reshape(1, 2)),
     "scatter_nd": lambda i: nd.scatter_nd(i, i.reshape(1, 2), (3,)),
     "index_copy": lambda i: nd.contrib.index_copy(scores().T, i, nd.ones((2, 2))),
+    "x[i]": lambda i: scores()[:, i],
     "cross entropy": lambda i: loss.SoftmaxCELoss()(scores(), i),
     "softmax_cross_entropy": lambda i: nd.softmax_cross_entropy(scores(), i),
 }
@@ -106,3 +107,59 @@ def test_a_value_that_its_type_cannot_hold_raises(name):
     for context in mx.cpu(), mx.gpu():
         with context, pytest.raises(mx.MXNetError, match="hold|overflow"):
             UNHOLDABLE[name]().asnumpy()
+
+
+def raised_by(compute, context):
+    with context, pytest.raises(mx.MXNetError) as caught:
+        compute().asnumpy()
+    return str(caught.value).splitlines()[0]
+
+
+def past_the_cache():
+    cache = [nd.zeros((1, 1, 2, 3)), nd.zeros((1, 1, 2, 3)), integers([2], "int64")]
+    return nd.cached_attention(*[nd.ones((1, 1, 1, 3))] * 3, *cache)
+
+
+@pytest.mark.parametrize(
+    "compute",
+    [
+        lambda: loss.SoftmaxCELoss()(scores(), nd.array([0, 7])),
+        lambda: loss.HingeLoss()(scores(), scores()),
+        lambda: mx.np.random.gamma(mx.np.array([1, -2])),
+        UNHOLDABLE["overflow"],
+        past_the_cache,
+    ],
+)
+def test_the_message_is_that_of_the_cpu(compute):
+    assert raised_by(compute, mx.gpu()) == raised_by(compute, mx.cpu())
+
+
+def test_only_dependents_fail_and_they_do_at_each_read():
+    with mx.gpu():
+        total, other = nd.ones((2, 2)), nd.ones((2, 2))
+        taken = nd.take(scores(), nd.array([0, 5]), axis=1)
+        total += taken
+        other += other
+        later = taken + taken
+    assert other.asnumpy().tolist() == [[2, 2], [2, 2]]
+    for each in later, taken, later:
+        with pytest.raises(IndexError, match=r"(?s)index 5 .*taken = nd\.take"):
+            each.asnumpy()
+    assert total.asnumpy().tolist() == [[1, 1], [1, 1]]
+
+
+IN_PLACE = {
+    "overflow": lambda x: x.__iadd__(x),
+    "assignment": lambda x: x.__setitem__(nd.array([0, 2]), 7),
+    "scatter_nd": lambda x: nd.scatter_nd(x.copy(), nd.array([[0, 2]]), (2,), out=x),
+}
+
+
+@pytest.mark.parametrize("name", IN_PLACE)
+def test_a_refused_update_writes_nothing(name):
+    with mx.gpu():
+        x = integers([1, 200], "uint8")
+        with pytest.raises(mx.MXNetError):
+            IN_PLACE[name](x)
+            nd.waitall()
+    assert x.asnumpy().tolist() == [1, 200]

@@ -11,6 +11,7 @@ import nbnet as mx
 from nbnet import gluon, nd
 from nbnet._core.backends.gpus import gpu_for
 from nbnet._core.ir.op import make
+from nbnet._core.runtime.storage import new_storage
 from tests.cuda.cases import task_of, values
 from tests.cuda.support import GPU, kernel_for, needs_the_runner, printed_by, run
 
@@ -33,6 +34,31 @@ def test_two_threads_run_a_kernel_for_the_first_time(monkeypatch):
     with ThreadPoolExecutor(2) as pool:
         for result in [pool.submit(run, kernel, task, [x]) for _ in range(2)]:
             np.testing.assert_array_equal(result.result()[1], x.T)
+
+
+def test_two_threads_touch_a_storage_for_the_first_time(monkeypatch):
+    gpu, both = gpu_for(GPU), threading.Barrier(2, timeout=0.3)
+
+    def allocate(nbytes, plain=gpu.allocate):
+        with contextlib.suppress(threading.BrokenBarrierError):  # a lock keeps them apart
+            both.wait()
+        return plain(nbytes)
+
+    monkeypatch.setattr(gpu, "allocate", allocate)
+    storage, seen = new_storage(64, GPU), []
+    monkeypatch.setattr(gpu, "_allocate", lambda n, f=gpu._allocate: seen.append(n) or f(n))
+    with ThreadPoolExecutor(2) as pool:
+        first, second = [pool.submit(storage.address) for _ in range(2)]
+    assert first.result() == second.result() and seen == [64]
+
+
+@needs_the_runner
+def test_an_older_gpu_multiplies_bfloat16_as_float32():
+    program = """
+        x = mx.nd.array([[1, 2], [3, 4]], mx.gpu(), "bfloat16")
+        print(mx.nd.dot(x, x).asnumpy().tolist())
+    """
+    assert printed_by(program, PTX_RUNNER_GPUS="7.5") == ["[[7.0, 10.0], [15.0, 22.0]]"]
 
 
 @needs_the_runner

@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,25 @@ import pytest
 import nbnet as mx
 from nbnet import autograd, debug, gluon, nd
 from nbnet._core.backends import lower
+from nbnet._core.backends.gpus import gpu_for
 from nbnet.gluon import nn
-from tests.cuda.support import needs_hardware
+from tests.cuda.support import GPU, needs_hardware
 from tests.debug import runs
 
 pytestmark = pytest.mark.gpu
+
+
+@pytest.fixture
+def downloads(monkeypatch):
+    """The size in bytes of each copy from the GPU."""
+    gpu, sizes = gpu_for(GPU), []
+
+    def download(address, spec, plain=gpu.download):
+        sizes.append(spec.nbytes)
+        return plain(address, spec)
+
+    monkeypatch.setattr(gpu, "download", download)
+    return sizes
 
 
 def trained(contexts, hybrid, norm=True):
@@ -71,6 +86,17 @@ def test_a_watched_run_is_measured_on_the_device_and_restored():
     assert runs.same_bits(runs.values(net), runs.values(plain))
 
 
+@pytest.mark.filterwarnings("error::UserWarning", "error:debug.watch")
+def test_statistics_come_back_as_single_numbers(downloads):
+    with mx.gpu():
+        net = runs.mlp(width=32, depth=1)
+        xs, ys = runs.batches(2, size=16)
+        with debug.watch() as history:
+            runs.train(net, runs.trainer_of(net), xs, ys)
+        assert history["0"].grad_norm[0] > 0 and history["0.weight"].update_ratio[0] > 0
+    assert max(downloads) <= 4 * 32  # a number for each unit, or for each sample
+
+
 def test_training_on_several_devices():
     contexts = [mx.gpu(0), mx.gpu(1) if mx.context.num_gpus() > 1 else mx.cpu()]
     for got, want in zip(
@@ -124,11 +150,41 @@ def test_work_goes_on_after_running_out_of_memory():
     assert nd.ones(3, mx.gpu()).sum().asscalar() == 3
 
 
-def test_an_index_out_of_range_is_reported_at_the_next_read():
-    x = nd.ones((2, 2), mx.gpu())
-    with pytest.raises(IndexError, match="out of range"):
-        nd.gather_nd(x, nd.array([[5]], mx.gpu())).asnumpy()
-    assert x.sum().asscalar() == 4
+@pytest.mark.parametrize("hybrid", [False, True])
+def test_a_bad_label_leaves_the_weights_and_the_optimizer_as_they_were(hybrid):
+    def trained_on(*batches):
+        layer = nn.Dense(4, in_units=3, weight_initializer="ones")
+        layer.initialize()
+        layer.hybridize(hybrid)
+        trainer = gluon.Trainer(layer.collect_params(), "sgd", {"momentum": 0.9, "wd": 0.1})
+        for labels in batches:
+            refused = pytest.raises(IndexError, match="label 9") if 9 in labels else nullcontext()
+            with refused:
+                with autograd.record():
+                    loss = gluon.loss.SoftmaxCELoss()(layer(nd.ones((2, 3))), nd.array(labels))
+                loss.backward()
+                trainer.step(2)
+                nd.waitall()
+        return [each.data().asnumpy().tolist() for each in layer.collect_params().values()]
+
+    with mx.gpu():
+        assert trained_on([0, 1], [2, 9], [3, 1]) == trained_on([0, 1], [3, 1])
+
+
+def test_indices_on_a_gpu_stay_there(downloads):
+    x, rows = nd.array(np.arange(12).reshape(3, 4), mx.gpu()), nd.array([2, -3, 2], mx.gpu())
+    x.attach_grad()
+    with autograd.record():
+        y = x[rows, 1:3]
+    rows[:] = 1  # backward has its own copy
+    y.backward()
+    x[rows, :2] = 0
+    nd.waitall()
+    assert set(downloads) == {8}  # only the verdicts of checks
+    assert y.asnumpy().tolist() == [[9, 10], [1, 2], [9, 10]]
+    assert x.grad.asnumpy()[:, 1].tolist() == [1, 0, 2]
+    assert x.asnumpy()[1].tolist() == [0, 0, 6, 7]
+    assert x[x[:, 3] > 5, 3].asnumpy().tolist() == [7, 11]
 
 
 def test_a_rare_operator_goes_through_the_host_and_warns_once():

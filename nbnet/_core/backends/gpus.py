@@ -10,26 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..ir.dtype import DType
-from ..ir.errors import (
-    ArgumentError,
-    IndexRangeError,
-    MXNetError,
-    OutOfMemoryError,
-    ValueRangeError,
-)
+from ..ir.dtype import INT64, DType
+from ..ir.errors import MXNetError, OutOfMemoryError
 from ..ir.spec import Device, Spec
 
 _NO_DRIVER, _NO_DEVICE = (34, 35), 100  # the CUDA runtime's codes
-
-# The faults that kernels note, since they cannot raise.
-BAD_INDEX, BAD_VALUE, BAD_LABEL, BAD_PARAMETER = range(1, 5)
-_FAULTS = {
-    BAD_INDEX: (IndexRangeError, "An index or label was out of range, or not a whole number,"),
-    BAD_VALUE: (ValueRangeError, "A type could not hold a value (an overflow, a fraction, or % 0)"),
-    BAD_LABEL: (ArgumentError, "A loss was given a label that is not of its kind"),
-    BAD_PARAMETER: (ArgumentError, "A parameter of a random distribution was out of range"),
-}
+_FLAG = Spec((1,), INT64)
 
 
 class Gpu(ABC):
@@ -37,10 +23,9 @@ class Gpu(ABC):
 
     def __init__(self, number: int) -> None:
         self.number = number
-        self.may_have_faulted = False
-        self._reporting = threading.Lock()
-        self._fault, self.fault_address = self.allocate(8)
-        self.upload(self.fault_address, np.zeros(1, np.int64))
+        self._checking, self.first_touch = threading.Lock(), threading.RLock()
+        self._flag, self.flag_address = self.allocate(_FLAG.nbytes)
+        self.upload(self.flag_address, np.zeros(*_FLAG))
 
     def allocate(self, nbytes: int) -> tuple[Any, int]:
         """An object that keeps the memory for as long as it lives, and the address."""
@@ -59,26 +44,15 @@ class Gpu(ABC):
         values = np.empty(*spec)
         if values.size:
             self._download(address, values)
-        self._report_fault()
         return values
 
-    def synchronize(self) -> None:
-        self._synchronize()
-        self._report_fault()
-
-    def _report_fault(self) -> None:
-        with self._reporting:
-            if not self.may_have_faulted:
-                return
-            self.may_have_faulted, fault = False, np.zeros(1, np.int64)
-            self._download(self.fault_address, fault)
-            if fault[0]:
-                self.upload(self.fault_address, np.zeros(1, np.int64))
-                error, problem = _FAULTS[fault[0]]
-                raise error(
-                    f"{problem} on gpu({self.number}) since the last read, so arrays written "
-                    "since then may be wrong. Run the same code on cpu() to see where."
-                )
+    def raises_flag(self, launch: Callable[[], None]) -> bool:
+        """Whether the kernel that `launch` starts writes to `flag_address`. It waits for that."""
+        with self._checking:
+            launch()
+            if is_raised := bool(self.download(self.flag_address, _FLAG)[0]):
+                self.upload(self.flag_address, np.zeros(*_FLAG))
+        return is_raised
 
     @abstractmethod
     def current(self) -> AbstractContextManager[None]: ...
@@ -90,7 +64,7 @@ class Gpu(ABC):
     def _download(self, address: int, into: np.ndarray) -> None: ...
 
     @abstractmethod
-    def _synchronize(self) -> None: ...
+    def synchronize(self) -> None: ...
 
     @abstractmethod
     def copy_from(self, other: Any, source: int, target: int, nbytes: int) -> None: ...
@@ -102,8 +76,12 @@ class Gpu(ABC):
         """What launches `function` on a list of addresses and typed numbers."""
 
     @abstractmethod
+    def multiplies(self, dtype: DType) -> bool:
+        """Whether `gemm` takes factors of this type of float."""
+
+    @abstractmethod
     def gemm(self, dtype: DType, values: list[Any]) -> None:
-        """Products of column-major matrices, as cuBLAS takes them.
+        """Products of column-major matrices, as cuBLAS takes them. Half types give float32.
 
         `values` are batch, m, n, k and whether to add; for each factor whether it is transposed,
         its address, its leading dimension and its step; and the last three for the result.

@@ -88,8 +88,7 @@ class Backends:
         return sizes.assume(question, example_binding(sizes))
 
     def fuses(self, formula: Formula, spec: Spec) -> bool:
-        is_half = spec.dtype.is_half and self.device.kind != "gpu"
-        if not (spec.dtype is FLOAT32 or is_half) or 0 in spec.shape:
+        if not (spec.dtype is FLOAT32 or spec.dtype.is_half) or 0 in spec.shape:
             return False
         if self.device.kind == "gpu":
             from . import cuda

@@ -69,7 +69,7 @@ class Staged(Kernel):
         self.kernel, self.visitors, self.device = kernel, visitors, device
         self.scalar_count, self.work, self.wide = kernel.scalar_count, kernel.work, kernel.wide
         self.scratch, self.communicates = kernel.scratch, kernel.communicates
-        self.waits_for_gpu = kernel.device.kind != "gpu"
+        self.waits_for_gpu = kernel.waits_for_gpu or kernel.device.kind != "gpu"
 
     def run(self, operands: Sequence[Memory], scalars: Sequence[Any]) -> None:
         here, staged = self.kernel.device, list(operands)

@@ -8,7 +8,7 @@ from typing import IO, Any, NoReturn
 
 import numpy as np
 
-from ..ir.dtype import FLOAT32, TYPES_BY_CODE
+from ..ir.dtype import BFLOAT16, FLOAT32, TYPES_BY_CODE, as_dtype
 from ..ir.errors import FormatError
 from ..ir.spec import CPU, Shape, Spec
 from ..runtime.array import Array
@@ -114,6 +114,8 @@ class _Reader:
         return self.values(code, shape)
 
     def values(self, code: int, shape: Shape) -> Array:
+        if code == BFLOAT16.code:
+            as_dtype("bfloat16")  # which says so if its package is missing
         if code not in TYPES_BY_CODE:
             self.fail(f"has the unknown type code {code}")
         spec = Spec(shape, TYPES_BY_CODE[code])

@@ -2,10 +2,14 @@
 
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from .errors import ArgumentError
+
+try:
+    from ml_dtypes import bfloat16, finfo
+except ImportError:  # then bfloat16 is a type that no array can have
+    bfloat16, finfo = "V2", np.finfo  # type: ignore[assignment, misc]
 
 
 class DType:
@@ -40,15 +44,16 @@ class DType:
     @property
     def limits(self) -> Any:
         """As `np.finfo` or `np.iinfo`."""
-        return ml_dtypes.finfo(self.dtype) if self.kind == "f" else np.iinfo(self.dtype)
+        return finfo(self.dtype) if self.kind == "f" else np.iinfo(self.dtype)
 
 
 FLOAT32, FLOAT64 = DType(np.float32, "f", 0), DType(np.float64, "f", 1)
-FLOAT16, BFLOAT16 = DType(np.float16, "f", 2), DType(ml_dtypes.bfloat16, "f", 12)
+FLOAT16, BFLOAT16 = DType(np.float16, "f", 2), DType(bfloat16, "f", 12)
 BYTE, INT8, BOOL = DType(np.uint8, "u", 3), DType(np.int8, "i", 5), DType(np.bool_, "b", 7)
 INT32, INT64 = DType(np.int32, "i", 4), DType(np.int64, "i", 6)
 
-_ALL = (FLOAT32, FLOAT64, FLOAT16, BFLOAT16, BYTE, INT32, INT8, INT64, BOOL)
+_ALL: tuple[DType, ...] = (FLOAT32, FLOAT64, FLOAT16, BFLOAT16, BYTE, INT32, INT8, INT64, BOOL)
+_ALL = tuple(each for each in _ALL if each.type is not np.void)
 TYPES_BY_CODE = {each.code: each for each in _ALL}
 # Under all that usually stands for one.
 TYPES: dict[Any, DType] = {key: each for each in _ALL for key in (each, each.type, each.name)}
@@ -62,6 +67,8 @@ def as_dtype(value: Any) -> DType:
         found = TYPES.get(value) or (None if value is None else TYPES.get(np.dtype(value)))
     except (TypeError, SyntaxError):
         found = None
+    if found is None and str(value) == "bfloat16":
+        raise ArgumentError("bfloat16 needs the package ml_dtypes, which is not installed.")
     if found is None:
         names = ", ".join(each.name for each in _ALL)
         raise ArgumentError(f"{value!r} is not an array type; use one of {names}")

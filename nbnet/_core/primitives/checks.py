@@ -19,7 +19,7 @@ class Checked(Op):
 
     test: object
     problem: str  # with `{}` for the first wrong value
-    role: Literal["label", "parameter"]  # all that a GPU can tell
+    role: Literal["label", "parameter"]
 
     def to_strings(self) -> dict[str, str]:
         return {"role": self.role}

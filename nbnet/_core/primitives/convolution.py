@@ -9,6 +9,7 @@ import numpy as np
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, register
 from ..ir.spec import Shape, Spec
+from .floats import OnFloats
 from .matmul import PRODUCT_SPEEDUP
 from .terms import Builder, Term
 from .window import Window, first_shape, from_first, join_axes, to_first
@@ -67,7 +68,7 @@ def convolution_work(convolved: Spec, weight: Spec, *others: Spec) -> int:
     return max(arithmetic, convolved.size, weight.size, *(spec.size for spec in others))
 
 
-class _Adjoint(Op):
+class _Adjoint(OnFloats):
     """One side of a convolution, of the given `shape`, from the other two."""
 
     filters: Filters

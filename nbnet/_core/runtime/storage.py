@@ -196,7 +196,10 @@ class _GpuStorage(Storage):
 
     def address(self) -> int:
         if not self._address:
-            self._block, self._address = gpu_for(self.device).allocate(self.nbytes)
+            gpu = gpu_for(self.device)
+            with gpu.first_touch:  # two readers may be first, and a second block would free this
+                if not self._address:
+                    self._block, self._address = gpu.allocate(self.nbytes)
         return self._address
 
 

@@ -3,16 +3,13 @@
 import copy
 from typing import Any, NamedTuple
 
-import ml_dtypes
 import numpy as np
 import torch
 
 from ... import numpy as mxnp
-from ..._core import ArgumentError, DType, UnsupportedError, as_dtype
+from ..._core import BFLOAT16, ArgumentError, DType, UnsupportedError, as_dtype
 from ...ndarray import NDArray
 from .._forms import flatten
-
-_BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 
 
 class Member(NamedTuple):
@@ -34,13 +31,13 @@ def numpy_type(dtype: torch.dtype) -> DType:
 
 
 def as_numpy(tensor: torch.Tensor) -> np.ndarray:
-    if numpy_type(tensor.dtype) == _BFLOAT16:
-        return tensor.detach().view(torch.int16).numpy(force=True).view(_BFLOAT16)
+    if numpy_type(tensor.dtype) == BFLOAT16.dtype:
+        return tensor.detach().view(torch.int16).numpy(force=True).view(BFLOAT16.dtype)
     return tensor.numpy(force=True)
 
 
 def as_tensor(values: np.ndarray) -> torch.Tensor:
-    if values.dtype == _BFLOAT16:
+    if values.dtype == BFLOAT16.dtype:
         return torch.from_numpy(values.view(np.int16)).view(torch.bfloat16)
     return torch.from_numpy(values)
 

@@ -4,10 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import ml_dtypes
-
 from ... import autograd
 from ... import numpy as np
+from ..._core import as_dtype
 from ...numpy._call import Tensor, apply
 from ._registry import cast, like, lined_up, rule, without_gradient
 from .indexing import scatter_reduce
@@ -82,7 +81,7 @@ def layer_norm(
 
 @rule("rms_norm")
 def rms_norm(x: Tensor, shape: Sequence[int], weight: Tensor, eps: float | None) -> Tensor:
-    eps = float(ml_dtypes.finfo(x.dtype).eps) if eps is None else eps
+    eps = float(as_dtype(x.dtype).limits.eps) if eps is None else eps
     weight = _or_filled(weight, math.prod(shape), 1, x)
     return _by_rows(x, shape, lambda *arrays: apply("rms_norm", *arrays, eps=eps), weight)
 

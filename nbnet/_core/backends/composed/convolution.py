@@ -6,7 +6,7 @@ from typing import Any
 from ...library.convolution import Convolution, Deconvolution
 from ...primitives.convolution import Filters
 from ..layouts import Ref, Strided, as_image
-from ..recipe import Recipe, Registry
+from ..recipe import Recipe
 
 Writer = Callable[..., None]
 
@@ -18,7 +18,7 @@ def _views(filters: Filters, first: Ref, weight: Ref, second: Ref) -> tuple[Stri
 
 
 def register_convolutions(
-    implements: Registry, forward: Writer, data_gradient: Writer, weight_gradient: Writer
+    implements: Callable[..., Any], forward: Writer, data_gradient: Writer, weight_gradient: Writer
 ) -> None:
     """Each takes a recipe, Filters, and Strided arrays with their axes in the order of NCHW."""
 

@@ -1,6 +1,5 @@
 """Kernels for NVIDIA GPUs: written in Numba CUDA, with CuPy for memory, launches and cuBLAS."""
 
-from ...ir.dtype import BFLOAT16
 from ...ir.spec import Device
 from ..interrupts import interrupts_held
 from ..kernel import Kernel, Task
@@ -8,15 +7,19 @@ from ..kernel import Kernel, Task
 with interrupts_held():
     from .. import composed
     from . import (
+        attention,
+        calls,
         convolution,
         distributions,
         elementwise,
+        fourier,
         gemm,
         indexing,
         layers,
         loops,
         ordering,
         pooling,
+        products,
         random,
         reductions,
         scans,
@@ -36,9 +39,7 @@ class CudaRecipe(Recipe):
 
 def kernel_for(task: Task, device: Device) -> Kernel | None:
     """The kernel for `task`, if there is one. Nothing is compiled until it runs."""
-    if BFLOAT16 in [spec.dtype for spec in task.inputs + task.outputs]:
-        return None
-    if (recipe := implements.recipe_for(task, CudaRecipe)) is None:
+    if (recipe := implements.recipe_for(task._replace(device=device), CudaRecipe)) is None:
         return None
     kernel = CudaKernel(recipe.launches, task.scalar_count, device)
     kernel.scratch = recipe.scratch_bytes

@@ -1,45 +1,45 @@
-"""Checks of values. A kernel cannot raise, so it notes a fault for the next read."""
+"""Checks of values. Each comes before its operator writes anything, which then never happens."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
-from ...ir.dtype import FLOAT32
+from ...ir.dtype import FLOAT64, INT64
+from ...primitives.indices import checked_indices
 from ...primitives.scalar import primitives as p
-from ..gpus import BAD_INDEX, BAD_LABEL, BAD_PARAMETER, BAD_VALUE
 from ..layouts import Ref
 from .language import cuda
 from .loops import map_elements
-from .recipe import FAULT, FLOAT64, INT64, Recipe, implements
+from .printing import working_type
+from .recipe import Judge, Recipe, implements
 
-_FAR = 2**62
+FAR = 2**62
 _BROKEN = -(2**63)  # stands for a fraction or NaN, and is below every range
 
 
-def _check(count: int, values: Any, least: int, most: int, kind: int, fault: Any) -> None:
+def _check(count: int, values: Any, least: int, most: int, flag: Any) -> None:
     for i in range(cuda.grid(1), count, cuda.gridsize(1)):
         if not least <= values[i] <= most:
-            fault[0] = kind
+            flag[0] = 1
 
 
 def require_within(
-    recipe: Recipe, values: Ref, least: int = -_FAR, most: int = _FAR, kind: int = BAD_INDEX
+    recipe: Recipe, values: Ref, least: int, most: int, given: Ref, judge: Judge
 ) -> None:
-    """`values` are int64, as `as_integers` gives them."""
-    recipe.launch(_check, values.size, values.size, values, least, most, kind, FAULT)
+    """`values` are int64, and stand for those that were `given`."""
+    recipe.check(_check, values.size, values.size, values, least, most, given=given, judge=judge)
 
 
-def require(recipe: Recipe, is_valid: Callable[[Any], Any], values: Ref, kind: int) -> None:
+def require(recipe: Recipe, is_valid: Callable[[Any], Any], values: Ref, judge: Judge) -> None:
     verdicts = recipe.scratch_of(INT64, *values.shape)
-    dtype = FLOAT64 if values.dtype == FLOAT64 else FLOAT32
+    dtype = working_type(values.dtype) if values.dtype.kind == "f" else FLOAT64
     map_elements(recipe, is_valid, [values], [verdicts], dtype=dtype)
-    require_within(recipe, verdicts, 1, 1, kind)
+    require_within(recipe, verdicts, 1, 1, values, judge)
 
 
 def _whole(x: Any) -> Any:
-    return p.where(p.trunc(x) == x, p.clip(x, -_FAR, _FAR), _BROKEN)
+    return p.where(p.trunc(x) == x, p.clip(x, -FAR, FAR), _BROKEN)
 
 
 def as_integers(recipe: Recipe, indices: Ref, shape: Sequence[int]) -> Ref:
@@ -51,39 +51,53 @@ def as_integers(recipe: Recipe, indices: Ref, shape: Sequence[int]) -> Ref:
     return result
 
 
-def require_indices(recipe: Recipe, indices: Ref, least: int, most: int = _FAR) -> None:
-    require_within(recipe, as_integers(recipe, indices, indices.shape), least, most)
+def integers_within(recipe: Recipe, given: Ref, least: int, most: int, judge: Judge) -> Ref:
+    """`given` as int64, once it is known to hold whole numbers from `least` to `most`."""
+    values = as_integers(recipe, given, given.shape)
+    require_within(recipe, values, least, most, given, judge)
+    return values
+
+
+def indices_below(recipe: Recipe, given: Ref, size: int, least: int = 0) -> Ref:
+    judge = functools.partial(checked_indices, recipe.task.op, size=size, lowest=least)
+    return integers_within(recipe, given, least, size - 1, judge)
 
 
 @implements("_checked", any_type=True)
 def checked(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
-    require(recipe, op.test, data, BAD_LABEL if op.role == "label" else BAD_PARAMETER)
+    require(recipe, op.test, data, op.numpy)
     recipe.map(lambda x: x, [data], [out])
 
 
 @implements("_indices", any_type=True)
 def indices(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
-    recipe.map(_whole if data.dtype.kind == "f" else lambda x: x, [data], [out])
-    require_within(recipe, out, op.least, _FAR if op.size is None else op.size - 1)
+    most = FAR if op.size is None else op.size - 1
+    recipe.map(lambda x: x, [integers_within(recipe, data, op.least, most, op.numpy)], [out])
 
 
 @implements("_exact_cast", any_type=True)
 def exact_cast(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
-    data, out, changed = (
-        data.reshape(data.size),
-        out.reshape(out.size),
-        recipe.scratch_of(INT64, out.size),
-    )
+    convert_exactly(recipe, data, out, op.numpy)
+
+
+def convert_exactly(recipe: Recipe, data: Ref, out: Ref, judge: Judge) -> None:
+    data, out = data.reshape(data.size), out.reshape(out.size)
+    if not (out.dtype.kind == "b" or out.dtype.kind == data.dtype.kind == "f"):
+        require_within(recipe, _changed_by(recipe, data, out), 0, 0, data, judge)
     recipe.map(lambda x: x, [data], [out])
-    if out.dtype.kind == "b" or out.dtype.kind == data.dtype.kind == "f":
-        return
+
+
+def _changed_by(recipe: Recipe, data: Ref, out: Ref) -> Ref:
+    """1 for each value that the type of `out` cannot hold."""
+    changed = recipe.scratch_of(INT64, data.size)
     if out.dtype.kind == "f":
-        map_elements(recipe, lambda x, y: x != y, [data, out], [changed], dtype=INT64)
+        rounded = recipe.scratch_of(out.dtype, data.size)
+        recipe.map(lambda x: x, [data], [rounded])
+        map_elements(recipe, lambda x, y: x != y, [data, rounded], [changed], dtype=INT64)
     else:
-        limits = np.iinfo(out.dtype)
-        bounds = [float(limits.min), limits.max + 1.0]
+        bounds = [float(out.dtype.limits.min), out.dtype.limits.max + 1.0]
         map_elements(recipe, _is_outside, [data], [changed], bounds, dtype=FLOAT64)
-    require_within(recipe, changed, 0, 0, BAD_VALUE)
+    return changed
 
 
 def _is_outside(x: Any, start: Any, end: Any) -> Any:

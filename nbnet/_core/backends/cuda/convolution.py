@@ -1,5 +1,7 @@
 """Convolution, as products of copied windows, a tile of the output at a time."""
 
+import contextlib
+import functools
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -9,7 +11,7 @@ from ...primitives.convolution import Filters
 from ..composed.convolution import register_convolutions
 from ..composed.images import groups_of, positions_of, taps_of
 from ..layouts import Axis, Ref, Strided, whole
-from .gemm import Matrices, add_bias, product
+from .gemm import Matrices, product
 from .language import F, cuda, helper
 from .loops import copy
 from .recipe import Recipe, implements
@@ -63,7 +65,7 @@ def _windows(recipe: Recipe, filters: Filters, x: Strided, sizes: Sequence[int])
     window = filters.window
     extents = window.padded_sizes(x.shape[2:], sizes)
     if extents != tuple(x.shape[2:]):
-        inner = padded = whole(recipe.scratch(*x.shape[:2], *extents))
+        inner = padded = whole(recipe.scratch_of(x.start.dtype, *x.shape[:2], *extents))
         for axis, (before, size) in enumerate(zip(window.pad, x.shape[2:], strict=True), 2):
             inner = inner.part(axis, before, before + size)
         copy(recipe, None, padded)
@@ -91,15 +93,27 @@ def forward(
 ) -> None:
     for tile, x_part, y_part in _tiles(recipe, filters, x, y):
         windows = _windows(recipe, tile, x_part, y_part.shape[2:])
-        product(recipe, windows, _weights(tile, w), _pixels(tile, y_part))
-    if bias is not None:
-        add_bias(recipe, _pixels(filters, y), bias)
+        product(recipe, windows, _weights(tile, w), _pixels(tile, y_part), bias=bias)
+
+
+@contextlib.contextmanager
+def _summing_for(recipe: Recipe, out: Strided) -> Iterator[Strided]:
+    """Where the tiles' shares of `out` meet, so that a half type is rounded only once."""
+    if not out.start.dtype.is_half:
+        yield out
+        return
+    totals = out._replace(start=recipe.scratch(*out.shape))
+    if recipe.accumulate:
+        copy(recipe, out, totals)
+    yield totals
+    copy(recipe, totals, out)
 
 
 def weight_gradient(recipe: Recipe, filters: Filters, dy: Strided, x: Strided, dw: Strided) -> None:
-    for number, (tile, x_part, dy_part) in enumerate(_tiles(recipe, filters, x, dy)):
-        windows = _windows(recipe, tile, x_part, dy_part.shape[2:]).transposed()
-        product(recipe, windows, _pixels(tile, dy_part), _weights(tile, dw), number > 0)
+    with _summing_for(recipe, dw) as totals:
+        for number, (tile, x_part, dy_part) in enumerate(_tiles(recipe, filters, x, dy)):
+            windows = _windows(recipe, tile, x_part, dy_part.shape[2:]).transposed()
+            product(recipe, windows, _pixels(tile, dy_part), _weights(tile, totals), number > 0)
 
 
 @helper
@@ -136,11 +150,12 @@ def _gather_taps(
 
 def data_gradient(recipe: Recipe, filters: Filters, dy: Strided, w: Strided, dx: Strided) -> None:
     adds = recipe.accumulate
-    for tile, dx_part, dy_part in _tiles(recipe, filters, dx, dy):
-        if not adds and tuple(dy_part.shape[2:]) != tuple(dy.shape[2:]):  # such tiles overlap
-            copy(recipe, None, dx)
-            adds = True
-        _spread(recipe, tile, dy_part, w, dx_part, adds)
+    with _summing_for(recipe, dx) as totals:
+        for tile, dx_part, dy_part in _tiles(recipe, filters, totals, dy):
+            if not adds and tuple(dy_part.shape[2:]) != tuple(dy.shape[2:]):  # such tiles overlap
+                copy(recipe, None, totals)
+                adds = True
+            _spread(recipe, tile, dy_part, w, dx_part, adds)
 
 
 def _spread(
@@ -161,4 +176,4 @@ def _spread(
     recipe.launch(_gather_taps, count, count, geometry, dx.shape[1], channels, *source, *target)
 
 
-register_convolutions(implements, forward, data_gradient, weight_gradient)
+register_convolutions(functools.partial(implements, halves=True), forward, data_gradient, weight_gradient)

@@ -6,6 +6,7 @@ from typing import Any
 from ...primitives.scalar import primitives as p
 from ..layouts import Ref
 from ..recipe import NoKernel
+from .calls import stands_for
 from .language import cuda
 from .loops import map_elements
 from .ordering import sorted_lines
@@ -81,9 +82,9 @@ _OF_UNIFORM = {
 _OF_LOG_GAMMAS = {"standard_gamma": p.exp, "beta": lambda a, b: p.sigmoid(a - b)}
 
 
-@implements("_numpy_draw", any_type=True)
-def as_numpy_draws(recipe: Recipe, op: Any, *refs: Ref) -> None:
-    (*parameters, out), method = refs, dict(op.options).get("method")
+@stands_for("np.sampling._drawn")
+def as_numpy_draws(recipe: Recipe, *refs: Ref, method: str, shape: Any) -> None:
+    *parameters, out = refs
     draws = [recipe.scratch_of(FLOAT64, *out.shape) for _ in range(max(len(parameters), 1))]
     if method in _OF_UNIFORM:
         draw_uniform(recipe, draws[0])

@@ -1,9 +1,17 @@
-"""Matrix products, on cuBLAS. A factor whose axes are not plain strides is first copied."""
+"""Matrix products, on cuBLAS. A factor whose axes are not plain strides is first copied.
+
+Half types give float32, which is rounded afterwards: left to round, cuBLAS may do so between the
+parts of a long sum.
+"""
 
 from typing import Any, NamedTuple
 
+from ...ir.dtype import DType
+from ...ir.promotion import summed_in
+from ..gpus import gpu_for
 from ..layouts import Axis, Left, Ref, Result, Right, Strided, strides_of
-from .loops import copy
+from ..recipe import as_formula
+from .loops import copy, map_strided
 from .recipe import Recipe
 
 
@@ -37,36 +45,53 @@ class Matrices(NamedTuple):
         return self._replace(rows=self.columns, columns=self.rows)
 
 
-def _is_plain(x: Matrices) -> bool:
-    return bool(x.pitch(x.columns, x.rows) or x.pitch(x.rows, x.columns))
-
-
-def _room_for(recipe: Recipe, x: Matrices) -> Matrices:
+def _room_for(recipe: Recipe, x: Matrices, dtype: DType) -> Matrices:
     """Contiguous along the same axis as `x` most nearly is."""
     if x.rows.size > 1 and (x.columns.size == 1 or x.rows.levels[-1][1] < x.columns.levels[-1][1]):
-        return _room_for(recipe, x.transposed()).transposed()
+        return _room_for(recipe, x.transposed(), dtype).transposed()
     batch, rows, columns = (axis.size for axis in x[1:])
-    start = recipe.scratch(batch, rows, columns)
+    start = recipe.scratch_of(dtype, batch, rows, columns)
     return Matrices(start, Axis((batch, rows * columns)), Axis((rows, columns)), Axis((columns, 1)))
 
 
-def _plain(recipe: Recipe, x: Matrices) -> Matrices:
-    if _is_plain(x):
+def _is_plain(x: Matrices, dtype: DType) -> bool:
+    return x.start.dtype == dtype and bool(x.pitch(x.columns, x.rows) or x.pitch(x.rows, x.columns))
+
+
+def _plain(recipe: Recipe, x: Matrices, dtype: DType) -> Matrices:
+    if _is_plain(x, dtype):
         return x
-    room = _room_for(recipe, x)
+    room = _room_for(recipe, x, dtype)
     copy(recipe, x.strided(), room.strided(x))
     return room
 
 
 def product(
-    recipe: Recipe, a: Matrices, b: Matrices, c: Matrices, accumulate: bool = False
+    recipe: Recipe,
+    a: Matrices,
+    b: Matrices,
+    c: Matrices,
+    accumulate: bool = False,
+    bias: Ref | None = None,
 ) -> None:
+    """Each may have its own type of float. `bias` is (batch, columns)."""
+    dtype = max(a.start.dtype, b.start.dtype, key=lambda each: each.itemsize)
+    if dtype.is_half and not (
+        a.start.dtype == b.start.dtype and gpu_for(recipe.task.device).multiplies(dtype)
+    ):
+        dtype = summed_in(dtype)
     with recipe.temporarily():
-        a, b = _plain(recipe, a), _plain(recipe, b)
-        out = c if _is_plain(c) else _room_for(recipe, c)
+        a, b, wide = _plain(recipe, a, dtype), _plain(recipe, b, dtype), summed_in(dtype)
+        out = c if _is_plain(c, wide) else _room_for(recipe, c, wide)
         _gemm(recipe, a, b, out, accumulate and out is c)
-        if out is not c:
-            copy(recipe, out.strided(c), c.strided(), accumulate)
+        adds = accumulate and out is not c
+        if bias is not None:
+            batch, rows, columns = (axis.size for axis in c[1:])
+            terms = Matrices(bias, Axis((batch, columns)), Axis((rows, 0)), Axis((columns, 1)))
+            both, plus = [out.strided(c), terms.strided(c)], as_formula(lambda x, y: x + y, 2, 0)
+            map_strided(recipe, plus, both, [c.strided()], (), adds)
+        elif out is not c:
+            copy(recipe, out.strided(c), c.strided(), adds)
 
 
 def _gemm(recipe: Recipe, a: Matrices, b: Matrices, c: Matrices, accumulate: bool) -> None:
@@ -81,19 +106,10 @@ def _gemm(recipe: Recipe, a: Matrices, b: Matrices, c: Matrices, accumulate: boo
     recipe.launch(None, 1, *sizes, accumulate, *described(a), *described(b), *described(c)[1:])
 
 
-def add_bias(recipe: Recipe, c: Matrices, bias: Ref) -> None:
-    """`bias` is (batch, columns)."""
-    batch, rows, columns = (axis.size for axis in c[1:])
-    terms = Matrices(bias, Axis((batch, columns)), Axis((rows, 0)), Axis((columns, 1)))
-    copy(recipe, terms.strided(c), c.strided(), accumulate=True)
-
-
 def multiply(
     recipe: Any, a: Left, b: Right, c: Result, bias: Ref | None = None, accumulate: bool = False
 ) -> None:
     left = Matrices(a.start, a.batch, a.rows, a.depth)
     right = Matrices(b.start, b.batch, b.depth, Axis((b.columns, b.column_stride)))
     result = Matrices(c.start, c.batch, c.rows, Axis((b.columns, 1)))
-    product(recipe, left, right, result, accumulate)
-    if bias is not None:
-        add_bias(recipe, result, bias)
+    product(recipe, left, right, result, accumulate, bias)

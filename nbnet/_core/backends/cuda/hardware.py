@@ -10,16 +10,19 @@ import numpy as np
 from cupy.cuda import driver, runtime
 from cupy_backends.cuda.libs import cublas
 
-from ...ir.dtype import FLOAT32, FLOAT64, DType
+from ...ir.dtype import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, DType
+from ...ir.promotion import summed_in
 from ..gpus import Gpu, Survey
 from .language import THREADS
 from .ptx import cached_ptx, least_capability
 from .recipe import Parameter
 
-# For each type: CUDA's code for it, that of its sums, and 0 and 1 as those are.
-_PRODUCTS = {
-    FLOAT32: (runtime.CUDA_R_32F, cublas.CUBLAS_COMPUTE_32F, np.arange(2, dtype="f4")),
-    FLOAT64: (runtime.CUDA_R_64F, cublas.CUBLAS_COMPUTE_64F, np.arange(2, dtype="f8")),
+_STORED = {FLOAT16: runtime.CUDA_R_16F, BFLOAT16: runtime.CUDA_R_16BF}
+_STORED |= {FLOAT32: runtime.CUDA_R_32F, FLOAT64: runtime.CUDA_R_64F}
+# cuBLAS's code for sums of each type, and 0 and 1 in it.
+_SUMMED = {
+    FLOAT32: (cublas.CUBLAS_COMPUTE_32F, np.arange(2, dtype="f4")),
+    FLOAT64: (cublas.CUBLAS_COMPUTE_64F, np.arange(2, dtype="f8")),
 }
 
 
@@ -103,10 +106,14 @@ class RealGpu(Gpu):
         grid, block = (blocks,), (THREADS,)
         return lambda values: kernel(grid, block, tuple(values), stream=stream)
 
+    def multiplies(self, dtype: DType) -> bool:
+        return dtype is not BFLOAT16 or self._capability >= (8, 0)
+
     def gemm(self, dtype: DType, values: list[Any]) -> None:
         batch, m, n, k, add, a_turned, *rest = map(int, values)
-        stored, summed, factors = _PRODUCTS[dtype]
-        a, b, c = ((rest[at], stored, rest[at + 1], rest[at + 2]) for at in (0, 4, 7))
+        summed, factors = _SUMMED[summed_in(dtype)]
+        places = (0, dtype), (4, dtype), (7, summed_in(dtype))
+        a, b, c = ((rest[at], _STORED[own], rest[at + 1], rest[at + 2]) for at, own in places)
         turns = (cublas.CUBLAS_OP_T if each else cublas.CUBLAS_OP_N for each in (a_turned, rest[3]))
         zero, one = factors.ctypes.data, factors.ctypes.data + factors.itemsize
         arguments = (*turns, m, n, k, one, *a, *b, one if add else zero, *c, batch, summed)
@@ -114,7 +121,7 @@ class RealGpu(Gpu):
             handle = self._device.cublas_handle
             cublas.gemmStridedBatchedEx(handle, *arguments, cublas.CUBLAS_GEMM_DEFAULT)
 
-    def _synchronize(self) -> None:
+    def synchronize(self) -> None:
         with self.current():
             self._stream.synchronize()
 

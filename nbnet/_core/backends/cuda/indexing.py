@@ -1,6 +1,6 @@
 """Operators that follow indices."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...ir.dtype import FLOAT32
@@ -8,42 +8,53 @@ from ...primitives.indices import Mode
 from ...primitives.scalar.primitives import where
 from ...primitives.terms import ARRAY
 from ..layouts import Ref, Strided, broadcast, strides_of, whole
-from .checks import as_integers, require_within
+from ..recipe import NoKernel
+from .checks import indices_below
 from .language import cuda
 from .loops import copy
-from .offsets import add, gather, items, move, offsets_for, points, put, rows
+from .offsets import Route, add, gather, items, move, offsets_for, points, put, rows, summable
 from .recipe import Recipe, implements
 
-
-def _cleared(recipe: Recipe, out: Ref) -> Ref:
-    if not recipe.accumulate:
-        recipe.fill(out, 0.0)
-    return out
+Way = Callable[..., Route]  # such as `rows`
 
 
-def _copied(recipe: Recipe, data: Ref, out: Ref) -> Ref:
-    recipe.map(lambda x: x, [data], [out])
-    return out
+def _add_up(recipe: Recipe, way: Way, out: Ref, shares: Ref, *where: Any) -> None:
+    totals, terms = summable(recipe, out), summable(recipe, shares)
+    route = way(recipe, add, totals, terms, *where)
+    if terms is not shares:
+        recipe.map(lambda x: x, [shares], [terms])
+    if totals is not out or not recipe.accumulate:
+        recipe.fill(totals, 0)
+    move(recipe, route)
+    if totals is not out:
+        recipe.map(lambda x: x, [totals], [out], (), recipe.accumulate)
+
+
+def _replace(recipe: Recipe, way: Way, out: Ref, old: Ref | None, new: Ref, *where: Any) -> None:
+    """Without `old`, the other elements are 0."""
+    route = way(recipe, put, out, new, *where)
+    copy(recipe, old and whole(old), whole(out))
+    move(recipe, route)
 
 
 @implements("Embedding", any_type=True)
 def embedding(recipe: Recipe, op: Any, data: Ref, weight: Ref, out: Ref) -> None:
-    rows(recipe, gather, weight, 0, "raise", data, out)
+    move(recipe, rows(recipe, gather, weight, out, data, 0, "raise"))
 
 
 @implements("_embedding_backward", accumulates=True, any_type=True)
 def embedding_backward(recipe: Recipe, op: Any, head: Ref, index: Ref, out: Ref) -> None:
-    rows(recipe, add, _cleared(recipe, out), 0, "raise", index, head)
+    _add_up(recipe, rows, out, head, index, 0, "raise")
 
 
 @implements("take", any_type=True)
 def take(recipe: Recipe, op: Any, data: Ref, index: Ref, out: Ref) -> None:
-    rows(recipe, gather, data, op.axis, op.mode, index, out)
+    move(recipe, rows(recipe, gather, data, out, index, op.axis, op.mode))
 
 
 @implements("_backward_take", accumulates=True, any_type=True)
 def take_backward(recipe: Recipe, op: Any, head: Ref, index: Ref, out: Ref) -> None:
-    rows(recipe, add, _cleared(recipe, out), op.axis, op.mode, index, head)
+    _add_up(recipe, rows, out, head, index, op.axis, op.mode)
 
 
 def _line(op: Any) -> tuple[int, Mode]:
@@ -52,37 +63,42 @@ def _line(op: Any) -> tuple[int, Mode]:
 
 @implements("pick", "batch_take", "_take_along", any_type=True)
 def pick(recipe: Recipe, op: Any, data: Ref, index: Ref, out: Ref) -> None:
-    items(recipe, gather, data, *_line(op), index, out)
+    move(recipe, items(recipe, gather, data, out, index, *_line(op)))
 
 
 @implements("_pick_backward", "_add_along", accumulates=True, any_type=True)
 def pick_backward(recipe: Recipe, op: Any, head: Ref, index: Ref, out: Ref) -> None:
-    items(recipe, add, _cleared(recipe, out), *_line(op), index, head)
+    _add_up(recipe, items, out, head, index, *_line(op))
 
 
 @implements("gather_nd", any_type=True)
 def gather_nd(recipe: Recipe, op: Any, data: Ref, indices: Ref, out: Ref) -> None:
-    points(recipe, gather, data, indices, out)
+    move(recipe, points(recipe, gather, data, out, indices))
 
 
-@implements("scatter_nd", "_backward_gather_nd", any_type=True)
+@implements("_backward_gather_nd", any_type=True)
+def gather_nd_backward(recipe: Recipe, op: Any, data: Ref, indices: Ref, out: Ref) -> None:
+    _add_up(recipe, points, out, data, indices)
+
+
+@implements("scatter_nd", any_type=True)
 def scatter_nd(recipe: Recipe, op: Any, data: Ref, indices: Ref, out: Ref) -> None:
-    points(recipe, put if op.name == "scatter_nd" else add, _cleared(recipe, out), indices, data)
+    _replace(recipe, points, out, None, data, indices)
 
 
 @implements("_scatter_set_nd", any_type=True)
 def replace_points(recipe: Recipe, op: Any, lhs: Ref, rhs: Ref, indices: Ref, out: Ref) -> None:
-    points(recipe, put, _copied(recipe, lhs, out), indices, rhs)
+    _replace(recipe, points, out, lhs, rhs, indices)
 
 
 @implements("_contrib_index_copy", any_type=True)
 def replace_rows(recipe: Recipe, op: Any, old: Ref, index: Ref, new: Ref, out: Ref) -> None:
-    rows(recipe, put, _copied(recipe, old, out), 0, "raise", index, new)
+    _replace(recipe, rows, out, old, new, index, 0, "raise")
 
 
 @implements("fill_element_0index", any_type=True)
 def replace_items(recipe: Recipe, op: Any, old: Ref, new: Ref, index: Ref, out: Ref) -> None:
-    items(recipe, put, _copied(recipe, old, out), 1, "raise", index, new)
+    _replace(recipe, items, out, old, new, index, 1, "raise")
 
 
 def _one_hot(count: int, indices: Any, depth: int, out: Any) -> None:
@@ -93,8 +109,7 @@ def _one_hot(count: int, indices: Any, depth: int, out: Any) -> None:
 @implements("one_hot", any_type=True)
 def one_hot(recipe: Recipe, op: Any, indices: Ref, out: Ref) -> None:
     hits = recipe.scratch_of(FLOAT32 if out.dtype.itemsize == 2 else out.dtype, *out.shape)
-    chosen = as_integers(recipe, indices, indices.shape)
-    require_within(recipe, chosen, -1, op.depth - 1)
+    chosen = indices_below(recipe, indices, op.depth, -1)
     recipe.launch(_one_hot, out.size, out.size, chosen, op.depth, hits)
     recipe.map(where, [hits], [out], [op.on_value, op.off_value])
 
@@ -132,26 +147,29 @@ def _subscripted(
     return Strided(data, shape, [step for _, step in levels]), lined_up
 
 
+def _selection(
+    recipe: Recipe, how: Any, data: Ref, dense: Ref, key: Any, indices: Sequence[Ref]
+) -> Route:
+    selected, offsets = _subscripted(recipe, how, key, data, indices)
+    return Route(how, selected, offsets, whole(dense.reshape(*selected.shape)))
+
+
 @implements("_getitem", any_type=True)
 def get_item(recipe: Recipe, op: Any, data: Ref, *others: Ref) -> None:
-    selected, offsets = _subscripted(recipe, gather, op.selection, data, others[:-1])
-    out = whole(others[-1].reshape(*selected.shape))
-    if offsets is None:
-        copy(recipe, selected, out)
-    else:
-        move(recipe, gather, selected, offsets, out)
+    if not op.arrays:
+        raise NoKernel  # it is a plain copy, as on any backend
+    move(recipe, _selection(recipe, gather, data, others[-1], op.selection, others[:-1]))
 
 
 @implements("_getitem_backward", accumulates=True, any_type=True)
 def get_item_backward(recipe: Recipe, op: Any, head: Ref, *others: Ref) -> None:
-    selected, offsets = _subscripted(
-        recipe, add, op.selection, _cleared(recipe, others[-1]), others[:-1]
-    )
-    shares = whole(head.reshape(*selected.shape))
-    if offsets is None:
-        copy(recipe, shares, selected, accumulate=True)
-    else:
-        move(recipe, add, selected, offsets, shares)
+    *indices, out = others
+    if indices:
+        return _add_up(recipe, _selection, out, head, op.selection, indices)
+    if not recipe.accumulate:
+        recipe.fill(out, 0)
+    selected, _ = _subscripted(recipe, add, op.selection, out, ())
+    return copy(recipe, whole(head.reshape(*selected.shape)), selected, accumulate=True)
 
 
 @implements("_setitem", any_type=True)
@@ -165,4 +183,4 @@ def set_item(recipe: Recipe, op: Any, data: Ref, value: Ref, *indices: Ref) -> N
     if offsets is None:
         copy(recipe, values, selected)
     else:
-        move(recipe, put, selected, offsets, values)
+        move(recipe, Route(put, selected, offsets, values))

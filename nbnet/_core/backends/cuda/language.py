@@ -12,8 +12,9 @@ import numpy as np
 if not hasattr(np, "row_stack"):  # numba-cuda needs this name, which NumPy 2.5 dropped
     np.row_stack = np.vstack
 
+from llvmlite import ir
 from numba import cuda
-from numba.cuda import libdevice, nvvmutils, types
+from numba.cuda import cgutils, libdevice, nvvmutils, types
 from numba.cuda.extending import intrinsic
 
 F, float16 = np.float32, types.float16
@@ -45,6 +46,32 @@ def _atomic(operation: str) -> Any:
 
 
 atomic_add, atomic_max = _atomic("add"), _atomic("max")  # the latter for signed integers
+
+
+@intrinsic
+def from_bfloat16(_: Any, bits: Any) -> Any:
+    """An array of bfloat16 arrives as uint16, each the upper half of a float32."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        word = ir.IntType(32)
+        return builder.bitcast(builder.shl(builder.zext(values[0], word), word(16)), ir.FloatType())
+
+    return types.float32(types.uint16), lower
+
+
+@intrinsic
+def to_bfloat16(_: Any, value: Any) -> Any:
+    """Ties go to even. It is done with integers, since older GPUs have no instruction for it."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        word, [x] = ir.IntType(32), values
+        bits = builder.bitcast(x, word)
+        is_odd = builder.and_(builder.lshr(bits, word(16)), word(1))
+        rounded = builder.lshr(builder.add(builder.add(bits, word(0x7FFF)), is_odd), word(16))
+        chosen = builder.select(builder.fcmp_unordered("uno", x, x), word(0x7FC0), rounded)
+        return builder.trunc(chosen, ir.IntType(16))
+
+    return types.uint16(types.float32), lower
 
 
 # The primitives that CUDA's own library has, under its names for them.
@@ -85,3 +112,37 @@ def offset_of(axis: Any, index: int) -> int:
         offset += (index - outer * axis[1 + 2 * level]) * axis[2 + 2 * level]
         index = outer
     return offset + index * axis[2 + 2 * outermost]
+
+
+@intrinsic
+def moved(_: Any, table: Any, index: Any, offsets: Any) -> Any:
+    """A tuple of `offsets`, each moved on to element `index` of its own array.
+
+    `table` says how many levels there are, and then from the innermost out each one's size and
+    strides. As lines of Python, this would be half of the work of compiling a small kernel.
+    """
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        words, number = values[0], ir.IntType(64)
+        given = [values[1], *cgutils.unpack_tuple(builder, values[2])]
+        rest, *totals = (cgutils.alloca_once_value(builder, each) for each in given)
+
+        def word(level: Any, place: int) -> Any:
+            at = builder.add(builder.mul(level, number(len(given))), number(1 + place))
+            return builder.load(builder.gep(words, [at]))
+
+        def move(level: Any, steps: Any) -> None:
+            for place, total in enumerate(totals, 1):
+                further = builder.mul(steps, word(level, place))
+                builder.store(builder.add(builder.load(total), further), total)
+
+        outermost = builder.sub(builder.load(words), number(1))  # which needs no division
+        with cgutils.for_range(builder, outermost) as loop:
+            inner, size = builder.load(rest), word(loop.index, 0)
+            builder.store(outer := builder.udiv(inner, size), rest)
+            move(loop.index, builder.sub(inner, builder.mul(outer, size)))
+        move(outermost, builder.load(rest))
+        return context.make_tuple(builder, signature.return_type, list(map(builder.load, totals)))
+
+    several = types.UniTuple(types.int64, len(offsets))
+    return several(table, types.int64, several), lower

@@ -1,14 +1,16 @@
 """What depends on an element's position: counting, and a softmax within lengths."""
 
+import functools
 from typing import Any
 
 from ...ir.op import make
 from ...library.normalization import around
+from ...primitives.indices import checked_lengths
 from ...primitives.scalar import primitives as p
 from ..composed.softmax import softmax
 from ..layouts import Ref
 from ..recipe import NoKernel
-from .checks import require_indices
+from .checks import FAR, integers_within
 from .language import cuda
 from .recipe import Recipe, implements
 
@@ -37,7 +39,7 @@ def softmax_within(recipe: Recipe, op: Any, data: Ref, *others: Ref) -> None:
     if not op.use_length:
         raise NoKernel
     recipe.require_floats(data, others[1])
-    require_indices(recipe, others[0], 0)
+    integers_within(recipe, others[0], 0, FAR, functools.partial(checked_lengths, op))
     before, size, after = around(data.shape, op.axis)
     x, y = (ref.reshape(before, size, after) for ref in (data, others[1]))
     where = [_positions(recipe, 1, size, 1), others[0].reshape(before, 1, after)]

@@ -11,14 +11,13 @@ from ...primitives.scalar.formula import Formula
 from ..layouts import Ref, Strided, broadcast, collapse
 from ..recipe import Body, as_formula
 from .language import THREADS
-from .printing import converted, fill_in, function_from, lines_of, working_type
+from .printing import converted, element, fill_in, function_from, lines_of, working_type
 from .recipe import Recipe, Typed
 
 # Loops with a step are `while`, since `range` divides to count its turns.
 _MAP = """\
     item = cuda.grid(1)
     while item < count:
-        {start}
         {walk}
         {body}
         {stores}
@@ -37,11 +36,9 @@ _REDUCE = """\
         piece, item = (first + own) // count, (first + own) % count
         {start}
         {walk}
-        {remember}
         end = length * (piece + 1) // pieces if piece < pieces else 0
         step = length * piece // pieces + lane
         while step < end:
-            {recall}
             {walk_folded}
             {body}
             {gather}
@@ -71,30 +68,17 @@ Levels = list[tuple[int, list[int]]]
 
 
 def _table(levels: Levels) -> tuple[int, ...]:
-    """How many levels there are, and then from the innermost out each one's size and strides."""
+    """As `moved` reads it."""
     return len(levels), *(word for size, steps in reversed(levels) for word in (size, *steps))
 
 
-def _walk(table: str, index: str, arrays: int) -> list[str]:
-    """Lines that move each offset on to element `index`. The outermost level needs no division."""
-
-    def moves(within: str) -> list[str]:
-        return [f"offset{n} += {within} * {table}[at + {n + 1}]" for n in range(arrays)]
-
-    return [
-        f"rest, at = {index}, 1",
-        f"while at <= ({table}[0] - 1) * {arrays + 1}:",
-        f"    outer = int64(uint64(rest) // uint64({table}[at]))",
-        *(f"    {move}" for move in moves(f"(rest - outer * {table}[at])")),
-        f"    rest, at = outer, at + {arrays + 1}",
-        *moves("rest"),
-    ]
+def _offsets(arrays: int) -> str:
+    return "".join(f"offset{n}, " for n in range(arrays))
 
 
 def _store(n: int, place: str, value: str, given: DType, dtype: DType) -> str:
-    target = f"array{n}[{place}]"
-    total = f"(T({target}) + T({value}) if add else T({value}))"
-    return f"{target} = {converted(total, given, dtype)}"
+    total = f"({element(n, place, dtype)} + T({value}) if add else T({value}))"
+    return f"array{n}[{place}] = {converted(total, given, dtype)}"
 
 
 def _type_of(refs: Sequence[Ref]) -> DType:
@@ -121,9 +105,8 @@ def map_strided(
     source = fill_in(
         _MAP,
         ["count", "levels", "add", *names],
-        start=[f"offset{n} = 0" for n in numbers],
-        walk=_walk("levels", "item", len(arrays)),
-        body=lines_of(formula, dtype),
+        walk=[f"{_offsets(len(arrays))}= moved(levels, item, {(0,) * len(arrays)})"],
+        body=lines_of(formula, dtype, [x.start.dtype for x in inputs]),
         stores=stores,
     )
     count, levels = (
@@ -184,7 +167,7 @@ def reduce_elements(
     width = min(THREADS // across, _power_of_two(length))
     pieces = max(1, min(length // (width * _STEPS_PER_THREAD), (1 << 18) // (count * width)))
     partial = [recipe.scratch_of(dtype, pieces, count) for _ in outputs] if pieces > 1 else outputs
-    source = _reduction(formula, how, dtype, len(inputs), len(scalars), partial)
+    source = _reduction(formula, how, dtype, [x.dtype for x in inputs], len(scalars), partial)
     layout = (count, length, pieces, width, 1 if by_rows else THREADS // width)
     arguments = (
         *layout,
@@ -206,14 +189,14 @@ def _power_of_two(least: int) -> int:
 
 
 def _reduction(
-    formula: Formula, how: str, dtype: DType, arity: int, scalars: int, outputs: Sequence[Ref]
+    formula: Formula, how: str, dtype: DType, stored: Sequence[DType], scalars: int, outputs: Sequence[Ref]
 ) -> str:
-    limits = np.iinfo(dtype) if dtype.kind != "f" else None
+    arity, limits = len(stored), np.iinfo(dtype) if dtype.kind != "f" else None
     start, pair = _COMBINERS[how]
     start = start.format(
         lowest=limits.min if limits else "-inf", highest=limits.max if limits else "inf"
     )
-    inputs, results = range(arity), list(enumerate(formula.results, arity))
+    results = list(enumerate(formula.results, arity))
     names = [f"array{n}" for n in range(arity + len(results))] + [
         f"scalar{n}" for n in range(scalars)
     ]
@@ -221,12 +204,10 @@ def _reduction(
         _REDUCE,
         ["count", "length", "pieces", "width", "apart", "kept", "folded", "add", *names],
         shared=[f"shared{n} = cuda.shared.array(THREADS, T)" for n, _ in results],
-        start=[f"offset{n} = 0" for n in inputs] + [f"total{n} = T({start})" for n, _ in results],
-        walk=_walk("kept", "item", arity),
-        remember=[f"base{n} = offset{n}" for n in inputs],
-        recall=[f"offset{n} = base{n}" for n in inputs],
-        walk_folded=_walk("folded", "step", arity),
-        body=lines_of(formula, dtype),
+        start=[f"total{n} = T({start})" for n, _ in results],
+        walk=[f"bases = moved(kept, item, {(0,) * arity})"],
+        walk_folded=[f"{_offsets(arity)}= moved(folded, step, bases)"],
+        body=lines_of(formula, dtype, stored),
         gather=[f"total{n} = T({pair.format(f'total{n}', f'v{v}')})" for n, v in results],
         share=[f"shared{n}[me] = total{n}" for n, _ in results],
         fold=[

@@ -1,18 +1,20 @@
 """Gathering and scattering: indices become offsets, and elements move by way of those."""
 
+import functools
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...ir.dtype import BYTE, FLOAT16, FLOAT32, FLOAT64, INT32, INT64
 from ...library.normalization import around
-from ...primitives.indices import Mode
+from ...primitives.indices import Mode, positions
 from ..layouts import Axis, Ref, Strided, strides_of, whole
-from ..recipe import NoKernel
-from .checks import as_integers, require_within
+from .checks import FAR, as_integers, require_within
 from .language import atomic_add, atomic_max, cuda, offset_of
-from .recipe import INT64, Recipe
+from .recipe import Recipe
 
+_OF_SIZE = {each.itemsize: each for each in (BYTE, FLOAT16, FLOAT32, FLOAT64)}
 CLEAR, CLAIM, YIELD = range(3)
 
 # The three ways to move. Each is `how` to the functions below.
@@ -60,8 +62,10 @@ def _offsets(recipe: Recipe, mode: Mode, *axes: tuple[Ref, int, int]) -> Ref:
     offsets = recipe.scratch_of(INT64, *shape)
     for number, (indices, size, stride) in enumerate(axes):
         whole_numbers = as_integers(recipe, indices, shape)
-        bounds = {None: (-size, size - 1), "raise": (0, size - 1)}.get(mode, ())
-        require_within(recipe, whole_numbers, *bounds)
+        if mode in (None, "raise") or indices.dtype.kind == "f":
+            bounds = {None: (-size, size - 1), "raise": (0, size - 1)}.get(mode, (-FAR, FAR))
+            judge = functools.partial(positions, recipe.task.op, size=size, mode=mode)
+            require_within(recipe, whole_numbers, *bounds, indices, judge)
         source = (whole_numbers, size, stride, mode == "clip")
         recipe.launch(_locate, offsets.size, offsets.size, *source, offsets, number > 0)
     return offsets
@@ -82,43 +86,59 @@ def offsets_for(recipe: Recipe, how: Any, mode: Mode, *axes: tuple[Ref, int, int
     return offsets
 
 
-def move(recipe: Recipe, how: Any, data: Strided, offsets: Strided, dense: Strided) -> None:
+class Route(NamedTuple):
     """All are of one shape. `data` has a stride of 0 along the axes that `offsets` decide."""
-    if how is add and data.start.dtype.itemsize < 4:  # too narrow for `atomic_add`
-        raise NoKernel
+
+    how: Any
+    data: Strided
+    offsets: Strided
+    dense: Strided
+
+
+def move(recipe: Recipe, route: Route) -> None:
+    """Making the route checked the indices, so between that and this `data` may be written."""
+    how, data, offsets, dense = route
+    if how is not add:  # only the size of an element matters
+        bits = _OF_SIZE[data.start.dtype.itemsize]
+        data, dense = (x._replace(start=x.start._replace(dtype=bits)) for x in (data, dense))
     words = [each for x in (data, offsets, dense) for each in (x.start, Axis.of(*x[1:]))]
     recipe.launch(how, math.prod(dense.shape), math.prod(dense.shape), *words)
 
 
+def summable(recipe: Recipe, x: Ref) -> Ref:
+    """Room for `x` in a type that `atomic_add` takes, or itself if it has one."""
+    if x.dtype.itemsize >= 4:
+        return x
+    return recipe.scratch_of(FLOAT32 if x.dtype.is_half else INT32, *x.shape)
+
+
 def rows(
-    recipe: Recipe, how: Any, data: Ref, axis: int, mode: Mode, index: Ref, dense: Ref
-) -> None:
+    recipe: Recipe, how: Any, data: Ref, dense: Ref, index: Ref, axis: int, mode: Mode
+) -> Route:
     """Each index names a whole slice across `axis`."""
     before, size, after = around(data.shape, axis)
-    shape, offsets = (
-        (before, index.size, after),
-        offsets_for(recipe, how, mode, (index, size, after)),
-    )
+    shape = (before, index.size, after)
+    offsets = offsets_for(recipe, how, mode, (index, size, after))
     places = Strided(data, shape, (size * after, 0, 1)), Strided(offsets, shape, (0, 1, 0))
-    move(recipe, how, *places, whole(dense.reshape(*shape)))
+    return Route(how, *places, whole(dense.reshape(*shape)))
 
 
 def items(
-    recipe: Recipe, how: Any, data: Ref, axis: int, mode: Mode, index: Ref, dense: Ref
-) -> None:
+    recipe: Recipe, how: Any, data: Ref, dense: Ref, index: Ref, axis: int, mode: Mode
+) -> Route:
     """Each index names one item of its own line along `axis`. For `put`, none may repeat in one."""
     before, size, after = around(data.shape, axis)
     shape = (before, index.size // (before * after), after)
     offsets = whole(_offsets(recipe, mode, (index, size, after)).reshape(*shape))
     lines = Strided(data, shape, (size * after, 0, 1))
-    move(recipe, how, lines, offsets, whole(dense.reshape(*shape)))
+    return Route(how, lines, offsets, whole(dense.reshape(*shape)))
 
 
-def points(recipe: Recipe, how: Any, data: Ref, indices: Ref, dense: Ref) -> None:
+def points(recipe: Recipe, how: Any, data: Ref, dense: Ref, indices: Ref) -> Route:
     """Each row of `indices` is for one of the leading axes."""
     count, strides = indices.size // indices.shape[0], strides_of(data.shape)
     by_axis = [indices.at(row * count).reshape(count) for row in range(indices.shape[0])]
     offsets = offsets_for(recipe, how, None, *zip(by_axis, data.shape, strides, strict=False))
     shape = (count, dense.size // count)
     places = Strided(data, shape, (0, 1)), Strided(offsets, shape, (1, 0))
-    move(recipe, how, *places, whole(dense.reshape(*shape)))
+    return Route(how, *places, whole(dense.reshape(*shape)))

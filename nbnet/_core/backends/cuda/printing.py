@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...ir.dtype import BOOL, INT32, DType
+from ...ir.dtype import BFLOAT16, BOOL, INT32, DType
 from ...ir.promotion import summed_in
 from ...primitives.scalar.formula import LEAVES, Formula
 from ..recipe import NoKernel
@@ -33,6 +33,8 @@ _INTEGERS |= {
     "bit_or": "{0} | {1}",
     "bit_xor": "{0} ^ {1}",
     "shift_right": "int64({0}) >> min(int64({1}), 63)",
+    "gcd": "gcd(int64({0}), int64({1}))",
+    "pow": "power(int64({0}), int64({1}))",
     "div": "0 if {1} == 0 else int64({0}) // int64({1})",
     "mod": "0 if {1} == 0 else int64({0}) % int64({1})",
 }
@@ -75,6 +77,20 @@ def trigamma(x):
     sine = sin_(T(pi) * (x - floor_(x)))
     return T(pi * pi) / (sine * sine) - total if x <= T(0) else total
 """
+_INTEGER_HELPERS = """
+@helper
+def gcd(a, b):
+    while b != 0:
+        a, b = b, a % b
+    return abs(a)
+
+@helper
+def power(base, exponent):
+    result, rest = 1, abs(exponent)
+    while rest > 0:
+        result, base, rest = result * base if rest & 1 else result, base * base, rest >> 1
+    return result
+"""
 
 
 def working_type(dtype: DType) -> DType:
@@ -85,25 +101,40 @@ def working_type(dtype: DType) -> DType:
 def can_print(formula: Formula, dtype: DType) -> bool:
     known = _FLOATS if dtype.kind == "f" else _INTEGERS
     for kind, *arguments in formula.steps:
-        if kind == "const" and dtype.kind != "f" and not float(arguments[0]).is_integer():
+        if kind in LEAVES or kind in _CONDITIONS:
+            continue
+        if kind not in known or any(_is_fraction(formula.steps[n], dtype) for n in arguments):
             return False
-        if not (kind in LEAVES or kind in _CONDITIONS or kind in known):
-            return False
-    return True
+    return not any(_is_fraction(formula.steps[n], dtype) for n in formula.results)
 
 
-def lines_of(formula: Formula, dtype: DType) -> list[str]:
+def _is_fraction(step: tuple[Any, ...], dtype: DType) -> bool:
+    """Among integers, one can only be compared with."""
+    return step[0] == "const" and dtype.kind != "f" and not float(step[1]).is_integer()
+
+
+def element(array: int, place: str, stored: DType) -> str:
+    """The element at `place` of an array, in the type `T`."""
+    value = f"array{array}[{place}]"
+    return f"T(from_bfloat16({value}))" if stored is BFLOAT16 else f"T({value})"
+
+
+def lines_of(formula: Formula, dtype: DType, stored: Sequence[DType]) -> list[str]:
     """They set `v0`, `v1`... from `array0[offset0]`... and `scalar0`..., in the type `T`."""
     if not can_print(formula, dtype):
         raise NoKernel
     lines = []
     for index, (kind, *arguments) in enumerate(formula.steps):
         names = [f"v{each}" for each in arguments]
-        if kind == "const":
+        if _is_fraction(formula.steps[index], dtype):
+            text = str(float(arguments[0]))
+        elif kind == "const":
             value = float(arguments[0])
             text = f"T({value if dtype.kind == 'f' else int(value)})"
+        elif kind == "input":
+            text = element(arguments[0], f"offset{arguments[0]}", stored[arguments[0]])
         elif kind in LEAVES:
-            text = ("T(array{0}[offset{0}])" if kind == "input" else "scalar{0}").format(*arguments)
+            text = f"scalar{arguments[0]}"
         elif kind in _CONDITIONS:
             text = _CONDITIONS[kind].format(*names)
         else:
@@ -117,6 +148,8 @@ def converted(value: str, given: DType, dtype: DType) -> str:
     """`value`, of the type `given`, as an element of an array of `dtype`."""
     if dtype.kind == "b":
         return f"{value} != T(0)"
+    if dtype is BFLOAT16:
+        return f"to_bfloat16({value})"
     if given.kind == "f" != dtype.kind:
         value = f"whole{max(32, 8 * dtype.itemsize)}(T({value}))"
     return f"{dtype.name}({value})"
@@ -127,12 +160,13 @@ def function_from(source: str, dtype: DType) -> Callable[..., None]:
     """The function `kernel` that `source` defines."""
     scope: dict[str, Any] = {"T": dtype.type, "__name__": "nbnet_cuda"}
     scope |= {name: getattr(math, name) for name in ("inf", "nan", "pi")}
-    scope |= {name: getattr(language, name) for name in ("cuda", "helper", "float16", "THREADS")}
+    for name in ("cuda", "helper", "float16", "from_bfloat16", "to_bfloat16", "moved", "THREADS"):
+        scope[name] = getattr(language, name)
     for name in ("float32", "float64", "int8", "uint8", "int32", "int64", "uint64"):
         scope[name] = getattr(np, name)
     if dtype.kind == "f":
         scope |= {f"{name}_": language.library(name, dtype) for name in language.LIBRARY}
-        exec(_HELPERS, scope)
+    exec(_HELPERS if dtype.kind == "f" else _INTEGER_HELPERS, scope)
     exec(source, scope)
     scope["kernel"].source = f"{dtype}\n{source}"
     return scope["kernel"]

@@ -7,10 +7,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from ...ir.dtype import BFLOAT16, BOOL
 from .. import cache
 from ..interrupts import interrupts_held
 from .language import cuda, types
 from .recipe import Parameter
+
+_ARRIVES_AS = {BOOL: "uint8", BFLOAT16: "uint16"}
 
 
 def least_capability() -> tuple[int, int]:
@@ -24,9 +27,7 @@ def compile_to_ptx(
     function: Callable[..., None], parameters: Sequence[Parameter], capability: tuple[int, int]
 ) -> str:
     def numba_type(parameter: Parameter) -> Any:
-        element = (
-            types.uint8 if parameter.dtype.kind == "b" else getattr(types, parameter.dtype.name)
-        )
+        element = getattr(types, _ARRIVES_AS.get(parameter.dtype, parameter.dtype.name))
         return types.CPointer(element) if parameter.is_pointer else element
 
     return cuda.compile_ptx(function, tuple(map(numba_type, parameters)), cc=capability)[0]

@@ -9,8 +9,8 @@ import numpy as np
 
 from ...ir.dtype import DType
 from ...primitives.random_bits import FIRST_MULTIPLIER, INCREMENT, RANDOM_BITS, SECOND_MULTIPLIER
-from ..layouts import Ref
-from .language import F, cuda, helper
+from ..layouts import Axis, Ref
+from .language import F, cuda, helper, offset_of
 from .recipe import INT64, Recipe, Typed, implements
 
 U = np.uint64
@@ -50,18 +50,23 @@ def _keep(value: int, seed: Any) -> None:
         seed[0] = value
 
 
-def _drop(count: int, x: Any, y: Any, seed: Any, skip: int, threshold: Any, scale: Any) -> None:
+def _drop(
+    count: int, x: Any, y: Any, seed: Any, skip: int, order: Any, threshold: Any, scale: Any
+) -> None:
     for i in range(cuda.grid(1), count, cuda.gridsize(1)):
-        y[i] = x[i] * (scale if _single(seed[0], skip + i) >= threshold else F(0))
+        y[i] = x[i] * (scale if _single(seed[0], skip + offset_of(order, i)) >= threshold else F(0))
 
 
 def keep_seed(recipe: Any, value: Any, seed: Ref) -> None:
     recipe.launch(_keep, 1, Typed(value, INT64), seed)
 
 
-def drop(recipe: Any, p: float, data: Ref, seed: Ref, out: Ref, skip: int = 0) -> None:
-    threshold = int(p * 2**RANDOM_BITS) * STEP
-    recipe.launch(_drop, data.size, data.size, data, out, seed, skip, threshold, 1 / (1 - p))
+def drop(
+    recipe: Any, p: float, data: Ref, seed: Ref, out: Ref, skip: int = 0, order: Axis | None = None
+) -> None:
+    """`order` says where in the seed's sequence each element is, if they are not in a row."""
+    mask = (seed, skip, order or Axis((data.size, 1)), int(p * 2**RANDOM_BITS) * STEP)
+    recipe.launch(_drop, data.size, data.size, data, out, *mask, 1 / (1 - p))
 
 
 # ---- Uniform and normal numbers
@@ -104,7 +109,9 @@ def _draw_integers(count: int, seed: int, low: int, span: int, mask: int, out: A
 def draw_integers(recipe: Recipe, low: int, high: int, out: Ref) -> None:
     span = high - 1 - low
     words = (int(U(each).view(INT64)) for each in (span, 2 ** span.bit_length() - 1))
-    recipe.launch(_draw_integers, out.size, out.size, _seed(recipe), low, *words, out)
+    drawn = recipe.scratch_of(INT64, *out.shape)
+    recipe.launch(_draw_integers, out.size, out.size, _seed(recipe), low, *words, drawn)
+    recipe.map(lambda x: x, [drawn], [out])
 
 
 # ---- Draws by trial. Each element has a sequence of its own, and a bad parameter ends no less.

@@ -7,17 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...ir.dtype import FLOAT32, FLOAT64, INT64, DType
-from ...ir.spec import Device
+from ...ir.dtype import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, INT64, DType
+from ...ir.spec import Device, Spec
 from ...primitives.exact import cast_scalar
 from .. import recipe
-from ..gpus import gpu_for
+from ..gpus import Gpu, gpu_for
 from ..kernel import Kernel, Memory, Part
 from ..layouts import Axis, Ref
+from ..numpy.kernels import quietly
 from ..recipe import ScalarRef, joined_launches
 from .language import MOST_BLOCKS, THREADS
 
-FAULT = object()  # as an argument: the word in which kernels note a bad index or value
+_FLAG = object()  # as an argument: the word that a check sets if it finds a bad value
+
+Judge = Callable[[np.ndarray], Any]  # raises the error that the CPU gives for these values
 
 implements = recipe.Registry(recipe.implements)
 
@@ -39,6 +42,7 @@ class Launch(NamedTuple):
     blocks: int
     parameters: tuple[Parameter, ...]
     arguments: Sequence[Any]
+    judge: Judge | None = None  # of a check, whose last argument is for this alone
 
 
 def _parameter(argument: Any, floats: DType) -> Parameter:
@@ -46,11 +50,11 @@ def _parameter(argument: Any, floats: DType) -> Parameter:
         return Parameter(argument.dtype, isinstance(argument, Ref))
     if isinstance(argument, float | ScalarRef):
         return Parameter(floats)
-    return Parameter(INT64, isinstance(argument, Axis | tuple) or argument is FAULT)
+    return Parameter(INT64, isinstance(argument, Axis | tuple) or argument is _FLAG)
 
 
 class Recipe(recipe.Recipe):
-    float_types = (FLOAT32, FLOAT64)
+    float_types, half_types = (FLOAT32, FLOAT64), (FLOAT16, BFLOAT16)
 
     def launch(self, function: Callable[..., None] | None, threads: int, *arguments: Any) -> None:
         """Run `function` on up to `threads` threads. An Axis or a tuple arrives as a pointer."""
@@ -59,6 +63,17 @@ class Recipe(recipe.Recipe):
         if blocks:
             parameters = tuple(_parameter(each, self.floats) for each in arguments)
             self.launches.append(Launch(function, blocks, parameters, values))
+
+    def check(
+        self, function: Callable[..., None], threads: int, *arguments: Any, given: Ref, judge: Judge
+    ) -> None:
+        """As `launch`, with a flag as the last argument. If that is set, `judge` sees `given`.
+
+        A kernel cannot raise, so nothing more is queued until this one has been heard from.
+        """
+        self.launch(function, threads, *arguments, _FLAG)
+        last = self.launches.pop()
+        self.launches.append(last._replace(arguments=[*last.arguments, given], judge=judge))
 
     def scratch_of(self, dtype: DType, *shape: int) -> Ref:
         count = -(-math.prod(shape) * dtype.itemsize // self.floats.itemsize)
@@ -79,7 +94,6 @@ class _Prepared(NamedTuple):
 
     launches: list[_Bound]
     tables: Any
-    may_fault: bool
 
 
 class CudaKernel(Kernel):
@@ -87,6 +101,7 @@ class CudaKernel(Kernel):
 
     def __init__(self, launches: Sequence[Launch], scalar_count: int, device: Device) -> None:
         self.launches, self.scalar_count, self.device = launches, scalar_count, device
+        self.waits_for_gpu = any(launch.judge for launch in launches)
 
     @functools.cached_property
     def _prepared(self) -> _Prepared:
@@ -97,26 +112,28 @@ class CudaKernel(Kernel):
                     words += table
         tables, address = gpu.allocate(8 * len(words))
         gpu.upload(address, np.array(words, INT64))
-        found, may_fault = [], False
-        for function, blocks, parameters, arguments in self.launches:
+        found = []
+        for function, blocks, parameters, arguments, judge in self.launches:
             if function is None:
-                start: Any = functools.partial(gpu.gemm, parameters[-3].dtype)
+                start: Any = functools.partial(gpu.gemm, parameters[-6].dtype)
             else:
                 start = gpu.launcher(function, parameters, blocks)
+            if judge is not None:
+                start = functools.partial(_checked, gpu, start, Spec(*arguments[-1][2:]), judge)
             bound = _Bound(start, list(arguments), [], [])
-            for i, (each, parameter) in enumerate(zip(arguments, parameters, strict=True)):
+            for i, each in enumerate(arguments):
                 if isinstance(each, Ref):
                     bound.pointers.append((i, each.operand, each.offset))
                 elif isinstance(each, ScalarRef):
-                    bound.scalars.append((i, each.position, parameter.dtype))
-                elif each is FAULT:
-                    bound.values[i], may_fault = gpu.fault_address, True
+                    bound.scalars.append((i, each.position, parameters[i].dtype))
+                elif each is _FLAG:
+                    bound.values[i] = gpu.flag_address
                 elif table := _words_of(each):
                     bound.values[i] = address + 8 * starts[table]
                 else:
-                    bound.values[i] = _number(each, parameter.dtype)
+                    bound.values[i] = _number(each, parameters[i].dtype)
             found.append(bound)
-        return _Prepared(found, tables, may_fault)
+        return _Prepared(found, tables)
 
     def run(self, operands: Sequence[Memory], scalars: Sequence[Any]) -> None:
         gpu, prepared = gpu_for(self.device), self._prepared
@@ -129,12 +146,18 @@ class CudaKernel(Kernel):
                 for position, index, dtype in numbers:
                     values[position] = _number(scalars[index], dtype)
                 start(values)
-        if prepared.may_fault:
-            gpu.may_have_faulted = True
 
     @staticmethod
     def merge(parts: Sequence[Part], operands: int) -> Kernel:
         return CudaKernel(*joined_launches(parts), parts[0].kernel.device)
+
+
+def _checked(
+    gpu: Gpu, start: Callable[[list[Any]], None], spec: Spec, judge: Judge, values: list[Any]
+) -> None:
+    if gpu.raises_flag(lambda: start(values[:-1])):
+        given = gpu.download(values[-1], spec)
+        quietly().run(judge, given.astype(FLOAT32) if spec.dtype.is_half else given)
 
 
 def _words_of(argument: Any) -> tuple[int, ...]:

@@ -1,11 +1,11 @@
-"""Reductions of every kind and type, and the cross-entropy that is one."""
+"""Reductions of every kind and type."""
 
 from typing import Any
 
 from ...ir.op import make
 from ...primitives.scalar import primitives as p
 from ..composed import elementwise as composed
-from ..layouts import Ref, Strided, whole
+from ..layouts import Ref
 from ..recipe import NoKernel
 from .printing import working_type
 from .recipe import INT64, Recipe, implements
@@ -47,19 +47,3 @@ def norm(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
         _finished(recipe, abs, lambda x, _: x, data, out)
     else:
         _finished(recipe, lambda x: x * x, lambda x, _: p.sqrt(x), data, out)
-
-
-@implements("_matmul", "batch_dot", any_type=True)
-def integer_product(recipe: Recipe, op: Any, lhs: Ref, rhs: Ref, out: Ref) -> None:
-    """cuBLAS takes only floats."""
-    if out.dtype.kind == "f":
-        raise NoKernel
-    batch, m, k, n = op.extents(recipe.task.inputs)
-    a, b = (recipe.scratch_of(out.dtype, batch, *sizes) for sizes in ((m, k, 1), (1, k, n)))
-    recipe.copy(
-        Strided(lhs, a.shape, (m * k, *((1, m) if op.transpose_a else (k, 1)), 0)), whole(a)
-    )
-    recipe.copy(
-        Strided(rhs, b.shape, (k * n, 0, *((1, k) if op.transpose_b else (n, 1)))), whole(b)
-    )
-    recipe.reduce(lambda x, y: x * y, [a, b], [out.reshape(batch, m, 1, n)])

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ...ir.dtype import DType
 from ...library.normalization import around
 from ..layouts import Ref, whole
 from .language import cuda, helper
@@ -53,10 +54,14 @@ def scan(recipe: Recipe, data: Ref, out: Ref, how: str = "sum") -> None:
     recipe.launch(_scan, totals.size, *arguments, True)
 
 
+def _summing_type(x: Ref) -> DType:
+    return working_type(x.dtype) if x.dtype.kind == "f" else INT64
+
+
 @implements("_scan", any_type=True)
 def running(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
-    shape, dtype = around(data.shape, op.axis), working_type(out.dtype)
-    totals = recipe.scratch_of(dtype if dtype.kind == "f" else INT64, *shape)
+    shape = around(data.shape, op.axis)
+    totals = recipe.scratch_of(_summing_type(out), *shape)
     in_order = slice(None, None, -1 if op.reverse else 1)
     copy(recipe, whole(data.reshape(*shape)).sliced(1, in_order), whole(totals))
     scan(recipe, totals, totals, op.how)
@@ -64,22 +69,22 @@ def running(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
 
 
 def _recur(
-    count: int, size: int, after: int, reverse: int, factors: Any, terms: Any, out: Any
+    count: int, size: int, after: int, reverse: int, factors: Any, terms: Any
 ) -> None:
     for i in range(cuda.grid(1), count, cuda.gridsize(1)):
         step = -after if reverse else after
         at = i // after * size * after + i % after + (size - 1) * after * reverse
-        out[at] = terms[at]
         for _ in range(size - 1):
             at += step
-            out[at] = factors[at] * out[at - step] + terms[at]
+            terms[at] += factors[at] * terms[at - step]
 
 
 @implements("_recurrence", any_type=True)
 def recurrence(recipe: Recipe, op: Any, factors: Ref, terms: Ref, out: Ref) -> None:
     """A thread takes a whole line, which will do for the gradient of a running product."""
-    recipe.require_floats(factors, terms)
     before, size, after = around(out.shape, op.axis)
-    recipe.launch(
-        _recur, before * after, before * after, size, after, op.reverse, factors, terms, out
-    )
+    wide = [recipe.scratch_of(_summing_type(out), *out.shape) for _ in range(2)]
+    for given, own in zip((factors, terms), wide, strict=True):
+        recipe.map(lambda x: x, [given], [own])
+    recipe.launch(_recur, before * after, before * after, size, after, op.reverse, *wide)
+    recipe.map(lambda x: x, [wide[1]], [out])

@@ -21,7 +21,7 @@ from .common import BOOL, FLOAT64, INT64, SOURCE, filled, require
 
 Parameter = Term | float
 
-_RULES: dict[str, Callable[[Any], Any]] = {
+RULES: dict[str, Callable[[Any], Any]] = {
     "a number": lambda x: x == x,
     "at least 0": lambda x: x >= 0,
     "positive": lambda x: x > 0,
@@ -30,7 +30,7 @@ _RULES: dict[str, Callable[[Any], Any]] = {
 
 
 def _check(values: Any, *, name: str, rule: str) -> bool:
-    if (wrong := np.asarray(values)[~_RULES[rule](np.asarray(values))]).size:
+    if (wrong := np.asarray(values)[~RULES[rule](np.asarray(values))]).size:
         raise ArgumentError(f"`{name}` must be {rule}, not {wrong[0]:g}.")
     return True
 

@@ -2,10 +2,10 @@
 
 import ctypes
 
-import ml_dtypes
 import numpy as np
 from cupy.cuda import runtime
 
+from nbnet._core.ir.dtype import BFLOAT16
 from tests.ptx_runner import contexts, memory
 
 CUBLAS_OP_N, CUBLAS_OP_T = 0, 1
@@ -13,7 +13,7 @@ CUBLAS_COMPUTE_32F, CUBLAS_COMPUTE_64F = 68, 70
 CUBLAS_GEMM_DEFAULT = -1
 
 _STORED = {runtime.CUDA_R_32F: np.float32, runtime.CUDA_R_64F: np.float64}
-_STORED |= {runtime.CUDA_R_16F: np.float16, runtime.CUDA_R_16BF: ml_dtypes.bfloat16}
+_STORED |= {runtime.CUDA_R_16F: np.float16, runtime.CUDA_R_16BF: BFLOAT16.dtype}
 _SUMMED = {CUBLAS_COMPUTE_32F: ctypes.c_float, CUBLAS_COMPUTE_64F: ctypes.c_double}
 
 
@@ -37,6 +37,8 @@ def gemmStridedBatchedEx(
     assert a_type == b_type and c_type in (a_type, runtime.CUDA_R_32F), "unsupported types"
     is_double = {a_type == runtime.CUDA_R_64F, c_type == runtime.CUDA_R_64F}
     assert is_double == {compute_type == CUBLAS_COMPUTE_64F}, "unsupported types"
+    is_recent = contexts.CAPABILITIES[handle] >= (8, 0)
+    assert is_recent or a_type != runtime.CUDA_R_16BF, "bfloat16 needs compute capability 8.0"
     left = _matrices(batch, m, k, a, a_type, a_pitch, a_step, turn_a)
     right = _matrices(batch, k, n, b, b_type, b_pitch, b_step, turn_b)
     out = _matrices(batch, m, n, c, c_type, c_pitch, c_step)
