@@ -36,9 +36,10 @@ def kernel_for(task):
     return cuda.kernel_for(task, GPU)
 
 
-def printed_by(program, **environment):
-    """In a process that has not used CUDA yet."""
-    command = [sys.executable, "-c", "import nbnet as mx\n" + textwrap.dedent(program)]
+def printed_by(program, without=(), **environment):
+    """In a process that has not used CUDA yet, and cannot import the packages `without`."""
+    start = f"import sys; sys.modules.update(dict.fromkeys({without})); import nbnet as mx\n"
+    command = [sys.executable, "-c", start + textwrap.dedent(program)]
     done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout.splitlines()

@@ -128,6 +128,13 @@ def past_the_cache():
         lambda: mx.np.random.gamma(mx.np.array([1, -2])),
         UNHOLDABLE["overflow"],
         past_the_cache,
+        lambda: nd.ctc_loss(nd.ones((3, 1, 3)), nd.array([[1, 0, 2]])),
+        lambda: nd.ctc_loss(nd.ones((3, 1, 3)), nd.array([[1, 3]])),
+        lambda: nd.ROIPooling(nd.ones((1, 1, 2, 2)), nd.array([[1, 0, 0, 1, 1]]), (1, 1), 1),
+        lambda: nd.contrib.ROIAlign(
+            nd.ones((1, 1, 2, 2)), nd.array([[0, 0, 0, 1e9, 1]]), (1, 1), 1
+        ),
+        lambda: nd.histogram(scores(), nd.array([1, 0]))[0],
     ],
 )
 def test_the_message_is_that_of_the_cpu(compute):

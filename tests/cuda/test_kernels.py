@@ -36,7 +36,9 @@ def assert_single_precision(function, parameters):
     """Float64 is many times slower on most GPUs, and one bare number brings it in."""
     from nbnet._core.backends.cuda.ptx import cached_ptx
 
-    source = getattr(function, "source", "cos_(" * (function.__name__ in ("_draw", "_roots_of_unity")))
+    source = getattr(
+        function, "source", "cos_(" * (function.__name__ in ("_draw", "_roots_of_unity"))
+    )
     if not TRIGONOMETRIC.search(source):
         assert ".f64" not in cached_ptx(function, parameters, (9, 0)), source or function
 
@@ -45,7 +47,9 @@ def agree(op, inputs):
     for accumulate in True, False:
         task = task_of(op, inputs)._replace(accumulate=accumulate)
         kernel = checked_kernel_for(task)
-        is_table = op.name in ("_numpy_call", "_constant") and not inputs  # which the host only sends
+        is_table = (
+            op.name in ("_numpy_call", "_constant") and not inputs
+        )  # which the host only sends
         if kernel is None and (op.define or is_table) and not accumulate:
             kernel = lower(task._replace(device=GPU), [Req.WRITE] * len(task.outputs))
             assert not kernel.through_host

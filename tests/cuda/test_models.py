@@ -1,5 +1,7 @@
 """Small models train and generate as on the CPU, with no operator going through the host."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -11,7 +13,7 @@ from nbnet._core.backends.gpus import gpu_for
 from nbnet.contrib import amp
 from nbnet.gluon.model_zoo import text, vision
 from tests.cuda.cases import indices, values
-from tests.cuda.support import GPU
+from tests.cuda.support import GPU, needs_the_runner, printed_by
 
 pytestmark = pytest.mark.gpu
 
@@ -94,3 +96,20 @@ def test_generating():
         return net.generate(prompt, 4).asnumpy().tolist()
 
     assert generated(mx.gpu()) == generated(mx.cpu())
+
+
+@needs_the_runner  # whose environment has none of what a notebook needs
+def test_the_benchmark_runs_without_scipy_and_ml_dtypes():
+    program = f"""
+        import sys
+        sys.path.append({str(Path(__file__).parents[2] / "benchmarks")!r})
+        import gpu
+        gpu.main("--small --seconds 0 --peer none gpt2_train gpt2_generate".split())
+        try:
+            mx.nd.ones(1, dtype="bfloat16")
+        except mx.MXNetError as error:
+            print(error)
+    """
+    _, *rows, refusal = printed_by(program, without=("scipy", "ml_dtypes"))
+    assert [row.split()[0] for row in rows] == ["gpt2_train", "gpt2_generate"]
+    assert "needs the package ml_dtypes" in refusal

@@ -87,14 +87,14 @@ def test_a_watched_run_is_measured_on_the_device_and_restored():
 
 
 @pytest.mark.filterwarnings("error::UserWarning", "error:debug.watch")
-def test_statistics_come_back_as_single_numbers(downloads):
+def test_activations_are_measured_where_they_are(downloads):
     with mx.gpu():
         net = runs.mlp(width=32, depth=1)
-        xs, ys = runs.batches(2, size=16)
+        xs, ys = runs.batches(2, size=64)
         with debug.watch() as history:
             runs.train(net, runs.trainer_of(net), xs, ys)
         assert history["0"].grad_norm[0] > 0 and history["0.weight"].update_ratio[0] > 0
-    assert max(downloads) <= 4 * 32  # a number for each unit, or for each sample
+    assert max(downloads) <= xs[0].nbytes  # which the log keeps; an activation is 4 times that
 
 
 def test_training_on_several_devices():

@@ -112,3 +112,41 @@ def test_a_bad_parameter_raises(bad):
             draw(nd.array([1, bad])).asnumpy()
     with pytest.raises(ValueError, match="random distribution"):
         nd.random.multinomial(nd.array([0, 0])).asnumpy()
+
+
+def test_choice():
+    chances = np.array([0.5, 0, 0.3, 0.2], "f4")
+    law = stats.rv_discrete(values=(range(4), chances / chances.sum(dtype="f8")))
+    assert_follows(mx.np.random.choice(4, COUNT, p=mx.np.array(chances)), law)
+    assert_follows(mx.np.random.choice(4, COUNT), stats.randint(0, 4))
+    without = mx.np.random.choice(4, 3, replace=False, p=mx.np.array(chances))
+    assert sorted(without.asnumpy()) == [0, 2, 3]
+    # Those of the second half are three times as likely, and few are used up.
+    uneven = mx.np.array(np.repeat([1, 3], COUNT // 2) / (2 * COUNT))
+    drawn = mx.np.random.choice(COUNT, 1000, replace=False, p=uneven).asnumpy()
+    assert len(set(drawn)) == 1000 and 690 < (drawn >= COUNT // 2).sum() < 810
+    for size, wrong in (3, chances * 2), (3, chances * [2, 0, 2, -3]), (4, chances):
+        with pytest.raises(mx.MXNetError, match="probabilities|non-zero"):
+            mx.np.random.choice(4, size, replace=False, p=mx.np.array(wrong)).asnumpy()
+
+
+@pytest.mark.parametrize("trials", [1, 7, 10**9])
+def test_multinomial(trials):
+    chances = [0.25, 0, 0.625, 0.125]
+    counts = mx.np.random.multinomial(trials, mx.np.array(chances), 2000)
+    assert (counts.asnumpy().sum(1) == trials).all()
+    for outcome, chance in enumerate(chances):
+        assert_follows(counts[:, outcome], stats.binom(trials, chance))
+
+
+def test_colour_jitter():
+    def jittered(*amounts):
+        images = nd.array(np.tile([120, 60, 30], (2000, 1, 1, 1)))
+        settings = dict(zip(("brightness", "contrast", "saturation", "hue"), amounts, strict=True))
+        return nd.image.random_color_jitter(images, **settings)[:, 0, 0]
+
+    grey = 0.299 * 120 + 0.587 * 60 + 0.114 * 30
+    assert_follows(jittered(0.5, 0, 0, 0)[:, 0], stats.uniform(60, 120))
+    for amounts in (0, 0.5, 0, 0), (0, 0, 0.5, 0):
+        assert_follows(jittered(*amounts)[:, 0], stats.uniform(60 + grey / 2, 120 - grey))
+    assert_follows(jittered(0, 0, 0, 1 / 18)[:, 1], stats.uniform(30, 60))

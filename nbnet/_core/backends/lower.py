@@ -196,7 +196,7 @@ def _choose_for_gpu(task: Task, empty: bool) -> Kernel | None:
 
     if not empty and (found := cuda.kernel_for(task, task.device)) is not None:
         return found
-    if task.op.define is not None and not (task.op.on_host or (empty and task.op.numpy)):
+    if task.op.define is not None and not (empty and task.op.numpy):
         return _by_definition(task, True)
     if task.accumulate:
         return None

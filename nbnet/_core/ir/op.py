@@ -55,7 +55,6 @@ class Op:
     scalar_names: ClassVar[tuple[str, ...]] = ()
     has_kernel: ClassVar[bool] = False  # graphs keep it whole, for a backend's own kernel
     has_weight: ClassVar[bool] = False  # it is a product with its second input, as a layer is
-    on_host: ClassVar[bool] = False  # for a GPU too, `numpy` is quicker than the definition
     only_moves: ClassVar[bool] = False  # `numpy` takes half types as they are, and not as float32
     draws: ClassVar[bool] = False  # its definition draws a seed, so it always runs unfolded
     mode_dependent: ClassVar[bool] = False  # the rules read `self.training`

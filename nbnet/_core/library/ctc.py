@@ -34,7 +34,6 @@ class CTCLoss(OnFloats):
     use_label_lengths: bool = False
     blank_label: Literal["first", "last"] = "first"
     any_type = ("label", "data_lengths", "label_lengths")
-    on_host = True
 
     def input_names(self) -> tuple[str, ...]:
         lengths = ("data_lengths",) * self.use_data_lengths

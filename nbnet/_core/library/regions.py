@@ -14,7 +14,7 @@ from ..primitives.terms import Builder, Term
 from .bins import Sparse, crossed, pooled, ragged, side, sparse, stacked
 from .upsampling import IMAGE_AXES
 
-_MOST_SAMPLES = 1 << 16  # along one side of a region
+MOST_SAMPLES = 1 << 16  # along one side of a region
 
 
 class _Regions(OnFloats):
@@ -146,7 +146,7 @@ class ROIAlign(_Regions):
         lengths = ends - starts if self.aligned else np.maximum(ends - starts, 1)
         each = self.sample_ratio if self.sample_ratio > 0 else np.ceil(lengths / bins).clip(min=0)
         each = each * is_real.astype(np.float64)
-        for length in lengths[each * bins > _MOST_SAMPLES][:1]:
+        for length in lengths[each * bins > MOST_SAMPLES][:1]:
             self.require(False, f"a region is {length:g} pixels long")
         rows, samples = ragged(each.astype(np.int64).repeat(bins))
         region, count = rows // bins, each[rows // bins]
@@ -235,7 +235,7 @@ class RotatedROIAlign(OnFloats):
         """How far each bin's samples are from the centre, along one side."""
         length = max(length * self.spatial_scale, 1)
         each = self.sampling_ratio if self.sampling_ratio > 0 else math.ceil(length / bins)
-        self.require((each * bins) ** 2 <= 64 * _MOST_SAMPLES, f"a region is {length:g} long")
+        self.require((each * bins) ** 2 <= 64 * MOST_SAMPLES, f"a region is {length:g} long")
         return ((np.arange(bins * each) + 0.5) / (bins * each) - 0.5).reshape(bins, each) * length
 
     def _region(self, sizes: Shape, image: int, roi: np.ndarray) -> Sparse:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..ir.equations import Equations, Operand
-from ..ir.op import Op, register
+from ..ir.op import register
 from ..ir.spec import Shape, Spec
 from .floats import OnFloats
 from .matmul import PRODUCT_SPEEDUP

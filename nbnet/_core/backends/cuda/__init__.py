@@ -8,12 +8,17 @@ with interrupts_held():
     from .. import composed
     from . import (
         attention,
+        boxes,
         calls,
+        colours,
         convolution,
+        ctc,
+        detection,
         distributions,
         elementwise,
         fourier,
         gemm,
+        histograms,
         indexing,
         layers,
         loops,
@@ -22,6 +27,7 @@ with interrupts_held():
         products,
         random,
         reductions,
+        regions,
         scans,
     )
     from .printing import can_print

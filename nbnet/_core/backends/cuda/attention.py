@@ -222,7 +222,9 @@ def attention_backward(recipe: Recipe, backward: AttentionBackward, *_: Ref) -> 
             recipe.map(lambda x: x, [total], [out])
 
 
-def _append(count: int, cache: Any, capacity: int, width: int, new: Any, rows: int, filled: Any) -> None:
+def _append(
+    count: int, cache: Any, capacity: int, width: int, new: Any, rows: int, filled: Any
+) -> None:
     """What lies beyond the new rows becomes 0, since the products read it."""
     for i in range(cuda.grid(1), count, cuda.gridsize(1)):
         row = i // width % capacity - filled[0]

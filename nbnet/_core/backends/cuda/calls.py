@@ -5,14 +5,13 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ...ir.dtype import FLOAT64, INT64
+from ...ir.dtype import INT64
 from ...primitives.exact import as_type
 from ...primitives.indices import checked_indices
-from ...primitives.scalar import primitives as p
-from ..layouts import Ref, Strided, broadcast, whole
-from ..recipe import NoKernel, Writer, as_formula
-from .checks import FAR, convert_exactly, indices_below, integers_within, require
-from .loops import map_strided
+from ..layouts import Ref
+from ..numpy.kernels import evaluate
+from ..recipe import NoKernel, Writer
+from .checks import FAR, convert_exactly, integers_within, require
 from .recipe import Judge, Recipe, implements
 
 _WRITERS: dict[str, Callable[..., None]] = {}
@@ -40,8 +39,9 @@ def call(recipe: Recipe, op: Any, *refs: Ref) -> None:
 
 
 def itself(recipe: Recipe) -> Judge:
-    """The function that is being called, if it has one input."""
-    return recipe.task.op.numpy
+    """The function that is being called, with the values under judgement as each of its inputs."""
+    op, count = recipe.task.op, len(recipe.inputs)
+    return lambda values: evaluate(op, [values] * count, **{"seed": 0} if op.is_seeded() else {})
 
 
 @stands_for("dot_attention._as_flags")
@@ -94,24 +94,3 @@ def unravel(recipe: Recipe, data: Ref, out: Ref, *, op: Any) -> None:
 def unravel_as_numpy(recipe: Recipe, data: Ref, out: Ref, *, shape: tuple[int, ...]) -> None:
     size = math.prod(shape)
     _unravel(recipe, integers_within(recipe, data, -size, size - 1, itself(recipe)), shape, out)
-
-
-def _with_hue(red: Any, green: Any, blue: Any, turns: Any) -> tuple[Any, ...]:
-    low, high = (functools.reduce(pick, (red, green, blue)) for pick in (p.minimum, p.maximum))
-    spread = p.where(high > low, high - low, 1)
-    others = p.where(high == green, 2 + (blue - red) / spread, 4 + (red - green) / spread)
-    sixths = p.where(high == red, (green - blue) / spread, others) + 6 * turns
-    aways = (abs((sixths - primary + 3) % 6 - 3) for primary in (0, 2, 4))
-    return tuple(low + (high - low) * p.clip(2 - away, 0, 1) for away in aways)
-
-
-def channels_of(image: Ref) -> list[Strided]:
-    return [whole(image).part(len(image.shape) - 1, n, n + 1) for n in range(image.shape[-1])]
-
-
-@stands_for("colours.with_hue")
-def turn_hue(recipe: Recipe, image: Ref, turns: Ref, out: Ref) -> None:
-    if image.shape[-1] != 3:
-        return recipe.map(lambda x: x, [image], [out])
-    inputs = [*channels_of(image), broadcast(turns, (*image.shape[:-1], 1))]
-    return map_strided(recipe, as_formula(_with_hue, 4, 0), inputs, channels_of(out))

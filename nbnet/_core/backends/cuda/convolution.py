@@ -176,4 +176,6 @@ def _spread(
     recipe.launch(_gather_taps, count, count, geometry, dx.shape[1], channels, *source, *target)
 
 
-register_convolutions(functools.partial(implements, halves=True), forward, data_gradient, weight_gradient)
+register_convolutions(
+    functools.partial(implements, halves=True), forward, data_gradient, weight_gradient
+)

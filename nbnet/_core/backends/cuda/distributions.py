@@ -6,12 +6,20 @@ from typing import Any
 from ...primitives.scalar import primitives as p
 from ..layouts import Ref
 from ..recipe import NoKernel
-from .calls import stands_for
+from .calls import itself, stands_for
+from .checks import require, require_within
 from .language import cuda
 from .loops import map_elements
 from .ordering import sorted_lines
 from .printing import working_type
-from .random import draw_integers, draw_log_gamma, draw_normal, draw_poisson, draw_uniform
+from .random import (
+    draw_integers,
+    draw_log_gamma,
+    draw_multinomial,
+    draw_normal,
+    draw_poisson,
+    draw_uniform,
+)
 from .recipe import FLOAT64, INT64, Recipe, implements
 from .scans import scan
 
@@ -125,3 +133,48 @@ def _permutation(recipe: Recipe, out: Ref) -> None:
     draw_uniform(recipe, keys)
     _, order = sorted_lines(recipe, keys, True, keys.size)
     map_elements(recipe, lambda x: x, [order.start.reshape(out.size)], [out])
+
+
+@stands_for("np.sampling._choice")
+def choose_as_numpy(recipe: Recipe, *refs: Ref, count: int, shape: Any, replace: bool) -> None:
+    *given, out = refs
+    if not given and replace:
+        return draw_integers(recipe, 0, count, out)
+    recipe.fill(weights := recipe.scratch_of(FLOAT64, 1, count), 1.0)
+    if given:
+        recipe.map(lambda x: x, given, [weights])
+        _require_chances(recipe, weights, given[0], 1 - 1e-3, 1 + 1e-3, 0 if replace else out.size)
+    if replace:
+        return _choice(recipe, weights, out.reshape(1, out.size))
+    # Each waits for an exponential time at its own rate, and the first to arrive are taken.
+    draw_uniform(recipe, times := recipe.scratch_of(FLOAT64, 1, count))
+    recipe.map(lambda x, rate: -p.log1p(-x) / rate, [times, weights], [times])
+    order = sorted_lines(recipe, times.reshape(1, count, 1), True, out.size)[1].start
+    return recipe.map(lambda x: x, [order.reshape(*out.shape)], [out])
+
+
+def _require_chances(
+    recipe: Recipe, chances: Ref, given: Ref, least: float, most: float, needed: int
+) -> None:
+    """None is negative, their sum is from `least` to `most`, and `needed` of them are not 0."""
+    require(recipe, lambda x: x >= 0, given, itself(recipe))
+    totals, verdict = (
+        [recipe.scratch_of(FLOAT64, 1, 1) for _ in range(2)],
+        recipe.scratch_of(INT64, 1, 1),
+    )
+    recipe.reduce(lambda x: (x, p.where(x > 0, 1, 0)), [chances], totals)
+
+    def is_right(total: Any, possible: Any, least: Any, most: Any, needed: Any) -> Any:
+        return (total >= least) & (total <= most) & (possible >= needed)
+
+    recipe.map(is_right, totals, [verdict], [least, most, needed])
+    require_within(recipe, verdict, 1, 1, given, itself(recipe))
+
+
+@stands_for("np.sampling._multinomial")
+def multinomial(recipe: Recipe, given: Ref, out: Ref, *, n: int, shape: Any) -> None:
+    """The last outcome takes what the others leave."""
+    recipe.map(lambda x: x, [given], [chances := recipe.scratch_of(FLOAT64, 1, given.size)])
+    recipe.fill(chances.at(given.size - 1).reshape(1), 0.0)
+    _require_chances(recipe, chances, given, 0.0, 1 + 1e-5, 0)
+    draw_multinomial(recipe, n, chances, out)

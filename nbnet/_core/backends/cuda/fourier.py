@@ -28,7 +28,7 @@ def _roots_of_unity(count: int, sign: int, roots: Any) -> None:
 def _join(
     count: int, size: int, after: int, done: int, radix: int, roots: Any, x: Any, y: Any
 ) -> None:
-    """From transforms of length `done`, side by side in each line, to ones `radix` times as long."""
+    """From transforms of length `done`, side by side in a line, to ones `radix` times as long."""
     length = done * radix
     for i in range(cuda.grid(1), count, cuda.gridsize(1)):
         position = i // after % size
@@ -46,7 +46,11 @@ def _join(
 @implements("_fft")
 def transform(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
     _, size, after = around(data.shape[:-1], op.axis)
-    radices, roots, count = list(_prime_factors(size)) or [1], recipe.scratch(size, 2), data.size // 2
+    radices, roots, count = (
+        list(_prime_factors(size)) or [1],
+        recipe.scratch(size, 2),
+        data.size // 2,
+    )
     recipe.launch(_roots_of_unity, size, size, 1 if op.inverse else -1, roots)
     rooms, done = (out, recipe.scratch(*out.shape)), 1
     for number, radix in enumerate(radices, 1):

@@ -118,30 +118,34 @@ def offset_of(axis: Any, index: int) -> int:
 def moved(_: Any, table: Any, index: Any, offsets: Any) -> Any:
     """A tuple of `offsets`, each moved on to element `index` of its own array.
 
-    `table` says how many levels there are, and then from the innermost out each one's size and
-    strides. As lines of Python, this would be half of the work of compiling a small kernel.
+    `table` has each level's size and strides, from the innermost out. The outermost, which needs no
+    division, has a size of 0. As Python, this would double the time to compile a small kernel.
     """
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        words, number = values[0], ir.IntType(64)
-        given = [values[1], *cgutils.unpack_tuple(builder, values[2])]
-        rest, *totals = (cgutils.alloca_once_value(builder, each) for each in given)
+        number, given = ir.IntType(64), [*values[:2], *cgutils.unpack_tuple(builder, values[2])]
+        level, rest, *totals = (cgutils.alloca_once_value(builder, each) for each in given)
 
-        def word(level: Any, place: int) -> Any:
-            at = builder.add(builder.mul(level, number(len(given))), number(1 + place))
-            return builder.load(builder.gep(words, [at]))
+        def word(place: int) -> Any:
+            return builder.gep(builder.load(level), [number(place)])
 
-        def move(level: Any, steps: Any) -> None:
+        def move(steps: Any) -> None:
             for place, total in enumerate(totals, 1):
-                further = builder.mul(steps, word(level, place))
+                further = builder.mul(steps, builder.load(word(place)))
                 builder.store(builder.add(builder.load(total), further), total)
 
-        outermost = builder.sub(builder.load(words), number(1))  # which needs no division
-        with cgutils.for_range(builder, outermost) as loop:
-            inner, size = builder.load(rest), word(loop.index, 0)
-            builder.store(outer := builder.udiv(inner, size), rest)
-            move(loop.index, builder.sub(inner, builder.mul(outer, size)))
-        move(outermost, builder.load(rest))
+        test, inner, outermost = (builder.append_basic_block() for _ in range(3))
+        builder.branch(test)
+        builder.position_at_end(test)
+        size, left = builder.load(word(0)), builder.load(rest)
+        builder.cbranch(builder.icmp_signed("!=", size, number(0)), inner, outermost)
+        builder.position_at_end(inner)
+        builder.store(outer := builder.udiv(left, size), rest)
+        move(builder.sub(left, builder.mul(outer, size)))
+        builder.store(word(1 + len(totals)), level)
+        builder.branch(test)
+        builder.position_at_end(outermost)
+        move(left)
         return context.make_tuple(builder, signature.return_type, list(map(builder.load, totals)))
 
     several = types.UniTuple(types.int64, len(offsets))

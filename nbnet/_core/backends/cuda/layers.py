@@ -20,9 +20,13 @@ def _count_up(count: int, out: Any) -> None:
         out[i] = i
 
 
+def count_up(recipe: Recipe, out: Ref) -> None:
+    recipe.launch(_count_up, out.size, out.size, out)
+
+
 @implements("_iota", any_type=True)
 def iota(recipe: Recipe, op: Any, out: Ref) -> None:
-    recipe.launch(_count_up, out.size, out.size, out)
+    count_up(recipe, out)
 
 
 def _positions(recipe: Recipe, *shape: int) -> Ref:
@@ -30,7 +34,7 @@ def _positions(recipe: Recipe, *shape: int) -> Ref:
     out = recipe.scratch(*shape)
     if out.size > 1 << 24:
         raise NoKernel
-    recipe.launch(_count_up, out.size, out.size, out)
+    count_up(recipe, out)
     return out
 
 

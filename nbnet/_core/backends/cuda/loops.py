@@ -8,7 +8,7 @@ import numpy as np
 
 from ...ir.dtype import DType
 from ...primitives.scalar.formula import Formula
-from ..layouts import Ref, Strided, broadcast, collapse
+from ..layouts import Ref, Strided, broadcast, collapse, whole
 from ..recipe import Body, as_formula
 from .language import THREADS
 from .printing import converted, element, fill_in, function_from, lines_of, working_type
@@ -69,7 +69,8 @@ Levels = list[tuple[int, list[int]]]
 
 def _table(levels: Levels) -> tuple[int, ...]:
     """As `moved` reads it."""
-    return len(levels), *(word for size, steps in reversed(levels) for word in (size, *steps))
+    inside_out = [*reversed(levels[1:]), (0, levels[0][1])]
+    return tuple(word for size, steps in inside_out for word in (size, *steps))
 
 
 def _offsets(arrays: int) -> str:
@@ -133,6 +134,26 @@ def map_elements(
     map_strided(recipe, formula, next(sides), next(sides), scalars, accumulate, dtype)
 
 
+def columns_of(x: Ref) -> list[Strided]:
+    """Its slices along the last axis, which each keeps."""
+    return [whole(x).part(len(x.shape) - 1, n, n + 1) for n in range(x.shape[-1])]
+
+
+def map_columns(
+    recipe: Recipe,
+    body: Body,
+    inputs: Sequence[Strided | Ref],
+    outputs: Sequence[Strided | Ref],
+    scalars: Sequence[Any] = (),
+) -> None:
+    """As `map_elements`, where some arrays are parts of others."""
+    shape = outputs[0].shape
+    sides = [
+        [broadcast(x, shape) if isinstance(x, Ref) else x for x in xs] for xs in (inputs, outputs)
+    ]
+    map_strided(recipe, as_formula(body, len(inputs), len(scalars)), sides[0], sides[1], scalars)
+
+
 def copy(recipe: Any, source: Strided | None, target: Strided, accumulate: bool = False) -> None:
     """Neighbouring threads write neighbouring elements."""
     order = sorted(range(len(target.shape)), key=lambda axis: -target.strides[axis])
@@ -189,7 +210,12 @@ def _power_of_two(least: int) -> int:
 
 
 def _reduction(
-    formula: Formula, how: str, dtype: DType, stored: Sequence[DType], scalars: int, outputs: Sequence[Ref]
+    formula: Formula,
+    how: str,
+    dtype: DType,
+    stored: Sequence[DType],
+    scalars: int,
+    outputs: Sequence[Ref],
 ) -> str:
     arity, limits = len(stored), np.iinfo(dtype) if dtype.kind != "f" else None
     start, pair = _COMBINERS[how]

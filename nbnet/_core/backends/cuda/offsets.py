@@ -12,7 +12,7 @@ from ...primitives.indices import Mode, positions
 from ..layouts import Axis, Ref, Strided, strides_of, whole
 from .checks import FAR, as_integers, require_within
 from .language import atomic_add, atomic_max, cuda, offset_of
-from .recipe import Recipe
+from .recipe import Judge, Recipe
 
 _OF_SIZE = {each.itemsize: each for each in (BYTE, FLOAT16, FLOAT32, FLOAT64)}
 CLEAR, CLAIM, YIELD = range(3)
@@ -57,6 +57,15 @@ def _contend(count: int, stage: int, offsets: Any, unit: int, owners: Any) -> No
             offsets[i] = -1
 
 
+def _judge_of(op: Any, size: int, mode: Mode) -> Judge:
+    """Some operators have advice of their own for a bad index."""
+    if op.name == "Embedding":
+        return op.positions
+    if hasattr(op, "positions"):
+        return functools.partial(op.positions, size=size)
+    return functools.partial(positions, op, size=size, mode=mode)
+
+
 def _offsets(recipe: Recipe, mode: Mode, *axes: tuple[Ref, int, int]) -> Ref:
     shape = np.broadcast_shapes(*(indices.shape for indices, _, _ in axes))
     offsets = recipe.scratch_of(INT64, *shape)
@@ -64,7 +73,7 @@ def _offsets(recipe: Recipe, mode: Mode, *axes: tuple[Ref, int, int]) -> Ref:
         whole_numbers = as_integers(recipe, indices, shape)
         if mode in (None, "raise") or indices.dtype.kind == "f":
             bounds = {None: (-size, size - 1), "raise": (0, size - 1)}.get(mode, (-FAR, FAR))
-            judge = functools.partial(positions, recipe.task.op, size=size, mode=mode)
+            judge = _judge_of(recipe.task.op, size, mode)
             require_within(recipe, whole_numbers, *bounds, indices, judge)
         source = (whole_numbers, size, stride, mode == "clip")
         recipe.launch(_locate, offsets.size, offsets.size, *source, offsets, number > 0)

@@ -171,6 +171,38 @@ def draw_poisson(recipe: Recipe, rates: Ref) -> None:
     recipe.launch(_draw_poisson, rates.size, rates.size, _seed(recipe), rates)
 
 
+def _draw_multinomial(
+    count: int, seed: int, trials: int, size: int, chances: Any, out: Any
+) -> None:
+    """Trials are uniform numbers. The middle one has a beta law, and settles half of the rest."""
+    for i in range(cuda.grid(1), count, cuda.gridsize(1)):
+        own, turn, left, room = _bits(seed, i), 0, trials, 1.0
+        for outcome in range(size - 1):
+            edge, unsettled, hits = chances[outcome] / room if room > 0 else 1.0, left, 0
+            while unsettled > 0:
+                rank, below, whole = (unsettled + 1) // 2, 0.0, 0.0
+                for side in range(2):
+                    shape = np.float64(unsettled + 1 - rank if side else rank)
+                    below, whole = whole, whole + _gamma(_bits(own, turn), shape)
+                    turn += 1
+                middle = below / whole
+                if middle < edge:
+                    hits, unsettled = hits + rank, unsettled - rank
+                    edge = (edge - middle) / (1 - middle)
+                else:
+                    unsettled, edge = rank - 1, edge / middle
+            out[i * size + outcome], left, room = hits, left - hits, room - chances[outcome]
+        out[i * size + size - 1] = left
+
+
+def draw_multinomial(recipe: Recipe, trials: int, chances: Ref, out: Ref) -> None:
+    """Rows of counts in int64, for `chances` in float64."""
+    count = out.size // chances.size
+    recipe.launch(
+        _draw_multinomial, count, count, _seed(recipe), trials, chances.size, chances, out
+    )
+
+
 @implements("_seed", any_type=True)
 def new_seed(recipe: Recipe, op: Any, out: Ref) -> None:
     keep_seed(recipe, recipe.scalars[-1], out)

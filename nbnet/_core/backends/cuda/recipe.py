@@ -31,10 +31,15 @@ class Parameter(NamedTuple):
 
 
 class Typed(NamedTuple):
-    """A number or a ScalarRef, as an argument of this type."""
+    """A number, a ScalarRef or the words of a table, as an argument of this type."""
 
     value: Any
     dtype: DType
+
+
+def table_of(numbers: Any) -> Typed:
+    """An argument that arrives as a pointer to these, in float64."""
+    return Typed(tuple(np.array(numbers, FLOAT64).ravel().view(INT64).tolist()), FLOAT64)
 
 
 class Launch(NamedTuple):
@@ -47,7 +52,7 @@ class Launch(NamedTuple):
 
 def _parameter(argument: Any, floats: DType) -> Parameter:
     if isinstance(argument, Ref | Typed):
-        return Parameter(argument.dtype, isinstance(argument, Ref))
+        return Parameter(argument.dtype, isinstance(argument, Ref) or type(argument.value) is tuple)
     if isinstance(argument, float | ScalarRef):
         return Parameter(floats)
     return Parameter(INT64, isinstance(argument, Axis | tuple) or argument is _FLAG)

@@ -68,9 +68,7 @@ def running(recipe: Recipe, op: Any, data: Ref, out: Ref) -> None:
     copy(recipe, whole(totals).sliced(1, in_order), whole(out.reshape(*shape)))
 
 
-def _recur(
-    count: int, size: int, after: int, reverse: int, factors: Any, terms: Any
-) -> None:
+def _recur(count: int, size: int, after: int, reverse: int, factors: Any, terms: Any) -> None:
     for i in range(cuda.grid(1), count, cuda.gridsize(1)):
         step = -after if reverse else after
         at = i // after * size * after + i % after + (size - 1) * after * reverse
