@@ -155,8 +155,8 @@ class _Pattern(NamedTuple):
             drop(self.recipe, share, x, seed, x, skip, Axis.of(x.shape, strides))
 
     def mix(self, tile: _Tile, shares: Ref, of_keys: Strided, out: Strided) -> None:
-        factors = (whole(shares), tile.of_keys(of_keys), tile.of_queries(out))
-        product(self.recipe, *map(_matrices, factors))
+        a, b, c = map(_matrices, (whole(shares), tile.of_keys(of_keys), tile.of_queries(out)))
+        product(self.recipe, a, b, c)
 
     def attend(self, out: Strided, log_sums: Strided | None = None) -> None:
         for tile in self.tiles():

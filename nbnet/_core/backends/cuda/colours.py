@@ -14,7 +14,8 @@ from .random import draw_uniform
 from .recipe import Recipe
 
 
-def _with_hue(red: Any, green: Any, blue: Any, turns: Any) -> tuple[Any, ...]:
+def _with_hue(*values: Any) -> tuple[Any, ...]:
+    red, green, blue, turns = values
     low, high = (functools.reduce(pick, (red, green, blue)) for pick in (p.minimum, p.maximum))
     spread = p.where(high > low, high - low, 1)
     others = p.where(high == green, 2 + (blue - red) / spread, 4 + (red - green) / spread)

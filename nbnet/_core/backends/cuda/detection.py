@@ -175,7 +175,7 @@ def _propose(
                 low, high = centre - half, centre + half - 1
             low, high = min(max(low, 0), extent - 1), min(max(high, 0), extent - 1)
             rows[5 * i + 1 + axis], rows[5 * i + 3 + axis] = low, high + 1
-            is_small |= high - low + 1 < least
+            is_small |= bool(high - low + 1 < least)
             if place >= int(extent / stride):  # it is padding
                 score = F(-1)
         rows[5 * i] = F(-1) if is_small else score
