@@ -97,7 +97,6 @@ def test_only_sparse_products_and_factorizations_go_through_the_host(monkeypatch
             nodes = definition_of(*task[:3]).nodes if task.op.draws else ()
             for each in [task_of(node, GPU) for node in nodes] or [task]:
                 lower(each, [Req.WRITE] * len(each.outputs))
-    print(len(tasks), len({t.op.name for t in tasks.values()}), len(registered_operators()), sorted(set(registered_operators())-primitives))
     assert len(tasks) > 4000
     assert lacking - SPARSE == FACTORIZATIONS
     undefined = {name for name, kind in registered_operators().items() if kind.define is None}

@@ -16,8 +16,8 @@ from .recipe import Recipe, implements
 
 
 def _spell(
-    batch: int, length: int, steps: int, classes: int, blank: int, has_counts: int, rows: Any,
-    paths: Any, durations: Any, counts: Any, flag: Any,
+    batch: int, length: int, steps: int, classes: int, blank: int, end_mark: int,
+    has_counts: int, rows: Any, paths: Any, durations: Any, counts: Any, flag: Any,
 ) -> None:  # fmt: skip
     """Each of `rows` has a label, its duration and, if it `has_counts`, its number of letters."""
     for sample in range(cuda.grid(1), batch, cuda.gridsize(1)):
@@ -27,7 +27,7 @@ def _spell(
         paths[path] = blank
         for k in range(length):
             letter = rows[row + k]
-            is_letter = k < given if has_counts else letter != (0 if blank == 0 else -1)
+            is_letter = k < given if has_counts else letter != end_mark
             if is_letter:
                 is_right &= 0 <= letter < classes and letter == int(letter) != blank and count == k
                 count += 1
@@ -41,7 +41,7 @@ def _spell(
 def _paths(
     recipe: Recipe, op: Any, steps: int, classes: int, given: Sequence[Ref], *out: Ref
 ) -> None:
-    (label, *lengths), blank = given, 0 if op.blank_label == "first" else classes - 1
+    (label, *lengths), marks = given, (0, 0) if op.blank_label == "first" else (classes - 1, -1)
     batch, length = label.shape
     recipe.fill(rows := recipe.scratch_of(FLOAT64, batch, length + 2), steps)
     recipe.copy(whole(label), whole(rows).part(1, 0, length))
@@ -52,7 +52,7 @@ def _paths(
     def judge(values: np.ndarray) -> None:
         op._paths(values[:, :length], *values.T[places], steps=steps, classes=classes)
 
-    sizes = (batch, length, steps, classes, blank, op.use_label_lengths)
+    sizes = (batch, length, steps, classes, *marks, op.use_label_lengths)
     recipe.check(_spell, batch, *sizes, rows, *out, given=rows, judge=judge)
 
 

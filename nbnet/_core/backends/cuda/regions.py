@@ -125,6 +125,8 @@ def align(recipe: Recipe, op: Any, dense: Ref, *refs: Ref) -> None:
     """The product with ROIAlign's matrix, which is never made."""
     if not isinstance(owner := op.owner, ROIAlign):
         raise NoKernel
+    if owner.sample_ratio * max(owner.pooled_size) > MOST_SAMPLES:
+        raise NoKernel  # the host refuses it
     (rois, out), (images, *plane) = refs, op.sizes
     longest = MOST_SAMPLES / 4 / (abs(owner.spatial_scale) or 1)
     _require_regions(recipe, rois, images, longest, lambda values: owner.matrix(op.sizes, values))
