@@ -9,18 +9,19 @@ import nbnet as mx
 from nbnet._core.backends.kernel import Task, task_of
 from nbnet._core.backends.lower import lower
 from nbnet._core.ir.attributes import REQUIRED
-from nbnet._core.ir.dtype import TYPES_BY_CODE
+from nbnet._core.ir.dtype import BFLOAT16, FLOAT64, TYPES_BY_CODE
 from nbnet._core.ir.infer import infer_outputs
 from nbnet._core.ir.op import make
 from nbnet._core.ir.spec import Req, Spec
 from nbnet._core.primitives.definition import definition_of
-from tests.cuda.cases import all_cases, values
+from nbnet._core.primitives.pointwise import Pointwise
+from tests.cuda.cases import all_cases, values, with_gradients
 from tests.cuda.gpu_cases import gpu_cases
 from tests.cuda.support import GPU
 from tests.operators.examples import EXAMPLES, WITHOUT_GRADIENT
 from tests.operators.np_examples import NP_EXAMPLES
-from tests.operators.test_definitions import calls_in
-from tests.operators.test_every_gradient import registered_operators
+from tests.operators.test_definitions import calls_in, outputs_of
+from tests.operators.test_every_gradient import OF_A_FORWARD_PASS, registered_operators
 
 pytestmark = [pytest.mark.gpu, pytest.mark.filterwarnings("ignore:.*through the host")]
 
@@ -50,7 +51,7 @@ def guessed_calls(kind):
 def examples():
     given = EXAMPLES | NP_EXAMPLES | WITHOUT_GRADIENT
     for name, kind in registered_operators().items():
-        if name in NOT_KERNELS:
+        if name in NOT_KERNELS or name in OF_A_FORWARD_PASS:
             continue
         for example in given.get(name, ()):
             for op, inputs in calls_in(name, example):
@@ -64,8 +65,16 @@ def examples():
     yield make("_draw", law="normal", shape=(2,), dtype="float32", num_args=2), list(values(2, 2))
 
 
-def tasks_in_every_type(op, inputs):
-    for dtype in TYPES_BY_CODE.values():
+def gradient_steps():
+    steps = []
+    for op, inputs in [*all_cases(), *gpu_cases()]:
+        if inputs and inputs[0].size < 1000 and not isinstance(op, Pointwise):
+            with_gradients(op, inputs, lambda *call: steps.append(call) or outputs_of(*call))
+    return [(op, inputs) for op, inputs in steps if inputs and inputs[0].dtype == "f4"]
+
+
+def tasks_in(types, op, inputs):
+    for dtype in types:
         specs = tuple(
             Spec(x.shape, dtype if x.dtype == inputs[0].dtype else x.dtype) for x in inputs
         )
@@ -89,15 +98,19 @@ def test_only_sparse_products_and_factorizations_go_through_the_host(monkeypatch
         return kernel
 
     monkeypatch.setattr(cuda, "kernel_for", noting)
-    for op, inputs in examples():
-        if not (op.runs_python or op.dynamic_shape):
-            tasks |= {(op.key, x.inputs): x for x in tasks_in_every_type(op, inputs)}
+    for calls, types in (
+        (examples(), TYPES_BY_CODE.values()),
+        (gradient_steps(), [BFLOAT16, FLOAT64]),
+    ):
+        for op, inputs in calls:
+            if not (op.runs_python or op.dynamic_shape):
+                tasks |= {(op.key, x.inputs): x for x in tasks_in(types, op, inputs)}
     for task in tasks.values():
         with contextlib.suppress(mx.MXNetError):  # a definition too may refuse a type
             nodes = definition_of(*task[:3]).nodes if task.op.draws else ()
             for each in [task_of(node, GPU) for node in nodes] or [task]:
                 lower(each, [Req.WRITE] * len(each.outputs))
-    assert len(tasks) > 4000
+    assert len({task.op.name for task in tasks.values()}) > 650
     assert lacking - SPARSE == FACTORIZATIONS
     undefined = {name for name, kind in registered_operators().items() if kind.define is None}
     assert undefined - primitives - SPARSE <= NOT_KERNELS

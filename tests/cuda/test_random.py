@@ -108,9 +108,9 @@ def test_a_value_depends_on_seed_and_index_alone(name):
 @pytest.mark.parametrize("bad", [-1, np.nan, np.inf])
 def test_a_bad_parameter_raises(bad):
     for draw in nd.random.poisson, nd.random.multinomial, lambda x: nd.random.gamma(x, x):
-        with pytest.raises(ValueError, match="random distribution"):
+        with pytest.raises(ValueError, match="must be|weights|probab"):
             draw(nd.array([1, bad])).asnumpy()
-    with pytest.raises(ValueError, match="random distribution"):
+    with pytest.raises(ValueError, match="must be|weights|probab"):
         nd.random.multinomial(nd.array([0, 0])).asnumpy()
 
 

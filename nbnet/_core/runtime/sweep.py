@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..backends.lower import Backends
-from ..backends.numpy.kernels import quietly, store
+from ..backends.numpy.kernels import Idle, quietly, store
 from ..ir.cache import BoundedCache
 from ..ir.errors import AutogradError
 from ..ir.graph import Graph, Node, Value, next_serial
@@ -73,7 +73,13 @@ class Sweep:
         if start is None and spec.size <= _SMALL and device.kind != "gpu" and not self.watched:
             start = _ones(spec, device)
         is_first = type(link) is tuple and link not in self.totals
-        if is_first and start is not None and start.storage not in self.kept:
+        if device.kind == "gpu" and not self.watched:
+            array, req = self._destination(link, spec, device)
+            _deliver(start or 1, array, req)
+            # A bad label then fails once, and not again when its gradient checks it.
+            own = [array.storage]
+            engine.push(Idle(), (), (), [head._array.storage, *own], own, self.kept, here())
+        elif is_first and start is not None and start.storage not in self.kept:
             self.totals[link] = start
             self.borrowed.add(link)
         else:
