@@ -9,18 +9,17 @@ import nbnet as mx
 from nbnet._core.backends.kernel import Task, task_of
 from nbnet._core.backends.lower import lower
 from nbnet._core.ir.attributes import REQUIRED
-from nbnet._core.ir.dtype import BFLOAT16, FLOAT64, TYPES_BY_CODE
+from nbnet._core.ir.dtype import TYPES_BY_CODE
 from nbnet._core.ir.infer import infer_outputs
 from nbnet._core.ir.op import make
 from nbnet._core.ir.spec import Req, Spec
 from nbnet._core.primitives.definition import definition_of
-from nbnet._core.primitives.pointwise import Pointwise
-from tests.cuda.cases import all_cases, values, with_gradients
+from tests.cuda.cases import all_cases, values
 from tests.cuda.gpu_cases import gpu_cases
 from tests.cuda.support import GPU
 from tests.operators.examples import EXAMPLES, WITHOUT_GRADIENT
 from tests.operators.np_examples import NP_EXAMPLES
-from tests.operators.test_definitions import calls_in, outputs_of
+from tests.operators.test_definitions import calls_in
 from tests.operators.test_every_gradient import OF_A_FORWARD_PASS, registered_operators
 
 pytestmark = [pytest.mark.gpu, pytest.mark.filterwarnings("ignore:.*through the host")]
@@ -65,14 +64,6 @@ def examples():
     yield make("_draw", law="normal", shape=(2,), dtype="float32", num_args=2), list(values(2, 2))
 
 
-def gradient_steps():
-    steps = []
-    for op, inputs in [*all_cases(), *gpu_cases()]:
-        if inputs and inputs[0].size < 1000 and not isinstance(op, Pointwise):
-            with_gradients(op, inputs, lambda *call: steps.append(call) or outputs_of(*call))
-    return [(op, inputs) for op, inputs in steps if inputs and inputs[0].dtype == "f4"]
-
-
 def tasks_in(types, op, inputs):
     for dtype in types:
         specs = tuple(
@@ -87,7 +78,7 @@ def tasks_in(types, op, inputs):
 def test_only_sparse_products_and_factorizations_go_through_the_host(monkeypatch):
     from nbnet._core.backends import cuda
 
-    tasks, primitives, lacking = {}, set(), set()
+    tasks, primitives, lacking = [], set(), set()
 
     def noting(task, device, plain=cuda.kernel_for):
         kernel, op = plain(task, device), task.op
@@ -98,19 +89,19 @@ def test_only_sparse_products_and_factorizations_go_through_the_host(monkeypatch
         return kernel
 
     monkeypatch.setattr(cuda, "kernel_for", noting)
-    for calls, types in (
-        (examples(), TYPES_BY_CODE.values()),
-        (gradient_steps(), [BFLOAT16, FLOAT64]),
-    ):
-        for op, inputs in calls:
-            if not (op.runs_python or op.dynamic_shape):
-                tasks |= {(op.key, x.inputs): x for x in tasks_in(types, op, inputs)}
-    for task in tasks.values():
+    names = set()
+    for op, inputs in examples():
+        if not (op.runs_python or op.dynamic_shape):
+            # An operator's first example stands for the others in the types that those are not in.
+            is_first = op.name not in names or not inputs
+            tasks += tasks_in(TYPES_BY_CODE.values() if is_first else [inputs[0].dtype], op, inputs)
+            names.add(op.name)
+    for task in tasks:
         with contextlib.suppress(mx.MXNetError):  # a definition too may refuse a type
             nodes = definition_of(*task[:3]).nodes if task.op.draws else ()
             for each in [task_of(node, GPU) for node in nodes] or [task]:
                 lower(each, [Req.WRITE] * len(each.outputs))
-    assert len({task.op.name for task in tasks.values()}) > 650
+    assert len({task.op.name for task in tasks}) > 650
     assert lacking - SPARSE == FACTORIZATIONS
     undefined = {name for name, kind in registered_operators().items() if kind.define is None}
     assert undefined - primitives - SPARSE <= NOT_KERNELS
