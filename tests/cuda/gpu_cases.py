@@ -56,6 +56,7 @@ def _histograms():
     x = np.append(values(300).round(1), np.array([np.nan, 1.5], "f4"))
     yield make("_histogram", bin_cnt=10, range=(-1.5, 1.5)), [x]
     yield make("_histogram"), [x, np.array([-1, 0, 0, 0.3, 1.5], "f4")]
+    yield make("_npi_histogram", num_args=1, bin_cnt=30), [np.linspace(-1.7, 1.3, 31)]  # its edges
     yield from ((make("_npi_histogram", num_args=1, bin_cnt=7), [x[:n]]) for n in (1, 300))
 
 

@@ -25,10 +25,17 @@ def _count(count: int, values: Any, edges: Any, bins: int, counts: Any) -> None:
             atomic_add(counts, low, 1)
 
 
-def _edge(low: Any, high: Any, number: Any, bins: Any) -> Any:
+def _span(low: Any, high: Any) -> tuple[Any, Any]:
     margin = p.where(low == high, 0.5, 0)
-    low, high = low - margin, high + margin
-    return p.where(number == bins, high, number * ((high - low) / bins) + low)
+    return low - margin, high + margin
+
+
+def _rise(low: Any, high: Any, number: Any, bins: Any) -> Any:
+    return number * ((high - low) / bins)
+
+
+def _edge(low: Any, high: Any, number: Any, rise: Any, bins: Any) -> Any:
+    return p.where(number == bins, high, low + rise)
 
 
 def _in_float64(recipe: Recipe, x: Ref) -> Ref:
@@ -49,7 +56,10 @@ def _even_edges(recipe: Recipe, data: Ref, values: Ref, span: Any, bins: int) ->
         raise NoKernel  # NumPy says what is wrong
     numbers, edges = recipe.scratch_of(INT64, bins + 1), recipe.scratch_of(FLOAT64, bins + 1)
     count_up(recipe, numbers)
-    recipe.map(_edge, [*ends, numbers], [edges], [bins])
+    recipe.map(_span, ends, ends)
+    # In one kernel these would be a fused multiply-add, and a value on an edge could change bins.
+    recipe.map(_rise, [*ends, numbers], [edges], [bins])
+    recipe.map(_edge, [*ends, numbers, edges], [edges], [bins])
     return edges
 
 
