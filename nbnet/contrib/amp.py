@@ -71,7 +71,7 @@ class LossScaler:
         """Whether a step may be taken with these."""
         checks = [nd.all_finite(_stored(each)) for each in gradients]
         is_finite = all(check.asscalar() for check in checks)
-        _tell_debugger(1.0)
+        _tell_debugger(self, 1.0)
         self._good_steps = self._good_steps + 1 if is_finite else 0
         if not is_finite and self.loss_scale == 1:
             raise ArgumentError(
@@ -85,11 +85,11 @@ class LossScaler:
         return is_finite
 
 
-def _tell_debugger(scale: float) -> None:
-    """So that it expects overflows, and shows the loss without its scale."""
+def _tell_debugger(scaler: LossScaler, scale: float) -> None:
+    """So that it expects overflows, shows the loss unscaled, and can restore the scaler."""
     notice("loss_scale", here(), scale=scale)
     if (journal := thread.scopes.journal) is not None:
-        journal.scaling(scale)
+        journal.scaling(scaler, scale)
 
 
 def _stored(gradient: Any) -> nd.NDArray:
@@ -119,7 +119,7 @@ def scale_loss(loss: Any, optimizer_or_trainer: gluon.Trainer) -> Iterator[Any]:
     """Gives `loss`, or each of a list of them, times the Trainer's scale, to call backward on."""
     scaler = _scaler_of(optimizer_or_trainer)
     scaler.in_gradients = scale = scaler.loss_scale
-    _tell_debugger(scale)
+    _tell_debugger(scaler, scale)
     with autograd.record(train_mode=autograd.is_training()):
         is_list = isinstance(loss, list | tuple)
         scaled = [each.astype("float32") * scale for each in (loss if is_list else [loss])]

@@ -124,3 +124,20 @@ def test_watching_a_scaler_gives_unscaled_figures_and_no_alarm(hybrid, tmp_path)
         assert history[name].grad_norm[first_taken] == pytest.approx(plain[name].grad_norm[0], 0.01)
     history.save(tmp_path / "run.nbnet")
     assert debug.load(tmp_path / "run.nbnet").rewind(0).findings == []
+
+
+@pytest.mark.parametrize("start", [0, 2, 6])
+def test_training_repeats_itself_from_a_restored_loss_scale(start):
+    def steps(count):
+        for _ in range(count):
+            train(net, X, lambda y: (y - 2).square(), trainer)
+        return trainer._amp_loss_scaler.loss_scale, net[0].weight.data().asnumpy().tobytes()
+
+    amp.init()
+    net = mlp(depth=4)
+    trainer = scaling(net)
+    trainer._amp_loss_scaler.patience = 2
+    with debug.watch() as history:
+        wanted = steps(10)
+    history.restore(start)
+    assert steps(10 - start) == wanted

@@ -57,8 +57,8 @@ class Journal(Protocol):
     def updating(self, optimizer: Any, updater: Any, weight: Array | None) -> None:
         """An optimizer is about to count an update. With no Updater, the weight is not known."""
 
-    def scaling(self, scale: float) -> None:
-        """From now on, what backward is called on is the loss times this."""
+    def scaling(self, scaler: Any, scale: float) -> None:
+        """From now on, what backward is called on is the loss times `scale`, from `scaler`."""
 
     def fetched(self, batch: Sequence[Array], indices: Sequence[Any]) -> None:
         """The rows of these arrays are those samples of a data set."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...optimizer import Updater
+from ...optimizer import Optimizer, Updater
 
 _PLAIN = frozenset((int, float, bool, str, type(None)))
 # Set for the length of one step, or the same from first to last.
@@ -21,7 +21,7 @@ class _NotPlainError(Exception):
 
 
 class Optimizers:
-    """Each is met as an Updater, or by itself. It is followed for as long as it exists."""
+    """Updaters, optimizers with none, and amp's scalers. Each is followed while it exists."""
 
     def __init__(self) -> None:
         self._met: weakref.WeakKeyDictionary[Any, tuple[int, Any]] = weakref.WeakKeyDictionary()
@@ -46,7 +46,8 @@ class Optimizers:
                 for key in stepper.states.keys() - set(keys):
                     del stepper.states[key]
             vars(optimizer).update(own)
-            optimizer._set_current_context(0)
+            if isinstance(optimizer, Optimizer):
+                optimizer._set_current_context(0)
             for schedule, fields in zip(_schedules(optimizer), schedules, strict=False):
                 vars(schedule).update(fields)
 
@@ -74,7 +75,8 @@ def _snapshot(stepper: Any) -> tuple[Any, ...]:
 
 def _schedules(optimizer: Any) -> list[Any]:
     """Its schedule, and those that it is made of."""
-    found = [optimizer.lr_scheduler] if hasattr(optimizer.lr_scheduler, "__dict__") else []
+    outermost = getattr(optimizer, "lr_scheduler", None)
+    found: list[Any] = [outermost] if hasattr(outermost, "__dict__") else []
     for schedule in found:
         inner = (each for each in vars(schedule).values() if callable(each))
         found += [each for each in inner if hasattr(each, "base_lr") and each not in found]

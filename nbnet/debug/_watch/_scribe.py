@@ -268,7 +268,8 @@ class Scribe:
             if (slot := weight.storage.slot) is not None and slot.account is not None:
                 slot.account.updated_in = pages.iteration
 
-    def scaling(self, scale: float) -> None:
+    def scaling(self, scaler: Any, scale: float) -> None:
+        self.optimizers.meet(scaler)
         self._loss_scale = scale
 
     def fetched(self, batch: Sequence[Array], indices: Sequence[Any]) -> None:
