@@ -25,6 +25,16 @@ def test_two_float_types_are_never_mixed():
         A([1]) + A([1], dtype="float64")
 
 
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
+def test_a_negative_power_of_integers_asks_for_a_float(dtype):
+    x = A([2, 4], dtype=dtype)
+    for power in (lambda: x**-1, lambda: x**-x, lambda: 2**-x):
+        with pytest.raises(mx.MXNetError, match=f"{dtype} cannot hold.*float"):
+            values(power())
+    assert values(x**-1.0) == [0.5, 0.25]
+    assert values(A([1, -1, -1], dtype=dtype) ** A([-3, -3, -2], dtype=dtype)) == [1, -1, 1]
+
+
 def test_comparisons_give_numbers_of_the_input_type():
     found = A([1, 2], dtype="int8") > 1
     assert (found.dtype, values(found)) == (np.int8, [0, 1])

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...ir.errors import ValueRangeError
 from .formula import Expr, Number, apply
 
 
@@ -38,6 +39,17 @@ def _special(name: str, *leading: int) -> Callable[..., Any]:
 
 def _divide(a: Any, b: Any) -> Any:
     return a / b if a.dtype.kind == "f" else a // b  # integers come here only if it is exact
+
+
+def _power(a: Any, b: Any) -> Any:
+    if a.dtype.kind != "i" or not (b < 0).any():
+        return np.power(a, b)
+    if ((b < 0) & (np.abs(a) != 1)).any():
+        raise ValueRangeError(
+            f"{a.dtype} cannot hold an integer to a negative power. Make one of the two a float, "
+            "as in x ** -1.0 or x.astype('float32')."
+        )
+    return np.power(a, np.where(b < 0, b % 2, b))
 
 
 def _sigmoid(x: Any) -> Any:
@@ -73,7 +85,7 @@ _define("sub", np.subtract, lambda g, y, a, b: (g, -g))
 _define("mul", np.multiply, lambda g, y, a, b: (g * b, g * a))
 _define("div", _divide, lambda g, y, a, b: (g / b, -(g / b) * (a / b)))
 _define("mod", np.mod, lambda g, y, a, b: (g, -g * floor(a / b)))
-_define("pow", np.power, _power_slopes)
+_define("pow", _power, _power_slopes)
 _define("neg", np.negative, lambda g, y, x: -g)
 _define("abs", np.abs, lambda g, y, x: g * sign(x))
 
