@@ -9,6 +9,7 @@ from typing import Any
 import graphviz
 
 from .._core import MXNetError
+from .._core.formats import replacing
 from .._frontend import display as _display
 from ..symbol import Symbol
 from ._show import show_shaped
@@ -58,7 +59,8 @@ class Drawing(graphviz.Digraph):
         drawn = self.pipe(format, **options)
         source = self.save(filename, directory=directory)
         path = Path(outfile or f"{source}.{format}")
-        path.write_bytes(drawn)
+        with replacing(path) as file:
+            file.write(drawn)
         if cleanup:
             Path(source).unlink()
         if view:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._core import ArgumentError, MXNetError, changed, kind_of_values
+from .._core.formats import replacing
 from .._frontend import display as _display
 from ..ndarray import NDArray
 
@@ -74,7 +75,8 @@ class LivePlot:
         """Write the plot as `.svg`."""
         if Path(path).suffix.lower() != ".svg":
             raise ArgumentError(f"The file's name must end in .svg, not {str(path)!r}.")
-        Path(path).write_text(_display.extension().plot(self), encoding="utf-8")
+        with replacing(path) as file:
+            file.write(_display.extension().plot(self).encode())
 
     def __repr__(self) -> str:
         latest = ", ".join(f"{name} {points[-1][1]:.4g}" for name, points in self.curves.items())

@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._core import ArgumentError, changed, engine
+from .._core.formats import replacing
 from ._attention import is_attention, pattern_of
 from ._captions import counted, in_bytes
 from ._document import Document
@@ -182,9 +183,8 @@ class Run(Viewable):
         if values and suffix != ".html":
             raise ArgumentError("Only an .html file can hold values.")
         if suffix == ".json":
-            Path(path).write_text(
-                json.dumps(trace_of(self.steps, self._recorder)), encoding="utf-8"
-            )
+            with replacing(path) as file:
+                file.write(json.dumps(trace_of(self.steps, self._recorder)).encode())
             return
         document = self._document()
         if values:

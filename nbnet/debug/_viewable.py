@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from .._core import ArgumentError
+from .._core.formats import replacing
 from .._frontend import display as _display
 from ._document import Document
 
@@ -48,4 +49,5 @@ class Viewable:
         if suffix not in (".html", ".svg"):
             raise ArgumentError(f"The file's name must end in {formats}, not {str(path)!r}.")
         text = self._page(document) if suffix == ".html" else _display.extension().picture(document)
-        Path(path).write_text(text, encoding="utf-8")
+        with replacing(path) as file:
+            file.write(text.encode())

@@ -6,11 +6,11 @@ import threading
 import time
 from collections import deque
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from .._core import Site, Storage, pool
 from .._core.events import Operation, Silent
+from .._core.formats import replacing
 from ..debug._timeline import bar, lane, lane_name, trace_file
 
 _MOST_EVENTS = 1_000_000  # the trace keeps the latest, and the totals count them all
@@ -120,7 +120,8 @@ class Log(Silent):
         with self._lock:
             events = list(self.events)
         lanes = [lane_name(worker) for worker in list(self._workers)]
-        Path(self.settings.filename).write_text(json.dumps(trace_file(lanes + events)), "utf-8")
+        with replacing(self.settings.filename) as file:
+            file.write(json.dumps(trace_file(lanes + events)).encode())
         self._dumped = time.perf_counter()
 
 

@@ -369,3 +369,17 @@ def test_an_update_has_the_users_line(optimizer):
     trainer = gluon.Trainer(net.collect_params(), optimizer)
     run = recorded(lambda: (forward_backward(net, randn(2, 3)), trainer.step(2)))
     assert {step.source.file for step in run.steps if step.phase == "update"} == {__file__}
+
+
+@pytest.mark.parametrize("name", ["run.html", "run.json", "run.svg"])
+def test_a_save_that_fails_leaves_the_earlier_file(name, tmp_path):
+    resource = pytest.importorskip("resource")
+    run, limits = recorded(nd.exp, nd.ones(2)), resource.getrlimit(resource.RLIMIT_FSIZE)
+    (tmp_path / name).write_text("earlier")
+    with pytest.raises(OSError):
+        try:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+            run.save(tmp_path / name)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (tmp_path / name).read_text() == "earlier"
