@@ -94,6 +94,11 @@ export class Canvas {
     return middle < scrollTop + margin || middle > scrollTop + height - margin ? middle - height / 2 : scrollTop;
   }
 
+  /** A notebook takes a cell that is out of sight off the page, which scrolls it back to the top. */
+  followAnew() {
+    this.followed = null;
+  }
+
   settleScroll() {
     if (this.scrollTo != null) this.scroller.scrollTop = this.scrollTo;
   }

@@ -129,7 +129,7 @@ export class Viewer {
     const size = (pane) => [pane.clientWidth, pane.clientHeight];
     const [width] = size(root), engine = size(panes.engine), queue = size(panes.queue), memory = size(panes.memory), room = size(this.canvas.scroller);
     const { scrollTop } = this.canvas.scroller;
-    if (!width && this.canvas.layout) return; // hidden, and it is drawn again when it gets a size
+    if (!width && this.canvas.layout) return this.canvas.followAnew(); // it is drawn again when it gets a size
     this.toolbar.draw();
     this.canvas.draw(...room, scrollTop);
     replace(panes.notes, state.notes.map((note) => html("div", null, note)));

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from nbnet_ext import _assets
 from tests.browser.viewer import TRAINING, Viewer, check_colours
+from tests.debug.models import randn, recorded
 
 pytestmark = pytest.mark.browser
 
@@ -204,3 +205,23 @@ MISPLACED = """() => {
 def test_the_memory_plan_lays_each_buffer_on_those_under_it(page):
     page.add_script_tag(content=_assets.script("memory.js"))
     assert page.evaluate(MISPLACED) == 0
+
+
+def test_the_current_row_is_in_view_when_a_notebook_puts_the_cell_back(page, tmp_path):
+    def long_chain(x):
+        for _ in range(25):
+            x = x.sin().cos()
+        return x.exp()
+
+    run = recorded(long_chain, randn(2))
+    run.goto(len(run.steps)).save(tmp_path / "run.html")
+    page.goto((tmp_path / "run.html").as_uri())
+    viewer = Viewer(page)
+    expect(viewer.row("exp")).to_be_in_viewport()
+    viewer.root.evaluate("""async (root) => {
+        const { host } = root.getRootNode(), parent = host.parentNode;
+        host.remove();
+        for (let frame = 0; frame < 4; frame++) await new Promise(requestAnimationFrame);
+        parent.append(host);
+    }""")
+    expect(viewer.row("exp")).to_be_in_viewport()
