@@ -1,10 +1,11 @@
 """What a module does in one kind of call, as plain data."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._core import DType, Source
+from .._frontend.nesting import leaves
 from ._sizes import evaluate
 
 
@@ -30,7 +31,7 @@ class Step:
 
     @property
     def reads(self) -> list[Ref]:
-        return list(refs_in([self.args, list(self.keywords.values())]))
+        return leaves([self.args, list(self.keywords.values())], Ref)
 
     def with_refs(self, change: Callable[[Ref], Ref]) -> "Step":
         def swap(item: Any) -> Any:
@@ -67,14 +68,6 @@ def mapped(function: Callable[[Any], Any], value: Any) -> Any:
     if isinstance(value, list | tuple):
         return tuple(mapped(function, each) for each in value)
     return function(value)
-
-
-def refs_in(value: Any) -> Iterator[Ref]:
-    if isinstance(value, Ref):
-        yield value
-    elif isinstance(value, list | tuple):
-        for each in value:
-            yield from refs_in(each)
 
 
 def needed_for(results: Iterable[Ref], steps: Sequence[Step]) -> list[Step]:

@@ -286,3 +286,17 @@ def test_random_functions_draw_anew_from_the_right_distribution():
     first, second = (net(mx.np.array(x.numpy()), mx.np.zeros(1)) for _ in range(2))
     for a, b, mean in zip(first, second, (0, 0.5, 0.2, 4), strict=True):
         assert abs(a.asnumpy().mean() - mean) < 0.04 and (a != b).any()
+
+
+def test_erfc_keeps_its_digits_far_out():
+    x = torch.tensor([-torch.inf, -3, 0, 2.9, 3.1, 6, 20, torch.inf], dtype=torch.float64)
+    net = mx.from_torch(Function(lambda x, i: x.erfc()), x, x)
+    found = net(*[mx.np.array(x.numpy(), "float64")] * 2).asnumpy()
+    assert found == pytest.approx(x.erfc().numpy(), rel=1e-10, abs=0)
+
+
+def test_one_hot_of_a_large_vocabulary_needs_no_square_table():
+    i = torch.tensor([7, 499_999])
+    net = mx.from_torch(Function(lambda x, i: F.one_hot(i, 500_000)), i, i)
+    found = net(*[mx.np.array(i.numpy(), "int64")] * 2).asnumpy()
+    assert found.nonzero()[1].tolist() == i.tolist()

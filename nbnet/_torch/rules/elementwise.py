@@ -140,7 +140,13 @@ def log_sigmoid(x: Tensor) -> Tensor:
 
 @rule("erfc")
 def erfc(x: Tensor) -> Tensor:
-    return 1 - apply("erf", cast(x, "float64"))
+    """Far out, `1 - erf` has no digits left, and Laplace's continued fraction takes over."""
+    x = cast(x, "float64")
+    fraction = far = np.clip(x, 3, 30)
+    for term in range(24, 0, -1):
+        fraction = far + term / 2 / fraction
+    tail = np.exp(-far * far) / (math.sqrt(math.pi) * fraction)
+    return np.where(x > 3, tail, 1 - apply("erf", x))
 
 
 @rule("round.decimals")

@@ -132,7 +132,7 @@ def masked_scatter(x: Tensor, mask: Tensor, source: Tensor) -> Tensor:
 @rule("one_hot")
 def one_hot(x: Tensor, classes: int) -> Tensor:
     count = classes if classes >= 0 else int(np.max(x)) + 1
-    return np.take(np.eye(count, dtype="int64"), x, 0)
+    return apply("one_hot", x, depth=count, dtype="int64")
 
 
 @rule("nonzero")
