@@ -3,14 +3,13 @@
 import io
 import pickle
 import pickletools
-import struct
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .._core import FormatError, wrapped
-from .._core.formats import read_params
+from .._core.formats import read_one_array
 from ..ndarray import NDArray
 
 
@@ -62,7 +61,7 @@ def read_pickle(content: bytes, source: str) -> Any:
             return value
         match (*value.origin, value.state):
             case ("mxnet", "NDArray" | "ndarray" | "RowSparseNDArray", {"handle": handle}):
-                return _array(_bytes(handle), source)
+                return wrapped(NDArray, read_one_array(io.BytesIO(_bytes(handle)), source))
             case ("numpy", "scalar", _):
                 dtype, raw = value.arguments
                 return np.frombuffer(_bytes(raw), dtype.arguments[0], 1).item()
@@ -77,10 +76,3 @@ def _bytes(value: Any) -> bytes:
     while isinstance(value, _Inert):  # older protocols spell bytes as calls
         value = value.arguments[0]
     return value.encode("latin-1") if isinstance(value, str) else memoryview(value).tobytes()
-
-
-def _array(raw: bytes, source: str) -> NDArray:
-    """`raw` is one array as a `.params` file holds it."""
-    whole = struct.pack("<QQQ", 0x112, 0, 1) + raw + struct.pack("<Q", 0)
-    [array], _ = read_params(io.BytesIO(whole), source)
-    return wrapped(NDArray, array)

@@ -3,7 +3,7 @@
 import importlib
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,6 +31,9 @@ class Stored(NamedTuple):
     key: str
     transposed: bool = False
     part: tuple[int, int] = (0, 1)  # which of how many equal runs of its rows, once transposed
+
+
+Source = Callable[[str], Stored]  # from a parameter's path
 
 
 class Checkpoint:
@@ -73,6 +76,15 @@ class Checkpoint:
         except (ValueError, TypeError) as error:
             raise FormatError(f"{filename} of {self.name} is damaged: {error}") from None
 
+    def require(self, **supported: Container[Any]) -> None:
+        """Each of these settings is absent, or has one of the values that nbnet's model follows."""
+        for name, values in supported.items():
+            if (value := self.config.get(name)) is not None and value not in values:
+                raise UnsupportedError(
+                    f"{self.name} has {name}={value!r}, which nbnet's own model of this family "
+                    "lacks. Load it with transformers, and bring it here with mx.from_torch."
+                )
+
     def keys(self) -> dict[str, Path]:
         if self._files is None:
             self._files = {key: path for path in self._shards() for key in self._open(path).keys()}  # noqa: SIM118
@@ -100,7 +112,7 @@ class Checkpoint:
         except safetensors.SafetensorError as error:
             raise FormatError(f"{path} is damaged or cut short: {error}") from None
 
-    def load(self, block: Any, source: Callable[[str], Stored], ctx: Any = None) -> None:
+    def load(self, block: Any, source: Source, ctx: Any = None) -> None:
         """Give each parameter of `block` the values that `source(path)` points to."""
         contexts = as_contexts(ctx)
         for parameter, (path, *_) in block._paths().items():

@@ -130,10 +130,8 @@ class MultiHeadAttention(HybridBlock):
         and attends to all of them.
         """
         weight = next(iter(self.key.collect_params().values()))
-        ctx, shape = (
-            ctx or weight.list_ctx()[0],
-            (batch_size, self._kv_heads, capacity, self._width),
-        )
+        ctx = ctx or weight.list_ctx()[0]
+        shape = (batch_size, self._kv_heads, capacity, self._width)
         dtype = "float64" if weight.dtype in ("float64", np.float64) else "float32"
         cache = [
             nd.zeros(shape, ctx, dtype),

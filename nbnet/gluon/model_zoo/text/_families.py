@@ -7,24 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ...._core import UnsupportedError
 from ... import nn
-from .._hub import Checkpoint, Stored
+from .._hub import Checkpoint, Source, Stored
 from .bert import BERT, FirstToken
 from .gpt2 import GPT2
 from .llama import Llama
-
-Source = Callable[[str], Stored]
-
-
-def _require(checkpoint: Checkpoint, **supported: Any) -> None:
-    """Each of these settings is absent, or has one of the values that the model here follows."""
-    for name, values in supported.items():
-        if (value := checkpoint.config.get(name)) is not None and value not in values:
-            raise UnsupportedError(
-                f"{checkpoint.name} has {name}={value!r}, which nbnet's own model of this family "
-                "lacks. Load it with transformers, and bring it here with mx.from_torch."
-            )
 
 
 def _named(checkpoint: Checkpoint, **settings: str) -> dict[str, Any]:
@@ -46,9 +33,8 @@ def _finder(checkpoint: Checkpoint, renamings: Mapping[str, str]) -> Callable[[s
 
 def gpt2(checkpoint: Checkpoint) -> tuple[Any, Source]:
     get, no = checkpoint.config.get, [False]
-    _require(checkpoint, activation_function=["gelu_new", "gelu_pytorch_tanh", "gelu_fast"])
-    _require(
-        checkpoint,
+    checkpoint.require(activation_function=["gelu_new", "gelu_pytorch_tanh", "gelu_fast"])
+    checkpoint.require(
         scale_attn_weights=[True],
         scale_attn_by_inverse_layer_idx=no,
         add_cross_attention=no,
@@ -83,9 +69,9 @@ def gpt2(checkpoint: Checkpoint) -> tuple[Any, Source]:
 
 def llama(checkpoint: Checkpoint) -> tuple[Any, Source]:
     config, get = checkpoint.config, checkpoint.config.get
-    _require(checkpoint, hidden_act=["silu"], mlp_bias=[False], use_sliding_window=[False])
+    checkpoint.require(hidden_act=["silu"], mlp_bias=[False], use_sliding_window=[False])
     if config["model_type"] == "mistral":
-        _require(checkpoint, sliding_window=range(config["max_position_embeddings"], 2**62))
+        checkpoint.require(sliding_window=range(config["max_position_embeddings"], 2**62))
     heads, units = config["num_attention_heads"], config["hidden_size"]
     width = get("head_dim") or units // heads
     net = Llama(
@@ -118,7 +104,7 @@ def _frequencies(checkpoint: Checkpoint, width: int) -> list[float]:
     plain = rope.get("rope_theta", get("rope_theta", 10000.0)) ** -(np.arange(0, width, 2) / width)
     kind = rope.get("rope_type", rope.get("type", "default"))
     if kind not in ("default", "linear", "llama3"):
-        _require(checkpoint, rope_parameters=(), rope_scaling=())
+        checkpoint.require(rope_parameters=(), rope_scaling=())
     if kind == "default":
         return plain.tolist()
     kept = 0
@@ -165,8 +151,8 @@ _HEADS = {
 def bert(checkpoint: Checkpoint) -> tuple[Any, Source]:
     config, get = checkpoint.config, checkpoint.config.get
     family = config["model_type"].removeprefix("xlm-")
-    _require(checkpoint, hidden_act=["gelu"], activation=["gelu"], is_decoder=[False])
-    _require(checkpoint, position_embedding_type=["absolute"])
+    checkpoint.require(hidden_act=["gelu"], activation=["gelu"], is_decoder=[False])
+    checkpoint.require(position_embedding_type=["absolute"])
     sizes = _named(checkpoint, vocabulary="vocab_size", max_length="max_position_embeddings")
     if family == "distilbert":
         sizes |= _named(

@@ -1,7 +1,7 @@
 """Pretrained ResNets and ViTs, by name or from a folder, and the pictures that they expect."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,15 +10,13 @@ import numpy as np
 from .... import ndarray as nd
 from ...._core import ArgumentError, FormatError, UnsupportedError
 from ....util import is_np_array
-from .._hub import Checkpoint, Stored
+from .._hub import Checkpoint, Source, Stored
 from .resnet import BasicBlockV1, BottleneckV15, ResNetV1, resnet_spec
 from .vit import ViT
 
 _HAS_IMAGENET_NAMES = "microsoft/resnet-50"  # timm's files lack them
 _LEAVES = {"gamma": "weight", "beta": "bias"}
 _BILINEAR, _BICUBIC = 2, 3  # as Pillow numbers them
-
-Source = Callable[[str], Stored]
 
 
 class Preprocess(NamedTuple):
@@ -112,21 +110,11 @@ def _pictures(checkpoint: Checkpoint, crops: bool) -> Preprocess:
     return Preprocess(size, side, given.get("resample", _BILINEAR), *scaling)
 
 
-def _require(checkpoint: Checkpoint, **wanted: Any) -> None:
-    for key, value in wanted.items():
-        if checkpoint.config.get(key, value) != value:
-            raise UnsupportedError(
-                f"{checkpoint.name} has {key}={checkpoint.config[key]!r}, which nbnet's own model "
-                "lacks. Load it with transformers, and bring it here with mx.from_torch."
-            )
-
-
 def _resnet(checkpoint: Checkpoint) -> tuple[Any, Source, Preprocess]:
-    _require(
-        checkpoint,
-        hidden_act="relu",
-        downsample_in_first_stage=False,
-        downsample_in_bottleneck=False,
+    checkpoint.require(
+        hidden_act=["relu"],
+        downsample_in_first_stage=[False],
+        downsample_in_bottleneck=[False],
     )
     config, kinds = checkpoint.config, ("convolution", "normalization")
     block = BasicBlockV1 if config["layer_type"] == "basic" else BottleneckV15
@@ -142,7 +130,7 @@ def _resnet(checkpoint: Checkpoint) -> tuple[Any, Source, Preprocess]:
 
 
 def _vit(checkpoint: Checkpoint) -> tuple[Any, Source, Preprocess]:
-    _require(checkpoint, hidden_act="gelu", qkv_bias=True)
+    checkpoint.require(hidden_act=["gelu"], qkv_bias=[True])
     config = checkpoint.config
     sizes = (
         "image_size patch_size hidden_size num_hidden_layers num_attention_heads intermediate_size"
