@@ -51,7 +51,8 @@ class Array:
 
     @property
     def address(self) -> int:
-        return self.storage.address() + self.offset
+        storage = self.storage
+        return (storage._address or storage.address()) + self.offset
 
     @property
     def is_mask(self) -> bool:

@@ -67,12 +67,14 @@ def backward(
             sweep.withhold_rounded()
     for leaf in refreshed:
         leaf.fresh = True
-    for entry in () if retain_graph else entries:
-        entry.release()
+    if not retain_graph:
+        for entry in entries:
+            if entry.saved is not None:  # no gradient reached it
+                entry.release()
 
 
 def _outputs_of(entry: Entry) -> Iterable[Any]:
-    count = len(entry.derivative.routes.outputs)
+    count = entry.derivative.outputs
     return ((entry, 0),) if count == 1 else zip(itertools.repeat(entry), range(count))
 
 
@@ -150,21 +152,21 @@ def reachable(
             "backward has nothing to do: nothing that this was computed from wants a gradient. "
             "Call attach_grad() on an input before autograd.record()."
         )
-    roots = [link[0] for link in links if type(link) is tuple]
-    entries = list(dict.fromkeys(roots))
-    seen = set(entries)
+    entries = list(dict.fromkeys([link[0] for link in links if type(link) is tuple]))
+    seen, leaves = set(entries), [link for link in links if type(link) is Leaf]
     for entry in entries:  # which grows meanwhile
         if entry.saved is None:
             raise _freed()
         for link in entry.inputs:
-            if type(link) is tuple and link[0] not in seen:
+            if type(link) is Leaf:
+                leaves.append(link)
+            elif type(link) is tuple and link[0] not in seen:
                 seen.add(link[0])
                 entries.append(link[0])
+        for _, leaf in entry.taps:
+            leaves.append(leaf)
     entries.sort(key=attrgetter("serial"))
-    links += [link for entry in entries for link in entry.inputs]
-    links += [leaf for entry in entries for _, leaf in entry.taps]
-    leaves = [link for link in links if type(link) is Leaf and link.req is not Req.NULL]
-    return entries, list(dict.fromkeys(leaves))
+    return entries, [leaf for leaf in dict.fromkeys(leaves) if leaf.req is not Req.NULL]
 
 
 def _freed() -> AutogradError:

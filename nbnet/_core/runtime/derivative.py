@@ -1,11 +1,12 @@
 """The backward passes of one call's shapes, made ready as the tape asks for them."""
 
 import dataclasses
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 from ..backends.kernel import task_of
 from ..backends.lower import is_worth_compiling
-from ..backends.numpy.direct import Direct, direct_graph
+from ..backends.numpy.direct import Direct, direct_graph, picker
 from ..ir.binding import NO_SIZES, Binding
 from ..ir.graph import Graph
 from ..ir.size import Sizes
@@ -20,7 +21,8 @@ from .program import Program, Schedule
 Deliveries = tuple[Req | int | None, ...]
 
 
-class Step(NamedTuple):
+@dataclasses.dataclass(slots=True)
+class Step:
     """A Route, for the sizes of one call."""
 
     backward: Backward
@@ -28,6 +30,7 @@ class Step(NamedTuple):
     reached: list[int]
     specs: list[Spec]  # of the gradients
     direct: Direct | None
+    pick_saved: Callable[[Any], Any]
 
 
 class Derivative:
@@ -45,14 +48,15 @@ class Derivative:
         schedules: dict[tuple, Schedule] | None = None,
     ) -> None:
         self.routes, self.device, self._options, self._binding = routes, device, options, binding
-        self.sources = routes.sources
+        self.sources, self.pick_saved = routes.sources, picker(routes.sources)
+        self.outputs = len(routes.outputs)
         self._schedules = {} if schedules is None else schedules
-        self._steps: dict[tuple[bool, ...], Step] = {}
+        self.steps: dict[tuple[bool, ...], Step] = {}
         self._programs: dict[tuple, Program] = {}
 
     def step(self, present: tuple[bool, ...]) -> Step:
         """The backward pass from the outputs marked `present`."""
-        if (step := self._steps.get(present)) is None:
+        if (step := self.steps.get(present)) is None:
             binding, route = self._binding, self.routes.route(present)
             if not binding.is_allowed():  # by what has been assumed since forward ran
                 route = self.routes.without_sizes(binding).route(present)
@@ -60,7 +64,7 @@ class Derivative:
             if not is_worth_compiling(binding[task_of(n, self.device)] for n in graph.nodes):
                 direct = direct_graph(binding.graph(graph), shareable=sum(present))
             specs = [binding[node.specs[output]] for node, output in graph.outputs]
-            step = self._steps[present] = Step(*route, specs, direct)
+            step = self.steps[present] = Step(*route, specs, direct, picker(route.saved))
         return step
 
     def graph(self, step: Step) -> Graph:

@@ -16,7 +16,7 @@ from . import history
 from .array import Array, Handle
 from .control_flow import through_control_flow
 from .function import GraphFunction, GraphPlan
-from .journal import Invocation, Journal
+from .journal import Invocation
 from .operator_plan import ComputedPlan, OperatorPlan
 from .plan import H, InSteps, Links, Plan
 from .precision import Setting, in_half
@@ -26,6 +26,7 @@ from .steps import piece_by_piece, through_definition
 from .tape import FREED, UNATTACHED, Entry, live_links
 
 _plans: BoundedCache[tuple, Plan] = BoundedCache(4096)  # of operators. A graph keeps its own
+_new = object.__new__
 
 
 def invoke(
@@ -43,14 +44,16 @@ def invoke(
     output is a run of the first input's bytes from that offset, and gets a view of them.
     """
     scopes = thread.scopes
-    site = site or site_above(sys._getframe(1), scopes.block)
+    site = site or site_above(sys._getframe(2), scopes.block)  # the caller is never the user
     if callee.mode_dependent:
         callee = callee.in_mode(scopes.training)
     # Plain loops cost a third of what a comprehension or `map` does, which counts on this path.
-    arrays, specs = [], []
+    arrays, specs, mentions = [], [], []
     for handle in inputs:
-        arrays.append(handle._array)
-        specs.append(handle._array.spec)
+        array = handle._array
+        arrays.append(array)
+        specs.append(array.spec)
+        mentions.append(array.label or array.origin)
     device = device or (arrays[0].storage.device if arrays else CPU)
 
     key = (callee.key, device, tuple(specs))
@@ -62,19 +65,20 @@ def invoke(
         return steps(invoke, callee, inputs, kind, out, device, site)
 
     links = live_links(inputs) if scopes.recording else None
-    serial = next_serial()
-    if scopes.journal is not None:
+    serial, journal = next_serial(), scopes.journal
+    if journal is not None:
         offered = () if out is None or type(callee) is GraphFunction else [x._array for x in out]
         fields = callee, plan, tuple(arrays), links, offered, view_at, device, site, serial
-        return _journaled(scopes.journal, tuple.__new__(Invocation, fields), arrays, kind, out)
+        journal.calling(call := tuple.__new__(Invocation, fields))
     if scopes.dry_run is None:
         results = plan.run(callee, arrays, links, out, view_at, serial, site)
     else:
         results, links = _rehearse(plan, callee, arrays, out, view_at, site), None
-    history.remember(serial, callee, site, arrays, results)
-    if links is None and out is None and plan.visible == 1:
-        return [kind._wrap(results[0])]
-    return _noted(plan, callee, links, arrays, results, kind, out, serial, site)
+    scopes.history.append((serial, callee, site, key[2], mentions))
+    handles = _noted(plan, callee, links, arrays, results, kind, out, serial, site)
+    if journal is not None:
+        journal.called(call, handles)
+    return handles
 
 
 def set_precision(precision: Precision | None) -> None:
@@ -83,22 +87,6 @@ def set_precision(precision: Precision | None) -> None:
     _plans.clear()
     for function in list(GraphFunction.living):
         function.forget_plans()
-
-
-def _journaled(
-    journal: Journal,
-    call: Invocation,
-    arrays: list[Array],
-    kind: type[H],
-    out: Sequence[H] | None,
-) -> Sequence[H]:
-    callee, plan, _, links, _, view_at, _, site, serial = call
-    journal.calling(call)
-    results = plan.run(callee, arrays, links, out, view_at, serial, site)
-    history.remember(serial, callee, site, arrays, results)
-    handles = _noted(plan, callee, links, arrays, results, kind, out, serial, site)
-    journal.called(call, handles)
-    return handles
 
 
 def _make_plan(
@@ -170,17 +158,22 @@ def _noted(
     site: Site,
 ) -> Sequence[H]:
     """The handles of a call's results, with their places on the tape."""
-    if type(callee) is GraphFunction:
-        out = None  # for a graph they only offered their memory
-    if links is not None and any(links):
-        entry = Entry(plan.derivative(callee, links), serial, site, links, arrays + results)
-        if out is None and plan.visible == 1:
-            return [kind._wrap(results[0], (entry, 0))]
-        handles = out or list(map(kind._wrap, results[: plan.visible]))
-        for index, handle in enumerate(handles):
+    entry, link = None, None
+    if links is not None:
+        if any(links):
+            entry = Entry(plan.derivative(callee, links), serial, site, links, arrays, results)
+        else:
+            link = FREED if FREED in links and not plan.is_flat(callee, links) else UNATTACHED
+    if out is None and plan.visible == 1:  # as most are
+        handle = _new(kind)
+        handle._array = array = results[0]
+        handle._link = link if entry is None else (entry, 0)
+        array.origin = (serial, 0)
+        return [handle]
+    if out is None or type(callee) is GraphFunction:  # for a graph they only offered their memory
+        out = [kind._wrap(array, link) for array in results[: plan.visible]]
+    for index, handle in enumerate(out):
+        results[index].origin = (serial, index)
+        if entry is not None:
             handle._link = (entry, index)
-        return handles
-    link = None if links is None else UNATTACHED
-    if links and FREED in links and not plan.is_flat(callee, links):
-        link = FREED
-    return out or [kind._wrap(array, link) for array in results[: plan.visible]]
+    return out

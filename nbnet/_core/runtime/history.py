@@ -4,7 +4,7 @@ That graph explains a shape error in imperative code, and is what a dry run prod
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from ..ir.errors import InferenceError, MXNetError
 from ..ir.graph import Graph, Node, Value
@@ -24,55 +24,46 @@ class Written(Protocol):
 Callee = Op | Written
 
 
-class Mention(NamedTuple):
-    """An array as the history knows it."""
-
-    spec: Spec
-    origin: tuple[int, int] | None
-    label: Label | None
-
-
-# The serial number, what was called, where, and a plain tuple for each input's Mention.
-Call = tuple[int, Callee, Site, list[tuple]]
+# An array as the history knows it: by its name, or else by the call that made it, if by anything.
+Mention = Label | tuple[int, int] | None
+# The serial number, what was called, where, and the inputs.
+Call = tuple[int, Callee, Site, Sequence[Spec], list[Mention]]
 
 
 def remember(
     serial: int, callee: Callee, site: Site, inputs: Sequence[Array], outputs: Sequence[Array]
 ) -> None:
-    mentions = []
-    for array in inputs:
-        mentions.append((array.spec, array.origin, array.label))
-    thread.scopes.history.append((serial, callee, site, mentions))
-    index = 0  # `enumerate` would double the cost of this loop
-    for array in outputs:
+    """For a call that does not pass `invoke`."""
+    specs, mentions = [x.spec for x in inputs], [x.label or x.origin for x in inputs]
+    thread.scopes.history.append((serial, callee, site, specs, mentions))
+    for index, array in enumerate(outputs):
         array.origin = (serial, index)
-        index += 1  # noqa: SIM113
 
 
 def values_of(arrays: Sequence[Array]) -> list[Value]:
     """Graph values that stand for `arrays`, traced back as far as the history goes."""
     calls = {call[0]: call for call in thread.scopes.history}
-    wanted = [Mention(array.spec, array.origin, array.label) for array in arrays]
+    wanted = [array.label or array.origin for array in arrays]
     needed, stack = set(), list(wanted)
     while stack:
-        _, origin, label = stack.pop()
-        if label is None and origin and origin[0] in calls and origin[0] not in needed:
+        origin = stack.pop()
+        if type(origin) is tuple and origin[0] in calls and origin[0] not in needed:
             needed.add(origin[0])
-            stack += map(Mention._make, calls[origin[0]][3])
+            stack += calls[origin[0]][4]
     made: dict[object, Value] = {}
 
-    def value_of(spec: Spec, origin: tuple[int, int] | None, label: Label | None) -> Value:
-        key = label or origin or object()
+    def value_of(spec: Spec, mention: Mention) -> Value:
+        key, label = mention or object(), mention if isinstance(mention, Label) else None
         if key not in made:
             name = label.name if label else ""
             made[key] = Value(Node(None, name, declared=PartialSpec(*spec), label=label))
         return made[key]
 
     for serial in sorted(needed):
-        _, callee, site, mentions = calls[serial]
-        outputs = _apply(callee, site, [value_of(*mention) for mention in mentions])
+        _, callee, site, specs, mentions = calls[serial]
+        outputs = _apply(callee, site, list(map(value_of, specs, mentions)))
         made.update({(serial, index): value for index, value in enumerate(outputs)})
-    return [value_of(*mention) for mention in wanted]
+    return list(map(value_of, [array.spec for array in arrays], wanted))
 
 
 def _apply(callee: Callee, site: Site, inputs: Sequence[Value]) -> list[Value]:

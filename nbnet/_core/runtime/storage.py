@@ -81,9 +81,12 @@ class _Pool:
                 self._idle_bytes -= size
 
 
-def _address_of(memory: np.ndarray) -> int:
+_addressof, _first_byte = ctypes.addressof, ctypes.c_char.from_buffer
+
+
+def _address_of(memory: Any) -> int:
     try:
-        return ctypes.addressof(ctypes.c_char.from_buffer(memory.data))  # the quickest way
+        return _addressof(_first_byte(memory))  # the quickest way
     except (TypeError, ValueError):  # read-only or empty
         return memory.ctypes.data
 
@@ -148,7 +151,7 @@ class Storage:
 
     def memory(self) -> np.ndarray:
         if self._memory is None:
-            self._memory = np.empty(self.nbytes, np.uint8)
+            self._memory = np.empty(self.nbytes, BYTE.dtype)
         return self._memory
 
     def address(self) -> int:

@@ -27,6 +27,7 @@ Destinations = Mapping[Leaf, tuple[Array, Req]]
 Total = Array | np.ndarray
 
 _SMALL = 1 << 12  # elements of a head whose gradient of ones is kept for the next pass
+_ndarray, _asarray, _add = np.ndarray, np.asarray, np.add  # NumPy's module is slow to look into
 
 
 @functools.lru_cache(maxsize=16)
@@ -60,7 +61,7 @@ class Sweep:
         self.served: set[Leaf] = set()
         self.kept = {array.storage for array, _ in destinations.values()}
         observer = thread.scopes.observer
-        self.quiet = quietly()
+        self.quietly = quietly().run
         self.watched = observer is not None
         self.stepwise = observer is not None and observer.stepwise
 
@@ -87,21 +88,17 @@ class Sweep:
 
     def step(self, entry: Entry, totals: Sequence[Total | None]) -> None:
         assert entry.saved is not None
-        for index, leaf in entry.taps:
-            if (total := totals[index]) is not None and leaf in self.destinations:
-                tapped = _as_array(total, entry.derivative.device)
-                _deliver(tapped, *self._destination(leaf, tapped.spec, tapped.storage.device))
+        if entry.taps and not self._serve_taps(entry, totals):
+            return
         derivative = entry.derivative
         present = (True,) if len(totals) == 1 else tuple([each is not None for each in totals])
-        if entry.taps and not any(link and self._wants(link) for link in entry.inputs):
-            return
-        route = derivative.step(present)
+        route = derivative.steps.get(present) or derivative.step(present)
         entry.check_usable(route.saved, route.reached)
         # Promises are kept by what this thread pushes next, so until then it must not wait.
         is_free = route.direct and not (self.watched or engine.promises)
-        if is_free and self.quiet.run(self._step_at_once, entry, route, totals):
+        if is_free and self._step_at_once(entry, route, totals):
             return
-        _, saved, reached, specs, _ = route
+        saved, reached, specs = route.saved, route.reached, route.specs
         arguments = [_as_array(each, derivative.device) for each in totals if each is not None]
         arguments += map(entry.saved.__getitem__, saved)
         deliveries: list[Req | int | None] = []
@@ -125,30 +122,38 @@ class Sweep:
             program = derivative.program(route, tuple(deliveries), self.stepwise)
             program(arguments, results, self.kept, entry.serial, entry.site)
 
-    def _step_at_once(self, entry: Any, route: Any, totals: Sequence[Total | None]) -> bool:
+    def _serve_taps(self, entry: Entry, totals: Sequence[Total | None]) -> bool:
+        """Deliver the gradients of its outputs that were asked for. Is any input's wanted too?"""
+        for index, leaf in entry.taps:
+            if (total := totals[index]) is not None and leaf in self.destinations:
+                tapped = _as_array(total, entry.derivative.device)
+                _deliver(tapped, *self._destination(leaf, tapped.spec, tapped.storage.device))
+        return any(link and self._wants(link) for link in entry.inputs)
+
+    def _step_at_once(self, entry: Any, route: Any, totals: Sequence[Any]) -> bool:
         """Do a small step at once, unless a value that it needs has failed."""
         values = []
         for total in totals:
-            if isinstance(total, np.ndarray):
+            if type(total) is _ndarray:
                 values.append(total)
             elif total is not None:
                 if (found := _awaited_values([total])) is None:
                     return False
                 values.append(found[0].copy())
         if route.saved:
-            saved = []
-            for index in route.saved:
-                saved.append(entry.saved[index])
+            saved = route.pick_saved(entry.saved)
             if (found := engine.ready_values(saved) or _awaited_values(saved)) is None:
                 return False
             values += found
         sums: dict[Any, Any] = self.totals
-        for index, share in zip(route.reached, route.direct(values, ())):  # noqa: B905
-            link = entry.inputs[index]
+        shares, position = self.quietly(route.direct, values, ()), 0
+        for index in route.reached:  # `zip` would cost more than most steps' arithmetic
+            link, share = entry.inputs[index], shares[position]
+            position += 1  # noqa: SIM113
             if (before := sums.get(link)) is None:
                 sums[link] = share
-            elif type(before) is np.ndarray:
-                sums[link] = np.asarray(before + share)
+            elif type(before) is _ndarray:
+                sums[link] = _asarray(self.quietly(_add, before, share))
             else:
                 self._receive(link, share, entry.derivative.device)
         return True

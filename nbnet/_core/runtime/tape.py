@@ -38,27 +38,30 @@ class Entry:
         serial: int,
         site: Site,
         inputs: list["Link | None"],
-        arrays: Sequence[Array],
+        arrays: list[Array],
+        results: list[Array],
     ) -> None:
         self.derivative = derivative
         self.serial = serial
         self.site = site
-        self.inputs = inputs
+        self.inputs: Sequence[Link | None] = inputs
         self.taps: tuple[tuple[int, Leaf], ...] = ()  # outputs whose own gradient was asked for
         self.is_outdated = False  # an output was changed afterwards, without being recorded
-        saved, versions = [], []
-        for position in derivative.sources:
-            array = arrays[position]
-            saved.append(array)
-            versions.append(array.storage.version)
-            array.storage.saved_by = weakref.ref(self)
-        self.saved: list[Array] | None = saved  # None once backward has freed it
-        self.versions: list[int] = versions
+        self.saved: Sequence[Array] | None = ()  # None once backward has freed it
+        self.versions: Sequence[int] = ()
+        if derivative.sources:
+            self.saved = saved = derivative.pick_saved(arrays + results)
+            self.versions = versions = []
+            reference = weakref.ref(self)
+            for array in saved:
+                storage = array.storage
+                versions.append(storage.version)
+                storage.saved_by = reference
 
     def release(self) -> None:
         for _, leaf in self.taps:
             leaf.behind = None
-        self.saved, self.inputs, self.taps = None, [], ()
+        self.saved, self.inputs, self.taps = None, (), ()
 
     def check_usable(self, saved: Iterable[int], reached: Iterable[int]) -> None:
         """Before a step that reads these saved arrays, and gives these inputs a gradient."""
@@ -70,12 +73,13 @@ class Entry:
                 and index not in self.derivative.routes.own
             ):
                 check_unchanged(array, self.versions[index], self.describe())
-        if FREED in self.inputs and any(self.inputs[index] is FREED for index in reached):
-            raise AutogradError(
-                f"{self.describe()} used the result of a computation that an earlier backward has "
-                "freed, so the gradient cannot go on through it. If it is to count as a constant, "
-                "detach() it. Otherwise pass retain_graph=True to the earlier backward."
-            )
+        for index in reached:
+            if self.inputs[index] is FREED:
+                raise AutogradError(
+                    f"{self.describe()} used the result of a computation that an earlier backward "
+                    "has freed, so the gradient cannot go on through it. If it is to count as a "
+                    "constant, detach() it. Otherwise pass retain_graph=True to the earlier backward."
+                )
 
     def describe(self) -> str:
         source = self.site.source

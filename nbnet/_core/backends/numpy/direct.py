@@ -72,7 +72,7 @@ def direct_graph(graph: Graph, shareable: int = 0) -> Direct | None:
     steps: list[tuple[Direct, Any, Sequence[Any], bool]] = []
 
     def add(function: Direct, inputs: Sequence[Value], scalars: Sequence[Any] = ()) -> int:
-        places = _picker([position[value] for value in inputs])
+        places = picker([position[value] for value in inputs])
         steps.append((function, places, scalars, Given in map(type, scalars)))
         return len(graph.inputs) + len(steps) - 1
 
@@ -87,7 +87,10 @@ def direct_graph(graph: Graph, shareable: int = 0) -> Direct | None:
             position[Value(node)] = add(function, node.inputs, op.scalars)
         else:
             return None
-    outputs = _picker([add(_copied, [v]) if v in borrowed else position[v] for v in graph.outputs])
+    outputs = picker([add(_copied, [v]) if v in borrowed else position[v] for v in graph.outputs])
+
+    if not steps:  # as in the gradient of a sum
+        return lambda values, _: outputs(values)
 
     def run(values: list[np.ndarray], given: Sequence[Any]) -> Sequence[np.ndarray]:
         for function, inputs, scalars, has_given in steps:
@@ -107,7 +110,8 @@ def _copied(inputs: Sequence[np.ndarray], _: Any) -> np.ndarray:
     return inputs[0].copy()
 
 
-def _picker(positions: list[int]) -> Callable[[list[np.ndarray]], Any]:
+def picker(positions: list[int]) -> Callable[[list[Any]], Any]:
+    """A quick function from a list to its items at these positions."""
     if len(positions) > 1:
         return itemgetter(*positions)
     return itemgetter(slice(positions[0], positions[0] + 1) if positions else slice(0))
