@@ -68,6 +68,7 @@ _MEAN_SQUARE = ("mean", ("pow", "x", 2), "axes", 1)
 _RMS_NORM = ("mul", "gamma", ("mul", "x", ("rsqrt", ("add", _MEAN_SQUARE, "eps"))))
 _CUBIC = ("add", "x", ("mul", ("pow", "x", 3), 0.044715))
 _GELU = ("mul", ("mul", "x", 0.5), ("add", ("tanh", ("mul", _CUBIC, math.sqrt(2 / math.pi))), 1))
+_ON_ROWS = ("view", ("addmm", "bias", ("view", "x", "rows"), "weight"), "shape")
 _REPEATED_HEADS = ("view", ("expand", ("unsqueeze", "x", 2), "sizes"), "shape")
 
 
@@ -90,6 +91,17 @@ def _gelu(step: Step, known: Known) -> Step | None:
     return None
 
 
+def _linear_on_rows(step: Step, known: Known) -> Step | None:
+    """A product takes any leading axes, so they need not be merged for it, as GPT-2 does."""
+    if not (found := _match(_ON_ROWS, step, known, {})):
+        return None
+    x, weight, bias = (known[found[name]].shape or () for name in ("x", "weight", "bias"))
+    if None in x or step.shape != (*x[:-1], weight[1]) or x[-1:] != weight[:1] or len(bias) > 1:
+        return None
+    args = (found["bias"], found["x"], found["weight"])
+    return replace(step, operator="addmm", args=args, keywords={"beta": 1, "alpha": 1})
+
+
 def _grouped_keys(step: Step, known: Known) -> Step | None:
     """Attention shares heads of keys by itself, so they need not be repeated for it."""
     if step.operator != "scaled_dot_product_attention":
@@ -108,4 +120,9 @@ def _grouped_keys(step: Step, known: Known) -> Step | None:
     return replace(step, args=(step.args[0], *shared, *step.args[3:]), keywords=keywords)
 
 
-_REWRITES: tuple[Callable[[Step, Known], Step | None], ...] = (_rms_norm, _gelu, _grouped_keys)
+_REWRITES: tuple[Callable[[Step, Known], Step | None], ...] = (
+    _rms_norm,
+    _gelu,
+    _linear_on_rows,
+    _grouped_keys,
+)

@@ -54,6 +54,12 @@ def _constants(event: Event, options: Options) -> Iterator[Stage]:
         yield Stage("constants", note, event.after, folded)
 
 
+def _simplify(event: Event, options: Options) -> Iterator[Stage]:
+    if (saved := len(event.before.nodes) - len(event.after.nodes)) > 0:
+        note = f"Leaving out needless transposes, casts and padding saves {counted(saved, 'step')}."
+        yield Stage("simplify", note, event.after, {})
+
+
 def _layout(event: Event, options: Options) -> Iterator[Stage]:
     _, before, graph, _ = event
     if graph is before:
@@ -67,7 +73,7 @@ def _layout(event: Event, options: Options) -> Iterator[Stage]:
         for node in graph.nodes
         if (node.replaces, node.op, node.specs) not in unchanged
     }
-    added = len(graph.nodes) - len(before.nodes)
+    added = list(changed.values()).count("converts")
     note = (
         f"Images stay channels-last through {counted(len(changed) - added, 'operator')}, "
         f"for {counted(added, 'conversion')}."
@@ -138,6 +144,7 @@ _TELLERS: dict[str, Callable[[Event, Options], Iterator[Stage]]] = {
     "infer": _infer,
     "expand": _expand,
     "constants": _constants,
+    "simplify": _simplify,
     "layout": _layout,
     "gradient": _gradient,
     "fuse": _fuse,

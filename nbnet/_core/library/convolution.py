@@ -71,6 +71,7 @@ class Convolution(_Filtering):
     num_group: int = 1
     no_bias: bool = False
     layout: Layout | None = None
+    _more_at_end: Shape = ()  # padding beyond `pad`, for one that has taken a Pad's place
 
     def infer(
         self, s: Equations, data: Operand, weight: Operand, bias: Operand | None = None
@@ -86,6 +87,8 @@ class Convolution(_Filtering):
         )
         s.equal(channels, dims[1] * groups, "has a weight that does not fit its input")
         s.match(bias, filters=self.num_filter)
+        if any(self._more_at_end):
+            sizes = tuple(n + more for n, more in zip(sizes, self._more_at_end, strict=True))
         window.infer_backwards(s, sizes)
         return join_axes(
             batch, self.num_filter, window.output_sizes(s, sizes), window.channels_last

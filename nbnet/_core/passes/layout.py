@@ -12,8 +12,9 @@ from ..ir.infer import with_outputs
 from ..ir.op import Op, make
 from ..ir.promotion import summed_in
 from ..ir.spec import Spec
-from ..primitives.plumbing import Copy
+from ..primitives.plumbing import Cast, Copy
 from ..primitives.pointwise import Pointwise
+from ..primitives.transpose import Permutation
 from ..primitives.window import is_channels_last
 
 _LAYOUTS = {3: "NWC", 4: "NHWC", 5: "NDHWC"}
@@ -21,7 +22,8 @@ _LAYOUTS = {3: "NWC", 4: "NHWC", 5: "NDHWC"}
 
 def channels_last(graph: Graph) -> Graph:
     """`graph` with the same inputs and outputs."""
-    if not any(map(_starts_a_run, graph.nodes)):
+    feeding = {node.inputs[0].node for node in graph.nodes if _starts_a_run(node)}
+    if not feeding:
         return graph
     first = {Value(node): Value(node) for node in graph.inputs}
     last: dict[Value, Value] = {}
@@ -34,17 +36,32 @@ def channels_last(graph: Graph) -> Graph:
             wanted[value] = _converted(other[value], value.spec, to_last)
         return wanted[value]
 
+    def as_input(value: Value, node: Node, is_image: bool) -> Value:
+        rank, shape = len(node.specs[0].shape), value.spec.shape
+        if not is_image or len(shape) == rank:
+            return in_form(value, is_image)
+        lined_up = Spec((1,) * (rank - len(shape)) + shape, value.spec.dtype)
+        op = make("_reshape", shape=lined_up.shape)
+        return _converted(stand_in(value, op, in_form(value, False), spec=lined_up), lined_up, True)
+
     for node in graph.nodes:
         op, images = _for_channels_last(node) or (None, 0)
         continues = not made_last.isdisjoint(node.inputs[:images])
         if not (continues or _starts_a_run(node)) or not mutated.isdisjoint(node.inputs[:images]):
             op, images = None, 0
-        inputs = tuple(in_form(value, index < images) for index, value in enumerate(node.inputs))
+        inputs = tuple(as_input(value, node, i < images) for i, value in enumerate(node.inputs))
         made = node.derive(op=op or node.op, inputs=inputs)
         outputs = made.outputs if op is None else with_outputs(made)
         first.update(zip(node.outputs, outputs, strict=True))
         if op is not None:
             last[Value(node)] = first.pop(Value(node))
+            made_last.add(Value(node))
+        elif (
+            node in feeding
+            and _brings_channels_forward(node)
+            and mutated.isdisjoint((*node.inputs, Value(node)))
+        ):
+            last[Value(node)] = inputs[0]
             made_last.add(Value(node))
     if not made_last:
         return graph
@@ -56,6 +73,13 @@ def _starts_a_run(node: Node) -> bool:
         node.op_name in ("Convolution", "Deconvolution")
         and summed_in(node.specs[0].dtype) is FLOAT32
     )
+
+
+def _brings_channels_forward(node: Node) -> bool:
+    """As a model does that works channels-last between its convolutions."""
+    op, rank = node.operator, len(node.specs[0].shape)
+    is_permutation = isinstance(op, Permutation) and rank in _LAYOUTS
+    return is_permutation and op.order(rank) == (0, rank - 1, *range(1, rank - 1))
 
 
 def _for_channels_last(node: Node) -> tuple[Op, int] | None:
@@ -77,8 +101,9 @@ def _for_channels_last(node: Node) -> tuple[Op, int] | None:
         return op.replace(pad_width=(*widths[:2], *widths[4:], *widths[2:4])), 1
     if op.name == "UpSampling" and len(node.inputs) == 1:
         return op.replace(_channels_last=True), 1
-    same_rank = all(len(value.spec.shape) == rank for value in node.inputs)
-    if isinstance(op, Pointwise | Copy) and same_rank and len(node.outputs) == 1:
+    if op.name == "take" and len(node.inputs[1].spec.shape) == 1 and given["axis"] % rank > 1:
+        return op.replace(axis=given["axis"] % rank - 1), 1
+    if isinstance(op, Pointwise | Copy | Cast) and len(node.outputs) == 1:
         return op, len(node.inputs)
     return None
 

@@ -20,6 +20,7 @@ from .memory import MemoryPlan, plan_memory
 from .mirror import choose_dropped
 from .precision import Precision, in_precision
 from .routes import Routes
+from .simplify import simplify
 from .unfold import unfold
 
 
@@ -76,11 +77,17 @@ def _constants(graph: Graph, options: Options) -> Graph:
     return graph if options.stepwise else fold_constants(graph, options.target.compute)
 
 
+def _simplify(graph: Graph, options: Options) -> Graph:
+    return graph if options.stepwise else simplify(graph)
+
+
 def _layout(graph: Graph, options: Options) -> Graph:
     if options.stepwise or not options.target.wants_channels_last:
         return graph
     changed = channels_last(graph)
-    return changed if changed is graph or options.target.compiles(graph, options.sizes) else graph
+    if changed is graph or not options.target.compiles(graph, options.sizes):
+        return graph
+    return simplify(changed)  # its conversions may undo the model's own
 
 
 def _fuse(graph: Graph, options: Options) -> Graph:
@@ -93,7 +100,12 @@ def _fuse(graph: Graph, options: Options) -> Graph:
 Pass = Callable[[Graph, Options], Graph]
 
 # In order. The gradient is taken between the two, so that backward has forward's layout.
-BEFORE_GRADIENT: dict[str, Pass] = {"expand": _expand, "constants": _constants, "layout": _layout}
+BEFORE_GRADIENT: dict[str, Pass] = {
+    "expand": _expand,
+    "constants": _constants,
+    "simplify": _simplify,
+    "layout": _layout,
+}
 AFTER_GRADIENT: dict[str, Pass] = {"fuse": _fuse}
 
 

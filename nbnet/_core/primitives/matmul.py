@@ -52,6 +52,8 @@ class Transposable(Op):
 class MatMul(Transposable, Product):
     """A product of matrices for each index of any leading axes, which are the same in both."""
 
+    has_weight = True
+
     def infer(self, s: Equations, lhs: Operand, rhs: Operand) -> tuple[Dim, ...]:
         s.require(lhs.ndim >= 2, "needs inputs with at least two axes")
         s.rank(rhs, lhs.ndim)

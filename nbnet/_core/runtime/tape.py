@@ -78,7 +78,8 @@ class Entry:
                 raise AutogradError(
                     f"{self.describe()} used the result of a computation that an earlier backward "
                     "has freed, so the gradient cannot go on through it. If it is to count as a "
-                    "constant, detach() it. Otherwise pass retain_graph=True to the earlier backward."
+                    "constant, detach() it. Otherwise pass retain_graph=True to the earlier "
+                    "backward."
                 )
 
     def describe(self) -> str:

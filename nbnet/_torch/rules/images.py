@@ -84,7 +84,13 @@ class _Windows:
         return found
 
     def pooled(self, kind: str, **settings: Any) -> Tensor:
-        settings |= {"kernel": self.kernel, "stride": self.stride, "pad": self.padding}
+        kernel = list(self.kernel)
+        for axis, count in enumerate(self.counts(self.kernel) if self.rounds_up else ()):
+            if count == 1:  # a lone window may be larger than all there is
+                kernel[axis] = int(
+                    min(kernel[axis], self.x.shape[2 + axis] + 2 * self.padding[axis])
+                )
+        settings |= {"kernel": kernel, "stride": self.stride, "pad": self.padding}
         convention = "full" if self.rounds_up else "valid"
         y = apply("Pooling", self.x, pool_type=kind, pooling_convention=convention, **settings)
         for axis, count in enumerate(self.counts(self.kernel) if self.rounds_up else (), 2):

@@ -19,12 +19,13 @@ from .native.raw import Floats, Ints, address_of, at, call, stack_floats, stack_
 from .native.stored import load_int8
 from .native.tiles import TILES, Tile
 from .native.vector import (
-    FUNCTIONS,
+    exp_below_zero,
     fill,
     first,
+    first_of,
     load,
-    maximum,
     maximum_of,
+    raised,
     store,
     sum_of,
     times_plus,
@@ -32,7 +33,6 @@ from .native.vector import (
 )
 from .recipe import Recipe, implements
 
-exp = FUNCTIONS["exp"]
 QUERIES, KEYS = 96, 384  # of a tile. KEYS is a multiple of every panel's width
 TILE, WIDEST = QUERIES * KEYS, 1024
 _SCORING = TILES[0]
@@ -80,13 +80,25 @@ def _hides_all(mask: Floats, step: int, m: int, n: int) -> bool:
 
 
 @helper
-def _masked(scores: Floats, j: int, seen: int, scale: float, mask: Floats, has_mask: bool) -> Any:
-    """Scores from the j-th on, of which the row's query may see the first `seen`."""
-    x = load(scores, j, LANES) * scale
-    if has_mask:
-        added = load(mask, j, max(seen - j, 0))
-        x = where(added == -math.inf, added, x + added)
-    return where(first(max(seen - j, 0)), x, -math.inf)
+def _mask_row(
+    scores: Floats, count: int, seen: int, scale: float, mask: Floats, has_mask: bool
+) -> Any:
+    """Scale and mask the scores of a query that sees the first `seen` keys. Gives their peaks."""
+    whole, best, other = max(seen, 0) // LANES * LANES, fill(-math.inf), fill(-math.inf)
+    for j in range(0, 0 if has_mask else whole, LANES):
+        x = load(scores, j, LANES) * scale
+        store(scores, j, LANES, x)
+        best, other = other, raised(best, x)
+    for j in range(0 if has_mask else whole, count, LANES):
+        x = load(scores, j, LANES) * scale
+        if has_mask:
+            added = load(mask, j, max(seen - j, 0))
+            x = where(added == -math.inf, added, x + added)
+        if j >= whole:
+            x = where(first(max(seen - j, 0)), x, -math.inf)
+        store(scores, j, LANES, x)
+        best = raised(best, x)
+    return raised(best, other)
 
 
 @task
@@ -124,19 +136,16 @@ def _attend(
             right = at(keys, matrix * scoring[MATRIX] + left * width)
             _product(scoring, rows, q_rows, m, steps, width, right, scores, tile_rows, n, 0)
             for i in range(m):
-                row, seen, best = at(scores, i * KEYS), min(n, reach + i - left), fill(peaks[i])
-                for j in range(0, n, LANES):
-                    x = _masked(row, j, seen, scale, at(mask, i * mask_strides[BY_ROW]), has_mask)
-                    store(row, j, LANES, x)
-                    best = maximum(best, x)
-                peak, total = maximum_of(best), fill(0)
+                row, seen = at(scores, i * KEYS), min(n, reach + i - left)
+                best = _mask_row(row, n, seen, scale, at(mask, i * mask_strides[BY_ROW]), has_mask)
+                peak, total = max(peaks[i], maximum_of(best)), fill(0)
                 shift = fill(0 if peak == -math.inf else peak)
                 for j in range(0, n, LANES):
-                    x = exp(load(row, j, LANES) - shift)
+                    x = exp_below_zero(load(row, j, LANES) - shift)
                     store(row, j, LANES, x)
                     total += x
                 if peak != peaks[i] and totals[i] != 0:
-                    correction = maximum_of(exp(peaks[i] - shift))
+                    correction = first_of(exp_below_zero(peaks[i] - shift))
                     totals[i] *= correction
                     _scale_row(at(y, out_rows[i]), value_width, correction)
                 peaks[i], totals[i] = peak, totals[i] + sum_of(total)
@@ -231,13 +240,12 @@ def _attend_back(
                     if sizes[THRESHOLD]:
                         skip = (number * length + top + i) * key_length + left
                         drop_some(ones, factors, n, seed[0], skip, sizes[THRESHOLD], kept)
+                    _mask_row(w, n, seen, scale, at(mask, i * mask_strides[BY_ROW]), has_mask)
+                    log_sum, projected = fill(log_sums[number * length + top + i]), fill(along[i])
                     for j in range(0, n, LANES):
-                        x = _masked(w, j, seen, scale, at(mask, i * mask_strides[BY_ROW]), has_mask)
-                        share, factor = (
-                            exp(x - log_sums[number * length + top + i]),
-                            load(factors, j, LANES),
-                        )
-                        slope = share * (load(s, j, LANES) * factor - along[i]) * scale
+                        x, factor = load(w, j, LANES), load(factors, j, LANES)
+                        share = exp_below_zero(x - log_sum)
+                        slope = share * (load(s, j, LANES) * factor - projected) * scale
                         store(s, j, LANES, where(x == -math.inf, 0, slope))
                         store(w, j, LANES, share * factor)
                 right = at(keys_down, matrix * of_keys[MATRIX] + left * of_keys[PANEL_WIDTH])

@@ -137,7 +137,7 @@ def forward(
         forward(recipe, fewer, x, wide, y, bias)
         joined_groups.mend_output(recipe, filters, x, w, y, bias)
         return
-    window, sizes = filters.window, y.shape[2:]
+    window = filters.window
     if _mixes_planes(filters, x, y):
         _mix_planes(recipe, w, x, y)
         if bias is not None:
@@ -147,14 +147,12 @@ def forward(
     if winograd.suits(filters, x, y):
         _by_winograd(recipe, x, _channels_first(recipe, w), y, window.pad, bias)
         return
-    x = _padded_input(recipe, x, y, window)
     out = y if has_channels_last(y) else scratch_image(recipe, y.shape)
     if _is_depthwise(filters, w):
-        windows = (positions_of(x, sizes, window), Axis(*taps_of(x, window)))
         w = _copied(recipe, w, _filters_last(recipe, w.shape))
-        depthwise.convolve(recipe, x.start, *windows, w.start, bias, out.start)
+        depthwise.convolve(recipe, channels_last(recipe, x), window, w.start, bias, out)
     else:
-        _multiply_windows(recipe, filters, x, w, out, bias)
+        _multiply_windows(recipe, filters, _padded_input(recipe, x, y, window), w, out, bias)
     if out is not y:
         recipe.copy(out, y)
 
@@ -195,6 +193,9 @@ def data_gradient(recipe: Recipe, filters: Filters, dy: Strided, w: Strided, dx:
         turned = _turned(_channels_first(recipe, w))
         _by_winograd(recipe, dy, turned, dx, [2 - pad for pad in window.pad], None)
         return
+    if _is_depthwise(filters, w) and set(window.stride) == {1}:
+        _convolve_depthwise_reversed(recipe, window, dy, w, dx)
+        return
     if not _is_depthwise(filters, w) and _is_reversible(window, dy, dx):
         _multiply_reversed_windows(recipe, filters, dy, channels_last(recipe, w), dx)
         return
@@ -213,6 +214,23 @@ def data_gradient(recipe: Recipe, filters: Filters, dy: Strided, w: Strided, dx:
         _add_to_windows(recipe, filters, dy, channels_last(recipe, w), total)
     if not direct:
         recipe.copy(interior(total, window.pad, dx.shape[2:]), dx)
+
+
+def _convolve_depthwise_reversed(
+    recipe: Recipe, window: Window, dy: Strided, w: Strided, dx: Strided
+) -> None:
+    _require_direct(recipe, False)
+    margins = tuple(reach - 1 - pad for pad, reach in zip(window.pad, window.reach, strict=True))
+    for axis in range(2, len(w.shape)):
+        w = w.sliced(axis, slice(None, None, -1))
+    w = _copied(recipe, w, _filters_last(recipe, w.shape))
+    out, dy = (
+        dx if has_channels_last(dx) else scratch_image(recipe, dx.shape),
+        channels_last(recipe, dy),
+    )
+    depthwise.convolve(recipe, dy, window._replace(pad=margins), w.start, None, out)
+    if out is not dx:
+        recipe.copy(out, dx)
 
 
 def _is_reversible(window: Window, dy: Strided, dx: Strided) -> bool:

@@ -21,6 +21,7 @@ from .recipe import Recipe
 DEPTH, COLUMNS = 256, 256
 INNER_DEPTH = 1024  # for the tile that packs nothing
 ROWS = 96  # whose offsets are worked out at a time
+FINISHED = 4096  # results that an epilogue takes at a time, while they are in the first cache
 _KEEPING_ROWS = range(16, 4096)  # fewer read a weight as it is, and more can afford to pack it
 _PACKING = 12  # packing a panel costs about as much as multiplying it by this many rows
 PANELS, STRIPS = (DEPTH + 1) * COLUMNS, (ROWS + 16) * (DEPTH + LANES)
@@ -138,8 +139,10 @@ def _multiply(
             is_last = job % layers == layers - 1
             ahead = 4 * (n // width * size - k * width if is_last else deep * width)
             pace = 4 * width // ((tall + height - 1) // height) + 1
-            for i in range(top, top + tall, ROWS):
-                left, m = at(a, offset_of(a_batch, batch)), min(ROWS, top + tall - i)
+            finishes = is_last and address_of(epilogue) != 0
+            band = min(ROWS, max(FINISHED // n // height, 1) * height) if finishes else ROWS
+            for i in range(top, top + tall, band):
+                left, m = at(a, offset_of(a_batch, batch)), min(band, top + tall - i)
                 fill_offsets(a_rows, i, m, a_table)
                 fill_offsets(c_rows, i, m, c_table)
                 if pack_strips:
@@ -149,7 +152,7 @@ def _multiply(
                 factors = (left, a_table, m, a_steps, deep, right, size)
                 fetching = (ahead + (i - top) // height * deep * pace, pace)
                 call(tile, factors + (out, c_table, n, term, adds) + fetching)
-                if is_last and address_of(epilogue):
+                if finishes:
                     call(epilogue[0], (epilogue, i, m, j, n))
 
 
@@ -193,8 +196,7 @@ def multiply(
     if overlap is None and rows in _KEEPING_ROWS and recipe.can_keep(b):
         tile = best_tile(columns)
         tile = tile._replace(fetches=tile.rows <= 6)  # more rows leave it no register for that
-        recipe.packing = own = Recipe(Task(make("_copy"), (recipe.task.inputs[WEIGHT],), ()))
-        b = packed_once(own, b._replace(start=own.inputs[0]), tile)._replace(start=b.start)
+        b = kept(recipe, b, tile)
     in_place = isinstance(tile, InnerTile)
     passes = overlap or Overlap(ONCE, ONCE, tile.rows, False)
     work = batch * rows * depth * max(columns, LANES) * passes.right.size // PRODUCT_SPEEDUP
@@ -244,6 +246,12 @@ def packed_once(recipe: Recipe, b: Right, tile: Tile | None = None) -> Right:
     )
     batch = Axis((b.batch.size, count * depth * width))
     return Right(panels, Axis((depth, width)), b.columns, depth, batch, is_packed=True)
+
+
+def kept(recipe: Recipe, weight: Right, tile: Tile) -> Right:
+    """Ask to be given the weight in panels, in its own place. See `Recipe.can_keep`."""
+    recipe.packing = own = Recipe(Task(make("_copy"), (recipe.task.inputs[WEIGHT],), ()))
+    return packed_once(own, weight._replace(start=own.inputs[0]), tile)._replace(start=weight.start)
 
 
 def best_tile(columns: int) -> Tile:

@@ -5,6 +5,7 @@ Each is brought into range all the same, so that no value can lead outside an ar
 
 from ...library.lookup import Embedding, EmbeddingBackward, Pick
 from ...library.normalization import around
+from ...primitives.gather import Take
 from ..layouts import Ref
 from ..recipe import NoKernel, require_float32
 from .native.compile import helper, task
@@ -29,19 +30,13 @@ def _position(indices: int, index_type: int, i: int, size: int, wrap: int) -> in
 
 @task
 def _gather_rows(
-    lo: int,
-    hi: int,
-    indices: int,
-    index_type: int,
-    table: Floats,
-    rows: int,
-    width: int,
-    out: Floats,
-) -> None:
+    lo: int, hi: int, indices: int, index_type: int, count: int, wrap: int,
+    tables: Floats, rows: int, width: int, out: Floats,
+) -> None:  # fmt: skip
     for i in range(lo, hi):
-        row = _position(indices, index_type, i, rows, 0)
+        row = i // count * rows + _position(indices, index_type, i % count, rows, wrap)
         for j in range(0, width, LANES):
-            store(out, i * width + j, width - j, load(table, row * width + j, width - j))
+            store(out, i * width + j, width - j, load(tables, row * width + j, width - j))
 
 
 @task
@@ -92,14 +87,27 @@ def _indices(index: Ref, *values: Ref) -> tuple[Ref, int]:
     return index, _INDEX_TYPES.index(index.dtype.name)
 
 
+def _gather(recipe: Recipe, data: Ref, axis: int, index: Ref, wraps: bool, out: Ref) -> None:
+    tables, rows, width = around(data.shape, axis)
+    words, odd = divmod(width * data.dtype.itemsize, 4)  # any type moves as float32
+    if odd:
+        raise NoKernel
+    arguments = (*_indices(index), index.size, wraps, data, rows, words, out)
+    recipe.launch(_gather_rows, tables * index.size, out.size, *arguments)
+
+
 @implements("Embedding", any_type=True)
 def embedding(recipe: Recipe, op: Embedding, data: Ref, weight: Ref, out: Ref) -> None:
     recipe.check(data, op.positions)
-    words, odd = divmod(weight.shape[1] * weight.dtype.itemsize, 4)
-    if odd:
+    _gather(recipe, weight, 0, data, False, out)
+
+
+@implements("take", any_type=True)
+def take(recipe: Recipe, op: Take, data: Ref, index: Ref, out: Ref) -> None:
+    if around(data.shape, op.axis)[2] < 4:  # NumPy is quicker for single elements
         raise NoKernel
-    arguments = (*_indices(data), weight, weight.shape[0], words, out)  # any type moves as float32
-    recipe.launch(_gather_rows, data.size, out.size, *arguments)
+    recipe.check(index, lambda values: op.positions(values, data.shape[op.axis]))
+    _gather(recipe, data, op.axis, index, op.mode != "clip", out)
 
 
 @implements("_embedding_backward", accumulates=True, any_type=True)

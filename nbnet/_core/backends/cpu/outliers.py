@@ -85,14 +85,15 @@ def _copy_patch(x: Floats, layout: Ints, patch: int, deep: int, pixels: Floats) 
 @native
 def convolve(
     x: Floats, layout: Ints, first: int, patches: int, marks: Floats,
-    w: Floats, column_step: int, depth_step: int, columns: int, y: Floats, y_layout: Ints,
+    w: Floats, column_step: int, depth_step: int, tap_step: int, columns: int,
+    y: Floats, y_layout: Ints,
 ) -> None:  # fmt: skip
     """Add the marked patches' part to one panel of the result's channels."""
     pixels, weights, sums = stack_floats(PIXELS), stack_floats(WEIGHTS), stack_floats(SUMS)
     for k in range(0, layout[CHANNELS], DEEP):
         deep = min(DEEP, layout[CHANNELS] - k)
         for tap in range(TAPS):
-            source = at(w, k * depth_step + (tap if depth_step == TAPS else TAPS - 1 - tap))
+            source = at(w, k * depth_step + (tap * tap_step if tap_step > 0 else TAPS - 1 - tap))
             for d in range(deep):
                 for c in range(WIDTH):
                     weight = source[d * depth_step + c * column_step] if c < columns else 0
@@ -103,7 +104,7 @@ def convolve(
             _copy_patch(at(x, k), layout, first + patch, deep, pixels)
             for tap in range(TAPS):  # rows are pixels in order, and two of each six go unused
                 a, b = at(pixels, (tap // 3 * 6 + tap % 3) * DEEP), at(weights, tap * DEEP * WIDTH)
-                dense_rows(a, DEEP, 1, 22, deep, b, sums, tap)
+                dense_rows(a, DEEP, 1, 22, deep, b, sums, tap, b)
             corner, _, bottom, _, right = locate(y_layout, first + patch, 4)
             for i in range(bottom):
                 for j in range(right):
@@ -136,7 +137,7 @@ def correlate(
                         store(heads, j * WIDTH + c, LANES, load(head, c, max(columns - c, 0)))
                 for tap in range(TAPS):
                     a = at(pixels, ((i + tap // 3) * 6 + tap % 3) * DEEP)
-                    dense_rows(a, 1, DEEP, deep, right, heads, at(sums, tap * DEEP * WIDTH), 1)
+                    dense_rows(a, 1, DEEP, deep, right, heads, at(sums, tap * DEEP * WIDTH), 1, a)
         for c in range(columns):
             for d in range(deep):
                 target = at(dw, (c * layout[CHANNELS] + k + d) * TAPS)

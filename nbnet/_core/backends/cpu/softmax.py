@@ -10,43 +10,53 @@ from .native.compile import task
 from .native.machine import LANES
 from .native.raw import Floats, at
 from .native.vector import (
-    FUNCTIONS,
     deliver,
+    exp_below_zero,
     fill,
     first,
     load,
-    maximum,
     maximum_of,
+    raised,
     store,
     sum_of,
     where,
 )
 from .recipe import Recipe, implements
 
-exp = FUNCTIONS["exp"]
 RUN = 256 * LANES  # summed in float32, before going into a float64 total
 
 
 @task
 def _rows(lo: int, hi: int, xs: Floats, ys: Floats, size: int, scale: float, log: int) -> None:
-    sign = math.copysign(1, scale)
+    """A NaN is passed over by the peak, and reaches the whole row through the total."""
+    sign, whole = fill(math.copysign(1, scale)), size - size % LANES
+    rest = size - whole
     for row in range(lo, hi):
-        x, y, peaks, total = at(xs, row * size), at(ys, row * size), fill(-math.inf), 0.0
-        for i in range(0, size, LANES):
-            peaks = maximum(peaks, where(first(size - i), load(x, i, size - i) * sign, -math.inf))
+        x, y, total = at(xs, row * size), at(ys, row * size), 0.0
+        peaks = raised(fill(-math.inf), where(first(rest), load(x, whole, rest) * sign, -math.inf))
+        for i in range(0, whole, LANES):
+            peaks = raised(peaks, load(x, i, LANES) * sign)
         peak = maximum_of(peaks) * sign
-        for start in range(0, size, RUN):
+        for start in range(0, whole, RUN):
             sums = fill(0)
-            for i in range(start, min(size, start + RUN), LANES):
-                shifted = (load(x, i, size - i) - peak) * scale
-                power = exp(shifted)
-                store(y, i, size - i, shifted if log else power)
-                sums += where(first(size - i), power, 0)
+            for i in range(start, min(whole, start + RUN), LANES):
+                power = exp_below_zero((load(x, i, LANES) - peak) * scale)
+                if not log:
+                    store(y, i, LANES, power)
+                sums += power
             total += sum_of(sums)
-        term = math.log(total) if log else 0.0
-        for i in range(0, size, LANES):
-            value = load(y, i, size - i)
-            store(y, i, size - i, value - term if log else value / total)
+        last = (load(x, whole, rest) - peak) * scale
+        power = where(first(rest), exp_below_zero(last), 0)
+        total += sum_of(power)
+        if log:
+            term = fill(math.log(total))
+            for i in range(0, whole, LANES):
+                store(y, i, LANES, (load(x, i, LANES) - peak) * scale - term)
+            store(y, whole, rest, last - term)
+        else:
+            for i in range(0, whole, LANES):
+                store(y, i, LANES, load(y, i, LANES) / total)
+            store(y, whole, rest, power / total)
 
 
 @task
@@ -71,7 +81,7 @@ def _row_gradients(
             total += sum_of(sums)
         for i in range(0, size, LANES):
             head, value = load(g, i, size - i), load(y, i, size - i)
-            slope = head - exp(value) * total if log else value * (head - total)
+            slope = head - exp_below_zero(value) * total if log else value * (head - total)
             deliver(dx, row * size + i, size - i, slope * scale, add)
 
 

@@ -12,8 +12,9 @@ from collections.abc import Iterator, Sequence
 from ...ir.errors import ArgumentError
 from ...primitives.convolution import Filters
 from ...primitives.matmul import PRODUCT_SPEEDUP
-from ..layouts import Ref, Strided
+from ..layouts import Axis, Ref, Right, Strided
 from . import outliers
+from .gemm import kept
 from .native.compile import helper, native, task
 from .native.machine import LANES, THREADS
 from .native.patches import ACROSS, BREADTH, CHANNELS, DOWN, locate
@@ -83,11 +84,14 @@ def _any(marks: Floats, count: int) -> bool:
 @native
 def _multiply_planes(
     a: Floats, plane: int, row_step: int, step: int, rows: int, depth: int,
-    panels: Floats, results: Floats, add: int,
+    panels: Floats, results: Floats, add: int, wanted_next: Floats,
 ) -> None:  # fmt: skip
     for p in range(PLANES):
         b, c = at(panels, p * PANEL_PLANE), at(results, p * RESULT_PLANE)
-        dense_rows(at(a, p * plane), row_step, step, rows, depth, b, c, add)
+        ahead = (
+            at(wanted_next, p * depth * TAPS * WIDTH // PLANES) if address_of(wanted_next) else b
+        )
+        dense_rows(at(a, p * plane), row_step, step, rows, depth, b, c, add, ahead)
 
 
 @helper
@@ -129,27 +133,41 @@ def _weight_panels(
                 evaluate_3x3(source, 3 * step, step, at(panels, (d + r) * WIDTH + x), PANEL_PLANE)
 
 
+@native
+def _kept_panels(
+    w: Floats, column_step: int, depth_step: int, columns: int, depth: int, panels: Floats
+) -> None:
+    """As `_weight_panels`, of a weight that is packed already."""
+    for d in range(depth):
+        for x in range(0, WIDTH, LANES):
+            source, target = at(w, d * depth_step + x), at(panels, d * WIDTH + x)
+            evaluate_3x3(source, 3 * WIDTH, WIDTH, target, PANEL_PLANE)
+
+
 @task
 def _convolve_patches(
     lo: int, hi: int, image: Floats, image_layout: Ints, marks: Floats,
     planes: Floats, plane: int, pitch: int, first: int, patches: int, depth: int,
-    w: Floats, column_step: int, depth_step: int, bias: Floats, y: Floats, layout: Ints, add: int,
+    w: Floats, steps: Ints, bias: Floats, y: Floats, layout: Ints, add: int,
     parts: int, weight_panels: int, multiply_planes: int, directly: int,
 ) -> None:  # fmt: skip
     """An item is one panel of the result's channels, for one part of the patches."""
     panels, results, pixels = stack_floats(PANELS), stack_floats(RESULTS), stack_floats(PATCH)
     channels, layers = layout[CHANNELS], (depth + DEPTH - 1) // DEPTH
+    panel_step, column_step, depth_step, tap_step = steps[0], steps[1], steps[2], steps[3]
     for item in range(lo, hi):
         j, part = item // parts * WIDTH, item % parts
         columns, start = min(WIDTH, channels - j), patches * part // parts
         rows = patches * (part + 1) // parts - start
+        panel = at(w, item // parts * panel_step)
         for layer in range(layers):
-            k = layer * DEPTH
+            k, ahead = layer * DEPTH, 0
             deep, a = min(DEPTH, depth - k), at(planes, start * pitch + k)
             if layers > 1 or part == 0 or item == lo:
-                weights = at(w, j * column_step + k * depth_step)
+                weights = at(panel, k * depth_step)
                 call(weight_panels, (weights, column_step, depth_step, columns, deep, panels))
-            call(multiply_planes, (a, plane, pitch, 1, rows, deep, panels, results, layer))
+                ahead = address_of(at(weights, deep * depth_step)) if column_step == 1 else 0
+            call(multiply_planes, (a, plane, pitch, 1, rows, deep, panels, results, layer, ahead))
         for row in range(rows):
             corner, _, bottom, _, right = locate(layout, first + start + row, 4)
             for x in range(0, columns, LANES):
@@ -163,8 +181,8 @@ def _convolve_patches(
                         deliver(y, place, columns - x, value, add)
         if _any(at(marks, start), rows):
             marked = (image, image_layout, first + start, rows, at(marks, start))
-            panel = (at(w, j * column_step), column_step, depth_step, columns)
-            call(directly, marked + panel + (at(y, j), layout))
+            filters = (panel, column_step, depth_step, tap_step, columns)
+            call(directly, marked + filters + (at(y, j), layout))
 
 
 @native
@@ -209,7 +227,7 @@ def _correlate_patches(
             deep, a = min(DEPTH, patches - k), at(planes, k * pitch + start)
             if layers > 1 or part == 0 or item == lo:
                 call(head_panels, (at(dy, j), layout, columns, first + k, deep, panels))
-            call(multiply_planes, (a, plane, 1, pitch, rows, deep, panels, results, layer))
+            call(multiply_planes, (a, plane, 1, pitch, rows, deep, panels, results, layer, 0))
         for x in range(0, columns, LANES):
             for top in range(0, rows, LANES):
                 run = min(LANES, rows - top) * TAPS
@@ -295,12 +313,19 @@ def convolve(
 
     With the weight's first two axes swapped, it computes a data gradient.
     """
+    depth, transform = x.shape[1], _weight_panels
+    # From panel to panel, column to column, channel to channel and tap to tap.
+    steps = (WIDTH * w.strides[0], *w.strides[:2], 1 if w.strides[1] == TAPS else -1)
+    as_factor = Right(w.start, Axis((depth * TAPS, 1)), y.shape[1], depth * TAPS)
+    if w.strides[1] == TAPS and recipe.can_keep(as_factor):
+        kept(recipe, as_factor, DENSE_TILE)
+        steps, transform = (depth * TAPS * WIDTH, 1, TAPS * WIDTH, WIDTH), _kept_panels
     for slab in _slabs(recipe, x, pad, y):
-        items, work, parts = _items(slab[-2], x.shape[1], y.shape[1])
+        items, work, parts = _items(slab[-2], depth, y.shape[1])
         result = (bias, y.start, _layout(y, (0, 0), y), accumulate)
-        steps = (parts, _weight_panels.address, _multiply_planes.address, outliers.convolve.address)
+        helpers = (transform.address, _multiply_planes.address, outliers.convolve.address)
         recipe.launch(
-            _convolve_patches, items, work, *slab, w.start, *w.strides[:2], *result, *steps
+            _convolve_patches, items, work, *slab, w.start, steps, *result, parts, *helpers
         )
 
 

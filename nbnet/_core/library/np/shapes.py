@@ -252,9 +252,11 @@ def pad(
     fits = len(pad_width) in (1, a.ndim) and all(len(pair) in (1, 2) for pair in pad_width)
     require(fits, "needs one width, a pair of them, or a pair for each axis")
     require(all(n >= 0 for pair in pad_width for n in pair), "cannot pad by a negative width")
-    for axis in range(a.ndim):
-        pair = pad_width[axis % len(pad_width)]
-        before, after = pair[0], pair[-1]
+    pairs = [(pair[0], pair[-1]) for pair in pad_width] * (a.ndim // len(pad_width))
+    if mode == "constant" and a.dtype.kind == "f" and a.ndim:
+        widths = tuple(width for pair in pairs for width in pair)
+        return F.Pad(a, mode=mode, pad_width=widths, constant_value=constant_value)
+    for axis, (before, after) in enumerate(pairs):
         if not (before or after):
             continue
         require(mode == "constant" or a.shape[axis], "cannot extend an empty axis", (a, axis))

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from .lanes import Lanes
 
@@ -19,10 +18,13 @@ def _polynomial(x: Lanes, coefficients: Sequence[float]) -> Lanes:
     return total
 
 
-def _split_exp(x: Lanes, low: float, high: float) -> tuple[object, Lanes]:
-    """Integers n and fractions q such that `exp(clip(x)) = 2**n * (1 + q)`."""
+def _clipped(x: Lanes, low: float, high: float) -> Lanes:
     x = x.choose(x < low, low, x)
-    x = x.choose(x > high, high, x)
+    return x.choose(x > high, high, x)
+
+
+def _split_exp(x: Lanes) -> tuple[object, Lanes]:
+    """Integers n and fractions q such that `exp(x) = 2**n * (1 + q)`."""
     rounder = x.like(1.5 * 2**23)  # adding it leaves the nearest integer in the lowest bits
     shifted = x.times_plus(1 / math.log(2), rounder)
     n = shifted - rounder
@@ -36,14 +38,21 @@ def _power_of_two(x: Lanes, n: object) -> Lanes:
 
 
 def exp(x: Lanes) -> Lanes:
-    n, q = _split_exp(x, -104.0, 89.0)
+    n, q = _split_exp(_clipped(x, -104.0, 89.0))
     half = x.builder.ashr(n, x.integers(1))  # two steps overflow and underflow at the right points
     return (q + 1) * _power_of_two(x, half) * _power_of_two(x, x.builder.sub(n, half))
 
 
+def exp_below_zero(x: Lanes) -> Lanes:
+    """A quicker `exp` for x up to 0. It gives 0 in place of a subnormal number."""
+    n, q = _split_exp(x)
+    scale = _power_of_two(x, n)
+    return x.choose(x < -87.33, 0, scale.times_plus(q, scale))
+
+
 def _small_expm1(x: Lanes) -> Lanes:
     """`exp(x) - 1` for x clipped to ±20, accurate near 0."""
-    n, q = _split_exp(x, -20.0, 20.0)
+    n, q = _split_exp(_clipped(x, -20.0, 20.0))
     scale = _power_of_two(x, n)
     return scale.times_plus(q, scale - 1)
 
@@ -58,7 +67,8 @@ def tanh(x: Lanes) -> Lanes:
 
 
 def sigmoid(x: Lanes) -> Lanes:
-    return 1 / (1 + exp(-x))
+    small = exp_below_zero(-abs(x))
+    return x.choose(x < 0, small, 1) / (1 + small)
 
 
 def log(x: Lanes) -> Lanes:
@@ -81,34 +91,27 @@ def log1p(x: Lanes) -> Lanes:
     return x.choose(x.builder.or_(u == 1, x == math.inf), x, log(u) * (x / (u - 1)))
 
 
-def _fit_erfc() -> list[float]:
-    """Coefficients of `erfc(x) * exp(x * x)` for x from 0.75 to 4, as a polynomial in 1/(1 + x)."""
-    from numpy.polynomial import Chebyshev, Polynomial
-
-    def scaled(ts: Any) -> Any:
-        return [math.erfc(1 / t - 1) * math.exp((1 / t - 1) ** 2) for t in ts]
-
-    fit = Chebyshev.interpolate(scaled, 6, domain=[1 / 5, 1 / 1.75])
-    return list(fit.convert(kind=Polynomial).coef)
+# A minimax fit of `erf(x) / x` as a quotient of polynomials in x², up to where erf rounds to 1.
+_ERF_END = 3.92
+_ERF_ABOVE = 1.12837915, 0.190384736, 0.0527454852, 0.00376459543, 2.84844956e-4, 2.05005465e-6
+_ERF_BELOW = 1.0, 0.502056825, 0.114099803, 0.0149671689, 0.001162261, 3.80894142e-5
 
 
 def erf(x: Lanes) -> Lanes:
     a = abs(x)
-    a = x.choose(a > 4, 4, a)
-    taylor = [
-        (-1) ** k * 2 / math.sqrt(math.pi) / math.factorial(k) / (2 * k + 1) for k in range(8)
-    ]
-    near = a * _polynomial(a * a, taylor)
-    far = 1 - exp(-(a * a)) * _polynomial(1 / (1 + a), _fit_erfc())
-    return x.choose(a < 0.75, near, far).call("copysign", x)
+    y = a * _polynomial(a * a, _ERF_ABOVE) / _polynomial(a * a, _ERF_BELOW)
+    return x.choose(a >= _ERF_END, 1, x.choose(y > 1, 1, y)).call("copysign", x)
+
+
+# Each inner choice is one instruction, and the outer one goes if `b` is a constant.
 
 
 def maximum(a: Lanes, b: Lanes) -> Lanes:
-    return a.choose(a.builder.or_(a > b, a != a), a, b)
+    return a.choose(b != b, b, a.choose(b > a, b, a))
 
 
 def minimum(a: Lanes, b: Lanes) -> Lanes:
-    return a.choose(a.builder.or_(a < b, a != a), a, b)
+    return a.choose(b != b, b, a.choose(b < a, b, a))
 
 
 def _intrinsic(name: str) -> Callable[..., Lanes]:

@@ -169,16 +169,18 @@ DENSE_TILE = next(tile for tile in TILES if tile.vectors == 2)
 
 @intrinsic
 def dense_rows(
-    _: Any, a: Any, row_step: Any, step: Any, m: Any, depth: Any, b: Any, c: Any, add: Any
-) -> Any:
+    _: Any, a: Any, row_step: Any, step: Any, m: Any, depth: Any, b: Any, c: Any, add: Any,
+    ahead: Any,
+) -> Any:  # fmt: skip
     """A product for short sums, where a tile's tables and masks would cost too much.
 
     `a` has any strides. The rows of `b` and `c` are as wide as DENSE_TILE and follow each other.
-    If `m` is odd, one more row of `c` is overwritten.
+    If `m` is odd, one more row of `c` is overwritten. Meanwhile it brings a quarter as much as
+    `b` holds into the cache, from `ahead` on.
     """
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
-        a, row_step, step, m, depth, b, c, add = values
+        a, row_step, step, m, depth, b, c, add, ahead = values
         last, done = builder.sub(m, I64(1)), I64(0)
         even = builder.and_(builder.add(m, I64(1)), I64(-2))
         for height in range(DENSE_TILE.rows, 0, -2):
@@ -189,18 +191,20 @@ def dense_rows(
                 rows[-1] = builder.select(builder.icmp_signed("<", rows[-1], m), rows[-1], last)
                 starts = [builder.gep(a, [builder.mul(row, row_step)]) for row in rows]
                 out = builder.gep(c, [builder.mul(top, I64(DENSE_TILE.width))])
-                _emit_dense_tile(builder, starts, step, depth, b, out, add)
+                _emit_dense_tile(builder, starts, step, depth, b, out, add, ahead)
             done = builder.add(done, builder.mul(count, I64(height)))
 
-    return types.void(FLOATS, *[types.int64] * 4, FLOATS, FLOATS, types.int64), lower
+    return types.void(FLOATS, *[types.int64] * 4, FLOATS, FLOATS, types.int64, FLOATS), lower
 
 
 def _emit_dense_tile(builder: ir.IRBuilder, starts: list[ir.Value], *words: ir.Value) -> None:
-    step, depth, b, c, add = words
+    step, depth, b, c, add, ahead = words
     tile = DENSE_TILE._replace(rows=len(starts))
     sums = zero_sums(builder, *tile[:3])
     with cgutils.for_range(builder, depth) as loop:
         b_row = builder.gep(b, [builder.mul(loop.index, I64(tile.width))])
+        fetched = builder.gep(ahead, [builder.mul(loop.index, I64(tile.width // 4))])
+        emit_prefetch(builder, fetched, nearest=False)
         _add_products(builder, tile, sums, starts, builder.mul(loop.index, step), b_row)
     flat = [total for row in sums for total in row]
     places = [vector_at(builder, c, I64(i * LANES), LANES) for i in range(len(flat))]

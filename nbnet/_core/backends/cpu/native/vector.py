@@ -103,6 +103,9 @@ FUNCTIONS = {
     for name, emit in functions.FUNCTIONS.items()
 }
 maximum, minimum = FUNCTIONS["maximum"], FUNCTIONS["minimum"]
+exp_below_zero = _unary(functions.exp_below_zero)
+# The larger, in one instruction. A NaN in `b` is passed over.
+raised = _binary(lambda a, b: a.choose(b > a, b, a))
 
 
 @intrinsic
