@@ -180,6 +180,7 @@ CASES = {
         *(F.max_pool2d(x, 3, 2, 1, return_indices=True), F.max_pool1d(x[0], 2), F.max_pool3d(x, 2)),
         *(F.avg_pool2d(x, 3, 2, 1, True, counted) for counted in (True, False)),
         *(F.avg_pool1d(x[0], 2), F.avg_pool3d(x, 2), F.avg_pool2d(x, 2, divisor_override=3)),
+        *(F.avg_pool2d(x, 50, ceil_mode=True), F.max_pool2d(x, (50, 2), ceil_mode=True)),
         *(F.adaptive_avg_pool2d(x, size) for size in (1, (3, 4), 7)),
         *(F.adaptive_avg_pool1d(x[0], 4), F.adaptive_avg_pool3d(x, 2), F.lp_pool2d(x, 2, 2)),
         *(F.adaptive_max_pool2d(x, (3, 4), True), F.adaptive_max_pool1d(x[0], 1)),

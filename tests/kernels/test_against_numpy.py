@@ -192,6 +192,16 @@ def test_depthwise_and_narrow_groups(window, batch, groups, widths):
 
 
 @seeded
+@given(sizes, st.integers(1, 14), st.sampled_from([3, 5, 7]), small, st.integers(0, 7), small)
+def test_depthwise_borders_and_runs(channels, width, kernel, stride, pad, gap):
+    assume(channels > 1 and width + 2 * pad > (kernel - 1) * gap)
+    window = {"kernel": (2, kernel), "stride": (1, stride), "pad": (1, pad), "dilate": (2, gap)}
+    op = make("Convolution", num_filter=channels, num_group=channels, **window)
+    arrays = [values(2, channels, 3, width), values(channels, 1, 2, kernel), values(channels)]
+    agree_with_gradients(op, arrays, 5e-5)
+
+
+@seeded
 @given(st.tuples(small, sizes, small), st.integers(-2, 2), small)
 def test_joins_and_slices(shape, axis, step):
     x, other = values(*shape), np.repeat(values(*shape, seed=1), step, axis)
@@ -353,6 +363,8 @@ def test_lookups(rows, width, count, dtype, mode):
     agree_with_gradients(table, [index % rows, values(rows, width)])
     index.flat[0] = 1e9 if dtype == "f4" else np.iinfo(dtype).max // 4
     agree_with_gradients(make("pick", axis=1, mode=mode), [values(rows, width, count), index])
+    agree(make("take", axis=1, mode=mode), [values(count, rows, 3 + width), index], 0)
+    agree(make("take"), [values(rows, 3 + width), index % (2 * rows) - rows], 0)
 
 
 @seeded

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from nbnet import autograd, nd
+from nbnet import autograd, gluon, nd
 
 BAD = [np.nan, np.inf, -1e9, 3e38, -9999.0]
 # The input's shape, the number of filters, and the attributes.
@@ -123,3 +123,17 @@ def test_a_nan_in_a_corner_reaches_only_the_taps_that_read_it():
     x[0, 5, 0, 0] = np.nan
     slopes = convolved(x, np.ones((64, 64, 3, 3)), None, settings, "float32")[2]
     assert np.isnan(slopes[:, 5, :2, :2]).all() and np.isnan(slopes).sum() == 64 * 4
+
+
+def test_a_layer_that_keeps_its_packed_weight_confines_them_too():
+    layer, x = (
+        gluon.nn.Conv2D(45, 3, padding=1),
+        np.random.default_rng(0).normal(size=(2, 150, 15, 18)),
+    )
+    layer.initialize()
+    clean = layer(nd.array(x)).asnumpy()
+    x[0, 140, 3, 4], x[1, 7, 14, 17] = np.nan, -1e9
+    expected = layer(nd.array(x)).asnumpy()
+    layer.hybridize()
+    assert_confined(layer(nd.array(x)).asnumpy(), expected, clean)
+    assert layer.weight.data()._array.storage.packed

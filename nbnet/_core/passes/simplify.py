@@ -11,7 +11,7 @@ from ..ir.dtype import BOOL
 from ..ir.graph import Graph, Node, Value
 from ..ir.infer import with_outputs
 from ..ir.op import Op, make
-from ..ir.size import Size, example_of
+from ..ir.size import example_of
 from ..ir.spec import Shape
 from ..primitives.plumbing import Copy
 from ..primitives.pointwise import Pointwise
@@ -34,7 +34,7 @@ def simplify(graph: Graph) -> Graph:
 
     def rewrite(node: Node, inputs: Inputs) -> list[Value] | None:
         nonlocal has_changed
-        rule = _rule_for(node.op)
+        rule = _rule_for(node.operator)
         if rule is None or not all(
             mutated.isdisjoint(_behind_views(x).node.inputs) for x in inputs
         ):
@@ -47,16 +47,20 @@ def simplify(graph: Graph) -> Graph:
     return simpler if has_changed else graph
 
 
-def _rule_for(op: Op | None) -> Rule | None:
-    return _join_transposes if isinstance(op, Permutation) else _RULES.get(op.name if op else "")
+def _rule_for(op: Op) -> Rule | None:
+    if isinstance(op, Permutation):
+        return _join_transposes
+    return _conditions_as_they_were if isinstance(op, Pointwise) else _RULES.get(op.name)
 
 
 def _may_apply(node: Node) -> bool:
-    """Whether it has a rule, and an input of the kind that rules look for."""
-    if _rule_for(node.op) is None:
+    """A quick look, which spares most graphs a copy."""
+    if (rule := _rule_for(node.operator)) is None:
         return False
-    makers = (_behind_views(value).node for value in node.inputs)
-    return any(isinstance(x.op, Permutation) or x.op_name in ("Cast", "Pad") for x in makers)
+    makers = [_behind_views(value).node for value in node.inputs]
+    if rule is _conditions_as_they_were:
+        return any(each.op_name == "Cast" for each in makers)
+    return any(isinstance(each.op, Permutation) or each.op_name == "Pad" for each in makers)
 
 
 def _behind_views(value: Value) -> Value:
@@ -120,8 +124,8 @@ def _regrouped(old: Shape, order: Shape, new: Shape) -> Shape | None:
 
 
 def _is_same(size: Any, other: Any) -> bool:
-    """For every call. Asking `==` would tie the graph to the answer."""
-    return size is other or (Size not in (type(size), type(other)) and size == other)
+    """Asking `==` ties the graph to the answer, so it is asked only where that will be yes."""
+    return example_of(size) == example_of(other) and bool(size == other)
 
 
 def _transposed_factors(node: Node, inputs: Inputs) -> list[Value] | None:
@@ -151,14 +155,23 @@ def _heads_in_place(node: Node, inputs: Inputs) -> list[Value] | None:
 # ---- Conversions
 
 
-def _condition_as_it_was(node: Node, inputs: Inputs) -> list[Value] | None:
+def _conditions_as_they_were(node: Node, inputs: Inputs) -> list[Value] | None:
     """A comparison's 0s and 1s need not become bools and back, which would keep fusion out."""
-    flags = inputs[0].node
-    if flags.op_name != "Cast" or flags.specs[0].dtype is not BOOL:
+    dtype = node.specs[0].dtype
+
+    def unconverted(flags: Value) -> Value:
+        if flags.node.op_name != "Cast" or flags.spec.dtype is not BOOL:
+            return flags
+        [source] = flags.node.inputs
+        is_condition = isinstance(op := source.node.op, Pointwise) and op.formula.is_condition()
+        return (
+            source if is_condition and not source.output and source.spec.dtype is dtype else flags
+        )
+
+    sources = tuple(map(unconverted, inputs))
+    if sources == inputs or dtype.kind != "f":
         return None
-    [source] = flags.inputs
-    is_condition = isinstance(source.node.op, Pointwise) and source.node.op.formula.is_condition()
-    return [source] if is_condition and not source.output and source.spec == node.specs[0] else None
+    return [*sources] if node.op_name == "Cast" else node.derive(inputs=sources).outputs
 
 
 def _own_padding(node: Node, inputs: Inputs) -> list[Value] | None:
@@ -182,6 +195,6 @@ def _own_padding(node: Node, inputs: Inputs) -> list[Value] | None:
 _RULES: dict[str, Rule] = {
     "_matmul": _transposed_factors,
     "scaled_dot_product_attention": _heads_in_place,
-    "Cast": _condition_as_it_was,
+    "Cast": _conditions_as_they_were,
     "Convolution": _own_padding,
 }

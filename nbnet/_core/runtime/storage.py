@@ -134,7 +134,7 @@ class Storage:
     @property
     def announces_writes(self) -> bool:
         """Whether `on_write` is sure to be called before its values change."""
-        return isinstance(self, _PooledStorage) and not hasattr(self, "is_exported")
+        return not (self.on_gpu or hasattr(self, "is_exported"))
 
     def before_write(self) -> None:
         self.version += 1

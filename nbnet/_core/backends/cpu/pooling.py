@@ -62,16 +62,9 @@ def _pool_rows(
 
 @task
 def _spread_images(
-    lo: int,
-    hi: int,
-    dy: Floats,
-    x: Floats,
-    y: Floats,
-    dx: Floats,
-    geometry: Ints,
-    channels: int,
-    kind: int,
-) -> None:
+    lo: int, hi: int, dy: Floats, x: Floats, y: Floats, dx: Floats, geometry: Ints,
+    channels: int, kind: int, overlaps: int,
+) -> None:  # fmt: skip
     depth, height, width = geometry[SIZE], geometry[WORDS + SIZE], geometry[2 * WORDS + SIZE]
     planes, rows, columns = (
         geometry[OUTPUTS],
@@ -101,7 +94,7 @@ def _spread_images(
                                     value = load(x, place, count)
                                     wins = both(wins, either(value == best, value != value))
                                     unclaimed = both(unclaimed, invert(wins))
-                                deliver(dx, place, count, where(wins, share, 0), 1)
+                                deliver(dx, place, count, where(wins, share, 0), overlaps)
 
 
 def _geometry(pool: Pool, x: Strided) -> tuple[tuple[int, ...], int]:
@@ -165,8 +158,9 @@ def pooling_backward(recipe: Recipe, op: PoolingBackward, *refs: Ref) -> None:
     sources = [channels_last(recipe, each).start for each in inputs]
     result = dx if has_channels_last(dx) else scratch_image(recipe, dx.shape)
     arrays = (*(sources * 3)[:3], result.start)  # only max pooling has, and reads, all three
-    recipe.launch(
-        _spread_images, dx.shape[0], 2 * refs[-1].size, *arrays, geometry, dx.shape[1], kind
-    )
+    window = op.pool.window
+    overlaps = any(size > step for size, step in zip(window.kernel, window.stride, strict=True))
+    settings = (geometry, dx.shape[1], kind, overlaps)
+    recipe.launch(_spread_images, dx.shape[0], 2 * refs[-1].size, *arrays, *settings)
     if result is not dx:
         recipe.copy(result, dx)
