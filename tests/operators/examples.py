@@ -267,6 +267,7 @@ EXAMPLES = {
     "_linalg_gelqf": [call(SIGNED)],
     "_linalg_slogdet": [call(SQUARE)],
     "_linalg_det": [call(SQUARE)],
+    "_cofactors": [call(SQUARE)],
     "_linalg_inverse": [call(SQUARE)],
     "_solve": [
         call(SQUARE, (1, 3, 2), triangle=part, transposed=turned)

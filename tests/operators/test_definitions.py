@@ -17,7 +17,6 @@ from tests.cuda.support import run
 from tests.operators.examples import EXAMPLES, WITHOUT_GRADIENT
 from tests.operators.np_examples import NP_EXAMPLES
 from tests.operators.test_every_gradient import Subject, default_example, registered_operators
-from tests.operators.unfinished import cases
 from tests.support import on_numpy
 
 # Their gradient is made up, as that of a loss layer is.
@@ -139,7 +138,7 @@ def check_gradient(op, inputs):
         assert_agree(by_rule, computed(pullback(F, op, g, x, wanted, y)), f"{op}, gradient")
 
 
-@pytest.mark.parametrize("name", cases("definition", FASTER))
+@pytest.mark.parametrize("name", FASTER)
 def test_the_faster_ways_agree_with_the_definition(name):
     calls = calls_by_name()[name] or in_both_precisions(calls_in(name, default_example(name)))
     for op, inputs in calls:

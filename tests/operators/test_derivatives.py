@@ -17,7 +17,6 @@ from tests.operators.test_every_gradient import (
     has_gradient,
     registered_operators,
 )
-from tests.operators.unfinished import cases
 
 STEP = 1e-6
 LEFT_OUT = {
@@ -116,7 +115,7 @@ def weighted(arrays, weights):
     return sum((x.tostype("default").astype("float64") * w).sum() for x, w in pairs)
 
 
-@pytest.mark.parametrize("name", cases("derivatives", differentiable_operators()))
+@pytest.mark.parametrize("name", differentiable_operators())
 def test_two_derivatives_agree_with_finite_differences(name):
     for example in examples_of(name):
         subject = Subject(name, example)

@@ -26,6 +26,29 @@ def test_the_gradient_of_a_singular_determinant_is_its_cofactors(matrix, cofacto
     close(gradient(nd.linalg.det, matrix), cofactors)
 
 
+@pytest.mark.parametrize(
+    "matrix", [np.zeros((2, 2)), np.ones((3, 3)), np.arange(1.0, 10).reshape(3, 3), np.ones((4, 4))]
+)
+def test_a_singular_determinant_has_a_second_derivative(matrix):
+    def slopes(values, **more):
+        x = nd.array(values, dtype="float64")
+        x.attach_grad()
+        with autograd.record():
+            return x, autograd.grad(nd.linalg.det(x), [x], **more)[0]
+
+    step = np.random.default_rng(0).normal(size=matrix.shape)
+    x, first = slopes(matrix, create_graph=True)
+    first.backward(nd.array(step, dtype="float64"))
+    ahead, behind = (slopes(matrix + h * step)[1].asnumpy() for h in (1e-4, -1e-4))
+    close(x.grad, (ahead - behind) / 2e-4)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32"])
+def test_uniform_numbers_stay_below_their_upper_bound(dtype):
+    drawn = nd.random.uniform(2**10, 2**10 + 16, shape=200_000, dtype=dtype).astype("float32")
+    assert drawn.min() == 2**10 and 2**10 + 8 <= drawn.max() < 2**10 + 16
+
+
 def test_the_pseudo_inverse_of_the_identity_has_the_gradient_of_the_inverse():
     found = gradient(lambda x: nd._internal._pinv(x, nd.array(np.array(1e-6))), np.eye(3))
     close(found, -np.ones((3, 3)))

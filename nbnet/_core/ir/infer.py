@@ -175,10 +175,13 @@ class _Solver:
     def run(self) -> None:
         """Sweep forwards and backwards in turn, until a sweep learns nothing."""
         before, forwards = -1, True
-        while self.open and (now := sum(each.facts() for each in self.known.values())) > before:
+        while self.open:
             closed = {s for s in (self.open if forwards else self.open[::-1]) if _apply_rules(s)}
             self.open = [s for s in self.open if s not in closed]
-            before, forwards = now, not forwards
+            if self.open and (now := sum(x.facts() for x in self.known.values())) > before:
+                before, forwards = now, not forwards
+            else:
+                return
 
     def settle_types(self, default: DType) -> None:
         for node in self.graph.inputs:

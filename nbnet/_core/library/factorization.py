@@ -8,6 +8,7 @@ from ..ir.dim import Dim, Extent
 from ..ir.dtype import FLOAT64
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
+from ..ir.spec import Spec
 from ..primitives import factorizations
 from ..primitives.factorizations import inverse
 from ..primitives.floats import OnFloats
@@ -69,23 +70,51 @@ class Determinant(_Determinant):
         return sign * F.exp(logarithm)
 
     def grad(self, F: Builder, g: Term, a: Term) -> Term:
-        """A singular matrix has cofactors too, which the logarithm cannot give."""
-        each = (*a.shape[:-2], 1, 1)
-        wide = a.astype(FLOAT64)
-        sign, logarithm = (x.reshape(each) for x in F._slogdet(wide))
-        regular = inverse(F.pointwise(where, sign, wide, identity_like(wide))).mT
-        singular = F.call(_cofactors, [wide, sign], wide.spec)
-        return (sign * F.exp(logarithm) * regular + singular).astype(g.dtype) * g.reshape(each)
+        return F._cofactors(a.astype(FLOAT64)).astype(g.dtype) * g.reshape((*a.shape[:-2], 1, 1))
 
 
-def _cofactors(a: np.ndarray, sign: np.ndarray) -> np.ndarray:
-    """Those of the singular matrices, and zeros for the others."""
-    result, is_singular = np.zeros_like(a), (sign[..., 0, 0] == 0) & np.isfinite(a).all((-2, -1))
-    if is_singular.any():
-        u, values, v = np.linalg.svd(a[is_singular])
-        size = np.linalg.det(u @ v) * values[:, :-1].prod(1)
-        result[is_singular] = size[:, None, None] * u[..., -1:] * v[:, -1:]
-    return result
+@register("_cofactors")
+class Cofactors(_OnSquares):
+    """The gradient of the determinant. A singular matrix has one too, which is smooth there."""
+
+    on_host = True
+
+    def define(self, F: Builder, a: Term) -> Term:
+        """Along a direction of rank 2 they are a parabola, which three regular matrices fix."""
+        each, fixed = Spec((*a.shape[:-2], 1, 1), a.dtype), F.BlockGrad(a)
+        away = F.call(_away_from_singular, [fixed], a.spec)
+        counts = F.call(_lacks_two_ranks_at_most, [fixed], each)  # or they are flat at 0
+
+        def at(step: int) -> Term:
+            x = F.pointwise(where, counts, a + away * step, identity_like(a))
+            sign, logarithm = (y.reshape(each.shape) for y in F._slogdet(x))
+            return sign * F.exp(logarithm) * inverse(x).mT
+
+        return (3 * (at(1) - at(2)) + at(3)) * counts
+
+    def numpy(self, a: np.ndarray) -> np.ndarray:
+        is_finite, result = np.isfinite(a).all((-2, -1)), np.full_like(a, np.nan)
+        sign, logarithm = np.linalg.slogdet(a)
+        if (is_regular := is_finite & (sign != 0)).any():
+            size = (sign * np.exp(logarithm))[is_regular]
+            result[is_regular] = size[:, None, None] * np.linalg.inv(a[is_regular]).mT
+        if (is_singular := is_finite & (sign == 0)).any():
+            u, values, v = np.linalg.svd(a[is_singular])
+            size = np.linalg.det(u @ v) * values[:, :-1].prod(1)
+            result[is_singular] = size[:, None, None] * u[..., -1:] * v[:, -1:]
+        return result
+
+
+def _away_from_singular(a: np.ndarray) -> np.ndarray:
+    """For a nearly singular matrix: what raises its two least singular values to the third."""
+    u, values, v = np.linalg.svd(np.nan_to_num(a, posinf=0, neginf=0))
+    third, least = values[..., -3:, None][..., :1, :], values[..., -1:, None]
+    size = np.where(least > 1e-6 * third, 0, np.where(third > 0, third, 1))
+    return size * (u[..., -2:] @ v[..., -2:, :])
+
+
+def _lacks_two_ranks_at_most(a: np.ndarray) -> np.ndarray:
+    return np.linalg.matrix_rank(np.nan_to_num(a, posinf=0, neginf=0)) >= a.shape[-1] - 2
 
 
 @linalg("slogdet")

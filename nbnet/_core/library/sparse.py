@@ -135,7 +135,6 @@ class CsrDot(Op):
     def matrix(self, sizes: Shape, values: Any, indices: Any, indptr: Any) -> Any:
         import scipy.sparse  # slow to import
 
-        values = values.astype(np.float32) if values.dtype == np.float16 else values
         shape = (len(indptr) - 1, self.columns)
         matrix = scipy.sparse.csr_array((values, indices, indptr), shape, copy=True)
         matrix.check_format()  # its loops trust the indices

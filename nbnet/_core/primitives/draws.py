@@ -70,7 +70,11 @@ def _precision(dtype: DType) -> DType:
 @_law
 def uniform(rng: Generator, shape: Shape, dtype: DType, low: Any, high: Any) -> np.ndarray:
     """Samples spread evenly from `low` up to `high`."""
-    return low + (high - low) * rng.random(shape, _precision(dtype))
+    drawn = np.asarray(low + (high - low) * rng.random(shape, _precision(dtype)), dtype)
+    if dtype.kind != "f":
+        return drawn
+    start, end = np.asarray(low, dtype), np.asarray(high, dtype)
+    return np.where(drawn == end, np.nextafter(end, start), drawn)  # if it was rounded to there
 
 
 @_law

@@ -34,9 +34,8 @@ class SparseProduct(Op):
         s.same_type(inputs[0], s.out)
 
     def numpy(self, dense: np.ndarray, *tables: np.ndarray) -> np.ndarray:
-        work = np.float32 if dense.dtype == np.float16 else dense.dtype
-        matrix = self.owner.matrix(self.sizes, *tables).astype(work, copy=False)  # type: ignore[attr-defined]
-        return (matrix.T if self.transposed else matrix) @ dense.astype(work, copy=False)
+        matrix = self.owner.matrix(self.sizes, *tables).astype(dense.dtype, copy=False)  # type: ignore[attr-defined]
+        return (matrix.T if self.transposed else matrix) @ dense
 
     def grad(self, F: Builder, g: Term, dense: Term, *tables: Term) -> Term:
         back = self.replace(rows=dense.shape[0], transposed=not self.transposed)
