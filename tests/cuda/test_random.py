@@ -105,6 +105,11 @@ def test_a_value_depends_on_seed_and_index_alone(name):
     assert draws((50, 20))[:300] == first != second
 
 
+def test_uniform_numbers_are_not_rounded_to_their_upper_bound():
+    drawn = nd.random.uniform(shape=COUNT, dtype="bfloat16").asnumpy().astype("f4")
+    assert drawn.max() == 1 - 2**-8
+
+
 @pytest.mark.parametrize("bad", [-1, np.nan, np.inf])
 def test_a_bad_parameter_raises(bad):
     for draw in nd.random.poisson, nd.random.multinomial, lambda x: nd.random.gamma(x, x):

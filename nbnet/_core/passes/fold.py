@@ -15,13 +15,14 @@ _RESCALE = make("_formula", expression=trace_body(rescale, 4), num_args=4)
 
 
 def fold_batch_norms(graph: Graph) -> Graph:
-    """`graph` with statistics and a formula for each BatchNorm that a pointwise operator reads."""
+    """`graph` with statistics and a formula for each BatchNorm that has something to join."""
+    read = (n.inputs for n in graph.nodes if isinstance(n.op, Pointwise))
+    before_formulas = {value.node for inputs in read for value in inputs if value.output == 0}
     chosen = {
-        value.node
-        for reader in graph.nodes
-        if isinstance(reader.op, Pointwise)
-        for value in reader.inputs
-        if type(value.node.op) is BatchNorm and value.output == 0 and value.spec.dtype == FLOAT32
+        node
+        for node in graph.nodes
+        if type(node.op) is BatchNorm and node.specs[0].dtype == FLOAT32
+        if node in before_formulas or (not node.op.uses_batch and _follows_a_layer(node))
     }
 
     def fold(node: Node, inputs: tuple[Value, ...]) -> list[Value] | None:
@@ -40,3 +41,8 @@ def fold_batch_norms(graph: Graph) -> Graph:
         return [Value(rescaled), mean, inverse]
 
     return graph.rewritten(fold) if chosen else graph
+
+
+def _follows_a_layer(node: Node) -> bool:
+    earlier = node.inputs[0].node.op
+    return earlier is not None and earlier.has_weight

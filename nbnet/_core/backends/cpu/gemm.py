@@ -141,8 +141,10 @@ def _multiply(
             pace = 4 * width // ((tall + height - 1) // height) + 1
             finishes = is_last and address_of(epilogue) != 0
             band = min(ROWS, max(FINISHED // n // height, 1) * height) if finishes else ROWS
-            for i in range(top, top + tall, band):
-                left, m = at(a, offset_of(a_batch, batch)), min(band, top + tall - i)
+            i, end = top, top + tall
+            while i < end:
+                m = end - i if end - i <= min(ROWS, band + height) else band  # no stray few
+                left = at(a, offset_of(a_batch, batch))
                 fill_offsets(a_rows, i, m, a_table)
                 fill_offsets(c_rows, i, m, c_table)
                 if pack_strips:
@@ -154,6 +156,7 @@ def _multiply(
                 call(tile, factors + (out, c_table, n, term, adds) + fetching)
                 if finishes:
                     call(epilogue[0], (epilogue, i, m, j, n))
+                i += m
 
 
 @task

@@ -26,19 +26,16 @@ from {__package__}.native.stored import *
 from {__package__}.native.vector import *
 globals().update({{name + "_": function for name, function in FUNCTIONS.items()}})
 STRIPE = {STRIPE}
+"""
 
+_TASK = """\
 def entry(block, lo, hi):
     p = ints(block)
     size1, size2, length, pieces, piece, add = p[0], p[1], p[2], p[3], p[4], p[5]
+    {setup}
 """
 
-# An item is a piece of the innermost axis, at one index of three outer levels.
-_MAP = """\
-    rows = lo // pieces
-    part, i2, i1, i0 = lo % pieces, rows % size2, rows // size2 % size1, rows // size2 // size1
-    for _ in range(hi - lo):
-        {row}
-        lane, end = part * piece, min(length, part * piece + piece)
+_ALONG_A_ROW = """\
         while lane + LANES <= end:
             {whole_body}
             {whole_stores}
@@ -47,6 +44,26 @@ _MAP = """\
             count = end - lane
             {body}
             {stores}
+"""
+
+# A map over one block of a matrix. Its words are a task's, of which it skips the first six.
+_EPILOGUE = f"""\
+def entry(block, top, rows, left, columns):
+    p, i0, i1, add = ints(block), 0, 0, 0
+    {{setup}}
+    for i2 in range(top, top + rows):
+        {{row}}
+        lane, end = left, left + columns
+{_ALONG_A_ROW}"""
+
+# An item is a piece of the innermost axis, at one index of three outer levels.
+_MAP = f"""{_TASK}\
+    rows = lo // pieces
+    part, i2, i1, i0 = lo % pieces, rows % size2, rows // size2 % size1, rows // size2 // size1
+    for _ in range(hi - lo):
+        {{row}}
+        lane, end = part * piece, min(length, part * piece + piece)
+{_ALONG_A_ROW}\
         part += 1
         if part == pieces:
             part, i2 = 0, i2 + 1
@@ -131,8 +148,20 @@ _COMBINERS = {
 @functools.lru_cache(4096)
 def map_task(formula: Formula, types: tuple[str, ...], steps: tuple[int, ...], scalars: int) -> int:
     """`types` are those in which the inputs and the results are stored."""
+    return compiler.address(
+        _source(_MAP, formula, types, steps, scalars, _stores(formula, types)), 3
+    )
 
-    def stores(lanes: str) -> Iterator[str]:
+
+@functools.lru_cache(4096)
+def epilogue_function(formula: Formula, steps: tuple[int, ...], scalars: int) -> int:
+    types = ["float32"] * len(steps)
+    source = _source(_EPILOGUE, formula, types, steps, scalars, _stores(formula, types))
+    return compiler.address(source, 5)
+
+
+def _stores(formula: Formula, types: Sequence[str]) -> dict[str, list[str]]:
+    def lines(lanes: str) -> Iterator[str]:
         for n, step in enumerate(formula.results, len(types) - len(formula.results)):
             place = f"array{n}, offset{n} + lane, {lanes}"
             if (kind := types[n]) == "float32":
@@ -140,8 +169,7 @@ def map_task(formula: Formula, types: tuple[str, ...], steps: tuple[int, ...], s
             else:
                 yield f"store_{kind}({place}, load_{kind}({place}) + v{step} if add else v{step})"
 
-    lines = {"stores": [*stores("count")], "whole_stores": [*stores("LANES")]}
-    return _generate(_MAP, formula, types, steps, scalars, **lines)
+    return {"stores": [*lines("count")], "whole_stores": [*lines("LANES")]}
 
 
 @functools.lru_cache(4096)
@@ -171,21 +199,20 @@ def reduction_task(
         lines[name] = [
             f"run{n} = " + how.pair.format(f"run{n}", form.format(v)) for n, v in results
         ]
-    template = _REDUCE_ROWS if by_rows else _REDUCE_COLUMNS
-    return _generate(
-        template, formula, ["float32"] * (arity + len(results)), steps, scalars, **lines
-    )
+    template = _TASK + (_REDUCE_ROWS if by_rows else _REDUCE_COLUMNS)
+    types = ["float32"] * (arity + len(results))
+    return compiler.address(_source(template, formula, types, steps, scalars, lines), 3)
 
 
-def _generate(
+def _source(
     template: str,
     formula: Formula,
     types: Sequence[str],
     steps: Sequence[int],
     scalars: int,
-    **lines: list[str],
-) -> int:
-    """Compile `template`. The first arrays move from row to row, and by `steps` along a row."""
+    lines: dict[str, list[str]],
+) -> str:
+    """`template` filled in. The first arrays move from row to row, and by `steps` along a row."""
     setup, arrays = [], len(types)
     for n in range(arrays):
         names = f"array{n}, stride{n}_0, stride{n}_1, stride{n}_2"
@@ -211,7 +238,7 @@ def _generate(
         else:
             one = f"array{n}[offset{n}]" if types[n] == "float32" else f"first_of({read}, 1))"
             lines["row"].append(f"v{i} = fill({one})")
-    return compiler.address(_HEADER + filled("    {setup}\n" + template, setup=setup, **lines), 3)
+    return _HEADER + filled(template, setup=setup, **lines)
 
 
 def can_print(formula: Formula) -> bool:

@@ -1,5 +1,6 @@
 """The random operators, made of the standard draws."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -32,8 +33,14 @@ def _shape_draws(
     map_elements(recipe, body, [draws, *arrays], [out], () if arrays else parameters)
 
 
-_FROM_ONE_DRAW = {
-    "uniform": (draw_uniform, lambda x, low, high: low + (high - low) * x),
+def _spread(x: Any, low: Any, high: Any, gap: float) -> Any:
+    """It keeps `gap` times `high` away from that, so as not to be rounded to it."""
+    drawn, last = low + (high - low) * x, p.maximum(high - abs(high) * gap, low)
+    return p.where((drawn > last) & (high > low), last, drawn)
+
+
+_FROM_ONE_DRAW: dict[str, tuple[Any, Any]] = {
+    "uniform": (draw_uniform, _spread),
     "normal": (draw_normal, lambda x, mean, scale: mean + scale * x),
     "exponential": (draw_uniform, lambda x, rate: -p.log1p(-x) / rate),
 }
@@ -52,6 +59,9 @@ _FROM_GAMMA = {
 def _draw(recipe: Recipe, name: str, parameters: Sequence[Any], out: Ref) -> None:
     if name in _FROM_ONE_DRAW:
         draw, body = _FROM_ONE_DRAW[name]
+        if body is _spread:
+            gap = 0.51 * float(out.dtype.limits.eps) if out.dtype.kind == "f" else 0
+            body = functools.partial(_spread, gap=gap)
         standard = recipe.scratch_of(working_type(out.dtype), *out.shape)
         draw(recipe, standard)
         return _shape_draws(recipe, body, standard, parameters, out)
