@@ -25,6 +25,7 @@ from tests.operators.test_every_gradient import OF_A_FORWARD_PASS, registered_op
 pytestmark = [pytest.mark.gpu, pytest.mark.filterwarnings("ignore:.*through the host")]
 
 FACTORIZATIONS = {"_cholesky", "_eigh", "_qr", "_slogdet", "_solve", "_svd"}
+FACTORIZATIONS |= {"_away_from_singular", "_lacks_two_ranks_at_most"}  # SVDs, for a determinant
 # SciPy's matrices: that of a sparse array, and those that stand for these rarer poolings.
 SPARSE = {"_csr_dot", "_contrib_PSROIPooling", "_contrib_DeformablePSROIPooling"}
 SPARSE |= {"_contrib_RROIAlign", "_update_rows"}
@@ -85,7 +86,8 @@ def test_only_sparse_products_and_factorizations_go_through_the_host(monkeypatch
         primitives.add(op.name)
         if kernel is None and op.define is None and task.inputs and not task.accumulate:
             owner = getattr(op, "owner", None)
-            lacking.add((owner or op).name)
+            is_call = op.name == "_numpy_call"
+            lacking.add(op.function.__name__ if is_call else (owner or op).name)
         return kernel
 
     monkeypatch.setattr(cuda, "kernel_for", noting)

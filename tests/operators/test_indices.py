@@ -89,6 +89,29 @@ def test_softmax_output_checks_every_label_but_the_ignored_one(label, is_refused
         assert not gradient().any()
 
 
+@pytest.mark.parametrize("classes", [10, 3000])
+def test_a_bad_label_that_is_found_on_a_worker_fails_once_and_changes_no_weight(classes):
+    net = mx.gluon.nn.Sequential()
+    net.add(mx.gluon.nn.Dense(1000), mx.gluon.nn.Dense(classes))
+    net.initialize()
+    trainer, x = mx.gluon.Trainer(net.collect_params(), "sgd"), nd.ones((600, 2000))
+
+    def weights_after(label):
+        with autograd.record():
+            loss = mx.gluon.loss.SoftmaxCrossEntropyLoss()(net(x), nd.full(600, label))
+        loss.backward()
+        trainer.step(1)
+        nd.waitall()
+        return net[1].weight.data().asnumpy()
+
+    before = weights_after(0)
+    with pytest.raises(mx.MXNetError, match="out of range"):
+        weights_after(classes)
+    nd.waitall()
+    np.testing.assert_array_equal(net[1].weight.data().asnumpy(), before)
+    assert (weights_after(1) != before).any()
+
+
 def test_a_step_with_a_bad_label_leaves_the_weights_as_they_were():
     net = gluon.nn.Dense(CLASSES, in_units=1200)
     net.initialize(mx.init.One())

@@ -77,8 +77,6 @@ class Determinant(_Determinant):
 class Cofactors(_OnSquares):
     """The gradient of the determinant. A singular matrix has one too, which is smooth there."""
 
-    on_host = True
-
     def define(self, F: Builder, a: Term) -> Term:
         """Along a direction of rank 2 they are a parabola, which three regular matrices fix."""
         each, fixed = Spec((*a.shape[:-2], 1, 1), a.dtype), F.BlockGrad(a)

@@ -31,7 +31,7 @@ class _Pool:
         self.reset()
 
     def reset(self) -> None:
-        self._lock = threading.Lock()
+        self._lock, self.first_touch = threading.Lock(), threading.RLock()
         self._idle: dict[int, list[tuple[np.ndarray, int]]] = {}  # least recently used size first
         # Blocks come back from `__del__`, which may run anywhere and so must take no lock.
         self.returned: list[tuple[np.ndarray, int]] = []
@@ -164,9 +164,14 @@ class _PooledStorage(Storage):
     __slots__ = ()
 
     def memory(self) -> np.ndarray:
-        if self._memory is None:
-            self._memory, self._address = pool.take(self.nbytes)
-        return self._memory
+        if not self._address:
+            with pool.first_touch:  # two readers may be first, if nothing has written it
+                if not self._address:
+                    self._memory, self._address = self._block()
+        return self._memory  # type: ignore[return-value]
+
+    def _block(self) -> tuple[np.ndarray, int]:
+        return pool.take(self.nbytes)
 
     def address(self) -> int:
         if not self._address:
@@ -182,15 +187,11 @@ class _BlankStorage(_PooledStorage):
     """It holds zeros, which take no room until they are touched."""
 
     __slots__ = ()
-    _lock = threading.RLock()  # its first two users may both be readers
 
-    def memory(self) -> np.ndarray:
-        with self._lock:
-            if self._memory is None:
-                memory, address = pool.take(self.nbytes)
-                memory[:] = 0
-                self._memory, self._address = memory, address
-        return self._memory
+    def _block(self) -> tuple[np.ndarray, int]:
+        memory, address = super()._block()
+        memory[:] = 0
+        return memory, address
 
 
 class _GpuStorage(Storage):

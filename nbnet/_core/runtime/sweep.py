@@ -74,12 +74,13 @@ class Sweep:
         if start is None and spec.size <= _SMALL and device.kind != "gpu" and not self.watched:
             start = _ones(spec, device)
         is_first = type(link) is tuple and link not in self.totals
-        if device.kind == "gpu" and not self.watched:
+        storage = head._array.storage
+        if (storage.writer is not None or storage.failure is not None) and not self.watched:
+            # If the head fails, as for a bad label, no gradient may come of it.
             array, req = self._destination(link, spec, device)
             _deliver(start or 1, array, req)
-            # A bad label then fails once, and not again when its gradient checks it.
             own = [array.storage]
-            engine.push(Idle(), (), (), [head._array.storage, *own], own, self.kept, here())
+            engine.push(Idle(), (), (), [storage, *own], own, self.kept, here())
         elif is_first and start is not None and start.storage not in self.kept:
             self.totals[link] = start
             self.borrowed.add(link)
