@@ -87,7 +87,7 @@ def test_only_sparse_products_and_factorizations_go_through_the_host(monkeypatch
         if kernel is None and op.define is None and task.inputs and not task.accumulate:
             owner = getattr(op, "owner", None)
             is_call = op.name == "_numpy_call"
-            lacking.add(op.function.__name__ if is_call else (owner or op).name)
+            lacking.add(op.routine.__name__ if is_call else (owner or op).name)
         return kernel
 
     monkeypatch.setattr(cuda, "kernel_for", noting)

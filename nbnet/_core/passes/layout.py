@@ -78,8 +78,7 @@ def _starts_a_run(node: Node) -> bool:
 def _brings_channels_forward(node: Node) -> bool:
     """As a model does that works channels-last between its convolutions."""
     op, rank = node.operator, len(node.specs[0].shape)
-    is_permutation = isinstance(op, Permutation) and rank in _LAYOUTS
-    return is_permutation and op.order(rank) == (0, rank - 1, *range(1, rank - 1))
+    return isinstance(op, Permutation) and op.order(rank) == (0, rank - 1, *range(1, rank - 1))
 
 
 def _for_channels_last(node: Node) -> tuple[Op, int] | None:
