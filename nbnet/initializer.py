@@ -184,7 +184,7 @@ def _normal(arr: NDArray, sigma: float) -> None:
 
 
 def _drawn_as(arr: NDArray) -> str:
-    return "float64" if arr.dtype is np.float64 else "float32"
+    return "float64" if arr.dtype == np.float64 else "float32"
 
 
 register = registry.get_register_func(Initializer, "initializer")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import ndarray as nd
-from .._core import ArgumentError
+from .._core import ArgumentError, as_dtype
 from ..gluon import Block, HybridBlock, Parameter, nn
 from ..gluon.nn._layer import call
 
@@ -84,7 +84,7 @@ class _Int8Layer(HybridBlock):
 
     def cast(self, dtype: Any) -> None:
         """Convert what the layer gives. Its codes and scales keep their types."""
-        self._dtype = np.dtype(dtype).name
+        self._dtype = as_dtype(dtype).name
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}{self.codes.shape}"

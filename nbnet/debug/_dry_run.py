@@ -7,10 +7,8 @@ from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
-
 from .. import name
-from .._core import Array, Device, Label, Spec, changed
+from .._core import Array, Device, Label, Spec, as_dtype, changed
 from .._core.events import Silent
 from .._core.graphs import without_values
 from ..gluon import HybridBlock, Parameter
@@ -40,7 +38,7 @@ class _Double(Parameter):
         if not self._shape_known:
             raise self._no_values()
         if self._stand_in is None:
-            array = Array.empty(Spec(self._sizes, np.dtype(self._dtype or np.float32)), device)
+            array = Array.empty(Spec(self._sizes, as_dtype(self._dtype or "float32")), device)
             array.label = self._label
             self._stand_in = _array_type()._wrap(without_values(array))
         return self._stand_in

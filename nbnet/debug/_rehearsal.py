@@ -14,6 +14,7 @@ from .._core import (
     Leaf,
     Req,
     Spec,
+    as_dtype,
     backward,
     changed,
     engine,
@@ -146,7 +147,7 @@ def is_float(value: Any) -> bool:
 
 def holding(values: np.ndarray, like: NDArray, dtype: Any = None) -> NDArray:
     """A new array of `values`, of the class, context and type of `like`."""
-    dtype = np.dtype(dtype or like.dtype)
+    dtype = as_dtype(dtype or like.dtype).dtype
     return like._wrap(Array.copy_of(np.asarray(values), dtype, like._device))
 
 

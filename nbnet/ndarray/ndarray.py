@@ -80,13 +80,16 @@ def _arithmetic(
 def _floor_division(reflected: bool) -> Callable[..., Any]:
     scalar_prefix = "r" * reflected
     of_integers = _arithmetic("floordiv", f"{scalar_prefix}floordiv", reflected, prefix="_")
-    of_floats = _arithmetic("div", f"{scalar_prefix}div", reflected)
 
     def method(self: "NDArray", other: Any) -> Any:
         if _conversion.is_integer(self) and _conversion.is_integer(other):
             return of_integers(self, other)
-        quotient = of_floats(self, other)
-        return quotient if quotient is NotImplemented else quotient.floor()
+        own, other = (
+            x.tostype("default").as_np_ndarray() if isinstance(x, NDArray) else x
+            for x in (self, other)
+        )
+        whole = getattr(own, f"__{scalar_prefix}floordiv__")(other)
+        return whole if whole is NotImplemented else whole.as_nd_ndarray()
 
     return method
 

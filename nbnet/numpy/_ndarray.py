@@ -168,7 +168,7 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]  # noqa: N801
     __iadd__, __isub__, __imul__ = map(_in_place, ("__add__", "__sub__", "__mul__"))
     __itruediv__, __imod__ = map(_in_place, ("__truediv__", "__mod__"))
     __iand__, __ior__, __ixor__ = map(_in_place, ("__and__", "__or__", "__xor__"))
-    __ifloordiv__ = _in_place("__floordiv__")
+    __ifloordiv__, __ipow__ = map(_in_place, ("__floordiv__", "__pow__"))
     __ilshift__, __irshift__ = map(_in_place, ("__lshift__", "__rshift__"))
     __hash__ = NDArray.__hash__
 

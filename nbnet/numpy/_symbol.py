@@ -33,6 +33,7 @@ class _Symbol(Methods, Symbol):  # type: ignore[misc]
         return np.copy(self)
 
     __ifloordiv__, __iand__ = _in_place("__floordiv__"), _in_place("__and__")
+    __ipow__ = _in_place("__pow__")
     __ior__, __ixor__ = _in_place("__or__"), _in_place("__xor__")
     __ilshift__, __irshift__ = _in_place("__lshift__"), _in_place("__rshift__")
 

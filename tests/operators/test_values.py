@@ -118,3 +118,22 @@ def test_an_update_refuses_integers_and_gradients():
         update(nd.ones(2, dtype="int32"))
     with pytest.raises(mx.MXNetError, match="multi_sgd_update has no gradient"):
         gradient(update, [1, 2])
+
+
+def test_floor_division_of_floats_agrees_with_the_remainder():
+    x, y = np.float32([1, -1, 7.5, 6]), np.float32([0.1, 0.1, 2, np.inf])
+    close(array(x) // array(y), x // y)
+    close(array(x) // 0.1, x // np.float32(0.1))
+    close(1 // array(y), 1 // y)
+
+
+def test_a_power_in_place_changes_an_np_array_under_all_its_names():
+    x = other_name = mx.np.array([2, 3])
+    x **= 2
+    close(other_name, [4, 9])
+
+
+def test_a_float64_np_array_is_initialized_with_all_its_digits():
+    weight = mx.np.zeros(50, dtype="float64")
+    mx.init.Uniform()._init_weight("weight", weight)
+    assert (weight.asnumpy() != weight.asnumpy().astype("f4")).any()

@@ -106,6 +106,8 @@ def as_dtype(value: Any) -> DType:
     if (found := type_named(value)) is None:
         names = ", ".join(each.name for each in _ALL)
         raise ArgumentError(f"{value!r} is not an array type; use one of {names}")
+    if found is BFLOAT16:
+        _ml_dtypes()  # so that NumPy too knows the name from here on
     return found
 
 

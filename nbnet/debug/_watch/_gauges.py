@@ -197,7 +197,7 @@ class Gauge:
 
 def _floats(array: Array) -> NDArray:
     flat = NDArray._wrap(array).reshape((-1,))
-    return flat if flat.dtype is np.float64 else flat.astype("float32", copy=False)
+    return flat if flat.dtype == np.float64 else flat.astype("float32", copy=False)
 
 
 def _number(value: NDArray) -> float:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._core import ArgumentError
+from ..._core import ArgumentError, as_dtype
 from ..block import HybridBlock
 from ._containers import HybridLambda, HybridSequential, Lambda, Sequential
 from ._layer import call, count, parameter
@@ -100,7 +100,7 @@ class Embedding(HybridBlock):
 
     def cast(self, dtype: Any) -> None:
         super().cast(dtype)
-        self._kwargs["dtype"] = np.dtype(dtype).name
+        self._kwargs["dtype"] = as_dtype(dtype).name
 
     def hybrid_forward(self, F: Any, x: Any, weight: Any) -> Any:
         return call(F, "Embedding", self._kwargs, x, weight)

@@ -4,10 +4,8 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
-import numpy as np
-
 from ... import symbol as sym
-from ..._core import ArgumentError, ShapeError, changed, thread
+from ..._core import ArgumentError, ShapeError, as_dtype, changed, thread
 from ...ndarray import NDArray
 from ..block import HybridBlock
 from ..nn._layer import count, parameter
@@ -99,7 +97,7 @@ class _RNNLayer(HybridBlock):
 
     def cast(self, dtype: Any) -> None:
         super().cast(dtype)
-        self._dtype = np.dtype(dtype).name
+        self._dtype = as_dtype(dtype).name
 
     def state_info(self, batch_size: int = 0) -> StateInfo:
         """The `shape`, `(layers * directions, batch, size)`, and the `dtype` of each state."""

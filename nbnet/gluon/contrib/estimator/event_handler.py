@@ -170,7 +170,7 @@ class LoggingHandler(TrainBegin, TrainEnd, EpochBegin, EpochEnd, BatchBegin, Bat
     def batch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
         if isinstance(self.log_interval, int):
             self._in_batches += time.perf_counter() - self._batch_began
-            self.processed_samples += kwargs["batch"][0].shape[0]
+            self.processed_samples += kwargs["batch"][0].shape[estimator.batch_axis]
             if self.batch_index % self.log_interval == 0:
                 estimator.logger.info(
                     "[Epoch %d][Batch %d][Samples %d] time/interval: %.3fs %s",
