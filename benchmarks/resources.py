@@ -61,6 +61,40 @@ def start():
         )
 
 
+def _first_token(mx):
+    def generate():
+        net = mx.gluon.model_zoo.text.from_pretrained("distilbert/distilgpt2")
+        net.generate([[32, 31312, 4952, 514, 703]], 1).asnumpy()
+
+    return IMPORT_SECONDS + seconds(generate)
+
+
+def token():
+    """It downloads the model, which is not timed."""
+    with tempfile.TemporaryDirectory() as cache:
+        in_child(_first_token)
+        cold, warm = (in_child(_first_token, NBNET_CACHE_DIR=cache) for _ in range(2))
+    print(f"distilgpt2: first token after {cold:.1f} s on an empty cache, {warm:.1f} s if warm")
+
+
+def _attending(mx, length):
+    from nbnet._core.runtime.storage import pool
+
+    arrays = [mx.np.random.normal(size=(1, 8, length, 64)) for _ in range(3)]
+    for each in arrays:
+        each.attach_grad()
+    with mx.autograd.record():
+        y = mx.npx.scaled_dot_product_attention(*arrays, causal=True)
+    y.backward()
+    mx.nd.waitall()
+    return pool.peak_bytes / 2**20
+
+
+def attention():
+    short, long = (in_child(_attending, length) for length in (410, 4096))
+    print(f"attention: {short:.1f} MB at 410 tokens, {long:.1f} at 4,096: {long / short:.1f} times")
+
+
 def _steps(mx, name, batch, repeats):
     step = getattr(workloads, name)(mx, 1, batch)
     step()
@@ -153,5 +187,5 @@ def mirror():
 if __name__ == "__main__" and sys.argv[1:2] == ["--child"]:
     print(json.dumps(globals()[sys.argv[2]](nbnet, *json.loads(sys.argv[3]))))
 elif __name__ == "__main__":
-    for each in sys.argv[1:] or ["start", "memory", "threads", "mirror"]:
+    for each in sys.argv[1:] or ["start", "token", "attention", "memory", "threads", "mirror"]:
         globals()[each]()

@@ -133,6 +133,11 @@ def _is_same(now: Any, then: Any) -> bool:
 
 
 def _has_same_items(now: Any, then: Any) -> bool:
+    try:
+        if now == then:
+            return True
+    except Exception:  # an array's == gives no plain answer
+        pass
     if isinstance(now, dict):
         names = (now.keys() | then.keys()).difference(_BOOKKEEPING)
         return all(_is_same(now.get(name, _MISSING), then.get(name, _MISSING)) for name in names)

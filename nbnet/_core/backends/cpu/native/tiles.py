@@ -50,6 +50,7 @@ class Tile(NamedTuple):
         _emit_tile(builder, self, words)
 
 
+@functools.lru_cache(None, typed=True)
 def tile_address(tile: Any) -> int:
     """Compile what `tile.emit` writes."""
     arity = TILE_ARITY + 2 * tile.fetches
