@@ -29,7 +29,7 @@ def test_each_pass_shows_its_changes_and_nothing_is_initialised():
     assert marked(passes["layout"], "converts") == ["transpose", "block2.transpose"]
     assert {"stem", "block2.bn", "block2.add"} < set(marked(passes["layout"], "channels-last"))
     fused = [title for title, node in operators(passes["fuse"]).items() if node["changed"]]
-    assert fused == ["block1.conv+add+tanh", "block2.conv+add+tanh"]
+    assert fused == [f"block{i}.{x}" for i in "12" for x in ("bn.conv+batchnorm", "conv+add+tanh")]
     with autograd.record():
         in_place = marked(debug.show(net, data=SHAPE, passes=True).passes["memory"], "in place")
     assert "block1.add+tanh" in in_place

@@ -215,10 +215,12 @@ def test_the_pools_threads_stay_free_to_use_every_core():
             train(net, 24, 5)
     finally:
         os.sched_setaffinity(0, cores)
-    time.sleep(0.1)
     threads = [each for each in threading.enumerate() if each.name.startswith("nbnet-pool")]
     assert len(threads) == cpu.native.machine.THREADS - 1
-    assert all(os.sched_getaffinity(each.native_id) == cores for each in threads)
+    deadline = time.monotonic() + 30  # on a busy machine, one may long be in the midst of a move
+    while any(os.sched_getaffinity(each.native_id) != cores for each in threads):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def predicting_dense():

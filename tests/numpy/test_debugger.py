@@ -50,7 +50,7 @@ def test_the_passes_expand_and_then_fuse(numpy_mode):
     net = nn.HybridLambda(lambda F, x: F.np.where(x > 0, F.np.exp(x) * 2, x).std(0))
     net.hybridize()
     passes = debug.show(net, data=(600, 600), passes=True).passes
-    assert list(passes) == ["infer", "expand", "layout", "fuse", "memory"]
+    assert list(passes) == ["infer", "expand", "simplify", "layout", "fuse", "memory"]
     sizes = [len(passes[name]._document()["nodes"]) for name in ("infer", "expand", "fuse")]
     assert sizes[0] < sizes[1] > sizes[2]
 

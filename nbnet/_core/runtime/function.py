@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 from ..backends.gpus import opened as gpus
+from ..backends.kernel import ALIGNMENT
 from ..backends.lower import Backends
 from ..ir.binding import NO_SIZES, Binding
 from ..ir.cache import BoundedCache
@@ -34,6 +35,7 @@ from .storage import new_storage
 from .tape import Link
 
 _PLANS = 128
+_TINY, _SHARED = 1 << 11, 1 << 15  # bytes
 
 
 class Prepared(NamedTuple):
@@ -174,8 +176,8 @@ class GraphPlan(Plan):
                 variant = self._variants[key] = self._bind(callee, arrays, *key)
             except InferenceError as error:
                 raise history.explained(error, callee, site, arrays) from None
-        program, device = variant[0], self.device
-        results = [Array(new_storage(nbytes, device), 0, spec) for spec, nbytes in program.results]
+        program = variant[0]
+        results = self._room_for(program.results)
         in_use = {array.storage for array in arrays} if out else ()
         for index, handle in enumerate(out or ()):
             if handle._array.spec == results[index].spec and handle._array.storage not in in_use:
@@ -184,6 +186,22 @@ class GraphPlan(Plan):
         for index in callee.masks:
             results[index].mark_as_mask()
         return results
+
+    def _room_for(self, results: Sequence[tuple[Spec, int]]) -> list[Array]:
+        """Tiny values that only backward reads share a storage, which is quicker to make."""
+        device = self.device
+        apart = self.visible if thread.scopes.observer is None else len(results)
+        arrays = [Array(new_storage(nbytes, device), 0, spec) for spec, nbytes in results[:apart]]
+        shared, offset = None, 0
+        for spec, nbytes in results[apart:]:
+            if nbytes > _TINY:
+                arrays.append(Array(new_storage(nbytes, device), 0, spec))
+                continue
+            if shared is None or offset + nbytes > _SHARED:
+                shared, offset = new_storage(_SHARED, device), 0
+            arrays.append(Array(shared, offset, spec))
+            offset += -(-nbytes // ALIGNMENT) * ALIGNMENT
+        return arrays
 
     def _bind(
         self, callee: GraphFunction, arrays: list[Array], wanted: Sequence[bool], stepwise: bool
