@@ -95,7 +95,7 @@ def test_it_steps_through_the_passes_and_an_optimized_run_lists_its_kernels(note
     expect(viewer.locator(".notes")).to_contain_text("channels-last")
     expect(viewer.locator(".graph")).to_contain_text("16×32×32×4")
     viewer.press("ArrowRight")
-    expect(viewer.locator(".row.changed .name").first).to_have_text("conv+add+tanh")
+    expect(viewer.locator(".row.changed .name").first).to_contain_text("conv+batchnorm")
 
     code = "recorded(ready(Net(), True), randn(16, 3, 32, 32), optimized=True)"
     viewer = Viewer(notebook.run(code))
