@@ -118,9 +118,8 @@ def test_a_fused_operator_lists_those_that_it_joins(any_theme):
     viewer.click("After fuse")
     expect(viewer.locator(".part")).to_have_text(
         [
-            re.compile(r"block1.conv2: Convolution"),
-            re.compile(r"block1: \w+add models.py line \d+"),
-            re.compile("block1: tanh"),
+            re.compile(r"block1.conv1: Convolution"),
+            re.compile(r"block1.bn: BatchNorm models.py line \d+"),
         ]
     )
 

@@ -36,6 +36,7 @@ from .recipe import Recipe, implements
 QUERIES, KEYS = 96, 384  # of a tile. KEYS is a multiple of every panel's width
 TILE, WIDEST = QUERIES * KEYS, 1024
 _SCORING = TILES[0]
+UNIT = _SCORING.rows
 
 # The words of `sizes`, of an array's strides, and of a packed factor.
 HEADS, GROUPS, LENGTH, KEY_LENGTH, WIDTH, VALUE_WIDTH, CAUSAL, THRESHOLD = range(8)
@@ -112,13 +113,14 @@ def _attend(
     scores, peaks, totals = stack_floats(TILE), stack_floats(QUERIES), stack_floats(QUERIES)
     q_rows, out_rows, tile_rows = stack_ints(QUERIES), stack_ints(QUERIES), stack_ints(QUERIES)
     steps, blocks = stack_ints(WIDEST), (length + QUERIES - 1) // QUERIES
+    tall = min(QUERIES, (length + UNIT * blocks - 1) // (UNIT * blocks) * UNIT)  # about equal
     _count_by(q_rows, QUERIES, q_strides[BY_ROW])
     _count_by(out_rows, QUERIES, out_strides[BY_ROW])
     _count_by(tile_rows, QUERIES, KEYS)
     _count_by(steps, max(KEYS, width), 1)
     for item in range(lo, hi):
-        number, top = item // blocks, item % blocks * QUERIES
-        sample, head, m = number // heads, number % heads, min(QUERIES, length - top)
+        number, top = item // blocks, item % blocks * tall
+        sample, head, m = number // heads, number % heads, min(tall, length - top)
         matrix = number // (heads // sizes[GROUPS])
         rows, y = (
             _rows_of(q, q_strides, sample, head, top),

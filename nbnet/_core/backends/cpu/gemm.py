@@ -196,14 +196,16 @@ def multiply(
     """`c = a @ b + bias` for each index of the batch. `bias` is (batch, columns)."""
     batch, rows, depth, columns = c.batch.size, a.rows.size, a.depth.size, b.columns
     tile = _tile_for(a, b) if overlap is None else best_tile(columns)
-    if overlap is None and rows in _KEEPING_ROWS and recipe.can_keep(b):
+    if is_kept := overlap is None and rows in _KEEPING_ROWS and recipe.can_keep(b):
         tile = best_tile(columns)
         tile = tile._replace(fetches=tile.rows <= 6)  # more rows leave it no register for that
         b = kept(recipe, b, tile)
     in_place = isinstance(tile, InnerTile)
     passes = overlap or Overlap(ONCE, ONCE, tile.rows, False)
     work = batch * rows * depth * max(columns, LANES) * passes.right.size // PRODUCT_SPEEDUP
-    panels = 1 if passes.columns else -(-columns // tile.width)
+    # Cut by rows alone, an image stays in the same core's cache from layer to layer.
+    by_rows = passes.columns or (is_kept and rows >= ROWS * THREADS)
+    panels = 1 if by_rows else -(-columns // tile.width)
     is_transposed = a.rows.levels[-1][1] == 1 and rows > 1
     slices = 1 if overlap else _slices(c, depth, columns, is_transposed)
     target = recipe.scratch(slices, batch * rows * columns) if slices > 1 else c.start

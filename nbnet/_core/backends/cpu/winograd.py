@@ -149,21 +149,25 @@ def _convolve_patches(
     lo: int, hi: int, image: Floats, image_layout: Ints, marks: Floats,
     planes: Floats, plane: int, pitch: int, first: int, patches: int, depth: int,
     w: Floats, steps: Ints, bias: Floats, y: Floats, layout: Ints, add: int,
-    parts: int, weight_panels: int, multiply_planes: int, directly: int,
+    parts: int, run: int, weight_panels: int, multiply_planes: int, directly: int,
 ) -> None:  # fmt: skip
-    """An item is one panel of the result's channels, for one part of the patches."""
+    """An item is one panel of the result's channels, for one part of the patches.
+
+    A `run` of parts goes through all the panels, and so stays with the thread that spread it.
+    """
     panels, results, pixels = stack_floats(PANELS), stack_floats(RESULTS), stack_floats(PATCH)
     channels, layers = layout[CHANNELS], (depth + DEPTH - 1) // DEPTH
     panel_step, column_step, depth_step, tap_step = steps[0], steps[1], steps[2], steps[3]
     for item in range(lo, hi):
-        j, part = item // parts * WIDTH, item % parts
+        group, number = divmod(item // run, (channels + WIDTH - 1) // WIDTH)
+        j, part = number * WIDTH, group * run + item % run
         columns, start = min(WIDTH, channels - j), patches * part // parts
         rows = patches * (part + 1) // parts - start
-        panel = at(w, item // parts * panel_step)
+        panel = at(w, number * panel_step)
         for layer in range(layers):
             k, ahead = layer * DEPTH, 0
             deep, a = min(DEPTH, depth - k), at(planes, start * pitch + k)
-            if layers > 1 or part == 0 or item == lo:
+            if layers > 1 or item % run == 0 or item == lo:
                 weights = at(panel, k * depth_step)
                 call(weight_panels, (weights, column_step, depth_step, columns, deep, panels))
                 ahead = address_of(at(weights, deep * depth_step)) if column_step == 1 else 0
@@ -297,6 +301,7 @@ def _items(rows: int, depth: int, columns: int) -> tuple[int, int, int]:
     """The items and the work of 36 products, and into how many parts their rows are cut."""
     panels = -(-columns // WIDTH)
     parts = max(-(-rows // ROWS), min(-(-2 * THREADS // panels), rows // 24))
+    parts += -parts % THREADS if parts > THREADS else 0
     return panels * parts, PLANES * (rows + 8) * depth * columns // PRODUCT_SPEEDUP, parts
 
 
@@ -323,9 +328,10 @@ def convolve(
     for slab in _slabs(recipe, x, pad, y):
         items, work, parts = _items(slab[-2], depth, y.shape[1])
         result = (bias, y.start, _layout(y, (0, 0), y), accumulate)
+        run = parts if parts % THREADS else parts // THREADS
         helpers = (transform.address, _multiply_planes.address, outliers.convolve.address)
         recipe.launch(
-            _convolve_patches, items, work, *slab, w.start, steps, *result, parts, *helpers
+            _convolve_patches, items, work, *slab, w.start, steps, *result, parts, run, *helpers
         )
 
 

@@ -13,7 +13,7 @@ CUBLAS_COMPUTE_32F, CUBLAS_COMPUTE_64F = 68, 70
 CUBLAS_GEMM_DEFAULT = -1
 
 _STORED = {runtime.CUDA_R_32F: np.float32, runtime.CUDA_R_64F: np.float64}
-_STORED |= {runtime.CUDA_R_16F: np.float16, runtime.CUDA_R_16BF: BFLOAT16.dtype}
+_STORED |= {runtime.CUDA_R_16F: np.float16, runtime.CUDA_R_16BF: BFLOAT16}
 _SUMMED = {CUBLAS_COMPUTE_32F: ctypes.c_float, CUBLAS_COMPUTE_64F: ctypes.c_double}
 
 
