@@ -58,7 +58,7 @@ def kernel_from_definition(task: Task, options: Options, lower: Lower) -> Kernel
         f"{op.name} has one seed at most"
     )
     kernel = link([*parts, *copies], arity + len(task.outputs), reserved)
-    if not scalars and not task.scalar_count:
+    if [getattr(each, "position", -1) for each in scalars] == list(range(task.scalar_count)):
         return kernel
     return _WithScalars(kernel, scalars, task.scalar_count)
 

@@ -18,8 +18,9 @@ def _arithmetic(function: Callable[..., Any], is_fraction: bool = False) -> Any:
 class Given:
     """A number that can be computed with and passed on, but not looked at."""
 
-    def __init__(self, kind: type, of: Callable[[Sequence[Any]], Any]) -> None:
+    def __init__(self, kind: type, of: Callable[[Sequence[Any]], Any], position: int = -1) -> None:
         self.kind, self.of = kind, of
+        self.position = position  # among the operator's scalars, if it is just one of those
 
     __add__, __radd__ = _arithmetic(operator.add)
     __sub__, __rsub__ = _arithmetic(operator.sub)
@@ -41,7 +42,7 @@ class Given:
 
 
 def stand_ins(scalars: Sequence[Any]) -> list[Given]:
-    return [Given(kind_of(each), operator.itemgetter(i)) for i, each in enumerate(scalars)]
+    return [Given(kind_of(each), operator.itemgetter(i), i) for i, each in enumerate(scalars)]
 
 
 def kind_of(number: Any) -> type:

@@ -12,6 +12,7 @@ from ..ir.spec import Shape
 Mode = Literal["clip", "wrap", "raise"] | None
 
 _FAR = 2**62  # beyond the end of any array, and still within int64
+_least, _most = np.minimum.reduce, np.maximum.reduce
 
 
 def as_indices(values: np.ndarray, who: str = "Indexing", noun: str = "index") -> np.ndarray:
@@ -31,6 +32,11 @@ def checked_indices(
     op: Op, values: np.ndarray, size: int, lowest: int = 0, noun: str = "index", advice: str = ""
 ) -> np.ndarray:
     """`values` as int64, which must be from `lowest` up to `size`."""
+    # Every training step comes this way, so good values take as few calls as can be.
+    if values.size and lowest <= float(_least(values, None)) <= float(_most(values, None)) < size:
+        indices = values.astype(np.int64, copy=False)
+        if values.dtype.kind == "i" or not np.count_nonzero(indices != values):
+            return indices
     indices = as_indices(values, op.name, noun)
     if indices.size and (indices.min() < lowest or indices.max() >= size):
         wrong = values[(indices < lowest) | (indices >= size)][0]
