@@ -15,11 +15,11 @@ from .ir.dtype import (
     FLOAT16,
     FLOAT32,
     INT64,
+    TYPES,
     TYPES_BY_CODE,
     DType,
     as_dtype,
     kind_of_values,
-    type_named,
 )
 from .ir.errors import (
     ADVISERS,
@@ -146,6 +146,7 @@ __all__ = [
     "SparseArray",
     "Spec",
     "Storage",
+    "TYPES",
     "TYPES_BY_CODE",
     "BFLOAT16",
     "FLOAT16",
@@ -184,7 +185,6 @@ __all__ = [
     "keeps_values",
     "leaves_behind",
     "live_links",
-    "type_named",
     "make",
     "note_unrecorded_write",
     "on_borrowed_memory",

@@ -8,6 +8,7 @@ import numpy as np
 from .._core import (
     FLOAT32,
     INT64,
+    TYPES,
     ArgumentError,
     DType,
     Handle,
@@ -16,7 +17,6 @@ from .._core import (
     keeps_values,
     kind_of_values,
     make,
-    type_named,
 )
 from .._core.graphs import Size
 from .._core.operators import Op
@@ -82,7 +82,7 @@ def operand_type(values: np.ndarray, partner: DType) -> DType:
         return partner if partner.kind == "f" else FLOAT32
     if keeps_values(values, partner).all() and partner.kind == "f":
         return partner
-    return type_named(values.dtype) or INT64
+    return TYPES.get(values.dtype, INT64)
 
 
 def lossless(who: str, given: DType, wanted: DType) -> Op:

@@ -44,8 +44,8 @@ _COPY = make("_copy")
 
 # Private names of MXNet's that other packages import.
 _STORAGE_TYPE_STR_TO_ID = {"undefined": -1, **STORAGE_CODES}
-_DTYPE_MX_TO_NP = {-1: None} | {n: x.type for n, x in TYPES_BY_CODE.items() if x.name != "bfloat16"}
-_DTYPE_NP_TO_MX = {kind: code for code, kind in _DTYPE_MX_TO_NP.items()}
+_DTYPE_NP_TO_MX = {None: -1} | {dtype.type: code for code, dtype in TYPES_BY_CODE.items()}
+_DTYPE_MX_TO_NP = {code: kind for kind, code in _DTYPE_NP_TO_MX.items()}
 py_slice = slice
 
 

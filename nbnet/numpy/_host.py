@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy
 
-from .._core import AutogradError, Device, UnsupportedError, live_links, thread, type_named
+from .._core import TYPES, AutogradError, Device, UnsupportedError, live_links, thread
 from .._frontend.nesting import CONTAINERS, leaves, mapped
 from ..context import _device_of
 from ..ndarray import NDArray
@@ -63,7 +63,7 @@ def hosted(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
 def _as_array(value: Any, device: Device) -> Any:
     if not isinstance(value, numpy.ndarray):
         return value
-    if type_named(value.dtype) is None:
+    if value.dtype not in TYPES:
         if value.dtype.kind not in "iu":
             raise UnsupportedError(f"The result is {value.dtype}, which an np array cannot hold.")
         value = value.astype(numpy.int64)

@@ -1,8 +1,6 @@
 """A half type is stored small and worked on in float32, so a result is rounded only once."""
 
-import os
 import pickle
-import re
 
 import numpy as np
 import pytest
@@ -14,7 +12,6 @@ from nbnet.gluon import nn
 from tests.cuda.cases import task_of, values
 from tests.cuda.support import run
 from tests.operators.test_definitions import FASTER, calls_by_name
-from tests.support import run_script
 
 HALVES = pytest.mark.parametrize("half", ["float16", "bfloat16"])
 STEP = {"float16": 2.0**-10, "bfloat16": 2.0**-7}
@@ -153,40 +150,3 @@ def test_onnx_export_refuses_bfloat16(tmp_path):
     graph = mx.sym.var("x").astype("bfloat16") * 0.5
     with pytest.raises(mx.MXNetError, match="does not export bfloat16"):
         mx.onnx.export_model(graph, {}, [(2,)], "float32", tmp_path / "m.onnx")
-
-
-FIRST_USES = """
-    nd.ones(2, dtype=t); nd.array([1], dtype=t); nd.empty(2, dtype=t); nd.arange(3, dtype=t)
-    nd.full(2, 3, dtype=t); nd.ones(2).astype(t); nd.random.normal(dtype=t); nd.eye(2, dtype=t)
-    nd.sparse.zeros("csr", (2, 2), dtype=t); nd.one_hot(nd.ones(2), 3, dtype=t)
-    xp.array([1], t); xp.zeros(2, t); xp.full(2, 1.5, t); xp.arange(3, dtype=t)
-    xp.ones(2).astype(t)
-    xp.linspace(0, 1, 3, dtype=t); xp.asarray([1], t); xp.ones_like(xp.ones(2), t)
-    xp.random.uniform(size=2, dtype=t); xp.ones(2).sum(dtype=t)
-    mx.sym.var("x", dtype=t).simple_bind(mx.cpu(), x=(2,)); mx.sym.var("x").infer_type(x=t)
-    nn.Dense(2).cast(t); nn.Embedding(2, 2).cast(t); nn.BatchNorm().cast(t); rnn.LSTM(2).cast(t)
-    repr(nn.Embedding(2, 2, dtype=t)); nn.Dense(2, in_units=2, dtype=t).initialize()
-    repr(mx.gluon.Parameter("w", shape=2, dtype=t)); mx.contrib.amp.init(t)
-"""
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="each use needs a process of its own")
-def test_any_call_may_be_the_first_to_name_bfloat16(tmp_path):
-    uses = [use.strip() for use in re.split("[;\n]", FIRST_USES) if use.strip()]
-    source = f"""
-        import os, sys
-        from nbnet import nd, np as xp
-        from nbnet.gluon import nn, rnn
-        t = "bfloat16"
-        for use in {uses}:
-            assert "ml_dtypes" not in sys.modules
-            if not os.fork():
-                try:
-                    repr(eval(use))
-                except Exception as error:
-                    print(use, error, flush=True)
-                os._exit(0)
-            os.wait()
-    """
-    assert run_script(source, tmp_path)[0] == ""

@@ -107,9 +107,9 @@ def test_small_arrays_never_load_the_compiler(tmp_path):
             y = net(mx.nd.ones((8, 16))).softmax()
         y.backward()
         mx.gluon.Trainer(net.collect_params(), "adam").step(8)
-        print(y.shape, "numba" in sys.modules, "ml_dtypes" in sys.modules)
+        print(y.shape, "numba" in sys.modules)
     """
-    assert run_script(source, tmp_path)[0].strip() == "(8, 4) False False"
+    assert run_script(source, tmp_path)[0].strip() == "(8, 4) False"
 
 
 THREADS = "from nbnet._core.backends.cpu.native.machine import THREADS; print(THREADS)"

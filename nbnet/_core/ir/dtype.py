@@ -6,6 +6,11 @@ import numpy as np
 
 from .errors import ArgumentError
 
+try:
+    from ml_dtypes import bfloat16, finfo
+except ImportError:  # then bfloat16 is a type that no array can have
+    bfloat16, finfo = "V2", np.finfo  # type: ignore[assignment, misc]
+
 
 class DType:
     """One of the nine types below. NumPy takes it as a dtype, and it equals NumPy's own.
@@ -25,7 +30,7 @@ class DType:
         self.__hash__ = self.dtype.__hash__  # type: ignore[method-assign]
 
     def __eq__(self, other: object) -> bool:
-        return self is other if isinstance(other, DType) else bool(self.dtype == other)
+        return self is other if type(other) is DType else bool(self.dtype == other)
 
     def __repr__(self) -> str:
         return self.name
@@ -39,79 +44,37 @@ class DType:
     @property
     def limits(self) -> Any:
         """As `np.finfo` or `np.iinfo`."""
-        return np.finfo(self.dtype) if self.kind == "f" else np.iinfo(self.dtype)
-
-
-class _BFloat16(DType):
-    """NumPy learns this type from ml_dtypes, which is imported late since that takes long."""
-
-    __slots__ = ()
-
-    def __init__(self) -> None:
-        self.name, self.itemsize, self.kind, self.code, self.is_half = "bfloat16", 2, "f", 12, True
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in ("dtype", "type"):
-            raise AttributeError(name)
-        self.type = _ml_dtypes().bfloat16
-        self.dtype = np.dtype(self.type)
-        return getattr(self, name)
-
-    def __eq__(self, other: object) -> bool:
-        return self is (other if isinstance(other, DType) else type_named(other))
-
-    def __hash__(self) -> int:
-        return self.code
-
-    @property
-    def limits(self) -> Any:
-        return _ml_dtypes().finfo(self.dtype)
-
-
-def _ml_dtypes() -> Any:
-    try:
-        import ml_dtypes
-    except ImportError:
-        raise ArgumentError("bfloat16 needs the package ml_dtypes.") from None
-    return ml_dtypes
+        return finfo(self.dtype) if self.kind == "f" else np.iinfo(self.dtype)
 
 
 FLOAT32, FLOAT64 = DType(np.float32, "f", 0), DType(np.float64, "f", 1)
-FLOAT16, BFLOAT16 = DType(np.float16, "f", 2), _BFloat16()
+FLOAT16, BFLOAT16 = DType(np.float16, "f", 2), DType(bfloat16, "f", 12)
 BYTE, INT8, BOOL = DType(np.uint8, "u", 3), DType(np.int8, "i", 5), DType(np.bool_, "b", 7)
 INT32, INT64 = DType(np.int32, "i", 4), DType(np.int64, "i", 6)
 
-_ALL = (FLOAT32, FLOAT64, FLOAT16, BFLOAT16, BYTE, INT32, INT8, INT64, BOOL)
+_ALL: tuple[DType, ...] = (FLOAT32, FLOAT64, FLOAT16, BFLOAT16, BYTE, INT32, INT8, INT64, BOOL)
+_ALL = tuple(each for each in _ALL if each.type is not np.void)
 TYPES_BY_CODE = {each.code: each for each in _ALL}
-_TYPES: dict[Any, DType] = {key: each for each in _ALL for key in (each, each.name)}
-_TYPES |= {each.type: each for each in _ALL if each is not BFLOAT16}
-
-
-def type_named(value: Any) -> DType | None:
-    """The supported type that `value` stands for, if any."""
-    try:
-        if (found := _TYPES.get(value)) is not None or value is None:
-            return found
-        dtype = np.dtype(value)
-    except (TypeError, SyntaxError):
-        return None
-    is_bfloat16 = dtype.kind == "V" and dtype.type.__name__ == BFLOAT16.name
-    return BFLOAT16 if is_bfloat16 else _TYPES.get(dtype)
+# Under all that usually stands for one.
+TYPES: dict[Any, DType] = {key: each for each in _ALL for key in (each, each.type, each.name)}
 
 
 def as_dtype(value: Any) -> DType:
-    """As `type_named`, but there has to be one."""
+    """The supported type that `value` names."""
     if isinstance(value, str) and value.startswith("<class '"):  # as a type was put into JSON
         value = value.removesuffix("'>").rpartition(".")[2].removeprefix("<class '")
-    if (found := type_named(value)) is None:
+    try:
+        found = TYPES.get(value) or (None if value is None else TYPES.get(np.dtype(value)))
+    except (TypeError, SyntaxError):
+        found = None
+    if found is None and str(value) == "bfloat16":
+        raise ArgumentError("bfloat16 needs the package ml_dtypes, which is not installed.")
+    if found is None:
         names = ", ".join(each.name for each in _ALL)
         raise ArgumentError(f"{value!r} is not an array type; use one of {names}")
-    if found is BFLOAT16:
-        _ml_dtypes()  # so that NumPy too knows the name from here on
     return found
 
 
 def kind_of_values(values: np.ndarray | np.generic) -> str:
     """The `kind` of a NumPy array, which may be of a type that nbnet lacks."""
-    kind = values.dtype.kind
-    return "f" if kind == "V" and type_named(values.dtype) is BFLOAT16 else kind
+    return "f" if values.dtype == BFLOAT16.dtype else values.dtype.kind

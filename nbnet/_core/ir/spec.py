@@ -4,7 +4,7 @@ import math
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from .dtype import BYTE, DType, as_dtype, type_named
+from .dtype import BYTE, TYPES, DType, as_dtype
 from .errors import ArgumentError
 
 Shape = tuple[int, ...]
@@ -23,7 +23,7 @@ class Spec(_Spec):
 
     def __new__(cls, shape: Shape, dtype: Any) -> "Spec":
         if type(dtype) is not DType:
-            dtype = type_named(dtype) or as_dtype(dtype)
+            dtype = TYPES.get(dtype) or as_dtype(dtype)
         return tuple.__new__(cls, (shape, dtype))
 
     @property
