@@ -56,11 +56,9 @@ class InnerTile:
                 with cgutils.for_range_slice(builder, done, end, I64(height)) as (top, _):
                     rows = [builder.add(top, I64(i)) for i in range(height)]
                     starts = [builder.gep(a, [table_entry(builder, a_rows, i)]) for i in rows]
-                    # Each tile fetches another of the next columns, and a lone row all of them.
-                    turn = builder.and_(top, I64(self.width - 1))
-                    turns = [turn] if height > 1 else map(I64, range(self.width))
-                    beyond = builder.gep(columns[0], [panel])
-                    ahead = [builder.gep(beyond, [builder.mul(each, stride)]) for each in turns]
+                    # Each tile fetches another of the next columns.
+                    turn = builder.add(builder.and_(top, I64(self.width - 1)), I64(self.width))
+                    ahead = builder.gep(columns[0], [builder.mul(turn, stride)])
                     totals = self._products(builder, starts, columns, ahead, depth)
                     for row, total in zip(rows, totals, strict=True):
                         place = builder.add(table_entry(builder, c_rows, row), left)
@@ -74,7 +72,7 @@ class InnerTile:
         builder: ir.IRBuilder,
         rows: list[ir.Value],
         columns: list[ir.Value],
-        ahead: list[ir.Value],
+        ahead: ir.Value,
         depth: ir.Value,
     ) -> list[Lanes]:
         """For each row, its products with the columns, in the first lanes of a vector."""
@@ -95,8 +93,7 @@ class InnerTile:
 
         whole = builder.and_(depth, I64(-self.lanes))
         with cgutils.for_range_slice(builder, I64(0), whole, I64(self.lanes)) as (k, _):
-            for column in ahead:
-                emit_prefetch(builder, builder.gep(column, [k]))
+            emit_prefetch(builder, builder.gep(ahead, [k]))
             add_products(k, None)
         with builder.if_then(builder.icmp_signed("<", whole, depth)):
             add_products(whole, first_lanes(builder, builder.sub(depth, whole), self.lanes))
