@@ -227,6 +227,11 @@ def test_winograd(extent, widths, pad, last):
         agree_with_gradients(op, [x, weight, values(filters)], 5e-5)
 
 
+@pytest.mark.parametrize("shape", [(1, 331), (1, 1, 331)])
+def test_one_row_by_a_large_weight(shape):
+    agree(make("FullyConnected", num_hidden=203), [values(*shape), values(203, 331), values(203)])
+
+
 def test_small_layers():
     x, label = values(3, 8, 2, 17), np.arange(3, dtype="f4")
     agree_with_gradients(make("LeakyReLU", act_type="prelu"), [x, values(8)])

@@ -1,4 +1,4 @@
-"""Dense layers whose weights are in a half type or int8.
+"""Dense layers whose weights are in a half type or int8, or which take a single row.
 
 With few rows, as in generating text, the time goes on reading the weights, so they are read as
 they are stored. For more rows, they become float32 a block at a time.
@@ -20,11 +20,14 @@ from .recipe import Recipe, implements
 
 FEW_ROWS = 8
 UNITS = 4  # whose weights are read side by side
+_STREAMED = 1 << 16  # the least float32 weight that a single row reads this way
 _WIDENED = 1 << 19  # weights that are made float32 at a time
 
 
 @helper
 def _weights(row: Floats, kind: int, k: int, count: int):  # type: ignore[no-untyped-def]
+    if kind == 0:
+        return load(row, k, count)
     if kind == 1:
         return load_bfloat16(row, k, count)
     return load_float16(row, k, count) if kind == 2 else load_int8(row, k, count)
@@ -81,7 +84,9 @@ def _by_narrow_weights(
     scales: Floats, groups: int, bias: Floats, ys: Floats, units: int,
 ) -> None:  # fmt: skip
     # With a constant for its type, each gets a loop of its own.
-    if kind == 1:
+    if kind == 0:
+        _rows_by_weights(lo, hi, xs, rows, depth, weights, 0, 4, scales, groups, bias, ys, units)
+    elif kind == 1:
         _rows_by_weights(lo, hi, xs, rows, depth, weights, 1, 2, scales, groups, bias, ys, units)
     elif kind == 2:
         _rows_by_weights(lo, hi, xs, rows, depth, weights, 2, 2, scales, groups, bias, ys, units)
@@ -131,7 +136,8 @@ def _in_blocks(
 
 @implements("FullyConnected", accumulates=True, halves=True)
 def dense(recipe: Recipe, op: FullyConnected, data: Ref, weight: Ref, *rest: Ref) -> None:
-    if weight.dtype.is_half:
+    streams = data.size == weight.shape[1] and weight.size >= _STREAMED and not recipe.accumulate
+    if weight.dtype.is_half or (streams and weight.shape[0] >= UNITS):
         _dense(recipe, weight, None, not op.no_bias)
     else:
         fully_connected(recipe, op, data, weight, *rest)
