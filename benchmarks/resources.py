@@ -164,6 +164,8 @@ def _chain(mx, mirror):
     net.initialize(mx.init.Xavier())
     net.hybridize(mirror=mirror)
     x = mx.nd.random.normal(shape=(2048, 256))
+    for parameter in net.collect_params().values():
+        parameter.grad().asnumpy()  # which takes no room until it is touched
     mx.nd.waitall()
     before = pool.used_bytes()  # the parameters, their gradients and the input
 
