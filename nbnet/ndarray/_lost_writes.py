@@ -33,7 +33,8 @@ def check_reachable(handle: Handle) -> None:
     engine.wait_for_writer(handle._array.storage)  # whose job refers to it too
     alone = sys.getrefcount(handle._array) == sys.getrefcount(handle._array.storage) == 2
     # Newer Pythons do not count a reference that is borrowed from a local variable.
-    if alone and not any(each is handle for each in sys._getframe(2).f_locals.values()):
+    # No generator here: its cell for `handle` would be one reference more than `_UNNAMED` counts.
+    if alone and id(handle) not in map(id, sys._getframe(2).f_locals.values()):
         raise ArgumentError(
             "This writes to a temporary copy, so the value would be lost. Only a contiguous part "
             "of an array is a view. Use one index, as in x[0, 1] = 5 rather than x[:, 1][0] = 5."

@@ -107,6 +107,8 @@ def test_a_net_trains_in_them(half, hybridized):
 
 @pytest.mark.parametrize("name", ["saved.params", "saved.safetensors"])
 def test_bfloat16_is_saved_as_it_is_and_loads_into_float32(tmp_path, name):
+    if name.endswith("safetensors"):
+        pytest.importorskip("safetensors")
     net, other = nn.Dense(3, in_units=2), nn.Dense(3, in_units=2)
     net.initialize()
     net.cast("bfloat16")
