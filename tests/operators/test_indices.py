@@ -1,5 +1,7 @@
 """An index or a label picks the item that it names, or is refused: at every size, in graphs too."""
 
+import contextlib
+
 import numpy as np
 import pytest
 
@@ -89,19 +91,34 @@ def test_softmax_output_checks_every_label_but_the_ignored_one(label, is_refused
         assert not gradient().any()
 
 
+OBSERVERS = {
+    "unwatched": contextlib.nullcontext,
+    "recorded": mx.debug.record,
+    "recorded optimized": lambda: mx.debug.record(optimized=True),
+}
+
+
+@ways
+@pytest.mark.parametrize("observer", OBSERVERS)
 @pytest.mark.parametrize("classes", [10, 3000])
-def test_a_bad_label_that_is_found_on_a_worker_fails_once_and_changes_no_weight(classes):
+def test_a_bad_label_that_is_found_on_a_worker_fails_once_and_changes_no_weight(
+    classes, observer, hybridized
+):
     net = mx.gluon.nn.Sequential()
     net.add(mx.gluon.nn.Dense(1000), mx.gluon.nn.Dense(classes))
     net.initialize()
     trainer, x = mx.gluon.Trainer(net.collect_params(), "sgd"), nd.ones((600, 2000))
 
+    loss_of = gluon.loss.SoftmaxCrossEntropyLoss()
+    loss_of.hybridize(hybridized)
+
     def weights_after(label):
-        with autograd.record():
-            loss = mx.gluon.loss.SoftmaxCrossEntropyLoss()(net(x), nd.full(600, label))
-        loss.backward()
-        trainer.step(1)
-        nd.waitall()
+        with OBSERVERS[observer]():
+            with autograd.record():
+                loss = loss_of(net(x), nd.full(600, label))
+            loss.backward()
+            trainer.step(1)
+            nd.waitall()
         return net[1].weight.data().asnumpy()
 
     before = weights_after(0)

@@ -229,10 +229,12 @@ class Program:
         kept: Collection[Storage],
         call: int,
         site: Site,
+        after: Sequence[Storage] = (),
     ) -> None:
         """Push the work. No result may overlap an argument or another result.
 
         If something fails, the results in `kept` keep their values, and the others have none.
+        It waits for `after` as for an argument, and fails with it.
         """
         schedule, frame = self.schedule, [*arguments, *results]
         for spec in self._temporaries:
@@ -252,6 +254,7 @@ class Program:
                 run_python(self.binding[each.op], list(map(find, each.reads)), outputs, operation)
                 continue
             reads, writes = [frame[base].storage for base in segment.reads], []
+            reads += after
             for base in segment.writes:
                 writes.append(storage := frame[base].storage)
                 if self._frame_bytes[base] < storage.nbytes:

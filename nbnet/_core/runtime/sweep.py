@@ -1,13 +1,13 @@
 """One backward pass over the tape: each entry's step, and where its shares of gradients go."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..backends.lower import Backends
-from ..backends.numpy.kernels import Idle, quietly, store
+from ..backends.numpy.kernels import quietly, store
 from ..ir.cache import BoundedCache
 from ..ir.errors import AutogradError
 from ..ir.graph import Graph, Node, Value, next_serial
@@ -20,6 +20,7 @@ from .events import notice
 from .job import Failure
 from .program import Program, Schedule
 from .scopes import here, thread
+from .storage import Storage
 from .tape import Entry, Leaf, live_links
 
 Destinations = Mapping[Leaf, tuple[Array, Req]]
@@ -75,17 +76,12 @@ class Sweep:
             start = _ones(spec, device)
         is_first = type(link) is tuple and link not in self.totals
         storage = head._array.storage
-        if (storage.writer is not None or storage.failure is not None) and not self.watched:
-            # If the head fails, as for a bad label, no gradient may come of it.
-            array, req = self._destination(link, spec, device)
-            _deliver(start or 1, array, req)
-            own = [array.storage]
-            engine.push(Idle(), (), (), [storage, *own], own, self.kept, here())
-        elif is_first and start is not None and start.storage not in self.kept:
+        is_sound = storage.writer is None and storage.failure is None and not self.watched
+        if is_sound and is_first and start is not None and start.storage not in self.kept:
             self.totals[link] = start
             self.borrowed.add(link)
-        else:
-            _deliver(start or 1, *self._destination(link, spec, device))
+        else:  # if the head fails, as for a bad label, no gradient may come of it
+            _deliver(start or 1, *self._destination(link, spec, device), self.kept, [storage])
 
     def step(self, entry: Entry, totals: Sequence[Total | None]) -> None:
         assert entry.saved is not None
@@ -218,7 +214,13 @@ class Sweep:
 _deliveries: BoundedCache[tuple, Program] = BoundedCache(256)
 
 
-def _deliver(source: Array | int, destination: Array, req: Req) -> None:
+def _deliver(
+    source: Array | int,
+    destination: Array,
+    req: Req,
+    kept: Collection[Storage] = (),
+    after: Sequence[Storage] = (),
+) -> None:
     """Copy or add an array or a constant, as work of the runtime's own."""
     spec, device = destination.spec, destination.storage.device
     observer = thread.scopes.observer
@@ -233,7 +235,7 @@ def _deliver(source: Array | int, destination: Array, req: Req) -> None:
         plan = finish(Graph([Value(node)]), [req], Options(Backends(device), stepwise=stepwise))
         program = Program(Schedule(plan, device, stepwise))
         _deliveries.keep(key, program)
-    program(arguments, [destination], (), next_serial(), here())
+    program(arguments, [destination], kept, next_serial(), here(), after)
 
 
 def _copied(array: Array) -> Array:
