@@ -1,5 +1,6 @@
 """Weights in int8, for prediction: a quarter of the memory, and quicker where that is the limit."""
 
+from operator import is_not
 from typing import Any
 
 import numpy as np
@@ -24,27 +25,43 @@ def quantize_weights(net: Block, group_size: int = 128) -> Block:
         raise ArgumentError(f"group_size must be a positive integer, not {group_size!r}.")
     blocks: list[Block] = []
     net.apply(blocks.append)
-    places: list[tuple[Block, str, Any]] = [
-        (parent, name, child)
-        for parent in dict.fromkeys(blocks)
-        for name, child in parent._children.items()
-        if type(child) in _CONVERTED
-    ]
-    if not places:
+    layers: list[Any] = [x for x in dict.fromkeys(blocks) if type(x) in _CONVERTED and x is not net]
+    if not layers:
         raise ArgumentError(
             f"There is no nn.Dense or nn.Embedding inside this {type(net).__name__}, so nothing "
             "can be quantized."
         )
     # All that can fail comes before any change.
-    weights = dict.fromkeys(child.weight for _, _, child in places)
+    weights = dict.fromkeys(layer.weight for layer in layers)
     stored = {weight: _quantized(weight, group_size) for weight in weights}
-    made = {x: _CONVERTED[type(x)](x, *stored[x.weight]) for _, _, x in places}
-    for parent, name, child in places:
-        if vars(parent).get(name) is child:
-            setattr(parent, name, made[child])
-        else:
-            parent.register_child(made[child], name)
+    made = {x: _CONVERTED[type(x)](x, *stored[x.weight]) for x in layers}
+    for owner in dict.fromkeys(blocks):
+        _replace_layers(owner, made)
     return net
+
+
+def _replace_layers(owner: Block, made: dict[Block, Block]) -> None:
+    """Wherever `owner` keeps them: as children, and in plain lists, tuples and dicts."""
+    seen = set[int]()
+
+    def replaced(value: Any) -> Any:
+        if isinstance(value, Block):
+            return made.get(value, value)
+        if isinstance(value, tuple):
+            items = list(map(replaced, value))
+            if any(map(is_not, items, value)):
+                return getattr(value, "_make", type(value))(items)  # a named tuple has `_make`
+        elif isinstance(value, list | dict) and id(value) not in seen:
+            seen.add(id(value))
+            for key, item in list(value.items() if isinstance(value, dict) else enumerate(value)):
+                if (new := replaced(item)) is not item:
+                    value[key] = new
+        return value
+
+    for name, child in list(owner._children.items()):
+        if child in made:
+            owner.register_child(made[child], name)
+    replaced(vars(owner))
 
 
 def _quantized(weight: Parameter, group_size: int) -> tuple[Parameter, Parameter]:

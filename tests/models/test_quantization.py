@@ -1,3 +1,5 @@
+import collections
+
 import numpy as np
 import pytest
 
@@ -53,3 +55,33 @@ def test_what_cannot_be_quantized_changes_nothing():
     assert type(net[0]) is nn.Dense
     with pytest.raises(mx.MXNetError, match=r"no nn\.Dense"):
         quantize_weights(nn.Conv2D(1, 1))
+
+
+Pair = collections.namedtuple("Pair", "first second")
+
+
+@pytest.mark.parametrize("hybridized", [False, True])
+@pytest.mark.parametrize("also_children", [False, True])
+@pytest.mark.parametrize(
+    "hold", [lambda *x: list(x), lambda *x: x, Pair, lambda *x: dict(enumerate(x))]
+)
+def test_layers_in_plain_containers_are_quantized(hold, also_children, hybridized):
+    class Net(nn.HybridBlock):
+        def __init__(self):
+            super().__init__()
+            self.layers = [hold(nn.Dense(8, in_units=8), nn.Dense(8, in_units=8))]
+            for index in range(2 * also_children):
+                self.register_child(self.layers[0][index])
+
+        def hybrid_forward(self, F, x):
+            return self.layers[0][1](self.layers[0][0](x))
+
+    net, x = Net(), mx.nd.random.normal(shape=(3, 8))
+    net.initialize(mx.init.Xavier())
+    net.hybridize(hybridized)
+    before = net(x).asnumpy()
+    after = quantize_weights(net)(x).asnumpy()
+    assert 0 < np.abs(after - before).max() < 0.1
+    assert type(net.layers[0]) is type(hold(0, 0))
+    kinds = sorted(name.rsplit("_")[-1] for name in net.collect_params())
+    assert kinds == ["bias", "bias", "codes", "codes", "scales", "scales"]
