@@ -101,7 +101,9 @@ class Operators(Generic[A]):
         The sum is over each whole sample, over the channels at each position, or (for `spatial`) over
         the positions of each channel."""
     def LRN(self, data: A | None = None, alpha: float = 0.0001, beta: float = 0.75, knorm: float = 2, nsize: int = ..., **options: Unpack[Options]) -> A:
-        """`data / (knorm + alpha / nsize * sum(data**2))**beta`, summing over `nsize` near channels."""
+        """`data / (knorm + alpha / nsize * sum(data**2))**beta`, summing over `nsize` near channels.
+
+        The window is centred, so an even `nsize` sums one channel less."""
     def LayerNorm(self, data: A | None = None, gamma: A | None = None, beta: A | None = None, axis: int = -1, eps: float = 1e-05, output_mean_var: bool = False, **options: Unpack[Options]) -> Any:
         """`gamma * (data - mean) / sqrt(variance + eps) + beta`, with statistics taken along `axis`.
 
@@ -275,7 +277,7 @@ class Operators(Generic[A]):
         A row has its box at `coord_start`, its score at `score_index` and perhaps its class at
         `id_index`. It takes part if its score is above `valid_thresh`, its class is not
         `background_id`, and it is among the `topk` best. Classes are kept apart unless
-        `force_suppress`. As in MXNet, a box that starts with a negative number keeps its format."""
+        `force_suppress`."""
     def _contrib_count_sketch(self, data: A | None = None, h: A | None = None, s: A | None = None, out_dim: int = ..., *, processing_batch_size: Any = ..., **options: Unpack[Options]) -> A:
         """`out[..., h[i]] += s[i] * data[..., i]`, where the last axis has `out_dim` items."""
     def _contrib_div_sqrt_dim(self, data: A | None = None, **options: Unpack[Options]) -> A:
@@ -464,7 +466,7 @@ class Operators(Generic[A]):
 
         The parameters' shape begins that of `sample`. `is_log` gives the logarithm."""
     def _random_pdf_uniform(self, sample: A | None = None, low: A | None = None, high: A | None = None, is_log: bool = False, **options: Unpack[Options]) -> A:
-        """The uniform density, `1 / (high - low)`, wherever `sample` is.
+        """The uniform density, `1 / (high - low)` from `low` to `high`.
 
         The parameters' shape begins that of `sample`. `is_log` gives the logarithm."""
     def _random_poisson(self, lam: float = 1, shape: int | Sequence[int] | None = None, ctx: Any = None, dtype: Any = None, **options: Any) -> A:
@@ -502,7 +504,8 @@ class Operators(Generic[A]):
     def _sample_multinomial(self, data: A | None = None, shape: int | Sequence[int] = (), get_prob: bool = False, dtype: Any = 'int32', **options: Unpack[Options]) -> Any:
         """`shape` indices for each row of probabilities along the last axis of `data`.
 
-        With `get_prob`, also the logarithm of each one's probability, which has a gradient."""
+        A row that does not add up to 1 is divided by its sum. With `get_prob`, also the logarithm
+        of each one's probability, which has a gradient."""
     def _sample_negative_binomial(self, k: A | None = None, p: A | None = None, shape: int | Sequence[int] = (), dtype: Any = None, **options: Unpack[Options]) -> A:
         """The number of failures before `k` successes, each trial succeeding with probability `p`.
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core import ArgumentError
+from ..ndarray._conversion import default_type_for
 from ._call import Tensor, apply, exact, is_number, makes_symbol, tensors, written
 from ._counting import nonzero
 
@@ -210,6 +211,8 @@ def where(condition: Tensor, x: Tensor = None, y: Tensor = None) -> Tensor:
     if x is None or y is None:
         raise ArgumentError("where needs both x and y, or neither.")
     if is_number(x) and is_number(y):
+        if type(x) is type(y) is int and any(default_type_for(n).kind != "f" for n in (x, y)):
+            return apply("_npi_where_rscalar", condition, exact(x), scalar=y)
         return apply("_npi_where_scalar2", condition, x=x, y=y)
     if is_number(x):
         return apply("_npi_where_lscalar", condition, y, scalar=x)

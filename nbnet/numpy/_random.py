@@ -101,7 +101,7 @@ def gamma(
 
 
 def chisquare(df: Any, size: Axes = None, dtype: Any = None, ctx: Ctx = None) -> Tensor:
-    """Chi-squared, with `df` degrees of freedom."""
+    """Chi-squared, with `df` degrees of freedom. No gradient reaches `df`."""
     return gamma(
         (df if is_number(df) or is_tensor(df) else host_values(df)) / 2, 2, size, dtype, ctx
     )

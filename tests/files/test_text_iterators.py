@@ -203,3 +203,12 @@ def test_mnist_is_scaled_shuffled_once_and_padded(write):
     assert order != sorted(order) == [0, 1, 2, 3, 4]
     assert data == (images[np.int64(order), 0] / 256).tolist()
     assert epoch(shuffled)[0][1] == order
+
+
+@pytest.mark.parametrize(
+    "dtype, text, wanted",
+    [("bfloat16", "1024,1.5", [1024, 1.5]), ("int64", "9007199254740993.0,1e3", [2**53 + 1, 1000])],
+)
+def test_numbers_keep_the_digits_that_their_type_holds(write, dtype, text, wanted):
+    source = mx.io.CSVIter(data_csv=write(text), data_shape=(2,), batch_size=1, dtype=dtype)
+    assert epoch(source)[0][0] == [wanted]

@@ -356,3 +356,12 @@ def test_a_complex_result_is_never_taken_for_a_real_array():
             call(z)
     z[1::2] = 0
     assert np.fft.ifft(z).real.tolist() == [0.5, 1, 0.5, 1]
+
+
+def test_no_step_overflows_where_the_result_does_not():
+    half = np.array([300, 300], dtype="float16")
+    assert np.average(half, weights=half) == 300 and np.trapz(half * 200) == 60000
+    assert np.linalg.norm(half, 3) == 378 and np.linalg.norm(half, -3) == 238.125
+    for size in 1e20, 1e-20:
+        found = float(np.linalg.norm(np.array([size, size]), 3))
+        assert found / size == pytest.approx(2 ** (1 / 3))

@@ -392,6 +392,8 @@ EXAMPLES = {
     "SpatialTransformer": [
         call(IMAGES, AFFINE, target_shape=(2, 2), transform_type="affine", sampler_type="bilinear")
     ],
+    "_contrib_box_iou": [call(BOXES[:2, 2:], BOXES[1:, 2:] + 0.25)],
+    "_contrib_box_decode": [call((1, 2, 4), (1, 2, 4), std0=0.1)],
     "_contrib_box_nms": [call(BOXES), call(BOXES + 0.05, out_format="center")],
     "_contrib_PSROIPooling": [
         call((1, 4, 3, 3), Fixed([[0, 0, 0, 2, 2]]), pooled_size=2, output_dim=1, spatial_scale=1)

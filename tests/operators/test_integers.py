@@ -136,3 +136,39 @@ def test_int64_is_exact_up_to_its_very_ends():
     for overflow in (lambda: most + 1), (lambda: least - 1), (lambda: -least):
         with pytest.raises(mx.MXNetError, match="overflows int64"):
             overflow().asnumpy()
+
+
+def small(*numbers, dtype="uint8"):
+    return mx.np.array(numbers, dtype=dtype)
+
+
+@pytest.mark.parametrize(
+    "who, call",
+    [
+        ("insert", lambda: mx.np.insert(small(1, 2), 1, mx.np.array([2.5]))),
+        ("insert", lambda: mx.np.insert(small(1, 2), 1, small(300, dtype="int32"))),
+        ("ediff1d", lambda: mx.np.ediff1d(small(1, 2), to_end=mx.np.array([2.5]))),
+        ("sum", lambda: mx.np.sum(small(300, dtype="int32"), dtype="int8")),
+        ("mean", lambda: mx.np.mean(small(300, dtype="int32"), dtype="int8")),
+        ("cumprod", lambda: mx.np.cumprod(small(300, dtype="float32"), dtype="int8")),
+        ("unwrap", lambda: mx.np.unwrap(small(0, 200), period=256)),
+        ("linspace", lambda: mx.np.linspace(0, 300, 2, dtype="uint8")),
+        ("linspace", lambda: mx.nd.linspace(0, 300, 2, dtype="uint8")),
+        ("logspace", lambda: mx.np.logspace(0, 3, 2, dtype="int8")),
+        ("arange", lambda: mx.nd.contrib.arange_like(mx.nd.zeros(300, dtype="bfloat16"), 0.0)),
+        (
+            "bipartite_matching",
+            lambda: mx.nd.contrib.bipartite_matching(mx.nd.eye(300, dtype="bfloat16"), threshold=0),
+        ),
+    ],
+)
+def test_nothing_is_squeezed_into_a_type_that_cannot_hold_it(who, call):
+    with pytest.raises(mx.MXNetError, match=f"{who}: .*(cannot hold|overflows)"):
+        str(call())
+
+
+def test_counts_edges_and_choices_get_a_type_that_holds_them():
+    assert mx.np.bincount(small(0, 0), weights=small(200, 200)).tolist() == [400]
+    edges = mx.nd.histogram(small(0, 1).as_nd_ndarray(), bins=4, range=(0, 256 + 2))[1]
+    assert edges.asnumpy().tolist() == [0, 64.5, 129, 193.5, 258]
+    assert mx.np.where(small(1, 0), 2**24 + 1, 0).tolist() == [2**24 + 1, 0]

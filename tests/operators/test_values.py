@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import nbnet as mx
 from nbnet import autograd, nd
 from nbnet._core.ir.op import make
-from tests.support import close, values
+from tests.support import close, fails_naming, values
 from tests.support import nd as array
 
 
@@ -137,3 +138,68 @@ def test_a_float64_np_array_is_initialized_with_all_its_digits():
     weight = mx.np.zeros(50, dtype="float64")
     mx.init.Uniform()._init_weight("weight", weight)
     assert (weight.asnumpy() != weight.asnumpy().astype("f4")).any()
+
+
+@pytest.mark.parametrize(
+    "law, parameters, reference",
+    [
+        ("uniform", (0, 1), stats.uniform(0, 1).pdf),
+        ("exponential", (2,), stats.expon(scale=0.5).pdf),
+        ("gamma", (1, 2), stats.gamma(1, scale=0.5).pdf),
+        ("gamma", (3, 2), stats.gamma(3, scale=0.5).pdf),
+        ("poisson", (0,), stats.poisson(0).pmf),
+        ("poisson", (2,), stats.poisson(2).pmf),
+        ("negative_binomial", (2, 1), stats.nbinom(2, 1).pmf),
+        ("generalized_negative_binomial", (2, 0.5), stats.nbinom(2, 0.5).pmf),
+    ],
+)
+def test_a_density_at_and_beyond_the_edge_of_its_support(law, parameters, reference):
+    sample = [[-1, 0, 1, 5]]
+    found = getattr(nd, f"random_pdf_{law}")(array(sample), *(array([x]) for x in parameters))
+    close(found, reference(sample))
+
+
+def test_a_flat_dirichlet_density_at_a_corner():
+    close(nd.random_pdf_dirichlet(array([[0, 0, 1]]), array([[1, 1, 1]])), [2])
+
+
+def test_the_probability_of_a_draw_is_its_share_of_the_weights():
+    chosen, logarithms = nd.random.multinomial(array([2, 6]), 20, get_prob=True)
+    close(logarithms.exp(), np.array([0.25, 0.75])[chosen.asnumpy()])
+    close(gradient(lambda x: nd.random.multinomial(x, get_prob=True)[1], [0, 4]), [-0.25, 0])
+    close(gradient(lambda x: nd.random.multinomial(x, get_prob=True)[1], [0, 1]), [0, 1])
+
+
+def test_a_loss_on_overlap_moves_the_box():
+    truth = array([[1, 1, 3, 3]])
+    found = gradient(lambda box: nd.contrib.box_iou(box, truth), [[0, 0, 2, 2], [5, 5, 6, 6]])
+    close(found * 49, [[2, 2, 6, 6], [0, 0, 0, 0]])
+
+
+def test_a_box_that_overhangs_the_image_changes_its_format_too():
+    rows = array([[0, 0.9, -1, 0, 3, 2], [0, 0.5, -1, 0, 3, 2]])
+    close(nd.contrib.box_nms(rows, out_format="center"), [[0, 0.9, 1, 1, 4, 2], [-1] * 6])
+
+
+def test_each_step_of_the_anchors_counts():
+    anchors = nd.contrib.MultiBoxPrior(nd.ones((1, 1, 1, 1)), steps=(0.2, -1))
+    close(anchors, [[[0, -0.4, 1, 0.6]]])
+
+
+def test_crossed_bounds_clip_as_in_numpy():
+    close(nd.clip(array([1, 2.5, 5]), 3, 2), np.clip([1, 2.5, 5], 3, 2))
+
+
+@pytest.mark.parametrize("length", [1.5, 3])
+def test_the_number_of_events_is_checked(length):
+    rates = nd.ones((1, 1)), array([0.5]), array([1]), nd.zeros((1, 1))
+    events = nd.ones((1, 2)), nd.zeros((1, 2), dtype="int32"), array([length]), array([3])
+    fails_naming(lambda: nd.contrib.hawkesll(*rates, *events), "hawkesll", f"{length}")
+
+
+@pytest.mark.parametrize("size", [128, 1 << 16])
+def test_dropout_in_a_half_type_rounds_once(size):
+    x = np.resize(np.arange(128, 256, dtype="f4"), size)
+    y = nd.Dropout(array(x).astype("bfloat16"), p=0.1, mode="always").astype("float32").asnumpy()
+    wanted = array(x / np.float32(0.9)).astype("bfloat16").astype("float32").asnumpy()
+    close(y[y != 0], wanted[y != 0])

@@ -34,7 +34,7 @@ def read_csv(path: Any, width: int, dtype: DType | None) -> np.ndarray:
         try:
             with np.errstate(over="raise"):
                 rows.append(np.array(cells, dtype or FLOAT32))
-        except (ValueError, OverflowError, FloatingPointError):
+        except (ValueError, TypeError, OverflowError, FloatingPointError):  # bfloat16 reads no text
             rows.append(None)
         if rows[-1] is None or _LONG_NUMBER.search(line.text):
             unusual.append((len(rows) - 1, line, cells))

@@ -2,8 +2,10 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -59,9 +61,9 @@ class Line(NamedTuple):
         value = (self.number if kind.kind == "f" else self.integer)(cell, what)
         if abs(value) < 127 and (value >= 0 or kind.kind != "u"):
             return value
-        info: Any = np.finfo(kind) if kind.kind == "f" else np.iinfo(kind)
+        least, most = map(type(value), (kind.limits.min, kind.limits.max))
         is_special = isinstance(value, float) and not any(map(str.isdigit, cell))  # inf or nan
-        if not is_special and not int(info.min) <= value <= int(info.max):
+        if not is_special and not least <= value <= most:
             self.fail(f"{what} is {cell:.40}, which does not fit in {kind}")
         if dtype is None and cell.lstrip("+-").isdigit() and int(np.float32(value)) != int(cell):
             self.fail(
@@ -74,9 +76,11 @@ class Line(NamedTuple):
         try:
             return int(cell)
         except ValueError:
-            if not (number := self.number(cell, what)).is_integer():
+            is_finite = math.isfinite(self.number(cell, what))
+            exact = Decimal(with_decimal_point(cell))  # a float would round 9007199254740993.0
+            if not is_finite or exact != int(exact):
                 self.fail(f"{what} is {cell!r:.40}, not a whole number")
-            return int(number)
+            return int(exact)
 
 
 def with_decimal_point(cell: str) -> str:

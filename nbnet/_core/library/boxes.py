@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..ir.dim import Extent
+from ..ir.dtype import INT64
 from ..ir.equations import Equations, Operand
 from ..ir.op import no_gradient, register
 from ..ir.spec import Shape, Spec
@@ -102,7 +103,6 @@ class BoxIou(OnFloats):
     """Intersection over union, for every box of `lhs` with every box of `rhs`."""
 
     format: Format = "corner"
-    grad = no_gradient
 
     def infer(self, s: Equations, lhs: Operand, rhs: Operand) -> tuple[Extent, ...]:
         for x in (lhs, rhs):
@@ -125,7 +125,7 @@ class BoxNms(OnFloats):
     A row has its box at `coord_start`, its score at `score_index` and perhaps its class at
     `id_index`. It takes part if its score is above `valid_thresh`, its class is not
     `background_id`, and it is among the `topk` best. Classes are kept apart unless
-    `force_suppress`. As in MXNet, a box that starts with a negative number keeps its format.
+    `force_suppress`.
     """
 
     overlap_thresh: float = 0.5
@@ -186,14 +186,11 @@ class BoxNms(OnFloats):
         chosen = sources.reshape(rows.shape[:2])
         is_kept = F._greater_equal_scalar(chosen, scalar=0).astype(data.dtype)[..., None]
         rows = rows[F.iota(rows.shape[0])[:, None], chosen]
-        rows = F.pointwise(lambda x, is_kept: p.where(is_kept, x, -1), rows, is_kept)
-        if self.in_format == self.out_format:
-            return [rows, sources]
-        start, end = self.coord_start, self.coord_start + 4
-        old = rows[..., start:end]
-        new = _in_format(F, old, self.in_format, self.out_format)
-        boxes = F.pointwise(lambda x, old, new: p.where(x < 0, old, new), old[..., :1], old, new)
-        return [F.Concat(rows[..., :start], boxes, rows[..., end:], dim=2), sources]
+        if self.in_format != self.out_format:
+            start, end = self.coord_start, self.coord_start + 4
+            boxes = _in_format(F, rows[..., start:end], self.in_format, self.out_format)
+            rows = F.Concat(rows[..., :start], boxes, rows[..., end:], dim=2)
+        return [F.pointwise(lambda x, is_kept: p.where(is_kept, x, -1), rows, is_kept), sources]
 
 
 @register("_contrib_bipartite_matching")
@@ -217,7 +214,8 @@ class BipartiteMatching(OnFloats):
         return [data[:-1], (*data[:-2], data[-1])]
 
     def define(self, F: Builder, data: Term) -> list[Term]:
-        return F.call(self._matches, [data], *F.results)
+        partners = F.call(self._matches, [data], *(Spec(x.shape, INT64) for x in F.results))
+        return [each.exactly_as(data.dtype, self.name) for each in partners]
 
     def _matches(self, data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         data, sign = _batches(data), -1 if self.is_ascend else 1
@@ -287,7 +285,6 @@ class BoxDecode(OnFloats):
     std3: float = 1
     clip: float = -1
     format: Format = "center"
-    grad = no_gradient
 
     def infer(self, s: Equations, data: Operand, anchors: Operand) -> Sequence[Extent] | Shape:
         count = s.match(data, images=None, anchors=None, numbers=4)[1]

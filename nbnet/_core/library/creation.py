@@ -90,16 +90,18 @@ class Full(Zeros):
         return self.value
 
 
-def _steps(F: Builder, op: "Arange | ArangeLike", start: Scalar) -> Term:
+def _int_if_whole(x: Scalar) -> Scalar:
+    return int(x) if isinstance(x, float) and x.is_integer() else x
+
+
+def _steps(F: Builder, start: Scalar, step: Scalar, repeat: int) -> Term:
     count, dtype = F.results[0].size, F.results[0].dtype
-    steps = F.iota(-(-count // op.repeat))
-    steps = steps if op.repeat == 1 else F.repeat(steps, repeats=op.repeat)[:count]
-    if float in (type(start), type(op.step)):
+    steps = F.iota(-(-count // repeat))
+    steps = steps if repeat == 1 else F.repeat(steps, repeats=repeat)[:count]
+    if float in (type(start), type(step)):
         steps = steps.astype(FLOAT64)
-    if start != 0 or op.step != 1:
-        steps = F.pointwise(
-            lambda n, start, step: start + n * step, steps, start=start, step=op.step
-        )
+    if start != 0 or step != 1:
+        steps = F.pointwise(lambda n, start, step: start + n * step, steps, start=start, step=step)
     return steps.exactly_as(dtype, "arange")
 
 
@@ -131,10 +133,7 @@ class Arange(Source):
         start, stop = self._bounds()
         if stop is None:
             return (None,)
-        first, last, step = (
-            int(x) if isinstance(x, float) and x.is_integer() else x
-            for x in (start, stop, self.step)
-        )
+        first, last, step = map(_int_if_whole, (start, stop, self.step))
         if float in map(type, (first, last, step)):
             count: Any = math.ceil((last - first) / step)
         else:  # this way, a symbolic size stays one
@@ -142,7 +141,17 @@ class Arange(Source):
         return (max(count, 0) * self.repeat,)
 
     def define(self, F: Builder) -> Term:
-        return _steps(F, self, self._bounds()[0])
+        return _steps(F, self._bounds()[0], self.step, self.repeat)
+
+
+def evenly_spaced(F: Builder, start: Scalar, stop: Scalar, num: int, endpoint: bool) -> Term:
+    """As float64."""
+
+    def spaced(n: Any, start: Any, stop: Any, last: Any) -> Any:
+        return p.where(n == last, stop, n * ((stop - start) / last) + start)
+
+    last = max(num - int(endpoint), 1)
+    return F.pointwise(spaced, F.iota(num).astype(FLOAT64), start=start, stop=stop, last=last)
 
 
 @register("_linspace")
@@ -162,11 +171,10 @@ class Linspace(Source):
         return (self.num,)
 
     def define(self, F: Builder) -> Term:
-        def spaced(n: Any, start: Any, stop: Any, last: Any) -> Any:
-            return p.where(n == last, stop, n * ((stop - start) / last) + start)
-
-        ends = {"start": self.start, "stop": self.stop, "last": max(self.num - self.endpoint, 1)}
-        return F.pointwise(spaced, F.iota(self.num).astype(FLOAT64), **ends)
+        values = evenly_spaced(F, self.start, self.stop, self.num, self.endpoint)
+        if self.dtype.kind in "iu":
+            return F.trunc(values).exactly_as(self.dtype, "linspace")
+        return values
 
 
 @register("_eye")
@@ -207,7 +215,10 @@ class ArangeLike(Op):
         return data.shape if self.axis is None else (data[s.axis(data, self.axis)],)
 
     def define(self, F: Builder, data: Term) -> Term:
-        return _steps(F, self, self.start)
+        start, step = self.start, self.step
+        if data.dtype.is_half:  # which nobody chose for them, so positions must not be rounded
+            start, step = map(_int_if_whole, (start, step))
+        return _steps(F, start, step, self.repeat)
 
 
 @register("shape_array")

@@ -51,10 +51,19 @@ def _density(body: Callable[..., Expr]) -> Callable[..., Expr]:
     return body
 
 
+def _times_log(factor: Expr, x: Expr) -> Expr:
+    """0 where both are 0, as at the edge of a distribution's support."""
+    return factor * p.log(p.where((factor == 0) & (x == 0), 1, x))
+
+
+def _unless(is_outside: Expr, log_density: Expr) -> Expr:
+    return p.where(is_outside, -math.inf, log_density)
+
+
 @_density
 def uniform(sample: Expr, low: Expr, high: Expr) -> Expr:
-    """The uniform density, `1 / (high - low)`, wherever `sample` is."""
-    return -p.log(high - low)
+    """The uniform density, `1 / (high - low)` from `low` to `high`."""
+    return _unless((sample < low) | (sample > high), -p.log(high - low))
 
 
 @_density
@@ -67,24 +76,25 @@ def normal(sample: Expr, mu: Expr, sigma: Expr) -> Expr:
 @_density
 def gamma(sample: Expr, alpha: Expr, beta: Expr) -> Expr:
     """The gamma density of shape `alpha` and rate `beta`."""
-    return alpha * p.log(beta) + (alpha - 1) * p.log(sample) - beta * sample - p.gammaln(alpha)
+    log = alpha * p.log(beta) + _times_log(alpha - 1, sample) - beta * sample - p.gammaln(alpha)
+    return _unless(sample < 0, log)
 
 
 @_density
 def exponential(sample: Expr, lam: Expr) -> Expr:
     """The exponential density of rate `lam`."""
-    return p.log(lam) - lam * sample
+    return _unless(sample < 0, p.log(lam) - lam * sample)
 
 
 @_density
 def poisson(sample: Expr, lam: Expr) -> Expr:
     """The Poisson probability of each count, for the mean `lam`."""
-    return sample * p.log(lam) - p.gammaln(sample + 1) - lam
+    return _unless(sample < 0, _times_log(sample, lam) - p.gammaln(sample + 1) - lam)
 
 
 def _failures(count: Expr, successes: Expr, chance: Expr) -> Expr:
     ways = p.gammaln(count + successes) - p.gammaln(count + 1) - p.gammaln(successes)
-    return ways + successes * p.log(chance) + count * p.log(1 - chance)
+    return _unless(count < 0, ways + successes * p.log(chance) + _times_log(count, 1 - chance))
 
 
 @_density
@@ -97,6 +107,10 @@ def negative_binomial(sample: Expr, k: Expr, p: Expr) -> Expr:
 def generalized_negative_binomial(sample: Expr, mu: Expr, alpha: Expr) -> Expr:
     """The probability of each count, for the mean `mu` and the variance `mu + alpha * mu**2`."""
     return _failures(sample, 1 / alpha, 1 / (mu * alpha + 1))
+
+
+def _dirichlet_part(x: Expr, alpha: Expr) -> Expr:
+    return _unless(x < 0, _times_log(alpha - 1, x) - p.gammaln(alpha))
 
 
 @register("_random_pdf_dirichlet", "random_pdf_dirichlet")
@@ -114,6 +128,6 @@ class DirichletDensity(OnFloats):
     def define(self, F: Builder, sample: Term, alpha: Term) -> Term:
         added = (1,) * (sample.ndim - alpha.ndim)
         alpha = alpha.widened().reshape((*alpha.shape[:-1], *added, alpha.shape[-1]))
-        parts = F.pointwise(lambda x, a: (a - 1) * p.log(x) - p.gammaln(a), sample.widened(), alpha)
+        parts = F.pointwise(_dirichlet_part, sample.widened(), alpha)
         log = parts.sum(-1) + F.gammaln(alpha.sum(-1))
         return log if self.is_log else F.exp(log)

@@ -13,7 +13,7 @@ from ..primitives.order import sorted_order
 from ..primitives.terms import Builder, Term
 from .boxes import greedy_pairs, moved_by, offsets_between, overlap, survivors, to_centres
 from .softmax import softmax
-from .upsampling import IMAGE_AXES
+from .upsampling import axes_with_pixels
 
 Numbers = tuple[float, ...]
 _VARIANCES = (0.1, 0.1, 0.2, 0.2)
@@ -51,8 +51,7 @@ class MultiBoxPrior(_Detection):
         self.require(len(self.steps) == len(self.offsets) == 2, "steps and offsets are (y, x)")
 
     def infer(self, s: Equations, data: Operand) -> tuple[Extent, ...]:
-        height, width = s.axes(data, *IMAGE_AXES)[2:]
-        s.require(height.value != 0 and width.value != 0, "needs images that are not empty")
+        height, width = axes_with_pixels(s, data)[2:]
         return 1, height * width * (len(self.sizes) + len(self.ratios) - 1), 4
 
     def define(self, F: Builder, *inputs: Term) -> Term:
@@ -60,7 +59,7 @@ class MultiBoxPrior(_Detection):
         return F.call(self._compute, [], *F.results, height=height, width=width)
 
     def _compute(self, *, height: int, width: int) -> np.ndarray:
-        steps = self.steps if min(self.steps) > 0 else (1 / height, 1 / width)
+        steps = np.where(np.array(self.steps) > 0, self.steps, (1 / height, 1 / width))
         y, x = ((np.indices((height, width)).reshape(2, -1).T + self.offsets) * steps).T
         sizes = np.array(self.sizes + self.sizes[:1] * (len(self.ratios) - 1))
         stretch = np.sqrt(self.ratios[:1] * len(self.sizes) + self.ratios[1:])

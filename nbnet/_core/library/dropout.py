@@ -19,8 +19,9 @@ def _mask_shape(shape: Shape, axes: Shape) -> Shape:
 
 def dropped(F: Builder, data: Term, seed: Term, p: float, axes: Shape = (), skip: int = 0) -> Term:
     bits = F._random_bits(seed, shape=_mask_shape(data.shape, axes), skip=skip)
-    kept = F._greater_equal_scalar(bits, scalar=int(p * 2**RANDOM_BITS)).astype(data.dtype)
-    return data * (kept * (1 / (1 - p) if p < 1 else 0.0))
+    wide = data.widened()  # in a half type the factor would be rounded, and so shift the mean
+    kept = F._greater_equal_scalar(bits, scalar=int(p * 2**RANDOM_BITS)).astype(wide.dtype)
+    return (wide * (kept * (1 / (1 - p) if p < 1 else 0.0))).astype(data.dtype)
 
 
 @register("Dropout")

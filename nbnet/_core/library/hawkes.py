@@ -5,7 +5,7 @@ from typing import Any
 from ..ir.dtype import FLOAT64
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
-from ..primitives.checks import indices
+from ..primitives.checks import indices, lengths
 from ..primitives.floats import OnFloats
 from ..primitives.scalar.primitives import log, where
 from ..primitives.terms import Builder, Term
@@ -49,7 +49,8 @@ class HawkesLikelihood(OnFloats):
             x.astype(FLOAT64) for x in inputs
         )
         (batch, kinds), end = lda.shape, end[:, None]
-        is_real = F.broadcast_lesser(F.iota(lags.shape[1]).astype(FLOAT64), valid_length[:, None])
+        counts = lengths(self, valid_length, 0, lags.shape[1])[:, None]
+        is_real = F.broadcast_lesser(F.iota(lags.shape[1]), counts).astype(FLOAT64)
         lags, marks = (F.pointwise(_only_real, x, is_real) for x in (lags, marks))
         # From here on, the events of each mark follow each other.
         marks = indices(self, marks, kinds)

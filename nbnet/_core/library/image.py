@@ -174,12 +174,15 @@ class Border(Op):
         height, width, channels = s.axes(src, "height", "width", "channels")
         return height + self.top + self.bot, width + self.left + self.right, channels
 
+    def _fill(self, channels: int, dtype: Any) -> np.ndarray:
+        numbers = (*self.values, *[0] * channels) if self.values else (self.value,) * channels
+        return saturated(np.array(numbers[:channels]), dtype)
+
     def define(self, F: Builder, src: Term) -> Term:
         height, width, channels = src.shape
         if self.type == 0:
             inside = slice(self.top, self.top + height), slice(self.left, self.left + width)
-            shape, numbers = F.results[0].shape, self.values or (self.value,) * int(channels)
-            fill = saturated(np.array((*numbers, *[0] * int(channels))[:channels]), src.dtype)
+            shape, fill = F.results[0].shape, self._fill(int(channels), src.dtype)
             is_inside = F.full(Spec((height, width, 1), src.dtype), 1).placed(
                 (*shape[:2], 1), inside
             )
@@ -195,8 +198,7 @@ class Border(Op):
         result = np.pad(src, widths, _BORDERS[self.type])
         if self.type == 0:
             height, width, channels = src.shape
-            fill = (*self.values, *[0] * channels)[:channels] if self.values else self.value
-            result[...] = saturated(np.array(fill), src.dtype)
+            result[...] = self._fill(channels, src.dtype)
             result[self.top : self.top + height, self.left : self.left + width] = src
         return result
 

@@ -233,7 +233,10 @@ class Histogram(Op):
 
     def infer_type(self, s: Equations, *inputs: Operand) -> None:
         s.set_type(s.out, np.int64)
-        s.same_type(*inputs, s.outs[1])
+        if self.bin_cnt is None or inputs[0].dtype.kind == "f":
+            s.same_type(*inputs, s.outs[1])
+        else:
+            s.set_type(s.outs[1], FLOAT32)
 
     def define(self, F: Builder, *inputs: Term) -> list[Term]:
         return F.call(_histogram, inputs, *F.results, op=self)

@@ -143,6 +143,14 @@ class NanProd(Prod):
         return super().define(F, F.pointwise(lambda x: p.where(x == x, x, 1), data))
 
 
+def peak_of(sizes: Term, how: str, axes: Shape) -> Term:
+    """What to divide by before a norm, since powers may overflow or vanish where it does not."""
+    if not sizes.size:
+        return sizes.F.full(Spec((), sizes.dtype), 1)
+    peak = sizes.F.BlockGrad(sizes.reduce(how, *axes))
+    return sizes.F.pointwise(lambda x: p.where((x > 0) & (x < math.inf), x, 1), peak)
+
+
 @register("norm")
 class Norm(Op):
     """The root of the sum of squares over `axis`; for `ord=1` the sum of absolute values."""
@@ -169,11 +177,9 @@ class Norm(Op):
 
     def define(self, F: Builder, data: Term) -> Term:
         axes, sizes = self._sum().axes(data.ndim), F.abs(data.widened())
-        if self.ord == 1 or not data.size:
+        if self.ord == 1:
             return sizes.sum(*axes)
-        # Squares may overflow or vanish where the norm does not.
-        peak = F.BlockGrad(sizes.max(*axes))
-        scale = F.pointwise(lambda x: p.where((x > 0) & (x < math.inf), x, 1), peak)
+        scale = peak_of(sizes, "max", axes)
         return F.sqrt(F.square(data.widened() / scale).sum(*axes)) * scale
 
     def numpy(self, data: np.ndarray) -> np.ndarray:

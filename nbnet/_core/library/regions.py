@@ -12,7 +12,7 @@ from ..primitives.floats import OnFloats
 from ..primitives.indices import checked_indices
 from ..primitives.terms import Builder, Term
 from .bins import Sparse, crossed, pooled, ragged, side, sparse, stacked
-from .upsampling import IMAGE_AXES
+from .upsampling import IMAGE_AXES, axes_with_pixels
 
 MOST_SAMPLES = 1 << 16  # along one side of a region
 
@@ -136,7 +136,7 @@ class ROIAlign(_Regions):
 
     def infer(self, s: Equations, data: Operand, rois: Operand) -> list[Any]:
         [(regions, channels, height, width)] = super().infer(s, data, rois)
-        s.require(data[2].value != 0 and data[3].value != 0, "needs images that are not empty")
+        axes_with_pixels(s, data)
         bins = height * width if self.position_sensitive else 1
         if bins > 1:
             s.require(channels % bins == 0, f"needs a multiple of {bins} channels", channels)
@@ -214,22 +214,14 @@ class PositionSensitivePooling(OnFloats):
 
 
 @register("_contrib_RROIAlign")
-class RotatedROIAlign(OnFloats):
+class RotatedROIAlign(_Regions):
     """`ROIAlign` for turned regions, each `(image, centre x, centre y, width, height, degrees)`."""
 
-    pooled_size: Shape
-    spatial_scale: float
     sampling_ratio: int = -1
 
-    def check(self) -> None:
-        valid = len(self.pooled_size) == 2 and min(self.pooled_size) > 0
-        self.require(valid, "pooled_size must be a positive height and width")
-
-    def infer(self, s: Equations, data: Operand, rois: Operand) -> tuple[Any, ...]:
+    def infer(self, s: Equations, data: Operand, rois: Operand) -> list[Any]:
         regions, _ = s.match(rois, regions=None, numbers=6)
-        channels = s.axes(data, *IMAGE_AXES)[1]
-        s.require(data[2].value != 0 and data[3].value != 0, "needs images that are not empty")
-        return (regions, channels, *self.pooled_size)
+        return [(regions, axes_with_pixels(s, data)[1], *self.pooled_size)]
 
     def _offsets(self, length: float, bins: int) -> np.ndarray:
         """How far each bin's samples are from the centre, along one side."""

@@ -126,7 +126,10 @@ class L2Normalization(OnFloats):
 
 @register("LRN")
 class LocalResponseNorm(OnFloats):
-    """`data / (knorm + alpha / nsize * sum(data**2))**beta`, summing over `nsize` near channels."""
+    """`data / (knorm + alpha / nsize * sum(data**2))**beta`, summing over `nsize` near channels.
+
+    The window is centred, so an even `nsize` sums one channel less.
+    """
 
     alpha: float = 1e-4
     beta: float = 0.75

@@ -17,8 +17,11 @@ from ..ir.promotion import position_type
 from ..ir.spec import Shape, Spec
 from ..primitives.checks import checked
 from ..primitives.draws import LAWS, draw
+from ..primitives.scalar import primitives as p
+from ..primitives.scalar.formula import Expr
 from ..primitives.terms import Builder, Term
 from .creation import Shaped
+from .pairing import ROUNDING
 
 # What each kind of parameter has to satisfy, as an array or in a formula.
 RULES: dict[str, Callable[[Any], Any]] = {
@@ -176,7 +179,8 @@ class RandomIntegers(Shaped, Random):
 class Multinomial(Random):
     """`shape` indices for each row of probabilities along the last axis of `data`.
 
-    With `get_prob`, also the logarithm of each one's probability, which has a gradient.
+    A row that does not add up to 1 is divided by its sum. With `get_prob`, also the logarithm
+    of each one's probability, which has a gradient.
     """
 
     shape: Shape = ()
@@ -210,7 +214,13 @@ class Multinomial(Random):
         chosen = draw(F, "choice", spec, F._after(weights, largest)).reshape(F.results[0].shape)
         if not self.get_prob:
             return [chosen]
-        return [chosen, F.log(F._take_along(rows, chosen.reshape(spec.shape), axis=1))]
+        picked = F._take_along(rows.widened(), chosen.reshape(spec.shape), axis=1)
+        return [chosen, F.pointwise(_log_of_share, picked, rows.widened().sum(1))]
+
+
+def _log_of_share(weight: Expr, total: Expr) -> Expr:
+    """A row that adds up to 1 holds the probabilities themselves, and keeps their gradient."""
+    return p.log(weight / p.where(abs(total - 1) < ROUNDING, 1, total))
 
 
 @register("_shuffle", "shuffle")

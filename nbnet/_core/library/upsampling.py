@@ -3,11 +3,19 @@
 import math
 from typing import Any, Literal
 
+from ..ir.dim import Dim
 from ..ir.equations import Equations, Operand
 from ..ir.op import Op, make, register
 from ..primitives.terms import Builder, Term
 
 IMAGE_AXES = ("batch", "channels", "height", "width")
+
+
+def axes_with_pixels(s: Equations, data: Operand) -> tuple[Dim, ...]:
+    """Those of a batch of images, for an operator that has no value for an empty one."""
+    *_, height, width = axes = s.axes(data, *IMAGE_AXES)
+    s.require(height.value != 0 and width.value != 0, "needs images that are not empty")
+    return axes
 
 
 @register("UpSampling")

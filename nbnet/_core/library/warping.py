@@ -11,7 +11,7 @@ from ..ir.spec import Shape, Spec
 from ..primitives.floats import OnFloats
 from ..primitives.terms import Builder, Term
 from .interpolation import interpolated
-from .upsampling import IMAGE_AXES
+from .upsampling import axes_with_pixels
 
 
 def sampled(F: Builder, data: Term, grid: Term) -> Term:
@@ -33,12 +33,6 @@ def affine_grid(F: Builder, transforms: Term, shape: Shape) -> Term:
     return (rows @ points).reshape((transforms.shape[0], 2, *shape))
 
 
-def _images(s: Equations, data: Operand) -> tuple[Extent, Extent]:
-    batch, channels, height, width = s.axes(data, *IMAGE_AXES)
-    s.require(height.value != 0 and width.value != 0, "needs images that are not empty")
-    return batch, channels
-
-
 @register("BilinearSampler")
 class BilinearSampler(OnFloats):
     """The images interpolated at the points of `grid`, with zeros outside them."""
@@ -46,7 +40,7 @@ class BilinearSampler(OnFloats):
     hints = ("cudnn_off",)
 
     def infer(self, s: Equations, data: Operand, grid: Operand) -> tuple[Extent, ...]:
-        batch, channels = _images(s, data)
+        batch, channels, _, _ = axes_with_pixels(s, data)
         sizes = s.match(grid, images=batch, coordinates=2, rows=None, columns=None)[2:]
         return batch, channels, *sizes
 
@@ -100,7 +94,7 @@ class SpatialTransformer(OnFloats):
         self.require(_is_image_size(self.target_shape), "target_shape must be (height, width)")
 
     def infer(self, s: Equations, data: Operand, loc: Operand) -> tuple[Extent, ...]:
-        batch, channels = _images(s, data)
+        batch, channels, _, _ = axes_with_pixels(s, data)
         s.match(loc, images=batch, numbers=6)
         return batch, channels, *self.target_shape
 

@@ -47,6 +47,18 @@ def floating(term: Term) -> Term:
     return term if term.dtype.kind == "f" else term.astype(FLOAT32)
 
 
+def as_asked(term: Term, dtype: DType | None, who: str) -> Term:
+    """In a `dtype` that the user named. As in NumPy that drops a fraction, but nothing wraps."""
+    if dtype is None or dtype.kind not in "iu":
+        return term.astype(dtype or term.dtype)
+    return (term.F.trunc(term) if term.dtype.kind == "f" else term).exactly_as(dtype, who)
+
+
+def as_wide_floats(x: Term) -> Term:
+    """Products overflow float16, and float32 would round large integers."""
+    return x.widened() if x.dtype.kind == "f" else x.astype(FLOAT64)
+
+
 def counting(term: Term) -> Term:
     return term.astype(INT64) if term.dtype == BOOL else term
 

@@ -10,7 +10,7 @@ from ...ir.errors import ArgumentError
 from ...ir.spec import Shape, Spec
 from ...primitives.terms import Builder, Term
 from ..defined import operator
-from .common import FLOAT64, INT64, along, axes_of, counting, require, require_integers
+from .common import FLOAT64, INT64, along, axes_of, require, require_integers
 
 
 def _histogram(a: np.ndarray, edges: Any = None, *, bins: Any, range: Any) -> Any:
@@ -41,7 +41,8 @@ def bincount(F: Builder, x: Term, weights: Term | None = None, *, minlength: int
         return counts.astype(x.dtype) if x.dtype.itemsize >= 4 else counts
     if weights.shape != x.shape:
         raise ArgumentError(f"bincount needs weights of shape {x.shape}, not {weights.shape}.")
-    return F._backward_take(counting(weights), x, shape=counts.shape)
+    weights = weights if weights.dtype.kind == "f" else weights.astype(INT64)
+    return F._backward_take(weights, x, shape=counts.shape)
 
 
 def _unique(a: np.ndarray, *, axis: int) -> tuple[np.ndarray, ...]:

@@ -11,8 +11,9 @@ from ...ir.spec import Shape
 from ...primitives.scalar import primitives as p
 from ...primitives.scalar.formula import Expr
 from ...primitives.terms import Builder, Term
+from ..creation import evenly_spaced
 from ..defined import operator
-from .common import FLOAT64, SOURCE, filled, line, require, stacked
+from .common import FLOAT64, SOURCE, as_asked, filled, line, require, stacked
 
 
 @operator("_npi_zeros", **SOURCE)
@@ -65,13 +66,9 @@ def linspace(
     endpoint: bool = True,
     dtype: DType = FLOAT32,
 ) -> Term:
-    def spaced(n: Expr, start: Expr, stop: Expr, last: Expr) -> Expr:
-        return p.where(n == last, stop, n * ((stop - start) / last) + start)
-
     require(num >= 0, f"cannot make {num} values")
-    last = max(num - int(endpoint), 1)
-    values = F.pointwise(spaced, F.iota(num).astype(FLOAT64), start=start, stop=stop, last=last)
-    return (values if dtype.kind == "f" else F.floor(values)).astype(dtype)
+    values = evenly_spaced(F, start, stop, num, endpoint)
+    return as_asked(values if dtype.kind == "f" else F.floor(values), dtype, "linspace")
 
 
 @operator("_npi_logspace", **SOURCE)
@@ -86,7 +83,7 @@ def logspace(
     dtype: DType = FLOAT32,
 ) -> Term:
     powers = linspace(F, start=start, stop=stop, num=num, endpoint=endpoint, dtype=FLOAT64)
-    return F.pointwise(lambda x, base: base**x, powers, base=base).astype(dtype)
+    return as_asked(F.pointwise(lambda x, base: base**x, powers, base=base), dtype, "logspace")
 
 
 @operator("_npi_indices", **SOURCE)

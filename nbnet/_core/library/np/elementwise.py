@@ -15,6 +15,7 @@ from .common import (
     BOOL,
     FLOAT64,
     INT64,
+    as_wide_floats,
     beside,
     checked,
     choose,
@@ -121,7 +122,7 @@ def clip(F: Builder, a: Term, *, a_min: Scalar, a_max: Scalar) -> Term:
             x if kind_of(x) is int or math.isfinite(x) else _INTEGER_BOUNDS[x > 0]
             for x in (a_min, a_max)
         )
-    return F.clip(a, a_min=min(a_min, a_max), a_max=a_max)
+    return F.clip(a, a_min=a_min, a_max=a_max)
 
 
 @operator("_npi_nan_to_num", broadcasts=True, hints=("copy",))
@@ -291,7 +292,7 @@ def isclose(
         close = (a == b) | ((abs(a - b) <= atol + rtol * abs(b)) & (abs(b) < math.inf))
         return close | ((a != a) & (b != b)) if equal_nan else close
 
-    a, b = (x.widened() if x.dtype.kind == "f" else x.astype(FLOAT64) for x in (a, b))
+    a, b = map(as_wide_floats, (a, b))
     return holds(is_close, a, b, rtol=rtol, atol=atol)
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ...ir.dtype import FLOAT64, INT64
+from ...ir.dtype import INT64
 from ...ir.errors import ArgumentError
 from ...ir.shapes import broadcast_shapes
 from ...ir.spec import Shape, Spec
@@ -15,7 +15,9 @@ from ...primitives.factorizations import inverse
 from ...primitives.matrices import mirrored
 from ...primitives.terms import Builder, Term
 from ..defined import operator
+from ..reduce import peak_of
 from .common import (
+    as_wide_floats,
     axes_of,
     filled,
     floating,
@@ -68,8 +70,9 @@ def _vector_norm(F: Builder, sizes: Term, order: float, axes: Shape) -> Term:
         return sizes.reduce("max" if order > 0 else "min", *axes)
     if order in (0, 1):
         return (sizes if order else F._not_equal_scalar(sizes, scalar=0)).sum(*axes)
-    total = (sizes**order).sum(*axes)
-    return root_of_sum(total, order)
+    wide = sizes.widened()
+    scale = peak_of(wide, "max" if order > 0 else "min", axes)
+    return (root_of_sum(((wide / scale) ** order).sum(*axes), order) * scale).astype(sizes.dtype)
 
 
 def _matrix_norm(F: Builder, x: Term, order: Any, axes: Shape) -> Term:
@@ -192,7 +195,7 @@ def matrix_power(F: Builder, a: Term, *, n: int) -> Term:
 def matrix_rank(F: Builder, a: Term, tol: Term | None = None, *, hermitian: bool = False) -> Term:
     if a.ndim < 2:
         return F._np_any(a).astype(INT64)
-    a = a.widened() if a.dtype.kind == "f" else a.astype(FLOAT64)
+    a = as_wide_floats(a)
     values = F._svd(mirrored(a) if hermitian else a, who="matrix_rank")[1]
     error = values[..., :1] * max(a.shape[-2:]) * float(np.finfo(a.dtype).eps)
     above = holds(lambda x, least: x > least, values, tol[..., None] if tol else error)

@@ -9,6 +9,7 @@ from ...primitives.scalar.formula import Expr
 from ...primitives.terms import Builder, Term
 from ..defined import operator
 from .common import (
+    as_wide_floats,
     axes_of,
     checked,
     choose,
@@ -21,7 +22,6 @@ from .common import (
     shape_without,
 )
 from .reductions import every, position_of_extreme
-from .statistics import for_squares
 
 
 def _with(a: Term, value: float) -> Term:
@@ -70,7 +70,7 @@ _extreme("min", math.inf)
 
 @operator("_npx_nanmean")
 def nanmean(F: Builder, a: Term, *, axis: Shape | None = None, keepdims: bool = False) -> Term:
-    x, axes = for_squares(a), axes_of(a, axis)
+    x, axes = as_wide_floats(a), axes_of(a, axis)
     mean = _with(x, 0).sum(*axes) / _numbers_in(x, axes)
     return mean.reshape(shape_without(a.shape, axes, keepdims)).astype(floating(a).dtype)
 
@@ -88,7 +88,7 @@ def nanvar(
     def share(total: Expr, count: Expr) -> Expr:
         return p.where(count > 0, total / count, math.nan)
 
-    x, axes = for_squares(a), axes_of(a, axis)
+    x, axes = as_wide_floats(a), axes_of(a, axis)
     mean = nanmean(F, x, axis=axes, keepdims=True)
     gaps = F.pointwise(lambda x, mean: p.where(x == x, x - mean, 0), x, mean)
     spread = F.pointwise(share, F.square(gaps).sum(*axes), _numbers_in(x, axes) - ddof)

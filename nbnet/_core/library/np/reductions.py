@@ -15,6 +15,7 @@ from .common import (
     BOOL,
     FLOAT64,
     along,
+    as_asked,
     axes_of,
     axis_of,
     count_of,
@@ -44,7 +45,7 @@ def _total(name: str, with_initial: str) -> None:
         keepdims: bool = False,
         initial: Scalar | None = None,
     ) -> Term:
-        total = reduced(a.astype(dtype or a.dtype), name, axes_of(a, axis), keepdims)
+        total = reduced(as_asked(a, dtype, name), name, axes_of(a, axis), keepdims)
         total = total.astype(summing([total.dtype]).result)
         if initial is not None:
             total = getattr(F, with_initial)(total, scalar=initial)
@@ -107,7 +108,7 @@ def array_equal(
 
 @operator("_npx_cumprod")
 def cumprod(F: Builder, a: Term, *, axis: int | None = None, dtype: DType | None = None) -> Term:
-    a, axis = along(a.astype(dtype or a.dtype), axis)
+    a, axis = along(as_asked(a, dtype, "cumprod"), axis)
     products = F._scan(a, how="prod", axis=axis)
     return products.exactly_as(dtype, "cumprod") if dtype else products
 
@@ -138,7 +139,7 @@ def ediff1d(
 
     def end(is_array: bool, number: Scalar | None) -> list[Term]:
         if is_array:
-            return [arrays.pop(0).reshape((-1,)).astype(a.dtype)]
+            return [arrays.pop(0).reshape((-1,)).exactly_as(a.dtype, "ediff1d")]
         return [] if number is None else [filled(F, (1,), a.dtype, number)]
 
     before, after = end(to_begin_arr_given, to_begin_scalar), end(to_end_arr_given, to_end_scalar)
@@ -148,7 +149,7 @@ def ediff1d(
 @operator("_npx_trapezoid")
 def trapezoid(F: Builder, y: Term, x: Term | None = None, *, dx: float = 1, axis: int = -1) -> Term:
     y, at = floating(y), axis_of(y, axis)
-    heights = (part(y, at, 1, None) + part(y, at, None, -1)) / 2
+    heights = part(y, at, 1, None) / 2 + part(y, at, None, -1) / 2
     if x is None:
         return reduced(heights * dx, "sum", (at,))
     widths = line(diff(F, x), at, y.ndim) if x.ndim == 1 else diff(F, x, axis=at - y.ndim)
@@ -170,4 +171,4 @@ def unwrap(
     wide = a.astype(FLOAT64)
     steps = F.pointwise(correction, diff(F, wide, axis=axis), period=period, least=least)
     totals = padded(F._scan(steps, how="sum", axis=axis), axis, min(a.shape[axis], 1), 0)
-    return (wide + totals).astype(a.dtype if keeps_type else FLOAT32)
+    return as_asked(wide + totals, a.dtype if keeps_type else FLOAT32, "unwrap")

@@ -135,7 +135,8 @@ def _inserted(
 ) -> Term:
     require(positions.ndim <= 1, "needs one position or a vector of them")
     require((values is None) != (val is None), "needs either an array of values or a number")
-    new = with_rank(values.astype(a.dtype) if values else filled(F, (), a.dtype, val or 0), a.ndim)
+    new = values.exactly_as(a.dtype, "insert") if values else filled(F, (), a.dtype, val or 0)
+    new = with_rank(new, a.ndim)
     if positions.ndim == 0:
         new = moveaxis(F, new, source=(0,), destination=(axis,))
     size, count = a.shape[axis], new.shape[axis] if positions.size == 1 else positions.size

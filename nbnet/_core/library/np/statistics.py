@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from ...ir.dtype import DType
+from ...ir.dtype import FLOAT32, DType
+from ...ir.promotion import common_type
 from ...ir.spec import Shape
 from ...primitives.terms import Builder, Term
 from ..defined import operator
 from .common import (
-    FLOAT64,
+    as_asked,
+    as_wide_floats,
     axes_of,
     checked,
     count_of,
@@ -17,10 +19,10 @@ from .common import (
     line,
     mean_over,
     number,
+    promoted,
     reduced,
     require,
     root_of_sum,
-    with_one_float_type,
     with_rank,
 )
 from .diagonals import diagonal
@@ -35,18 +37,13 @@ def mean(
     dtype: DType | None = None,
     keepdims: bool = False,
 ) -> Term:
-    a = a.astype(dtype or a.dtype)
+    a = as_asked(a, dtype, "mean")
     result = mean_over(a, axes_of(a, axis), keepdims)
     return result.exactly_as(dtype, "mean") if dtype else result.astype(floating(a).dtype)
 
 
-def for_squares(x: Term) -> Term:
-    """Squares overflow float16, and float32 would round large integers."""
-    return x.widened() if x.dtype.kind == "f" else x.astype(FLOAT64)
-
-
 def _spread(name: str, is_root: bool) -> None:
-    @operator(name)
+    @operator(f"_npi_{name}")
     def expand(
         F: Builder,
         a: Term,
@@ -56,15 +53,15 @@ def _spread(name: str, is_root: bool) -> None:
         ddof: int = 0,
         keepdims: bool = False,
     ) -> Term:
-        x, axes = for_squares(a.astype(dtype or a.dtype)), axes_of(a, axis)
+        x, axes = as_wide_floats(as_asked(a, dtype, name)), axes_of(a, axis)
         squares = reduced(F.square(x - mean_over(x, axes, True)), "sum", axes, keepdims)
         spread = squares / max(count_of(a, axes) - ddof, 0)
         result = root_of_sum(spread, 2) if is_root else spread
-        return result.exactly_as(dtype or floating(a).dtype, name.removeprefix("_npi_"))
+        return result.exactly_as(dtype or floating(a).dtype, name)
 
 
-_spread("_npi_var", is_root=False)
-_spread("_npi_std", is_root=True)
+_spread("var", is_root=False)
+_spread("std", is_root=True)
 
 
 @operator("_npi_average", outputs=lambda op: 1 + op.returned, hints=("weighted",))
@@ -85,9 +82,12 @@ def average(
         fits = axis is not None and len(axes) == 1 and weights.shape == (a.shape[axes[0]],)
         require(fits, "needs weights of its input's shape, or one for each index of a given axis")
         weights = line(weights, axes[0], a.ndim)
-    a, weights = map(floating, with_one_float_type(a, weights))
+    dtype = common_type(a.dtype, weights.dtype)
+    dtype = dtype if dtype.kind == "f" else FLOAT32
+    a, weights = promoted(as_wide_floats(a), as_wide_floats(weights))
     total = reduced(weights.broadcast_to(a.shape), "sum", axes)
-    return [reduced(a * weights, "sum", axes) / total, total][: 1 + returned]
+    results = [reduced(a * weights, "sum", axes) / total, total]
+    return [each.astype(dtype) for each in results[: 1 + returned]]
 
 
 def _is_count(x: Any) -> Any:
@@ -114,11 +114,8 @@ def cov(
     require(arrays and all(x.ndim <= 2 for x in arrays), "needs vectors or matrices")
     rows = [with_rank(x, 2) if rowvar or x.ndim < 2 else x.mT for x in arrays]
     x = joined(rows, 0)
-    dtype, x, count = (
-        dtype or floating(x).dtype,
-        for_squares(x.astype(dtype or x.dtype)),
-        x.shape[1],
-    )
+    x = as_asked(x, dtype, "cov")
+    dtype, count, x = dtype or floating(x).dtype, x.shape[1], as_wide_floats(x)
     given = [each.astype(x.dtype) for each in inputs[len(arrays) :]]
     require(all(each.shape == (count,) for each in given), "needs one weight for each observation")
     if not given:
