@@ -125,7 +125,8 @@ def logical_not(data: Expr) -> Expr:
 @elementwise()
 def clip(data: Expr, *, a_min: Expr, a_max: Expr) -> Expr:
     """`data` held between `a_min` and `a_max`. The gradient passes at the bounds themselves."""
-    return p.clip(data, p.minimum(a_min, a_max), a_max)
+    raised = p.where(data < a_min, a_min, data)  # first, so that a_max wins if they cross
+    return p.where(raised > a_max, a_max, raised)
 
 
 @register("zeros_like")
