@@ -1,6 +1,5 @@
 """Automatic names for symbols and blocks."""
 
-from collections import Counter
 from typing import Any, Self
 
 from ._core import thread
@@ -12,14 +11,15 @@ class NameManager:
     """Numbers what has no name: `dense0`, `dense1`. Inside `with`, it is the one that is asked."""
 
     def __init__(self) -> None:
-        self._counter: Counter[str] = Counter()
+        self._counter: dict[str, int] = {}
 
     def get(self, name: str | None, hint: str) -> str:
         """`name` if there is one, and otherwise `hint` with the next number."""
         if name:
             return name
-        self._counter[hint] += 1
-        return f"{hint}{self._counter[hint] - 1}"
+        number = self._counter.get(hint, 0)
+        self._counter[hint] = number + 1
+        return f"{hint}{number}"
 
     def __enter__(self) -> Self:
         thread.scopes.name_managers += (self,)

@@ -1,6 +1,7 @@
 """The core's face for building, inferring, rewriting and running graphs."""
 
 from .ir.binding import Binding, example_binding
+from .ir.collector import collector_paused
 from .ir.conflict import Conflict, Side, is_layer
 from .ir.families import Family
 from .ir.graph import Graph, Node, Value, ancestors, masks_in, next_serial, postorder
@@ -45,6 +46,7 @@ __all__ = [
     "Value",
     "Whole",
     "ancestors",
+    "collector_paused",
     "describe_unknown",
     "example_binding",
     "example_of",

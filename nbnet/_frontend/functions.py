@@ -28,7 +28,8 @@ def split_arguments(
     kind: type[Op], args: Sequence[Any], kwargs: dict[str, Any], array_type: type
 ) -> tuple[list[Any], dict[str, Any]]:
     """A call's inputs by position and by name. What is left in `kwargs` are the attributes."""
-    slots = len(args) if kind.is_variadic() else len(kind.declared_inputs())
+    is_variadic, declared = kind.is_variadic(), kind.declared_inputs()
+    slots = len(args) if is_variadic else len(declared)
     positional = list(args[:slots])
     if len(args) > slots:
         names = [name for name in kind.attributes if name[0] != "_"]
@@ -43,14 +44,14 @@ def split_arguments(
     for name, value in list(kwargs.items()):
         if isinstance(value, array_type) and name not in kind.attributes:
             named[name] = kwargs.pop(name)
-        elif name in kind.declared_inputs() and value is not None:
+        elif name in declared and value is not None:
             raise _not_an_input(kind, f"`{name}`", value, array_type)
     # None among the arrays of `concat` or `add_n` is a mistake, which would change the result.
     is_counted = "num_args" in kind.attributes
     for position, value in enumerate(positional):
         if not isinstance(value, array_type) and (value is not None or is_counted):
             raise _not_an_input(kind, f"argument {position + 1}", value, array_type)
-    if kind.is_variadic():
+    if is_variadic:
         positional = [value for value in positional if value is not None]
         if is_counted and kwargs.get("num_args") is None:
             kwargs["num_args"] = len(positional) + len(named)

@@ -22,6 +22,8 @@ _INITIALIZERS = {
 
 def annotations_of(attr: Mapping[str, Any] | None) -> dict[str, str]:
     """`attr` and the AttrScope in force, as a node stores them."""
+    if not (attr or thread.scopes.attribute_scopes):
+        return {}
     merged = attribute.current().get(attr)
     return {
         f"__{key}__" if key in ANNOTATION_KEYWORDS else key: to_text(value)
@@ -46,14 +48,13 @@ def apply(
         if op.mode_dependent and scopes.training != tracing.training:
             op = op.pinned(scopes.training)
     name, annotations, site = naming.current().get(name, hint), annotations_of(attr), here()
-    values = tuple(
-        value or Value(Node(None, f"{name}_{role}", (), site, dict(annotations)))
-        for value, role in zip(inputs, op.input_names(), strict=True)
-    )
-    for value, role in zip(values, op.input_names(), strict=True):
-        if value.node.is_variable and (op.name, role) in _INITIALIZERS:
+    values = []
+    for given, role in zip(inputs, op.input_names(), strict=True):
+        value = given or Value(Node(None, f"{name}_{role}", (), site, dict(annotations)))
+        if (op.name, role) in _INITIALIZERS and value.node.is_variable:
             value.node.annotations.setdefault("__init__", _INITIALIZERS[op.name, role])
-    outputs = Node(op, name, values, site, annotations).outputs[: op.visible_outputs()]
+        values.append(value)
+    outputs = Node(op, name, tuple(values), site, annotations).outputs[: op.visible_outputs()]
     if tracing is not None and tracing.recording and not scopes.recording:
         paused = (Node(make("BlockGrad"), f"{name}_paused", (each,), site) for each in outputs)
         return [Value(node) for node in paused]

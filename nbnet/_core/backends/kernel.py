@@ -47,8 +47,7 @@ class Task(NamedTuple):
 
 
 def task_of(node: Node, device: Device = CPU) -> Task:
-    inputs = tuple([each.specs[output] for each, output in node.inputs])
-    return Task(node.operator, inputs, node.specs, device=device)
+    return Task(node.operator, node.input_specs, node.specs, False, device)
 
 
 class Kernel:

@@ -80,9 +80,9 @@ class Backends:
     def compiles(self, graph: Graph, sizes: Sizes) -> bool:
         if self.compiled is not None:
             return self.compiled
-        tasks = [task_of(n, self.device) for n in graph.nodes if not n.operator.is_view()]
 
         def question(binding: Binding) -> bool:
+            tasks = (task_of(n, self.device) for n in graph.nodes if not n.operator.is_view())
             return is_worth_compiling(map(binding.__getitem__, tasks))
 
         return sizes.assume(question, example_binding(sizes))

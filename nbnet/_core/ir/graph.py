@@ -13,6 +13,7 @@ from .spec import PartialSpec, Spec
 
 # Numbers nodes and calls in the order in which they were made.
 next_serial = itertools.count(1).__next__
+_new = tuple.__new__  # a named tuple's own constructor is Python, and takes twice as long
 
 
 class Value(NamedTuple):
@@ -66,7 +67,13 @@ class Node:
     @property
     def outputs(self) -> list[Value]:
         count = len(self.specs) or (len(self.op.output_names()) if self.op else 1)
-        return [Value(self)] if count == 1 else [Value(self, i) for i in range(count)]
+        if count == 1:
+            return [_new(Value, (self, 0))]
+        return [_new(Value, (self, index)) for index in range(count)]
+
+    @property
+    def input_specs(self) -> tuple[Spec, ...]:
+        return tuple([node.specs[output] for node, output in self.inputs])
 
     def copy(self, **changes: Any) -> "Node":
         node = Node(*_fields_of(self))
@@ -76,14 +83,18 @@ class Node:
 
     def derive(self, **changes: Any) -> "Node":
         """A changed copy that remembers what it replaces."""
-        changes.setdefault("replaces", self.replaces or (self,))
-        return self.copy(**changes)
+        node = Node(*_fields_of(self))
+        node.replaces = self.replaces or (self,)
+        for name, value in changes.items():
+            setattr(node, name, value)
+        return node
 
     def __repr__(self) -> str:
         return f"<Node {self.name}: {self.op or 'variable'}>"
 
 
 _fields_of = operator.attrgetter(*(each.name for each in dataclasses.fields(Node) if each.init))
+_node_of = operator.itemgetter(0)
 
 
 def stand_in(value: Value, op: Op | None, *inputs: Value, spec: Spec | None = None) -> Value:
@@ -117,7 +128,7 @@ def postorder(roots: Iterable[T], parents: Callable[[T], Iterable[T]]) -> list[T
 
 def ancestors(outputs: Iterable[Value]) -> list[Node]:
     """The nodes behind `outputs`, in the order in which MXNet lists and saves them."""
-    return postorder((v.node for v in outputs), lambda node: (v.node for v in node.inputs))
+    return postorder(map(_node_of, outputs), lambda node: map(_node_of, node.inputs))
 
 
 def _reachable(outputs: Iterable[Value]) -> list[Node]:
@@ -177,7 +188,7 @@ class Graph:
             outputs = rewrite(node, inputs) if rewrite else None
             if outputs is None:
                 outputs = node.derive(inputs=inputs).outputs
-            new.update(zip(node.outputs, outputs, strict=False))  # hidden outputs may differ
+            new.update(zip(node.outputs, outputs))  # noqa: B905 (hidden outputs may differ)
         return new
 
     def applied(

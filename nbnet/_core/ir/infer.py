@@ -111,7 +111,7 @@ def infer_outputs(op: Op, inputs: Sequence[Spec]) -> tuple[Spec, ...]:
 
 def with_outputs(node: Node) -> list[Value]:
     """The outputs of a new node in a typed graph, which get their specs here."""
-    node.specs = infer_outputs(node.operator, [each.specs[i] for each, i in node.inputs])
+    node.specs = infer_outputs(node.operator, node.input_specs)
     return node.outputs
 
 
@@ -119,22 +119,23 @@ def typed(graph: Graph, inputs: Sequence[Spec], adapt: Callable[[Op], Op] = lamb
     """A copy in which every value has its spec, with `adapt(op)` for each operator."""
     variables = [n.derive(specs=(spec,)) for n, spec in zip(graph.inputs, inputs, strict=True)]
     nodes: list[Node] = []
+    is_typed = True
 
     def copy(node: Node, inputs: tuple[Value, ...]) -> list[Value]:
-        nodes.append(node.derive(op=adapt(node.operator), inputs=inputs, specs=()))
-        return nodes[-1].outputs
+        nonlocal is_typed
+        nodes.append(new := node.derive(op=adapt(node.operator), inputs=inputs, specs=()))
+        try:
+            return with_outputs(new) if is_typed else new.outputs
+        except MXNetError:
+            is_typed = False  # the whole graph's equations explain that, or tell what one cannot
+            return new.outputs
 
     arguments = dict(zip(graph.inputs, map(Value, variables), strict=True))
     new = Graph(graph.applied(arguments, copy), variables)
-    try:
+    if not is_typed:
+        specs = infer_fully(new, dict(zip(variables, inputs, strict=True)))
         for node in nodes:
-            with_outputs(node)
-        return new
-    except MXNetError:
-        pass  # the equations of the whole graph explain that, or tell what one node cannot
-    specs = infer_fully(new, dict(zip(variables, inputs, strict=True)))
-    for node in nodes:
-        node.specs = tuple(specs[value] for value in node.outputs)
+            node.specs = tuple(specs[value] for value in node.outputs)
     return new
 
 

@@ -110,15 +110,20 @@ class Op:
     @classmethod
     def create(cls, given: Mapping[str, Any]) -> Self:
         """The operator with these attributes. Equal requests share a key, and so their plans."""
-        given = {k: tuple(v) if type(v) is list else v for k, v in given.items() if v is not None}
-        scalars = {n: cls._parse(n, given[n]) for n in cls.scalar_names if n in given}
-        shared = given | {name: kind_of(value)(1) for name, value in scalars.items()}
+        shared, scalars = {}, {}
+        for name, value in given.items():
+            if value is None:
+                continue
+            if name in cls.scalar_names:
+                scalars[name] = cls._parse(name, value)
+                value = kind_of(scalars[name])(1)
+            shared[name] = tuple(value) if type(value) is list else value
         try:
             op = _interned(cls, tuple(shared.items()), tuple(map(type, shared.values())))
         except TypeError as error:
             if isinstance(error, ArgumentError):
                 raise
-            return cls(**given)  # unhashable attributes
+            return cls(**shared | scalars)  # unhashable attributes
         if scalars:
             op = op.with_scalars(list(map(scalars.get, cls.scalar_names, op.scalars)))
             if Given not in map(type, op.scalars):
@@ -150,7 +155,8 @@ class Op:
     def with_scalars(self, values: Sequence[Any]) -> Self:
         op = object.__new__(type(self))
         op.__dict__ = fields = self.__dict__.copy()
-        fields.update(zip(self.scalar_names, values), scalars=tuple(values))  # noqa: B905
+        fields.update(zip(self.scalar_names, values))  # noqa: B905
+        op.scalars = tuple(values)
         return op
 
     def given_scalars(self, given: Sequence[Any]) -> Self:
@@ -213,8 +219,9 @@ class Op:
         return tuple(parameter.name for parameter in cls.input_parameters())
 
     @classmethod
+    @functools.cache
     def is_variadic(cls) -> bool:
-        return _takes_any_number(cls)
+        return any(p.kind is p.VAR_POSITIONAL for p in cls.input_parameters())
 
     def input_names(self) -> tuple[str, ...]:
         """The inputs that these attributes call for. A variadic operator has `num_args`."""
@@ -234,7 +241,9 @@ class Op:
         return [i for i, name in enumerate(self.input_names()) if name not in self.any_type]
 
     def state_inputs(self) -> tuple[int, ...]:
-        return tuple(i for i, name in enumerate(self.input_names()) if name in self.states)
+        if not self.states:
+            return ()
+        return tuple([i for i, name in enumerate(self.input_names()) if name in self.states])
 
     def mutated_inputs(self) -> tuple[int, ...]:
         return self.state_inputs()
@@ -295,10 +304,10 @@ class Op:
 
 
 def holds_size(value: Any) -> bool:
+    if isinstance(value, Op):
+        return value.has_sizes or Size in map(type, value.scalars)
     if isinstance(value, tuple | list):
         return any(map(holds_size, value))
-    if isinstance(value, Op):
-        return value.has_sizes or holds_size(value.scalars)
     return type(value) is Size
 
 
@@ -313,11 +322,6 @@ def underived(self: Op, F: Any, g: Any, *inputs: Any) -> Any:
 
 
 _cached: Callable[[Callable], Callable] = functools.lru_cache(maxsize=4096)
-
-
-@_cached
-def _takes_any_number(cls: type[Op]) -> bool:
-    return any(p.kind is p.VAR_POSITIONAL for p in cls.input_parameters())
 
 
 @_cached

@@ -146,26 +146,26 @@ def _arithmetic(plain: Callable[..., Any], symbolic: Callable[..., Any] | None =
     """A method and its reflection. What has no symbolic form is done on the example."""
 
     def apply(sizes: Sizes, left: Any, right: Any) -> Any:
-        if symbolic is not None and _is_own(left, sizes) and _is_own(right, sizes):
-            # Layers repeat, and so do their sums. Equal Sizes are one object, which `sizes` keeps.
-            key = (symbolic, *[x if type(x) is int else (id(x),) for x in (left, right)])
-            if key not in sizes.answers:
-                sizes.answers[key] = symbolic(sizes, left, right)
-            return sizes.answers[key]
         if not all(isinstance(each, numbers.Real | np.ndarray) for each in (left, right)):
             return NotImplemented
         if symbolic is None or not all(_belongs(each, sizes) for each in (left, right)):
             return plain(*(int(each) if type(each) is Size else each for each in (left, right)))
-        return apply(sizes, *(each if type(each) is Size else int(each) for each in (left, right)))
+        return symbolic(sizes, *(x if type(x) is Size else int(x) for x in (left, right)))
 
-    return (
-        lambda self, other: apply(self.sizes, self, other),
-        lambda self, other: apply(self.sizes, other, self),
-    )
+    def method(order: int) -> Any:
+        def remembering(self: "Size", other: Any) -> Any:
+            sizes, is_size = self.sizes, type(other) is Size
+            if symbolic is None or not (other.sizes is sizes if is_size else type(other) is int):
+                return apply(sizes, *(self, other)[::order])
+            # Layers repeat, and so do their sums. Equal Sizes are one object, which `sizes` keeps.
+            key = (remembering, id(self), is_size, id(other) if is_size else other)
+            if (answer := sizes.answers.get(key)) is None:
+                answer = sizes.answers[key] = symbolic(sizes, *(self, other)[::order])
+            return answer
 
+        return remembering
 
-def _is_own(value: Any, sizes: Sizes) -> bool:
-    return type(value) is int or (type(value) is Size and value.sizes is sizes)
+    return method(1), method(-1)
 
 
 def _belongs(value: Any, sizes: Sizes) -> bool:

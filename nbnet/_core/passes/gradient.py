@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from ..ir.errors import AutogradError
 from ..ir.graph import Graph, Node, Value, stand_in
-from ..ir.op import make, no_gradient, underived
+from ..ir.op import Op, make, no_gradient, underived
 from ..primitives.chain_rule import depending_on, shares_of, walk_backward
-from ..primitives.terms import Builder, Term
+from ..primitives.plumbing import Accumulate, Copy
+from ..primitives.terms import Builder
+
+_COPY, _ACCUMULATE = Copy.create({}), Accumulate.create({})
 
 
 @dataclass(eq=False)
@@ -26,7 +30,7 @@ class Backward:
         totals: dict[int, Value] = {}
         for value, owner in zip(self.graph.outputs, owners, strict=True):
             if owner is not None and owner in totals:
-                totals[owner] = stand_in(value, make("_accumulate"), totals[owner], value)
+                totals[owner] = stand_in(value, _ACCUMULATE, totals[owner], value)
             elif owner is not None:
                 totals[owner] = value
         return replace(self, graph=Graph(totals.values(), self.graph.inputs))
@@ -37,71 +41,103 @@ def differentiate(graph: Graph, heads: Sequence[Value], wanted: Sequence[Node]) 
     return _Differentiation(graph, wanted).run(heads)
 
 
+class _Rule:
+    """The gradient of one node, as a graph of its own. Layers repeat, so many nodes share one.
+
+    Its variables stand for the gradients of the outputs, then the inputs, then the outputs.
+    """
+
+    def __init__(self, node: Node, present: Sequence[bool], wanted: Sequence[bool]) -> None:
+        F, count = Builder(), len(present)
+        specs = (*node.specs, *node.input_specs, *node.specs)
+        terms = [F.term(Value(Node(None, "", specs=(spec,)))) for spec in specs]
+        heads = [term if flag else None for term, flag in zip(terms, present, strict=False)]
+        try:
+            shares = shares_of(F, node.operator, heads, terms[count:-count], terms[-count:], wanted)
+        except NotImplementedError as error:
+            raise _no_gradient(node) from error
+        self.shares = {i: share.value for i, share in enumerate(shares) if share is not None}
+        graph = Graph(self.shares.values(), ())
+        self.steps = [(step, step.outputs) for step in graph.nodes]
+        read = {*graph.outputs, *graph.consumers()}
+        self.variables = {i: term.value for i, term in enumerate(terms) if True or term.value in read}
+
+
 class _Differentiation:
     def __init__(self, graph: Graph, wanted: Sequence[Node]) -> None:
         self.graph, self.wanted = graph, wanted
-        self.stand_ins: dict[Value, Node] = {}  # the variable for each forward value
+        self.stand_ins: dict[Value, Value] = {}  # the variable for each forward value
         self.totals: dict[Value, Value] = {}
         self.active = depending_on(graph, wanted)
+        self.rules: dict[tuple, _Rule] = {}
 
     def run(self, heads: Sequence[Value]) -> Backward:
         variables = [Node(None, f"{head.node.name}_grad", specs=(head.spec,)) for head in heads]
         for head, variable in zip(heads, variables, strict=True):
-            F = _builder(head.node)
-            self._add_share(F, head, F.term(Value(variable)))
+            self._add_share(head.node, head, Value(variable))
         steps = [node for node in self.graph.nodes if node in self.active]
         for node, totals in walk_backward(steps, lambda node: node.outputs, self.totals):
             self._step(node, totals)
-        reached = [node for node in self.wanted if Value(node) in self.totals]
-        graph = Graph([self.totals[Value(node)] for node in reached], ())
+        reached = {n: total for n in self.wanted if (total := self.totals.get(Value(n)))}
+        graph = Graph(reached.values(), ())
         read = {value for node in graph.nodes for value in node.inputs}
-        saved = {value: node for value, node in self.stand_ins.items() if Value(node) in read}
+        saved = {value: own.node for value, own in self.stand_ins.items() if own in read}
         graph.inputs = (*variables, *saved.values())
         assert not any(node.operator.is_seeded() for node in graph.nodes), "save the seed"
-        return Backward(graph, list(saved), reached, self.active)
+        return Backward(graph, list(saved), list(reached), self.active)
 
-    def _step(self, node: Node, totals: Sequence[Value | None]) -> None:
-        F = _builder(node)
-        heads = [total and F.term(total) for total in totals]
-        inputs = [self._forward_term(F, value) for value in node.inputs]
-        outputs = [self._forward_term(F, value) for value in node.outputs]
-        wanted = [value.node in self.active for value in node.inputs]
-        try:
-            shares = shares_of(F, node.operator, heads, inputs, outputs, wanted)
-        except NotImplementedError as error:
-            raise _no_gradient(node) from error
-        for index, (value, share) in enumerate(zip(node.inputs, shares, strict=True)):
-            if share is not None:
-                self._add_share(F, value, _own(F, node, share), index)
+    def _rule_for(self, node: Node, totals: Sequence[Value | None]) -> _Rule:
+        op, present = node.operator, [total is not None for total in totals]
+        wanted = [maker in self.active for maker, _ in node.inputs]
+        # User code has a state for each node, and only `repr` tells 0.0 from -0.0.
+        kind = op if op.runs_python else (op.key, op.is_pinned, op.scalars, repr(op.scalars))
+        key = (kind, node.input_specs, node.specs, *present, *wanted)
+        return self.rules.get(key) or self.rules.setdefault(key, _Rule(node, present, wanted))
 
-    def _add_share(self, F: Builder, value: Value, share: Term, index: int | None = None) -> None:
-        terms = [share]
-        if value in self.totals:
-            terms.append(F._accumulate(F.term(self.totals[value]), share))
+    def _step(self, node: Node, totals: Sequence[Any]) -> None:
+        rule, new = self._rule_for(node, totals), dict[Value, Value]()
+        given = [*totals, *node.inputs, *node.outputs]
+        for index, variable in rule.variables.items():
+            new[variable] = given[index] if index < len(totals) else self._saved(node, given[index])
+        for step, outputs in rule.steps:
+            made = _node_for(node, step.op, tuple(map(new.__getitem__, step.inputs)), step.specs)
+            new.update(zip(outputs, made.outputs))  # noqa: B905
+        for index, share in rule.shares.items():
+            self._add_share(node, node.inputs[index], _own(node, new[share]), index)
+
+    def _add_share(self, node: Node, value: Value, share: Value, index: int | None = None) -> None:
+        total = share
+        if (before := self.totals.get(value)) is not None:
+            total = Value(_node_for(node, _ACCUMULATE, (before, share), (share.spec,)))
         if index is not None:
-            for term in terms:
-                term.value.node.shares[term.value.output] = index
-        self.totals[value] = terms[-1].value
+            share.node.shares[share.output] = total.node.shares[total.output] = index
+        self.totals[value] = total
 
-    def _forward_term(self, F: Builder, value: Value) -> Term:
-        shape = value.spec.shape
+    def _saved(self, node: Node, value: Value) -> Value:
+        """A forward value, as the gradient of `node` reads it."""
+        spec = value.spec
         # Saving what a view was taken from spares a copy.
         while (op := value.node.op) and op.is_view() and type(op).grad is not no_gradient:
             value = value.node.inputs[0]
-        if value not in self.stand_ins:
-            self.stand_ins[value] = Node(None, value.node.name, specs=(value.spec,))
-        return F.term(Value(self.stand_ins[value])).reshape(shape)
+        if (variable := self.stand_ins.get(value)) is None:
+            variable = Value(Node(None, value.node.name, specs=(value.spec,)))
+            self.stand_ins[value] = variable
+        if variable.spec.shape == spec.shape:
+            return variable
+        return Value(_node_for(node, make("_reshape", shape=spec.shape), (variable,), (spec,)))
 
 
-def _builder(node: Node) -> Builder:
-    name = f"{node.name}_backward"
-    return Builder(Node(None, name, site=node.site, region=node.region, forward=node))
+def _node_for(forward: Node, op: Op | None, inputs: tuple[Value, ...], specs: tuple) -> Node:
+    node = Node(op, f"{forward.name}_backward", inputs, forward.site)
+    node.specs, node.region, node.forward = specs, forward.region, forward
+    return node
 
 
-def _own(F: Builder, node: Node, share: Term) -> Term:
+def _own(node: Node, share: Value) -> Value:
     """`share` as a value made by this node's rule, and given to no other input."""
-    maker, output = share.value
-    return F._copy(share) if maker.forward is not node or output in maker.shares else share
+    if share.node.forward is node and share.output not in share.node.shares:
+        return share
+    return Value(_node_for(node, _COPY, (share,), (share.spec,)))
 
 
 def _no_gradient(node: Node) -> AutogradError:

@@ -42,7 +42,7 @@ class Instruction(NamedTuple):
 
     @property
     def computes(self) -> bool:
-        return not any(write.why is Why.SAME_BYTES for write in self.writes)
+        return not self.writes or self.writes[0].why is not Why.SAME_BYTES
 
 
 class Temporary(NamedTuple):
@@ -68,7 +68,7 @@ class MemoryPlan:
     deliveries: set[Node]  # the copies and sums that were added to hand outputs over
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class _Chain:
     """Values that live in the same bytes, as views or one overwriting the other."""
 
@@ -77,6 +77,7 @@ class _Chain:
     unread: int = 0  # reads still to come
     frozen: bool = False  # may not be overwritten
     private: bool = False
+    last_use: int = -1  # the position of an instruction
 
 
 def plan_memory(
@@ -98,6 +99,7 @@ class _Planner:
         self.graph, self.can_overwrite_input = graph, can_overwrite_input
         self.chain: dict[Value, _Chain] = {}
         self.instructions: list[Instruction] = []
+        self.touched: list[list[_Chain]] = []  # by each instruction
         self.results: dict[Value, int] = {}  # the buffer of each value that the caller gets
         self.given: dict[Value, int] = {Value(node): i for i, node in enumerate(graph.inputs)}
         self.reads: Counter[Value] = Counter()
@@ -126,11 +128,12 @@ class _Planner:
             after.setdefault(maker, []).append(delivery.node)
         nodes = after.get(None, [])
         for node in self.graph.nodes:
-            nodes += [node, *after.get(node, [])]
+            nodes.append(node)
+            nodes += after.get(node, ())
         return nodes
 
     def place(self, nodes: Sequence[Node]) -> None:
-        self.reads.update(value for node in nodes for value in node.inputs)
+        self.reads.update([value for node in nodes for value in node.inputs])
         for node in nodes:
             if isinstance(node.op, Accumulate) and self.reads[node.inputs[1]] == 1:
                 self.sums[node.inputs[1]] = node
@@ -138,26 +141,32 @@ class _Planner:
             is_input = buffer < len(self.graph.inputs)
             self._join(value, _Chain(value.spec.nbytes, buffer, frozen=is_input))
         for node in nodes:
-            if isinstance(node.op, Accumulate) and Value(node) in self.chain:
-                continue  # the share's own operator did the adding
-            if isinstance(node.op, Accumulate):
+            if not isinstance(op := node.operator, Accumulate):
+                writes: list[Write] = []
+                for value in node.outputs:
+                    writes.append(self._destination(node, op, value, writes))
+                self._emit(node, op, node.inputs, writes)
+            elif Value(node) not in self.chain:  # or else the share's own operator did the adding
                 self._emit(node, make("_copy"), node.inputs[1:], [self._add_onto(node)])
-            else:
-                claimed: list[_Chain] = []
-                writes = [self._destination(node, value, claimed) for value in node.outputs]
-                self._emit(node, node.operator, node.inputs, writes)
 
     def _emit(self, node: Node, op: Op, reads: Sequence[Value], writes: Sequence[Write]) -> None:
-        self.instructions.append(Instruction(node, op, tuple(reads), tuple(writes)))
+        position, chains = len(self.instructions), []
         for value in reads:
-            self.chain[value].unread -= 1
-        if op.runs_python:
-            for value in (*reads, *(write.value for write in writes)):
-                self.chain[value].frozen = self.chain[value].private = True
+            chains.append(chain := self.chain[value])
+            chain.unread -= 1
+        for write in writes:
+            chains.append(self.chain[write.value])
+        for chain in chains:
+            chain.last_use = position
+            if op.runs_python:
+                chain.frozen = chain.private = True
+        self.instructions.append(Instruction(node, op, tuple(reads), tuple(writes)))
+        self.touched.append(chains)
 
-    def _destination(self, node: Node, value: Value, claimed: list[_Chain]) -> Write:
-        op, total = node.operator, self.sums.get(value)
+    def _destination(self, node: Node, op: Op, value: Value, earlier: list[Write]) -> Write:
+        """`earlier` are the writes of the node's outputs before this one."""
         if not op.runs_python:
+            total = self.sums.get(value)
             if total is not None and value not in self.results and self._precedes(total, node):
                 return self._add_onto(total)
             if op.is_view() and self._can_share(node.inputs[0], value):
@@ -165,8 +174,9 @@ class _Planner:
                 return Write(value, Req.INPLACE, Why.SAME_BYTES)
             for source in node.inputs if self.can_overwrite_input(op) else ():
                 chain = self.chain[source]
-                if chain not in claimed and self._can_take_over(node, source, value):
-                    claimed.append(chain)
+                if self._can_take_over(node, source, value) and not any(
+                    x.why is Why.OVERWRITES_INPUT and self.chain[x.value] is chain for x in earlier
+                ):
                     self._join(value, chain)
                     return Write(value, Req.INPLACE, Why.OVERWRITES_INPUT)
         self._join(value, _Chain(value.spec.nbytes))
@@ -182,9 +192,9 @@ class _Planner:
 
     def _can_take_over(self, node: Node, source: Value, value: Value) -> bool:
         chain = self.chain[source]
-        own_reads = sum(self.chain[each] is chain for each in node.inputs)
-        fits = source.spec == value.spec and source not in self.mutated
-        return fits and not chain.frozen and chain.unread == own_reads
+        if source.spec != value.spec or source in self.mutated or chain.frozen:
+            return False
+        return chain.unread == [self.chain[each] for each in node.inputs].count(chain)
 
     def _add_onto(self, total: Node) -> Write:
         """The write that adds a share to the gradient so far, first copied if others need it."""
@@ -205,7 +215,7 @@ class _Planner:
 
     def _join(self, value: Value, chain: _Chain) -> _Chain:
         self.chain[value] = chain
-        chain.unread += self.reads[value]
+        chain.unread += self.reads.get(value, 0)
         if value in self.results:
             chain.buffer, chain.frozen = self.results[value], True
         return chain
@@ -213,21 +223,16 @@ class _Planner:
 
 def _assign_buffers(planner: _Planner, first: int) -> MemoryPlan:
     """Give each chain the best-fitting buffer that is free when it starts."""
-    touched = [
-        dict.fromkeys(planner.chain[v] for v in (*each.reads, *(w.value for w in each.writes)))
-        for each in planner.instructions
-    ]
-    last_use = {chain: position for position, chains in enumerate(touched) for chain in chains}
     temporaries: list[Temporary] = []
     free: dict[int, list[int]] = {}  # by size
-    for position, chains in enumerate(touched):
+    for position, chains in enumerate(planner.touched):
         for chain in chains:
             if chain.buffer is None:
                 chain.buffer = first + _take(chain, temporaries, free)
         for chain in chains:
             assert chain.buffer is not None
-            if last_use[chain] == position and chain.buffer >= first and not chain.private:
-                index = chain.buffer - first
+            if chain.last_use == position and chain.buffer >= first and not chain.private:
+                index, chain.last_use = chain.buffer - first, -1  # it may be listed twice
                 free.setdefault(temporaries[index].nbytes, []).append(index)
     buffer_of = {v: c.buffer for v, c in planner.chain.items() if c.buffer is not None}
     starts = planner.first_share
@@ -241,7 +246,7 @@ def _take(chain: _Chain, temporaries: list[Temporary], free: dict[int, list[int]
         temporaries.append(Temporary({chain.nbytes}, chain.private))
         return len(temporaries) - 1
     wanted = example_of(chain.nbytes)
-    size = min(free, key=lambda size: (size < wanted, abs(size - wanted)))
+    size = min([each for each in free if each >= wanted], default=max(free))
     index = free[size].pop()  # of equals, the one still in the cache
     if not free[size]:
         del free[size]

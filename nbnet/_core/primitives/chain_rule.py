@@ -35,8 +35,10 @@ def depending_on(graph: Graph, variables: Iterable[Node]) -> set[Node]:
     """`variables`, and the nodes that they lead to."""
     active = set(variables)
     for node in graph.nodes:
-        if not active.isdisjoint([value.node for value in node.inputs]):
-            active.add(node)
+        for maker, _ in node.inputs:
+            if maker in active:
+                active.add(node)
+                break
     return active
 
 

@@ -8,6 +8,7 @@ from ..backends.kernel import task_of
 from ..backends.lower import is_worth_compiling
 from ..backends.numpy.direct import Direct, direct_graph, picker
 from ..ir.binding import NO_SIZES, Binding
+from ..ir.collector import collector_paused
 from ..ir.graph import Graph
 from ..ir.size import Sizes
 from ..ir.spec import Device, Req, Spec
@@ -83,6 +84,7 @@ class Derivative:
             self._programs[key] = program
         return program
 
+    @collector_paused()
     def _schedule(
         self,
         backward: Backward,

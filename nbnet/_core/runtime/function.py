@@ -11,6 +11,7 @@ from ..backends.kernel import ALIGNMENT
 from ..backends.lower import Backends
 from ..ir.binding import NO_SIZES, Binding
 from ..ir.cache import BoundedCache
+from ..ir.collector import collector_paused
 from ..ir.errors import ArgumentError, InferenceError
 from ..ir.families import Family
 from ..ir.graph import Graph, Node, Value, masks_in
@@ -117,6 +118,7 @@ class GraphFunction:
         family = self._families.get(key) or self._families.keep(key, Family())
         return family.find(numbers, prepare_for)
 
+    @collector_paused()
     def prepare(
         self,
         specs: Sequence[Spec],

@@ -6,7 +6,7 @@ import re
 import textwrap
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -231,20 +231,21 @@ class Block:
             raise ArgumentError(f"{block._title} cannot be a child of a block that it contains.")
         self._children[str(len(self._children)) if name is None else name] = block
 
-    def _tree(self, path: str = "") -> "Iterator[tuple[str, Block]]":
-        yield path, self
+    def _tree(self, path: str = "") -> "list[tuple[str, Block]]":
+        found = [(path, self)]
         for key, child in self._children.items():
-            yield from child._tree(f"{path}{key}.")
+            found += child._tree(f"{path}{key}.")
+        return found
 
     def _listed(self) -> "list[tuple[str, Block]]":
         """The blocks below it that only a plain list holds, unless they lead back to its owner."""
-        found, pending = [], list(self._tree())
+        found, pending = [], self._tree()
         known = {block for _, block in pending}
         for path, owner in pending:
             for key, block in listed_in(owner, Block):
                 if block not in known and not leads_to(block, owner, Block):
                     found.append((path + key, block))
-                    pending += (below := list(block._tree(f"{path}{key}.")))
+                    pending += (below := block._tree(f"{path}{key}."))
                     known.update(each for _, each in below)
         return found
 
@@ -280,11 +281,7 @@ class Block:
         return self._all_params(select)
 
     def _all_params(self, select: str | None = None) -> ParameterDict:
-        found = ParameterDict(self._params.prefix)
-        for _, block in self._walk():
-            own = {**block.params._params, **{p.name: p for p in block._own_params()}}
-            found.update({k: v for k, v in own.items() if not select or re.match(select, k)})
-        return found
+        return parameters_in([block for _, block in self._walk()], select)
 
     def _collect_params_with_prefix(self, prefix: str = "") -> dict[str, Parameter]:
         """Parameters by the attributes that lead to them, such as `body.0.weight`."""
@@ -295,7 +292,7 @@ class Block:
         return found
 
     def _own_params(self) -> list[Parameter]:
-        listed = (each for _, each in listed_in(self, Parameter))
+        listed = [each for _, each in listed_in(self, Parameter)]
         return [*self.params.values(), *self._reg_params.values(), *listed]
 
     def _params_by_key(self) -> dict[str, Parameter]:
@@ -467,3 +464,12 @@ class Block:
     ) -> None:
         """The older name of `load_parameters`."""
         self.load_parameters(filename, ctx, allow_missing, ignore_extra)
+
+
+def parameters_in(blocks: Sequence[Block], select: str | None = None) -> ParameterDict:
+    """The parameters that are these blocks' own, with the prefix of the first."""
+    found = ParameterDict(blocks[0]._params.prefix)
+    for block in blocks:
+        own = block.params._params | {each.name: each for each in block._own_params()}
+        found.update({k: v for k, v in own.items() if re.match(select, k)} if select else own)
+    return found

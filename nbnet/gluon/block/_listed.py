@@ -1,29 +1,31 @@
 """Finding the blocks and parameters that a block keeps in plain lists, tuples and dicts."""
 
-from collections import deque
-from collections.abc import Iterator
 from typing import Any
 
 _CONTAINERS = (list, tuple, dict)
-_REGISTERS = ("_children", "_reg_params", "_forward_hooks", "_forward_pre_hooks")
+_REGISTERS = {"_children", "_reg_params", "_forward_hooks", "_forward_pre_hooks"}
+# What a block notes about its calls.
+BOOKKEEPING = {"_call_scopes", "_compiled", "_graphs", "_last_call"}
+_OURS = _REGISTERS | BOOKKEEPING
 
 
-def listed_in(block: Any, kind: type) -> Iterator[tuple[str, Any]]:
+def listed_in(block: Any, kind: type) -> list[tuple[str, Any]]:
     """Each with a path such as `layers.0`, which it would also have in a Sequential."""
-    fields = vars(block).items()
-    pending: deque[tuple[str, Any]] = deque(
-        (k, v) for k, v in fields if isinstance(v, _CONTAINERS) and k not in _REGISTERS
-    )
-    seen = set()
-    while pending:
-        path, value = pending.popleft()
+    pending = [
+        (name, value)
+        for name, value in vars(block).items()
+        if isinstance(value, _CONTAINERS) and name not in _OURS and len(value)
+    ]
+    found, seen, wanted = [], set(), (kind, *_CONTAINERS)
+    for path, value in pending:  # which grows meanwhile
         if isinstance(value, kind):
-            yield path, value
+            found.append((path, value))
         elif id(value) not in seen:
             seen.add(id(value))
-            items = value.items() if isinstance(value, dict) else enumerate(value)
-            wanted = (kind, *_CONTAINERS)
-            pending.extend((f"{path}.{k}", v) for k, v in items if isinstance(v, wanted))
+            for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+                if isinstance(item, wanted):
+                    pending.append((f"{path}.{key}", item))
+    return found
 
 
 def leads_to(start: Any, target: Any, kind: type) -> bool:

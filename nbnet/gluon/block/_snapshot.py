@@ -4,28 +4,31 @@ import contextlib
 import dis
 import functools
 import random
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from ._block import Block
+from ._listed import BOOKKEEPING
 
 _LARGEST = 4096  # items of a container that is compared at every call
 _DEPTH = 3  # how far containers and settings objects are followed from a block
-_BOOKKEEPING = ("_call_scopes", "_compiled", "_graphs", "_last_call")
+_CONTAINERS = (list, tuple, dict, set)
+_ATOMS = (type(None), bool, int, float, str, type(threading.RLock()))
 _MISSING = object()
 
 
 class Snapshot:
     """Attributes of the blocks, what those contain, and the globals that their code names."""
 
-    def __init__(self, block: Block) -> None:
+    def __init__(self, blocks: Sequence[Block]) -> None:
         self._containers: list[Any] = []
         self._readers: list[Callable[[], Any]] = []
         self._seen: set[int] = set()
-        for _, each in block._walk():
+        for each in blocks:
             self._follow_attributes(each, _DEPTH)
             for name in ("forward", "hybrid_forward"):
                 self._follow_code(getattr(type(each), name, None), type(each))
@@ -38,6 +41,9 @@ class Snapshot:
     def is_current(self) -> bool:
         if not all(map(_is_same, [read() for read in self._readers], self._readings)):
             return False
+        outermost, copy = self._containers[0], self._copies[0]
+        for name in BOOKKEEPING:  # which a new shape changes
+            copy[name] = outermost[name]
         with contextlib.suppress(Exception):  # an array's == gives no plain answer
             if self._containers == self._copies:
                 return True
@@ -55,22 +61,23 @@ class Snapshot:
         if self._is_new(members := vars(owner)):
             self._containers.append(members)
             for name, value in list(members.items()):
-                if name not in _BOOKKEEPING:
+                if _may_hold_settings(type(value)) and name not in BOOKKEEPING:
                     self._follow(value, depth)
 
     def _follow(self, value: Any, depth: int) -> None:
-        if not depth or isinstance(value, Block | ModuleType | type):
+        if not depth or isinstance(value, (Block, ModuleType, type)):
             return
-        if isinstance(value, FunctionType | MethodType):
+        if isinstance(value, _CONTAINERS):
+            if len(value) <= _LARGEST and self._is_new(value):
+                self._containers += [] if isinstance(value, tuple) else [value]
+                for each in list(value.values() if isinstance(value, dict) else value):
+                    if _may_hold_settings(type(each)):
+                        self._follow(each, depth - 1)
+        elif isinstance(value, FunctionType | MethodType):
             self._follow_code(getattr(value, "__func__", value), None)
         elif isinstance(value, np.ndarray):
             if value.size <= _LARGEST:
                 self._readers.append(value.tobytes)
-        elif isinstance(value, list | tuple | dict | set):
-            if len(value) <= _LARGEST and self._is_new(value):
-                self._containers += [] if isinstance(value, tuple) else [value]
-                for each in list(value.values() if isinstance(value, dict) else value):
-                    self._follow(each, depth - 1)
         elif hasattr(value, "__dict__") and not _is_ours(type(value)):
             self._follow_attributes(value, depth - 1)
 
@@ -99,6 +106,14 @@ def random_states() -> Any:
     """Changes whenever Python's or NumPy's global generator gives a number."""
     _, words, position, *_ = np.random.get_state()
     return random.getstate(), np.asarray(words).tobytes(), position
+
+
+@functools.lru_cache(1024)
+def _may_hold_settings(kind: type) -> bool:
+    """A quick look, which spares most values a closer one."""
+    if issubclass(kind, (*_CONTAINERS, np.ndarray)):
+        return True
+    return not (kind in _ATOMS or issubclass(kind, Block) or _is_ours(kind))
 
 
 def _is_ours(thing: Any) -> bool:
@@ -139,7 +154,7 @@ def _has_same_items(now: Any, then: Any) -> bool:
     except Exception:  # an array's == gives no plain answer
         pass
     if isinstance(now, dict):
-        names = (now.keys() | then.keys()).difference(_BOOKKEEPING)
+        names = (now.keys() | then.keys()).difference(BOOKKEEPING)
         return all(_is_same(now.get(name, _MISSING), then.get(name, _MISSING)) for name in names)
     if isinstance(now, set):
         return now == then

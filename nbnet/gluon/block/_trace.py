@@ -15,13 +15,14 @@ from ..._core import (
     thread,
     user_source,
 )
-from ..._core.graphs import Binding, Graph, Node, Size, Value, infer, values_of
+from ..._core.graphs import Binding, Graph, Node, Size, Value, ancestors, collector_paused, infer, values_of
 from ...ndarray import NDArray
 from ...symbol import Symbol
 from ...symbol._tracing import Tracing
 from ..parameter import Parameter
 from ..parameter._declaration import node_of
 from ..parameter._shapes import open_sizes
+from ._block import Block, parameters_in
 from ._nesting import Layout, fixed_values, flatten, integers_in, rebuild
 from ._snapshot import Snapshot, random_states
 
@@ -35,6 +36,7 @@ class Trace:
     The graph's inputs are the arguments that it uses, and then its parameters.
     """
 
+    @collector_paused()
     def __init__(
         self,
         block: "HybridBlock",
@@ -65,16 +67,17 @@ class Trace:
             )
         self.symbol = sym.Group(outputs)
         tracing.check_current(self.symbol._outputs)
-        reached = dict.fromkeys(self.symbol._graph().inputs)
+        reached = dict.fromkeys(n for n in ancestors(self.symbol._outputs) if n.op is None)
         self.used = [index for index, node in enumerate(arguments) if node in reached]
         others = [node for node in reached if node not in arguments]
-        self.parameters = _parameters_of(block, others)
+        blocks = [each for _, each in block._walk()]
+        self.parameters = _parameters_of(blocks, others)
         self.graph = Graph(self.symbol._outputs, [arguments[i] for i in self.used] + others)
         if (caller := user_source()) is not None:
             for node in self.graph.nodes:
                 if node.site.source == caller:  # a built-in layer, under no line of the user's own
                     node.site = node.site._replace(source=CallingLine(*caller))
-        self._snapshot = Snapshot(block)
+        self._snapshot = Snapshot(blocks)
 
     def serves(self, layout: Layout) -> bool:
         """Whether it is the graph for arguments of this layout, whatever their shapes."""
@@ -148,8 +151,8 @@ def _checked(variable: Symbol, sizes: Sequence[int]) -> Symbol:
     return variable
 
 
-def _parameters_of(block: "HybridBlock", variables: Sequence[Node]) -> list[Parameter]:
-    known = block._all_params()
+def _parameters_of(blocks: Sequence[Block], variables: Sequence[Node]) -> list[Parameter]:
+    block, known = blocks[0], parameters_in(blocks)._params
     for node in variables:
         if node.name not in known:
             advice = (
