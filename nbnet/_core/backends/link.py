@@ -18,31 +18,30 @@ def link(parts: Sequence[Part], bases: int, reserved: int = 0) -> Kernel:
     """
     start, own, work, scalar_count = aligned(reserved), 0, 0, 0
     runs: list[list[Part]] = []  # of parts that merge with each other, or of none that do
+    merge = None
     for part in parts:
         kernel = part.kernel
         work, scalar_count = work + kernel.work, scalar_count + kernel.scalar_count
         if kernel.scratch:
             own = kernel.scratch if kernel.scratch > own else own
-            part = Part(
-                kernel, (*part.places, Place(SCRATCH, start, Spec.of_bytes(kernel.scratch)))
-            )
-        if runs and type(runs[-1][0].kernel).merge is type(kernel).merge:
-            runs[-1] += (part,)
-        else:
-            runs.append([part])
+            part = Part(kernel, (*part.places, _scratch_place(start, kernel.scratch)))
+        if not runs or type(kernel).merge is not merge:
+            merge = type(kernel).merge
+            runs.append([])
+        runs[-1].append(part)
     everything = _whole_places(bases + bool(start + own))
     merged: list[Part] = []
     for run in runs:
         merge = type(run[0].kernel).merge
         if merge is None:
             merged += run
-        elif len(runs) == 1:
+        elif len(runs) == 1 or 3 * len(run) > bases:  # it uses most of them
             merged.append(Part(merge(run, len(everything)), everything))
         else:
             merged.append(_merged_alone(run, merge))
     is_one = len(merged) == 1 and merged[0].places is everything
     whole = merged[0].kernel if is_one else _Sequence(merged)
-    kernels = [part.kernel for part in parts]
+    kernels = [kernel for kernel, _ in parts]
     whole.scratch, whole.scalar_count, whole.work = start + own, scalar_count, work
     whole.device = kernels[0].device if kernels else whole.device
     whole.waits_for_gpu = True in [kernel.waits_for_gpu for kernel in kernels]
@@ -59,6 +58,11 @@ def _merged_alone(run: Sequence[Part], merge: Callable[[Sequence[Part], int], Ke
         for kernel, places in run
     ]
     return Part(merge(parts, len(used)), tuple(map(Place, used)))
+
+
+@functools.lru_cache(256)
+def _scratch_place(start: int, nbytes: int) -> Place:
+    return Place(SCRATCH, start, Spec.of_bytes(nbytes))
 
 
 @functools.lru_cache(256)

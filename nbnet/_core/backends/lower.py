@@ -122,8 +122,8 @@ def lower(
     compiled = is_worth_compiling([task]) if compiled is None else compiled
     adds = [req is Req.ADD for req in reqs]
     if not overlapping and len(set(adds)) <= 1:
-        kernel = _with_conversions(task._replace(accumulate=any(adds)), compiled)
-        if kernel is not None:
+        asked = task if task.accumulate == any(adds) else task._replace(accumulate=any(adds))
+        if (kernel := _with_conversions(asked, compiled)) is not None:
             return kernel
     # Otherwise the results are made in scratch memory, and copied or added from there.
     task = task._replace(steady=False)
@@ -169,7 +169,7 @@ def _with_conversions(task: Task, compiled: bool) -> Kernel | None:
 
 def _choose(task: Task, compiled: bool) -> Kernel | None:
     """The best kernel, or None if that one cannot accumulate and was asked to."""
-    empty = any(spec.size == 0 for spec in (*task.inputs, *task.outputs))
+    empty = True in [0 in shape for shape, _ in task.inputs + task.outputs]
     if task.device.kind == "gpu":
         return _choose_for_gpu(task, empty)
     if compiled and not empty:

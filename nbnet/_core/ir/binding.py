@@ -18,7 +18,7 @@ class Binding(Evaluation):
     def __missing__(self, item: Any) -> Any:
         if type(item) is Size:
             return super().__missing__(item)
-        if isinstance(item, Op | tuple) and self.variables:
+        if self.variables and isinstance(item, (Op, tuple)):
             return self.setdefault(item, self._bound(item))
         return item
 

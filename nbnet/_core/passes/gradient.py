@@ -60,7 +60,7 @@ class _Rule:
         graph = Graph(self.shares.values(), ())
         self.steps = [(step, step.outputs) for step in graph.nodes]
         read = {*graph.outputs, *graph.consumers()}
-        self.variables = {i: term.value for i, term in enumerate(terms) if True or term.value in read}
+        self.variables = {i: term.value for i, term in enumerate(terms) if term.value in read}
 
 
 class _Differentiation:

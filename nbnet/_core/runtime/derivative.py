@@ -15,7 +15,8 @@ from ..ir.spec import Device, Req, Spec
 from ..passes.gradient import Backward
 from ..passes.pipeline import Options, finish
 from ..passes.routes import Routes
-from .program import Program, Schedule
+from .program import Program
+from .schedule import Schedule
 
 # For each input reached: its request, or the position of an earlier one that is the same array,
 # or None if its gradient is not wanted after all.

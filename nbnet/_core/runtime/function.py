@@ -30,7 +30,8 @@ from .derivative import Derivative
 from .devices import check_together
 from .plan import Links, Plan
 from .precision import Setting
-from .program import Program, Schedule
+from .program import Program
+from .schedule import Schedule
 from .scopes import thread
 from .storage import new_storage
 from .tape import Link

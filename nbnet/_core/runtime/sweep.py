@@ -18,7 +18,8 @@ from .array import Array, Handle
 from .engine import engine
 from .events import notice
 from .job import Failure
-from .program import Program, Schedule
+from .program import Program
+from .schedule import Schedule
 from .scopes import here, thread
 from .storage import Storage
 from .tape import Entry, Leaf, live_links

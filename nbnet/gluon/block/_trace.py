@@ -15,7 +15,17 @@ from ..._core import (
     thread,
     user_source,
 )
-from ..._core.graphs import Binding, Graph, Node, Size, Value, ancestors, collector_paused, infer, values_of
+from ..._core.graphs import (
+    Binding,
+    Graph,
+    Node,
+    Size,
+    Value,
+    ancestors,
+    collector_paused,
+    infer,
+    values_of,
+)
 from ...ndarray import NDArray
 from ...symbol import Symbol
 from ...symbol._tracing import Tracing
