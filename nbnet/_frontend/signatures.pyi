@@ -257,8 +257,8 @@ class Operators(Generic[A]):
     def _contrib_bipartite_matching(self, data: A | None = None, is_ascend: bool = False, threshold: float = ..., topk: int = -1, **options: Unpack[Options]) -> Any:
         """Pairs rows with columns, best score first: each row's column, and each column's row, or -1.
 
-        Scores must be above `threshold`, or below it if `is_ascend`. As in MXNet, a positive `topk`
-        stops it after `topk + 1` pairs."""
+        Scores must be above `threshold`, or below it if `is_ascend`. A positive `topk` is the most
+        pairs to make."""
     def _contrib_boolean_mask(self, data: A | None = None, index: A | None = None, axis: int = 0, **options: Unpack[Options]) -> A:
         """The slices of `data` along `axis` where the vector `index` is not zero.
 

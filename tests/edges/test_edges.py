@@ -27,6 +27,7 @@ DIFFERENT = {
     "MXNet gives a wrong or arbitrary value": [
         r'nd\.norm\(R\(2, 3, dtype="u?int',
         r"MultiBoxDetection.*nms_topk",
+        r"bipartite_matching.*topk",
         r"MultiBoxTarget.*minimum_negative_samples",
         r'grad\("Dropout", R\(2, 3\), p=1',
         r'grad\("(abs|sign|gamma|gammaln)", A\(.*nan',

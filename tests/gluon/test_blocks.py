@@ -173,11 +173,21 @@ def test_blocks_in_plain_lists_are_initialized_trained_saved_and_cast(hybridized
     close(other(ONE.astype("float64")), [[9]])
 
 
-def test_a_file_from_before_lists_were_saved_still_loads():
-    net = Listing(1)
-    with pytest.warns(UserWarning, match="rest.0.inner.weight"):
-        net.load_parameters(RELEASE / "listed.params")
+def test_a_file_that_lacks_the_layers_in_lists_loads_only_if_they_may_be_missing():
+    net, path = Listing(1), RELEASE / "listed.params"
+    fails_naming(lambda: net.load_parameters(path), "rest.0.inner.weight", "allow_missing=True")
+    close(net(ONE), [[1]])
+    net.load_parameters(path, allow_missing=True)
     close(net(ONE), [[3]])
+
+
+def test_load_has_the_way_out_that_its_error_names(tmp_path):
+    net, other = Listing(3), Listing(1)
+    del net.rest
+    net.save(tmp_path / "net")
+    fails_naming(lambda: other.load(tmp_path / "net"), "allow_missing=True")
+    other.load(tmp_path / "net", allow_missing=True)
+    close(other(ONE), [[3]])
 
 
 def test_a_list_of_children_or_of_the_parent_adds_nothing(tmp_path):

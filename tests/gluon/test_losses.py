@@ -244,3 +244,30 @@ def test_a_saved_loss_has_only_mxnets_operators():
     inputs = [nd(values(2, 3)), ones(6), nd([[2], [0]])]
     [result] = mx.sym.load_json(text).eval(**dict(zip(names, inputs, strict=True)))
     close(result, loss.SigmoidBCELoss()(*inputs).asnumpy())
+
+
+@pytest.mark.parametrize("kind", [loss.L2Loss, loss.SigmoidBCELoss, loss.SoftmaxCrossEntropyLoss])
+@pytest.mark.parametrize("shape", [(4,), (4, 1)])
+def test_an_exported_loss_weights_its_samples_when_imported(kind, shape, tmp_path):
+    label = ones(4) if kind is loss.SoftmaxCrossEntropyLoss else ones(4, 3)
+    inputs = [nd(values(4, 3)), label, nd([2, 0, 1, 3]).reshape(shape)]
+    (block := kind()).hybridize()
+    expected = block(*inputs).asnumpy()
+    block.export(tmp_path / "loss")
+    names = ["data0", "data1", "data2"]
+    imported = mx.gluon.SymbolBlock.imports(tmp_path / "loss-symbol.json", names)
+    close(imported(*inputs), expected)
+
+
+def test_a_loaded_loss_still_checks_its_labels():
+    loaded = mx.sym.load_json(loss.HingeLoss()(mx.sym.var("pred"), mx.sym.var("label")).tojson())
+    fails_naming(lambda: loaded.eval(pred=ones(2, 3), label=ones(3, 2)), "pair")
+    fails_naming(lambda: loaded.eval(pred=ones(2), label=nd([0, 1]))[0].asnumpy(), "-1 and 1")
+
+
+def test_a_saved_loss_is_right_for_a_reader_that_passes_over_its_notes():
+    names, inputs = ("pred", "label", "weight"), [nd(values(2, 3)), ones(6), nd([[2], [0]])]
+    text = loss.SigmoidBCELoss()(*map(mx.sym.var, names)).tojson()
+    plain = mx.sym.load_json(text.replace("__stands_for__", "__unknown__"))
+    [result] = plain.eval(**dict(zip(names, inputs, strict=True)))
+    close(result, loss.SigmoidBCELoss()(*inputs).asnumpy())

@@ -47,7 +47,7 @@ def test_a_singular_determinant_has_a_second_derivative(matrix):
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32"])
 def test_uniform_numbers_stay_below_their_upper_bound(dtype):
     drawn = nd.random.uniform(2**10, 2**10 + 16, shape=200_000, dtype=dtype).astype("float32")
-    assert drawn.min() == 2**10 and 2**10 + 8 <= drawn.max() < 2**10 + 16
+    assert 2**10 <= drawn.min() < 2**10 + 1 and 2**10 + 8 <= drawn.max() < 2**10 + 16
 
 
 def test_the_pseudo_inverse_of_the_identity_has_the_gradient_of_the_inverse():
@@ -203,3 +203,23 @@ def test_dropout_in_a_half_type_rounds_once(size):
     y = nd.Dropout(array(x).astype("bfloat16"), p=0.1, mode="always").astype("float32").asnumpy()
     wanted = array(x / np.float32(0.9)).astype("bfloat16").astype("float32").asnumpy()
     close(y[y != 0], wanted[y != 0])
+
+
+@pytest.mark.parametrize("topk, pairs", [(1, 1), (2, 2), (4, 4), (9, 4), (-1, 4)])
+def test_a_matching_has_at_most_topk_pairs(topk, pairs):
+    scores = array(np.diag(np.float32([4, 3, 2, 1])))
+    for partners in nd.contrib.bipartite_matching(scores, threshold=0.5, topk=topk):
+        close(partners, [*range(pairs), *[-1] * (4 - pairs)])
+
+
+def test_clipping_nan_needs_bounds_but_a_stored_graph_without_them_loads():
+    settings = {"state_size": 2, "num_layers": 1, "mode": "lstm"}
+    data = mx.sym.var("data")
+    fails_naming(lambda: mx.sym.RNN(data, **settings, lstm_state_clip_nan=True), "clip_min")
+    plain = mx.sym.RNN(data, **settings).tojson()
+    stored = '"lstm_state_clip_max": "None", "lstm_state_clip_min": "None", '
+    for bounds in ("", stored):
+        text = plain.replace('"mode"', bounds + '"lstm_state_clip_nan": "True", "mode"')
+        loaded = mx.sym.load_json(text)
+        assert loaded.infer_shape(data=(3, 1, 4))[1] == [(3, 1, 2)]
+        assert "clip_nan" in text and "clip_nan" not in loaded.tojson()

@@ -25,6 +25,7 @@ _ARGMAX_AXIS_SINCE = 905
 ANNOTATION_KEYWORDS = ("lr_mult", "wd_mult", "ctx_group", "force_mirroring", "mirror_stage")
 
 _OWN_MODE = "__mode__"  # MXNet's pick has no `raise`, and passes over a key like this
+_OWN_OPERATOR = "__stands_for__"  # the same, for an operator that is saved as another
 
 Entry = dict[str, Any]
 
@@ -139,7 +140,8 @@ def _as_saved(node: Node) -> Node:
     if node.op is None or node.op.saved_as is None:
         return node
     op = OPERATORS[node.op.saved_as].create({})
-    return node.derive(op=op, inputs=node.inputs[: len(op.input_names())])
+    own = {"op": node.op.name, "attrs": node.op.to_strings()}
+    return node.derive(op=op, annotations=node.annotations | {_OWN_OPERATOR: _text(own)})
 
 
 def _annotations_to_write(node: Node) -> dict[str, str]:
@@ -193,8 +195,14 @@ def _read_node(entry: Any, earlier: Sequence[Node], np_shape: bool, version: int
         return Node(make("relu"), name, (Value(norm),))
     inputs = [_read_reference(each, earlier) for each in _field(entry, "inputs", list, [])]
     settings = _strings(entry, "param") | _strings(entry, "attr") | _strings(entry, "attrs")
+    if _OWN_OPERATOR in settings:
+        own = json.loads(settings.pop(_OWN_OPERATOR))
+        kind = _field(own, "op", str)
+        entry, settings = entry | {"op": kind}, settings | _strings(own, "attrs")
     if kind == "pick" and _OWN_MODE in settings:
         settings["mode"] = settings.pop(_OWN_MODE)
+    if kind == "RNN" and settings.get("lstm_state_clip_min", "None") == "None":
+        settings.pop("lstm_state_clip_nan", None)  # the format gives it no meaning without bounds
     # MXNet writes a bound that `np.clip` lacks as infinite, which must not make integers floats.
     if kind == "clip" and (settings.get("a_min") == "-inf" or settings.get("a_max") == "inf"):
         entry = entry | {"op": "_npi_clip"}

@@ -197,8 +197,8 @@ class BoxNms(OnFloats):
 class BipartiteMatching(OnFloats):
     """Pairs rows with columns, best score first: each row's column, and each column's row, or -1.
 
-    Scores must be above `threshold`, or below it if `is_ascend`. As in MXNet, a positive `topk`
-    stops it after `topk + 1` pairs.
+    Scores must be above `threshold`, or below it if `is_ascend`. A positive `topk` is the most
+    pairs to make.
     """
 
     is_ascend: bool = False
@@ -217,10 +217,13 @@ class BipartiteMatching(OnFloats):
         partners = F.call(self._matches, [data], *(Spec(x.shape, INT64) for x in F.results))
         return [each.exactly_as(data.dtype, self.name) for each in partners]
 
+    def most_pairs(self, rows: int) -> int:
+        return min(self.topk, rows) if self.topk > 0 else rows
+
     def _matches(self, data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         data, sign = _batches(data), -1 if self.is_ascend else 1
         of_rows, of_columns = (np.full((len(data), size), -1) for size in data.shape[1:])
-        most = self.topk + 1 if self.topk > 0 else data.shape[1]
+        most = self.most_pairs(data.shape[1])
         for index, scores in enumerate(sign * data):
             for row, column in greedy_pairs(scores, scores > sign * self.threshold, most):
                 of_rows[index, row], of_columns[index, column] = column, row

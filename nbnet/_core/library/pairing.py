@@ -1,7 +1,7 @@
 """Which labels and weights go with which predictions, in losses and metrics alike.
 
 A hybridized loss sees no shapes or values, so these rules are operators. MXNet has none of them,
-and a saved graph has the plain operator of `saved_as` in the place of each.
+so a saved graph has the plain operator of `saved_as` for each, with a note that brings it back.
 """
 
 import itertools
@@ -62,12 +62,15 @@ class PairedLike(View):
 
 @register("_aligned_like")
 class AlignedLike(View):
-    """`weight` in a shape that broadcasts to that of `loss`, if there is just one such reading."""
+    """`weight` in a shape that broadcasts to that of `loss`, if there is just one such reading.
+
+    `loss` must be all ones, since MXNet multiplies by it.
+    """
 
     role: str = "sample_weight"
     batch_axis: int | None = None
     any_type = ("loss",)
-    saved_as = "_copy"
+    saved_as = "broadcast_mul"
 
     def infer(self, s: Equations, weight: Operand, loss: Operand) -> Shape:
         found = _readings(weight.sizes, loss.sizes, self.batch_axis)

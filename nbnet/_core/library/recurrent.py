@@ -52,6 +52,10 @@ class RNN(Op):
         self.require(self._width() > 0, "projection_size must be positive")
         bounds = [self.lstm_state_clip_min, self.lstm_state_clip_max]
         self.require(bounds.count(None) != 1, "clipping the state needs both bounds")
+        self.require(
+            None not in bounds or not self.lstm_state_clip_nan,
+            "lstm_state_clip_nan needs lstm_state_clip_min and lstm_state_clip_max",
+        )
         plain = self.projection_size is None and None in bounds
         self.require(plain or self.mode == "lstm", "only an LSTM can project, or clip its state")
 

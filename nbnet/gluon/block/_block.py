@@ -14,7 +14,6 @@ import numpy as np
 from ... import ndarray as nd
 from ..._core import ArgumentError, FormatError, MXNetError, Scope, Source, thread, user_source
 from ..._core.formats import reading, replacing, together
-from ..._frontend.warnings import warn
 from ...initializer import _without_role
 from ...ndarray import NDArray
 from ..parameter import Constant, Parameter, ParameterDict
@@ -398,20 +397,13 @@ class Block:
         *options: Any,
     ) -> None:
         parameters = self._params_by_key()
-        by_path, attached = parameters, self._collect_params_with_prefix()
         if not any("." in name for name in saved):  # it may have been saved by name
             full = self.collect_params()._params
             named = {_without_role(name): array for name, array in saved.items()}
             prefixed = {self.prefix + name: array for name, array in named.items()}
             readings = [(saved, parameters), (named, full), (prefixed, full)]
             saved, parameters = max(readings, key=lambda pair: len(pair[0].keys() & pair[1]))
-        loose = by_path.keys() - attached.keys() if parameters is by_path else set()
-        lacks_loose = bool(loose) and loose.isdisjoint(saved)  # as in MXNet's files
-        wanted = attached if lacks_loose else parameters
-        load_into(wanted, saved, filename, ctx, allow_missing, *options, self._paths())  # type: ignore[call-arg]
-        if lacks_loose and not allow_missing:
-            origin = "The dict" if filename is None else os.fspath(filename)
-            warn(f"{origin} has no `{min(loose)}`, nor anything else in a plain list.")
+        load_into(parameters, saved, filename, ctx, allow_missing, *options, self._paths())  # type: ignore[call-arg]
 
     def load_dict(
         self,
@@ -433,8 +425,11 @@ class Block:
             file.write(json.dumps({"version": 1, "hybridized": active}).encode())
             self.save_parameters(f"{os.fspath(prefix)}-model.params")
 
-    def load(self, prefix: Any) -> None:
-        """Take over what `save` wrote from a model that was built alike."""
+    def load(self, prefix: Any, allow_missing: bool = False) -> None:
+        """Take over what `save` wrote from a model that was built alike.
+
+        With `allow_missing`, the parameters that the files lack are left as they are.
+        """
         name = f"{os.fspath(prefix)}-model.json"
         with reading(name) as file:
             try:
@@ -444,7 +439,7 @@ class Block:
                 raise FormatError(f"{name} is not what Block.save writes: {error}") from None
         if saved["version"] != 1:
             raise FormatError(f"{name} has format version {saved['version']}; this nbnet reads 1.")
-        self.load_parameters(f"{os.fspath(prefix)}-model.params")
+        self.load_parameters(f"{os.fspath(prefix)}-model.params", allow_missing=allow_missing)
         for path, block in self._walk():
             if path in active:
                 block.hybridize()

@@ -186,8 +186,6 @@ def match(recipe: Recipe, op: Any, data: Ref, *outputs: Ref) -> None:
     shape, sign = (math.prod(data.shape[:-2]), *data.shape[-2:]), -1.0 if op.is_ascend else 1.0
     scores = recipe.scratch(*shape)
     recipe.map(lambda x, scale: x * scale, [data.reshape(*shape)], [scores], [sign])
-    found = greedy_pairs(
-        recipe, scores, sign * op.threshold, op.topk + 1 if op.topk > 0 else shape[1]
-    )
+    found = greedy_pairs(recipe, scores, sign * op.threshold, op.most_pairs(shape[1]))
     for partners, out in zip(found, outputs, strict=True):
         recipe.map(lambda x: x, [partners], [out.reshape(out.size)])
