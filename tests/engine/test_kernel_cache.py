@@ -9,7 +9,7 @@ import pytest
 from tests.support import run_script
 
 SCRIPT = """
-    from nbnet._core.backends.cpu.native.compile import compiler
+    from nbnet._core.backends.cpu.native.jit import compiler
     x = mx.nd.ones((300, 300))
     print((x * 3).asnumpy().sum(), compiler.seconds > 0)
 """

@@ -4,10 +4,11 @@ import ctypes
 
 import numpy as np
 import pytest
-from llvmlite import binding, ir
+from llvmlite import binding
 
 from nbnet._core.backends.cpu.native.inner_tile import InnerTile
-from nbnet._core.backends.cpu.native.tiles import TILE_ARITY, tiles_for
+from nbnet._core.backends.cpu.native.jit import optimize
+from nbnet._core.backends.cpu.native.tiles import tiles_for
 
 PROCESSORS = {
     "AVX-512": (16, "x86_64-unknown-linux-gnu", "skylake-avx512", r"vfmadd231ps"),
@@ -23,18 +24,15 @@ CASES = [
 def assembly(tile, triple, cpu):
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
-    module = ir.Module()
-    signature = ir.FunctionType(ir.VoidType(), [ir.IntType(64)] * TILE_ARITY)
-    function = ir.Function(module, signature, "tile")
-    builder = ir.IRBuilder(function.append_basic_block())
-    tile.emit(builder, list(function.args))
-    builder.ret_void()
-    module.triple = triple
-    machine = binding.Target.from_triple(triple).create_target_machine(cpu, opt=3)
-    parsed = binding.parse_assembly(str(module))
-    passes = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(2))
-    passes.getModulePassManager().run(parsed, passes)
-    return machine.emit_assembly(parsed)
+    machine = binding.Target.from_triple(triple).create_target_machine(cpu, opt=2)
+    module = tile.module("tile")
+    optimize(module, machine)
+    return machine.emit_assembly(module)
+
+
+def call(routine, *words):
+    words = [each.ctypes.data if isinstance(each, np.ndarray) else each for each in words]
+    ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * len(words))(routine.address)(*words)
 
 
 @pytest.mark.parametrize("name, tile", CASES)
@@ -47,7 +45,6 @@ def test_it_cross_compiles_to_vector_multiply_adds(name, tile):
 
 @pytest.mark.parametrize("name, tile", CASES)
 def test_its_shapes_multiply_correctly_here(name, tile):
-    multiply = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * TILE_ARITY)(tile.address)
     random, width = np.random.default_rng(0), tile.width
     for m, depth, n, add in (1, 1, 1, 0), (tile.rows, 7, width, 1), (23, 31, 2 * width + 3, 1):
         count = -(-n // width)
@@ -58,16 +55,15 @@ def test_its_shapes_multiply_correctly_here(name, tile):
         panels = b.reshape(depth, count, width).swapaxes(0, 1).copy()
         a_rows, c_rows, steps = np.arange(m) * depth, np.arange(m) * (n + 5), np.arange(depth)
         words = (a, a_rows, m, steps, depth, panels, depth * width, c, c_rows, n, bias, add)
-        multiply(*(each.ctypes.data if isinstance(each, np.ndarray) else each for each in words))
+        call(tile, *words, 0, 0, 0, 0)
         np.testing.assert_allclose(c, expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize("name", PROCESSORS)
 def test_the_tile_that_packs_nothing(name):
     lanes, triple, cpu, instruction = PROCESSORS[name]
-    tile, random = InnerTile(lanes), np.random.default_rng(0)
+    tile, random = InnerTile(lanes=lanes), np.random.default_rng(0)
     assert assembly(tile, triple, cpu).count(instruction) >= tile.rows * tile.width
-    multiply = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * TILE_ARITY)(tile.address)
     for m, depth, n, add in (1, 1, 1, 0), (3, 64, 4, 1), (8, 101, 11, 1):
         a, b = random.random((m, depth), "f4"), random.random((n, depth), "f4")
         c, bias = random.random((m + 1, n + 5), "f4"), random.random(n, "f4")
@@ -75,5 +71,5 @@ def test_the_tile_that_packs_nothing(name):
         expected[:m, :n] = add * c[:m, :n] + a @ b.T + bias
         a_rows, c_rows, steps = np.arange(m) * depth, np.arange(m) * (n + 5), np.arange(depth)
         words = (a, a_rows, m, steps, depth, b, depth * tile.width, c, c_rows, n, bias, add)
-        multiply(*(each.ctypes.data if isinstance(each, np.ndarray) else each for each in words))
+        call(tile, *words)
         np.testing.assert_allclose(c, expected, rtol=1e-5)

@@ -54,7 +54,7 @@ def test_a_new_batch_size_compiles_nothing(hybrid, tmp_path):
     source = f"""
         import sys
         sys.path.insert(0, {str(Path(__file__).parents[2])!r})
-        from nbnet._core.backends.cpu.native.compile import compiler
+        from nbnet._core.backends.cpu.native.jit import compiler
         from tests.kernels.test_whole_steps import model, train
         net = model({hybrid})
         train(net, 64)

@@ -22,7 +22,7 @@ with interrupts_held():
         row_norms,
         softmax,
     )
-    from .loop_source import can_print
+    from .native.formulas import can_print
     from .recipe import NativeKernel, Recipe, implements
 
 

@@ -13,10 +13,10 @@ from ..layouts import Axis, Ref, Right, broadcast, strides_of
 from ..recipe import NoKernel, require_float32
 from .gemm import best_tile, packed_once
 from .native.compile import helper, task
+from .native.exponentials import attention_slopes, exponentials
 from .native.machine import LANES
 from .native.random import drop_some, threshold_for
 from .native.raw import Floats, Ints, address_of, at, call, stack_floats, stack_ints
-from .native.stored import load_int8
 from .native.tiles import TILES, Tile
 from .native.vector import (
     exp_below_zero,
@@ -24,6 +24,7 @@ from .native.vector import (
     first,
     first_of,
     load,
+    load_int8,
     maximum_of,
     raised,
     store,
@@ -51,6 +52,11 @@ def _count_by(table: Ints, count: int, step: int) -> None:
 
 
 @helper
+def _in_vectors(count: int) -> int:
+    return (count + LANES - 1) // LANES * LANES
+
+
+@helper
 def _rows_of(x: Floats, strides: Ints, sample: int, head: int, row: int) -> Any:
     return at(x, sample * strides[BY_SAMPLE] + head * strides[BY_HEAD] + row * strides[BY_ROW])
 
@@ -60,8 +66,9 @@ def _product(
     packed: Ints, a: Floats, a_rows: Ints, m: int, a_steps: Ints, depth: int, b: Floats,
     c: Floats, c_rows: Ints, n: int, add: int,
 ) -> None:  # fmt: skip
-    """See `Tile.address`. `packed` has the words that describe `b`."""
-    call(packed[MULTIPLY], (a, a_rows, m, a_steps, depth, b, packed[PANEL], c, c_rows, n, 0, add))
+    """See `Tile.emit`. `packed` has the words that describe `b`."""
+    factors = (a, a_rows, m, a_steps, depth, b, packed[PANEL])
+    call(packed[MULTIPLY], factors + (c, c_rows, n, 0, add, 0, 0, 0, 0))
 
 
 @helper
@@ -140,12 +147,9 @@ def _attend(
             for i in range(m):
                 row, seen = at(scores, i * KEYS), min(n, reach + i - left)
                 best = _mask_row(row, n, seen, scale, at(mask, i * mask_strides[BY_ROW]), has_mask)
-                peak, total = max(peaks[i], maximum_of(best)), fill(0)
+                peak = max(peaks[i], maximum_of(best))
                 shift = fill(0 if peak == -math.inf else peak)
-                for j in range(0, n, LANES):
-                    x = exp_below_zero(load(row, j, LANES) - shift)
-                    store(row, j, LANES, x)
-                    total += x
+                total = exponentials(row, row, _in_vectors(n), shift, 1)
                 if peak != peaks[i] and totals[i] != 0:
                     correction = first_of(exp_below_zero(peaks[i] - shift))
                     totals[i] *= correction
@@ -243,13 +247,8 @@ def _attend_back(
                         skip = (number * length + top + i) * key_length + left
                         drop_some(ones, factors, n, seed[0], skip, sizes[THRESHOLD], kept)
                     _mask_row(w, n, seen, scale, at(mask, i * mask_strides[BY_ROW]), has_mask)
-                    log_sum, projected = fill(log_sums[number * length + top + i]), fill(along[i])
-                    for j in range(0, n, LANES):
-                        x, factor = load(w, j, LANES), load(factors, j, LANES)
-                        share = exp_below_zero(x - log_sum)
-                        slope = share * (load(s, j, LANES) * factor - projected) * scale
-                        store(s, j, LANES, where(x == -math.inf, 0, slope))
-                        store(w, j, LANES, share * factor)
+                    log_sum = log_sums[number * length + top + i]
+                    attention_slopes(w, s, factors, _in_vectors(n), log_sum, along[i], scale)
                 right = at(keys_down, matrix * of_keys[MATRIX] + left * of_keys[PANEL_WIDTH])
                 _product(of_keys, slopes, tile_rows, m, steps, n, right, of_rows, q_rows, width, 1)
                 right, goal = (

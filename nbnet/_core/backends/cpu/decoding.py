@@ -14,7 +14,7 @@ from .native.compile import helper, task
 from .native.machine import LANES
 from .native.raw import Floats, Ints, address_of, at, float_from_bits, stack_floats
 from .native.vector import (
-    FUNCTIONS,
+    exp,
     fill,
     first,
     load,
@@ -27,7 +27,6 @@ from .native.vector import (
 )
 from .recipe import Recipe, implements
 
-exp = FUNCTIONS["exp"]
 KEYS = 256  # whose scores are held at a time
 PAIRS = 512
 

@@ -1,5 +1,6 @@
 """Matrix products over any layouts, which convolutions are too."""
 
+import dataclasses
 import math
 from typing import NamedTuple
 
@@ -11,8 +12,9 @@ from .native.axis import fill_offsets, offset_of
 from .native.compile import helper, native, task
 from .native.inner_tile import InnerTile
 from .native.machine import LANES, THREADS
-from .native.raw import Floats, Ints, address_of, at, call, prefetch, stack_floats, stack_ints
-from .native.tiles import TILES, Tile, transpose_square
+from .native.raw import Floats, Ints, Rest, address_of, at, call, prefetch, stack_floats, stack_ints
+from .native.square import transpose_square
+from .native.tiles import TILES, Tile
 from .native.vector import load, store
 from .recipe import Recipe
 
@@ -21,9 +23,10 @@ from .recipe import Recipe
 DEPTH, COLUMNS = 256, 256
 INNER_DEPTH = 1024  # for the tile that packs nothing
 ROWS = 96  # whose offsets are worked out at a time
-FINISHED = 4096  # results that an epilogue takes at a time, while they are in the first cache
 _KEEPING_ROWS = range(16, 4096)  # fewer read a weight as it is, and more can afford to pack it
 _PACKING = 12  # packing a panel costs about as much as multiplying it by this many rows
+# More than six rows leave a tile no register for fetching.
+_FETCHING = {tile: dataclasses.replace(tile, fetches=tile.rows <= 6) for tile in TILES}
 PANELS, STRIPS = (DEPTH + 1) * COLUMNS, (ROWS + 16) * (DEPTH + LANES)
 
 
@@ -103,8 +106,8 @@ def _multiply(
     b: Floats, b_batch: Ints, b_depth: Ints, b_column: int, b_pass: Ints,
     c: Floats, c_batch: Ints, c_rows: Ints, c_pass: Ints, c_slice: int,
     bias: Floats, add: int, rows: int, depth: int, columns: int, passes: int,
-    cuts: Ints, tile: int, height: int, width: int, pack_panels: int, pack_strips: int,
-    epilogue: Ints,
+    cuts: Ints, height: int, width: int, pack_panels: int, pack_strips: int,
+    tile: int, last_tile: int, epilogue: Rest,
 ) -> None:  # fmt: skip
     row_unit, row_parts, column_parts, slices, deepest = cuts[0], cuts[1], cuts[2], cuts[3], cuts[4]
     panels, strips = stack_floats(PANELS), stack_floats(STRIPS)
@@ -139,11 +142,9 @@ def _multiply(
             is_last = job % layers == layers - 1
             ahead = 4 * (n // width * size - k * width if is_last else deep * width)
             pace = 4 * width // ((tall + height - 1) // height) + 1
-            finishes = is_last and address_of(epilogue) != 0
-            band = min(ROWS, max(FINISHED // n // height, 1) * height) if finishes else ROWS
             i, end = top, top + tall
             while i < end:
-                m = end - i if end - i <= min(ROWS, band + height) else band  # no stray few
+                m = min(end - i, ROWS)
                 left = at(a, offset_of(a_batch, batch))
                 fill_offsets(a_rows, i, m, a_table)
                 fill_offsets(c_rows, i, m, c_table)
@@ -153,9 +154,9 @@ def _multiply(
                     left = strips
                 factors = (left, a_table, m, a_steps, deep, right, size)
                 fetching = (ahead + (i - top) // height * deep * pace, pace)
-                call(tile, factors + (out, c_table, n, term, adds) + fetching)
-                if finishes:
-                    call(epilogue[0], (epilogue, i, m, j, n))
+                result = (out, c_table, n, term, adds)
+                finishing = (epilogue, batch * columns + j)
+                call(last_tile if is_last else tile, factors + result + fetching + finishing)
                 i += m
 
 
@@ -197,8 +198,7 @@ def multiply(
     batch, rows, depth, columns = c.batch.size, a.rows.size, a.depth.size, b.columns
     tile = _tile_for(a, b) if overlap is None else best_tile(columns)
     if is_kept := overlap is None and rows in _KEEPING_ROWS and recipe.can_keep(b):
-        tile = best_tile(columns)
-        tile = tile._replace(fetches=tile.rows <= 6)  # more rows leave it no register for that
+        tile = _FETCHING[best_tile(columns)]
         b = kept(recipe, b, tile)
     in_place = isinstance(tile, InnerTile)
     passes = overlap or Overlap(ONCE, ONCE, tile.rows, False)
@@ -225,17 +225,13 @@ def multiply(
         *(target, c.batch, c.rows, passes.result, batch * rows * columns),
         *(bias, accumulate and slices == 1, rows, depth, columns, passes.right.size),
         (passes.rows, row_parts, column_parts, slices, INNER_DEPTH if in_place else DEPTH),
-        *(
-            tile.address,
-            tile.rows,
-            tile.width,
-            0 if b.is_packed or in_place else _pack_panels.address,
-        ),
-        strips if in_strips else 0,
-        None,
+        *(tile.rows, tile.width, 0 if b.is_packed or in_place else _pack_panels.address),
+        *(strips if in_strips else 0, tile if depth > DEPTH else None, tile),
     )
-    if batch == slices == 1 and overlap is None and not accumulate:
-        recipe.offer_epilogue(c.start, Axis(*c.rows.levels, (columns, 1)), columns)
+    if slices == 1 and overlap is None and not (accumulate or in_place):
+        # Groups of a convolution lie side by side. For other batches it is not contiguous.
+        elements = Axis(*c.rows.levels, *c.batch.levels, (columns, 1))
+        recipe.offer_epilogue(c.start, elements, batch * columns)
     if slices > 1:
         recipe.sum(target, c.start.reshape(1, batch * rows * columns), accumulate)
 

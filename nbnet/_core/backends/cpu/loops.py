@@ -15,12 +15,12 @@ from ...ir.spec import Shape
 from ...primitives.scalar.formula import Formula
 from ..layouts import Ref, broadcast, collapse
 from ..recipe import Body, NoKernel, as_formula
-from .loop_source import STRIPE, map_task, reduction_task
+from .native.formulas import COSTLY, can_print
+from .native.loops import STRIPE, ColumnReduction, Map, RowReduction
 from .native.machine import THREADS
 from .recipe import Recipe
 
 _BLOCK = 2048  # elements of a long row that make one item
-_COSTLY = {"exp", "expm1", "tanh", "sigmoid", "log", "log1p", "erf", "pow"}
 
 
 def map_elements(
@@ -36,7 +36,7 @@ def map_elements(
     if len(outer) > 3:
         raise NoKernel
     outer = [(1, [0] * len(refs))] * (3 - len(outer)) + outer
-    task = map_task(formula, tuple(ref.dtype.name for ref in refs), tuple(steps), len(scalars))
+    task = _task(Map, formula, _types(refs), tuple(steps[: len(inputs)]), len(scalars))
     pieces = -(-length // _BLOCK)
     header = (outer[1][0], outer[2][0], length, pieces, _BLOCK, accumulate)
     items = math.prod(size for size, _ in outer) * pieces
@@ -72,7 +72,8 @@ def reduce_elements(
     wanted = max(-(-4 * THREADS // items), 0 if by_rows else reach // 128)
     pieces = max(1, min(wanted, reach, work >> 15))
     partial = [recipe.scratch(pieces, kept) for _ in outputs] if pieces > 1 else outputs
-    task = reduction_task(formula, tuple(steps[:arity]), len(scalars), how, by_rows)
+    kind = RowReduction if by_rows else ColumnReduction
+    task = _task(kind, formula, _types(refs), tuple(steps[:arity]), len(scalars), how)
     header = (across, folded[0][0], length, pieces, kept, accumulate and pieces == 1)
     operands = _operand_words([*inputs, *partial], [strides for _, strides in levels])
     recipe.launch(task, items * pieces, work, *header, *operands, *scalars)
@@ -82,9 +83,20 @@ def reduce_elements(
 
 
 @functools.lru_cache(4096)
+def _task(kind: Any, formula: Formula, *settings: Any) -> int:
+    if not can_print(formula):
+        raise NoKernel
+    return kind(formula, *settings).address
+
+
+def _types(refs: Sequence[Ref]) -> tuple[str, ...]:
+    return tuple([ref.dtype.name for ref in refs])
+
+
+@functools.lru_cache(4096)
 def _cost(formula: Formula) -> int:
     arrays = len(formula.uses("input")) + len(formula.results)
-    return max(arrays // 3, 1) + sum(step[0] in _COSTLY for step in formula.steps)
+    return max(arrays // 3, 1) + sum(step[0] in COSTLY for step in formula.steps)
 
 
 def _collapse(shape: Shape, refs: Sequence[Ref]) -> list[tuple[int, list[int]]]:

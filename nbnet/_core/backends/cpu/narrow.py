@@ -14,8 +14,8 @@ from ..recipe import NoKernel
 from .native.compile import helper, task
 from .native.machine import LANES
 from .native.raw import Floats, address_of, at, floats, prefetch
-from .native.stored import STORED, load_bfloat16, load_float16, load_int8
-from .native.vector import fill, load, sum_of, times_plus
+from .native.stored import STORED
+from .native.vector import fill, load, load_bfloat16, load_float16, load_int8, sum_of, times_plus
 from .recipe import Recipe, implements
 
 FEW_ROWS = 8

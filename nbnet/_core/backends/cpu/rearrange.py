@@ -8,7 +8,7 @@ from .native.axis import fill_offsets, offset_of
 from .native.compile import task
 from .native.machine import LANES
 from .native.raw import Floats, Ints, at, stack_ints
-from .native.tiles import transpose_square
+from .native.square import transpose_square
 from .native.vector import fill, load, store
 from .recipe import Recipe
 

@@ -11,6 +11,7 @@ from .. import recipe
 from ..kernel import SCRATCH, WEIGHT, Kernel, Memory, Packing, Part, Place, Task
 from ..layouts import Axis, Ref, Right
 from ..recipe import ScalarRef
+from .native.jit import Routine
 from .native.machine import THREADS
 from .native.pool import MOST_ARGUMENTS, pool
 
@@ -43,7 +44,7 @@ class Recipe(recipe.Recipe):
         super().__init__(task)
         self.checks: list[Part] = []
         self.packing: Recipe | None = None  # whose scratch takes the place of the weight
-        self.takes_epilogue = -1  # the position of a launch that does
+        self.takes_epilogue: Launch | None = None
 
     def can_keep(self, b: Right) -> bool:
         """Whether `b` is all of a weight that may be packed once for many calls."""
@@ -52,10 +53,10 @@ class Recipe(recipe.Recipe):
         return b.batch.size * b.depth.size * b.columns == self.task.inputs[WEIGHT].size >= _KEPT
 
     def offer_epilogue(self, result: Ref, elements: Axis, columns: int) -> None:
-        """The last launch finishes `result` block by block, and takes an epilogue last."""
+        """The last launch finishes `result` with its last argument, which can have an epilogue."""
         out = self.outputs[0]
         if result[:2] == out[:2] and elements.is_contiguous and elements.size == out.size:
-            self.takes_epilogue = len(self.launches) - 1 if out.shape[-1:] == (columns,) else -1
+            self.takes_epilogue = self.launches[-1] if out.shape[-1:] == (columns,) else None
 
     def check(self, given: Ref, function: Callable[[np.ndarray], Any]) -> None:
         """Call `function` on the values of an input, before any launch."""
@@ -66,7 +67,8 @@ class Recipe(recipe.Recipe):
     def launch(self, task: Any, items: int, work: int, *arguments: Any) -> None:
         """Run `task` on `items` independent items, which together cost `work`.
 
-        A Ref arrives as a pointer and None as a null one; an Axis or a tuple arrives as `Ints`.
+        A Ref arrives as a pointer and None as a null one; an Axis or a tuple arrives as `Ints`,
+        and a Routine as its address.
         """
         if len(arguments) > MOST_ARGUMENTS:
             raise recipe.NoKernel
@@ -110,6 +112,8 @@ class Launches:
     def _encode(self, argument: Any) -> tuple[int, int]:
         if isinstance(argument, ScalarRef):
             return 1 + self.operands + argument.position, 0
+        if isinstance(argument, Routine):
+            return 0, argument.address
         if isinstance(argument, float):
             return 0, struct.unpack("q", struct.pack("d", argument))[0]
         return 0, 0 if argument is None or isinstance(argument, Axis | tuple) else int(argument)

@@ -7,11 +7,11 @@ from ...library.softmax import Softmax, SoftmaxBackward
 from ..layouts import Ref
 from ..recipe import NoKernel
 from .native.compile import task
+from .native.exponentials import exponentials, log_softmax_slopes
 from .native.machine import LANES
-from .native.raw import Floats, at
+from .native.raw import Floats, at, floats
 from .native.vector import (
     deliver,
-    exp_below_zero,
     fill,
     first,
     load,
@@ -37,26 +37,16 @@ def _rows(lo: int, hi: int, xs: Floats, ys: Floats, size: int, scale: float, log
         for i in range(0, whole, LANES):
             peaks = raised(peaks, load(x, i, LANES) * sign)
         peak = maximum_of(peaks) * sign
-        for start in range(0, whole, RUN):
-            sums = fill(0)
-            for i in range(start, min(whole, start + RUN), LANES):
-                power = exp_below_zero((load(x, i, LANES) - peak) * scale)
-                if not log:
-                    store(y, i, LANES, power)
-                sums += power
-            total += sum_of(sums)
-        last = (load(x, whole, rest) - peak) * scale
-        power = where(first(rest), exp_below_zero(last), 0)
-        total += sum_of(power)
+        for i in range(0, size, RUN):
+            powers = floats(0) if log else at(y, i)
+            total += sum_of(exponentials(at(x, i), powers, min(RUN, size - i), peak, scale))
         if log:
             term = fill(math.log(total))
-            for i in range(0, whole, LANES):
-                store(y, i, LANES, (load(x, i, LANES) - peak) * scale - term)
-            store(y, whole, rest, last - term)
+            for i in range(0, size, LANES):
+                store(y, i, size - i, (load(x, i, size - i) - peak) * scale - term)
         else:
-            for i in range(0, whole, LANES):
-                store(y, i, LANES, load(y, i, LANES) / total)
-            store(y, whole, rest, power / total)
+            for i in range(0, size, LANES):
+                store(y, i, size - i, load(y, i, size - i) / total)
 
 
 @task
@@ -79,10 +69,12 @@ def _row_gradients(
                 head = load(g, i, size - i)
                 sums += head if log else head * load(y, i, size - i)
             total += sum_of(sums)
-        for i in range(0, size, LANES):
-            head, value = load(g, i, size - i), load(y, i, size - i)
-            slope = head - exp_below_zero(value) * total if log else value * (head - total)
-            deliver(dx, row * size + i, size - i, slope * scale, add)
+        if log:
+            log_softmax_slopes(g, y, at(dx, row * size), size, total, scale, add)
+        else:
+            for i in range(0, size, LANES):
+                slope = load(y, i, size - i) * (load(g, i, size - i) - total)
+                deliver(dx, row * size + i, size - i, slope * scale, add)
 
 
 @implements("softmax", "log_softmax", "softmin")

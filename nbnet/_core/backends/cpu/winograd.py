@@ -19,7 +19,8 @@ from .native.compile import helper, native, task
 from .native.machine import LANES, THREADS
 from .native.patches import ACROSS, BREADTH, CHANNELS, DOWN, locate
 from .native.raw import Floats, Ints, address_of, at, call, stack_floats, stack_ints
-from .native.tiles import DENSE_TILE, dense_rows, transpose_square
+from .native.square import transpose_square
+from .native.tiles import DENSE_TILE, dense_rows
 from .native.transforms import evaluate_3x3, evaluate_4x4, gather_3x3, gather_4x4, spread_6x6
 from .native.vector import deliver, fill, load, store, sum_of
 from .recipe import Recipe

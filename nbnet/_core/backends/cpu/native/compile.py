@@ -1,119 +1,88 @@
-"""Compiling Python to C functions with Numba, through a disk cache that cannot do harm.
+"""Functions written in Python, which Numba types and turns into LLVM code.
 
-Numba's own cache misses edits to what a function calls, trusts a damaged file, and needs to write.
-So each function gets an entry in ours, named by a hash of everything that its code depends on.
+Left to itself, Numba optimizes each function three times, and makes machine code even for those
+that are only inlined. So it is stopped short of that, and `jit.py` does it once for a whole task.
 """
 
+import contextlib
 import functools
-import hashlib
-import importlib.util
+import gc
 import inspect
-import os
-import pickle
-import sys
-import threading
-import time
-import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import llvmlite
-import numba
-from numba.core import serialize
-from numba.core.ccallback import CFunc
-from numba.core.compiler import CompileResult
+from llvmlite import binding, ir
+from numba import types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Flags, compile_extra
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
+from numba.extending import lower_builtin, type_callable
 
-from ... import cache
-from ...interrupts import interrupts_held
-from .machine import LANES
-from .raw import Floats, Ints
+from .code import Word
+from .jit import compiler, finished, function_of_words
+from .lanes import F32
+from .raw import Floats, Ints, Rest
 
-_OPTIONS = {"error_model": "numpy", "_nrt": False}
-_PATIENCE = 3.0  # seconds of compiling before the user is told why nothing is happening
-_WORD = {int: "{}", float: "float32(float_from_bits({}))", Floats: "floats({})", Ints: "ints({})"}
-
-# For small functions that tasks share.
-helper: Callable[[Callable], Any] = numba.njit(
-    no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS
-)
+_TYPES = {int: types.int64, float: types.float32, Floats: types.CPointer(types.float32)}
+_TYPES |= dict.fromkeys((Ints, Rest), types.CPointer(types.int64))
+# Made now, since it tells LLVM where the C library's functions are, for cached code too.
+_context = cpu_target.target_context
 
 
-class _Entry:
-    """One function's place in the disk cache, with the methods that Numba calls on its own."""
+class _Unoptimized(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._final_module.data_layout
 
-    def __init__(self, name: str) -> None:
-        self.name, self.is_kept = f"cpu/{name}", True
+    def _optimize_final_module(self) -> None:
+        pass
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
-        stored = cache.load(self.name)
-        return None if stored is None else CompileResult._rebuild(context, *pickle.loads(stored))
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        if not compiled.library.has_dynamic_globals:  # addresses that hold only in this process
-            self.is_kept = cache.store(self.name, serialize.dumps(compiled._reduce()))
-
-
-class _Compiler:
-    def __init__(self) -> None:
-        self.lock = threading.RLock()
-        self.functions: dict[str, Any] = {}  # keeps their code alive
-        self.seconds = 0.0
-        self.has_spoken = False
-
-    def address(self, source: str, arity: int, depends_on: Path | None = None) -> int:
-        """The address of `entry` in `source`, a function of `arity` int64 that returns nothing."""
-        digest = hashlib.sha256(_fingerprint(depends_on) + source.encode()).hexdigest()
-        name = f"nbnet_kernel_{digest[:24]}"
-        with self.lock:
-            if name not in self.functions:
-                with interrupts_held():
-                    self.functions[name] = self._build(name, source, arity)
-            return self.functions[name].address
-
-    def _build(self, name: str, source: str, arity: int) -> Any:
-        started = time.perf_counter()
-        module = sys.modules[name] = types.ModuleType(name)
-        module.__spec__ = importlib.util.spec_from_loader(name, None)
-        exec(compile(source, name, "exec"), vars(module))
-        signature = (numba.types.int64,) * arity, numba.types.void
-        function = CFunc(module.entry, signature, locals={}, options=dict(_OPTIONS))
-        function._cache = entry = _Entry(name)
-        function.compile()
-        if not function.cache_hits:
-            self._account(time.perf_counter() - started, entry.is_kept)
-        return function
-
-    def _account(self, seconds: float, is_kept: bool) -> None:
-        self.seconds += seconds
-        if self.seconds > _PATIENCE and not self.has_spoken:
-            self.has_spoken = True
-            kept = (
-                "They are kept for next time." if is_kept else "The cache folder is not writable."
-            )
-            print(f"nbnet: compiling kernels for this processor. {kept}", file=sys.stderr)
-
-
-compiler = _Compiler()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=compiler.lock.acquire,
-        after_in_parent=compiler.lock.release,
-        after_in_child=lambda: compiler.lock._at_fork_reinit(),  # type: ignore[attr-defined]
-    )
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
 @functools.cache
-def _fingerprint(file: Path | None) -> bytes:
-    if file is not None:
-        return _fingerprint(None) + file.read_bytes()
-    own = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    versions = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__
-    processor = cpu_target.target_context.codegen().magic_tuple()
-    settings = numba.config.OPT, numba.config.BOUNDSCHECK, LANES
-    return hashlib.sha256(own + f"{versions} {processor} {settings}".encode()).digest()
+def _lowered(body: Callable[..., Any], kinds: tuple[types.Type, ...]) -> Any:
+    flags = Flags()
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    flags.no_rewrites = flags.forceinline = True
+    flags.nrt, flags.error_model = False, "numpy"
+    library = _Unoptimized(_context.codegen(), body.__name__)
+    with global_compiler_lock:
+        typing = cpu_target.typing_context
+        found = compile_extra(typing, _context, body, kinds, None, flags, {}, library)
+        library.finalize()
+    return found
+
+
+def helper(body: Callable[..., Any]) -> Any:
+    """For a small function that tasks share. It is inlined, and takes any types."""
+
+    @functools.wraps(body)
+    def typer(*kinds: types.Type) -> Any:
+        return _lowered(body, tuple(map(types.unliteral, kinds))).signature
+
+    @lower_builtin(body, types.VarArg(types.Any))
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        found = _lowered(body, tuple(signature.args))
+        context.add_linking_libs([found.library])
+        return context.call_internal_no_propagate(builder, found.fndesc, signature, values)[1]
+
+    type_callable(body)(lambda context: typer)
+    return body
+
+
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    """Numba makes objects by the million, and looking through them takes a tenth of its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class Native:
@@ -123,36 +92,43 @@ class Native:
     """
 
     def __init__(self, body: Callable[..., None]) -> None:
-        self.body = numba.njit(inline="always", **_OPTIONS)(body)
-        self._module, self._name = body.__module__, body.__name__
+        self.body = body
         self.kinds = [each.annotation for each in inspect.signature(body).parameters.values()]
 
-    def _words(self) -> tuple[list[str], list[str]]:
-        """The entry's parameters, and the word that it passes for each of the body's."""
-        names = [f"word{i}" for i in range(len(self.kinds))]
-        return names, names
+    def _entry(self, name: str) -> list[Word]:
+        """Start the function, and give the word for each of the body's parameters."""
+        return function_of_words(name, len(self.kinds))[1]
+
+    @_without_collections()
+    def _module(self, name: str) -> binding.ModuleRef:
+        found, words = _lowered(self.body, tuple(map(_TYPES.get, self.kinds))), self._entry(name)
+        code, arguments = words[0].code, [*map(_argument, words, self.kinds)]
+        _context.call_internal_no_propagate(code.builder, found.fndesc, found.signature, arguments)
+        module = finished(code)
+        module.link_in(binding.parse_assembly(found.library.get_llvm_str()))
+        return module
 
     @functools.cached_property
     def address(self) -> int:
-        parameters, words = self._words()
-        arguments = (_WORD[kind].format(word) for kind, word in zip(self.kinds, words, strict=True))
-        source = (
-            "from numba import float32\n"
-            f"from {__package__}.raw import float_from_bits, floats, ints\n"
-            f"from {self._module} import {self._name}\n"
-            f"body = {self._name}.body\n"
-            f"def entry({', '.join(parameters)}):\n"
-            f"    body({', '.join(arguments)})\n"
-        )
-        return compiler.address(source, len(parameters), Path(inspect.getfile(self.body.py_func)))
+        return compiler.address(self.body.__name__, self._module, Path(inspect.getfile(self.body)))
+
+
+def _argument(word: Word, kind: type) -> ir.Value:
+    builder = word.code.builder
+    if kind is float:
+        return builder.fptrunc(builder.bitcast(word.value, ir.DoubleType()), F32)
+    if kind is int:
+        return word.value
+    return builder.inttoptr(word.value, _context.get_value_type(_TYPES[kind]))
 
 
 class Serial(Native):
     """A task: `body(lo, hi, ...)` does the items from `lo` to `hi`, on one thread of the pool."""
 
-    def _words(self) -> tuple[list[str], list[str]]:
-        packed = [f"ints(block)[{i}]" for i in range(len(self.kinds) - 2)]
-        return ["block", "lo", "hi"], ["lo", "hi", *packed]
+    def _entry(self, name: str) -> list[Word]:
+        block, lo, hi = function_of_words(name, 3)[1]
+        own = enumerate(self.kinds[2:])
+        return [lo, hi, *(block + 8 * i if kind is Rest else block[i] for i, kind in own)]
 
 
 native, task = Native, Serial

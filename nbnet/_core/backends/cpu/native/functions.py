@@ -103,15 +103,18 @@ def erf(x: Lanes) -> Lanes:
     return x.choose(a >= _ERF_END, 1, x.choose(y > 1, 1, y)).call("copysign", x)
 
 
-# Each inner choice is one instruction, and the outer one goes if `b` is a constant.
+def _spoilt_by(b: Lanes, result: Lanes) -> Lanes:
+    """`result`, with all its bits set where `b` is NaN. That costs nothing if `b` is a constant."""
+    bits = result.bits()
+    return result.from_bits(b.builder.or_(bits, b.builder.sext(b != b, bits.type)))
 
 
 def maximum(a: Lanes, b: Lanes) -> Lanes:
-    return a.choose(b != b, b, a.choose(b > a, b, a))
+    return _spoilt_by(b, a.choose(b > a, b, a))
 
 
 def minimum(a: Lanes, b: Lanes) -> Lanes:
-    return a.choose(b != b, b, a.choose(b < a, b, a))
+    return _spoilt_by(b, a.choose(b < a, b, a))
 
 
 def _intrinsic(name: str) -> Callable[..., Lanes]:

@@ -4,104 +4,59 @@ Its lanes go along the depth and are summed at the end. That beats packing when 
 to share the cost of it, as in a Dense layer on a small batch.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from llvmlite import ir
-from numba.core import cgutils
-
-from .lanes import F32, I64, Lanes, first_lanes, load_masked, vector_at
-from .machine import LANES
-from .raw import emit_prefetch
-from .tiles import table_entry, tile_address, zero_sums
-from .vector import emit_store
+from .code import Code, Numbers, Word
+from .jit import Routine
+from .lanes import Lanes
+from .tiles import zero_sums
 
 
 @dataclass(frozen=True)
-class InnerTile:
+class InnerTile(Routine):
     """Its sums and factors fill 16 registers."""
 
-    lanes: int = LANES
-    rows, width, fetches = 3, 4, False
+    rows, width = 3, 4
 
-    @property
-    def address(self) -> int:
-        """As `Tile.address`, but `b` is read in place, with its columns `panel / width` apart."""
-        return tile_address(self)
-
-    def emit(self, builder: ir.IRBuilder, words: list[ir.Value]) -> None:
-        a, a_rows, m, a_steps, depth, b, panel, c, c_rows, n, bias, add = words
-        has_bias, adds = (builder.icmp_signed("!=", word, I64(0)) for word in (bias, add))
-        a, b, c, bias = (builder.inttoptr(word, F32.as_pointer()) for word in (a, b, c, bias))
-        a = builder.gep(a, [table_entry(builder, a_steps, I64(0))])
-        stride, lanes = builder.sdiv(panel, I64(self.width)), self.lanes
-
-        def partly(base: ir.Value, index: ir.Value, count: ir.Value) -> Lanes:
-            mask = first_lanes(builder, count, lanes)
-            return Lanes(
-                builder, load_masked(builder, vector_at(builder, base, index, lanes), mask)
-            )
-
-        with cgutils.for_range_slice(builder, I64(0), n, I64(self.width)) as (left, _):
-            count = _least(builder, builder.sub(n, left), I64(self.width))
-            last = builder.sub(n, I64(1))  # which stands in for columns that do not exist
-            columns = [
-                builder.gep(
-                    b, [builder.mul(_least(builder, builder.add(left, I64(j)), last), stride)]
-                )
-                for j in range(self.width)
-            ]
-            term, done = partly(bias, left, builder.select(has_bias, count, I64(0))), I64(0)
+    def emit(
+        self, code: Code, a: Word, a_rows: Word, m: Word, a_steps: Word, depth: Word,
+        b: Word, panel: Word, c: Word, c_rows: Word, n: Word, bias: Word, add: Word,
+    ) -> None:  # fmt: skip
+        """As `Tile.emit`, but `b` is read in place, with its columns `panel / width` apart."""
+        first, stride = a.numbers() + a_steps[0], panel // self.width
+        for left in code.range(0, n, self.width):
+            count, done = code.least(n - left, self.width), code.word(0)
+            # The last column stands in for those that do not exist.
+            numbers = [code.least(left + j, n - 1) for j in range(self.width)]
+            columns = [b.numbers() + number * stride for number in numbers]
+            term = (bias.numbers() + left).load(code.choose(bias != 0, count, 0))
             for height in self.rows, 1:
-                end = builder.sub(m, builder.srem(builder.sub(m, done), I64(height)))
-                with cgutils.for_range_slice(builder, done, end, I64(height)) as (top, _):
-                    rows = [builder.add(top, I64(i)) for i in range(height)]
-                    starts = [builder.gep(a, [table_entry(builder, a_rows, i)]) for i in rows]
+                end = m - (m - done) % height
+                for top in code.range(done, end, height):
+                    starts = [first + a_rows[top + i] for i in range(height)]
                     # Each tile fetches another of the next columns.
-                    turn = builder.add(builder.and_(top, I64(self.width - 1)), I64(self.width))
-                    ahead = builder.gep(columns[0], [builder.mul(turn, stride)])
-                    totals = self._products(builder, starts, columns, ahead, depth)
-                    for row, total in zip(rows, totals, strict=True):
-                        place = builder.add(table_entry(builder, c_rows, row), left)
-                        before = partly(c, place, builder.select(adds, count, I64(0)))
-                        value = (total + term + before).shuffle(total, [*range(self.width)])
-                        emit_store(builder, c, place, count, value.value)
+                    ahead = columns[0] + ((top & (self.width - 1)) + self.width) * stride
+                    for i, total in enumerate(_products(code, starts, columns, ahead, depth)):
+                        place = c.numbers() + c_rows[top + i] + left
+                        value = total + term + place.load(code.choose(add != 0, count, 0))
+                        place.store(value.shuffle(value, [*range(self.width)]), count)
                 done = end
 
-    def _products(
-        self,
-        builder: ir.IRBuilder,
-        rows: list[ir.Value],
-        columns: list[ir.Value],
-        ahead: ir.Value,
-        depth: ir.Value,
-    ) -> list[Lanes]:
-        """For each row, its products with the columns, in the first lanes of a vector."""
-        sums = zero_sums(builder, len(rows), len(columns), self.lanes)
 
-        def add_products(k: ir.Value, mask: ir.Value | None) -> None:
-            def read(start: ir.Value) -> Lanes:
-                place = vector_at(builder, start, k, self.lanes)
-                if mask is None:
-                    return Lanes(builder, builder.load(place, align=4))
-                return Lanes(builder, load_masked(builder, place, mask))
-
-            lefts = list(map(read, rows))
-            for j, right in enumerate(map(read, columns)):
-                for left, totals in zip(lefts, sums, strict=True):
-                    total = left.times_plus(right, left.wrap(builder.load(totals[j])))
-                    builder.store(total.value, totals[j])
-
-        whole = builder.and_(depth, I64(-self.lanes))
-        with cgutils.for_range_slice(builder, I64(0), whole, I64(self.lanes)) as (k, _):
-            emit_prefetch(builder, builder.gep(ahead, [k]))
-            add_products(k, None)
-        with builder.if_then(builder.icmp_signed("<", whole, depth)):
-            add_products(whole, first_lanes(builder, builder.sub(depth, whole), self.lanes))
-        return [_sums_of(*(Lanes(builder, builder.load(each)) for each in row)) for row in sums]
-
-
-def _least(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
-    return builder.select(builder.icmp_signed("<", a, b), a, b)
+def _products(
+    code: Code, rows: Sequence[Numbers], columns: Sequence[Numbers], ahead: Numbers, depth: Word
+) -> list[Lanes]:
+    """For each row, its products with the columns, in the first lanes of a vector."""
+    sums = zero_sums(code, len(rows), len(columns))
+    for k, count in code.vectors(0, depth):
+        (ahead + k).prefetch()
+        lefts = [(row + k).load(count) for row in rows]
+        for j, column in enumerate(columns):
+            right = (column + k).load(count)
+            for left, totals in zip(lefts, sums, strict=True):
+                totals[j].now = left.times_plus(right, totals[j].now)
+    return [_sums_of(*(each.now for each in row)) for row in sums]
 
 
 def _sums_of(a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> Lanes:

@@ -1,5 +1,7 @@
 """LLVM vectors of float32 with Python's operators, for writing intrinsics. Nothing is reordered."""
 
+import ctypes
+import operator
 from collections.abc import Callable
 from typing import Any, Union
 
@@ -31,12 +33,6 @@ def first_lanes(builder: ir.IRBuilder, count: ir.Value, width: int) -> ir.Value:
 def vector_at(builder: ir.IRBuilder, base: ir.Value, index: ir.Value, width: int) -> ir.Value:
     """A pointer to the vector that starts `index` floats after `base`."""
     return builder.bitcast(builder.gep(base, [index]), ir.VectorType(F32, width).as_pointer())
-
-
-def load_masked(builder: ir.IRBuilder, pointer: ir.Value, mask: ir.Value) -> ir.Value:
-    kind = ir.VectorType(F32, mask.type.count)
-    name = f"llvm.masked.load.v{kind.count}f32.p0"
-    return call_llvm(builder, name, kind, pointer, I32(4), mask, kind(None))
 
 
 def store_some(builder: ir.IRBuilder, value: ir.Value, pointer: ir.Value, count: ir.Value) -> None:
@@ -92,7 +88,7 @@ class Lanes:
     def like(self, other: Number) -> "Lanes":
         if isinstance(other, Lanes):
             return other
-        return self.wrap(self.value.type([float(other)] * self.width))
+        return self.wrap(self.value.type([ctypes.c_float(other).value] * self.width))
 
     def integers(self, value: int) -> ir.Value:
         return ir.VectorType(I32, self.width)([value] * self.width)
@@ -119,6 +115,18 @@ class Lanes:
     def shuffle(self, other: "Lanes", order: list[int]) -> "Lanes":
         indices = ir.VectorType(I32, len(order))(order)
         return self.wrap(self.builder.shuffle_vector(self.value, other.value, indices))
+
+    def folded(self, width: int, combine: Callable[..., "Lanes"] = operator.add) -> "Lanes":
+        """Its halves combined, until it is only that wide."""
+        if self.width == width:
+            return self
+        half = range(self.width // 2)
+        back = self.shuffle(self, [i + len(half) for i in half])
+        return combine(self.shuffle(self, [*half]), back).folded(width, combine)
+
+    def across(self, combine: Callable[..., "Lanes"]) -> ir.Value:
+        """One number from all the lanes."""
+        return self.builder.extract_element(self.folded(1, combine).value, I32(0))
 
     __add__, __radd__ = _arithmetic("fadd"), _arithmetic("fadd", swapped=True)
     __sub__, __rsub__ = _arithmetic("fsub"), _arithmetic("fsub", swapped=True)

@@ -16,5 +16,6 @@ def _vector_unit() -> tuple[int, int]:
 
 
 IS_X86 = binding.get_process_triple().startswith("x86_64")
+FEATURES = binding.get_host_cpu_features().flatten()
 LANES, REGISTERS = _vector_unit()
 THREADS = thread_count()

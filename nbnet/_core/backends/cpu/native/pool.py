@@ -16,7 +16,8 @@ from typing import Any
 
 import numpy as np
 
-from .compile import compiler, helper, native
+from .compile import helper, native
+from .jit import compiler
 from .machine import THREADS
 from .raw import (
     Ints,

@@ -7,6 +7,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from .code import Code, Numbers
 from .lanes import I32, I64, call_llvm
 from .machine import IS_X86
 
@@ -17,6 +18,10 @@ class Floats(list[Any]):
 
 class Ints(list[int]):
     """As an annotation of native code: a pointer to int64."""
+
+
+class Rest(list[int]):
+    """As that of a task's last parameter: a pointer to all the arguments that are left."""
 
 
 _INTS = types.CPointer(types.int64)
@@ -131,18 +136,12 @@ def pause(_: Any) -> Any:
     return types.void(), lower
 
 
-def emit_prefetch(builder: ir.IRBuilder, pointer: ir.Value, nearest: bool = True) -> None:
-    """Into the first cache if `nearest`, and otherwise into the second."""
-    pointer = builder.bitcast(pointer, ir.IntType(8).as_pointer())
-    call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(2 + nearest), I32(1))
-
-
 @intrinsic
 def prefetch(_: Any, base: Any, index: Any) -> Any:
     """Start bringing `base[index]` into the cache. The address need not be valid."""
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
-        emit_prefetch(builder, builder.gep(values[0], values[1:]))
+        Numbers(Code(builder), builder.gep(values[0], values[1:])).prefetch()
 
     return types.void(base, types.int64), lower
 

@@ -8,13 +8,9 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
-
-from .lanes import I64, Lanes, vector_at
-from .machine import LANES
-from .vector import FLOATS, VECTOR
+from .code import Code, Numbers, Word
+from .lanes import Lanes
+from .vector import generated
 
 POINTS = 6
 _PAIRS = (0.625, 1.5)  # these round about four times better than the usual 1 and 2
@@ -63,32 +59,27 @@ def _power_sums(count: int, m: Sequence[Lanes]) -> list[Lanes]:
 
 
 def _two_sided(size: int, line: Callable[[Sequence[Lanes]], list[Lanes]]) -> Any:
-    """An intrinsic that applies `line` down and across a square of `size` vectors a side.
+    """A function that applies `line` down and across a square of `size` vectors a side.
 
-    It takes `(source, row_step, step, target, target_step)`, and writes row after row. It
-    returns the sum of the squares of the result's four corners, which is free if it goes unused.
+    It writes row after row, and returns the sum of the squares of the result's four corners, which
+    is free if it goes unused.
     """
 
-    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-        source, row_step, step, target, target_step = values
-
-        def read(i: int, j: int) -> Lanes:
-            offset = builder.add(builder.mul(row_step, I64(i)), builder.mul(step, I64(j)))
-            return Lanes(builder, builder.load(vector_at(builder, source, offset, LANES), align=4))
-
-        columns = [line([read(i, j) for i in range(size)]) for j in range(size)]
-        last, energy = len(columns[0]) - 1, None
+    @generated
+    def transform(
+        code: Code, source: Numbers, row_step: Word, step: Word, target: Numbers, target_step: Word
+    ) -> Lanes:
+        rows = [source + row_step * i for i in range(size)]
+        columns = [line([(row + step * j).load() for row in rows]) for j in range(size)]
+        last, energy = len(columns[0]) - 1, code.fill(0)
         for i, row in enumerate(zip(*columns, strict=True)):
             for j, each in enumerate(line(row)):
-                offset = builder.mul(target_step, I64(i * (last + 1) + j))
-                builder.store(each.value, vector_at(builder, target, offset, LANES), align=4)
+                (target + target_step * (i * (last + 1) + j)).store(each)
                 if i in (0, last) and j in (0, last):
-                    energy = each * each if energy is None else each.times_plus(each, energy)
-        assert energy is not None
-        return energy.value
+                    energy = each.times_plus(each, energy)
+        return energy
 
-    signature = VECTOR(FLOATS, types.int64, types.int64, FLOATS, types.int64)
-    return intrinsic(lambda _, source, row_step, step, target, target_step: (signature, lower))
+    return transform
 
 
 spread_6x6 = _two_sided(POINTS, _spread)

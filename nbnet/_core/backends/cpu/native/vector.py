@@ -4,6 +4,7 @@ Left to itself, LLVM does not vectorise a loop whose output may be its input. Nu
 vector become float32. `count` is how many elements are left; lanes beyond it are never touched.
 """
 
+import inspect
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -13,19 +14,10 @@ from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from . import functions
-from .lanes import (
-    F32,
-    I1,
-    I32,
-    I64,
-    Lanes,
-    first_lanes,
-    load_masked,
-    splat,
-    store_some,
-    vector_at,
-)
+from .code import Code, Numbers, Variable, Word
+from .lanes import F32, I1, Lanes, first_lanes, splat
 from .machine import LANES
+from .stored import STORED
 
 
 class _VectorType(types.Type):
@@ -44,19 +36,16 @@ VECTOR, MASK = _VectorType(F32), _VectorType(I1)
 FLOATS = types.CPointer(types.float32)
 
 
-def _operands(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> list[Any]:
-    """Each argument as Lanes, except for masks."""
-    found = []
-    for value, kind in zip(values, signature.args, strict=True):
-        if kind not in (VECTOR, MASK):
-            value = splat(builder, context.cast(builder, value, kind, types.float32), LANES)
-        found.append(value if kind == MASK else Lanes(builder, value))
-    return found
+def _as_lanes(context: Any, builder: ir.IRBuilder, kind: types.Type, value: ir.Value) -> Lanes:
+    if kind != VECTOR:
+        value = splat(builder, context.cast(builder, value, kind, types.float32), LANES)
+    return Lanes(builder, value)
 
 
 def _lowering(emit: Callable[..., Any]) -> Callable[..., ir.Value]:
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-        result = emit(*_operands(context, builder, signature, values))
+        given = zip(signature.args, values, strict=True)
+        result = emit(*(x if k == MASK else _as_lanes(context, builder, k, x) for k, x in given))
         return result.value if isinstance(result, Lanes) else result
 
     return lower
@@ -96,13 +85,8 @@ def _logical(instruction: str) -> Any:
     return intrinsic(lambda _, a, b: (MASK(MASK, MASK), lower))
 
 
-fill, negate = _unary(lambda x: x), _unary(operator.neg)
 both, either, invert = _logical("and_"), _logical("or_"), _logical("not_")
-FUNCTIONS = {
-    name: (_binary if name in ("maximum", "minimum", "pow") else _unary)(emit)
-    for name, emit in functions.FUNCTIONS.items()
-}
-maximum, minimum = FUNCTIONS["maximum"], FUNCTIONS["minimum"]
+fill, exp, maximum = _unary(lambda x: x), _unary(functions.exp), _binary(functions.maximum)
 exp_below_zero = _unary(functions.exp_below_zero)
 # The larger, in one instruction. A NaN in `b` is passed over.
 raised = _binary(lambda a, b: a.choose(b > a, b, a))
@@ -125,68 +109,75 @@ def first(_: Any, count: Any) -> Any:
     return MASK(types.int64), lambda c, builder, s, values: first_lanes(builder, values[0], LANES)
 
 
-def emit_load(builder: ir.IRBuilder, base: ir.Value, index: ir.Value, count: ir.Value) -> ir.Value:
-    pointer = vector_at(builder, base, index, LANES)
-    with builder.if_else(builder.icmp_signed(">=", count, I64(LANES)), likely=True) as (full, part):
-        with full:
-            whole = builder.load(pointer, align=4), builder.block
-        with part:
-            some = load_masked(builder, pointer, first_lanes(builder, count, LANES)), builder.block
-    result = builder.phi(VECTOR.llvm)
-    result.add_incoming(*whole)
-    result.add_incoming(*some)
-    return result
+def generated(emit: Callable[..., Any]) -> Any:
+    """Let tasks call `emit(code, ...)`, which writes its code in the place of the call.
+
+    Its other parameters are annotated Numbers, Word or Lanes, and its result Lanes or None. Any
+    pointer will do for a Word, and a number for Lanes.
+    """
+    signature = inspect.signature(emit)
+    _, *parameters = signature.parameters.values()
+    result = VECTOR if signature.return_annotation is Lanes else types.void
+
+    def argument(context: Any, code: Code, wanted: type, kind: types.Type, value: Any) -> Any:
+        if wanted is Lanes:
+            return _as_lanes(context, code.builder, kind, value)
+        if isinstance(kind, types.CPointer):
+            return Numbers(code, value) if wanted is Numbers else Numbers(code, value).address
+        return Word(code, context.cast(code.builder, value, kind, types.int64))
+
+    @lower_builtin(emit, types.VarArg(types.Any))
+    def lower(context: Any, builder: ir.IRBuilder, called: Any, values: Any) -> Any:
+        code, given = Code(builder), zip(parameters, called.args, values, strict=True)
+        found = emit(code, *(argument(context, code, x.annotation, *rest) for x, *rest in given))
+        return found.value if isinstance(found, Lanes) else context.get_dummy_value()
+
+    def typer(*kinds: types.Type) -> types.Type:
+        return result
+
+    typer.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    type_callable(emit)(lambda context: typer)
+    return emit
 
 
-def emit_store(
-    builder: ir.IRBuilder, base: ir.Value, index: ir.Value, count: ir.Value, value: ir.Value
-) -> None:
-    width = value.type.count
-    pointer = vector_at(builder, builder.bitcast(base, F32.as_pointer()), index, width)
-    with builder.if_else(builder.icmp_signed(">=", count, I64(width)), likely=True) as (full, part):
-        with full:
-            builder.store(value, pointer, align=4)
-        with part:
-            store_some(builder, value, pointer, count)
+def _read(place: Numbers, count: Word) -> Lanes:
+    """It takes the quicker way for a whole vector."""
+    found = Variable(place.code.fill(0))
+    for is_whole in place.code.both_ways(count >= LANES, likely=True):
+        found.now = place.load(None if is_whole else count)
+    return found.now
 
 
-@intrinsic
-def load(_: Any, base: Any, index: Any, count: Any) -> Any:
-    """The elements from `base[index]` on; zeros beyond `count`."""
-    signature = VECTOR(FLOATS, types.int64, types.int64)
-    return signature, lambda c, builder, s, values: emit_load(builder, *values)
+def _loader(kind: str) -> Any:
+    @generated
+    def load(code: Code, base: Numbers, index: Word, count: Word) -> Lanes:
+        return _read(Numbers(code, base.pointer, kind) + index, count)
+
+    return load
 
 
-@intrinsic
-def store(_: Any, base: Any, index: Any, count: Any, value: Any) -> Any:
-    signature = types.void(FLOATS, types.int64, types.int64, VECTOR)
-    return signature, lambda c, builder, s, values: emit_store(builder, *values)
+# The elements from `base[index]` on, and zeros beyond `count`. The index counts elements of the
+# stored type, whatever the pointer's.
+load, load_bfloat16, load_float16, load_int8 = map(_loader, STORED)
 
 
-@intrinsic
-def deliver(_: Any, base: Any, index: Any, count: Any, value: Any, accumulate: Any) -> Any:
-    """`store`, adding to what is there if `accumulate`."""
+@generated
+def store(code: Code, base: Numbers, index: Word, count: Word, value: Lanes) -> None:
+    (base + index).store(value, count)
 
-    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
-        *place, value, accumulate = values
-        with builder.if_else(builder.icmp_signed("!=", accumulate, I64(0))) as (add, write):
-            with add:
-                emit_store(builder, *[*place, builder.fadd(emit_load(builder, *place), value)])
-            with write:
-                emit_store(builder, *values[:4])
 
-    return types.void(FLOATS, types.int64, types.int64, VECTOR, types.int64), lower
+@generated
+def deliver(code: Code, base: Numbers, index: Word, count: Word, value: Lanes, add: Word) -> None:
+    """`store`, adding to what is there if `add`."""
+    total = Variable(value)
+    with code.when(add != 0):
+        total.now += _read(base + index, count)
+    (base + index).store(total.now, count)
 
 
 def _across(combine: Callable[[Lanes, Lanes], Lanes]) -> Any:
-    def emit(x: Lanes) -> ir.Value:
-        while x.width > 1:
-            half = range(x.width // 2)
-            x = combine(x.shuffle(x, [*half]), x.shuffle(x, [i + len(half) for i in half]))
-        return x.builder.extract_element(x.value, I32(0))
-
-    return intrinsic(lambda _, x: (types.float32(VECTOR), _lowering(emit)))
+    return intrinsic(lambda _, x: (types.float32(VECTOR), _lowering(lambda x: x.across(combine))))
 
 
-sum_of, maximum_of, minimum_of = map(_across, (operator.add, functions.maximum, functions.minimum))
+sum_of, maximum_of = _across(operator.add), _across(functions.maximum)
 first_of = _across(lambda front, back: front)
