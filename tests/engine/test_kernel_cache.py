@@ -61,8 +61,8 @@ def test_a_copy_that_cannot_be_written_is_used(cache, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("module", ["numba.core.errors", "numba.core.typing", "numba.np.linalg"])
-def test_ctrl_c_while_numba_is_imported(module, tmp_path):
-    """The last of these is imported only when the first kernel is loaded."""
+def test_ctrl_c_while_numba_is_imported(module, cache, tmp_path):
+    """The last of these is imported only when the first kernel is compiled."""
     script = f"""
         import signal, sys
 

@@ -253,36 +253,6 @@ def test_a_packed_weight_is_kept_until_it_is_written(monkeypatch):
     check()
 
 
-@pytest.mark.parametrize("batch", [1, 5])
-@pytest.mark.parametrize(
-    "layer",
-    [
-        lambda: nn.Conv2D(70, 1),
-        lambda: nn.Conv2D(300, 3, 2, use_bias=False),
-        lambda: nn.Conv2D(40, 3, padding=1),
-        lambda: nn.Conv2D(40, 3, groups=40),
-        lambda: nn.Conv2D(40, 3, groups=10),
-        lambda: nn.Dense(333, flatten=False),
-    ],
-)
-def test_an_epilogue_gives_what_its_operators_give(layer, batch):
-    class Joined(nn.HybridBlock):
-        def __init__(self):
-            super().__init__()
-            self.first, self.second, self.norm = layer(), layer(), nn.BatchNorm()
-
-        def hybrid_forward(self, F, x):
-            return F.relu(self.norm(self.first(x)) * 0.5 + self.second(x))
-
-    net, x = Joined(), mx.nd.random.normal(shape=(batch, 40, 21, 19))
-    net.initialize()
-    with mx.autograd.train_mode():
-        net(x)
-    wanted = net(x).asnumpy()
-    net.hybridize()
-    np.testing.assert_allclose(net(x).asnumpy(), wanted, 1e-4, 1e-4)
-
-
 @pytest.mark.parametrize("layer", [nn.LayerNorm, nn.RMSNorm])
 def test_norms_of_rows_agree_with_float64(layer):
     def results(dtype):

@@ -1,0 +1,53 @@
+"""A formula that has joined its layer gives what the operators give one by one."""
+
+import numpy as np
+import pytest
+
+import nbnet as mx
+from nbnet import autograd
+from nbnet.gluon import nn
+from tests.support import programs_of
+
+LAYERS = {
+    "1x1": lambda: nn.Conv2D(70, 1),
+    "deep": lambda: nn.Conv2D(300, 3, 2, use_bias=False),
+    "winograd": lambda: nn.Conv2D(40, 3, padding=1),
+    "depthwise": lambda: nn.Conv2D(40, 3, groups=40),
+    "depthwise, strided": lambda: nn.Conv2D(40, 5, 2, 2, groups=40, use_bias=False),
+    "joined groups": lambda: nn.Conv2D(40, 3, groups=10),
+    "groups": lambda: nn.Conv2D(54, 3, 2, 1, groups=2),
+    "dense": lambda: nn.Dense(333, flatten=False),
+    "dense, few rows": lambda: nn.Dense(50),
+}
+ENDINGS = {
+    "short": lambda F, x: F.clip(x, -1, 2),
+    "long": lambda F, x: F.LeakyReLU(x, act_type="gelu"),
+}
+
+
+class Joined(nn.HybridBlock):
+    """Its formula has an input for each element, for each channel and for all."""
+
+    def __init__(self, layer, ending):
+        super().__init__()
+        self.first, self.second, self.norm, self.ending = layer(), layer(), nn.BatchNorm(), ending
+
+    def hybrid_forward(self, F, x, factor):
+        return self.ending(F, self.norm(self.first(x)) * factor + self.second(x))
+
+
+@pytest.mark.parametrize("batch", [1, 5])
+@pytest.mark.parametrize("ending", ENDINGS)
+@pytest.mark.parametrize("layer", LAYERS)
+def test_it_gives_what_its_operators_give(layer, ending, batch):
+    net = Joined(LAYERS[layer], ENDINGS[ending])
+    x, factor = mx.nd.random.normal(shape=(batch, 40, 37, 35)), mx.nd.array([0.5])
+    net.initialize()
+    with autograd.train_mode():
+        net(x, factor)
+    x[-1, 3, 36, 7] = np.nan
+    wanted = net(x, factor).asnumpy()
+    net.hybridize()
+    np.testing.assert_allclose(net(x, factor).asnumpy(), wanted, 1e-4, 1e-4)
+    [program] = programs_of(net)
+    assert "_with_epilogue" in [each.op.name for each in program.schedule.instructions]
