@@ -160,21 +160,22 @@ class SoftmaxCrossEntropyLoss(_StandardLoss):
         self._ignore_label, self._label_smoothing = ignore_label, label_smoothing
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
+        log_chances = pred  # as long as only `pick` reads them, a graph need not compute them all
         if not self._from_logits:
-            pred = call(F, "log_softmax", {"axis": self._axis}, pred, name=None)
+            log_chances = call(F, "log_softmax", {"axis": self._axis}, pred, name=None)
         if not self._sparse_label:
-            return self._of_probabilities(F, pred, paired(F, label, pred), sample_weight)
+            return self._of_probabilities(F, log_chances, paired(F, label, pred), sample_weight)
         if sample_weight is None and self._ignore_label is None:
-            return self._per_sample(F, self._surprise(F, pred, label), None)
+            return self._per_sample(F, self._surprise(F, log_chances, label), None)
         rows = F.ones_like(F.slice_axis(pred, axis=self._axis, begin=0, end=1))
         label, weights = paired(F, label, rows), self._spread(F, sample_weight, rows)
         if self._ignore_label is None:
             label = F.where(weights, label, self._classes_only(F, pred, label))
-            return self._per_sample(F, self._surprise(F, pred, label), weights)
+            return self._per_sample(F, self._surprise(F, log_chances, label), weights)
         padding = F.cast(label, "float64") == self._ignore_label
         if weights is not None:
             label = F.where(weights, label, self._classes_only(F, pred, label))
-        loss = zeroed(F, self._surprise(F, pred, zeroed(F, label, padding)), padding)
+        loss = zeroed(F, self._surprise(F, log_chances, zeroed(F, label, padding)), padding)
         counted = F.mean(zeroed(F, rows, padding), axis=self._batch_axis, exclude=True)
         return self._per_sample(F, loss, weights) / (counted + (counted == 0))
 

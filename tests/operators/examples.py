@@ -49,6 +49,18 @@ def attention_gradients(head, *inputs):
     return mx.sym._internal._attention_backward(head, *inputs, *saved, forward=forward.op)
 
 
+def picked_log_softmax(data, index):
+    pick = mx.sym.pick(data, index)._outputs[0].node.op
+    return mx.sym._internal._picked_log_softmax(data, index, pick=pick)
+
+
+def picked_log_softmax_gradient(data, index, head):
+    forward = picked_log_softmax(data, index)._outputs[0].node
+    moments = [mx.sym.Symbol([value]) for value in forward.outputs[1:]]
+    backward = mx.sym._internal._picked_log_softmax_backward
+    return backward(data, index, head, *moments, pick=forward.op.pick)
+
+
 def unchanged(outputs, inputs, heads):
     return (inputs[0] * heads[0]).sum()
 
@@ -213,6 +225,8 @@ EXAMPLES = {
     "_backward_gather_nd": [call((3,), POINTS, shape=M)],
     "where": [call(TARGETS, M, M), call(ROWS, M, M)],
     "pick": [call(M, ROWS)],
+    "_picked_log_softmax": [call(M, ROWS, build=picked_log_softmax)],
+    "_picked_log_softmax_backward": [call(M, ROWS, (2,), build=picked_log_softmax_gradient)],
     "_pick_backward": [call((2,), ROWS, axis=1, mode="clip", shape=M)],
     "Embedding": [call(POINTS, (3, 2), input_dim=3, output_dim=2)],
     "_embedding_backward": [call(CUBE, POINTS, shape=(3, 2))],

@@ -163,3 +163,24 @@ def test_a_transposed_state_is_read_before_it_changes():
     start = values(3, 4)
     _, read = graph.eval(x=mx.nd.ones((3, 4)), state=mx.nd.array(start))
     close(read, start)
+
+
+@pytest.mark.parametrize("classes", [37, 3000])
+@pytest.mark.parametrize("settings", [{}, {"ignore_label": 3}, {"label_smoothing": 0.1}], ids=str)
+def test_a_cross_entropy_writes_no_log_probabilities(planned, settings, classes):
+    scores = values(8, 40, classes) * 30 + 1e4
+    scores[0, 0, 5], scores[1, 2, 6] = -np.inf, np.nan
+    scores, labels = mx.nd.array(scores), mx.nd.arange(320).reshape(8, 40) % 37
+    scores.attach_grad()
+    loss_of, found = mx.gluon.loss.SoftmaxCrossEntropyLoss(**settings), []
+    for hybridized in False, True:
+        loss_of.hybridize(hybridized)
+        with mx.autograd.record():
+            loss = loss_of(scores, labels)
+        loss.backward()
+        found.append((loss.asnumpy(), scores.grad.asnumpy()))
+    for plain, joined in zip(*found, strict=True):
+        np.testing.assert_allclose(joined, plain, 1e-5, 1e-7)
+    assert ("log_softmax" in planned) == ("label_smoothing" in settings)
+    with pytest.raises(IndexError, match=r"^pick.*ignore_label"):
+        loss_of(scores, labels + classes).wait_to_read()

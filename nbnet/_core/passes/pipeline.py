@@ -12,6 +12,7 @@ from ..ir.size import Sizes
 from ..ir.spec import Req, Spec
 from ..primitives.scalar.formula import Formula
 from .constants import fold_constants
+from .cross_entropy import cross_entropies_in, join_cross_entropies
 from .epilogues import join_epilogues
 from .fold import fold_batch_norms
 from .fuse import fuse
@@ -78,7 +79,13 @@ def _constants(graph: Graph, options: Options) -> Graph:
 
 
 def _simplify(graph: Graph, options: Options) -> Graph:
-    return graph if options.stepwise else simplify(graph)
+    if options.stepwise:
+        return graph
+    graph, target = simplify(graph), options.target
+    picks = target.wants_epilogues and cross_entropies_in(graph)
+    if picks and target.compiles(graph, options.sizes):
+        return join_cross_entropies(graph, picks)
+    return graph
 
 
 def _layout(graph: Graph, options: Options) -> Graph:

@@ -120,7 +120,9 @@ def embedding_backward(
     recipe.launch(_scatter_rows, -(-out.shape[1] // STRIPE), head.size, *arguments)
 
 
-def _pick(recipe: Recipe, op: Pick, index: Ref, whole: Ref, picked: Ref, backward: bool) -> None:
+def move_picked(
+    recipe: Recipe, op: Pick, index: Ref, whole: Ref, picked: Ref, backward: bool
+) -> None:
     layout = (whole, *around(whole.shape, op.axis)[1:])
     arguments = (*_indices(index, whole), op.mode != "clip", *layout, picked, backward)
     recipe.launch(_pick_items, picked.size, 8 * picked.size, *arguments)
@@ -129,7 +131,7 @@ def _pick(recipe: Recipe, op: Pick, index: Ref, whole: Ref, picked: Ref, backwar
 @implements("pick", any_type=True)
 def pick(recipe: Recipe, op: Pick, data: Ref, index: Ref, out: Ref) -> None:
     recipe.check(index, lambda values: op.positions(values, data.shape[op.axis]))
-    _pick(recipe, op, index, data, out, backward=False)
+    move_picked(recipe, op, index, data, out, backward=False)
 
 
 @implements("_pick_backward", accumulates=True, any_type=True)
@@ -137,4 +139,4 @@ def pick_backward(recipe: Recipe, op: Pick, head: Ref, index: Ref, out: Ref) -> 
     require_float32(out)
     if not recipe.accumulate:
         recipe.fill(out, 0.0)
-    _pick(recipe, op, index, out, head, backward=True)
+    move_picked(recipe, op, index, out, head, backward=True)
