@@ -27,7 +27,7 @@ def with_epilogue(recipe: Recipe, op: WithEpilogue, *refs: Ref) -> None:
     recipe.inputs, last = inputs, recipe.launches[-1]
     kinds, table = tuple(_lined_up(each, out) for each in others), (out, *others, *recipe.scalars)
     is_short = len(last.arguments) + len(table) <= MOST_ARGUMENTS
-    if recipe.takes_epilogue is not last or not all(kinds) or not is_short:
+    if recipe.takes_epilogue != len(recipe.launches) - 1 or not all(kinds) or not is_short:
         recipe.map(op.expression, [out, *others], [out], recipe.scalars)
         return
     *arguments, tile = last.arguments

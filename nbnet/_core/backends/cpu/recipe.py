@@ -44,7 +44,7 @@ class Recipe(recipe.Recipe):
         super().__init__(task)
         self.checks: list[Part] = []
         self.packing: Recipe | None = None  # whose scratch takes the place of the weight
-        self.takes_epilogue: Launch | None = None
+        self.takes_epilogue = -1  # the position of a launch that does
 
     def can_keep(self, b: Right) -> bool:
         """Whether `b` is all of a weight that may be packed once for many calls."""
@@ -56,7 +56,7 @@ class Recipe(recipe.Recipe):
         """The last launch finishes `result` with its last argument, which can have an epilogue."""
         out = self.outputs[0]
         if result[:2] == out[:2] and elements.is_contiguous and elements.size == out.size:
-            self.takes_epilogue = self.launches[-1] if out.shape[-1:] == (columns,) else None
+            self.takes_epilogue = len(self.launches) - 1 if out.shape[-1:] == (columns,) else -1
 
     def check(self, given: Ref, function: Callable[[np.ndarray], Any]) -> None:
         """Call `function` on the values of an input, before any launch."""

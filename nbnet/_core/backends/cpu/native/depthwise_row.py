@@ -35,8 +35,8 @@ class DepthwiseRow(Routine):
                 row, start = words[ROW].numbers(), words[SHIFT] + left * self.stride
                 for i, column in enumerate(start + each for each in readers):
                     is_inside = code.builder.and_(column >= 0, column < breadth)
-                    pixel = (row + column * channels).address
-                    sources[span * len(readers) + i] = code.choose(is_inside, pixel, zeros)
+                    inside = (row + column * channels).address
+                    sources[span * len(readers) + i] = code.choose(is_inside, inside, zeros)
             for c, rest in code.vectors(0, channels):
                 term = (code.choose(bias != 0, bias, zeros).numbers() + c).load(rest)
                 sums = [Variable(term) for _ in range(PIXELS)]
@@ -48,10 +48,10 @@ class DepthwiseRow(Routine):
                         for pixel, k in pairs:
                             sums[pixel].now = x.times_plus(weights[k], sums[pixel].now)
                 totals = [[each.now] for each in sums]
-                for i, [value] in code.first_rows(totals, width - left, rest is not None):
-                    finisher.store(value, y.numbers() + (left + i) * channels + c, c, rest)
-            for pixel in code.range(left, code.least(width, left + PIXELS)):
-                finisher.complete(y.numbers() + pixel * channels, code.word(0), channels)
+                for n, [value] in code.first_rows(totals, width - left, rest is not None):
+                    finisher.store(value, y.numbers() + (left + n) * channels + c, c, rest)
+            for done in code.range(left, code.least(width, left + PIXELS)):
+                finisher.complete(y.numbers() + done * channels, code.word(0), channels)
 
     def _readers(self) -> dict[int, list[tuple[int, int]]]:
         """For each column of the input, the output pixels that read it and their taps."""

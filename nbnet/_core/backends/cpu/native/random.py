@@ -1,5 +1,7 @@
 """The random bits of a seed and an index, as their NumPy version gives them."""
 
+from typing import SupportsInt
+
 from llvmlite import ir
 
 from ....primitives.random_bits import FIRST_MULTIPLIER, INCREMENT, RANDOM_BITS, SECOND_MULTIPLIER
@@ -16,7 +18,7 @@ def _random_bits(code: Code, seed: Word, index: Word) -> ir.Value:
     """A vector of int32, from `index` into the seed's sequence on."""
     builder, words = code.builder, ir.VectorType(I64, code.lanes)
 
-    def each(number: int) -> ir.Value:
+    def each(number: SupportsInt) -> ir.Value:
         return words([int(number)] * code.lanes)
 
     first = splat(builder, (seed + index * int(INCREMENT)).value, code.lanes)
