@@ -219,9 +219,8 @@ class Op:
         return tuple(parameter.name for parameter in cls.input_parameters())
 
     @classmethod
-    @functools.cache
     def is_variadic(cls) -> bool:
-        return any(p.kind is p.VAR_POSITIONAL for p in cls.input_parameters())
+        return _takes_any_number(cls)
 
     def input_names(self) -> tuple[str, ...]:
         """The inputs that these attributes call for. A variadic operator has `num_args`."""
@@ -322,6 +321,11 @@ def underived(self: Op, F: Any, g: Any, *inputs: Any) -> Any:
 
 
 _cached: Callable[[Callable], Callable] = functools.lru_cache(maxsize=4096)
+
+
+@_cached
+def _takes_any_number(cls: type[Op]) -> bool:
+    return any(p.kind is p.VAR_POSITIONAL for p in cls.input_parameters())
 
 
 @_cached

@@ -42,7 +42,8 @@ class _Pool:
         step = 1 << (nbytes.bit_length() - 4)  # eight sizes to each doubling
         size = -(-nbytes // step) * step
         with self._lock:
-            self._collect()
+            if self.returned:
+                self._collect()
             blocks = self._idle[size] = self._idle.pop(size, [])
             if blocks:
                 block = blocks.pop()
@@ -53,7 +54,8 @@ class _Pool:
                 self._shrink(min(_IDLE_LIMIT, allowed - self._used_bytes - size))
                 block = _allocate(size)
             self._used_bytes += size
-            self.peak_bytes = max(self.peak_bytes, self._used_bytes)
+            if self._used_bytes > self.peak_bytes:
+                self.peak_bytes = self._used_bytes
         return block
 
     def used_bytes(self) -> int:

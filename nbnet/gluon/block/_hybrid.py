@@ -149,7 +149,8 @@ class HybridBlock(Block):
 
     def forward(self, x: Any, *args: Any) -> Any:
         """Run `hybrid_forward`, or the graph made from it."""
-        first = x if isinstance(x, NDArray) else self._first_array((x, *args))
+        is_plain = isinstance(x, NDArray) or (type(x) is Symbol and not args)
+        first = x if is_plain else self._first_array((x, *args))
         scopes = thread.scopes
         if scopes.np_array or scopes.np_suspended:
             if not scopes.np_suspended:
@@ -214,7 +215,10 @@ class HybridBlock(Block):
             compiled = self._compile(layout, _specs_of(leaves))
         trace, function = compiled
         inputs = [leaves[index] for index in trace.used]
-        ready = [each._arrays[device] for each in trace.parameters if device in each._arrays]
+        try:
+            ready = [each._arrays[device] for each in trace.parameters]
+        except KeyError:
+            ready = []
         is_ready = len(ready) == len(trace.parameters)
         inputs += ready if is_ready else self._prepare(trace.parameters, args, device)
         if patches := [x for x in thread.scopes.patches if x.target is self and x.node]:

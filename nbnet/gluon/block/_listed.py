@@ -11,7 +11,7 @@ _OURS = _REGISTERS | BOOKKEEPING
 
 def listed_in(block: Any, kind: type) -> list[tuple[str, Any]]:
     """Each with a path such as `layers.0`, which it would also have in a Sequential."""
-    pending = [
+    pending: list[tuple[str, Any]] = [
         (name, value)
         for name, value in vars(block).items()
         if isinstance(value, _CONTAINERS) and name not in _OURS and len(value)

@@ -108,7 +108,10 @@ def random_states() -> Any:
     return random.getstate(), np.asarray(words).tobytes(), position
 
 
-@functools.lru_cache(1024)
+_cached: Callable[[Callable], Callable] = functools.lru_cache(maxsize=1024)
+
+
+@_cached
 def _may_hold_settings(kind: type) -> bool:
     """A quick look, which spares most values a closer one."""
     if issubclass(kind, (*_CONTAINERS, np.ndarray)):

@@ -5,9 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ... import ndarray as nd
+from ... import symbol as sym
 from ..._core import ArgumentError, Cause, invoke, make, user_source
 from ..._core.operators import Op
+from ..._frontend.functions import arrange_inputs
 from ...ndarray import NDArray
+from ...symbol import Symbol
+from ...symbol._nodes import apply
 from ..block import Block
 from ..parameter import Parameter
 
@@ -18,13 +22,17 @@ def call(
     """`F.operator(*inputs, **attributes)`, without parsing the attributes again at every call."""
     if inputs[-1] is None:  # a bias that is not used
         inputs = inputs[:-1]
-    if F is nd and type(inputs[0]) is NDArray:
-        try:
-            op = _parsed(operator, *attributes.items())
-        except TypeError:  # a list among them cannot be remembered
-            op = make(operator, **attributes)
+    is_imperative = F is nd and type(inputs[0]) is NDArray
+    if not (is_imperative or (F is sym and set(map(type, inputs)) == {Symbol})):
+        return getattr(F, operator)(*inputs, name=name, **attributes)
+    try:
+        op = _parsed(operator, *attributes.items())
+    except TypeError:  # a list among them cannot be remembered
+        op = make(operator, **attributes)
+    if is_imperative:
         return invoke(op, inputs, NDArray)[0]
-    return getattr(F, operator)(*inputs, name=name, **attributes)
+    values = [None if x is None else x._only_output() for x in arrange_inputs(op, inputs, {})]
+    return Symbol(apply(op, values, operator.lower(), name))
 
 
 @functools.lru_cache(maxsize=1024)
