@@ -172,3 +172,16 @@ def test_counts_edges_and_choices_get_a_type_that_holds_them():
     edges = mx.nd.histogram(small(0, 1).as_nd_ndarray(), bins=4, range=(0, 256 + 2))[1]
     assert edges.asnumpy().tolist() == [0, 64.5, 129, 193.5, 258]
     assert mx.np.where(small(1, 0), 2**24 + 1, 0).tolist() == [2**24 + 1, 0]
+
+
+@pytest.mark.parametrize("hybridized", [False, True])
+@pytest.mark.parametrize("size", [2, 20_000])
+@pytest.mark.parametrize("dtype, value", [("int32", 2**30), ("int64", 2**62)])
+@pytest.mark.parametrize("name", ["dot", "matmul", "convolve", "multiply", "add"])
+def test_an_overflow_names_the_users_call(name, dtype, value, size, hybridized):
+    settings = {"mode": "valid"} if name == "convolve" else {}
+    block = mx.gluon.nn.HybridLambda(lambda F, x: getattr(F.np, name)(x, x, **settings))
+    block.hybridize(hybridized)
+    x = mx.np.full(size, value, dtype)
+    with pytest.raises(mx.MXNetError, match=rf"^{name}: \d+ overflows int"):
+        block(x).asnumpy()

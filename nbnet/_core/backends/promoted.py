@@ -8,6 +8,7 @@ from ..ir.dtype import FLOAT64
 from ..ir.op import make
 from ..ir.promotion import Promotion
 from ..ir.spec import Spec
+from ..primitives.callers import caller_of
 from .kernel import SCRATCH, Place, Task, aligned
 
 
@@ -53,7 +54,7 @@ class Conversions:
         trials, wrapped = (list(map(self._scratch, specs)) for specs in (rough, made))
         self._compute(rough, trials)
         self._compute(made, wrapped)
-        op = make("_unwrapped", who=self.task.op.name)
+        op = make("_unwrapped", who=caller_of(self.task.op))
         for index, spec in enumerate(made):
             task = Task(op, (rough[index], spec), (spec,), device=self.task.device)
             self.steps.append(Step(task, (trials[index], wrapped[index], results[index])))
@@ -73,7 +74,7 @@ class Conversions:
         if np.can_cast(given.dtype, wanted.dtype):
             op = make("Cast", dtype=wanted.dtype)
         else:
-            op = make("_exact_cast", dtype=wanted.dtype, who=self.task.op.name)
+            op = make("_exact_cast", dtype=wanted.dtype, who=caller_of(self.task.op))
         self.steps.append(
             Step(Task(op, (given,), (wanted,), device=self.task.device), (source, target))
         )

@@ -15,6 +15,7 @@ from ..ir.infer import infer_outputs
 from ..ir.op import Op, lookup, make
 from ..ir.promotion import promotion_for, summed_in
 from ..ir.spec import Shape, Spec
+from .callers import caller_of, serving
 from .scalar.formula import Formula, trace_body
 
 TermLike = Union["Term", int, float]
@@ -169,6 +170,7 @@ class Builder:
     results: Sequence[Spec] = ()
     outputs: Sequence[Term] = ()
     wanted: Sequence[bool] = ()  # in a gradient: for each input, whether its share will be used
+    _caller: str | None = None  # of the outermost operator that is being unfolded
 
     def __init__(self, like: Node | None = None) -> None:
         self._like = like  # new nodes get its name, its site and where it came from
@@ -184,6 +186,8 @@ class Builder:
         """One node for `op`, whose outputs have `specs` if those are known."""
         values = tuple([term.value for term in inputs])
         specs = tuple(specs) or infer_outputs(op, [term.spec for term in inputs])
+        if self._caller and promotion_for(op, [term.dtype for term in inputs]):
+            op = serving(op, self._caller)
         if self._like is None:
             node = Node(op, op.name, values, specs=specs)
         else:
@@ -199,7 +203,8 @@ class Builder:
         assert op.define is not None
         if not specs and op.has_own_rules():
             specs = infer_outputs(op, [term.spec for term in inputs])
-        outer, self.results = self.results, specs
+        outer = self.results, self._caller
+        self.results, self._caller = specs, self._caller or caller_of(op)
         try:
             found = op.define(self, *in_working_type(op, inputs))
         except (ValueError, IndexError) as error:
@@ -208,7 +213,7 @@ class Builder:
             # Definitions leave axes, keys and the like for NumPy to check.
             raise Misfit(f"cannot take these arguments: {str(error).rstrip('. ')}") from None
         finally:
-            self.results = outer
+            self.results, self._caller = outer
         results = list(found) if isinstance(found, list | tuple) else [found]
         if not op.has_own_rules():
             return results
