@@ -4,6 +4,7 @@ from .ir.attributes import REQUIRED, declare, to_text
 from .ir.dim import Dim, Origin, Undecided
 from .ir.equations import Equations, Operand, Unknowns
 from .ir.op import OPERATORS, Op, is_registered, lookup, no_gradient, register
+from .library.bands import band
 from .library.colours import (
     COLOUR_AXES,
     COLOUR_VARIANCES,
@@ -84,6 +85,7 @@ __all__ = [
     "WhileLoop",
     "Window",
     "around",
+    "band",
     "declare",
     "first_shape",
     "heads_first",

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.operators import Window, first_shape, is_channels_last
+from .._core.operators import Window, band, first_shape, is_channels_last
 from ._registry import converts
-from ._writer import INT64, Size, Tensor, Writer, fixed
+from ._writer import INT64, Size, Tensor, Writer, fixed, where
 
 
 def _spatial_shape(x: Tensor, channels_last: bool) -> tuple[int | None, ...]:
@@ -131,8 +131,13 @@ def adaptive_pooling(w: Writer, op: Any, data: Tensor) -> Tensor:
     target = op.target(*data.shape[2:])
     if target == (1, 1):
         return data.apply("GlobalAveragePool")
-    rows, columns = map(op.matrix, map(fixed, data.shape[2:]), target)
-    return w.constant(rows.astype(data.dtype)) @ (data @ w.constant(columns.T.astype(data.dtype)))
+    for axis, size, new in zip((2, 3), map(fixed, data.shape[2:]), target, strict=True):
+        places, weights = band("mean", size, new)
+        weights = weights.reshape(weights.shape + (1,) * (3 - axis)).astype(data.dtype)
+        shares = data.apply("Gather", w.constant(places), axis=axis) * w.constant(weights)
+        read = where(w.constant(weights != 0), shares, data.typed(0))
+        data = read.reduce("Sum", [axis + 1], keepdims=False)
+    return data
 
 
 @converts("_contrib_BilinearResize2D")

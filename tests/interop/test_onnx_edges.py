@@ -50,7 +50,7 @@ CHANGES = {
 EXCUSED = {
     *itertools.product(["InstanceNorm"], ["infinity", "minus infinity"]),  # NaN for infinity
     ("LayerNorm", "huge"),  # whose variance is beyond float32
-    *itertools.product(["_contrib_BilinearResize2D"], list(CHANGES)[:4]),  # spoils fewer pixels
+    *itertools.product(["_contrib_BilinearResize2D"], list(CHANGES)[:4]),  # ONNX's spoils others
     *itertools.product(
         ["_mod", "broadcast_mod", "_floordiv", "_broadcast_floordiv"], ["bool"]
     ),  # by 0
@@ -109,3 +109,11 @@ def test_an_operator_at_the_edges(name, tmp_path):
             if fault := disagreement(subject.symbol(), feed, tmp_path):
                 faults.setdefault(label, fault)
     assert not faults
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_adaptive_pooling_keeps_a_bad_pixel_in_its_windows(bad, tmp_path):
+    image = np.ones((1, 1, 7, 8), "float32")
+    image[0, 0, 0, 0] = bad
+    symbol = mx.sym.contrib.AdaptiveAvgPooling2D(mx.sym.var("x"), output_size=(4, 3))
+    assert disagreement(symbol, {"x": image}, tmp_path) is None

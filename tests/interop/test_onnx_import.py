@@ -348,3 +348,12 @@ def test_view_draws_the_nodes_with_their_shapes(dense, tmp_path, capsys):
     assert "3 operators, 8 parameters" in capsys.readouterr().out
     picture = (tmp_path / "graph.svg").read_text()
     assert "Tanh" in picture and "7×2" in picture
+
+
+def test_a_point_outside_the_image_reads_no_pixel(written):
+    path = written("""g (float[1, 1, 5, 5] x, float[1, 1, 2, 2] grid) => (float[1, 1, 1, 2] y) {
+        y = GridSample(x, grid) }""")
+    image = np.ones((1, 1, 5, 5), "float32")
+    image[0, 0, 0, 0] = np.nan
+    y = mx.onnx.import_to_gluon(path)(mx.np.array(image), mx.np.array([[[[-5.0, -5], [0, 0]]]]))
+    assert y.tolist() == [[[[0, 1]]]]

@@ -381,6 +381,10 @@ EXAMPLES = {
         call((1, 2, 2, 2), (2, 1, 4, 4), scale=2, sample_type="bilinear", num_filter=2),
     ],
     "_contrib_AdaptiveAvgPooling2D": [call(IMAGES, output_size=(3, 2))],
+    "_mix_rows": [
+        call(M, method="edges", size=2, new=7),
+        call(M, method="mean", size=5, new=2, transposed=True),
+    ],
     "_contrib_BilinearResize2D": [call(IMAGES, height=3, width=5)],
     "ROIPooling": [call(IMAGES, REGIONS, pooled_size=(2, 2), spatial_scale=1)],
     "_contrib_ROIAlign": [call(IMAGES, REGIONS, pooled_size=(2, 2), spatial_scale=1)],

@@ -1,5 +1,6 @@
-"""Resizing images. Each method mixes rows by one matrix and columns by another."""
+"""Resizing images. Each method mixes the rows, and the columns, by a band of weights."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -8,31 +9,18 @@ import numpy as np
 from ..ir.dim import Extent
 from ..ir.equations import Equations, Operand
 from ..ir.op import register
-from ..ir.spec import Shape, Spec
+from ..ir.spec import Shape
 from ..primitives.floats import OnFloats
 from ..primitives.terms import Builder, Term
+from .bands import Method
 from .upsampling import IMAGE_AXES
-
-
-def mixing(size: int, taps: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """A row for each row of `taps`, with its `weights` in those columns, held within `size`."""
-    matrix = np.zeros((len(taps), size))
-    np.add.at(matrix, (np.arange(len(taps))[:, None], taps.clip(0, size - 1)), weights)
-    return matrix
-
-
-def interpolating(size: int, positions: np.ndarray) -> np.ndarray:
-    """The matrix that interpolates linearly at `positions`; past an end, it takes that end."""
-    below = np.floor(positions)[:, None]
-    fraction = positions[:, None] - below
-    return mixing(size, below.astype(int) + [0, 1], np.hstack([1 - fraction, fraction]))
 
 
 class _Resize(OnFloats):
     def target(self, height: Any, width: Any, like: Sequence[Any] = ()) -> Sequence[Any]:
         raise NotImplementedError
 
-    def matrix(self, size: int, new: int) -> np.ndarray:
+    def method(self) -> Method:
         raise NotImplementedError
 
     def resized(
@@ -46,15 +34,19 @@ class _Resize(OnFloats):
         return batch, channels, *target
 
     def define(self, F: Builder, data: Term, *like: Term) -> Term:
-        def along_rows(x: Term, new: int) -> Term:
-            spec, size = Spec((new, x.shape[-1]), x.dtype), x.shape[-1]
-            return F.dot(x, F.call(self.matrix, [], spec, size=size, new=new), transpose_b=True)
+        def down(x: Term, new: int) -> Term:
+            size = x.shape[-2]
+            return x if size == new else F._mix_rows(x, method=self.method(), size=size, new=new)
+
+        def across(x: Term, new: int) -> Term:
+            columns = x.reshape((math.prod(x.shape[:-1]), x.shape[-1])).mT
+            return down(columns, new).mT.reshape((*x.shape[:-1], new))
 
         x, (height, width) = data.widened(), F.results[0].shape[2:]
         # Transposing comes where the images are small.
         if height > x.shape[2]:
-            return along_rows(along_rows(x.mT, height).mT, width)
-        return along_rows(along_rows(x, width).mT, height).mT
+            return down(across(x, width), height)
+        return across(down(x, height), width)
 
 
 @register("_contrib_AdaptiveAvgPooling2D")
@@ -76,10 +68,8 @@ class AdaptiveAvgPooling(_Resize):
         is_global = F.results[0].shape[2:] == (1, 1)
         return data.mean(2, 3) if is_global else super().define(F, data)
 
-    def matrix(self, size: int, new: int) -> np.ndarray:
-        window, pixel = np.arange(new)[:, None], np.arange(size)
-        inside = (pixel >= window * size // new) & (pixel * new < (window + 1) * size)
-        return inside / inside.sum(1, keepdims=True)
+    def method(self) -> Method:
+        return "mean"
 
 
 @register("_contrib_BilinearResize2D")
@@ -127,7 +117,5 @@ class BilinearResize(_Resize):
     def infer(self, s: Equations, data: Operand, like: Operand | None = None) -> tuple[Extent, ...]:
         return self.resized(s, data, () if like is None else s.axes(like, *IMAGE_AXES)[2:])
 
-    def matrix(self, size: int, new: int) -> np.ndarray:
-        if self.align_corners or new == 1:
-            return interpolating(size, np.linspace(0, size - 1, new))
-        return interpolating(size, (np.arange(new) + 0.5) * size / new - 0.5)
+    def method(self) -> Method:
+        return "centres" if self.align_corners else "edges"

@@ -144,8 +144,14 @@ def _sampled(
         index = sum(at * math.prod(sizes[axis + 1 :]) for axis, (at, _) in enumerate(corner))
         index = np.broadcast_to(np.expand_dims(index, 1), (*x.shape[:2], places[0].shape[1]))
         weight = np.expand_dims(math.prod(weight for _, weight in corner), 1)
-        terms.append(np.take_along_axis(flat, index, 2) * weight)
+        terms.append(_weighted(np.take_along_axis(flat, index, 2), weight))
     return functools.reduce(np.add, terms)
+
+
+def _weighted(pixels: Any, weights: Any) -> Any:
+    """Their product, in which a weight of 0 beats a pixel that is infinite or NaN."""
+    is_read = np.logical_or(weights != 0, np.isfinite(pixels))
+    return np.where(is_read, pixels, np.zeros((), pixels.dtype)) * weights
 
 
 def _taps(at: Any, size: int, radius: int, padding: str, has_corners: int) -> list[tuple[Any, Any]]:
