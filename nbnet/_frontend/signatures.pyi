@@ -175,10 +175,10 @@ class Operators(Generic[A]):
         `preserve_shape`. `use_ignore` gives no gradient to labels equal to `ignore_label`.
         `normalization` divides by the number of labels (`batch`), or of those other than
         `ignore_label` (`valid`); without it, `multi_output` divides by the number of positions.
-        `smooth_alpha` shares that much among the wrong classes, except with `multi_output`. A label
-        in the shape of `data` holds probabilities, and is not normalized.
+        `smooth_alpha` shares that much among the wrong classes. A label in the shape of `data` holds
+        probabilities: none is ignored, and only `normalization` divides, by the number of labels.
 
-        The head gradient never counts. As in MXNet 1.9, `out_grad` multiplies by the output instead."""
+        The head gradient counts only with `out_grad`, and then multiplies that gradient."""
     def SpatialTransformer(self, data: A | None = None, loc: A | None = None, target_shape: int | Sequence[int] = ..., transform_type: Literal['affine'] = ..., sampler_type: Literal['bilinear'] = ..., *, cudnn_off: Any = ..., **options: Unpack[Options]) -> A:
         """BilinearSampler on the affine grid that GridGenerator makes of `loc`."""
     def SwapAxis(self, data: A | None = None, dim1: int = 0, dim2: int = 0, **options: Unpack[Options]) -> A:

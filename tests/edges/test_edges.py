@@ -36,6 +36,10 @@ DIFFERENT = {
         r"contrib\.allclose",
         r'arange\(0, 1, dtype="float16"',
     ],
+    "MXNet does not follow an option as it documents it": [
+        r'grad\("SoftmaxOutput".*out_grad=True',
+        r'grad\("SoftmaxOutput".*nd\.softmax.*normalization="batch"',
+    ],
     "MXNet takes an index that is out of range, or has a fraction": [
         r"R\(2, 3\)\.one_hot|one_hot\(A\(\[1\]\), 0|one_hot.*\[-1, 3\]",
         r"Embedding\(A\(\[\[0, 2\.9|batch_take.*\[0, 3, (7|-1)\]",

@@ -223,3 +223,36 @@ def test_clipping_nan_needs_bounds_but_a_stored_graph_without_them_loads():
         loaded = mx.sym.load_json(text)
         assert loaded.infer_shape(data=(3, 1, 4))[1] == [(3, 1, 2)]
         assert "clip_nan" in text and "clip_nan" not in loaded.tojson()
+
+
+def test_a_softmax_passes_on_no_gradient_from_beyond_its_length():
+    def likelihood(x):
+        return nd.softmax(x, nd.array([2], dtype="int32"), use_length=True).log()
+
+    close(gradient(likelihood, [[0, np.log(3), 5]]), [[0.5, -0.5, 0]])
+
+
+def test_a_softmax_in_integers_is_refused():
+    fails_naming(lambda: nd.softmax(nd.ones(3), dtype="int32"), "dtype", "float")
+
+
+@pytest.mark.parametrize(
+    "label, settings, expected",
+    [
+        ([0, 1], {"out_grad": True}, [[-1.5, 1.5], [1.5, -1.5]]),
+        ([0, 1], {"multi_output": True, "smooth_alpha": 0.2}, [[-0.3, 0.3], [0.3, -0.3]]),
+        (np.eye(2), {"smooth_alpha": 0.2}, [[-0.3, 0.3], [0.3, -0.3]]),
+        (np.eye(2), {"normalization": "batch"}, [[-0.25, 0.25], [0.25, -0.25]]),
+    ],
+)
+def test_a_softmax_output_follows_each_option(label, settings, expected):
+    label = nd.array(np.float32(label))
+    found = gradient(lambda x: 3 * nd.SoftmaxOutput(x, label, **settings), np.zeros((2, 2)))
+    close(found, expected)
+
+
+def test_a_regression_output_refuses_transposed_labels():
+    def loss(x):
+        return nd.LinearRegressionOutput(x, nd.ones((4, 3, 2)))
+
+    fails_naming(lambda: gradient(loss, np.ones((4, 2, 3))), "(4, 3, 2)", "Transpose")

@@ -17,6 +17,7 @@ from ..primitives.checks import labels
 from ..primitives.floats import OnFloats
 from ..primitives.scalar import primitives as p
 from ..primitives.terms import Builder, Term
+from .pairing import pairs_up
 
 Normalization = Literal["null", "batch", "valid"]
 
@@ -48,10 +49,10 @@ class SoftmaxOutput(OnFloats):
     `preserve_shape`. `use_ignore` gives no gradient to labels equal to `ignore_label`.
     `normalization` divides by the number of labels (`batch`), or of those other than
     `ignore_label` (`valid`); without it, `multi_output` divides by the number of positions.
-    `smooth_alpha` shares that much among the wrong classes, except with `multi_output`. A label
-    in the shape of `data` holds probabilities, and is not normalized.
+    `smooth_alpha` shares that much among the wrong classes. A label in the shape of `data` holds
+    probabilities: none is ignored, and only `normalization` divides, by the number of labels.
 
-    The head gradient never counts. As in MXNet 1.9, `out_grad` multiplies by the output instead.
+    The head gradient counts only with `out_grad`, and then multiplies that gradient.
     """
 
     grad_scale: float = 1
@@ -86,10 +87,17 @@ class SoftmaxOutput(OnFloats):
     def grad(self, F: Builder, g: Term, data: Term, label: Term) -> Term:
         label, output = label.widened(), self.define(F, data.widened(), label)
         if label.shape == data.shape:
-            error = (output - label.reshape(output.shape)) * self.grad_scale
+            rows, _, positions = output.shape
+            error = (output - self._smoothed(label.reshape(output.shape))) * self.grad_scale
+            error = error if self.normalization == "null" else error / (rows * positions)
         else:
             error = self._error(F, output, label)
-        return (error * output if self.out_grad else error).reshape(data.shape)
+        error = error.reshape(data.shape)
+        return error * g.widened() if self.out_grad else error
+
+    def _smoothed(self, target: Term) -> Term:
+        alpha, others = self.smooth_alpha, max(target.shape[1] - 1, 1)
+        return target * (1 - alpha) + (1 - target) * alpha / others if alpha else target
 
     def _error(self, F: Builder, output: Term, label: Term) -> Term:
         rows, classes, positions = output.shape
@@ -100,11 +108,7 @@ class SoftmaxOutput(OnFloats):
         counted = F.pointwise(lambda x, kept: p.where(kept, x, 0), label, is_valid)
         advice = "For padding, pass use_ignore=True and its ignore_label."
         wanted = labels(self, counted if self.use_ignore else label, classes, advice)
-        alpha = 0.0 if self.multi_output else self.smooth_alpha
-        target = _is_wanted(F, wanted, output)
-        if alpha:
-            target = target * (1 - alpha) + (1 - target) * (alpha / max(classes - 1, 1))
-        error = output - target
+        error = output - self._smoothed(_is_wanted(F, wanted, output))
         if self.normalization == "valid":
             count = is_valid.sum(0, 2)
         else:
@@ -141,6 +145,11 @@ class _Regression(OnFloats):
         return difference
 
     def grad(self, F: Builder, g: Term, data: Term, label: Term) -> Term:
+        if not pairs_up(label.shape, data.shape):
+            raise ShapeError(
+                f"{self.name} cannot pair labels of shape {label.shape} with predictions of shape "
+                f"{data.shape}. Transpose or reshape the labels."
+            )
         error = self.error(F, self.define(F, data, label) - label.reshape(data.shape))
         return error * (self.grad_scale / max(math.prod(data.shape[1:]), 1))
 

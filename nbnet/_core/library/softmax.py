@@ -53,6 +53,7 @@ class Softmax(Op):
 
     def check(self) -> None:
         self.require(self.temperature != 0, "temperature cannot be 0")
+        self.require(self.dtype is None or self.dtype.kind == "f", "dtype must be a float type")
         self.require(len(self.input_names()) > self.use_length, "it cannot use a length")
 
     def input_names(self) -> tuple[str, ...]:
@@ -71,15 +72,19 @@ class Softmax(Op):
             s.set_type(s.out, self.dtype)
         s.floating(inputs[0])
 
+    def _used(self, F: Builder, x: Term, length: Term) -> Term:
+        axis = self.axis % x.ndim
+        lengths = F.call(_lengths, [length], Spec(length.shape, INT64), op=self)
+        lengths = lengths.reshape((*x.shape[:axis], 1, *x.shape[axis + 1 :]))
+        places = F.iota(x.shape[axis]).reshape((-1, *[1] * (x.ndim - 1 - axis)))
+        return F.broadcast_lesser(places, lengths).astype(x.dtype)
+
     def define(self, F: Builder, data: Term, length: Term | None = None) -> Term:
         x, axis = data.widened() * self.scale, self.axis % data.ndim
         if not x.size:
             return x
         if length is not None:
-            lengths = F.call(_lengths, [length], Spec(length.shape, INT64), op=self)
-            lengths = lengths.reshape((*x.shape[:axis], 1, *x.shape[axis + 1 :]))
-            places = F.iota(x.shape[axis]).reshape((-1, *[1] * (x.ndim - 1 - axis)))
-            used = F.broadcast_lesser(places, lengths).astype(x.dtype)
+            used = self._used(F, x, length)
             x = F.pointwise(lambda x, used: p.where(used, x, -math.inf), x, used)
         shifted = x - F.BlockGrad(x.max(axis))
         total = F.exp(shifted).sum(axis)
@@ -97,6 +102,9 @@ class Softmax(Op):
         )
 
     def grad(self, F: Builder, g: Term, data: Term, length: Term | None = None) -> Term:
+        if length is not None:  # the gradient of a masked 0 may be infinite, as under a logarithm
+            used = self._used(F, g, length)
+            g = F.pointwise(lambda g, used: p.where(used, g, 0), g, used)
         settings = {"axis": self.axis, "log": self.log, "scale": self.scale}
         return F._softmax_backward(g, F.output, **settings).astype(data.dtype)
 
