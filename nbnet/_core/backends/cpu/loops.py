@@ -18,6 +18,7 @@ from ..recipe import Body, NoKernel, as_formula
 from .native.formulas import COSTLY, can_print
 from .native.loops import STRIPE, ColumnReduction, Map, RowReduction
 from .native.machine import THREADS
+from .native.stored import STORED
 from .recipe import Recipe
 
 _BLOCK = 2048  # elements of a long row that make one item
@@ -83,10 +84,10 @@ def reduce_elements(
 
 
 @functools.lru_cache(4096)
-def _task(kind: Any, formula: Formula, *settings: Any) -> int:
-    if not can_print(formula):
+def _task(kind: Any, formula: Formula, types: tuple[str, ...], *settings: Any) -> int:
+    if not (can_print(formula) and set(types) <= set(STORED)):
         raise NoKernel
-    return kind(formula, *settings).address
+    return kind(formula, types, *settings).address
 
 
 def _types(refs: Sequence[Ref]) -> tuple[str, ...]:
