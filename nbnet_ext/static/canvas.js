@@ -1,5 +1,5 @@
 // The centre pane: the graph and its lens, scrolled, dragged and zoomed together.
-import { button, element, icon, replace, toggleButton } from "./dom.js";
+import { button, element, icon, pane, replace, toggleButton } from "./dom.js";
 import { drawGraph, graphWidth } from "./graph.js";
 import { GUTTER_WIDTH, drawGutter, gutterHeading } from "./gutter.js";
 import { ROW, layOut } from "./layout.js";
@@ -12,13 +12,13 @@ export class Canvas {
 
   constructor(state) {
     this.state = state;
-    this.graph = element("div", { class: "graph" });
-    this.gutter = element("div", { class: "gutter" });
-    this.heading = element("div", { class: "gutter-heading" });
-    this.range = element("div", { class: "gutter-range mono muted" });
+    this.graph = pane("graph");
+    this.gutter = pane("gutter");
+    this.heading = pane("gutter-heading");
+    this.range = pane("gutter-range mono muted");
     this.minimap = new Minimap(this);
-    this.controls = element("div", { class: "zoom" });
-    this.scroller = element("div", { class: "scroller", tabindex: -1 }, element("div", { class: "sheet" }, this.graph, this.gutter));
+    this.controls = pane("zoom");
+    this.scroller = pane("scroller", { tabindex: -1 }, pane("sheet", null, this.graph, this.gutter));
     this.element = element("section", { class: "canvas", "aria-label": "Graph" }, this.scroller, this.heading, this.range, this.minimap.element, this.controls);
     this.scroller.addEventListener("scroll", () => {
       const { scrollTop, clientHeight } = this.scroller;
@@ -46,7 +46,7 @@ export class Canvas {
   drag(start) {
     if (start.button || start.target === this.scroller) return;
     const { scrollLeft, scrollTop } = this.scroller, listening = new AbortController();
-    addEventListener("pointerup", () => listening.abort(), listening);
+    for (const end of ["pointerup", "pointercancel"]) addEventListener(end, () => listening.abort(), listening);
     addEventListener("pointermove", ({ clientX, clientY }) => {
       const dx = clientX - start.clientX, dy = clientY - start.clientY;
       if (Math.hypot(dx, dy) < 5) return;

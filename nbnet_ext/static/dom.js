@@ -25,6 +25,7 @@ export const svg = (tag, attributes, ...children) => sketch(SVG, tag, attributes
 /** The element for a sketch. It can be a child of other sketches, which leave it as it is. */
 export const create = (wanted) => patch(document.createElementNS(wanted.namespace, wanted.tag), wanted);
 export const element = (...description) => create(html(...description));
+export const pane = (classes, more, ...children) => element("div", { class: classes, ...more }, children);
 
 function dispatch(event) {
   const handler = sketches.get(event.currentTarget).attributes[`on${event.type}`];

@@ -37,7 +37,8 @@ function drawSlices(state, slices, tensor, earlier) {
   for (const slice of slices) for (const value of slice.values) if (Number.isFinite(value)) limit = Math.max(limit, Math.abs(value));
   const hasNumbers = after.rows <= NUMBERS.rows && after.columns <= NUMBERS.columns;
   const zoom = !state.doc.slices && !hasNumbers && ((...at) => state.update({ view: { index: after.index, ranges: zoomedAt(after, at, [NUMBERS.rows, NUMBERS.columns]) } }));
-  const map = (slice, name, note) => html("figure", null, paintSlice(slice, limit, isSum ? 88 : 300, isSum ? 88 : 104, zoom),
+  // A new canvas at each drawing would lose its tooltip, and a click that has begun on it.
+  const map = (slice, name, note) => html("figure", null, slice.canvas ??= paintSlice(slice, limit, isSum ? 88 : 300, isSum ? 88 : 104, zoom),
     name && html("figcaption", null, name, html("div", { class: "muted ellipsis", title: note }, note)));
   const writer = state.steps[earlier.step], cells = after.strides[0] * after.strides[1];
   const isReduced = cells > 1 || after.index.includes(null);

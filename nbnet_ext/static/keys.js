@@ -19,7 +19,7 @@ export function handleKey(viewer, event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (target === toolbar.search && event.key === "Enter") return state.findNext();
   if (target.matches("select, input:not([type=checkbox])")) return event.key === "Escape" && viewer.root.focus();
-  if (target.tagName === "BUTTON" && event.key === "Enter") return;
+  if (target.matches("button, summary") && event.key === "Enter") return;
   const lens = (name) => () => (state.steps.length || !LENSES[name].needsRun) && state.update({ chosenLens: name });
   const action = {
     ArrowRight: () => (event.shiftKey ? state.overBlock(1) : state.move(1)),

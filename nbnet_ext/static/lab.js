@@ -7,6 +7,7 @@ const WIDGET_MIME = "application/vnd.jupyter.widget-view+json";
 const ASKED = "by the plug-in"; // tells a reply from news
 const STYLE_SHEETS = ["theme.css", "graph.css", "viewer.css", "timeline.css"];
 const PAGE_STYLE_SHEETS = ["theme.css", "card.css", "plot.css", "rich.css"];
+const KERNEL_GONE = ["restarting", "autorestarting", "terminating", "dead"];
 const STORING_MS = 400; // after the last step, so that stepping is not held up
 const WATCHING_MS = 1500;
 
@@ -39,6 +40,11 @@ export async function plugins(shared) {
     await panel.sessionContext.ready;
     const reply = await panel.sessionContext.session?.kernel?.requestCommInfo({ target_name: "jupyter.widget" });
     return !!reply?.content.comms?.[commId];
+  }
+
+  /** Call `forget` when the kernel ends or restarts, for as long as `owner` is not disposed. */
+  function whenKernelGoes({ sessionContext }, owner, forget) {
+    sessionContext.statusChanged.connect((_, status) => KERNEL_GONE.includes(status) && forget(), owner);
   }
 
   class View extends Widget {
@@ -79,9 +85,9 @@ export async function plugins(shared) {
       if (!panel.sessionContext.session?.kernel) return;
       const kernel = (await loadViewer()).kernelThrough((request) => askWidget(panel, commId, request));
       const { state } = this.viewer, wasPaused = state.doc.live?.paused;
-      const standing = ({ title, cursor, live }) => JSON.stringify([title, cursor, live]), shown = standing(state.doc);
-      panel.sessionContext.statusChanged.connect((_, status) => {
-        if (["restarting", "autorestarting", "terminating", "dead"].includes(status)) this.viewer.connect(null);
+      whenKernelGoes(panel, this, () => this.viewer.connect(null));
+      panel.sessionContext.iopubMessage.connect((_, { content }) => {
+        if (content.comm_id === commId && content.data?.content) this.viewer.hear(content.data.content);
       }, this);
       // Commands for a paused run can wait for a busy kernel. Those of a summary would name other steps.
       if (wasPaused && !partial) this.attach(kernel, model, panel);
@@ -91,12 +97,11 @@ export async function plugins(shared) {
       if (!isThere) return this.viewer.connect(null);
       if (partial) await this.show(() => kernel.ask({ ask: "document" }));
       if (partial || !wasPaused) this.attach(kernel, model, panel);
-      panel.sessionContext.iopubMessage.connect((_, { content }) => {
-        if (content.comm_id === commId && content.data?.content) this.viewer.hear(content.data.content);
-      }, this);
-      this.viewer.connect(kernel); // again, for a name that it got while nobody was listening
+      if (!wasPaused) return;
       // Later cells may have moved a live run. If they have not, the reader keeps their place.
-      if (wasPaused && standing(await kernel.ask({ ask: "document" })) !== shown) this.viewer.state.refresh();
+      const standing = ({ title, cursor, live }) => JSON.stringify([title, cursor, live]);
+      const latest = await kernel.ask({ ask: "document" });
+      if (standing(latest) !== standing(this.viewer.state.doc)) this.viewer.state.refresh();
     }
 
     /** From now on, the notebook keeps a live run as it stands. */
@@ -104,7 +109,9 @@ export async function plugins(shared) {
       const { state } = this.viewer;
       this.viewer.connect(kernel);
       if (!state.doc.live) return;
-      let timer = null, wasSavedMeanwhile = false;
+      let timer = null, isSaving = false, isFileBehind = false;
+      // JupyterLab takes two saves at once for a change that another program made to the file.
+      const saveAgain = () => isFileBehind && !isSaving && timer === null && context.save();
       const store = async () => {
         if (state.running) return; // its pause will come by here
         const own = timer, forms = await kernel.ask({ ask: "stored" }).catch(() => null);
@@ -113,14 +120,17 @@ export async function plugins(shared) {
         if (!forms) return;
         this.stored = forms[MIME].gzip;
         model.setData({ data: { ...model.data, ...forms } });
-        if (wasSavedMeanwhile) context.save();
-        wasSavedMeanwhile = false;
+        saveAgain();
       };
       state.onLoad = () => {
         clearTimeout(timer);
         timer = setTimeout(store, STORING_MS);
       };
-      context.saveState.connect((_, saving) => { wasSavedMeanwhile ||= saving === "started" && timer !== null; }, this);
+      context.saveState.connect((_, saving) => {
+        isSaving = saving === "started";
+        if (isSaving) isFileBehind = timer !== null;
+        else if (saving === "completed") saveAgain();
+      }, this);
     }
   }
 
@@ -144,6 +154,7 @@ export async function plugins(shared) {
       }
       const commId = trusted && data[WIDGET_MIME]?.model_id, panel = commId && this.findPanel();
       if (!panel) return;
+      whenKernelGoes(panel, this, () => this.timeline.connect(null));
       hasWidget(panel, commId).then((isThere) => { // not awaited, as the kernel may be busy
         if (isThere) this.timeline.connect(kernelThrough((request) => askWidget(panel, commId, request)));
       }, () => {});

@@ -38,6 +38,8 @@ export class State {
   turns = new Turns(() => this.update());
   refreshes = 0; // that have been asked for since the last was done
   askingTimers = {}; // by what is asked for
+  lastSlices = null; // these two stay on screen while the next are on their way
+  lastPattern = null;
   running = false; // a live run is on its way to a break
   message = null;
   onChange = () => {};
@@ -169,6 +171,7 @@ export class State {
   async changeBreaks(request) {
     try {
       const { live } = await this.kernel.ask(request);
+      this.doc.live = live;
       this.update({ conditions: new Set(live.conditions), breakpoints: new Set(live.breakpoints), message: null });
       this.onLoad();
     } catch (error) {

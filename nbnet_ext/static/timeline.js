@@ -1,8 +1,10 @@
 // The timeline of a training run. A click opens that iteration in the debugger, under it.
-import { button, element, html, icon, replace, spacer, toggleButton } from "./dom.js";
+import { button, html, icon, pane, replace, spacer, toggleButton } from "./dom.js";
+import { counted } from "./format.js";
+import { Host } from "./host.js";
 import { drawSamples } from "./samples.js";
 import { TRACK_LENSES, Tracks } from "./tracks.js";
-import { HOST_STYLE, Viewer } from "./viewer.js";
+import { Viewer } from "./viewer.js";
 
 const NEAR_A_FINDING = 9; // pixels within which a click means the finding
 const LEAST_SPAN = 8; // iterations
@@ -10,26 +12,18 @@ const LEAST_SPAN = 8; // iterations
 export class Timeline {
   constructor(container, doc, { css }) {
     Object.assign(this, { css, kernel: null, lens: "activation", shown: 0, span: null, at: null, hover: null, drag: null, message: null });
-    const pane = (classes, more) => element("div", { class: classes, ...more });
     this.panes = {
       toolbar: pane("toolbar"), findings: pane("found"), opened: pane("opened"), inner: pane("inner"),
       tracks: pane("tracks", {
         onpointerdown: (event) => this.press(event), onpointermove: (event) => this.move(event), onpointerup: (event) => this.release(event),
-        onpointerleave: () => this.update({ hover: null }), onwheel: (event) => this.wheel(event),
+        onpointerleave: () => this.update({ hover: null }), onpointercancel: () => this.update({ drag: null }), onwheel: (event) => this.wheel(event),
       }),
     };
     const { toolbar, tracks, findings, opened, inner } = this.panes;
-    this.root = element("div", { class: "history", tabindex: 0, role: "application", "aria-label": "nbnet training timeline", onkeydown: (event) => this.key(event) },
+    this.root = pane("history", { tabindex: 0, role: "application", "aria-label": "nbnet training timeline", onkeydown: (event) => this.key(event) },
       toolbar, tracks, findings, opened);
-    const host = element("div", { class: "nbnet-viewer" }, html("style", null, HOST_STYLE));
-    host.attachShadow({ mode: "open" }).append(element("style", null, css), this.root);
-    this.root.addEventListener("click", () => host.shadowRoot.activeElement || this.root.focus({ preventScroll: true }));
-    // JupyterLab looks at this before the key reaches us.
-    this.listening = new AbortController();
-    addEventListener("keydown", (event) => host.toggleAttribute("data-lm-suppress-shortcuts", !!this.actionFor(event)), { capture: true, signal: this.listening.signal });
-    container.replaceChildren(host, inner);
-    this.resizing = new ResizeObserver(() => requestAnimationFrame(() => this.draw()));
-    this.resizing.observe(this.root);
+    this.host = new Host(this.root, css, { takesKey: (event) => !!this.actionFor(event), draw: () => this.draw() });
+    container.replaceChildren(this.host.element, inner);
     this.load(doc);
   }
 
@@ -37,12 +31,12 @@ export class Timeline {
 
   connect(kernel) {
     this.update({ kernel });
+    if (!kernel) this.viewer?.connect(null);
     if (this.at !== null && !this.viewer) this.open(this.at);
   }
 
   dispose() {
-    this.resizing.disconnect();
-    this.listening.abort();
+    this.host.dispose();
     this.viewer?.dispose();
   }
 
@@ -179,12 +173,12 @@ export class Timeline {
   }
 
   drawToolbar() {
-    const { doc, run } = this, found = run.findings.length, plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+    const { doc, run } = this, found = run.findings.length;
     const tool = (title, action, content) => button(title, "tool", title, action, content);
     return [
-      html("b", { class: "count" }, plural(run.count, "iteration")),
+      html("b", { class: "count" }, counted(run.count, "iteration")),
       html("span", { class: ["mode", doc.isTraining && "live"] }, doc.isTraining ? "Training" : this.kernel ? "Replay" : "Saved"),
-      found ? html("span", { class: "problems" }, `! ${plural(found, "finding")}`) : html("span", { class: "muted" }, "No findings"),
+      found ? html("span", { class: "problems" }, `! ${counted(found, "finding")}`) : html("span", { class: "muted" }, "No findings"),
       spacer(),
       doc.runs.length > 1 && html("div", { class: "segments" }, doc.runs.map(({ name }, shown) =>
         toggleButton(`run ${shown}`, null, `Show ${name}`, shown === this.shown, () => this.close({ shown, at: null }), name))),

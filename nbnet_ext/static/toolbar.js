@@ -1,13 +1,13 @@
 // The controls along the top, and the scrubber under them.
-import { button, element, html, icon, label, replace, spacer, svg, toggleButton, tooltip } from "./dom.js";
+import { button, element, html, icon, label, pane, replace, spacer, svg, toggleButton, tooltip } from "./dom.js";
 import { PHASES } from "./format.js";
 import { LENSES } from "./gutter.js";
 
 export class Toolbar {
   constructor(state, viewer) {
     Object.assign(this, { state, viewer });
-    this.left = element("div", { class: "tools" });
-    this.lenses = element("div", { class: "segments", role: "group", "aria-label": "Lens" });
+    this.left = pane("tools");
+    this.lenses = pane("segments", { role: "group", "aria-label": "Lens" });
     this.lensMenu = element("select", { class: "tool", "aria-label": "Lens", onchange: () => state.update({ chosenLens: this.lensMenu.value }) }); // where room is short
     this.found = element("kbd", null, "/");
     this.search = element("input", {

@@ -1,9 +1,10 @@
 // The debugger: its panes around one State. The widget, the plug-in and saved pages all mount it.
 import { bytesOf } from "./answers.js";
 import { Canvas } from "./canvas.js";
-import { button, create, element, html, replace, spacer, svg } from "./dom.js";
+import { button, create, element, html, pane, replace, spacer, svg } from "./dom.js";
 import { drawEngine, drawQueue } from "./engine.js";
 import { drawGraph } from "./graph.js";
+import { Host } from "./host.js";
 import { drawInspector } from "./inspector.js";
 import { drawHelp, drawLegend, handleKey, isSaveKey } from "./keys.js";
 import { drawMemory } from "./memory.js";
@@ -13,10 +14,6 @@ import { Toolbar, drawScrubber } from "./toolbar.js";
 
 const FORMAT_VERSION = 1;
 const DOCK_TABS = { engine: "Engine", queue: "Queue", memory: "Memory" };
-// The shadow tree cannot see the page's theme, so its host is given the colour scheme to inherit.
-export const HOST_STYLE = `.nbnet-viewer { color-scheme: light }
-:is([data-jp-theme-light="false"], .vscode-dark, [theme="dark"]) .nbnet-viewer { color-scheme: dark }
-.nbnet-page .nbnet-viewer { color-scheme: light dark }`;
 
 /** The document in `packed`, which is `{version, gzip}`. */
 export async function unpack(packed) {
@@ -50,7 +47,7 @@ function withChanges(doc, { lists, rest }) {
 export class Viewer {
   /** With `fill`, it takes the whole height of `container`. `shaper.ask(shapes)` gives the graph anew. */
   constructor(container, doc, { css, fill = false, shaper = null }) {
-    const state = (this.state = new State(doc)), pane = (classes, more) => element("div", { class: classes, ...more });
+    const state = (this.state = new State(doc));
     this.css = css;
     this.toolbar = new Toolbar(state, this);
     this.canvas = new Canvas(state);
@@ -66,7 +63,7 @@ export class Viewer {
       placeholder: "data=1,3,224,224", "aria-label": "Input shapes", spellcheck: "false", onchange: () => this.reshape(),
     });
     this.reshape = () => state.turns.take(() => state.fetch(shapes.value, shaper));
-    this.root = element("div", { class: ["debugger", isRun && "has-run", fill && "fill"], tabindex: 0, role: "application", "aria-label": "nbnet debugger", onkeydown: (event) => handleKey(this, event) },
+    this.root = pane(["debugger", isRun && "has-run", fill && "fill"], { tabindex: 0, role: "application", "aria-label": "nbnet debugger", onkeydown: (event) => handleKey(this, event) },
       this.toolbar.element, isRun && panes.scrubber, panes.notes, shaper && html("label", { class: "shapes" }, "Input shapes", shapes),
       html("div", { class: "main" },
         isRun && html("nav", { class: "steps" },
@@ -74,28 +71,18 @@ export class Viewer {
         this.canvas.element, panes.inspector),
       isRun && [html("div", { class: "dock" }, panes.tabs, panes.engine, panes.queue, panes.memory), html("footer", null, drawLegend())],
       panes.overlay, panes.announcer);
-    this.host = element("div", { class: "nbnet-viewer", "data-lm-suppress-shortcuts": "true", style: fill && "height: 100%" }, html("style", null, HOST_STYLE));
-    this.shadow = this.host.attachShadow({ mode: "open" });
-    this.shadow.append(element("style", null, css), this.root);
-    // A notebook moves the focus to the cell on a click in its output, and would get the keys.
-    this.root.addEventListener("click", () => this.shadow.activeElement || this.root.focus({ preventScroll: true }));
+    this.host = new Host(this.root, css, { takesKey: (event) => !isSaveKey(event), draw: () => this.draw(), fitted: [this.root, this.canvas.element] });
+    if (fill) this.host.element.style.height = "100%";
     this.root.addEventListener("pointerover", (event) => this.highlight(event.target.closest("[data-node]")));
     this.root.addEventListener("pointerleave", () => this.highlight(null));
-    // JupyterLab looks at this before the key reaches us.
-    this.listening = new AbortController();
-    addEventListener("keydown", (event) => this.host.toggleAttribute("data-lm-suppress-shortcuts", !isSaveKey(event)), { capture: true, signal: this.listening.signal });
-    container.replaceChildren(this.host);
+    container.replaceChildren(this.host.element);
     state.onChange = () => this.draw();
     this.draw();
     if (!isRun && !fill) this.root.style.height = `${Math.max(300, Math.min(640, this.canvas.layout.height + 62 + 32 * doc.notes.length), doc.passes ? 640 : 0)}px`;
-    this.resizing = new ResizeObserver(() => requestAnimationFrame(() => this.draw()));
-    this.resizing.observe(this.root);
-    this.resizing.observe(this.canvas.element);
   }
 
   dispose() {
-    this.resizing.disconnect();
-    this.listening.abort();
+    this.host.dispose();
     this.state.running = false;
   }
 
@@ -106,8 +93,10 @@ export class Viewer {
   }
 
   connect(kernel) {
-    this.state.update({ kernel, running: false, expression: null });
-    if (kernel && this.state.steps.length) kernel.ask({ ask: "expression" }).then((expression) => this.hear({ expression }), () => {});
+    const { state } = this;
+    state.update({ kernel, running: false, expression: null });
+    // News of a later name can overtake the answer.
+    if (kernel && state.steps.length) kernel.ask({ ask: "expression" }).then((answer) => state.update({ expression: state.expression ?? answer }), () => {});
   }
 
   /** Mark in every pane the operator that `target` stands for, or all those of a folded row. */
@@ -121,7 +110,7 @@ export class Viewer {
   }
 
   draw() {
-    const { state, panes, root } = this, focused = this.shadow.activeElement;
+    const { state, panes, root } = this, focused = this.host.shadow.activeElement;
     for (const [name, value] of Object.entries({ tab: state.dockTab, overlay: state.overlay ?? "" })) {
       if (root.dataset[name] !== value) root.dataset[name] = value;
     }
@@ -155,8 +144,7 @@ export class Viewer {
     replace(panes.engine, engine[0] > 0 && drawEngine(state, ...engine));
     replace(panes.queue, drawQueue(state, queue[1]));
     replace(panes.memory, memory[0] > 0 && drawMemory(state, ...memory));
-    const announcement = `Step ${step.number}: ${step.phase} of ${step.title}`;
-    replace(panes.announcer, announcement);
+    replace(panes.announcer, `Step ${step.number}: ${step.phase} of ${step.title}`);
     const line = panes.list.querySelector(".current"), offset = line.offsetTop - panes.list.scrollTop;
     if (offset < 24 || offset > panes.list.clientHeight - 48) panes.list.scrollTop = line.offsetTop - panes.list.clientHeight / 2;
   }
@@ -179,7 +167,10 @@ export class Viewer {
   leave() {
     if (this.state.overlay) this.state.update({ overlay: null });
     else if (this.root.popover) this.toggleMaximised();
-    else (this.host.closest("[tabindex].jp-Cell") ?? document.body).focus(), this.shadow.activeElement?.blur();
+    else {
+      this.host.element.closest("[tabindex].jp-Cell")?.focus();
+      this.host.shadow.activeElement?.blur();
+    }
   }
 
   drawExports() {

@@ -17,6 +17,10 @@ SETUP = """
     from nbnet.gluon import nn
     from tests.debug.models import *
 """
+RESET = """
+    %reset -f
+    %xmode Context
+"""
 
 
 @pytest.fixture(scope="session")
@@ -50,8 +54,14 @@ def watched_page(chromium):
         problems.append(f"request to {route.request.url}")
         route.abort()
 
+    def note(error):
+        # ipywidgets' own plug-in throws this, in its own time, for any notebook without a kernel.
+        is_of_widgets = "@jupyter-widgets/jupyterlab-manager" in (error.stack or "")
+        if not (is_of_widgets and "null (reading 'kernel')" in error.message):
+            problems.append(error.stack or str(error))
+
     context.route(lambda url: not url.startswith(("http://127.0.0.1:", "file:")), refuse)
-    page.on("pageerror", lambda error: problems.append(error.stack or str(error)))
+    page.on("pageerror", note)
     page.on("console", lambda line: line.type == "error" and problems.append(line.text))
     page.on("dialog", lambda dialog: (problems.append(f"dialog {dialog.type}"), dialog.dismiss()))
     page.problems = problems
@@ -87,7 +97,6 @@ def open_notebook(server, chromium):
     with watched_page(chromium) as page:
         lab = Lab(server, page)
         lab.new_notebook()
-        lab.run(SETUP)
         yield lab
 
 
@@ -98,19 +107,18 @@ def theme(request, open_notebook):
 
 
 @pytest.fixture
-def notebook(open_notebook, theme):
-    """An empty notebook, in each theme. Tests share its kernel, which has run `SETUP`."""
+def any_theme(open_notebook):
+    """An empty notebook. Tests share its kernel, which has only the variables of `SETUP`."""
+    open_notebook.run(RESET + SETUP)
     open_notebook.clear()
     with checked(open_notebook.page):
         yield open_notebook
 
 
 @pytest.fixture
-def any_theme(open_notebook):
-    """As `notebook`, but once, for what does not depend on colours."""
-    open_notebook.clear()
-    with checked(open_notebook.page):
-        yield open_notebook
+def notebook(theme, any_theme):
+    """The same in each theme, for what depends on colours."""
+    return any_theme
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import json
 import os
 import secrets
 import shutil
+import socket
 import subprocess
 import sys
 import textwrap
@@ -94,8 +95,11 @@ class Server:
         deadline = time.monotonic() + 120
         while time.monotonic() < deadline and self.process.poll() is None:
             for path in (self.home / "runtime").glob("jpserver-*.json"):
-                if path.stat().st_size:
-                    self.url = json.loads(path.read_text())["url"]
+                # The server writes this file before it listens.
+                with contextlib.suppress(json.JSONDecodeError, ConnectionRefusedError):
+                    about = json.loads(path.read_text())
+                    socket.create_connection(("127.0.0.1", about["port"])).close()
+                    self.url = about["url"]
                     return
             time.sleep(0.2)
         raise RuntimeError(f"JupyterLab did not start:\n{self.log.read_text()}")
@@ -126,6 +130,11 @@ class Lab:
         self.open(name)
         self.wait_until_idle()
 
+    def reopen(self):
+        """Load the page again, once a save that has begun is over."""
+        self.page.wait_for_function("!jupyterapp.status.isDirty")
+        self.open_notebook(self.name)
+
     @contextlib.contextmanager
     def document(self, name, **options):
         """Another document in front of the notebook, for a while."""
@@ -154,9 +163,9 @@ class Lab:
         self.in_front(self.name)
 
     def wait_until_idle(self):
+        session = "jupyterapp.shell.currentWidget?.sessionContext"
         self.page.wait_for_function(
-            """() => jupyterapp.shell.currentWidget?.sessionContext
-                ?.session?.kernel?.status === "idle" """
+            f'{session}?.isReady && {session}.kernelDisplayStatus === "idle"'
         )
 
     def command(self, name, **arguments):
@@ -174,12 +183,12 @@ class Lab:
         nbformat.write(notebook, self.server.root / self.name)
         self.open_notebook(self.name)
 
-    def add_cell(self, source):
+    def add_cell(self, source, tags=()):
         """Add a cell at the end, make it the active one, and return its locator."""
         count = self.page.evaluate(
-            """async (source) => {
+            """async ([source, tags]) => {
                 const notebook = jupyterapp.shell.currentWidget.content;
-                const cell = { cell_type: "code", source, metadata: { trusted: true } };
+                const cell = { cell_type: "code", source, metadata: { trusted: true, tags } };
                 notebook.model.sharedModel.addCell(cell);
                 notebook.activeCellIndex = notebook.widgets.length - 1;
                 notebook.deselectAll();
@@ -187,36 +196,59 @@ class Lab:
                 notebook.activeCell.node.scrollIntoView();
                 return notebook.widgets.length;
             }""",
-            textwrap.dedent(source).strip(),
+            [textwrap.dedent(source).strip(), list(tags)],
         )
         return self.page.locator(".jp-Notebook:visible .jp-Cell").nth(count - 1)
 
     def run(self, source, fails=False):
         """Run `source` in a new cell, and return the locator of its outputs."""
-        cell = self.add_cell(source)
-        self.command("notebook:run-cell")
-        errors = self.page.evaluate(
-            """() => jupyterapp.shell.currentWidget.content.activeCell.model.outputs.toJSON()
-                .filter((each) => each.output_type === "error")
-                .map((each) => `${each.ename}: ${each.evalue}`)"""
-        )
-        assert bool(errors) == fails, "\n".join(errors)
-        return cell.locator(".jp-OutputArea")
+        output, run = self._start(source, fails)
+        self._finish(run, fails)
+        return output
+
+    @contextlib.contextmanager
+    def running(self, source, fails=False):
+        """As `run`, with the block meanwhile. In the cell, `released()` is true once that ends."""
+        flag = self.server.root / secrets.token_hex(4)
+        released = f"import os, time; released = lambda: os.path.exists({str(flag)!r})\n"
+        output, run = self._start(released + textwrap.dedent(source), fails)
+        try:
+            yield output
+        finally:
+            flag.touch()
+        self._finish(run, fails)
 
     @contextlib.contextmanager
     def busy(self):
         """The kernel runs a cell for as long as the block lasts."""
-        flag = self.server.root / secrets.token_hex(4)
-        cell = self.add_cell(f"""
-            import os, time; print("busy")
-            while not os.path.exists({str(flag)!r}): time.sleep(0.05)
-        """)
-        self.page.evaluate("void jupyterapp.commands.execute('notebook:run-cell')")
-        cell.locator(".jp-OutputArea", has_text="busy").wait_for()
-        try:
+        with self.running('print("busy")\nwhile not released(): time.sleep(0.05)') as output:
+            output.get_by_text("busy").wait_for()
             yield
-        finally:
-            flag.touch()
+
+    def _start(self, source, fails):
+        # Without the tag, the kernel drops what reaches it just after the error.
+        cell = self.add_cell(source, ["raises-exception"] if fails else [])
+        run = self.page.evaluate_handle(
+            """() => ({
+                cell: jupyterapp.shell.currentWidget.content.activeCell,
+                done: jupyterapp.commands.execute("notebook:run-cell"),
+            })"""
+        )
+        return cell.locator(".jp-OutputArea"), run
+
+    def _finish(self, run, fails):
+        number, outputs = run.evaluate(
+            """async ({ cell: { model }, done }) => {
+                await done;
+                return [model.executionCount, model.outputs.toJSON()];
+            }"""
+        )
+        assert number is not None, "The kernel did not run the cell."
+        errors = [f"{each['ename']}: {each['evalue']}" for each in outputs if "ename" in each]
+        assert bool(errors) == fails, "\n".join(errors)
+        # JupyterLab paints text in a later frame than that in which the cell ends.
+        is_painted = '({ cell }) => !cell.node.querySelector(".jp-RenderedText:empty")'
+        self.page.wait_for_function(is_painted, arg=run)
 
     def clear(self):
         self.page.evaluate(

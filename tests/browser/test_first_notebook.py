@@ -32,6 +32,7 @@ def test_it_shows_its_outputs_then_runs_steps_into_backward_and_draws_the_card(l
     expect(debugger.locator(".mode")).to_have_text("Replay")
     timing = debugger.locator(".inspector .timing")
     expect(timing).to_contain_text("forward")
+    # A replay is drawn within the click, so there is nothing to wait for before counting.
     for _ in range(40):
         if debugger.locator(".inspector .pill.add").count():
             break

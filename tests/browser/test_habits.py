@@ -28,22 +28,16 @@ def test_arrays_blocks_parameters_and_symbols_display_themselves(notebook, theme
 
 def test_the_loss_plot_grows_while_its_cell_runs(notebook, theme):
     code = """
-        import os, time
         plot = debug.LivePlot()
-        while not os.path.exists("seen"):
+        while not released():
             plot.add(loss=nd.array([2.5]))
             time.sleep(0.05)
-        os.remove("seen")
         plot.add(loss=0.125)
     """
-    cell = notebook.add_cell(code)
-    notebook.page.evaluate("void jupyterapp.commands.execute('notebook:run-cell')")
-    try:
-        expect(cell.locator(".latest")).to_have_text("2.5")
-    finally:
-        (notebook.server.root / "seen").touch()
-    expect(cell.locator(".latest")).to_have_text("0.125")
-    check_colours(cell.locator(".nbnet-plot"), theme)
+    with notebook.running(code) as output:
+        expect(output.locator(".latest")).to_have_text("2.5")
+    expect(output.locator(".latest")).to_have_text("0.125")
+    check_colours(output.locator(".nbnet-plot"), theme)
 
 
 def test_plot_network_print_summary_and_the_profiler(notebook):

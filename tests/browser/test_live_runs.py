@@ -1,6 +1,5 @@
 """A live run does what it is told, and the notebook keeps it as it stands."""
 
-import json
 import re
 import time
 
@@ -37,8 +36,9 @@ def test_a_live_run_pauses_and_obeys_both_the_viewer_and_python(front_end, reque
     expect(viewer.locator(".maps canvas")).to_have_count(3)
     expect(viewer.locator(".engine")).to_contain_text("nothing overlaps")
     expect(viewer.locator(".entry.ready").first).to_contain_text("block1.tanh")
-    norm = float(notebook.run('print(dbg["block1"].grad.norm().asscalar())').inner_text())
-    assert viewer.figure("norm") == pytest.approx(norm, 0.05)
+    norm = notebook.run('print(dbg["block1"].grad.norm().asscalar())')
+    expect(norm).to_contain_text(re.compile(r"\d"))
+    assert viewer.figure("norm") == pytest.approx(float(norm.inner_text()), 0.05)
     expect(notebook.run('dbg["stem"].grad', fails=True)).to_contain_text("pending: step 27")
 
     viewer.click("Step")
@@ -47,7 +47,8 @@ def test_a_live_run_pauses_and_obeys_both_the_viewer_and_python(front_end, reque
     expect(viewer.position).to_have_text("Step 22 of 44")
     notebook.run("dbg.step(); None")
     expect(viewer.position).to_have_text("Paused after step 24 of 44")
-    viewer.root.get_by_label("a buffer is added to").check()
+    viewer.root.get_by_label("a buffer is added to").click()  # the kernel's answer checks it
+    expect(viewer.root.get_by_label("a buffer is added to")).to_be_checked()
     viewer.click("Continue")
     expect(viewer.position).to_have_text("Paused after step 27 of 44")
     viewer.click("Continue")
@@ -134,8 +135,7 @@ def test_steps_beyond_max_steps_keep_their_numbers(any_theme):
 
 def test_ctrl_s_saves_a_live_run_as_it_is_and_a_restart_ends_it(lab):
     def saved():
-        text = (lab.server.root / lab.name).read_text()
-        return "paused after step 3" in text and json.loads(text)
+        return b"paused after step 3" in (lab.server.root / lab.name).read_bytes()
 
     lab.new_notebook()
     output = lab.run(
@@ -155,7 +155,7 @@ def test_ctrl_s_saves_a_live_run_as_it_is_and_a_restart_ends_it(lab):
     expect(viewer.locator(".mode")).to_have_text("Saved")
     expect(viewer.locator(".notes")).to_contain_text("This live run has ended")
     lab.wait_until_idle()
-    lab.open_notebook(lab.name)
+    lab.reopen()
     viewer = Viewer(lab.page, "Saved")
     expect(viewer.position).to_have_text("Step 3 of 4")
     expect(viewer.locator(".notes")).to_contain_text("This live run has ended")

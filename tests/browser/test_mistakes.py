@@ -52,12 +52,12 @@ def test_a_recorded_cell_that_raises_has_its_run_and_its_card_and_stops_run_all(
     later = notebook.add_cell("print('reached')")
     notebook.command("notebook:run-all-cells")
     expect(failing.locator(".nbnet-card .row.origin")).to_contain_text("block2.conv1")
-    expect(later.locator(".jp-OutputArea")).to_have_text("")
     viewer = Viewer(failing, "Replay")
     expect(viewer.locator(".notes")).to_contain_text("The run ended in ShapeError")
     viewer.press("End")
     expect(viewer.title).to_have_text("block2.conv2")
     expect(notebook.run("print(failed.steps[-1].block)")).to_have_text("block2.conv2")
+    expect(later.locator(".jp-OutputArea-child")).to_have_count(0)
 
 
 def test_findings_are_flagged_and_explained(notebook):
@@ -100,29 +100,24 @@ def test_a_traceback_has_only_the_users_frames_unless_it_is_verbose(notebook):
     expect(output).not_to_contain_text("trainer.py")
     notebook.run("%xmode Verbose")
     output = notebook.run(code, fails=True)
-    notebook.run("%xmode Context")
     expect(output).to_contain_text("trainer.py")
 
 
 def test_an_interrupt_shows_the_users_line(notebook):
     code = """
         x = randn(600, 600)
-        print("started", flush=True)
-        while True:
-            nd.dot(x, x).wait_to_read()
+        y = nd.dot(x, x)
+        y.wait_to_read()
+        print("started")  # another thread sends it, while this one is in the loop
+        while not released():
+            nd.dot(x, x, out=y).wait_to_read()
     """
-    cell = notebook.add_cell(code)
-    notebook.page.evaluate("void jupyterapp.commands.execute('notebook:run-cell')")
-    output = cell.locator(".jp-OutputArea")
-    expect(output).to_contain_text("started")
-    notebook.page.wait_for_timeout(200)  # so that it is in the loop
-    notebook.command("notebook:interrupt-kernel")
-    expect(output).to_contain_text("KeyboardInterrupt")
+    with notebook.running(code, fails=True) as output:
+        expect(output).to_contain_text("started")
+        notebook.command("notebook:interrupt-kernel")
+        expect(output).to_contain_text("KeyboardInterrupt")
     expect(output).to_contain_text("Cell In[")
     expect(output).not_to_contain_text("/nbnet/")
-    expect(cell.locator(".jp-InputPrompt")).not_to_have_text("[*]:")
-    notebook.wait_until_idle()
-    notebook.page.wait_for_timeout(500)  # the kernel drops what is sent right after an error
 
 
 def test_an_error_with_no_graph_is_said_once(notebook):

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import shutil
 import urllib.error
 import urllib.parse
@@ -48,15 +49,8 @@ def test_a_saved_notebook_replays_untrusted_and_without_a_kernel(notebook, theme
         check_colours(viewer.root, theme)
         card = document.locator(".nbnet-card")
         expect(card.locator("img")).to_be_visible()
-        assert card.inner_text().startswith("SHAPE ERROR")
+        expect(card).to_have_text(re.compile(r"^SHAPE ERROR"), use_inner_text=True)
         check_colours(card, theme)
-    forget_widgets_complaint(notebook)
-
-
-def forget_widgets_complaint(notebook):
-    """ipywidgets' own plug-in logs this for any notebook that has no kernel."""
-    problems = notebook.page.problems
-    problems[:] = [each for each in problems if "@jupyter-widgets/jupyterlab-manager" not in each]
 
 
 def test_a_double_click_opens_a_saved_symbol(notebook):
@@ -129,7 +123,6 @@ def test_a_notebook_that_the_first_release_saved_replays(any_theme):
         expect(run.locator(".finding")).to_contain_text("log writes 4 NaN")
         run.find("head.weight")
         expect(run.title).to_have_text("head.weight")
-    forget_widgets_complaint(any_theme)
 
 
 def test_browsers_ask_again_for_every_file_of_the_plug_in(any_theme):

@@ -39,6 +39,7 @@ def test_progress_tracebacks_and_the_network_lane(lab, page):
     page.locator(".debugger").press("End")
     page.get_by_role("button", name="Whole run").click()
     expect(page.locator(".timeline")).to_contain_text("network")
-    page.locator(".timeline .bar", has_text="allreduce 2").dispatch_event("click")
-    expect(page.locator(".inspector h3")).to_have_text("allreduce 2")
-    expect(page.locator(".inspector")).to_contain_text("net[1].weight")
+    # Of bars that end on one pixel, only the first is drawn.
+    page.locator(".timeline .bar", has_text="allreduce 1").dispatch_event("click")
+    expect(page.locator(".inspector h3")).to_have_text("allreduce 1")
+    expect(page.locator(".inspector")).to_contain_text("net[2].weight")

@@ -27,6 +27,8 @@ def test_a_heat_map_shows_an_add_into_late_rows_and_zooms_to_its_numbers(any_the
     low = {"x": 2, "y": share.bounding_box()["height"] - 1}
     share.hover(position=low)
     expect(share).to_have_attribute("title", "[98:100, 0] = 99")
+    viewer.press("1")  # which draws every pane again
+    expect(share).to_have_attribute("title", "[98:100, 0] = 99")
     share.click(position=low)
     rows = viewer.root.get_by_label("Range on axis 0")
     expect(rows).to_have_value("75:100")

@@ -78,6 +78,7 @@ def test_the_inspector_shows_true_values_and_why_they_were_added(notebook, theme
     expect(viewer.locator(".slice")).to_contain_text("±9.97")
     for index, values in enumerate([np.exp(x), np.cos(x), np.exp(x) + np.cos(x)]):
         maps.nth(index).hover(position={"x": 3, "y": 3})
+        expect(maps.nth(index)).to_have_attribute("title", re.compile(r"^\[0, 0\] = "))
         shown = maps.nth(index).get_attribute("title").removeprefix("[0, 0] = ")
         assert float(shown) == pytest.approx(values[1, 0, 0], 1e-4)
     check_colours(viewer.root, theme)

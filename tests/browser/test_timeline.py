@@ -11,14 +11,12 @@ from nbnet.gluon import nn
 from nbnet_ext._assets import script
 from nbnet_ext._timeline import MIME
 from nbnet_ext._widget import ViewerWidget
-from tests.browser.test_plug_in import forget_widgets_complaint
-from tests.browser.viewer import LEAST_CONTRAST, Viewer
+from tests.browser.viewer import LEAST_CONTRAST, Viewer, wait_until_fitted
 from tests.debug import runs
 
 pytestmark = pytest.mark.browser
 
 TRAINING = """
-    import time
     random, grid = np.random.default_rng(0), np.indices((16, 16))
     labels = random.integers(3, size=1280)
     shapes = np.stack([abs(grid[0] - 8) < 2, abs(grid[1] - 8) < 2, abs(grid[0] - grid[1]) < 2])
@@ -43,12 +41,16 @@ TRAINING = """
 
 def shoot(locator, name):
     if folder := os.environ.get("NBNET_SCREENSHOTS"):
+        page, size = locator.page, locator.page.viewport_size
+        page.set_viewport_size(size | {"height": 1700})
         locator.screenshot(path=f"{folder}/{name}.png")
+        page.set_viewport_size(size)
 
 
 def click_the_spike(output):
-    box = output.locator('.problem[data-kind="loss_spike"] circle').first.bounding_box()
-    output.page.mouse.click(box["x"] + box["width"] / 2 + 1, box["y"] + 30)
+    wait_until_fitted(output)
+    x = output.locator('.problem[data-kind="loss_spike"] circle').first.get_attribute("cx")
+    output.locator(".tracks").click(position={"x": float(x) + 1, "y": 32})
 
 
 def test_a_click_on_the_spike_opens_its_backward_pass_and_its_sample(notebook, theme):
@@ -58,7 +60,6 @@ def test_a_click_on_the_spike_opens_its_backward_pass_and_its_sample(notebook, t
     expect(timeline).to_have_count(1)
     expect(timeline.locator(".cells [data-block]")).to_have_count(5)
     expect(timeline.locator(".finding")).to_contain_text("sample 1000 of the data set")
-    timeline.scroll_into_view_if_needed()
     click_the_spike(output)
     expect(timeline.locator("h3")).to_have_text("Iteration 62")
     guilty = timeline.locator(".sample.guilty")
@@ -74,30 +75,27 @@ def test_a_click_on_the_spike_opens_its_backward_pass_and_its_sample(notebook, t
     expect(viewer.locator(".announcer")).to_contain_text("backward of net[2]")
     expect(viewer.locator(".maps canvas").first).to_be_visible()
     assert timeline.evaluate(LEAST_CONTRAST)[0] >= 4.5
-    notebook.page.set_viewport_size({"width": 1440, "height": 1700})
     shoot(output, f"timeline-{theme}")
-    notebook.page.set_viewport_size({"width": 1440, "height": 1100})
 
 
 def test_it_zooms_overlays_and_is_kept_without_a_kernel(lab):
     lab.new_notebook()
     lab.run("import numpy as np; from nbnet import gluon; from tests.debug.models import *")
-    cell = lab.add_cell(f"{TRAINING}    bad = fit(broken, lambda: time.sleep(0.04))")
-    lab.page.evaluate("void jupyterapp.commands.execute('notebook:run-cell')")
-    expect(cell.locator(".history .mode")).to_have_text("Training")
-    expect(cell.locator(".history .cells [data-block]").first).to_be_attached()
-    expect(cell.locator(".history .mode")).to_have_text("Replay")
+    lab.run(TRAINING)
+    # Only a loop that goes on is drawn again. At this pace it outlasts any wait for it.
+    with lab.running("bad = fit(broken, lambda: released() or time.sleep(1))") as training:
+        expect(training.locator(".history .mode")).to_have_text("Training")
+        expect(training.locator(".history .cells [data-block]").first).to_be_attached()
+    expect(training.locator(".history .mode")).to_have_text("Replay")
 
-    output = lab.run("good = fit(images)")
+    lab.run("good = fit(images)")
     output = lab.run("bad.overlay(good, ('broken', 'mended'))")
     timeline = output.locator(".history")
     expect(timeline.locator(".loss.stream0")).to_have_count(2)
-    timeline.scroll_into_view_if_needed()
-    box = timeline.locator(".tracks").bounding_box()
-    lab.page.mouse.move(box["x"] + box["width"] * 0.7, box["y"] + 80)
-    lab.page.mouse.down()
-    lab.page.mouse.move(box["x"] + box["width"] * 0.9, box["y"] + 80)
-    lab.page.mouse.up()
+    wait_until_fitted(timeline)
+    tracks = timeline.locator(".tracks")
+    start, end = ({"x": tracks.bounding_box()["width"] * share, "y": 80} for share in (0.7, 0.9))
+    tracks.drag_to(tracks, source_position=start, target_position=end)
     expect(timeline.locator(".tracks text", has_text=re.compile("^10$"))).to_have_count(1)
     expect(timeline.locator(".tracks text", has_text=re.compile("^20$"))).to_have_count(0)
     timeline.get_by_role("button", name="Gradient").click()
@@ -107,13 +105,23 @@ def test_it_zooms_overlays_and_is_kept_without_a_kernel(lab):
 
     lab.command("docmanager:save")
     lab.stop_kernel()
-    lab.open_notebook(lab.name)
-    saved = lab.page.locator(".history").first
+    expect(training.locator(".history .mode")).to_have_text("Saved")
+    lab.reopen()
+    saved = training.locator(".history")
     saved.locator(".finding").click()
     expect(saved.locator(".mode")).to_have_text("Saved")
     expect(saved.locator(".sample.guilty canvas")).to_be_visible()
     expect(saved.get_by_role("status")).to_contain_text("needs the kernel")
-    forget_widgets_complaint(lab)
+
+
+def test_each_overlay_on_the_screen_opens_its_iterations(any_theme):
+    any_theme.run(f"{TRAINING}    bad = fit(broken)")
+    outputs = [any_theme.run("display(bad.overlay(bad))") for _ in range(2)]
+    any_theme.run("del bad; import gc; gc.collect();")
+    for output in outputs:
+        expect(output.locator(".history .mode")).to_have_text("Replay")
+        output.locator(".history .finding").click()
+        expect(Viewer(output, "Replay").title).to_contain_text("net[1]")
 
 
 def test_other_front_ends_draw_it_as_a_widget(page, tmp_path):

@@ -12,6 +12,13 @@ TRAINING = """
 """
 
 
+def wait_until_fitted(locator):
+    """A new size is observed in the next frame, and drawn for in the one after that."""
+    locator.page.evaluate(
+        "async () => { for (let n = 0; n < 3; n++) await new Promise(requestAnimationFrame) }"
+    )
+
+
 class Viewer:
     def __init__(self, inside, mode=None):
         self.root = inside.locator(".debugger")
@@ -20,6 +27,7 @@ class Viewer:
         self.locator(".row").first.wait_for()
         if mode:
             expect(self.locator(".mode")).to_have_text(mode)
+        wait_until_fitted(self.root)
 
     def row(self, title):
         return self.locator(f'.row[data-title="{title}"]')
