@@ -8,6 +8,7 @@ from typing import Any
 from IPython import get_ipython
 
 from nbnet.debug import History, Run, Session
+from nbnet.debug._watch._timeline import Timeline
 
 _new_widgets: list[Any] = []
 _shown: dict[str, tuple[list[Any], int | None]] = {}  # by cell: its widgets, and its `Out` number
@@ -32,6 +33,7 @@ def _free_earlier_output(result: Any) -> None:
         for variables in (shell.user_ns, shell.user_ns_hidden):
             variables.pop(f"_{number}", None)
     # A paused run would be stopped if nothing held it.
-    is_over = isinstance(result.result, Run | History) and not isinstance(result.result, Session)
+    value = result.result
+    is_over = isinstance(value, Run | History | Timeline) and not isinstance(value, Session)
     if widgets or is_over:
         _shown[cell] = widgets, result.execution_count if is_over else None

@@ -25,17 +25,23 @@ class ViewerWidget(anywidget.AnyWidget):
 
     def __init__(self, subject: Viewable, packed: dict[str, Any]) -> None:
         super().__init__(packed=packed)
-        # Widgets live as long as the kernel does, and a run's snapshots must not.
-        self._subject = weakref.ref(subject) if subject._holds_values else lambda: subject
+        self._subject = weakref.ref(subject)
+        # A widget lives until its cell is run again, and a run's snapshots must not.
+        is_kept = subject._belongs_to_its_output or not subject._holds_values
+        self._kept = subject if is_kept else None
         self._is_answering = False
         self._revision, self._sent = 0, dict[str, Any]()
         self.on_msg(self._reply)
         subject._viewers.append(self._announce_change)
         self._expression: str | None = None
+        note_widget(self)
         if subject._holds_values and (shell := get_ipython()) is not None:
             _of_runs.append(self)
-            note_widget(self)
             shell.events.register("post_run_cell", _announce_expressions)
+
+    def close(self) -> None:
+        self._kept = None
+        super().close()
 
     def _announce_change(self) -> None:
         if not self._is_answering:

@@ -15,6 +15,7 @@ _PATTERN_BYTES_IN_PAGE = 4_000_000
 
 class Viewable:
     _holds_values = False
+    _belongs_to_its_output = False  # which then keeps the values, though no variable does
 
     def __init__(self) -> None:
         self._viewers: list[Callable[[], None]] = []  # each tells one viewer to look again

@@ -1,6 +1,7 @@
 """What a notebook shows of interrupts, curves and sparse arrays, without a browser."""
 
 import re
+import weakref
 from xml.etree import ElementTree
 
 import pytest
@@ -12,6 +13,7 @@ from nbnet._frontend import display as _display
 from nbnet.debug._diagnosis import diagnose
 from nbnet.gluon import nn
 from nbnet_ext._api import debug_cell, rich_bundle
+from tests.debug import runs
 
 
 @pytest.fixture
@@ -126,6 +128,26 @@ def test_running_a_cell_again_frees_the_run_that_it_showed(shell, monkeypatch):
     for cell in ("first", "second", "second", "second"):
         shell.run_cell(code, store_history=True, cell_id=cell)
     assert list(shell.user_ns["Out"]) == [1, 4] and "_2" not in shell.user_ns
+
+
+def test_an_overlay_lasts_until_its_cell_is_run_again(shell, monkeypatch):
+    def watched():
+        net = runs.mlp()
+        return runs.watched(net, runs.trainer_of(net), *runs.batches(3))[0]
+
+    def show(cell):
+        shell.user_ns["overlay"] = first.overlay(watched())
+        shell.run_cell("overlay._repr_mimebundle_(); overlay", store_history=True, cell_id=cell)
+        return weakref.ref(shell.user_ns.pop("overlay"))
+
+    monkeypatch.setattr(_display, "in_notebook", lambda: False)
+    monkeypatch.setattr("nbnet_ext._widget.get_ipython", lambda: shell)
+    monkeypatch.setattr("nbnet_ext._reruns.get_ipython", lambda: shell)
+    first = watched()
+    shown = [show(cell) for cell in ("first", "second", "second", "second")]
+    for number in range(3):  # `_`, `__` and `___` hold the latest results
+        shell.run_cell(str(number), store_history=True)
+    assert [each() is not None for each in shown] == [True, False, False, True]
 
 
 def test_the_viewers_files_can_be_joined_into_one_script():

@@ -160,9 +160,7 @@ class History:
             raise ArgumentError(f"A history is overlaid with another, not with {other!r:.60}.")
         if isinstance(names, str) or len(names) != 2:
             raise ArgumentError(f"`names` must be two, one for each history, not {names!r:.60}.")
-        # A viewer holds what it shows only weakly.
-        self._overlaid = Timeline([self._finished(), other._finished()], list(map(str, names)))
-        return self._overlaid
+        return Timeline([self._finished(), other._finished()], list(map(str, names)))
 
     def _finished(self) -> Archive:
         archive = self._concluded

@@ -28,6 +28,7 @@ class Timeline(Viewable):
     def __init__(self, archives: list[Archive], names: list[str]) -> None:
         super().__init__()
         self._archives, self._names = archives, names
+        self._belongs_to_its_output = len(archives) > 1
         self._opened: tuple[tuple[int, int], Run] | None = None
 
     @property
