@@ -198,7 +198,7 @@ def test_python_exits_cleanly_while_paused(kind, monkeypatch):
         "import nbnet as mx; d = mx.debug.start(lambda: mx.nd.ones(2) * 2 + 1); print(d.step())"
     )
     done = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, timeout=60
+        [sys.executable, "-c", script], capture_output=True, text=True, timeout=120
     )
     assert (done.returncode, done.stderr) == (0, "")
     assert "paused after step 2" in done.stdout

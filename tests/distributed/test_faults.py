@@ -30,10 +30,18 @@ def killed():
     os.kill(os.getpid(), signal.SIGKILL)
 
 
+def gone(survivors):
+    """A process that has been killed takes a moment to end."""
+    deadline = time.monotonic() + 30
+    while survivors() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return not survivors()
+
+
 def failure_of(survivors, *job, **options):
     with pytest.raises(distributed.RankError) as caught:
         distributed.run(*job, progress=False, **options)
-    assert not survivors()
+    assert gone(survivors)
     return caught.value.rank, str(caught.value)
 
 
@@ -118,13 +126,6 @@ def start(source, folder, launcher=(), python_options=()):
     return subprocess.Popen(
         [*launcher, sys.executable, *python_options, script], env=environment, text=True, **streams
     )
-
-
-def gone(survivors):
-    deadline = time.monotonic() + 30
-    while survivors() and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return not survivors()
 
 
 @pytest.mark.slow

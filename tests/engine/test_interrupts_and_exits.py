@@ -13,6 +13,7 @@ TRAINING = """
     import os, random, signal, threading, time
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell may have turned it off
     nn = mx.gluon.nn
+    mx.random.seed(0)
 
     @mx.operator.define
     def halve(x):

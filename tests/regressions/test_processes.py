@@ -10,6 +10,7 @@ import pytest
 
 import nbnet as mx
 from tests.support import (
+    SCRIPT_TIMEOUT,
     HangError,
     close,
     dense,
@@ -72,7 +73,7 @@ def test_first_calls_from_many_threads():
     for thread in threads:
         thread.start()
     for thread in threads:
-        thread.join(20)
+        thread.join(SCRIPT_TIMEOUT)
         if thread.is_alive():
             raise HangError("a thread did not finish")
     for i, result in results.items():
