@@ -80,6 +80,16 @@ def test_a_running_run_takes_pause_breakpoints_and_stop(any_theme):
     expect(any_theme.run("print(dbg.paused)")).to_have_text("False")
 
 
+def test_a_continue_that_is_pressed_before_the_cell_has_ended_goes_on(any_theme):
+    code = ENDLESS + "    display(dbg)\n    while not released(): time.sleep(0.05)"
+    with any_theme.running(code) as output:
+        viewer = Viewer(output, "Live")
+        viewer.click("Continue")
+    expect(viewer.position).to_have_text(re.compile(r"Step ([3-9]\d\d|\d{4,}) of"))
+    viewer.click("Stop")
+    expect(viewer.locator(".notes")).to_have_text("The run was stopped.")
+
+
 def test_no_press_is_dropped_and_one_that_waits_says_so(any_theme):
     viewer = started(any_theme)
     viewer.press(*["ArrowRight"] * 10, "ArrowLeft", "ArrowLeft")
@@ -133,6 +143,18 @@ def test_steps_beyond_max_steps_keep_their_numbers(any_theme):
     any_theme.run("dbg.stop();")
 
 
+# A save writes its file, and then lasts until the notebook has this text.
+SLOW_SAVES = """(text) => {
+    const { contents } = jupyterapp.serviceManager, save = contents.save.bind(contents);
+    const { model } = jupyterapp.shell.currentWidget.context;
+    contents.save = async (...request) => {
+        const reply = await save(...request);
+        while (!model.toString().includes(text)) await new Promise(requestAnimationFrame);
+        return reply;
+    };
+}"""
+
+
 def test_ctrl_s_saves_a_live_run_as_it_is_and_a_restart_ends_it(lab):
     def saved():
         return b"paused after step 3" in (lab.server.root / lab.name).read_bytes()
@@ -142,6 +164,7 @@ def test_ctrl_s_saves_a_live_run_as_it_is_and_a_restart_ends_it(lab):
         "from nbnet import debug, nd\ndebug.start(lambda: nd.ones(2).exp().sin().sum())"
     )
     viewer = Viewer(output, "Live")
+    lab.page.evaluate(SLOW_SAVES, "paused after step 3")
     viewer.press("ArrowRight", "ArrowRight")
     expect(viewer.position).to_have_text("Paused after step 3 of 4")
     viewer.press("Control+s")

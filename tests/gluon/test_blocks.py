@@ -10,7 +10,7 @@ import pytest
 import nbnet as mx
 from nbnet import autograd, gluon, init
 from nbnet.gluon import nn
-from tests.support import close, fails_naming, nd
+from tests.support import close, fails_naming, nd, values
 
 RELEASE = Path(__file__).parent / "recorded" / "release"
 ONE = nd([[1]])
@@ -294,3 +294,50 @@ def test_settings_that_would_go_unused_are_refused():
 def test_a_copy_remembers_its_initializer():
     with pytest.warns(UserWarning, match="kept"):
         copy.deepcopy(line(1)).initialize(init.Constant(1))
+
+
+def test_running_statistics_change_in_forward():
+    layer = nn.BatchNorm()
+    layer.initialize()
+    with autograd.train_mode():
+        layer(nd([[0], [4]]))
+    close(layer.running_mean.data(), [0.2])
+    close(layer.running_var.data(), [1.3])
+
+
+def test_a_hybridized_model_has_a_summary(capsys):
+    net = nn.HybridSequential()
+    net.add(nn.Dense(3), nn.BatchNorm())
+    net.initialize()
+    net.hybridize()
+    net.summary(nd(values(2, 4)))
+    assert "27 parameters, of which 21 are trained" in capsys.readouterr().out
+
+
+def test_a_function_as_initializer_leaves_a_parameter_its_own():
+    def threes(name, array):
+        array[:] = 3
+
+    layer = nn.Dense(1, in_units=1)
+    layer.initialize(threes)
+    close(layer.weight.data(), [[3]])
+    close(layer.bias.data(), [0])
+
+
+def test_mixed_takes_initializers_by_name():
+    array = nd([5])
+    mx.init.Mixed(["a", ".*"], ["zeros", "ones"])("b_weight", array)
+    close(array, [1])
+
+
+@pytest.mark.parametrize("kind", ["Concurrent", "HybridConcurrent"])
+def test_a_slice_of_branches_keeps_their_axis(kind):
+    branches = getattr(gluon.contrib.nn, kind)(axis=0)
+    branches.add(*(gluon.contrib.nn.Identity() for _ in range(3)))
+    close(branches[:2](nd([[1, 2]])), [[1, 2], [1, 2]])
+
+
+def test_settings_that_could_give_only_nonsense_are_refused():
+    fails_naming(lambda: gluon.loss.HuberLoss(0), "rho")
+    fails_naming(lambda: nn.PReLU(in_channels=-2), "in_channels")
+    fails_naming(lambda: gluon.contrib.rnn.Conv2DLSTMCell((1, 2, 2), 2, 5, 3), "i2h_kernel")

@@ -122,3 +122,46 @@ def test_the_default_accuracy_follows_the_loss():
     pairs = gluon.data.ArrayDataset(mx.nd.ones((1, 3, 1)), nd([[0, 1, 2]]))
     fitting.evaluate(gluon.data.DataLoader(pairs, 1))
     assert fitting.val_metrics[0].get()[1] == 0.5
+
+
+def test_an_estimator_watches_a_loss_downwards():
+    loss = mx.metric.Loss()
+    stopper = estimator.EarlyStoppingHandler(loss)
+    for value, stops in ((3, False), (2, False), (2.5, True)):
+        loss.reset()
+        loss.update(None, nd([value]))
+        assert stopper.epoch_end(None) is stops
+
+
+def test_resuming_keeps_the_best_checkpoint(tmp_path):
+    def best_after(epochs, label):
+        net = gluon.nn.Dense(1, in_units=1, use_bias=False)
+        net.initialize("zeros")
+        trainer = gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.5})
+        fitter = estimator.Estimator(net, gluon.loss.L2Loss(), trainer=trainer)
+        saver = estimator.CheckpointHandler(
+            tmp_path, monitor=fitter.train_metrics[0], save_best=True, resume_from_checkpoint=True
+        )
+        fitter.train_metrics[0].name = "loss"
+        data = gluon.data.DataLoader(gluon.data.ArrayDataset(nd([[1]]), nd([[label]])), 1)
+        fitter.fit(data, epochs=epochs, event_handlers=saver)
+        return mx.nd.load(tmp_path / "model-best.params")["weight"]
+
+    close(best_after(2, label=1), [[0.75]])
+    close(best_after(3, label=100), [[0.75]])
+    (tmp_path / "model-best.json").write_text('{"version": 2}')
+    with pytest.raises(ValueError, match="version is 2"):
+        best_after(9, label=1)
+
+
+@pytest.mark.parametrize("periods", [{}, {"epoch_period": None, "batch_period": 2}])
+def test_resuming_by_batches_trains_all_that_are_left(periods, tmp_path):
+    data = gluon.data.DataLoader(gluon.data.ArrayDataset(nd([[1]] * 3), nd([[1]] * 3)), 1)
+    for batches in 6, 10:
+        net = gluon.nn.Dense(1, in_units=1)
+        net.initialize()
+        trainer = gluon.Trainer(net.collect_params(), "sgd")
+        saver = estimator.CheckpointHandler(tmp_path, resume_from_checkpoint=True, **periods)
+        fitter = estimator.Estimator(net, gluon.loss.L2Loss(), trainer=trainer)
+        fitter.fit(data, batches=batches, event_handlers=saver)
+        assert trainer.optimizer.num_update == batches

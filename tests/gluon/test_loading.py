@@ -313,3 +313,7 @@ def test_pretrained_weights(served, tmp_path, monkeypatch):
         make(pretrained=True, root=tmp_path / "models")(x).asnumpy(), expected
     )
     assert os.listdir(tmp_path / "models") == [f"{stem}.params"]
+
+
+def test_random_apply_takes_a_tuple():
+    close(transforms.RandomApply((mx.nd.negative,), 1)(mx.nd.array([2])), [-2])

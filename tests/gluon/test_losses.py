@@ -271,3 +271,14 @@ def test_a_saved_loss_is_right_for_a_reader_that_passes_over_its_notes():
     plain = mx.sym.load_json(text.replace("__stands_for__", "__unknown__"))
     [result] = plain.eval(**dict(zip(names, inputs, strict=True)))
     close(result, loss.SigmoidBCELoss()(*inputs).asnumpy())
+
+
+def test_labels_of_another_shape_get_no_gradient_computed():
+    pred, label = nd([[1], [-1]], "write"), nd([1, 0])
+    with mx.debug.record() as run:
+        with autograd.record():
+            losses = loss.SigmoidBCELoss()(pred, label)
+        losses.backward()
+    close(pred.grad, [[-0.2689414], [0.2689414]])
+    steps = [step.op.lower() for step in run.steps if step.phase == "backward"]
+    assert "mean" in steps and not any("reshape" in name for name in steps)

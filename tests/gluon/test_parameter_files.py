@@ -5,7 +5,7 @@ import pytest
 import nbnet as mx
 from nbnet import gluon
 from nbnet.gluon import nn
-from tests.support import close
+from tests.support import close, fails_naming, nd
 
 
 class Net(gluon.HybridBlock):
@@ -70,3 +70,11 @@ def test_an_empty_array_changes_nothing(tmp_path):
     mx.nd.save(tmp_path / "a", {"weight": mx.nd.ones((2, 2)), "bias": mx.nd.ones((0,))})
     assert "For `bias`" in refusal(layer.load_parameters, tmp_path / "a")
     close(layer.weight.data(), [[0, 0], [0, 0]])
+
+
+def test_a_file_that_does_not_fit_changes_nothing(tmp_path):
+    mx.nd.save(tmp_path / "a.params", {"weight": nd([[5]]), "bias": nd([5, 5])})
+    layer = nn.Dense(1, in_units=1)
+    layer.initialize("ones")
+    fails_naming(lambda: layer.load_parameters(tmp_path / "a.params"), "bias", "a.params")
+    close(layer.weight.data(), [[1]])

@@ -17,6 +17,7 @@ from tests.operators.test_every_gradient import (
     has_gradient,
     registered_operators,
 )
+from tests.support import values
 
 STEP = 1e-6
 LEFT_OUT = {
@@ -128,3 +129,13 @@ def test_two_derivatives_agree_with_finite_differences(name):
 
 def test_every_example_of_np_names_a_registered_operator():
     assert NP_EXAMPLES.keys() <= registered_operators().keys()
+
+
+@pytest.mark.parametrize("kind", ["DeformableConvolution", "ModulatedDeformableConvolution"])
+def test_deformable_convolutions_have_gradients(kind):
+    shapes = [(2, 4, 4, 3), (2, 16, 3, 2), *[(2, 8, 3, 2)] * ("Mod" in kind), (2, 2, 2, 2), (2,)]
+    inputs = [nd.array(values(*shape, seed=k), dtype="float64") for k, shape in enumerate(shapes)]
+    settings = {"kernel": (2, 2), "num_filter": 2, "num_group": 2, "num_deformable_group": 2}
+    assert mx.debug.check_gradients(
+        lambda *x: getattr(mx.nd.contrib, kind)(*x, **settings), *inputs
+    ).ok

@@ -8,6 +8,8 @@ import pytest
 import nbnet as mx
 from nbnet._core.runtime.engine import engine
 
+pytestmark = pytest.mark.compiled_too
+
 SIDE = 12
 
 

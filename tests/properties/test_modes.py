@@ -9,6 +9,8 @@ import nbnet as mx
 from nbnet.gluon import nn
 from tests.support import Lambda, values
 
+pytestmark = pytest.mark.compiled_too
+
 UNARY = [
     lambda F, x: F.tanh(x),
     lambda F, x: F.sigmoid(x * 2 - 0.5),

@@ -149,3 +149,29 @@ def test_adamw_and_lamb_refuse_to_keep_squares_in_float16():
     ):
         with pytest.raises(mx.DTypeError, match="float16"):
             step()
+
+
+def test_a_stale_gradient_stops_the_whole_step():
+    used, unused = (gluon.Parameter(name, shape=(1,)) for name in "ab")
+    for each in (used, unused):
+        each.initialize("ones")
+    trainer = gluon.Trainer([used, unused], "sgd", {"learning_rate": 1, "wd": 1})
+    with autograd.record():
+        (used.data() * 3).backward()
+    with pytest.raises(UserWarning, match="`b`"):
+        trainer.step(1)
+    close(used.data(), [1])
+    trainer.step(1, ignore_stale_grad=True)
+    assert (used.data().asscalar(), unused.data().asscalar()) == (-3, 1)
+
+
+def test_what_is_not_supported_says_so():
+    graph, compression = mx.sym.var("data"), {"type": "2bit"}
+    for action in (
+        lambda: gluon.Trainer([], "sgd", compression_params=compression),
+        lambda: mx.kv.create().set_gradient_compression(compression),
+        lambda: mx.mod.Module(graph, compression_params=compression),
+        lambda: mx.mod.Module(graph, group2ctxs={"a": mx.cpu()}),
+    ):
+        with pytest.raises(NotImplementedError, match="not supported"):
+            action()

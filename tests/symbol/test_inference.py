@@ -15,7 +15,10 @@ from tests.support import (
     values,
 )
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*not used by any computation")
+pytestmark = [
+    pytest.mark.compiled_too,
+    pytest.mark.filterwarnings("ignore:.*not used by any computation"),
+]
 
 
 @pytest.mark.parametrize("mode", ["imperative", "hybrid"])

@@ -6,6 +6,8 @@ import pytest
 import nbnet as mx
 from tests.support import GLUON_MODES, Lambda, close, forward_backward, nd, values
 
+pytestmark = pytest.mark.compiled_too
+
 # These require the built-in backend "default" to be usable without any set-up. They check
 # numbers only: how many subgraphs it forms, if any, is the implementation's choice.
 

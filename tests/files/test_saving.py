@@ -19,7 +19,10 @@ from tests.support import (
     values,
 )
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*not used by any computation")
+pytestmark = [
+    pytest.mark.compiled_too,
+    pytest.mark.filterwarnings("ignore:.*not used by any computation"),
+]
 
 
 def test_saving_a_scalar_array(tmp_path):

@@ -14,6 +14,8 @@ from tests.support import (
     values,
 )
 
+pytestmark = pytest.mark.compiled_too
+
 
 class SampleMean(mx.operator.CustomOp):
     """The mean of each sample. `fault` plants a mistake."""

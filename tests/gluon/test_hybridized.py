@@ -7,7 +7,10 @@ import nbnet as mx
 from nbnet.gluon import nn
 from tests.support import GLUON_MODES, Lambda, batch_norm_reference, close, in_mode, nd, values
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*not used by any computation")
+pytestmark = [
+    pytest.mark.compiled_too,
+    pytest.mark.filterwarnings("ignore:.*not used by any computation"),
+]
 
 
 @pytest.mark.parametrize("mode", GLUON_MODES)

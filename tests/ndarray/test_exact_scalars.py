@@ -5,6 +5,8 @@ import pytest
 
 import nbnet as mx
 
+pytestmark = pytest.mark.compiled_too
+
 SCALARS = {
     "float32": np.float32(1234.5677),
     "float64": np.float64(0.1) + np.float64(0.2),

@@ -1,4 +1,4 @@
-"""Auxiliary states."""
+"""A CustomOp's auxiliary states."""
 
 import re
 
@@ -7,6 +7,8 @@ import pytest
 
 import nbnet as mx
 from tests.support import GLUON_MODES, close, in_mode, nd, run_script, values
+
+pytestmark = pytest.mark.compiled_too
 
 STATES = ["total", "squares", "calls"]
 

@@ -5,8 +5,10 @@ import re
 import pytest
 
 import nbnet as mx
-from tests.regressions.test_failing_operators import SampleMeanProp
+from tests.python_operators.test_failures import SampleMeanProp
 from tests.support import close, fails_naming, forward_backward, nd, number_text, shape_text, values
+
+pytestmark = pytest.mark.compiled_too
 
 
 class Residual(mx.operator.CustomOp):

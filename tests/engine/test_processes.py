@@ -23,7 +23,10 @@ from tests.support import (
     values,
 )
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*not used by any computation")
+pytestmark = [
+    pytest.mark.compiled_too,
+    pytest.mark.filterwarnings("ignore:.*not used by any computation"),
+]
 
 
 def test_error_is_not_lost_and_does_not_linger():

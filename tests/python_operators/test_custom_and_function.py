@@ -16,7 +16,10 @@ from tests.support import (
     values,
 )
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*not used by any computation")
+pytestmark = [
+    pytest.mark.compiled_too,
+    pytest.mark.filterwarnings("ignore:.*not used by any computation"),
+]
 
 
 class SumAndProduct(mx.operator.CustomOp):

@@ -6,6 +6,8 @@ import pytest
 import nbnet as mx
 from tests.support import close, forward_backward, nd, values
 
+pytestmark = pytest.mark.compiled_too
+
 
 @pytest.mark.parametrize("grad_req", ["write", "add"])
 @pytest.mark.parametrize("mirror", ["0", "1"])
