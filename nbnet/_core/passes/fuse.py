@@ -80,14 +80,17 @@ def _groups(graph: Graph, supports: Capability) -> list[list[Node]]:
                 del open_group[member]
 
     for node in graph.nodes:
-        formula, spec = _formula_of(node.operator), node.specs[0]
+        if (formula := _formula_of(node.operator)) is None and not open_group:
+            continue
+        spec = node.specs[0]
         fits = formula is not None and supports(formula, spec)
         fits = fits and all(value.spec.dtype == spec.dtype for value in node.inputs)
         if isinstance(node.op, Accumulate):  # otherwise the share's maker can add, for less
             fits = fits and node.inputs[1].node in open_group
         group = [node]
         for value in node.inputs:
-            earlier = open_group.get(value.node, [])
+            if (earlier := open_group.get(value.node)) is None:
+                continue
             if fits and value.spec == spec and len(group) + len(earlier) <= _MOST_NODES:
                 for member in earlier:
                     del open_group[member]

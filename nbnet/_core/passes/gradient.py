@@ -42,9 +42,10 @@ def differentiate(graph: Graph, heads: Sequence[Value], wanted: Sequence[Node]) 
 
 
 class _Rule:
-    """The gradient of one node, as a graph of its own. Layers repeat, so many nodes share one.
+    """The gradient of one node, as steps on numbered values. Layers repeat, and so share these.
 
-    Its variables stand for the gradients of the outputs, then the inputs, then the outputs.
+    It is given the gradients of the outputs, then the inputs, then the outputs. Those that it
+    `reads` are its first values, and each step adds its own.
     """
 
     def __init__(self, node: Node, present: Sequence[bool], wanted: Sequence[bool]) -> None:
@@ -56,11 +57,14 @@ class _Rule:
             shares = shares_of(F, node.operator, heads, terms[count:-count], terms[-count:], wanted)
         except NotImplementedError as error:
             raise _no_gradient(node) from error
-        self.shares = {i: share.value for i, share in enumerate(shares) if share is not None}
-        graph = Graph(self.shares.values(), ())
-        self.steps = [(step, step.outputs) for step in graph.nodes]
+        found = {index: share.value for index, share in enumerate(shares) if share is not None}
+        graph = Graph(found.values(), ())
         read = {*graph.outputs, *graph.consumers()}
-        self.variables = {i: term.value for i, term in enumerate(terms) if term.value in read}
+        self.reads = [index for index, term in enumerate(terms) if term.value in read]
+        values = [terms[i].value for i in self.reads] + [v for n in graph.nodes for v in n.outputs]
+        number = {value: index for index, value in enumerate(values)}
+        self.steps = [(n.op, [number[v] for v in n.inputs], n.specs) for n in graph.nodes]
+        self.shares = [(index, number[value]) for index, value in found.items()]
 
 
 class _Differentiation:
@@ -95,15 +99,12 @@ class _Differentiation:
         return self.rules.get(key) or self.rules.setdefault(key, _Rule(node, present, wanted))
 
     def _step(self, node: Node, totals: Sequence[Any]) -> None:
-        rule, new = self._rule_for(node, totals), dict[Value, Value]()
-        given = [*totals, *node.inputs, *node.outputs]
-        for index, variable in rule.variables.items():
-            new[variable] = given[index] if index < len(totals) else self._saved(node, given[index])
-        for step, outputs in rule.steps:
-            made = _node_for(node, step.op, tuple(map(new.__getitem__, step.inputs)), step.specs)
-            new.update(zip(outputs, made.outputs))  # noqa: B905
-        for index, share in rule.shares.items():
-            self._add_share(node, node.inputs[index], _own(node, new[share]), index)
+        rule, given = self._rule_for(node, totals), [*totals, *node.inputs, *node.outputs]
+        values = [given[i] if i < len(totals) else self._saved(node, given[i]) for i in rule.reads]
+        for op, inputs, specs in rule.steps:
+            values += _node_for(node, op, tuple(map(values.__getitem__, inputs)), specs).outputs
+        for index, number in rule.shares:
+            self._add_share(node, node.inputs[index], _own(node, values[number]), index)
 
     def _add_share(self, node: Node, value: Value, share: Value, index: int | None = None) -> None:
         total = share

@@ -12,6 +12,8 @@ from ..ir.size import example_of
 from ..ir.spec import Req
 from ..primitives.plumbing import Accumulate
 
+_new = tuple.__new__  # a named tuple's own constructor is Python, and takes twice as long
+
 
 class Why(Enum):
     """The reason for a write's request."""
@@ -160,7 +162,7 @@ class _Planner:
             chain.last_use = position
             if op.runs_python:
                 chain.frozen = chain.private = True
-        self.instructions.append(Instruction(node, op, tuple(reads), tuple(writes)))
+        self.instructions.append(_new(Instruction, (node, op, tuple(reads), tuple(writes))))
         self.touched.append(chains)
 
     def _destination(self, node: Node, op: Op, value: Value, earlier: list[Write]) -> Write:
@@ -171,7 +173,7 @@ class _Planner:
                 return self._add_onto(total)
             if op.is_view() and self._can_share(node.inputs[0], value):
                 self._join(value, self.chain[node.inputs[0]])
-                return Write(value, Req.INPLACE, Why.SAME_BYTES)
+                return _new(Write, (value, Req.INPLACE, Why.SAME_BYTES))
             for source in node.inputs if self.can_overwrite_input(op) else ():
                 chain = self.chain[source]
                 if self._can_take_over(node, source, value) and not any(
@@ -180,7 +182,7 @@ class _Planner:
                     self._join(value, chain)
                     return Write(value, Req.INPLACE, Why.OVERWRITES_INPUT)
         self._join(value, _Chain(value.spec.nbytes))
-        return Write(value, Req.WRITE, Why.NEW)
+        return _new(Write, (value, Req.WRITE, Why.NEW))
 
     def _precedes(self, total: Node, node: Node) -> bool:
         """Whether the gradient so far, to which `total` adds, is there before `node` runs."""

@@ -14,7 +14,7 @@ def listed_in(block: Any, kind: type) -> list[tuple[str, Any]]:
     pending: list[tuple[str, Any]] = [
         (name, value)
         for name, value in vars(block).items()
-        if isinstance(value, _CONTAINERS) and name not in _OURS and len(value)
+        if name not in _OURS and isinstance(value, _CONTAINERS) and len(value)
     ]
     found, seen, wanted = [], set(), (kind, *_CONTAINERS)
     for path, value in pending:  # which grows meanwhile

@@ -11,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from ..._core import Source
 from ._block import Block
 from ._listed import BOOKKEEPING
 
 _LARGEST = 4096  # items of a container that is compared at every call
 _DEPTH = 3  # how far containers and settings objects are followed from a block
 _CONTAINERS = (list, tuple, dict, set)
-_ATOMS = (type(None), bool, int, float, str, type(threading.RLock()))
+_ATOMS = (type(None), bool, int, float, str, Source, type(threading.RLock()))
 _MISSING = object()
 
 
@@ -114,9 +115,9 @@ _cached: Callable[[Callable], Callable] = functools.lru_cache(maxsize=1024)
 @_cached
 def _may_hold_settings(kind: type) -> bool:
     """A quick look, which spares most values a closer one."""
-    if issubclass(kind, (*_CONTAINERS, np.ndarray)):
-        return True
-    return not (kind in _ATOMS or issubclass(kind, Block) or _is_ours(kind))
+    if kind in _ATOMS or issubclass(kind, Block):
+        return False
+    return issubclass(kind, (*_CONTAINERS, np.ndarray)) or not _is_ours(kind)
 
 
 def _is_ours(thing: Any) -> bool:
