@@ -8,10 +8,18 @@ from nbnet import autograd
 from nbnet.gluon import nn
 from tests.support import programs_of
 
+
+def stacked(*layers):
+    net = nn.HybridSequential()
+    net.add(*layers)
+    return net
+
+
 LAYERS = {
     "1x1": lambda: nn.Conv2D(70, 1),
     "deep": lambda: nn.Conv2D(300, 3, 2, use_bias=False),
     "winograd": lambda: nn.Conv2D(40, 3, padding=1),
+    "winograd, deep": lambda: stacked(nn.Conv2D(140, 1), nn.Conv2D(37, 3)),
     "depthwise": lambda: nn.Conv2D(40, 3, groups=40),
     "depthwise, strided": lambda: nn.Conv2D(40, 5, 2, 2, groups=40, use_bias=False),
     "joined groups": lambda: nn.Conv2D(40, 3, groups=10),

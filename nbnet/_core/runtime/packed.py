@@ -6,7 +6,7 @@ from ..ir.spec import Spec
 from .array import Array
 from .engine import engine
 
-# Beyond this many bytes of weights in a graph, a second copy costs more than packing each time.
+# Beyond this many bytes of them for a graph, keeping them costs more than packing each time.
 MOST_BYTES = 1 << 29
 
 

@@ -34,7 +34,10 @@ class Program:
             self._offsets.append(offset := aligned(self._frame_bytes[base]))
             self._frame_bytes[base] = offset + max([binding[need] for need in temporary.needs])
         self._temporaries = [Spec.of_bytes(count) for count in self._frame_bytes[len(given) :]]
-        kernels = self._kernels(specs)
+        kernels = self._kernels(specs, packs=True)
+        packings = [kernels[form].packing for _, form in schedule.weights]
+        if sum(each.kernel.scratch for each in packings if each) > MOST_BYTES:
+            kernels = self._kernels(specs, packs=False)
         self._weights = [(argument, kernels[form].packing) for argument, form in schedule.weights]
         self._jobs = [
             (
@@ -45,10 +48,9 @@ class Program:
             for segment in schedule.segments(kernels)
         ]
 
-    def _kernels(self, specs: Sequence[Spec]) -> list[Kernel]:
+    def _kernels(self, specs: Sequence[Spec], packs: bool) -> list[Kernel]:
         """One for each of the schedule's forms."""
         schedule, spec, tasks = self.schedule, specs.__getitem__, []
-        packs = sum(self._frame_bytes[argument] for argument, _ in schedule.weights) <= MOST_BYTES
         for op, inputs, outputs, _, steady in schedule.forms:
             operands = tuple(map(spec, inputs)), tuple(map(spec, outputs))
             tasks.append(

@@ -104,7 +104,7 @@ def convolve(
             _copy_patch(at(x, k), layout, first + patch, deep, pixels)
             for tap in range(TAPS):  # rows are pixels in order, and two of each six go unused
                 a, b = at(pixels, (tap // 3 * 6 + tap % 3) * DEEP), at(weights, tap * DEEP * WIDTH)
-                dense_rows(a, DEEP, 1, 22, deep, b, sums, tap, b)
+                dense_rows(a, DEEP, 1, 22, deep, b, sums, tap, b, 0)
             corner, _, bottom, _, right = locate(y_layout, first + patch, 4)
             for i in range(bottom):
                 for j in range(right):
@@ -137,7 +137,8 @@ def correlate(
                         store(heads, j * WIDTH + c, LANES, load(head, c, max(columns - c, 0)))
                 for tap in range(TAPS):
                     a = at(pixels, ((i + tap // 3) * 6 + tap % 3) * DEEP)
-                    dense_rows(a, 1, DEEP, deep, right, heads, at(sums, tap * DEEP * WIDTH), 1, a)
+                    own = at(sums, tap * DEEP * WIDTH)
+                    dense_rows(a, 1, DEEP, deep, right, heads, own, 1, a, 0)
         for c in range(columns):
             for d in range(deep):
                 target = at(dw, (c * layout[CHANNELS] + k + d) * TAPS)

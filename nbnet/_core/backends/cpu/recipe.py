@@ -153,8 +153,8 @@ class NativeKernel(Kernel):
         )
         kernel.launches = recipe.launches
         if recipe.packing is not None:
-            [launch] = recipe.packing.launches
-            layout = [x.levels if isinstance(x, Axis) else x for x in launch.arguments]
+            arguments = [x for launch in recipe.packing.launches for x in launch.arguments]
+            layout = [x.levels if isinstance(x, Axis) else x for x in arguments]
             kernel.packing = Packing(NativeKernel.of(recipe.packing), repr(layout))
         return kernel
 

@@ -2,8 +2,8 @@
 
 The image is cut into 6x6 patches, 4 pixels apart. Transformed, they are 36 planes of (patches,
 channels), each to be multiplied by a matrix of its own. The other factor is transformed a panel at
-a time where it is used, since all of it would not fit the cache. Patches with a NaN or a huge
-pixel are left to `outliers.py`.
+a time where it is used, since all of it would not fit the cache, unless it can be kept from call to
+call. Patches with a NaN or a huge pixel are left to `outliers.py`.
 """
 
 import os
@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from ...ir.errors import ArgumentError
 from ...primitives.convolution import Filters
 from ...primitives.matmul import PRODUCT_SPEEDUP
+from ..kernel import WEIGHT
 from ..layouts import Axis, Ref, Right, Strided
 from . import outliers
 from .gemm import kept
@@ -32,6 +33,7 @@ LINE = 16  # floats in a cache line. Planes are an odd number apart, or they wou
 PANEL_PLANE, RESULT_PLANE = DEPTH * WIDTH + LINE, ROWS * WIDTH + LINE
 PANELS, RESULTS = PLANES * PANEL_PLANE, PLANES * RESULT_PLANE
 PATCH, RAW_WEIGHTS = PLANES * LANES, LANES * TAPS * WIDTH
+_MOST_TRANSFORMED = 1 << 16  # pairs of channels, since it takes four times the room
 _SLAB_FLOATS = 1 << 20  # of transformed patches at a time
 
 _SETTING = os.environ.get("NBNET_WINOGRAD") or "auto"
@@ -85,14 +87,12 @@ def _any(marks: Floats, count: int) -> bool:
 @native
 def _multiply_planes(
     a: Floats, plane: int, row_step: int, step: int, rows: int, depth: int,
-    panels: Floats, results: Floats, add: int, wanted_next: Floats,
+    panels: Floats, panel_plane: int, results: Floats, add: int, wanted_next: Floats, pace: int,
 ) -> None:  # fmt: skip
     for p in range(PLANES):
-        b, c = at(panels, p * PANEL_PLANE), at(results, p * RESULT_PLANE)
-        ahead = (
-            at(wanted_next, p * depth * TAPS * WIDTH // PLANES) if address_of(wanted_next) else b
-        )
-        dense_rows(at(a, p * plane), row_step, step, rows, depth, b, c, add, ahead)
+        b, c = at(panels, p * panel_plane), at(results, p * RESULT_PLANE)
+        ahead = at(wanted_next, p * depth * pace)
+        dense_rows(at(a, p * plane), row_step, step, rows, depth, b, c, add, ahead, pace)
 
 
 @helper
@@ -146,10 +146,21 @@ def _kept_panels(
 
 
 @task
+def _transform_all(lo: int, hi: int, w: Floats, depth: int, transformed: Floats) -> None:
+    """An item is a packed panel. Its planes follow each other for each layer of the depth."""
+    for row in range(lo * depth, hi * depth):
+        within = row % depth % DEPTH
+        plane = min(DEPTH, depth - row % depth + within) * WIDTH
+        target = at(transformed, ((row - within) * PLANES + within) * WIDTH)
+        for x in range(0, WIDTH, LANES):
+            evaluate_3x3(at(w, row * TAPS * WIDTH + x), 3 * WIDTH, WIDTH, at(target, x), plane)
+
+
+@task
 def _convolve_patches(
     lo: int, hi: int, image: Floats, image_layout: Ints, marks: Floats,
     planes: Floats, plane: int, pitch: int, first: int, patches: int, depth: int,
-    w: Floats, steps: Ints, bias: Floats, y: Floats, layout: Ints, add: int,
+    w: Floats, transformed: Floats, steps: Ints, bias: Floats, y: Floats, layout: Ints, add: int,
     parts: int, run: int, weight_panels: int, multiply_planes: int, directly: int,
 ) -> None:  # fmt: skip
     """An item is one panel of the result's channels, for one part of the patches.
@@ -166,13 +177,18 @@ def _convolve_patches(
         rows = patches * (part + 1) // parts - start
         panel = at(w, number * panel_step)
         for layer in range(layers):
-            k, ahead = layer * DEPTH, 0
+            k, b, b_plane, ahead, pace = layer * DEPTH, panels, PANEL_PLANE, panels, 0
             deep, a = min(DEPTH, depth - k), at(planes, start * pitch + k)
-            if layers > 1 or item % run == 0 or item == lo:
+            if address_of(transformed):
+                b, b_plane = at(transformed, (number * depth + k) * PLANES * WIDTH), deep * WIDTH
+                ahead, pace = at(b, 2 * b_plane), WIDTH
+            elif layers > 1 or item % run == 0 or item == lo:
                 weights = at(panel, k * depth_step)
                 call(weight_panels, (weights, column_step, depth_step, columns, deep, panels))
-                ahead = address_of(at(weights, deep * depth_step)) if column_step == 1 else 0
-            call(multiply_planes, (a, plane, pitch, 1, rows, deep, panels, results, layer, ahead))
+                if column_step == 1:
+                    ahead, pace = at(weights, deep * depth_step), TAPS * WIDTH // PLANES
+            factors = (a, plane, pitch, 1, rows, deep, b, b_plane)
+            call(multiply_planes, factors + (results, layer, ahead, pace))
         for row in range(rows):
             corner, _, bottom, _, right = locate(layout, first + start + row, 4)
             for x in range(0, columns, LANES):
@@ -232,7 +248,8 @@ def _correlate_patches(
             deep, a = min(DEPTH, patches - k), at(planes, k * pitch + start)
             if layers > 1 or part == 0 or item == lo:
                 call(head_panels, (at(dy, j), layout, columns, first + k, deep, panels))
-            call(multiply_planes, (a, plane, 1, pitch, rows, deep, panels, results, layer, 0))
+            factors = (a, plane, 1, pitch, rows, deep, panels, PANEL_PLANE)
+            call(multiply_planes, factors + (results, layer, panels, 0))
         for x in range(0, columns, LANES):
             for top in range(0, rows, LANES):
                 run = min(LANES, rows - top) * TAPS
@@ -306,6 +323,19 @@ def _items(rows: int, depth: int, columns: int) -> tuple[int, int, int]:
     return panels * parts, PLANES * (rows + 8) * depth * columns // PRODUCT_SPEEDUP, parts
 
 
+def _kept_transformed(recipe: Recipe, depth: int, y: Strided) -> Ref | None:
+    """Keep the transform of a packed weight after it, if reading that is quicker than making it."""
+    (batch, filters, *sizes), packing, task = y.shape, recipe.packing, _transform_all.address
+    patches, panels = batch * _cover(sizes[0]) * _cover(sizes[1]), -(-filters // WIDTH)
+    if packing is None or patches < 8 or depth * filters > _MOST_TRANSFORMED:
+        return None
+    transformed = packing.scratch(panels, depth, PLANES, WIDTH)
+    packing.launch(
+        task, panels, transformed.size, transformed._replace(offset=0), depth, transformed
+    )
+    return transformed._replace(operand=WEIGHT)
+
+
 def convolve(
     recipe: Recipe,
     x: Strided,
@@ -319,21 +349,21 @@ def convolve(
 
     With the weight's first two axes swapped, it computes a data gradient.
     """
-    depth, transform = x.shape[1], _weight_panels
+    depth, transform, transformed = x.shape[1], _weight_panels, None
     # From panel to panel, column to column, channel to channel and tap to tap.
     steps = (WIDTH * w.strides[0], *w.strides[:2], 1 if w.strides[1] == TAPS else -1)
     as_factor = Right(w.start, Axis((depth * TAPS, 1)), y.shape[1], depth * TAPS)
     if w.strides[1] == TAPS and recipe.can_keep(as_factor):
         kept(recipe, as_factor, DENSE_TILE)
         steps, transform = (depth * TAPS * WIDTH, 1, TAPS * WIDTH, WIDTH), _kept_panels
+        transformed = _kept_transformed(recipe, depth, y)
     for slab in _slabs(recipe, x, pad, y):
         items, work, parts = _items(slab[-2], depth, y.shape[1])
         result = (bias, y.start, _layout(y, (0, 0), y), accumulate)
         run = parts if parts % THREADS else parts // THREADS
         helpers = (transform.address, _multiply_planes.address, outliers.convolve.address)
-        recipe.launch(
-            _convolve_patches, items, work, *slab, w.start, steps, *result, parts, run, *helpers
-        )
+        weight = (w.start, transformed, steps)
+        recipe.launch(_convolve_patches, items, work, *slab, *weight, *result, parts, run, *helpers)
 
 
 def correlate(recipe: Recipe, x: Strided, dy: Strided, dw: Ref, pad: Sequence[int]) -> None:

@@ -121,22 +121,24 @@ def _add_products(sums: Sums, lefts: Sequence[Numbers], b_row: Numbers) -> None:
 @generated
 def dense_rows(
     code: Code, a: Numbers, row_step: Word, step: Word, m: Word, depth: Word, b: Numbers,
-    c: Numbers, add: Word, ahead: Numbers,
+    c: Numbers, add: Word, ahead: Numbers, pace: Word,
 ) -> None:  # fmt: skip
     """A product for short sums, where a tile's tables and masks would cost too much.
 
     `a` has any strides. The rows of `b` and `c` are as wide as DENSE_TILE and follow each other.
-    If `m` is odd, one more row of `c` is overwritten. Meanwhile it brings a quarter as much as
-    `b` holds into the cache, from `ahead` on.
+    If `m` is odd, one more row of `c` is overwritten. Meanwhile it brings `pace` floats for each
+    step of the depth into the cache, from `ahead` on.
     """
     width, even, done = DENSE_TILE.width, (m + 1) & -2, code.word(0)
+    fetched, pace = Variable(ahead.address), (pace * 4 - 1) // ((m - 1) // DENSE_TILE.rows + 1) + 1
     for height in range(DENSE_TILE.rows, 0, -2):
         end = even - (even - done) % height
         for top in code.range(done, end, height):
             rows = [*(top + i for i in range(height - 1)), code.least(top + (height - 1), m - 1)]
             starts, sums = [a + row * row_step for row in rows], zero_sums(code, height, 2)
             for k in code.range(0, depth):
-                (ahead + k * (width // 4)).prefetch(nearest=False)
+                fetched.now.numbers().prefetch(nearest=False)
+                fetched.now += pace
                 _add_products(sums, [each + k * step for each in starts], b + k * width)
             totals = [total for row in sums for total in row]
             places = [c + top * width + i * LANES for i in range(len(totals))]
