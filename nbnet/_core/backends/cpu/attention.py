@@ -34,10 +34,10 @@ from .native.vector import (
 )
 from .recipe import Recipe, implements
 
-QUERIES, KEYS = 96, 384  # of a tile. KEYS is a multiple of every panel's width
-TILE, WIDEST = QUERIES * KEYS, 1024
+QUERIES, KEYS = 24, 384  # of a tile: multiples of every register tile's height and width
+PITCH = KEYS + 16  # an odd number of cache lines, or a column of the tile would evict itself
+TILE, WIDEST = QUERIES * PITCH, 1024
 _SCORING = TILES[0]
-UNIT = _SCORING.rows
 
 # The words of `sizes`, of an array's strides, and of a packed factor.
 HEADS, GROUPS, LENGTH, KEY_LENGTH, WIDTH, VALUE_WIDTH, CAUSAL, THRESHOLD = range(8)
@@ -120,14 +120,13 @@ def _attend(
     scores, peaks, totals = stack_floats(TILE), stack_floats(QUERIES), stack_floats(QUERIES)
     q_rows, out_rows, tile_rows = stack_ints(QUERIES), stack_ints(QUERIES), stack_ints(QUERIES)
     steps, blocks = stack_ints(WIDEST), (length + QUERIES - 1) // QUERIES
-    tall = min(QUERIES, (length + UNIT * blocks - 1) // (UNIT * blocks) * UNIT)  # about equal
     _count_by(q_rows, QUERIES, q_strides[BY_ROW])
     _count_by(out_rows, QUERIES, out_strides[BY_ROW])
-    _count_by(tile_rows, QUERIES, KEYS)
+    _count_by(tile_rows, QUERIES, PITCH)
     _count_by(steps, max(KEYS, width), 1)
     for item in range(lo, hi):
-        number, top = item // blocks, item % blocks * tall
-        sample, head, m = number // heads, number % heads, min(tall, length - top)
+        number, top = item // blocks, item % blocks * QUERIES
+        sample, head, m = number // heads, number % heads, min(QUERIES, length - top)
         matrix = number // (heads // sizes[GROUPS])
         rows, y = (
             _rows_of(q, q_strides, sample, head, top),
@@ -145,7 +144,7 @@ def _attend(
             right = at(keys, matrix * scoring[MATRIX] + left * width)
             _product(scoring, rows, q_rows, m, steps, width, right, scores, tile_rows, n, 0)
             for i in range(m):
-                row, seen = at(scores, i * KEYS), min(n, reach + i - left)
+                row, seen = at(scores, i * PITCH), min(n, reach + i - left)
                 best = _mask_row(row, n, seen, scale, at(mask, i * mask_strides[BY_ROW]), has_mask)
                 peak = max(peaks[i], maximum_of(best))
                 shift = fill(0 if peak == -math.inf else peak)
@@ -185,7 +184,7 @@ def _attend_back(
     ones, factors, sharing = stack_floats(KEYS), stack_floats(KEYS), heads // sizes[GROUPS]
     _count_by(q_rows, QUERIES, q_strides[BY_ROW])
     _count_by(out_rows, QUERIES, out_strides[BY_ROW])
-    _count_by(tile_rows, QUERIES, KEYS)
+    _count_by(tile_rows, QUERIES, PITCH)
     _count_by(key_rows, KEYS, key_strides[BY_ROW])
     _count_by(value_rows, KEYS, value_strides[BY_ROW])
     _count_by(steps, max(KEYS, width, value_width), 1)
@@ -239,8 +238,8 @@ def _attend_back(
                 )
                 for i in range(m):
                     w, s, seen = (
-                        at(weights, i * KEYS),
-                        at(slopes, i * KEYS),
+                        at(weights, i * PITCH),
+                        at(slopes, i * PITCH),
                         min(n, reach + i - left),
                     )
                     if sizes[THRESHOLD]:
