@@ -11,6 +11,7 @@ from ..ir.op import Op, register
 from ..ir.spec import Spec
 from ..primitives.terms import Builder, Term
 from .lookup import Pick
+from .softmax import softmax_work
 
 
 class _OnRows(Op):
@@ -21,7 +22,7 @@ class _OnRows(Op):
     has_kernel = True
 
     def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
-        return 4 * inputs[0].size
+        return softmax_work(inputs[0], -1)
 
 
 @register("_picked_log_softmax")

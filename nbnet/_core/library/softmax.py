@@ -28,7 +28,7 @@ def _lengths(values: np.ndarray, *, op: Op) -> np.ndarray:
     return checked_lengths(op, values)
 
 
-def _work(data: Spec, axis: int) -> int:
+def softmax_work(data: Spec, axis: int) -> int:
     """An exponential for each element, and the start of two reductions for each row."""
     return 4 * data.size + 128 * (data.size // max(data.shape[axis], 1))
 
@@ -109,7 +109,7 @@ class Softmax(Op):
         return F._softmax_backward(g, F.output, **settings).astype(data.dtype)
 
     def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
-        return _work(inputs[0], self.axis)
+        return softmax_work(inputs[0], self.axis)
 
 
 class _WholeRows(Softmax):
@@ -158,7 +158,7 @@ class SoftmaxBackward(Op):
         return s.same(head, output, s.out)
 
     def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
-        return _work(inputs[0], self.axis)
+        return softmax_work(inputs[0], self.axis)
 
     def numpy(self, head: np.ndarray, output: np.ndarray) -> np.ndarray:
         g, y = head.astype(np.float64), output.astype(np.float64)
