@@ -63,17 +63,13 @@ class Kernel:
     through_host: tuple[str, ...] = ()  # the operators in it that have no kernel for its GPU
     wide = False  # it keeps every core busy
     communicates = False  # its time goes on exchanging arrays with other processes
-    packing: "Packing | None" = None  # for a `steady` task: it takes what this makes of the weight
+    # For a `steady` task: in place of the weight, it takes the scratch that this makes of it.
+    packing: "Kernel | None" = None
     # Joins consecutive kernels of one backend, so that they run without returning to Python.
     merge: Callable[[Sequence["Part"], int], "Kernel"] | None = None
 
     def run(self, operands: Sequence[Memory], scalars: Sequence[Any]) -> None:
         raise NotImplementedError
-
-
-class Packing(NamedTuple):
-    kernel: Kernel  # from its one input, the weight, to its scratch
-    layout: str  # equal for those that write the same
 
 
 SCRATCH = -1  # as a base: the scratch operand, which comes last

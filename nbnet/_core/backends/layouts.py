@@ -42,6 +42,12 @@ class Axis:
         self.levels = merged or [(1, 0)]
         self.size = math.prod(size for size, _ in self.levels)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Axis) and self.levels == other.levels
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.levels))
+
     @classmethod
     def of(cls, sizes: Iterable[int], strides: Iterable[int]) -> "Axis":
         return cls(*zip(sizes, strides, strict=True))

@@ -36,7 +36,7 @@ class Program:
         self._temporaries = [Spec.of_bytes(count) for count in self._frame_bytes[len(given) :]]
         kernels = self._kernels(specs, packs=True)
         packings = [kernels[form].packing for _, form in schedule.weights]
-        if sum(each.kernel.scratch for each in packings if each) > MOST_BYTES:
+        if sum(each.scratch for each in packings if each) > MOST_BYTES:
             kernels = self._kernels(specs, packs=False)
         self._weights = [(argument, kernels[form].packing) for argument, form in schedule.weights]
         self._jobs = [

@@ -1,12 +1,11 @@
 """Matrix products over any layouts, which convolutions are too."""
 
 import dataclasses
+import functools
 import math
 from typing import NamedTuple
 
-from ...ir.op import make
 from ...primitives.matmul import PRODUCT_SPEEDUP
-from ..kernel import WEIGHT, Task
 from ..layouts import ONCE, Axis, Left, Ref, Result, Right
 from .native.axis import fill_offsets, offset_of
 from .native.compile import helper, native, task
@@ -196,10 +195,12 @@ def multiply(
 ) -> None:
     """`c = a @ b + bias` for each index of the batch. `bias` is (batch, columns)."""
     batch, rows, depth, columns = c.batch.size, a.rows.size, a.depth.size, b.columns
-    tile = _tile_for(a, b) if overlap is None else best_tile(columns)
+    tile: Tile | InnerTile
     if is_kept := overlap is None and rows in _KEEPING_ROWS and recipe.can_keep(b):
         tile = _FETCHING[best_tile(columns)]
-        b = kept(recipe, b, tile)
+        b = recipe.keep(packed_weight, b, tile)
+    else:
+        tile = _tile_for(a, b) if overlap is None else best_tile(columns)
     in_place = isinstance(tile, InnerTile)
     passes = overlap or Overlap(ONCE, ONCE, tile.rows, False)
     work = batch * rows * depth * max(columns, LANES) * passes.right.size // PRODUCT_SPEEDUP
@@ -249,12 +250,13 @@ def packed_once(recipe: Recipe, b: Right, tile: Tile | None = None) -> Right:
     return Right(panels, Axis((depth, width)), b.columns, depth, batch, is_packed=True)
 
 
-def kept(recipe: Recipe, weight: Right, tile: Tile) -> Right:
-    """Ask to be given the weight in panels, in its own place. See `Recipe.can_keep`."""
-    recipe.packing = own = Recipe(Task(make("_copy"), (recipe.task.inputs[WEIGHT],), ()))
-    return packed_once(own, weight._replace(start=own.inputs[0]), tile)._replace(start=weight.start)
+def packed_weight(recipe: Recipe, weight: Right, tile: Tile) -> Right:
+    """For `Recipe.keep`."""
+    panels = packed_once(recipe, weight._replace(start=recipe.inputs[0]), tile)
+    return panels._replace(start=weight.start)
 
 
+@functools.lru_cache(1024)
 def best_tile(columns: int) -> Tile:
     """The one that wastes the fewest lanes. An unusual one has to be worth compiling."""
 

@@ -1,14 +1,17 @@
 """The CPU's launches, and the kernel that replays them."""
 
 import array
+import functools
 import struct
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from ...ir.op import make
+from ...ir.spec import Spec
 from .. import recipe
-from ..kernel import SCRATCH, WEIGHT, Kernel, Memory, Packing, Part, Place, Task
+from ..kernel import SCRATCH, WEIGHT, Kernel, Memory, Part, Place, Task
 from ..layouts import Axis, Ref, Right
 from ..recipe import ScalarRef
 from .native.jit import Routine
@@ -19,6 +22,7 @@ _CHUNK_WORK = 1 << 14  # a few microseconds: less is not worth another core's wh
 _CHUNKS_PER_THREAD = 4
 _KEPT = 1 << 12  # elements of the smallest weight that is kept packed
 
+Made = TypeVar("Made")
 implements = recipe.Registry(recipe.implements)
 
 
@@ -43,7 +47,7 @@ class Recipe(recipe.Recipe):
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         self.checks: list[Part] = []
-        self.packing: Recipe | None = None  # whose scratch takes the place of the weight
+        self.packing: Kernel | None = None
         self.takes_epilogue = -1  # the position of a launch that does
 
     def can_keep(self, b: Right) -> bool:
@@ -51,6 +55,14 @@ class Recipe(recipe.Recipe):
         if not self.task.steady or b.is_packed or b.start.operand != WEIGHT:
             return False
         return b.batch.size * b.depth.size * b.columns == self.task.inputs[WEIGHT].size >= _KEPT
+
+    def keep(self, write: Callable[..., Made], *settings: Hashable) -> Made:
+        """In place of the weight, be given the scratch that `write(recipe, *settings)` fills.
+
+        That recipe's one input is the weight. See `can_keep`.
+        """
+        self.packing, made = _packing(self.task.inputs[WEIGHT], write, settings)
+        return made
 
     def offer_epilogue(self, result: Ref, elements: Axis, columns: int) -> None:
         """The last launch finishes `result` with its last argument, which can have an epilogue."""
@@ -151,11 +163,7 @@ class NativeKernel(Kernel):
             recipe.task.work,
             launches.wide,
         )
-        kernel.launches = recipe.launches
-        if recipe.packing is not None:
-            arguments = [x for launch in recipe.packing.launches for x in launch.arguments]
-            layout = [x.levels if isinstance(x, Axis) else x for x in arguments]
-            kernel.packing = Packing(NativeKernel.of(recipe.packing), repr(layout))
+        kernel.launches, kernel.packing = recipe.launches, recipe.packing
         return kernel
 
     def run(self, operands: Sequence[Memory], scalars: Sequence[Any]) -> None:
@@ -171,6 +179,13 @@ class NativeKernel(Kernel):
                 pieces += ((launches, moved, scalars + first),)
             scalars += kernel.scalar_count
         return NativeKernel(pieces, operands, scalars)
+
+
+@functools.cache  # so that equal requests get one kernel, and with it one copy of a weight
+def _packing(weight: Spec, write: Callable[..., Any], settings: tuple) -> tuple[Kernel, Any]:
+    own = Recipe(Task(make("_copy"), (weight,), ()))
+    made = write(own, *settings)
+    return NativeKernel.of(own), made
 
 
 def _within(places: Sequence[Place], inner: Place) -> Place:

@@ -15,7 +15,7 @@ from ...primitives.matmul import PRODUCT_SPEEDUP
 from ..kernel import WEIGHT
 from ..layouts import Axis, Ref, Right, Strided
 from . import outliers
-from .gemm import kept
+from .gemm import packed_weight
 from .native.compile import helper, native, task
 from .native.machine import LANES, THREADS
 from .native.patches import ACROSS, BREADTH, CHANNELS, DOWN, locate
@@ -323,17 +323,13 @@ def _items(rows: int, depth: int, columns: int) -> tuple[int, int, int]:
     return panels * parts, PLANES * (rows + 8) * depth * columns // PRODUCT_SPEEDUP, parts
 
 
-def _kept_transformed(recipe: Recipe, depth: int, y: Strided) -> Ref | None:
-    """Keep the transform of a packed weight after it, if reading that is quicker than making it."""
-    (batch, filters, *sizes), packing, task = y.shape, recipe.packing, _transform_all.address
-    patches, panels = batch * _cover(sizes[0]) * _cover(sizes[1]), -(-filters // WIDTH)
-    if packing is None or patches < 8 or depth * filters > _MOST_TRANSFORMED:
-        return None
-    transformed = packing.scratch(panels, depth, PLANES, WIDTH)
-    packing.launch(
-        task, panels, transformed.size, transformed._replace(offset=0), depth, transformed
-    )
-    return transformed._replace(operand=WEIGHT)
+def _packed_and_transformed(recipe: Recipe, weight: Right) -> Ref:
+    """For `Recipe.keep`. The packed weight comes first, since outliers still need it."""
+    packed_weight(recipe, weight, DENSE_TILE)
+    panels, depth = -(-weight.columns // WIDTH), weight.depth.size // TAPS
+    made = recipe.scratch(panels, depth, PLANES, WIDTH)
+    recipe.launch(_transform_all, panels, made.size, made._replace(offset=0), depth, made)
+    return made._replace(operand=WEIGHT)
 
 
 def convolve(
@@ -354,9 +350,14 @@ def convolve(
     steps = (WIDTH * w.strides[0], *w.strides[:2], 1 if w.strides[1] == TAPS else -1)
     as_factor = Right(w.start, Axis((depth * TAPS, 1)), y.shape[1], depth * TAPS)
     if w.strides[1] == TAPS and recipe.can_keep(as_factor):
-        kept(recipe, as_factor, DENSE_TILE)
+        # With very few patches, reading the transform takes longer than making it.
+        is_worth_it = y.shape[0] * _cover(y.shape[2]) * _cover(y.shape[3]) >= 8
+        _ = _transform_all.address  # now, or another batch size might compile it
+        if is_worth_it and depth * y.shape[1] <= _MOST_TRANSFORMED:
+            transformed = recipe.keep(_packed_and_transformed, as_factor)
+        else:
+            recipe.keep(packed_weight, as_factor, DENSE_TILE)
         steps, transform = (depth * TAPS * WIDTH, 1, TAPS * WIDTH, WIDTH), _kept_panels
-        transformed = _kept_transformed(recipe, depth, y)
     for slab in _slabs(recipe, x, pad, y):
         items, work, parts = _items(slab[-2], depth, y.shape[1])
         result = (bias, y.start, _layout(y, (0, 0), y), accumulate)
