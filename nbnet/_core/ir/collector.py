@@ -1,4 +1,4 @@
-"""Keeping Python's cycle collector out of the way while a graph is made."""
+"""Keeping Python's cycle collector out of the way while a graph or a kernel is made."""
 
 import contextlib
 import gc

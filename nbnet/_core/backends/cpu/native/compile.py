@@ -4,11 +4,9 @@ Left to itself, Numba optimizes each function three times, and makes machine cod
 that are only inlined. So it is stopped short of that, and `jit.py` does it once for a whole task.
 """
 
-import contextlib
 import functools
-import gc
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +18,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, type_callable
 
+from ....ir.collector import collector_paused
 from .code import Word
 from .jit import compiler, finished, function_of_words
 from .lanes import F32
@@ -73,18 +72,6 @@ def helper(body: Callable[..., Any]) -> Any:
     return body
 
 
-@contextlib.contextmanager
-def _without_collections() -> Iterator[None]:
-    """Numba makes objects by the million, and looking through them takes a tenth of its time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
 class Native:
     """A function compiled on first use, whose parameters are `int`, `float`, `Floats` or `Ints`.
 
@@ -99,7 +86,7 @@ class Native:
         """Start the function, and give the word for each of the body's parameters."""
         return function_of_words(name, len(self.kinds))[1]
 
-    @_without_collections()
+    @collector_paused()
     def _module(self, name: str) -> binding.ModuleRef:
         found, words = _lowered(self.body, tuple(map(_TYPES.get, self.kinds))), self._entry(name)
         code, arguments = words[0].code, [*map(_argument, words, self.kinds)]
