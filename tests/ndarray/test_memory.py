@@ -83,12 +83,7 @@ def test_going_through_many_sizes_again_takes_no_fresh_memory(monkeypatch):
             nd.zeros(size).wait_to_read()
 
     monkeypatch.setattr(storage, "pool", storage._Pool())
-    monkeypatch.setattr(storage._PooledStorage.__del__, "__defaults__", (storage.pool,))
-    gc.disable()  # or an older array might go back to this pool
-    try:
-        predict()
-        monkeypatch.setattr(storage, "_allocate", None)
-        predict()
-    finally:
-        gc.enable()
+    predict()
+    monkeypatch.setattr(storage, "_allocate", None)
+    predict()
     assert storage.pool.peak_bytes < 5_000_000

@@ -2,6 +2,7 @@
 
 import ctypes
 import threading
+import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,16 @@ _IDLE_LIMIT = 1 << 30
 _LEAST_SPARE = 1 << 26  # prediction holds little at a time, but goes through many sizes
 
 
+class _Lease(weakref.ref):
+    """Of a block, for as long as a storage lives.
+
+    Its callback is no Python code, as `__del__` would be, so it cannot swallow a Ctrl-C.
+    """
+
+    __slots__ = ("block",)
+    block: tuple[np.ndarray, int]
+
+
 class _Pool:
     """Keeps freed blocks by size, since fresh pages cost more than most kernels do.
 
@@ -33,16 +44,17 @@ class _Pool:
     def reset(self) -> None:
         self._lock, self.first_touch = threading.Lock(), threading.RLock()
         self._idle: dict[int, list[tuple[np.ndarray, int]]] = {}  # least recently used size first
-        # Blocks come back from `__del__`, which may run anywhere and so must take no lock.
-        self.returned: list[tuple[np.ndarray, int]] = []
+        self._leases: dict[int, _Lease] = {}  # by address
+        self._ended: list[_Lease] = []  # that may happen anywhere, and so must take no lock
         self._idle_bytes = self._used_bytes = self.peak_bytes = 0
 
-    def take(self, nbytes: int) -> tuple[np.ndarray, int]:
-        """An aligned block of at least `nbytes`, and its address."""
+    def take(self, storage: "Storage") -> tuple[np.ndarray, int]:
+        """An aligned block that is large enough for `storage`, and its address."""
+        nbytes = storage.nbytes
         step = 1 << (nbytes.bit_length() - 4)  # eight sizes to each doubling
         size = -(-nbytes // step) * step
         with self._lock:
-            if self.returned:
+            if self._ended:
                 self._collect()
             blocks = self._idle[size] = self._idle.pop(size, [])
             if blocks:
@@ -53,6 +65,8 @@ class _Pool:
                 allowed = most + max(most // 4, _LEAST_SPARE)
                 self._shrink(min(_IDLE_LIMIT, allowed - self._used_bytes - size))
                 block = _allocate(size)
+            lease = _Lease(storage, self._ended.append)
+            lease.block, self._leases[block[1]] = block, lease
             self._used_bytes += size
             if self._used_bytes > self.peak_bytes:
                 self.peak_bytes = self._used_bytes
@@ -69,8 +83,9 @@ class _Pool:
             self._shrink(0)
 
     def _collect(self) -> None:
-        while self.returned:
-            block = self.returned.pop(0)
+        while self._ended:
+            block = self._ended.pop(0).block
+            del self._leases[block[1]]
             size = len(block[0])
             self._idle.setdefault(size, []).append(block)
             self._idle_bytes += size
@@ -173,16 +188,12 @@ class _PooledStorage(Storage):
         return self._memory  # type: ignore[return-value]
 
     def _block(self) -> tuple[np.ndarray, int]:
-        return pool.take(self.nbytes)
+        return pool.take(self)
 
     def address(self) -> int:
         if not self._address:
             self.memory()
         return self._address
-
-    def __del__(self, pool: _Pool = pool) -> None:  # globals may be gone at exit
-        if address := getattr(self, "_address", 0):  # Ctrl-C may have cut `__init__` short
-            pool.returned.append((self._memory, address))  # type: ignore[arg-type]
 
 
 class _BlankStorage(_PooledStorage):
