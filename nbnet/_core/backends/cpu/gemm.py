@@ -21,12 +21,12 @@ from .recipe import Recipe
 # first while those go past.
 DEPTH, COLUMNS = 256, 256
 INNER_DEPTH = 1024  # for the tile that packs nothing
-ROWS = 96  # whose offsets are worked out at a time
+ROWS, MOST_ROWS = 96, 104  # whose offsets are worked out at a time; more rather than leave a few
 _KEEPING_ROWS = range(16, 4096)  # fewer read a weight as it is, and more can afford to pack it
 _PACKING = 12  # packing a panel costs about as much as multiplying it by this many rows
 # More than six rows leave a tile no register for fetching.
 _FETCHING = {tile: dataclasses.replace(tile, fetches=tile.rows <= 6) for tile in TILES}
-PANELS, STRIPS = (DEPTH + 1) * COLUMNS, (ROWS + 16) * (DEPTH + LANES)
+PANELS, STRIPS = (DEPTH + 1) * COLUMNS, (MOST_ROWS + 16) * (DEPTH + LANES)
 
 
 @native
@@ -111,7 +111,7 @@ def _multiply(
     row_unit, row_parts, column_parts, slices, deepest = cuts[0], cuts[1], cuts[2], cuts[3], cuts[4]
     panels, strips = stack_floats(PANELS), stack_floats(STRIPS)
     a_steps, b_steps = stack_ints(DEPTH), stack_ints(DEPTH)
-    a_table, c_table = stack_ints(ROWS), stack_ints(ROWS)
+    a_table, c_table = stack_ints(MOST_ROWS), stack_ints(MOST_ROWS)
     for item in range(lo, hi):
         first, breadth = _share(columns, item % column_parts, column_parts, width)
         rest = item // column_parts
@@ -143,7 +143,7 @@ def _multiply(
             pace = 4 * width // ((tall + height - 1) // height) + 1
             i, end = top, top + tall
             while i < end:
-                m = min(end - i, ROWS)
+                m = end - i if end - i <= MOST_ROWS else ROWS
                 left = at(a, offset_of(a_batch, batch))
                 fill_offsets(a_rows, i, m, a_table)
                 fill_offsets(c_rows, i, m, c_table)
@@ -202,7 +202,7 @@ def multiply(
     else:
         tile = _tile_for(a, b) if overlap is None else best_tile(columns)
     in_place = isinstance(tile, InnerTile)
-    passes = overlap or Overlap(ONCE, ONCE, tile.rows, False)
+    passes = overlap or Overlap(ONCE, ONCE, math.gcd(tile.rows, tile.low), False)
     work = batch * rows * depth * max(columns, LANES) * passes.right.size // PRODUCT_SPEEDUP
     # Cut by rows alone, an image stays in the same core's cache from layer to layer.
     by_rows = passes.columns or (is_kept and rows >= ROWS * THREADS)

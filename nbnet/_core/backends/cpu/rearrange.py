@@ -88,8 +88,8 @@ def copy(recipe: Recipe, source: Strided | None, target: Strided) -> None:
         while down and down != across[-len(down) :]:
             down.pop(0)
         if down == axes and source and size > SIDE * SIDE:  # as one row, it would get one core
-            first, second = (Ref(*x.start[:2], (size,)) for x in (source, target))  # as float32
-            recipe.map(lambda x: x, [first], [second])
+            old, new = (Ref(*x.start[:2], (size,)) for x in (source, target))  # as float32
+            recipe.map(lambda x: x, [old], [new])
             return
         rows = [axis for axis in axes if axis not in down]
         reads, writes, length = origin.axis(rows), target.axis(rows), target.axis(down).size

@@ -17,7 +17,7 @@ from .tiles import zero_sums
 class InnerTile(Routine):
     """Its sums and factors fill 16 registers."""
 
-    rows, width = 3, 4
+    rows, low, width = 3, 3, 4
 
     def emit(
         self, code: Code, a: Word, a_rows: Word, m: Word, a_steps: Word, depth: Word,

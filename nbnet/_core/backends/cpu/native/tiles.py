@@ -25,6 +25,11 @@ class Tile(Routine):
     def width(self) -> int:
         return self.vectors * self.lanes
 
+    @property
+    def low(self) -> int:
+        """The height of the tile for the rows that are left over."""
+        return min(4, self.rows // 2 + 1)
+
     def emit(
         self, code: Code, a: Word, a_rows: Word, m: Word, a_steps: Word, depth: Word,
         b: Word, panel: Word, c: Word, c_rows: Word, n: Word, bias: Word, add: Word,
@@ -43,12 +48,13 @@ class Tile(Routine):
         """
         finisher = Finisher(code, self.epilogue, table)
         offsets = range(0, self.width, self.lanes)
+        panels = (n + (self.width - 1)) // self.width
 
         def multiply(height: int, top: Word) -> None:
             # Rows that do not exist repeat the first, and are not stored.
             rows = [code.choose(top + i < m, top + i, top) for i in range(height)]
             starts = [a.numbers() + a_rows[row] for row in rows]
-            for number in code.range(0, (n + (self.width - 1)) // self.width):
+            for number in code.range(0, panels):
                 left, right = number * self.width, b.numbers() + number * panel
                 sums = zero_sums(code, height, self.vectors)
                 with code.when(bias != 0):
@@ -83,7 +89,7 @@ class Tile(Routine):
                         finisher.store(value, start + j, column + left + j, count)
 
         # Whole tiles for as long as the rows last, and then one or two lower ones.
-        low = min(4, self.rows // 2 + 1)
+        low = self.low
         count = (m + (self.rows - low - 1)) // self.rows
         over = m - count * self.rows
         # Two low tiles may waste less than a whole one and a low one.
