@@ -9,11 +9,12 @@ from ..layouts import Ref, Strided, as_image
 from ..recipe import NoKernel
 from .native.compile import helper, task
 from .native.machine import LANES
-from .native.raw import Floats, Ints
-from .native.vector import both, deliver, either, fill, first, invert, load, maximum, store, where
+from .native.raw import Floats, Ints, address_of, at, stack_ints
+from .native.vector import deliver, either, fill, load, maximum, store, where
 from .recipe import Recipe, implements
 
 LOWEST = -3.4028234663852886e38
+MOST_TAPS = 1 << 14
 MAX, SUM, AVERAGE_WITH_PADDING, AVERAGE = range(4)
 # `geometry` has these five words for each of depth, height and width.
 SIZE, OUTPUTS, KERNEL, STRIDE, PAD, WORDS = range(6)
@@ -30,76 +31,88 @@ def _span(geometry: Ints, axis: int, output: int, kind: int) -> tuple[int, int, 
     return low, high, max(count, 1) if kind >= AVERAGE_WITH_PADDING else 1
 
 
-@task
-def _pool_rows(
-    lo: int, hi: int, x: Floats, y: Floats, geometry: Ints, channels: int, kind: int
+@helper
+def _list_taps(geometry: Ints, channels: int, deep: int, tall: int, wide: int, taps: Ints) -> int:
+    """The offsets within a window of that extent, and how many they are."""
+    height, width, count = geometry[WORDS + SIZE], geometry[2 * WORDS + SIZE], 0
+    for d in range(deep):
+        for h in range(tall):
+            for w in range(wide):
+                taps[count] = ((d * height + h) * width + w) * channels
+                count += 1
+    return count
+
+
+@helper
+def _pool_window(
+    x: Floats, taps: Ints, count: int, y: Floats, channels: int, kind: int, divisor: int
 ) -> None:
+    for c in range(0, channels, LANES):
+        total = fill(0.0 if kind != MAX else -math.inf if count else LOWEST)
+        for tap in range(count):
+            value = load(x, taps[tap] + c, channels - c)
+            total = maximum(total, value) if kind == MAX else total + value
+        store(y, c, channels - c, total if kind == MAX else total / divisor)
+
+
+@helper
+def _spread_window(
+    dy: Floats, x: Floats, y: Floats, dx: Floats, taps: Ints, count: int, channels: int,
+    kind: int, divisor: int, add: int,
+) -> None:  # fmt: skip
+    for c in range(0, channels, LANES):
+        left, share = channels - c, load(dy, c, channels - c)
+        if kind == MAX:
+            best = load(y, c, left)
+            for tap in range(count):
+                value = load(x, taps[tap] + c, left)
+                wins = either(value == best, value != value)
+                deliver(dx, taps[tap] + c, left, where(wins, share, 0), add)
+                share = where(wins, 0, share)  # only the first gets it
+        else:
+            share /= divisor
+            for tap in range(count):
+                deliver(dx, taps[tap] + c, left, share, add)
+
+
+@task
+def _windows(
+    lo: int, hi: int, x: Floats, y: Floats, dy: Floats, dx: Floats, geometry: Ints,
+    channels: int, kind: int, lines: int, adds: int,
+) -> None:  # fmt: skip
+    """Forward, or with `dy` backward. An item is that many `lines` of the output.
+
+    If it `adds` to zeros, since windows overlap or leave gaps, an item is a whole image.
+    """
     depth, height, width = geometry[SIZE], geometry[WORDS + SIZE], geometry[2 * WORDS + SIZE]
-    planes, rows, columns = (
-        geometry[OUTPUTS],
-        geometry[WORDS + OUTPUTS],
-        geometry[2 * WORDS + OUTPUTS],
-    )
-    for item in range(lo, hi):
-        image = item // (planes * rows)
-        front, back, deep = _span(geometry, 0, item // rows % planes, kind)
-        top, bottom, tall = _span(geometry, 1, item % rows, kind)
+    planes, rows = geometry[OUTPUTS], geometry[WORDS + OUTPUTS]
+    columns, taps = geometry[2 * WORDS + OUTPUTS], stack_ints(MOST_TAPS)
+    size = depth * height * width * channels
+    for line in range(lo * lines, hi * lines):
+        image, listed, count = line // (planes * rows), -1, 0
+        for i in range(0, size if adds and line % lines == 0 else 0, LANES):
+            store(dx, image * size + i, size - i, fill(0))
+        front, back, deep = _span(geometry, 0, line // rows % planes, kind)
+        top, bottom, tall = _span(geometry, 1, line % rows, kind)
         for column in range(columns):
             left, right, wide = _span(geometry, 2, column, kind)
-            empty = front >= back or top >= bottom or left >= right
-            for c in range(0, channels, LANES):
-                total = fill(0.0 if kind != MAX else LOWEST if empty else -math.inf)
-                for d in range(front, back):
-                    for h in range(top, bottom):
-                        row = ((image * depth + d) * height + h) * width
-                        for w in range(left, right):
-                            value = load(x, (row + w) * channels + c, channels - c)
-                            total = maximum(total, value) if kind == MAX else total + value
-                if kind >= AVERAGE_WITH_PADDING:
-                    total /= deep * tall * wide
-                store(y, (item * columns + column) * channels + c, channels - c, total)
-
-
-@task
-def _spread_images(
-    lo: int, hi: int, dy: Floats, x: Floats, y: Floats, dx: Floats, geometry: Ints,
-    channels: int, kind: int, overlaps: int,
-) -> None:  # fmt: skip
-    depth, height, width = geometry[SIZE], geometry[WORDS + SIZE], geometry[2 * WORDS + SIZE]
-    planes, rows, columns = (
-        geometry[OUTPUTS],
-        geometry[WORDS + OUTPUTS],
-        geometry[2 * WORDS + OUTPUTS],
-    )
-    size = depth * height * width * channels
-    for image in range(lo, hi):
-        for i in range(0, size, LANES):
-            store(dx, image * size + i, size - i, fill(0))
-        for line in range(planes * rows):
-            front, back, deep = _span(geometry, 0, line // rows, kind)
-            top, bottom, tall = _span(geometry, 1, line % rows, kind)
-            for column in range(columns):
-                left, right, wide = _span(geometry, 2, column, kind)
-                for c in range(0, channels, LANES):
-                    at = ((image * planes * rows + line) * columns + column) * channels + c
-                    count = channels - c
-                    share = load(dy, at, count) / (deep * tall * wide)
-                    best, unclaimed = load(y, at, count if kind == MAX else 0), first(LANES)
-                    for d in range(front, back):
-                        for h in range(top, bottom):
-                            row = ((image * depth + d) * height + h) * width
-                            for w in range(left, right):
-                                place, wins = (row + w) * channels + c, unclaimed
-                                if kind == MAX:
-                                    value = load(x, place, count)
-                                    wins = both(wins, either(value == best, value != value))
-                                    unclaimed = both(unclaimed, invert(wins))
-                                deliver(dx, place, count, where(wins, share, 0), overlaps)
+            if max(right - left, 0) != listed:
+                listed = max(right - left, 0)
+                count = _list_taps(geometry, channels, back - front, bottom - top, listed, taps)
+            corner = (((image * depth + front) * height + top) * width + left) * channels
+            out, divisor = (line * columns + column) * channels, deep * tall * wide
+            if address_of(dy):
+                g, source, best, goal = at(dy, out), at(x, corner), at(y, out), at(dx, corner)
+                _spread_window(g, source, best, goal, taps, count, channels, kind, divisor, adds)
+            elif kind == MAX:
+                _pool_window(at(x, corner), taps, count, at(y, out), channels, MAX, 1)
+            else:
+                _pool_window(at(x, corner), taps, count, at(y, out), channels, SUM, divisor)
 
 
 def _geometry(pool: Pool, x: Strided) -> tuple[tuple[int, ...], int]:
     """The words of the window, and the kind of pooling."""
-    if pool.kind == "lp":
+    if pool.kind == "lp" or math.prod(pool.window.kernel) > MOST_TAPS:
         raise NoKernel
     window = pool.window
     axes = list(zip(x.shape[2:], pool.sizes, window.kernel, window.stride, window.pad, strict=True))
@@ -141,9 +154,8 @@ def pooling(recipe: Recipe, op: Pooling, data: Ref, out: Ref) -> None:
     source = channels_last(recipe, x).start
     result = y if has_channels_last(y) else scratch_image(recipe, y.shape)
     rows = y.shape[0] * math.prod(pool.sizes[:-1])
-    recipe.launch(
-        _pool_rows, rows, recipe.task.work, source, result.start, geometry, x.shape[1], kind
-    )
+    arguments = (source, result.start, None, None, geometry, x.shape[1], kind, 1, False)
+    recipe.launch(_windows, rows, recipe.task.work, *arguments)
     if result is not y:
         recipe.copy(result, y)
 
@@ -157,10 +169,12 @@ def pooling_backward(recipe: Recipe, op: PoolingBackward, *refs: Ref) -> None:
     geometry, kind = _geometry(op.pool, dx)
     sources = [channels_last(recipe, each).start for each in inputs]
     result = dx if has_channels_last(dx) else scratch_image(recipe, dx.shape)
-    arrays = (*(sources * 3)[:3], result.start)  # only max pooling has, and reads, all three
-    window = op.pool.window
-    overlaps = any(size > step for size, step in zip(window.kernel, window.stride, strict=True))
-    settings = (geometry, dx.shape[1], kind, overlaps)
-    recipe.launch(_spread_images, dx.shape[0], 2 * refs[-1].size, *arrays, *settings)
+    head, data, out = (sources * 3)[:3]  # only max pooling has, and reads, all three
+    window, lines = op.pool.window, math.prod(op.pool.sizes[:-1])
+    covered = tuple(n * size for n, size in zip(op.pool.sizes, window.kernel, strict=True))
+    adds = window.kernel != window.stride or any(window.pad) or covered != tuple(dx.shape[2:])
+    items, each = (dx.shape[0], lines) if adds else (dx.shape[0] * lines, 1)
+    arguments = (data, out, head, result.start, geometry, dx.shape[1], kind, each, adds)
+    recipe.launch(_windows, items, 2 * refs[-1].size, *arguments)
     if result is not dx:
         recipe.copy(result, dx)

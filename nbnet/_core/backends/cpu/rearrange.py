@@ -65,6 +65,11 @@ def _transpose_blocks(
         fill_offsets(target_rows, left, columns, writes)
         origin = at(source, offset_of(source_batch, batch) + left)
         goal = at(target, offset_of(target_batch, batch) + top)
+        if 2 * rows < LANES:  # as for an image's three colours
+            for i in range(rows):
+                for j in range(columns):
+                    goal[writes[j] + i] = origin[reads[i] + j]
+            continue
         for band in range(0, rows, 16):  # a cache line at a time, on both sides
             for j in range(0, columns, LANES):
                 for i in range(band, min(rows, band + 16), LANES):

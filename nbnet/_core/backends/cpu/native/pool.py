@@ -66,8 +66,11 @@ def _run_a_chunk(state: Ints, me: int) -> bool:
 
 
 @helper
-def _wait_a_little(state: Ints) -> None:
-    for _ in range(24):
+def _wait_a_little(state: Ints, word: int, seen: int) -> None:
+    """For `state[word]` to change."""
+    for _ in range(100):
+        if atomic_load(state, word) != seen:
+            return
         pause()
     call(state[YIELD], (0,))  # on a busy machine, whoever we wait for may need this core
 
@@ -87,7 +90,7 @@ def _leave_the_callers_core(state: Ints, cores: Ints) -> None:
 @native
 def _idle(state: Ints, rounds: int) -> None:
     for _ in range(rounds):
-        _wait_a_little(state)
+        _wait_a_little(state, STOP, 0)
 
 
 @native
@@ -99,7 +102,7 @@ def _work(state: Ints, me: int) -> None:
             idle = 0
         elif idle < state[PATIENCE]:
             idle += 1
-            _wait_a_little(state)
+            _wait_a_little(state, seat + TO_DO, 0)
         else:
             # A missed wake-up costs only speed, since the caller takes unclaimed chunks.
             atomic_swap(state, seat + ASLEEP, 1)
@@ -125,8 +128,10 @@ def _launch(state: Ints, function: int, items: int, chunks: int, arguments: Ints
             call(state[RELEASE], (state[seat + ALARM],))
     while _run_a_chunk(state, 0):
         pass
-    while atomic_load(state, DONE) < chunks:
-        _wait_a_little(state)
+    done = atomic_load(state, DONE)
+    while done < chunks:
+        _wait_a_little(state, DONE, done)
+        done = atomic_load(state, DONE)
     atomic_swap(state, BUSY, 0)
 
 

@@ -76,20 +76,15 @@ def _binary(emit: Callable[..., Any]) -> Any:
     return intrinsic(lambda _, a, b: (VECTOR(a, b), _lowering(emit)))
 
 
-def _logical(instruction: str) -> Any:
-    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-        return getattr(builder, instruction)(*values)
-
-    if instruction == "not_":
-        return intrinsic(lambda _, a: (MASK(MASK), lower))
-    return intrinsic(lambda _, a, b: (MASK(MASK, MASK), lower))
-
-
-both, either, invert = _logical("and_"), _logical("or_"), _logical("not_")
 fill, exp, maximum = _unary(lambda x: x), _unary(functions.exp), _binary(functions.maximum)
 exp_below_zero = _unary(functions.exp_below_zero)
 # The larger, in one instruction. A NaN in `b` is passed over.
 raised = _binary(lambda a, b: a.choose(b > a, b, a))
+
+
+@intrinsic
+def either(_: Any, a: Any, b: Any) -> Any:
+    return MASK(MASK, MASK), lambda context, builder, signature, values: builder.or_(*values)
 
 
 @intrinsic
