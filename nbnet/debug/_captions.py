@@ -55,8 +55,8 @@ def summary(op: Op) -> str:
 
 def fused_nodes(node: Node) -> list[Node]:
     """The user's operators that were fused into `node`, if any were."""
-    is_joint = node.op_name in ("_formula", "_with_epilogue", "_picked_log_softmax")
-    if not is_joint or len(node.replaces) < 2:
+    joints = ("_formula", "_with_epilogue", "_expanded_depthwise", "_picked_log_softmax")
+    if node.op_name not in joints or len(node.replaces) < 2:
         return []
     users = dict.fromkeys(each.forward or each for each in node.replaces)
     return [each for each in users if each.op]

@@ -5,6 +5,7 @@ import pytest
 
 import nbnet as mx
 from nbnet import autograd
+from nbnet._core.backends.cpu.native.machine import THREADS
 from nbnet.gluon import nn
 from tests.support import programs_of
 
@@ -59,3 +60,33 @@ def test_it_gives_what_its_operators_give(layer, ending, batch):
     np.testing.assert_allclose(net(x, factor).asnumpy(), wanted, 1e-4, 1e-4)
     [program] = programs_of(net)
     assert "_with_epilogue" in [each.op.name for each in program.schedule.instructions]
+
+
+@pytest.mark.parametrize("activation", ["relu", "gelu", None])
+@pytest.mark.parametrize(
+    "window",
+    [{"padding": 1}, {"strides": 2, "use_bias": False}, {"padding": (3, 1), "dilation": (3, 2)}],
+    ids=str,
+)
+@pytest.mark.parametrize("batch, depth", [(1, 5), (3, 40)])
+def test_a_wide_image_between_two_layers_is_never_written(batch, depth, window, activation):
+    last = {"relu": nn.Activation("relu"), "gelu": nn.GELU()}.get(activation)
+    net = stacked(
+        *(nn.Conv2D(115, 1, use_bias=batch > 1), nn.BatchNorm()),
+        nn.HybridLambda(lambda F, x: F.clip(x, -0.5, 1)),
+        nn.Conv2D(115, 3, groups=115, **window),
+        *([nn.BatchNorm(), last] if last else []),
+    )
+    net.initialize(mx.init.Normal(0.3))
+    x = mx.nd.random.normal(shape=(batch, depth, 13 * THREADS + 1, 53))
+    with autograd.train_mode():
+        net(x)
+    x[-1, 3, 7, 52] = np.nan
+    images = [x, x[:, :, 1:], x[:, :, :9, :20], x.tile((1, 1, 1, 10))]  # the last two do not suit
+    wanted = [net(each).asnumpy() for each in images]
+    net.hybridize()
+    for each, right in zip(images, wanted, strict=True):
+        np.testing.assert_allclose(net(each).asnumpy(), right, 1e-4, 1e-4)
+    program = programs_of(net)[0]
+    ops = [getattr(each.op, "layer", each.op) for each in program.schedule.instructions]
+    assert "_expanded_depthwise" in [op.name for op in ops]

@@ -489,6 +489,19 @@ WITHOUT_GRADIENT = {
             expression=trace_body(lambda a, b: a * b, 2),
         )
     ],
+    "_expanded_depthwise": [
+        call(
+            *((2, 4, 9, 2), (3, 1, 1, 2), (3,), (3, 2, 3, 1), (3,)),
+            num_args=5,
+            first=make(
+                "_with_epilogue",
+                first=make("Convolution", kernel=(1, 1), num_filter=3, no_bias=True, layout="NHWC"),
+                expression=trace_body(lambda a, b: a * b, 2),
+                num_args=3,
+            ),
+            second=make("Convolution", kernel=(2, 3), num_filter=3, num_group=3, layout="NHWC"),
+        )
+    ],
     "cached_attention": [
         call(
             *[(1, 1, 2, 2)] * 3,

@@ -16,11 +16,12 @@ from ..ir.graph import Graph, Node
 from ..ir.op import Op, make
 from ..ir.site import user_source
 from ..ir.size import Sizes
-from ..ir.spec import Device, Req, Spec
+from ..ir.spec import Device, Req, Shape, Spec
 from ..passes.pipeline import Options
 from ..primitives.definition import definition_of
 from ..primitives.pointwise import Pointwise
 from ..primitives.scalar.formula import Formula
+from ..primitives.window import Window
 from .defined import kernel_from_definition
 from .kernel import SCRATCH, Kernel, Memory, Part, Place, Task, aligned, task_of
 from .link import link
@@ -97,6 +98,11 @@ class Backends:
         from . import cpu
 
         return cpu.can_print(formula)
+
+    def can_expand(self, before: Shape, after: Shape, window: Window) -> bool:
+        from . import cpu
+
+        return cpu.depthwise.can_expand(before, after, window)
 
     def compute(self, node: Node, inputs: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
         return compute(node.operator, inputs, node.specs)

@@ -9,11 +9,13 @@ import numpy as np
 from ..ir.graph import Graph, Node
 from ..ir.op import Op
 from ..ir.size import Sizes
-from ..ir.spec import Req, Spec
+from ..ir.spec import Req, Shape, Spec
 from ..primitives.scalar.formula import Formula
+from ..primitives.window import Window
 from .constants import fold_constants
 from .cross_entropy import cross_entropies_in, join_cross_entropies
 from .epilogues import join_epilogues
+from .expansions import join_expansions
 from .fold import fold_batch_norms
 from .fuse import fuse
 from .layout import channels_last
@@ -35,6 +37,8 @@ class Target(Protocol):
         """Whether `graph` runs on compiled kernels, or is so small that NumPy does as well."""
 
     def fuses(self, formula: Formula, spec: Spec) -> bool: ...
+
+    def can_expand(self, before: Shape, after: Shape, window: Window) -> bool: ...
 
     def can_overwrite_input(self, op: Op) -> bool: ...
 
@@ -101,7 +105,9 @@ def _fuse(graph: Graph, options: Options) -> Graph:
     if options.stepwise or not options.target.compiles(graph, options.sizes):
         return graph
     graph = fuse(fold_batch_norms(graph), options.target.fuses)
-    return join_epilogues(graph) if options.predicts and options.target.wants_epilogues else graph
+    if options.predicts and options.target.wants_epilogues:
+        return join_expansions(join_epilogues(graph), options.target.can_expand)
+    return graph
 
 
 Pass = Callable[[Graph, Options], Graph]

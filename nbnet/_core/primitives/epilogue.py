@@ -1,9 +1,11 @@
-"""A layer and the formula that follows it as one operator, which only fusion makes."""
+"""A layer and what follows it as one operator, which only fusion makes."""
 
 from collections.abc import Sequence
 from typing import Any, Self
 
+from ..ir.dtype import FLOAT32
 from ..ir.equations import Equations, Operand
+from ..ir.infer import infer_outputs
 from ..ir.op import Op, register, underived
 from ..ir.scalars import kind_of
 from ..ir.spec import Spec
@@ -46,3 +48,42 @@ class WithEpilogue(Op):
 
     def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
         return self.layer.work(inputs[: len(self.layer.input_names())], outputs)
+
+
+@register("_expanded_depthwise")
+class ExpandedDepthwise(Op):
+    """A 1x1 convolution with its epilogue (`first`), and a depthwise one (`second`) of that.
+
+    The images are channels-last. The inputs are those of `first`, and the others of `second`.
+    """
+
+    first: object
+    second: object
+    num_args: int
+    has_kernel = has_weight = True
+    grad = underived
+
+    @property
+    def layers(self) -> tuple[Any, Any]:
+        return self.first, self.second
+
+    def apart(self, inputs: Sequence[Any]) -> tuple[Sequence[Any], Sequence[Any]]:
+        count = self.layers[0].num_args
+        return inputs[:count], inputs[count:]
+
+    def _specs(self, inputs: Sequence[Spec]) -> tuple[Sequence[Spec], Sequence[Spec]]:
+        """Those that each layer takes."""
+        own, others = self.apart(inputs)
+        return own, (*infer_outputs(self.layers[0], own), *others)
+
+    def infer(self, s: Equations, *inputs: Operand) -> Any:
+        specs = [Spec(tuple(dim.value for dim in each.shape), FLOAT32) for each in inputs]
+        return infer_outputs(self.layers[1], self._specs(specs)[1])[0].shape
+
+    def define(self, F: Builder, *inputs: Term) -> Term:
+        (first, second), (own, others) = self.layers, self.apart(inputs)
+        return F.apply(second, *F.apply(first, *own), *others)[0]
+
+    def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
+        (first, second), (own, others) = self.layers, self._specs(inputs)
+        return first.work(own, others[:1]) + second.work(others, outputs)

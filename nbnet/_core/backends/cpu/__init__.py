@@ -11,6 +11,7 @@ with interrupts_held():
         attention,
         convolution,
         decoding,
+        depthwise,
         dropout,
         epilogue,
         gemm,

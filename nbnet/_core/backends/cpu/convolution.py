@@ -101,6 +101,10 @@ def _copied(recipe: Recipe, source: Strided, target: Strided) -> Strided:
     return target
 
 
+def depthwise_weight(recipe: Recipe, w: Strided) -> Ref:
+    return _copied(recipe, w, _filters_last(recipe, w.shape)).start
+
+
 def _joinable(filters: Filters, w: Strided) -> int:
     """How many groups to treat as one, with zeros between them, so that they fill a tile."""
     groups = filters.groups
@@ -149,8 +153,8 @@ def forward(
         return
     out = y if has_channels_last(y) else scratch_image(recipe, y.shape)
     if _is_depthwise(filters, w):
-        w = _copied(recipe, w, _filters_last(recipe, w.shape))
-        depthwise.convolve(recipe, channels_last(recipe, x), window, w.start, bias, out)
+        taps = depthwise_weight(recipe, w)
+        depthwise.convolve(recipe, channels_last(recipe, x), window, taps, bias, out)
     else:
         _multiply_windows(recipe, filters, _padded_input(recipe, x, y, window), w, out, bias)
     if out is not y:
@@ -208,8 +212,8 @@ def data_gradient(recipe: Recipe, filters: Filters, dy: Strided, w: Strided, dx:
     dy = channels_last(recipe, dy)
     if _is_depthwise(filters, w):
         windows = (positions_of(total, sizes, window), Axis(*taps_of(total, window)))
-        w = _copied(recipe, w, _filters_last(recipe, w.shape))
-        depthwise.scatter(recipe, total.start, *windows, w.start, dy.start, dy.shape[0])
+        taps = depthwise_weight(recipe, w)
+        depthwise.scatter(recipe, total.start, *windows, taps, dy.start, dy.shape[0])
     else:
         _add_to_windows(recipe, filters, dy, channels_last(recipe, w), total)
     if not direct:
@@ -223,12 +227,9 @@ def _convolve_depthwise_reversed(
     margins = tuple(reach - 1 - pad for pad, reach in zip(window.pad, window.reach, strict=True))
     for axis in range(2, len(w.shape)):
         w = w.sliced(axis, slice(None, None, -1))
-    w = _copied(recipe, w, _filters_last(recipe, w.shape))
-    out, dy = (
-        dx if has_channels_last(dx) else scratch_image(recipe, dx.shape),
-        channels_last(recipe, dy),
-    )
-    depthwise.convolve(recipe, dy, window._replace(pad=margins), w.start, None, out)
+    taps, dy = depthwise_weight(recipe, w), channels_last(recipe, dy)
+    out = dx if has_channels_last(dx) else scratch_image(recipe, dx.shape)
+    depthwise.convolve(recipe, dy, window._replace(pad=margins), taps, None, out)
     if out is not dx:
         recipe.copy(out, dx)
 

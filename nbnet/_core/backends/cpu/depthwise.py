@@ -1,12 +1,18 @@
 """Convolution with one filter for each channel. It is no matrix product: channels are the lanes."""
 
+import dataclasses
+import itertools
 import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
+from ...ir.spec import Shape
 from ...primitives.window import Window
-from ..layouts import Axis, Ref, Strided
+from ..layouts import Axis, Ref, Right, Strided
 from ..recipe import NoKernel
+from .gemm import best_tile, packed_once, packed_weight
 from .native.axis import fill_offsets, offset_of
-from .native.compile import task
+from .native.compile import helper, task
 from .native.depthwise_row import (
     MOST_TAPS,
     ROW,
@@ -16,17 +22,32 @@ from .native.depthwise_row import (
     WIDEST_SPAN,
     DepthwiseRow,
 )
+from .native.formulas import Epilogue
 from .native.machine import LANES, THREADS
-from .native.raw import Floats, Ints, Rest, address_of, at, call, stack_ints
+from .native.raw import Floats, Ints, Rest, address_of, at, call, stack_floats, stack_ints
 from .native.vector import deliver, fill, load, times_plus
 from .recipe import Recipe
 
 RUN = 64  # pixels whose offsets are worked out at a time
 SPANS = MOST_TAPS * SPAN_WORDS
+RING, LONGEST = 1 << 16, 512  # floats in the rows that are held, and pixels or channels in one
 
 # Images are channels-last and the weight is (taps, channels). A `geometry` has these words for each
 # of three spatial axes.
 INPUT, OUTPUT, KERNEL, STRIDE, DILATE, PAD, AXIS = range(7)
+
+
+@helper
+def _add_spans(
+    spans: Ints, count: int, across: Ints, row: Floats, w: Floats, channels: int, span: int
+) -> int:
+    """Those that read one `row` of the input, with one row `w` of the kernel. Gives their count."""
+    for k in range(0, across[KERNEL], span):
+        words = at(spans, count * SPAN_WORDS)
+        words[ROW], words[WEIGHTS] = address_of(row), address_of(at(w, k * channels))
+        words[SHIFT] = k * across[DILATE] - across[PAD]
+        count += 1
+    return count
 
 
 @task
@@ -44,18 +65,48 @@ def _convolve(
         for i in range(deep[KERNEL]):
             for j in range(down[KERNEL]):
                 layer, line = front + i * deep[DILATE], top + j * down[DILATE]
-                if not (0 <= layer < deep[INPUT] and 0 <= line < down[INPUT]):
-                    continue
-                pixel = ((image * deep[INPUT] + layer) * down[INPUT] + line) * across[INPUT]
-                for k in range(0, across[KERNEL], span):
-                    words = at(spans, count * SPAN_WORDS)
-                    tap = (i * down[KERNEL] + j) * across[KERNEL] + k
-                    words[ROW] = address_of(at(x, pixel * channels))
-                    words[WEIGHTS] = address_of(at(w, tap * channels))
-                    words[SHIFT] = k * across[DILATE] - across[PAD]
-                    count += 1
+                if 0 <= layer < deep[INPUT] and 0 <= line < down[INPUT]:
+                    pixel = ((image * deep[INPUT] + layer) * down[INPUT] + line) * across[INPUT]
+                    source = at(x, pixel * channels)
+                    weights = at(w, (i * down[KERNEL] + j) * across[KERNEL] * channels)
+                    count = _add_spans(spans, count, across, source, weights, channels, span)
         result = (at(y, row * across[OUTPUT] * channels), across[OUTPUT], epilogue)
         call(one_row, (spans, count, across[INPUT], channels, bias, zeros) + result)
+
+
+@task
+def _expand_and_convolve(
+    lo: int, hi: int, x: Floats, geometry: Ints, w: Floats, bias: Floats, zeros: Floats, y: Floats,
+    channels: int, span: int, rows: int, parts: int,
+    depth: int, panels: Floats, panel: int, first_bias: Floats, tile: int, words: int, rest: Rest,
+) -> None:  # fmt: skip
+    """As `_convolve`, of a product whose rows are made as they are needed. An item is a part.
+
+    `rest` has the `words` of the tile's epilogue, and then `one_row` and the words of its own.
+    """
+    down, across, spans = at(geometry, AXIS), at(geometry, 2 * AXIS), stack_ints(SPANS)
+    ring, held = stack_floats(RING), stack_ints(MOST_TAPS)
+    a_rows, c_rows, steps = stack_ints(LONGEST), stack_ints(LONGEST), stack_ints(LONGEST)
+    reach, breadth = (down[KERNEL] - 1) * down[DILATE] + 1, across[INPUT]
+    for i in range(max(breadth, depth)):
+        a_rows[i], c_rows[i], steps[i] = i * depth, i * channels, i
+    for slot in range(reach):
+        held[slot] = -1
+    for row in range(rows * lo // parts, rows * hi // parts):
+        count, top = 0, row % down[OUTPUT] * down[STRIDE] - down[PAD]
+        for j in range(down[KERNEL]):
+            line = top + j * down[DILATE]
+            if 0 <= line < down[INPUT]:
+                number, slot = row // down[OUTPUT] * down[INPUT] + line, line % reach
+                made = at(ring, slot * breadth * channels)
+                if held[slot] != number:
+                    held[slot], left = number, at(x, number * breadth * depth)
+                    factors = (left, a_rows, breadth, steps, depth, panels, panel)
+                    call(tile, factors + (made, c_rows, channels, first_bias, 0, 0, 0, rest, 0))
+                weights = at(w, j * across[KERNEL] * channels)
+                count = _add_spans(spans, count, across, made, weights, channels, span)
+        result = (at(y, row * across[OUTPUT] * channels), across[OUTPUT], at(rest, words + 1))
+        call(rest[words], (spans, count, breadth, channels, bias, zeros) + result)
 
 
 # In the gradients, `starts` are the corners of the windows in a padded input, one for each output
@@ -103,24 +154,69 @@ def _window(starts: Axis, taps: Axis) -> tuple[Axis, tuple[int, ...], int]:
     return starts, tuple(taps.offsets()), taps.size
 
 
-def convolve(
+class Expansion(NamedTuple):
+    """A 1x1 convolution whose result is the input of a depthwise one."""
+
+    weight: Right
+    bias: Ref | None
+    epilogue: Epilogue
+    table: Sequence[Any]
+
+
+def _arguments(
     recipe: Recipe, x: Strided, window: Window, w: Ref, bias: Ref | None, y: Strided
-) -> None:
-    taps, channels = math.prod(window.kernel), y.shape[1]
-    if taps > MOST_TAPS:
+) -> tuple[tuple[Any, ...], DepthwiseRow]:
+    if math.prod(window.kernel) > MOST_TAPS:
         raise NoKernel
     settings = window.kernel, window.stride, window.dilate, window.pad
     axes = [*zip(x.shape[2:], y.shape[2:], *settings, strict=True)]
-    geometry = tuple(
-        word for axis in [(1, 1, 1, 1, 1, 0)] * (3 - len(axes)) + axes for word in axis
-    )
-    size = math.prod(y.shape)
+    geometry = tuple(itertools.chain(*[(1, 1, 1, 1, 1, 0)] * (3 - len(axes)), *axes))
     span = max(n for n in range(1, WIDEST_SPAN + 1) if window.kernel[-1] % n == 0)
+    recipe.fill(zeros := recipe.scratch(y.shape[1]), 0.0)
     one_row = DepthwiseRow(span, window.stride[-1], window.dilate[-1])
-    recipe.fill(zeros := recipe.scratch(channels), 0.0)
-    arguments = (x.start, geometry, w, bias, zeros, y.start, channels, span, one_row)
-    recipe.launch(_convolve, size // channels // y.shape[-1], size * taps // 4, *arguments)
+    return (x.start, geometry, w, bias, zeros, y.start, y.shape[1], span), one_row
+
+
+def convolve(
+    recipe: Recipe, x: Strided, window: Window, w: Ref, bias: Ref | None, y: Strided,
+    first: Expansion | None = None,
+) -> None:  # fmt: skip
+    """`x` goes through `first`, if that is given. See `can_expand`."""
+    arguments, one_row = _arguments(recipe, x, window, w, bias, y)
+    size, channels = math.prod(y.shape), y.shape[1]
+    rows, work = size // channels // y.shape[-1], size * math.prod(window.kernel) // 4
+    if first is None:
+        recipe.launch(_convolve, rows, work, *arguments, one_row)
+    elif not _fits_ring(x.shape[1], x.shape[-1], channels, window):
+        raise NoKernel
+    else:
+        tile, depth = best_tile(channels), x.shape[1]
+        if recipe.can_keep(first.weight):
+            panels = recipe.keep(packed_weight, first.weight, tile)
+        else:
+            panels = packed_once(recipe, first.weight, tile)
+        product = (depth, panels.start, depth * tile.width, first.bias)
+        tile = dataclasses.replace(tile, epilogue=first.epilogue)
+        # Each part makes the rows at its ends again, so there are few.
+        parts = THREADS * max(1, min(4, rows // (32 * THREADS)))
+        rest = (tile, len(first.table), *first.table, one_row)
+        recipe.launch(_expand_and_convolve, parts, work, *arguments, rows, parts, *product, *rest)
     recipe.offer_epilogue(y.start, Axis((size, 1)), channels)
+
+
+def can_expand(before: Shape, after: Shape, window: Window) -> bool:
+    """Whether to join in the 1x1 convolution between these channels-last shapes.
+
+    That pays if its result would not stay in the cores' caches, and a few rows of it do.
+    """
+    batch, height, breadth, channels = after
+    is_large = height * breadth * channels > RING * THREADS and batch * height >= 12 * THREADS
+    return is_large and _fits_ring(before[-1], breadth, channels, window)
+
+
+def _fits_ring(depth: int, breadth: int, channels: int, window: Window) -> bool:
+    lines = window.reach[0]
+    return max(depth, breadth, lines) <= LONGEST and lines * breadth * channels <= RING
 
 
 def scatter(recipe: Recipe, dx: Ref, starts: Axis, taps: Axis, w: Ref, dy: Ref, batch: int) -> None:

@@ -2,9 +2,11 @@
 
 import dataclasses
 
-from ...primitives.epilogue import WithEpilogue
-from ..layouts import Ref
+from ...primitives.epilogue import ExpandedDepthwise, WithEpilogue
+from ..layouts import Axis, Ref, Right, as_image
 from ..recipe import NoKernel
+from . import depthwise
+from .convolution import depthwise_weight
 from .native.formulas import Epilogue, can_print
 from .native.pool import MOST_ARGUMENTS
 from .recipe import Recipe, implements
@@ -33,3 +35,24 @@ def with_epilogue(recipe: Recipe, op: WithEpilogue, *refs: Ref) -> None:
     *arguments, tile = last.arguments
     tile = dataclasses.replace(tile, epilogue=Epilogue(op.expression, kinds, len(recipe.scalars)))
     recipe.launches[-1] = last._replace(arguments=(*arguments, tile, *table))
+
+
+@implements("_expanded_depthwise")
+def expanded_depthwise(recipe: Recipe, op: ExpandedDepthwise, *refs: Ref) -> None:
+    first, second = op.layers
+    (data, weight, *others), (taps, *bias) = op.apart(refs[:-1])
+    first_bias = None if first.layer.no_bias else others.pop(0)
+    channels, depth = weight.shape[0], data.shape[-1]
+    wide = Ref(0, 0, (*data.shape[:-1], channels))  # which is never in memory
+    kinds = tuple(_lined_up(each, wide) for each in others)
+    if not (can_print(first.expression) and {*kinds} <= {"row", "one"}):
+        raise NoKernel
+    expansion = depthwise.Expansion(
+        Right(weight, Axis((depth, 1)), channels, depth),
+        first_bias,
+        Epilogue(first.expression, kinds, len(first.scalars)),
+        (None, *others, *map(float, first.scalars)),
+    )
+    x, y = as_image(data, channels_last=True), as_image(refs[-1], channels_last=True)
+    w = depthwise_weight(recipe, as_image(taps, second.filters.weight_channels_last))
+    depthwise.convolve(recipe, x, second.filters.window, w, bias[0] if bias else None, y, expansion)
