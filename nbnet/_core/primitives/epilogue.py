@@ -1,16 +1,16 @@
 """A layer and what follows it as one operator, which only fusion makes."""
 
+import operator
 from collections.abc import Sequence
 from typing import Any, Self
 
-from ..ir.dtype import FLOAT32
 from ..ir.equations import Equations, Operand
-from ..ir.infer import infer_outputs
 from ..ir.op import Op, register, underived
 from ..ir.scalars import kind_of
 from ..ir.spec import Spec
 from .scalar.formula import Formula
 from .terms import Builder, Term
+from .window import split_axes
 
 
 @register("_with_epilogue")
@@ -71,19 +71,16 @@ class ExpandedDepthwise(Op):
         count = self.layers[0].num_args
         return inputs[:count], inputs[count:]
 
-    def _specs(self, inputs: Sequence[Spec]) -> tuple[Sequence[Spec], Sequence[Spec]]:
-        """Those that each layer takes."""
-        own, others = self.apart(inputs)
-        return own, (*infer_outputs(self.layers[0], own), *others)
-
-    def infer(self, s: Equations, *inputs: Operand) -> Any:
-        specs = [Spec(tuple(dim.value for dim in each.shape), FLOAT32) for each in inputs]
-        return infer_outputs(self.layers[1], self._specs(specs)[1])[0].shape
+    def infer(self, s: Equations, data: Operand, *others: Operand) -> Any:
+        second, (batch, _, sizes) = self.layers[1], split_axes(s, data, 2, channels_last=True)
+        sizes = tuple(map(operator.add, sizes, second._more_at_end or (0, 0)))
+        return batch, *second.filters.window.output_sizes(s, sizes), second.num_filter
 
     def define(self, F: Builder, *inputs: Term) -> Term:
         (first, second), (own, others) = self.layers, self.apart(inputs)
         return F.apply(second, *F.apply(first, *own), *others)[0]
 
     def work(self, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> int:
-        (first, second), (own, others) = self.layers, self._specs(inputs)
-        return first.work(own, others[:1]) + second.work(others, outputs)
+        (first, second), (own, others) = self.layers, self.apart(inputs)
+        wide = Spec((*own[0].shape[:-1], second.num_filter), own[0].dtype)
+        return first.work(own, [wide]) + second.work([wide, *others], outputs)
