@@ -38,7 +38,6 @@ DIFFERENT = {
     ],
     "MXNet does not follow an option as it documents it": [
         r'grad\("SoftmaxOutput".*out_grad=True',
-        r'grad\("SoftmaxOutput".*nd\.softmax.*normalization="batch"',
     ],
     "MXNet takes an index that is out of range, or has a fraction": [
         r"R\(2, 3\)\.one_hot|one_hot\(A\(\[1\]\), 0|one_hot.*\[-1, 3\]",

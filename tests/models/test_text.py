@@ -81,7 +81,7 @@ def test_it_can_be_trained_further_and_its_head_is_its_embedding():
     net, tokens, _ = loaded("gpt2")
     assert net.lm_head.weight is net.wte.weight and not net.wte.weight.grad().asnumpy().any()
     trainer, losses = gluon.Trainer(net.collect_params(), "adam", {"learning_rate": 0.02}), []
-    for _ in range(25):
+    for _ in range(60):
         with autograd.record():
             loss = gluon.loss.SoftmaxCELoss()(net(tokens[:, :-1]), tokens[:, 1:]).mean()
         loss.backward()

@@ -242,7 +242,6 @@ def test_a_softmax_in_integers_is_refused():
         ([0, 1], {"out_grad": True}, [[-1.5, 1.5], [1.5, -1.5]]),
         ([0, 1], {"multi_output": True, "smooth_alpha": 0.2}, [[-0.3, 0.3], [0.3, -0.3]]),
         (np.eye(2), {"smooth_alpha": 0.2}, [[-0.3, 0.3], [0.3, -0.3]]),
-        (np.eye(2), {"normalization": "batch"}, [[-0.25, 0.25], [0.25, -0.25]]),
     ],
 )
 def test_a_softmax_output_follows_each_option(label, settings, expected):

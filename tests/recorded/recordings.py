@@ -61,6 +61,8 @@ def _corrected(case):
     elif case.id in ("broadcast_div-01", "_div_scalar-02"):
         divisor = arrays.get("in1", case.attrs.get("scalar"))
         arrays["out0"] = (arrays["in0"] / divisor).astype("float32")
+    elif case.id.startswith("SoftmaxOutput") and case.attrs.get("out_grad"):
+        arrays["grad0"] = arrays["grad0"] / arrays["out0"] * arrays["head0"]  # it took the output
     return case
 
 

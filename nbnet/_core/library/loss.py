@@ -50,7 +50,7 @@ class SoftmaxOutput(OnFloats):
     `normalization` divides by the number of labels (`batch`), or of those other than
     `ignore_label` (`valid`); without it, `multi_output` divides by the number of positions.
     `smooth_alpha` shares that much among the wrong classes. A label in the shape of `data` holds
-    probabilities: none is ignored, and only `normalization` divides, by the number of labels.
+    probabilities, which are neither ignored nor normalized.
 
     The head gradient counts only with `out_grad`, and then multiplies that gradient.
     """
@@ -87,9 +87,7 @@ class SoftmaxOutput(OnFloats):
     def grad(self, F: Builder, g: Term, data: Term, label: Term) -> Term:
         label, output = label.widened(), self.define(F, data.widened(), label)
         if label.shape == data.shape:
-            rows, _, positions = output.shape
             error = (output - self._smoothed(label.reshape(output.shape))) * self.grad_scale
-            error = error if self.normalization == "null" else error / (rows * positions)
         else:
             error = self._error(F, output, label)
         error = error.reshape(data.shape)
