@@ -101,7 +101,9 @@ export function drawMemory(state, width, height) {
     const { chain, current, y } = caption, tall = Math.max(chain.place.bytes * perByte, 3), onLeft = x(chain.first) > width - x(chain.last + 1);
     const [words, wide] = fitMeasured(nameOf(doc.tensors[current]), width - 28, `600 10.5px ${state.fontFamily}`);
     const beside = onLeft ? x(chain.first) - 5 - wide : x(chain.last + 1) + 5; // or over a bar that leaves no room
-    bars.push(drawBar(chain, y - 3.5 - tall / 2, tall, "current"), label(Math.max(8, Math.min(beside, width - wide - 8)), y, "caption", words));
+    const left = Math.max(8, Math.min(beside, width - wide - 8));
+    bars.push(drawBar(chain, y - 3.5 - tall / 2, tall, "current"),
+      svg("rect", { class: "plate", x: left - 3, y: y - 9.5, width: wide + 6, height: 12, rx: 2 }), label(left, y, "caption", words));
   }
   const at = x(cursor + 0.5);
   const showPeak = () => state.turns.take(() => {

@@ -185,6 +185,8 @@ def test_a_long_runs_toolbar_and_memory_caption_fit(notebook):
     expect(caption).to_have_text("softmax output")
     words, pane = caption.bounding_box(), viewer.locator(".memory").bounding_box()
     assert pane["x"] < words["x"] < pane["x"] + pane["width"] - words["width"]
+    plate = viewer.locator(".memory .plate").bounding_box()  # the bar leaves no room beside it
+    assert plate["x"] < words["x"] < plate["x"] + plate["width"] - words["width"]
     notebook.run("dbg.stop();")
 
 
