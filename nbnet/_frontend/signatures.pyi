@@ -176,7 +176,7 @@ class Operators(Generic[A]):
         `normalization` divides by the number of labels (`batch`), or of those other than
         `ignore_label` (`valid`); without it, `multi_output` divides by the number of positions.
         `smooth_alpha` shares that much among the wrong classes. A label in the shape of `data` holds
-        probabilities: none is ignored, and only `normalization` divides, by the number of labels.
+        probabilities, which are neither ignored nor normalized.
 
         The head gradient counts only with `out_grad`, and then multiplies that gradient."""
     def SpatialTransformer(self, data: A | None = None, loc: A | None = None, target_shape: int | Sequence[int] = ..., transform_type: Literal['affine'] = ..., sampler_type: Literal['bilinear'] = ..., *, cudnn_off: Any = ..., **options: Unpack[Options]) -> A:

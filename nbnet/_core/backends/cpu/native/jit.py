@@ -142,4 +142,4 @@ class Routine:
 
 @functools.lru_cache(4096)
 def _address_of(routine: Routine) -> int:
-    return compiler.address(repr(routine), routine.module)
+    return compiler.address(repr(routine), routine.module, Path(inspect.getfile(type(routine))))
