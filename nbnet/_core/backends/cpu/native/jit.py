@@ -1,7 +1,8 @@
 """From LLVM code to a C function in this process, through a disk cache that cannot do harm.
 
 Numba's own cache misses edits to what a function calls, trusts a damaged file, and needs to write.
-So each function gets an entry in ours, named by a hash of everything that its code depends on.
+So each function gets an entry in ours, named by a hash of everything that its code depends on. It
+has the optimized LLVM code as text, for people to read, and then the machine code.
 """
 
 import functools
@@ -76,7 +77,8 @@ class _Compiler:
         with self.lock:
             if name not in self.functions:
                 with interrupts_held():
-                    machine_code = cache.load(f"cpu/{name}") or self._build(name, write)
+                    entry = cache.load(f"cpu/{name}") or self._build(name, write)
+                    _, _, machine_code = entry.partition(b"\0")
                     self._loader.add_object_file(binding.ObjectFileRef.from_data(machine_code))
                     self._loader.finalize_object()
                     self.functions[name] = self._loader.get_function_address(name)
@@ -88,10 +90,10 @@ class _Compiler:
             if not function.is_declaration and function.name != name:
                 function.linkage = "internal"  # so that it is dropped once it has been inlined
         optimize(module, self._machine)
-        machine_code = self._machine.emit_object(module)
-        is_kept = cache.store(f"cpu/{name}", machine_code)
+        entry = str(module).encode() + b"\0" + self._machine.emit_object(module)
+        is_kept = cache.store(f"cpu/{name}", entry)
         self._account(time.perf_counter() - started, is_kept)
-        return machine_code
+        return entry
 
     def _account(self, seconds: float, is_kept: bool) -> None:
         self.seconds += seconds
