@@ -2,8 +2,9 @@
 
 import array
 import functools
+import itertools
 import struct
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -97,6 +98,8 @@ class Launches:
     Each argument is a slot (0, then the operands, then the scalars) and an offset.
     """
 
+    __slots__ = ("_table", "address", "operands", "wide")
+
     def __init__(self, launches: Sequence[Launch], operands: int) -> None:
         self.operands = operands
         self.wide = any(launch.chunks > 1 for launch in launches)
@@ -142,7 +145,8 @@ class NativeKernel(Kernel):
     """
 
     def __init__(self, pieces: Sequence[Piece], operands: int, scalar_count: int) -> None:
-        self.pieces, self.operands, self.scalar_count = pieces, operands, scalar_count
+        self.tables = [launches for launches, _, _ in pieces]
+        self.operands, self.scalar_count = operands, scalar_count
         self._pack = struct.Struct(f"{operands}q{scalar_count}d").pack
         self._replay = pool().replay
         words = [len(pieces)]
@@ -166,6 +170,14 @@ class NativeKernel(Kernel):
         kernel.launches, kernel.packing = recipe.launches, recipe.packing
         return kernel
 
+    def pieces(self) -> Iterator[Piece]:
+        """Read from its table. Keeping them for each shape would burden the cycle collector."""
+        words = iter(self._table[1:])
+        for launches in self.tables:
+            _, count, first_scalar = itertools.islice(words, 3)
+            places = [Place(next(words), next(words)) for _ in range(count)]
+            yield launches, places, first_scalar - self.operands
+
     def run(self, operands: Sequence[Memory], scalars: Sequence[Any]) -> None:
         self._replay(self._address, self._pack(*[each.address for each in operands], *scalars))
 
@@ -174,9 +186,12 @@ class NativeKernel(Kernel):
         pieces: list[Piece] = []
         scalars = 0
         for kernel, places in parts:
-            for launches, inner, first in kernel.pieces:  # type: ignore[attr-defined]
-                moved = places if kernel.launches else [_within(places, each) for each in inner]
-                pieces += ((launches, moved, scalars + first),)
+            assert isinstance(kernel, NativeKernel)
+            if kernel.launches:  # it is one recipe's
+                pieces.append((kernel.tables[0], places, scalars))
+            else:
+                for launches, inner, first in kernel.pieces():
+                    pieces.append((launches, [_within(places, x) for x in inner], scalars + first))
             scalars += kernel.scalar_count
         return NativeKernel(pieces, operands, scalars)
 
