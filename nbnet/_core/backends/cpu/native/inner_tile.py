@@ -15,7 +15,7 @@ from .tiles import zero_sums
 
 @dataclass(frozen=True)
 class InnerTile(Routine):
-    """Its sums and factors fill 16 registers."""
+    """Its sums and three factors fill 15 registers."""
 
     rows, low, width = 3, 3, 4
 
@@ -51,11 +51,14 @@ def _products(
     sums = zero_sums(code, len(rows), len(columns))
     for k, count in code.vectors(0, depth):
         (ahead + k).prefetch()
-        lefts = [(row + k).load(count) for row in rows]
-        for j, column in enumerate(columns):
-            right = (column + k).load(count)
-            for left, totals in zip(lefts, sums, strict=True):
-                totals[j].now = left.times_plus(right, totals[j].now)
+        for half in 0, 2:
+            rights = [(column + k).load(count) for column in columns[half : half + 2]]
+            for row, totals in zip(rows, sums, strict=True):
+                left = (row + k).load(count)
+                for right, total in zip(rights, totals[half:], strict=False):
+                    total.now = left.times_plus(right, total.now)
+            # No instruction. It has the rows read again, or LLVM would keep a sum in memory.
+            code.builder.fence("seq_cst", "singlethread")
     return [_sums_of(*(each.now for each in row)) for row in sums]
 
 
