@@ -55,9 +55,14 @@ def _constants(event: Event, options: Options) -> Iterator[Stage]:
 
 
 def _simplify(event: Event, options: Options) -> Iterator[Stage]:
-    if (saved := len(event.before.nodes) - len(event.after.nodes)) > 0:
-        note = f"Leaving out needless transposes, casts and padding saves {counted(saved, 'step')}."
-        yield Stage("simplify", note, event.after, {})
+    joined = [node for node in event.after.nodes if fused_operators(node)]
+    saved = len(event.before.nodes) - len(event.after.nodes) - len(joined)
+    notes = ["A pick joins its log_softmax, whose result is then never written."] if joined else []
+    if saved > 0:
+        steps = counted(saved, "step")
+        notes.append(f"Leaving out needless transposes, casts and padding saves {steps}.")
+    if notes:
+        yield Stage("simplify", " ".join(notes), event.after, dict.fromkeys(joined, ""))
 
 
 def _layout(event: Event, options: Options) -> Iterator[Stage]:
@@ -110,7 +115,9 @@ def _in_all(values: Sequence[Value]) -> str:
 
 def _fuse(event: Event, options: Options) -> Iterator[Stage]:
     graph = event.after
-    fused = {node: len(parts) for node in graph.nodes if (parts := fused_operators(node))}
+    earlier = {node.replaces for node in event.before.nodes}
+    new = [node for node in graph.nodes if node.replaces not in earlier]
+    fused = {node: len(parts) for node in new if (parts := fused_operators(node))}
     if fused:
         note = (
             f"{counted(sum(fused.values()), 'operator')} become "

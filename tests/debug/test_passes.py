@@ -147,3 +147,11 @@ def test_the_passes_are_those_of_the_examples_device():
     passes = debug.show(net, x, passes=True).passes
     assert marked(passes["layout"], "converts") == []
     assert "block1.add+tanh" in operators(passes["fuse"])  # on the CPU it is too small to fuse
+
+
+def test_a_joined_cross_entropy_is_told_once_and_as_what_it_is():
+    loss = sym.pick(sym.log_softmax(sym.var("data")), sym.var("label"))
+    passes = debug.show(loss, data=(64, 1000), label=(64,), passes=True).passes
+    assert "joins its log_softmax" in passes["simplify"]._notes[0]
+    assert "transposes" not in passes["simplify"]._notes[0]
+    assert passes["fuse"]._notes[0].startswith("Nothing is fused")
