@@ -118,3 +118,19 @@ def test_ctrl_c_on_the_way_into_record_leaves_recording_off():
             sys.settrace(tracer)
             assert not autograd.is_recording() and not autograd.is_training()
     assert number > 1
+
+
+def test_stopping_the_pool_releases_no_lock_that_is_free(tmp_path, monkeypatch):
+    """Python 3.15 aborts on that."""
+    monkeypatch.setenv("NBNET_NUM_THREADS", "2")
+    script = """
+        import ctypes
+        from nbnet._core.backends.cpu.native import pool
+
+        (mx.nd.ones((900, 900)) * 3).wait_to_read()
+        pool.pool()._stop()
+        pool.pool()._stop()
+        alarm = ctypes.c_void_p(int(pool.pool().state[pool.SEATS + pool.LINE + pool.ALARM]))
+        print("was free" if ctypes.pythonapi.PyThread_acquire_lock(alarm, 0) else "is held")
+    """
+    assert run_script(script, tmp_path)[0] == "is held\n"

@@ -111,6 +111,19 @@ def _work(state: Ints, me: int) -> None:
 
 
 @helper
+def _wake(state: Ints, seat: int) -> None:
+    """Only who clears the flag may ring, since Python aborts if a free lock is released."""
+    if atomic_load(state, seat + ASLEEP) and atomic_swap(state, seat + ASLEEP, 0):
+        call(state[RELEASE], (state[seat + ALARM],))
+
+
+@native
+def _wake_all(state: Ints) -> None:
+    for thread in range(state[SIZE]):
+        _wake(state, SEATS + LINE * thread)
+
+
+@helper
 def _launch(state: Ints, function: int, items: int, chunks: int, arguments: Ints) -> None:
     # Items are independent, so running them all here gives the same bits.
     if chunks < 2 or not compare_and_swap(state, BUSY, 0, 1):
@@ -124,8 +137,8 @@ def _launch(state: Ints, function: int, items: int, chunks: int, arguments: Ints
         seat = SEATS + LINE * thread
         share = chunks * (thread + 1) // size - chunks * thread // size
         atomic_swap(state, seat + TO_DO, share)
-        if share and atomic_load(state, seat + ASLEEP) and atomic_swap(state, seat + ASLEEP, 0):
-            call(state[RELEASE], (state[seat + ALARM],))
+        if share:
+            _wake(state, seat)
     while _run_a_chunk(state, 0):
         pass
     done = atomic_load(state, DONE)
@@ -204,6 +217,7 @@ class _Pool:
             thread = threading.Thread(None, work, f"nbnet-pool-{me}", (pointer, me), daemon=True)
             thread.start()
             self._threads.append(thread)
+        self._wake_all = functools.partial(_callable(_wake_all.address, ctypes.c_void_p), pointer)
         atexit.register(self._stop)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._run_inline_from_now)
@@ -214,10 +228,10 @@ class _Pool:
     def _stop(self) -> None:
         """End the threads before their code is unloaded. Callers then take every chunk."""
         self.state[STOP] = 1
-        release = _callable(int(self.state[RELEASE]), ctypes.c_void_p)
-        for me, thread in enumerate(self._threads, 1):
-            release(int(self.state[SEATS + LINE * me + ALARM]))
-            thread.join()
+        for thread in self._threads:
+            while thread.is_alive():  # it may be on its way to sleep
+                self._wake_all()
+                thread.join(0.01)
 
 
 _the_pool = functools.cache(_Pool)
