@@ -20,7 +20,8 @@ from .recipe import Recipe
 # A block of B is packed into panels, which stay in the second cache. A tile's rows of A stay in the
 # first while those go past.
 DEPTH, COLUMNS = 256, 256
-INNER_DEPTH = 1024  # for the tile that packs nothing
+DEEPEST = 1024  # where nothing is packed, since each layer of the depth reads the result again
+_KEPT_BLOCK = 1 << 15  # floats. The next block is on its way into the same cache
 ROWS, MOST_ROWS = 96, 104  # whose offsets are worked out at a time; more rather than leave a few
 _KEEPING_ROWS = range(16, 4096)  # fewer read a weight as it is, and more can afford to pack it
 _PACKING = 12  # packing a panel costs about as much as multiplying it by this many rows
@@ -109,8 +110,9 @@ def _multiply(
     tile: int, last_tile: int, epilogue: Rest,
 ) -> None:  # fmt: skip
     row_unit, row_parts, column_parts, slices, deepest = cuts[0], cuts[1], cuts[2], cuts[3], cuts[4]
+    tabled, room = cuts[5], cuts[6]  # the most steps that a tile looks up, and floats in a block
     panels, strips = stack_floats(PANELS), stack_floats(STRIPS)
-    a_steps, b_steps = stack_ints(DEPTH), stack_ints(DEPTH)
+    a_steps, b_steps = stack_ints(DEEPEST), stack_ints(DEPTH)
     a_table, c_table = stack_ints(MOST_ROWS), stack_ints(MOST_ROWS)
     for item in range(lo, hi):
         first, breadth = _share(columns, item % column_parts, column_parts, width)
@@ -119,15 +121,15 @@ def _multiply(
         batch, part = divmod(rest // row_parts, slices)
         front, reach = _share(depth, part, slices, 1)
         layers = (reach + deepest - 1) // deepest
-        most = PANELS // (min(reach, DEPTH) + 1) // width * width
+        most = max(1, room // (min(reach, tabled) + 1) // width) * width
         blocks = (breadth + most - 1) // most
         for job in range(passes * blocks * layers):
             turn, block = divmod(job // layers, blocks)
             j, n = _share(breadth, block, blocks, width)
             k, deep = _share(reach, job % layers, layers, LANES)
             j, k, adds = first + j, front + k, add or k > 0
-            fill_offsets(a_depth, k, min(deep, DEPTH), a_steps)
-            fill_offsets(b_depth, k, min(deep, DEPTH), b_steps)
+            fill_offsets(a_depth, k, min(deep, tabled), a_steps)
+            fill_offsets(b_depth, k, deep if pack_panels else 1, b_steps)
             right = at(b, offset_of(b_batch, batch) + offset_of(b_pass, turn) + j * b_column)
             if pack_panels:
                 size = (deep | 1) * width  # an odd count of lines spreads them over the cache
@@ -216,7 +218,10 @@ def multiply(
     in_strips = (
         is_transposed and a.rows.levels[-1][0] >= 2 * LANES and reuse >= (4 if evicts else 10)
     )
+    in_strips &= not is_kept  # whose layers are too deep for them
     strips = is_transposed and _pack_strips.address  # now, or another batch size might compile it
+    deepest = DEEPEST if in_place or is_kept else DEPTH
+    block = (DEEPEST, _KEPT_BLOCK + DEPTH) if is_kept else (DEPTH, PANELS)
     recipe.launch(
         _multiply,
         batch * slices * row_parts * column_parts,
@@ -225,9 +230,9 @@ def multiply(
         *(b.start, b.batch, b.depth, b.column_stride if columns > 1 else 1, passes.right),
         *(target, c.batch, c.rows, passes.result, batch * rows * columns),
         *(bias, accumulate and slices == 1, rows, depth, columns, passes.right.size),
-        (passes.rows, row_parts, column_parts, slices, INNER_DEPTH if in_place else DEPTH),
+        (passes.rows, row_parts, column_parts, slices, deepest, *block),
         *(tile.rows, tile.width, 0 if b.is_packed or in_place else _pack_panels.address),
-        *(strips if in_strips else 0, tile if depth > DEPTH else None, tile),
+        *(strips if in_strips else 0, tile if depth > deepest else None, tile),
     )
     if slices == 1 and overlap is None and not (accumulate or in_place):
         # Groups of a convolution lie side by side. For other batches it is not contiguous.
