@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 from .cache import BoundedCache
@@ -120,22 +120,23 @@ class Site(NamedTuple):
 
 NOWHERE = Site()
 
-# By file: the last Site of each line, to be used again in a loop; or None if it is not the user's.
-_sites: BoundedCache[str, dict[int, Site] | None] = BoundedCache(2048)
+# By the id of a code object, which is kept so that its id stays its own: the last Site of each
+# instruction, or None if it is not the user's. Working out a line takes longer the further down it is.
+_sites: BoundedCache[int, tuple[dict[int, Site] | None, CodeType]] = BoundedCache(4096)
 
 
 def site_above(frame: FrameType | None, scope: Scope | None) -> Site:
     """The site of the first frame, from this one outwards, that is the user's."""
     while frame is not None:
-        file = frame.f_code.co_filename
         try:
-            lines = _sites[file]
+            known, _ = _sites[id(frame.f_code)]
         except KeyError:
-            lines = _sites.keep(file, {} if is_users(file) else None)
-        if lines is not None:
-            line = frame.f_lineno
-            if (site := lines.get(line)) is None or site.scope is not scope:
-                site = lines[line] = Site(site.source if site else Source(file, line), scope)
+            code = frame.f_code
+            known, _ = _sites.keep(id(code), ({} if is_users(code.co_filename) else None, code))
+        if known is not None:
+            if (site := known.get(frame.f_lasti)) is None or site.scope is not scope:
+                source = site.source if site else Source(frame.f_code.co_filename, frame.f_lineno)
+                site = known[frame.f_lasti] = Site(source, scope)
             return site
         frame = frame.f_back
     return Site(None, scope)

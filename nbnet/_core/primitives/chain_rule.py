@@ -21,7 +21,7 @@ def walk_backward(
     """Visit `steps` last to first, each with the gradients of its outputs.
 
     The caller adds each step's shares to `totals`, so a gradient is complete when its step comes
-    up. Steps that no gradient reaches are passed over. Both graphs and the tape go through here.
+    up. Steps that no gradient reaches are passed over.
     """
     for step in reversed(steps):
         heads, waiting = [], len(totals)

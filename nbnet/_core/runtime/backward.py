@@ -54,10 +54,7 @@ def backward(
         sweep = Sweep(destinations, entries)
         for head, given in zip(heads, head_grads, strict=True):
             sweep.seed(head, given)
-        for entry, totals in walk_backward(entries, _outputs_of, sweep.totals):
-            sweep.step(entry, totals)
-            if not retain_graph:
-                entry.release()  # at once, so that later steps can reuse the memory
+        sweep.walk(entries, retain_graph)
         sweep.finish()
         if journal is not None:
             journal.swept(told)
@@ -67,10 +64,6 @@ def backward(
             sweep.withhold_rounded()
     for leaf in refreshed:
         leaf.fresh = True
-    if not retain_graph:
-        for entry in entries:
-            if entry.saved is not None:  # no gradient reached it
-                entry.release()
 
 
 def _outputs_of(entry: Entry) -> Iterable[Any]:

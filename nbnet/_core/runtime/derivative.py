@@ -1,8 +1,6 @@
 """The backward passes of one call's shapes, made ready as the tape asks for them."""
 
 import dataclasses
-from collections.abc import Callable
-from typing import Any
 
 from ..backends.kernel import task_of
 from ..backends.lower import is_worth_compiling
@@ -32,7 +30,6 @@ class Step:
     reached: list[int]
     specs: list[Spec]  # of the gradients
     direct: Direct | None
-    pick_saved: Callable[[Any], Any]
 
 
 class Derivative:
@@ -66,7 +63,7 @@ class Derivative:
             if not is_worth_compiling(binding[task_of(n, self.device)] for n in graph.nodes):
                 direct = direct_graph(binding.graph(graph), shareable=sum(present))
             specs = [binding[node.specs[output]] for node, output in graph.outputs]
-            step = self.steps[present] = Step(*route, specs, direct, picker(route.saved))
+            step = self.steps[present] = Step(*route, specs, direct)
         return step
 
     def graph(self, step: Step) -> Graph:

@@ -190,6 +190,11 @@ class Engine:
             heapq.heappush(self._ready[job.kernel.wide], (job.serial, job))
             self._wake_if_useful()
 
+    @property
+    def runs_at_once(self) -> bool:
+        """Whether small work may be done by its caller, without being pushed."""
+        return bool(self.inline_work) and not self.gates
+
     def ready_values(self, arrays: Sequence[Array]) -> list[np.ndarray] | None:
         """The values of `arrays` if the caller may compute with them now, and otherwise None.
 

@@ -58,8 +58,8 @@ class OperatorPlan(Plan):
 
     def derivative(self, callee: Op, links: list[Link | None]) -> Derivative:
         key = callee.scalars
-        for link in links:
-            key += (link is None,)
+        if None in links:
+            key += tuple([link is None for link in links])
         if (derivative := self._derivatives.get(key)) is None:
             graph = graph_of_call(callee, self.task.inputs, self.task.outputs)
             routes = Routes(graph, [link is not None for link in links], self.visible, set())

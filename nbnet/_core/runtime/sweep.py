@@ -1,6 +1,7 @@
 """One backward pass over the tape: each entry's step, and where its shares of gradients go."""
 
 import functools
+import itertools
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -22,14 +23,14 @@ from .program import Program
 from .schedule import Schedule
 from .scopes import here, thread
 from .storage import Storage
-from .tape import Entry, Leaf, live_links
+from .tape import FREED, Entry, Leaf, live_links
 
 Destinations = Mapping[Leaf, tuple[Array, Req]]
 # A gradient so far. Small ones are plain values, which may be shared and so are never changed.
 Total = Array | np.ndarray
 
 _SMALL = 1 << 12  # elements of a head whose gradient of ones is kept for the next pass
-_ndarray, _asarray, _add = np.ndarray, np.asarray, np.add  # NumPy's module is slow to look into
+_ndarray, _asarray = np.ndarray, np.asarray  # NumPy's module is slow to look into
 
 
 @functools.lru_cache(maxsize=16)
@@ -37,11 +38,11 @@ def _ones(spec: Spec, device: Device) -> Array:
     return Array.copy_of(np.ones(*spec), spec.dtype, device)
 
 
-def _awaited_values(arrays: Sequence[Array]) -> list[np.ndarray] | None:
-    """It waits, so that the way that a gradient is computed does not depend on timing."""
-    for array in arrays:
-        engine.wait_for_writer(array.storage)
-    return engine.ready_values(arrays)
+def _awaited(array: Array) -> np.ndarray | None:
+    """A copy of its values, if it has any and is on the host."""
+    engine.wait_for_writer(array.storage)
+    values = engine.ready_values([array])
+    return None if values is None else values[0].copy()
 
 
 def _as_array(total: Total, device: Device) -> Array:
@@ -84,7 +85,71 @@ class Sweep:
         else:  # if the head fails, as for a bad label, no gradient may come of it
             _deliver(start or 1, *self._destination(link, spec, device), self.kept, [storage])
 
-    def step(self, entry: Entry, totals: Sequence[Total | None]) -> None:
+    def walk(self, entries: Sequence[Entry], retain_graph: bool) -> None:
+        """Last to first, so that a gradient is complete when its entry comes up."""
+        pending, totals = list(entries), self.totals
+        while pending:
+            # Promises are kept by what this thread pushes next, so until then it must not wait.
+            if engine.runs_at_once and not (self.watched or engine.promises):
+                self.quietly(self._small_steps, pending, retain_graph)
+            if pending:
+                entry = pending.pop()
+                heads = [totals.pop((entry, i), None) for i in range(entry.derivative.outputs)]
+                if [each for each in heads if each is not None]:
+                    self._step(entry, heads)
+                if not retain_graph:
+                    entry.release()  # at once, so that later steps can reuse the memory
+
+    def _small_steps(self, pending: list[Any], retain_graph: bool) -> None:
+        """Take entries with NumPy, for as long as they are small and nothing has failed.
+
+        It waits for their values, so that how a gradient is computed does not depend on timing.
+        """
+        totals: dict[Any, Any] = self.totals
+        while pending and not (entry := pending[-1]).taps:
+            derivative, keys, values = entry.derivative, [(entry, 0)], []
+            present: tuple[bool, ...] = (True,)
+            if derivative.outputs > 1:
+                keys = [(entry, index) for index in range(derivative.outputs)]
+                present = tuple(map(totals.__contains__, keys))
+                keys = [*itertools.compress(keys, present)]
+            if not keys or keys[0] not in totals:
+                return
+            route = derivative.steps.get(present) or derivative.step(present)
+            if route.direct is None:
+                return
+            for key in keys:
+                if type(head := totals[key]) is not _ndarray and (head := _awaited(head)) is None:
+                    return
+                values.append(head)
+            for index in route.saved:
+                array = entry.saved[index]
+                storage, view = array.storage, array._view
+                if storage.version != entry.versions[index]:
+                    entry.check_usable([index], ())
+                is_at_hand = view is not None and storage.writer is None is storage.failure
+                if not is_at_hand and (view := _awaited(array)) is None:
+                    return
+                values.append(view)
+            shares, position = route.direct(values, ()), 0
+            for index in route.reached:  # `zip` would cost more than most steps' arithmetic
+                link, share = entry.inputs[index], shares[position]
+                position += 1  # noqa: SIM113
+                if (before := totals.get(link)) is None:
+                    if link is FREED:
+                        entry.check_usable((), [index])
+                    totals[link] = share
+                elif type(before) is _ndarray:
+                    totals[link] = _asarray(before + share)
+                else:
+                    self._receive(link, share, derivative.device)
+            for key in keys:
+                del totals[key]
+            del pending[-1]
+            if not retain_graph:
+                entry.release()
+
+    def _step(self, entry: Entry, totals: Sequence[Total | None]) -> None:
         assert entry.saved is not None
         if entry.taps and not self._serve_taps(entry, totals):
             return
@@ -92,10 +157,6 @@ class Sweep:
         present = (True,) if len(totals) == 1 else tuple([each is not None for each in totals])
         route = derivative.steps.get(present) or derivative.step(present)
         entry.check_usable(route.saved, route.reached)
-        # Promises are kept by what this thread pushes next, so until then it must not wait.
-        is_free = route.direct and not (self.watched or engine.promises)
-        if is_free and self._step_at_once(entry, route, totals):
-            return
         saved, reached, specs = route.saved, route.reached, route.specs
         arguments = [_as_array(each, derivative.device) for each in totals if each is not None]
         arguments += map(entry.saved.__getitem__, saved)
@@ -127,34 +188,6 @@ class Sweep:
                 tapped = _as_array(total, entry.derivative.device)
                 _deliver(tapped, *self._destination(leaf, tapped.spec, tapped.storage.device))
         return any(link and self._wants(link) for link in entry.inputs)
-
-    def _step_at_once(self, entry: Any, route: Any, totals: Sequence[Any]) -> bool:
-        """Do a small step at once, unless a value that it needs has failed."""
-        values = []
-        for total in totals:
-            if type(total) is _ndarray:
-                values.append(total)
-            elif total is not None:
-                if (found := _awaited_values([total])) is None:
-                    return False
-                values.append(found[0].copy())
-        if route.saved:
-            saved = route.pick_saved(entry.saved)
-            if (found := engine.ready_values(saved) or _awaited_values(saved)) is None:
-                return False
-            values += found
-        sums: dict[Any, Any] = self.totals
-        shares, position = self.quietly(route.direct, values, ()), 0
-        for index in route.reached:  # `zip` would cost more than most steps' arithmetic
-            link, share = entry.inputs[index], shares[position]
-            position += 1  # noqa: SIM113
-            if (before := sums.get(link)) is None:
-                sums[link] = share
-            elif type(before) is _ndarray:
-                sums[link] = _asarray(self.quietly(_add, before, share))
-            else:
-                self._receive(link, share, entry.derivative.device)
-        return True
 
     def _receive(self, link: Any, share: np.ndarray, device: Device) -> None:
         """Write or add a gradient that has been computed already."""

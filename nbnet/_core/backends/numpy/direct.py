@@ -1,7 +1,9 @@
 """Tiny work as a plain function of NumPy arrays, where a kernel and a job would cost more."""
 
+import functools
 from collections.abc import Callable, Sequence
 from operator import itemgetter
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ from ..promoted import promotion_of
 from .kernels import blame, convert_into, widened_inputs
 
 # From inputs and scalars to a new array, or for a graph to all its outputs. Run it `quietly`.
-Direct = Callable[[list[np.ndarray], Sequence[Any]], Any]
+Direct = Callable[[Sequence[np.ndarray], Sequence[Any]], Any]
 
 
 def direct(task: Task) -> Direct | None:
@@ -59,55 +61,45 @@ def _of_definition(graph: Graph) -> Direct | None:
             return direct(task_of(node))
     if (whole := direct_graph(graph)) is None:
         return None
-    return lambda inputs, scalars: whole(list(inputs), scalars)[0]
+    return lambda inputs, scalars: whole(inputs, scalars)[0]
 
 
 def direct_graph(graph: Graph, shareable: int = 0) -> Direct | None:
-    """The same for a typed graph. It appends to the list of inputs that it is given.
+    """The same for a typed graph, as one line of Python for each node.
 
     Its outputs may be views of the first `shareable` inputs, and of no others.
     """
-    position = {Value(node): index for index, node in enumerate(graph.inputs)}
+    texts = {Value(node): f"inputs[{index}]" for index, node in enumerate(graph.inputs)}
     borrowed = set(map(Value, graph.inputs[shareable:]))
-    steps: list[tuple[Direct, Any, Sequence[Any], bool]] = []
-
-    def add(function: Direct, inputs: Sequence[Value], scalars: Sequence[Any] = ()) -> int:
-        places = picker([position[value] for value in inputs])
-        steps.append((function, places, scalars, Given in map(type, scalars)))
-        return len(graph.inputs) + len(steps) - 1
-
-    for node in graph.nodes:
-        op, source = node.operator, node.inputs[:1]
+    scope: dict[str, Any] = {"value_of": value_of}
+    lines = ["def run(inputs, given):"]
+    for n, node in enumerate(graph.nodes):
+        op, arguments = node.operator, [texts[value] for value in node.inputs]
         if op.is_view() and op.numpy is not None:
-            shape = node.specs[0].shape
-            same = source[0].spec.shape == shape
-            position[Value(node)] = position[source[0]] if same else add(_reshaped, source, shape)
-            borrowed.update(node.outputs if source[0] in borrowed else ())
+            scope[f"shape{n}"] = shape = node.specs[0].shape
+            text = arguments[0] + f".reshape(shape{n})" * (node.inputs[0].spec.shape != shape)
+            borrowed.update(node.outputs if node.inputs[0] in borrowed else ())
         elif (function := direct(task_of(node))) is not None:
-            position[Value(node)] = add(function, node.inputs, op.scalars)
+            scope[f"f{n}"], scope[f"scalars{n}"], scalars = function, op.scalars, f"scalars{n}"
+            if Given in map(type, op.scalars):
+                scalars = f"[value_of(each, given) for each in {scalars}]"
+            text = f"f{n}({_tuple_of(arguments)}, {scalars})"
         else:
             return None
-    outputs = picker([add(_copied, [v]) if v in borrowed else position[v] for v in graph.outputs])
-
-    if not steps:  # as in the gradient of a sum
-        return lambda values, _: outputs(values)
-
-    def run(values: list[np.ndarray], given: Sequence[Any]) -> Sequence[np.ndarray]:
-        for function, inputs, scalars, has_given in steps:
-            if has_given:
-                scalars = [value_of(each, given) for each in scalars]
-            values.append(function(inputs(values), scalars))
-        return outputs(values)
-
-    return run
+        lines.append(f"    v{n} = {text}")
+        texts[Value(node)] = f"v{n}"
+    results = [texts[value] + ".copy()" * (value in borrowed) for value in graph.outputs]
+    exec(_compiled("\n".join([*lines, f"    return {_tuple_of(results)}"])), scope)
+    return scope.pop("run")
 
 
-def _reshaped(inputs: Sequence[np.ndarray], shape: Sequence[int]) -> np.ndarray:
-    return inputs[0].reshape(shape)
+def _tuple_of(items: Sequence[str]) -> str:
+    return f"({''.join(f'{each}, ' for each in items)})"
 
 
-def _copied(inputs: Sequence[np.ndarray], _: Any) -> np.ndarray:
-    return inputs[0].copy()
+@functools.lru_cache(512)  # the text is the same for all sizes
+def _compiled(text: str) -> CodeType:
+    return compile(text, "<direct>", "exec")
 
 
 def picker(positions: list[int]) -> Callable[[list[Any]], Any]:
