@@ -3,15 +3,27 @@
 Normalizing, adding a residual and an activation are then one pass over the image.
 """
 
+from typing import Any
+
 from ..ir.dtype import FLOAT32
 from ..ir.graph import Graph, Node, Value
 from ..ir.infer import with_outputs
 from ..ir.op import make
 from ..library.normalization import BatchNorm, BatchStatistics, rescale
 from ..primitives.pointwise import Pointwise
-from ..primitives.scalar.formula import trace_body
+from ..primitives.scalar import primitives as p
+from ..primitives.scalar.formula import Expr, trace_body
 
 _RESCALE = make("_formula", expression=trace_body(rescale, 4), num_args=4)
+_AFFINE = make("_formula", expression=trace_body(lambda x, a, b: x * a + b, 3), num_args=3)
+
+
+def _terms(gamma: Expr, beta: Expr, mean: Expr, variance: Expr, *, eps: Expr) -> tuple[Expr, Expr]:
+    scale = gamma / p.sqrt(variance + eps)
+    return scale, beta - mean * scale
+
+
+_TERMS = make("_formula", expression=trace_body(_terms, 4, ("eps",)), num_args=4)
 
 
 def fold_batch_norms(graph: Graph) -> Graph:
@@ -25,9 +37,13 @@ def fold_batch_norms(graph: Graph) -> Graph:
         if node in before_formulas or (not node.op.uses_batch and _follows_a_layer(node))
     }
 
+    needed = {*graph.consumers(), *graph.outputs} if chosen else set()
+
     def fold(node: Node, inputs: tuple[Value, ...]) -> list[Value] | None:
         if node not in chosen:
             return None
+        if _is_affine(node) and needed.isdisjoint(node.outputs[1:]):
+            return [_scaled_and_shifted(node, *inputs), *node.outputs[1:]]
         op = BatchStatistics.create(node.operator.given()).in_mode(node.operator.training)
         data, gamma, beta, *states = inputs
         if not op.uses_batch:  # only its layout counts, and the image is spared a reader
@@ -41,6 +57,20 @@ def fold_batch_norms(graph: Graph) -> Graph:
         return [Value(rescaled), mean, inverse]
 
     return graph.rewritten(fold) if chosen else graph
+
+
+def _is_affine(node: Node) -> bool:
+    """Whether its mean may go into its shift. That rounds no more than the layer before it does."""
+    return not node.operator.mutated_inputs() and _follows_a_layer(node)
+
+
+def _scaled_and_shifted(node: Node, data: Value, *per_channel: Value) -> Value:
+    op: Any = node.operator
+    rank, spec = len(data.spec.shape), per_channel[0].spec
+    terms = node.derive(op=_TERMS.with_scalars([op.eps]), inputs=per_channel, specs=(spec, spec))
+    lined_up = make("_reshape", shape=(*spec.shape, *[1] * (rank - 1 - op.axis % rank)))
+    scale, shift = (with_outputs(node.derive(op=lined_up, inputs=(x,)))[0] for x in terms.outputs)
+    return Value(node.derive(op=_AFFINE, inputs=(data, scale, shift), specs=node.specs[:1]))
 
 
 def _follows_a_layer(node: Node) -> bool:

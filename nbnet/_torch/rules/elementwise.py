@@ -88,7 +88,8 @@ def clamp(x: Tensor, low: Any, high: Any) -> Tensor:
 @rule("hardtanh")
 def hardtanh(x: Tensor, low: float, high: float) -> Tensor:
     """At a bound, there is no gradient."""
-    return np.where(x <= low, like(low, x), np.where(x >= high, like(high, x), x))
+    frozen = without_gradient(held := np.clip(x, low, high))
+    return np.where(x <= low, frozen, np.where(x >= high, frozen, held))
 
 
 @rule("hardsigmoid")

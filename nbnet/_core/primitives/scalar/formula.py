@@ -68,6 +68,8 @@ class Trace:
         self._numbers: dict[Step, int] = {}
 
     def step(self, *step: Any) -> "Expr":
+        if step[0] == "where" and step[2] == step[3]:
+            step = list(self._numbers)[step[2]]
         return Expr(self, self._numbers.setdefault(step, len(self._numbers)), step[0])
 
     def leaves(self, kind: str, count: int) -> list["Expr"]:
