@@ -11,7 +11,7 @@ from ..ir.op import Op
 from ..ir.spec import Device, Req, Spec
 from ..passes.memory import Instruction, MemoryPlan
 
-_SEGMENT_WORK = 1 << 26  # some tens of milliseconds, so that results and Ctrl-C come promptly
+_SEGMENT_WORK = 1 << 28  # some tens of milliseconds, so that results and Ctrl-C come promptly
 _ADD = Req.ADD  # looking a member up costs as much as a call
 _new = tuple.__new__  # a named tuple's own constructor is Python, and takes twice as long
 

@@ -7,6 +7,7 @@ import textwrap
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -21,12 +22,15 @@ from ..parameter._loading import as_saved, load_into, read_named
 from ..parameter._parameter import Contexts
 from ..utils import HookHandle
 from ._arguments import by_position
-from ._listed import leads_to, listed_in
+from ._listed import BOOKKEEPING, leads_to, listed_in
 from ._naming import NameScope, new_scope, title_of
 from ._nesting import flatten
 from ._summary import summarize
 
 _SCOPES_KEPT = 64
+
+# `latest` is another object after each change to any block's attributes.
+assignments = SimpleNamespace(latest=object())
 
 
 def _replaces(result: Any) -> bool:
@@ -212,9 +216,12 @@ class Block:
         elif isinstance(value, Parameter):
             self._reg_params[name] = value
         object.__setattr__(self, name, value)
+        if name not in BOOKKEEPING:
+            assignments.latest = object()
 
     def __delattr__(self, name: str) -> None:
         object.__delattr__(self, name)
+        assignments.latest = object()
         self._children.pop(name, None)
         if (parameter := self._reg_params.pop(name, None)) not in self._reg_params.values():
             self._params._params.pop(getattr(parameter, "name", ""), None)

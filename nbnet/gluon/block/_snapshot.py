@@ -5,14 +5,14 @@ import dis
 import functools
 import random
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from ..._core import Source
-from ._block import Block
+from ._block import Block, assignments
 from ._listed import BOOKKEEPING
 
 _LARGEST = 4096  # items of a container that is compared at every call
@@ -22,10 +22,36 @@ _ATOMS = (type(None), bool, int, float, str, Source, type(threading.RLock()))
 _MISSING = object()
 
 
+class _Copies:
+    """Containers, and what was in them."""
+
+    def __init__(self, containers: Sequence[Any]) -> None:
+        # Most are empty, and every object that is looked at costs a trip to memory.
+        self._empty = [each for each in containers if not each]
+        self._containers = [each for each in containers if each]
+        self._copies = [each.copy() for each in self._containers]
+
+    def accept(self, names: Iterable[str]) -> None:
+        """These entries of the first container, as they are now."""
+        for name in names:
+            self._copies[0][name] = self._containers[0][name]
+
+    def are_same(self) -> bool:
+        if any(self._empty):
+            return False
+        with contextlib.suppress(Exception):  # an array's == gives no plain answer
+            if self._containers == self._copies:
+                return True
+        if is_same := all(map(_has_same_items, self._containers, self._copies)):
+            self._copies = [each.copy() for each in self._containers]
+        return is_same
+
+
 class Snapshot:
     """Attributes of the blocks, what those contain, and the globals that their code names."""
 
     def __init__(self, blocks: Sequence[Block]) -> None:
+        self._assignment = assignments.latest
         self._containers: list[Any] = []
         self._readers: list[Callable[[], Any]] = []
         self._seen: set[int] = set()
@@ -33,25 +59,21 @@ class Snapshot:
             self._follow_attributes(each, _DEPTH)
             for name in ("forward", "hybrid_forward"):
                 self._follow_code(getattr(type(each), name, None), type(each))
-        self._refresh()
-
-    def _refresh(self) -> None:
-        self._copies = [each.copy() for each in self._containers]
         self._readings = [read() for read in self._readers]
+        # nbnet's own layers change their attributes only by assignment.
+        layers = {id(vars(each)) for each in blocks[1:] if _is_ours(type(each))}
+        self._layers = _Copies([each for each in self._containers if id(each) in layers])
+        self._others = _Copies([each for each in self._containers if id(each) not in layers])
 
     def is_current(self) -> bool:
         if not all(map(_is_same, [read() for read in self._readers], self._readings)):
             return False
-        outermost, copy = self._containers[0], self._copies[0]
-        for name in BOOKKEEPING:  # which a new shape changes
-            copy[name] = outermost[name]
-        with contextlib.suppress(Exception):  # an array's == gives no plain answer
-            if self._containers == self._copies:
-                return True
-        if all(map(_has_same_items, self._containers, self._copies)):
-            self._refresh()
-            return True
-        return False
+        if (latest := assignments.latest) is not self._assignment:
+            if not self._layers.are_same():
+                return False
+            self._assignment = latest
+        self._others.accept(BOOKKEEPING)  # of the outermost block, which a new shape changes
+        return self._others.are_same()
 
     def _is_new(self, value: Any) -> bool:
         is_new = id(value) not in self._seen
