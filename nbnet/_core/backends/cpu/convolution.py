@@ -17,6 +17,7 @@ from ..composed.images import (
     scratch_image,
     taps_of,
 )
+from ..kernel import WEIGHT
 from ..layouts import Axis, Left, Ref, Result, Right, Strided, as_image, whole
 from ..recipe import NoKernel
 from . import depthwise, joined_groups, winograd
@@ -105,6 +106,11 @@ def depthwise_weight(recipe: Recipe, w: Strided) -> Ref:
     return _copied(recipe, w, _filters_last(recipe, w.shape)).start
 
 
+def _kept_taps(recipe: Recipe, w: Strided) -> Ref:
+    """For `Recipe.keep`."""
+    return depthwise_weight(recipe, w._replace(start=recipe.inputs[0]))._replace(operand=WEIGHT)
+
+
 def _joinable(filters: Filters, w: Strided) -> int:
     """How many groups to treat as one, with zeros between them, so that they fill a tile."""
     groups = filters.groups
@@ -153,7 +159,10 @@ def forward(
         return
     out = y if has_channels_last(y) else scratch_image(recipe, y.shape)
     if _is_depthwise(filters, w):
-        taps = depthwise_weight(recipe, w)
+        if recipe.is_steady(w.start):
+            taps = recipe.keep(_kept_taps, w._replace(shape=(*w.shape,), strides=(*w.strides,)))
+        else:
+            taps = depthwise_weight(recipe, w)
         depthwise.convolve(recipe, channels_last(recipe, x), window, taps, bias, out)
     else:
         _multiply_windows(recipe, filters, _padded_input(recipe, x, y, window), w, out, bias)

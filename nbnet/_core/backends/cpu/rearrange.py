@@ -2,13 +2,13 @@
 
 import math
 
-from ..layouts import Ref, Strided
+from ..layouts import Axis, Ref, Strided
 from ..recipe import NoKernel
 from .native.axis import fill_offsets, offset_of
 from .native.compile import task
 from .native.machine import LANES
 from .native.raw import Floats, Ints, at, stack_ints
-from .native.square import transpose_square
+from .native.square import COLOURS, interleave_colours, transpose_square
 from .native.vector import fill, load, store
 from .recipe import Recipe
 
@@ -51,6 +51,7 @@ def _transpose_blocks(
     target_batch: Ints,
     target_rows: Ints,
     width: int,
+    is_photograph: int,
 ) -> None:
     reads, writes = stack_ints(SIDE), stack_ints(SIDE)
     down, across = (height + SIDE - 1) // SIDE, (width + SIDE - 1) // SIDE
@@ -65,9 +66,12 @@ def _transpose_blocks(
         fill_offsets(target_rows, left, columns, writes)
         origin = at(source, offset_of(source_batch, batch) + left)
         goal = at(target, offset_of(target_batch, batch) + top)
-        if 2 * rows < LANES:  # as for an image's three colours
+        if 2 * rows < LANES or is_photograph:
+            done = columns - columns % LANES if is_photograph else 0
+            for j in range(0, done, LANES):
+                interleave_colours(at(origin, j), reads, at(goal, writes[j]))
             for i in range(rows):
-                for j in range(columns):
+                for j in range(done, columns):
                     goal[writes[j] + i] = origin[reads[i] + j]
             continue
         for band in range(0, rows, 16):  # a cache line at a time, on both sides
@@ -109,4 +113,5 @@ def copy(recipe: Recipe, source: Strided | None, target: Strided) -> None:
     items = target.axis(batch).size * -(-reads.size // SIDE) * -(-writes.size // SIDE)
     first = (origin.start, origin.axis(batch), reads, reads.size)
     second = (target.start, target.axis(batch), writes, writes.size)
-    recipe.launch(_transpose_blocks, items, 2 * size, *first, *second)
+    is_photograph = reads.size == COLOURS and Axis(*writes.levels, (COLOURS, 1)).is_contiguous
+    recipe.launch(_transpose_blocks, items, 2 * size, *first, *second, is_photograph)

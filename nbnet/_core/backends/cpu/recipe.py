@@ -51,18 +51,22 @@ class Recipe(recipe.Recipe):
         self.packing: Kernel | None = None
         self.takes_epilogue = -1  # the position of a launch that does
 
+    def is_steady(self, ref: Ref) -> bool:
+        """Whether `ref` is in a weight that may be packed once for many calls."""
+        return self.task.steady and ref.operand == WEIGHT
+
     def can_keep(self, b: Right) -> bool:
-        """Whether `b` is all of a weight that may be packed once for many calls."""
-        if not self.task.steady or b.is_packed or b.start.operand != WEIGHT:
+        """Whether `b` is all of such a weight, and worth it."""
+        if b.is_packed or not self.is_steady(b.start):
             return False
         return b.batch.size * b.depth.size * b.columns == self.task.inputs[WEIGHT].size >= _KEPT
 
     def keep(self, write: Callable[..., Made], *settings: Hashable) -> Made:
         """In place of the weight, be given the scratch that `write(recipe, *settings)` fills.
 
-        That recipe's one input is the weight. See `can_keep`.
+        That recipe's one input is the weight. See `is_steady`.
         """
-        self.packing, made = _packing(self.task.inputs[WEIGHT], write, settings)
+        self.packing, made = _packing(type(self), self.task.inputs[WEIGHT], write, settings)
         return made
 
     def offer_epilogue(self, result: Ref, elements: Axis, columns: int) -> None:
@@ -197,8 +201,10 @@ class NativeKernel(Kernel):
 
 
 @functools.cache  # so that equal requests get one kernel, and with it one copy of a weight
-def _packing(weight: Spec, write: Callable[..., Any], settings: tuple) -> tuple[Kernel, Any]:
-    own = Recipe(Task(make("_copy"), (weight,), ()))
+def _packing(
+    kind: type[Recipe], weight: Spec, write: Callable[..., Any], settings: tuple
+) -> tuple[Kernel, Any]:
+    own = kind(Task(make("_copy"), (weight,), ()))
     made = write(own, *settings)
     return NativeKernel.of(own), made
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from .code import Code, Numbers, Variable, Word
-from .formulas import Epilogue, Finisher
+from .formulas import Epilogue, Finisher, Piece
 from .jit import Routine
 
 PIXELS = WIDEST_SPAN = 7  # their sums, that many weights and an input fit 16 registers
@@ -33,10 +33,16 @@ class DepthwiseRow(Routine):
             for span in code.range(0, count):
                 words = spans + span * (8 * SPAN_WORDS)
                 row, start = words[ROW].numbers(), words[SHIFT] + left * self.stride
-                for i, column in enumerate(start + each for each in readers):
-                    is_inside = code.builder.and_(column >= 0, column < breadth)
-                    inside = (row + column * channels).address
-                    sources[span * len(readers) + i] = code.choose(is_inside, inside, zeros)
+                is_inner = code.builder.and_(start >= 0, start + max(readers) < breadth)
+                for is_plain in code.both_ways(is_inner):
+                    for i, offset in enumerate(readers):
+                        source = (row + start * channels + channels * offset).address
+                        if not is_plain:
+                            is_inside = code.builder.and_(
+                                start >= -offset, start + offset < breadth
+                            )
+                            source = code.choose(is_inside, source, zeros)
+                        sources[span * len(readers) + i] = source
             for c, rest in code.vectors(0, channels):
                 term = (code.choose(bias != 0, bias, zeros).numbers() + c).load(rest)
                 sums = [Variable(term) for _ in range(PIXELS)]
@@ -47,11 +53,15 @@ class DepthwiseRow(Routine):
                         x = (sources[span * len(readers) + i].numbers() + c).load(rest)
                         for pixel, k in pairs:
                             sums[pixel].now = x.times_plus(weights[k], sums[pixel].now)
-                totals = [[each.now] for each in sums]
-                for n, [value] in code.first_rows(totals, width - left, rest is not None):
-                    finisher.store(value, y.numbers() + (left + n) * channels + c, c, rest)
-            for done in code.range(left, code.least(width, left + PIXELS)):
-                finisher.complete(y.numbers() + done * channels, code.word(0), channels)
+                out, totals = y.numbers() + left * channels + c, [[each.now] for each in sums]
+                ways = code.both_ways(width - left >= PIXELS) if rest is None else [False]
+                for is_whole in ways:
+                    if is_whole:
+                        pixels = enumerate(totals)
+                        finisher.store([Piece(x, out + channels * n, c) for n, [x] in pixels])
+                    else:
+                        for n, [x] in code.first_rows(totals, width - left, in_a_loop=True):
+                            finisher.store([Piece(x, out + channels * n, c, rest)])
 
     def _readers(self) -> dict[int, list[tuple[int, int]]]:
         """For each column of the input, the output pixels that read it and their taps."""

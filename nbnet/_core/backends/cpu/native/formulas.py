@@ -1,7 +1,8 @@
 """A Formula on vectors, by itself or as the epilogue of a layer."""
 
+import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ....primitives.scalar.formula import LEAVES, Formula
@@ -52,40 +53,51 @@ class Epilogue(NamedTuple):
     scalars: int
 
 
+class Piece(NamedTuple):
+    """One vector of a layer's result."""
+
+    sums: Lanes
+    place: Numbers
+    column: Word
+    lanes: Word | None = None  # how many exist, if not all do
+
+
 class Finisher:
-    """Applies an epilogue, if there is one: a short one in the registers, a long one in the cache.
+    """Applies an epilogue, if there is one, to sums that are still in the registers.
 
     Its `table` has the addresses of the result and of the other inputs, and then the scalars.
     """
 
     def __init__(self, code: Code, epilogue: Epilogue | None, table: Word) -> None:
         self.code, self.epilogue = code, epilogue
-        self.together = vectors_together(epilogue.formula) if epilogue else 0
         if epilogue is not None:
             self.result, *self.others = (table[i] for i in range(1 + len(epilogue.others)))
             scalars = table + 8 * (1 + len(self.others))
             self.scalars = [scalars[i].scalar() for i in range(epilogue.scalars)]
 
-    def store(self, sums: Lanes, place: Numbers, column: Word, count: Word | None) -> None:
-        """`place` is in that `column` of the result."""
-        value = self._applied(sums, place, column, count) if self.together == 1 else sums
-        place.store(value, count)
+    def store(self, pieces: Sequence[Piece]) -> None:
+        is_long = self.epilogue is not None and vectors_together(self.epilogue.formula) > 1
+        together = math.ceil(len(pieces) / math.ceil(len(pieces) / 8)) if is_long else 1
+        for start in range(0, len(pieces), together):
+            group = pieces[start : start + together]
+            for piece, value in zip(group, self._applied(group), strict=True):
+                piece.place.store(value, piece.lanes)
 
-    def complete(self, row: Numbers, column: Word, length: Word) -> None:
-        """To be called for each run of a row, once it has been stored."""
-        if self.together > 1:
-            for lane, count in self.code.vectors(0, length, self.together):
-                place = row + lane
-                place.store(self._applied(place.load(count), place, column + lane, count), count)
+    def _applied(self, group: Sequence[Piece]) -> list[Lanes]:
+        if self.epilogue is None:
+            return [piece.sums for piece in group]
+        inputs = [*map(Lanes.joined, zip(*map(self._inputs, group), strict=True))]
+        wide = Code(self.code.builder, inputs[0].width)
+        [result] = evaluate(wide, self.epilogue.formula, inputs.__getitem__, self.scalars)
+        return result.split(self.code.lanes)
 
-    def _applied(self, sums: Lanes, place: Numbers, column: Word, count: Word | None) -> Lanes:
+    def _inputs(self, piece: Piece) -> Iterator[Lanes]:
         assert self.epilogue is not None
-        inputs = [sums]
+        yield piece.sums
         for address, kind in zip(self.others, self.epilogue.others, strict=True):
             if kind == "all":
-                inputs.append((place.address + (address - self.result)).numbers().load(count))
+                yield (piece.place.address + (address - self.result)).numbers().load(piece.lanes)
             elif kind == "row":
-                inputs.append((address.numbers() + column).load(count))
+                yield (address.numbers() + piece.column).load(piece.lanes)
             else:
-                inputs.append(address.numbers().repeated())
-        return evaluate(self.code, self.epilogue.formula, inputs.__getitem__, self.scalars)[0]
+                yield address.numbers().repeated()

@@ -43,11 +43,23 @@ def exp(x: Lanes) -> Lanes:
     return (q + 1) * _power_of_two(x, half) * _power_of_two(x, x.builder.sub(n, half))
 
 
+# A minimax fit of `exp(r)` for |r| up to ln 2 / 2, within 1e-7.
+_EXP = 1.0, 0.999999707, 0.499991489, 0.16667637, 0.041898022, 0.00829029771
+
+
+def _factors_of_exp(x: Lanes, ln2: Sequence[float]) -> tuple[Lanes, Lanes]:
+    """For x from -88 to 89, at which ends one factor is 0 and infinite. `ln2` comes in parts."""
+    rounder = x.like(1.5 * 2**23 + 127)  # which leaves a float's exponent in the lowest bits
+    shifted = x.times_plus(1 / math.log(2), rounder)
+    for part in ln2:
+        x = (shifted - rounder).times_plus(-part, x)
+    return _polynomial(x, _EXP), x.from_bits(x.builder.shl(shifted.bits(), x.integers(23)))
+
+
 def exp_below_zero(x: Lanes) -> Lanes:
-    """A quicker `exp` for x up to 0. It gives 0 in place of a subnormal number."""
-    n, q = _split_exp(x)
-    scale = _power_of_two(x, n)
-    return x.choose(x < -87.33, 0, scale.times_plus(q, scale))
+    """A quicker `exp` for x up to 0. Its error is far below that of rounding a large x."""
+    fraction, power = _factors_of_exp(x.choose(x < -88, -88, x), [math.log(2)])
+    return fraction * power
 
 
 def _small_expm1(x: Lanes) -> Lanes:
@@ -67,8 +79,8 @@ def tanh(x: Lanes) -> Lanes:
 
 
 def sigmoid(x: Lanes) -> Lanes:
-    small = exp_below_zero(-abs(x))
-    return x.choose(x < 0, small, 1) / (1 + small)
+    fraction, power = _factors_of_exp(_clipped(-x, -88.0, 89.0), [_LN2_HIGH, _LN2_LOW])
+    return 1 / fraction.times_plus(power, 1)
 
 
 def log(x: Lanes) -> Lanes:
@@ -91,16 +103,15 @@ def log1p(x: Lanes) -> Lanes:
     return x.choose(x.builder.or_(u == 1, x == math.inf), x, log(u) * (x / (u - 1)))
 
 
-# A minimax fit of `erf(x) / x` as a quotient of polynomials in x², up to where erf rounds to 1.
-_ERF_END = 3.92
-_ERF_ABOVE = 1.12837915, 0.190384736, 0.0527454852, 0.00376459543, 2.84844956e-4, 2.05005465e-6
-_ERF_BELOW = 1.0, 0.502056825, 0.114099803, 0.0149671689, 0.001162261, 3.80894142e-5
+# A minimax fit of `erf(x) / x` as a quotient of polynomials in x². At the end it is just above 1.
+_ERF_END = 4.2
+_ERF_ABOVE = 29624.4816, 4998.36346, 1384.78069, 98.8357398, 7.47832336, 0.0538221627
+_ERF_BELOW = 26254.0136, 13181.0067, 2995.57778, 392.948256, 30.5140161, 1.0
 
 
 def erf(x: Lanes) -> Lanes:
-    a = abs(x)
-    y = a * _polynomial(a * a, _ERF_ABOVE) / _polynomial(a * a, _ERF_BELOW)
-    return x.choose(a >= _ERF_END, 1, x.choose(y > 1, 1, y)).call("copysign", x)
+    x = _clipped(x, -_ERF_END, _ERF_END)
+    return _clipped(x * _polynomial(x * x, _ERF_ABOVE) / _polynomial(x * x, _ERF_BELOW), -1, 1)
 
 
 def _spoilt_by(b: Lanes, result: Lanes) -> Lanes:

@@ -2,7 +2,7 @@
 
 import ctypes
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Union
 
 from llvmlite import ir
@@ -116,13 +116,23 @@ class Lanes:
         indices = ir.VectorType(I32, len(order))(order)
         return self.wrap(self.builder.shuffle_vector(self.value, other.value, indices))
 
+    @staticmethod
+    def joined(parts: Sequence["Lanes"]) -> "Lanes":
+        """One wide vector, which LLVM keeps in as many registers."""
+        whole = parts[0]
+        for part in parts[1:]:
+            stretched = part.shuffle(part, [i % part.width for i in range(whole.width)])
+            whole = whole.shuffle(stretched, [*range(whole.width + part.width)])
+        return whole
+
+    def split(self, width: int) -> list["Lanes"]:
+        return [self.shuffle(self, [*range(i, i + width)]) for i in range(0, self.width, width)]
+
     def folded(self, width: int, combine: Callable[..., "Lanes"] = operator.add) -> "Lanes":
         """Its halves combined, until it is only that wide."""
         if self.width == width:
             return self
-        half = range(self.width // 2)
-        back = self.shuffle(self, [i + len(half) for i in half])
-        return combine(self.shuffle(self, [*half]), back).folded(width, combine)
+        return combine(*self.split(self.width // 2)).folded(width, combine)
 
     def across(self, combine: Callable[..., "Lanes"]) -> ir.Value:
         """One number from all the lanes."""

@@ -5,6 +5,8 @@ from .lanes import Lanes
 from .machine import LANES
 from .vector import generated
 
+COLOURS = 3
+
 
 def _transposed(rows: list[Lanes]) -> list[Lanes]:
     """Swap ever larger off-diagonal blocks."""
@@ -36,3 +38,12 @@ def transpose_square(
             columns = _transposed([(source + each).load(width) for each in offsets])
             for turn, [column] in code.first_rows([[x] for x in columns], width, in_a_loop=True):
                 (target + writes[turn]).store(column, height)
+
+
+@generated
+def interleave_colours(code: Code, source: Numbers, reads: Word, target: Numbers) -> None:
+    """`target[COLOURS * j + i] = source[reads[i] + j]`, for LANES pixels."""
+    red, green, blue = ((source + reads[i]).load() for i in range(COLOURS))
+    both = [*range(2 * LANES)]
+    order = [i * LANES + j for j in range(LANES) for i in range(COLOURS)]
+    target.store(red.shuffle(green, both).shuffle(blue.shuffle(blue, both), order))

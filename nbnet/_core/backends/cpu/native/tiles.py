@@ -1,15 +1,21 @@
 """The part of a matrix product that lives in registers."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from llvmlite import ir
+
 from .code import Code, Numbers, Variable, Word
-from .formulas import Epilogue, Finisher
+from .formulas import Epilogue, Finisher, Piece
 from .jit import Routine
+from .lanes import I1, Lanes
 from .machine import LANES, REGISTERS
 from .vector import generated
 
 Sums = list[list[Variable]]  # for each vector of each row
+Totals = list[list[Lanes]]
+Counts = Sequence[Word | None]  # the lanes of each vector of a row, where it is not whole
 
 
 @dataclass(frozen=True)
@@ -68,25 +74,45 @@ class Tile(Routine):
                         gone = (top // self.rows * depth + k) * pace
                         (right.address + ahead + gone).numbers().prefetch(nearest=False)
                     _add_products(sums, [x + a_steps[k] for x in starts], right + k * self.width)
-                for counts in edges(left):
-                    deliver(sums, top, left, counts)
-            for i in code.range(top, code.least(m, top + height)):
-                finisher.complete(c.numbers() + c_rows[i], column, n)
+                totals = [[each.now for each in row] for row in sums]
+                (finish if self.epilogue else deliver)(totals, top, left)
 
-        def edges(left: Word) -> Iterator[list[Word | None]]:
+        def edges(left: Word) -> Iterator[Counts]:
             """The counts of a whole panel's vectors, and of a narrower one's."""
             for is_whole in code.both_ways(n - left >= self.width, likely=True):
                 yield [None if is_whole else n - left - j for j in offsets]
 
-        def deliver(sums: Sums, top: Word, left: Word, counts: Sequence[Word | None]) -> None:
-            totals = [[each.now for each in row] for row in sums]
-            in_a_loop = self.epilogue is not None and counts[0] is not None
-            for adds in code.both_ways(add != 0):
-                for i, row in code.first_rows(totals, m - top, in_a_loop):
-                    start = c.numbers() + c_rows[top + i] + left
-                    for j, count, value in zip(offsets, counts, row, strict=True):
-                        value = value + (start + j).load(count) if adds else value
-                        finisher.store(value, start + j, column + left + j, count)
+        def pieces(
+            row: Sequence[Lanes], number: Word, left: Word, counts: Counts, adds: ir.Value
+        ) -> list[Piece]:
+            start, values = c.numbers() + c_rows[number] + left, [*map(Variable, row)]
+            with code.when(adds):
+                for j, count, value in zip(offsets, counts, values, strict=True):
+                    value.now += (start + j).load(count)
+            found = zip(offsets, counts, values, strict=True)
+            return [
+                Piece(value.now, start + j, column + left + j, count) for j, count, value in found
+            ]
+
+        def deliver(totals: Totals, top: Word, left: Word) -> None:
+            for counts in edges(left):
+                for adds in code.both_ways(add != 0):
+                    for i, row in code.first_rows(totals, m - top):
+                        finisher.store(pieces(row, top + i, left, counts, I1(adds)))
+
+        def finish(totals: Totals, top: Word, left: Word) -> None:
+            """Only a whole tile gets a formula for each of its vectors."""
+            is_inside = code.builder.and_(n - left >= self.width, m - top >= len(totals))
+            for is_whole in code.both_ways(is_inside, likely=True):
+                counts = [None if is_whole else n - left - j for j in offsets]
+                if is_whole:
+                    rows = (
+                        pieces(x, top + i, left, counts, add != 0) for i, x in enumerate(totals)
+                    )
+                    finisher.store([*itertools.chain(*rows)])
+                else:
+                    for i, row in code.first_rows(totals, m - top, in_a_loop=True):
+                        finisher.store(pieces(row, top + i, left, counts, add != 0))
 
         # Whole tiles for as long as the rows last, and then one or two lower ones.
         low = self.low
