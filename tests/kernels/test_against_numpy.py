@@ -223,7 +223,7 @@ def test_winograd(extent, widths, pad, last):
     layout = "NHWC" if last else "NCHW"
     op = make("Convolution", kernel=(3, 3), num_filter=filters, pad=pad, layout=layout)
     x, weight = image(batch, channels, spatial, last), image(filters, channels, (3, 3), last, 1)
-    with mock.patch.object(cpu.winograd, "_SETTING", "always"):
+    with mock.patch.object(cpu.winograd, "SETTING", "always"):
         agree_with_gradients(op, [x, weight, values(filters)], 5e-5)
 
 

@@ -1,6 +1,7 @@
 """The micro-kernel of other processors: it compiles for them, and its shapes work on this one."""
 
 import ctypes
+import re
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from llvmlite import binding
 
 from nbnet._core.backends.cpu.native.inner_tile import InnerTile
 from nbnet._core.backends.cpu.native.jit import optimize
+from nbnet._core.backends.cpu.native.paired_tile import PairedTile
 from nbnet._core.backends.cpu.native.tiles import tiles_for
 
 PROCESSORS = {
@@ -73,3 +75,10 @@ def test_the_tile_that_packs_nothing(name):
         words = (a, a_rows, m, steps, depth, b, depth * tile.width, c, c_rows, n, bias, add)
         call(tile, *words)
         np.testing.assert_allclose(c, expected, rtol=1e-5)
+
+
+def test_the_paired_tile_keeps_its_sums_in_the_registers_of_avx_512():
+    text = assembly(PairedTile(8, 2, lanes=16), "x86_64-unknown-linux-gnu", "znver4")
+    [loop] = [block for block in re.split(r"^\.LBB", text, flags=re.M) if "vsubps" in block]
+    assert loop.count("vfmadd") == 4 * 8 * 3
+    assert not re.search(r"zmm.*(Spill|Reload)", loop)

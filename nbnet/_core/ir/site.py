@@ -121,7 +121,7 @@ class Site(NamedTuple):
 NOWHERE = Site()
 
 # By the id of a code object, which is kept so that its id stays its own: the last Site of each
-# instruction, or None if it is not the user's. Working out a line takes longer the further down it is.
+# instruction, or None if it is not the user's. A frame's line is slow to work out.
 _sites: BoundedCache[int, tuple[dict[int, Site] | None, CodeType]] = BoundedCache(4096)
 
 

@@ -18,6 +18,7 @@ with interrupts_held():
         lookup,
         loops,
         narrow,
+        panels,
         pooling,
         rearrange,
         row_norms,
@@ -33,7 +34,7 @@ class _CpuRecipe(Recipe):
     reduce = loops.reduce_elements
     copy = rearrange.copy
     multiply = gemm.multiply
-    packed = gemm.packed_once
+    packed = panels.packed_once
     keep_seed = dropout.keep_seed
     drop = dropout.drop
 

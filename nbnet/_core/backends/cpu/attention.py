@@ -11,7 +11,6 @@ from typing import Any
 from ...library.dot_attention import Attention, AttentionBackward, heads_first
 from ..layouts import Axis, Ref, Right, broadcast, strides_of
 from ..recipe import NoKernel, require_float32
-from .gemm import best_tile, packed_once
 from .native.compile import helper, task
 from .native.exponentials import attention_slopes, exponentials
 from .native.machine import LANES
@@ -32,6 +31,7 @@ from .native.vector import (
     times_plus,
     where,
 )
+from .panels import best_tile, packed_once
 from .recipe import Recipe, implements
 
 QUERIES, KEYS = 24, 384  # of a tile: multiples of every register tile's height and width
@@ -135,7 +135,7 @@ def _attend(
         reach = top + 1 + key_length - length if sizes[CAUSAL] else key_length  # of the first row
         for i in range(m):
             peaks[i], totals[i] = -math.inf, 0
-            _scale_row(at(y, out_rows[i]), value_width, 0.0)
+        adds = False
         for left in range(0, min(key_length, reach + m - 1), KEYS):
             n = min(KEYS, key_length - left, reach + m - 1 - left)
             mask = at(_rows_of(masks, mask_strides, sample, head, top), left)
@@ -158,7 +158,8 @@ def _attend(
                     skip = (number * length + top + i) * key_length + left
                     drop_some(row, row, n, seed[0], skip, sizes[THRESHOLD], kept)
             right = at(values, matrix * mixing[MATRIX] + left * mixing[PANEL_WIDTH])
-            _product(mixing, scores, tile_rows, m, steps, n, right, y, out_rows, value_width, 1)
+            _product(mixing, scores, tile_rows, m, steps, n, right, y, out_rows, value_width, adds)
+            adds = True
         for i in range(m):
             is_blind = totals[i] == 0
             _scale_row(at(y, out_rows[i]), value_width, 0.0 if is_blind else 1 / totals[i])

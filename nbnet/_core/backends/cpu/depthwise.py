@@ -10,7 +10,6 @@ from ...ir.spec import Shape
 from ...primitives.window import Window
 from ..layouts import Axis, Ref, Right, Strided
 from ..recipe import NoKernel
-from .gemm import best_tile, packed_once, packed_weight
 from .native.axis import fill_offsets, offset_of
 from .native.compile import helper, task
 from .native.depthwise_row import (
@@ -26,6 +25,7 @@ from .native.formulas import Epilogue
 from .native.machine import LANES, THREADS
 from .native.raw import Floats, Ints, Rest, address_of, at, call, stack_floats, stack_ints
 from .native.vector import deliver, fill, load, times_plus
+from .panels import best_tile, packed_once, packed_weight
 from .recipe import Recipe
 
 RUN = 64  # pixels whose offsets are worked out at a time

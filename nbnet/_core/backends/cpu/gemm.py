@@ -1,20 +1,20 @@
 """Matrix products over any layouts, which convolutions are too."""
 
 import dataclasses
-import functools
 import math
 from typing import NamedTuple
 
 from ...primitives.matmul import PRODUCT_SPEEDUP
 from ..layouts import ONCE, Axis, Left, Ref, Result, Right
-from .native.axis import fill_offsets, offset_of
-from .native.compile import helper, native, task
+from . import paired
+from .native.axis import fill_offsets, offset_of, share
+from .native.compile import native, task
 from .native.inner_tile import InnerTile
 from .native.machine import LANES, THREADS
 from .native.raw import Floats, Ints, Rest, address_of, at, call, prefetch, stack_floats, stack_ints
-from .native.square import transpose_square
 from .native.tiles import TILES, Tile
 from .native.vector import load, store
+from .panels import best_tile, pack_panels, packed_weight
 from .recipe import Recipe
 
 # A block of B is packed into panels, which stay in the second cache. A tile's rows of A stay in the
@@ -28,35 +28,6 @@ _PACKING = 12  # packing a panel costs about as much as multiplying it by this m
 # More than six rows leave a tile no register for fetching.
 _FETCHING = {tile: dataclasses.replace(tile, fetches=tile.rows <= 6) for tile in TILES}
 PANELS, STRIPS = (DEPTH + 1) * COLUMNS, (MOST_ROWS + 16) * (DEPTH + LANES)
-
-
-@native
-def _pack_panels(
-    b: Floats, steps: Ints, depth: int, column: int, columns: int,
-    panels: Floats, width: int, size: int,
-) -> None:  # fmt: skip
-    """`b[steps[k] + j * column]`, as panels `size` apart. The last is filled up with zeros."""
-    reads, writes = stack_ints(LANES), stack_ints(LANES)
-    whole = columns // width
-    for k in range(depth if column == 1 else 0):
-        for j in range(0, columns, 16):
-            prefetch(b, steps[min(k + 4, depth - 1)] + j)
-        for x in range(0, width, LANES):
-            source, target = at(b, steps[k] + x), at(panels, k * width + x)
-            for panel in range(whole):
-                store(target, panel * size, LANES, load(source, panel * width, LANES))
-    for k in range(depth if columns % width else 0):
-        for x in range(0, width, LANES):
-            j = whole * width + x
-            value = load(b, steps[k] + j, columns - j if column == 1 else 0)
-            store(panels, whole * size + k * width + x, LANES, value)
-    for i in range(LANES):
-        reads[i], writes[i] = i * column, i * width
-    for j in range(0, 0 if column == 1 else columns, LANES):
-        source, target = at(b, j * column + steps[0]), at(panels, j // width * size + j % width)
-        for k in range(0, depth, LANES):
-            goal = at(target, k * width)
-            transpose_square(at(source, k), reads, columns - j, goal, writes, depth - k)
 
 
 @native
@@ -91,14 +62,6 @@ def _pack_strips(
         steps[k] = k * height
 
 
-@helper
-def _share(total: int, part: int, parts: int, unit: int) -> tuple[int, int]:
-    """Where one of `parts` nearly equal parts starts, and its length. Parts start on a `unit`."""
-    units = (total + unit - 1) // unit
-    start = units * part // parts * unit
-    return start, min(total, units * (part + 1) // parts * unit) - start
-
-
 @task
 def _multiply(
     lo: int, hi: int,
@@ -106,7 +69,7 @@ def _multiply(
     b: Floats, b_batch: Ints, b_depth: Ints, b_column: int, b_pass: Ints,
     c: Floats, c_batch: Ints, c_rows: Ints, c_pass: Ints, c_slice: int,
     bias: Floats, add: int, rows: int, depth: int, columns: int, passes: int,
-    cuts: Ints, height: int, width: int, pack_panels: int, pack_strips: int,
+    cuts: Ints, height: int, width: int, packing: int, pack_strips: int,
     tile: int, last_tile: int, epilogue: Rest,
 ) -> None:  # fmt: skip
     row_unit, row_parts, column_parts, slices, deepest = cuts[0], cuts[1], cuts[2], cuts[3], cuts[4]
@@ -115,25 +78,25 @@ def _multiply(
     a_steps, b_steps = stack_ints(DEEPEST), stack_ints(DEPTH)
     a_table, c_table = stack_ints(MOST_ROWS), stack_ints(MOST_ROWS)
     for item in range(lo, hi):
-        first, breadth = _share(columns, item % column_parts, column_parts, width)
+        first, breadth = share(columns, item % column_parts, column_parts, width)
         rest = item // column_parts
-        top, tall = _share(rows, rest % row_parts, row_parts, row_unit)
+        top, tall = share(rows, rest % row_parts, row_parts, row_unit)
         batch, part = divmod(rest // row_parts, slices)
-        front, reach = _share(depth, part, slices, 1)
+        front, reach = share(depth, part, slices, 1)
         layers = (reach + deepest - 1) // deepest
         most = max(1, room // (min(reach, tabled) + 1) // width) * width
         blocks = (breadth + most - 1) // most
         for job in range(passes * blocks * layers):
             turn, block = divmod(job // layers, blocks)
-            j, n = _share(breadth, block, blocks, width)
-            k, deep = _share(reach, job % layers, layers, LANES)
+            j, n = share(breadth, block, blocks, width)
+            k, deep = share(reach, job % layers, layers, LANES)
             j, k, adds = first + j, front + k, add or k > 0
             fill_offsets(a_depth, k, min(deep, tabled), a_steps)
-            fill_offsets(b_depth, k, deep if pack_panels else 1, b_steps)
+            fill_offsets(b_depth, k, deep if packing else 1, b_steps)
             right = at(b, offset_of(b_batch, batch) + offset_of(b_pass, turn) + j * b_column)
-            if pack_panels:
+            if packing:
                 size = (deep | 1) * width  # an odd count of lines spreads them over the cache
-                call(pack_panels, (right, b_steps, deep, b_column, n, panels, width, size))
+                call(packing, (right, b_steps, deep, b_column, n, panels, width, size))
                 right = panels
             else:
                 right, size = at(right, b_steps[0]), b_column * width
@@ -161,22 +124,6 @@ def _multiply(
                 i += m
 
 
-@task
-def _pack_all(
-    lo: int, hi: int, b: Floats, b_batch: Ints, b_depth: Ints, depth: int, column: int,
-    columns: int, panels: Floats, width: int, pack_panels: int,
-) -> None:  # fmt: skip
-    steps = stack_ints(DEPTH)
-    for item in range(lo, hi):
-        batch, number = divmod(item, (columns + width - 1) // width)
-        source = at(b, offset_of(b_batch, batch) + number * width * column)
-        for k in range(0, depth, DEPTH):
-            deep, n = min(DEPTH, depth - k), min(width, columns - number * width)
-            fill_offsets(b_depth, k, deep, steps)
-            panel = at(panels, (item * depth + k) * width)
-            call(pack_panels, (source, steps, deep, column, n, panel, width, 0))
-
-
 class Overlap(NamedTuple):
     """For a result that several products, or several rows of one, add to."""
 
@@ -197,6 +144,9 @@ def multiply(
 ) -> None:
     """`c = a @ b + bias` for each index of the batch. `bias` is (batch, columns)."""
     batch, rows, depth, columns = c.batch.size, a.rows.size, a.depth.size, b.columns
+    if overlap is None and not accumulate and paired.suits(recipe, a, b):
+        paired.multiply(recipe, a, b, c, bias)
+        return
     tile: Tile | InnerTile
     if is_kept := overlap is None and rows in _KEEPING_ROWS and recipe.can_keep(b):
         tile = _FETCHING[best_tile(columns)]
@@ -231,7 +181,7 @@ def multiply(
         *(target, c.batch, c.rows, passes.result, batch * rows * columns),
         *(bias, accumulate and slices == 1, rows, depth, columns, passes.right.size),
         (passes.rows, row_parts, column_parts, slices, deepest, *block),
-        *(tile.rows, tile.width, 0 if b.is_packed or in_place else _pack_panels.address),
+        *(tile.rows, tile.width, 0 if b.is_packed or in_place else pack_panels.address),
         *(strips if in_strips else 0, tile if depth > deepest else None, tile),
     )
     if slices == 1 and overlap is None and not (accumulate or in_place):
@@ -242,42 +192,12 @@ def multiply(
         recipe.sum(target, c.start.reshape(1, batch * rows * columns), accumulate)
 
 
-def packed_once(recipe: Recipe, b: Right, tile: Tile | None = None) -> Right:
-    """A copy in panels, for many products to use."""
-    depth, width = b.depth.size, (tile or best_tile(b.columns)).width
-    count = -(-b.columns // width)
-    panels = recipe.scratch(b.batch.size * count, depth, width)
-    source = (b.start, b.batch, b.depth, depth, b.column_stride if b.columns > 1 else 1, b.columns)
-    recipe.launch(
-        _pack_all, panels.shape[0], panels.size, *source, panels, width, _pack_panels.address
-    )
-    batch = Axis((b.batch.size, count * depth * width))
-    return Right(panels, Axis((depth, width)), b.columns, depth, batch, is_packed=True)
-
-
-def packed_weight(recipe: Recipe, weight: Right, tile: Tile) -> Right:
-    """For `Recipe.keep`."""
-    panels = packed_once(recipe, weight._replace(start=recipe.inputs[0]), tile)
-    return panels._replace(start=weight.start)
-
-
-@functools.lru_cache(1024)
-def best_tile(columns: int) -> Tile:
-    """The one that wastes the fewest lanes. An unusual one has to be worth compiling."""
-
-    def cost(tile: Tile) -> float:
-        vectors = max(tile.vectors, 1.1)  # with only one, it waits for its loads
-        return -(-columns // tile.width) * vectors * (1 if tile is TILES[0] else 1.08)
-
-    return min(TILES, key=cost)
-
-
 def _tile_for(a: Left, b: Right) -> Tile | InnerTile:
     packing, inner, rows, depth = best_tile(b.columns), InnerTile(), a.rows.size, a.depth.size
     if b.is_packed or not (a.depth.is_contiguous and b.depth.is_contiguous) or depth < 8 * LANES:
         return packing
     # The choice goes by the batch size, and a new batch size should not wait for the compiler.
-    _ = packing.address, inner.address, _pack_panels.address
+    _ = packing.address, inner.address, pack_panels.address
     packed = (rows + _PACKING) * depth * -(-b.columns // packing.width) * packing.width
     # Its rows come from the second cache, and its lanes have to be summed.
     unpacked = rows * 1.15 * (depth + 8 * LANES) * -(-b.columns // inner.width) * inner.width

@@ -15,7 +15,6 @@ from ...primitives.matmul import PRODUCT_SPEEDUP
 from ..kernel import WEIGHT
 from ..layouts import Axis, Ref, Right, Strided
 from . import outliers
-from .gemm import packed_weight
 from .native.compile import helper, native, task
 from .native.machine import LANES, THREADS
 from .native.patches import ACROSS, BREADTH, CHANNELS, DOWN, locate
@@ -24,6 +23,7 @@ from .native.square import transpose_square
 from .native.tiles import DENSE_TILE, dense_rows
 from .native.transforms import evaluate_3x3, evaluate_4x4, gather_3x3, gather_4x4, spread_6x6
 from .native.vector import deliver, fill, load, store, sum_of
+from .panels import packed_weight
 from .recipe import Recipe
 
 PLANES, TAPS = 36, 9
@@ -36,9 +36,9 @@ PATCH, RAW_WEIGHTS = PLANES * LANES, LANES * TAPS * WIDTH
 _MOST_TRANSFORMED = 1 << 16  # pairs of channels, since it takes four times the room
 _SLAB_FLOATS = 1 << 20  # of transformed patches at a time
 
-_SETTING = os.environ.get("NBNET_WINOGRAD") or "auto"
-if _SETTING not in ("auto", "always", "never"):
-    raise ArgumentError(f"NBNET_WINOGRAD must be auto, always or never, not {_SETTING!r}.")
+SETTING = os.environ.get("NBNET_WINOGRAD") or "auto"
+if SETTING not in ("auto", "always", "never"):
+    raise ArgumentError(f"NBNET_WINOGRAD must be auto, always or never, not {SETTING!r}.")
 
 
 @task
@@ -279,13 +279,13 @@ def suits(filters: Filters, x: Strided, y: Strided) -> bool:
     """Whether the convolution from `x` to `y`, and its gradients, are quicker this way."""
     window = filters.window
     plain = filters.groups == 1 and set(window.stride + window.dilate) == {1}
-    if _SETTING == "never" or not plain or window.kernel != (3, 3) or x.shape[1] == 1:
+    if SETTING == "never" or not plain or window.kernel != (3, 3) or x.shape[1] == 1:
         return False
     (batch, outs, *sizes), ins = y.shape, x.shape[1]
     patches = batch * _cover(sizes[0]) * _cover(sizes[1])
     # Both in multiply-adds for one pair of channels; the constants are the transforms' costs.
     direct = TAPS * batch * sizes[0] * sizes[1] + 50
-    return _SETTING == "always" or patches * (42 + 350 / ins + 350 / outs) + 280 < direct
+    return SETTING == "always" or patches * (42 + 350 / ins + 350 / outs) + 280 < direct
 
 
 def _cover(size: int) -> int:

@@ -27,3 +27,11 @@ def fill_offsets(axis: Ints, start: int, count: int, table: Ints) -> None:
             offset += stride
             done += 1
         within = 0
+
+
+@helper
+def share(total: int, part: int, parts: int, unit: int) -> tuple[int, int]:
+    """Where one of `parts` nearly equal parts starts, and its length. Parts start on a `unit`."""
+    units = (total + unit - 1) // unit
+    start = units * part // parts * unit
+    return start, min(total, units * (part + 1) // parts * unit) - start

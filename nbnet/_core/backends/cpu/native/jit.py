@@ -54,6 +54,7 @@ def optimize(module: binding.ModuleRef, machine: binding.TargetMachine) -> None:
 def _this_machine() -> binding.TargetMachine:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
+    binding.initialize_native_asmparser()
     return binding.Target.from_triple(binding.get_process_triple()).create_target_machine(
         binding.get_host_cpu_name(), FEATURES, 2, "static" if IS_X86 else "default", jit=True
     )

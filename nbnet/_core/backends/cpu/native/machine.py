@@ -1,5 +1,7 @@
 """The processor: how wide its vectors are, and how many of its cores are ours."""
 
+import re
+
 from llvmlite import binding
 
 from ...cores import thread_count
@@ -17,5 +19,7 @@ def _vector_unit() -> tuple[int, int]:
 
 IS_X86 = binding.get_process_triple().startswith("x86_64")
 FEATURES = binding.get_host_cpu_features().flatten()
+# From Zen 3 on, AMD's cores add and multiply vectors in separate units, both at once.
+HAS_ADDERS = re.fullmatch(r"znver([3-9]|\d\d)", binding.get_host_cpu_name()) is not None
 LANES, REGISTERS = _vector_unit()
 THREADS = thread_count()

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from llvmlite import ir
 
@@ -16,6 +17,26 @@ from .vector import generated
 Sums = list[list[Variable]]  # for each vector of each row
 Totals = list[list[Lanes]]
 Counts = Sequence[Word | None]  # the lanes of each vector of a row, where it is not whole
+
+
+class Stream(NamedTuple):
+    """Memory that is wanted later: its address, and the bytes for each step of the depth."""
+
+    start: Word
+    pace: Word
+
+    def fetch(self, step: Word) -> None:
+        (self.start + step * self.pace).numbers().prefetch(nearest=False)
+
+
+class Factors(NamedTuple):
+    """Those of one tile."""
+
+    starts: Sequence[Numbers]  # of the left one's rows
+    steps: Word
+    depth: Word
+    right: Numbers  # a panel
+    coming: Stream
 
 
 @dataclass(frozen=True)
@@ -62,19 +83,14 @@ class Tile(Routine):
             starts = [a.numbers() + a_rows[row] for row in rows]
             for number in code.range(0, panels):
                 left, right = number * self.width, b.numbers() + number * panel
-                sums = zero_sums(code, height, self.vectors)
+                terms = [Variable(code.fill(0)) for _ in offsets]
                 with code.when(bias != 0):
                     for counts in edges(left):
-                        for j, count, *totals in zip(offsets, counts, *sums, strict=True):
-                            term = (bias.numbers() + left + j).load(count)
-                            for total in totals:
-                                total.now = term
-                for k in code.range(0, depth):
-                    if self.fetches:
-                        gone = (top // self.rows * depth + k) * pace
-                        (right.address + ahead + gone).numbers().prefetch(nearest=False)
-                    _add_products(sums, [x + a_steps[k] for x in starts], right + k * self.width)
-                totals = [[each.now for each in row] for row in sums]
+                        for j, count, term in zip(offsets, counts, terms, strict=True):
+                            term.now = (bias.numbers() + left + j).load(count)
+                coming = Stream(right.address + ahead + top // self.rows * depth * pace, pace)
+                factors = Factors(starts, a_steps, depth, right, coming)
+                totals = self.totals(code, factors, [term.now for term in terms])
                 (finish if self.epilogue else deliver)(totals, top, left)
 
         def edges(left: Word) -> Iterator[Counts]:
@@ -114,17 +130,31 @@ class Tile(Routine):
                     for i, row in code.first_rows(totals, m - top, in_a_loop=True):
                         finisher.store(pieces(row, top + i, left, counts, add != 0))
 
-        # Whole tiles for as long as the rows last, and then one or two lower ones.
+        for height, top in self._strips(code, m):
+            multiply(height, top)
+
+    def totals(self, code: Code, factors: Factors, terms: Sequence[Lanes]) -> Totals:
+        """One tile's sums of products, with a term for each vector of a row."""
+        starts, steps, depth, right, coming = factors
+        sums = [[*map(Variable, terms)] for _ in starts]
+        for k in code.range(0, depth):
+            if self.fetches:
+                coming.fetch(k)
+            add_products(sums, [x + steps[k] for x in starts], right + k * self.width)
+        return [[each.now for each in row] for row in sums]
+
+    def _strips(self, code: Code, m: Word) -> Iterator[tuple[int, Word]]:
+        """Heights and tops: whole tiles while the rows last, and then one or two lower ones."""
         low = self.low
         count = (m + (self.rows - low - 1)) // self.rows
         over = m - count * self.rows
         # Two low tiles may waste less than a whole one and a low one.
         is_few = code.builder.and_(code.least(over, count) > 0, over <= 2 * low - self.rows)
         done = code.choose(is_few, count - 1, count) * self.rows
-        for top in code.range(0, done, self.rows):
-            multiply(self.rows, top)
-        for top in code.range(done, m, low):
-            multiply(low, top)
+        for top in code.range(0, done if low < self.rows else m, self.rows):
+            yield self.rows, top
+        for top in code.range(done, m, low) if low < self.rows else ():
+            yield low, top
 
 
 def tiles_for(lanes: int, registers: int) -> list[Tile]:
@@ -141,7 +171,7 @@ def zero_sums(code: Code, rows: int, vectors: int) -> Sums:
     return [[Variable(code.fill(0)) for _ in range(vectors)] for _ in range(rows)]
 
 
-def _add_products(sums: Sums, lefts: Sequence[Numbers], b_row: Numbers) -> None:
+def add_products(sums: Sums, lefts: Sequence[Numbers], b_row: Numbers) -> None:
     """One step of depth: an element of each row, times a row of `b`."""
     rights = [(b_row + j * b_row.code.lanes).load() for j in range(len(sums[0]))]
     for place, totals in zip(lefts, sums, strict=True):
@@ -171,7 +201,7 @@ def dense_rows(
             for k in code.range(0, depth):
                 fetched.now.numbers().prefetch(nearest=False)
                 fetched.now += pace
-                _add_products(sums, [each + k * step for each in starts], b + k * width)
+                add_products(sums, [each + k * step for each in starts], b + k * width)
             totals = [total for row in sums for total in row]
             places = [c + top * width + i * LANES for i in range(len(totals))]
             with code.when(add != 0):
