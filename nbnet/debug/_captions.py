@@ -55,7 +55,7 @@ def summary(op: Op) -> str:
 
 def fused_nodes(node: Node) -> list[Node]:
     """The user's operators that were fused into `node`, if any were."""
-    joints = ("_formula", "_with_epilogue", "_expanded_depthwise", "_picked_log_softmax")
+    joints = ("_formula", "_with_epilogue", "_expanded_groups", "_picked_log_softmax")
     if node.op_name not in joints or len(node.replaces) < 2:
         return []
     users = dict.fromkeys(each.forward or each for each in node.replaces)

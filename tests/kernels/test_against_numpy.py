@@ -182,6 +182,16 @@ def test_convolution(window, batch, channels, filters, groups, dilate):
 
 
 @seeded
+@given(st.tuples(*[st.integers(1, 4)] * 4), st.integers(0, 4), st.integers(9, 21), st.booleans())
+def test_groups_row_by_row(window, pad, channels, last):
+    (height, width, stride, gap), layout = window, "NHWC" if last else "NCHW"
+    settings = {"stride": (stride, 1), "dilate": (1, gap), "pad": (pad, 4 - pad), "layout": layout}
+    op = make("Convolution", kernel=(height, width), num_filter=57, num_group=3, **settings)
+    x, weight = image(2, 3 * channels, (9, 29), last), image(57, channels, (height, width), last, 1)
+    agree(op, [x, weight, values(57)], 5e-5)
+
+
+@seeded
 @given(windows(), small, sizes, st.sampled_from([(1, 1), (1, 1), (1, 2), (2, 2), (4, 4), (3, 2)]))
 def test_depthwise_and_narrow_groups(window, batch, groups, widths):
     (attributes, spatial, last), (channels, filters) = window, widths

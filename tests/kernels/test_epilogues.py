@@ -68,13 +68,13 @@ def test_it_gives_what_its_operators_give(layer, ending, batch):
     [{"padding": 1}, {"strides": 2, "use_bias": False}, {"padding": (3, 1), "dilation": (3, 2)}],
     ids=str,
 )
-@pytest.mark.parametrize("batch, depth", [(1, 5), (3, 40)])
-def test_a_wide_image_between_two_layers_is_never_written(batch, depth, window, activation):
+@pytest.mark.parametrize("batch, depth, groups", [(1, 5, 115), (3, 40, 115), (2, 7, 5)])
+def test_a_wide_image_between_two_layers_is_never_written(batch, depth, groups, window, activation):
     last = {"relu": nn.Activation("relu"), "gelu": nn.GELU()}.get(activation)
     net = stacked(
         *(nn.Conv2D(115, 1, use_bias=batch > 1), nn.BatchNorm()),
         nn.HybridLambda(lambda F, x: F.clip(x, -0.5, 1)),
-        nn.Conv2D(115, 3, groups=115, **window),
+        nn.Conv2D(115, 3, groups=groups, **window),
         *([nn.BatchNorm(), last] if last else []),
     )
     net.initialize(mx.init.Normal(0.3))
@@ -89,4 +89,4 @@ def test_a_wide_image_between_two_layers_is_never_written(batch, depth, window, 
         np.testing.assert_allclose(net(each).asnumpy(), right, 1e-4, 1e-4)
     program = programs_of(net)[0]
     ops = [getattr(each.op, "layer", each.op) for each in program.schedule.instructions]
-    assert "_expanded_depthwise" in [op.name for op in ops]
+    assert "_expanded_groups" in [op.name for op in ops]

@@ -489,7 +489,7 @@ WITHOUT_GRADIENT = {
             expression=trace_body(lambda a, b: a * b, 2),
         )
     ],
-    "_expanded_depthwise": [
+    "_expanded_groups": [
         call(
             *((2, 4, 9, 2), (3, 1, 1, 2), (3,), (3, 2, 3, 1), (3,)),
             num_args=5,

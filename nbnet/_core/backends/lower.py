@@ -18,10 +18,10 @@ from ..ir.site import user_source
 from ..ir.size import Sizes
 from ..ir.spec import Device, Req, Shape, Spec
 from ..passes.pipeline import Options
+from ..primitives.convolution import Filters
 from ..primitives.definition import definition_of
 from ..primitives.pointwise import Pointwise
 from ..primitives.scalar.formula import Formula
-from ..primitives.window import Window
 from .defined import kernel_from_definition
 from .kernel import SCRATCH, Kernel, Memory, Part, Place, Task, aligned, task_of
 from .link import link
@@ -99,10 +99,10 @@ class Backends:
 
         return cpu.can_print(formula)
 
-    def can_expand(self, before: Shape, after: Shape, window: Window) -> bool:
+    def can_expand(self, before: Shape, after: Shape, filters: Filters) -> bool:
         from . import cpu
 
-        return cpu.depthwise.can_expand(before, after, window)
+        return cpu.epilogue.can_expand(before, after, filters)
 
     def compute(self, node: Node, inputs: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
         return compute(node.operator, inputs, node.specs)

@@ -1,4 +1,4 @@
-"""Expansions: a 1x1 convolution joins the depthwise one that alone reads its wide result."""
+"""Expansions: a 1x1 convolution joins the depthwise or grouped one that alone reads its result."""
 
 import math
 from collections.abc import Callable
@@ -7,13 +7,13 @@ from typing import Any
 from ..ir.graph import Graph, Node, Value
 from ..ir.op import holds_size, make
 from ..ir.spec import Shape
+from ..primitives.convolution import Filters
 from ..primitives.epilogue import WithEpilogue
-from ..primitives.window import Window
 
 
-def join_expansions(graph: Graph, suits: Callable[[Shape, Shape, Window], bool]) -> Graph:
-    """It follows `join_epilogues`. `suits` is given the shapes around the 1x1, and the window."""
-    pairs = [x for x in graph.nodes if _is_depthwise(x) and _is_expansion(x.inputs[0].node)]
+def join_expansions(graph: Graph, suits: Callable[[Shape, Shape, Filters], bool]) -> Graph:
+    """It follows `join_epilogues`. `suits` gets the shapes around the 1x1, and the next filters."""
+    pairs = [x for x in graph.nodes if _is_in_groups(x) and _is_expansion(x.inputs[0].node)]
     if not pairs:
         return graph
     readers, outputs, mutated = graph.consumers(), set(graph.outputs), graph.mutated()
@@ -22,14 +22,14 @@ def join_expansions(graph: Graph, suits: Callable[[Shape, Shape, Window], bool])
         wide = node.inputs[0]
         if len(readers[wide]) > 1 or wide in outputs or not mutated.isdisjoint(wide.node.inputs):
             return False
-        return suits(wide.node.inputs[0].spec.shape, wide.spec.shape, _layer(node).filters.window)
+        return suits(wide.node.inputs[0].spec.shape, wide.spec.shape, _layer(node).filters)
 
     def join(node: Node, inputs: tuple[Value, ...]) -> list[Value] | None:
         if node not in chosen:
             return None
         first, second, op = inputs[0].node, _layer(node), node.operator
         count = len(first.inputs) + len(second.input_names()) - 1
-        joined = make("_expanded_depthwise", first=first.op, second=second, num_args=count)
+        joined = make("_expanded_groups", first=first.op, second=second, num_args=count)
         taken = (*first.inputs, *inputs[1:])
         if isinstance(op, WithEpilogue):
             joined = op.replace(first=joined, num_args=len(taken)).with_scalars(op.scalars)
@@ -49,11 +49,11 @@ def _is_convolution(node: Node) -> bool:
     return op is not None and op.name == "Convolution" and op.layout == "NHWC"
 
 
-def _is_depthwise(node: Node) -> bool:
+def _is_in_groups(node: Node) -> bool:
     if not _is_convolution(node):
         return False
     op = _layer(node)
-    return 1 < op.num_group == op.num_filter == node.inputs[0].spec.shape[-1]
+    return op.num_group > 1 and op.num_filter == node.inputs[0].spec.shape[-1]
 
 
 def _is_expansion(node: Node) -> bool:

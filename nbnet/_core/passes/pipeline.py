@@ -10,8 +10,8 @@ from ..ir.graph import Graph, Node
 from ..ir.op import Op
 from ..ir.size import Sizes
 from ..ir.spec import Req, Shape, Spec
+from ..primitives.convolution import Filters
 from ..primitives.scalar.formula import Formula
-from ..primitives.window import Window
 from .constants import fold_constants
 from .cross_entropy import cross_entropies_in, join_cross_entropies
 from .epilogues import join_epilogues
@@ -38,7 +38,7 @@ class Target(Protocol):
 
     def fuses(self, formula: Formula, spec: Spec) -> bool: ...
 
-    def can_expand(self, before: Shape, after: Shape, window: Window) -> bool: ...
+    def can_expand(self, before: Shape, after: Shape, filters: Filters) -> bool: ...
 
     def can_overwrite_input(self, op: Op) -> bool: ...
 

@@ -50,9 +50,9 @@ class WithEpilogue(Op):
         return self.layer.work(inputs[: len(self.layer.input_names())], outputs)
 
 
-@register("_expanded_depthwise")
-class ExpandedDepthwise(Op):
-    """A 1x1 convolution with its epilogue (`first`), and a depthwise one (`second`) of that.
+@register("_expanded_groups")
+class ExpandedGroups(Op):
+    """A 1x1 convolution with its epilogue (`first`), and one in groups (`second`) of that.
 
     The images are channels-last. The inputs are those of `first`, and the others of `second`.
     """

@@ -20,7 +20,7 @@ from ..composed.images import (
 from ..kernel import WEIGHT
 from ..layouts import Axis, Left, Ref, Result, Right, Strided, as_image, whole
 from ..recipe import NoKernel
-from . import depthwise, joined_groups, winograd
+from . import depthwise, grouped, joined_groups, winograd
 from .gemm import Overlap
 from .native.machine import LANES
 from .native.tiles import TILES
@@ -164,6 +164,8 @@ def forward(
         else:
             taps = depthwise_weight(recipe, w)
         depthwise.convolve(recipe, channels_last(recipe, x), window, taps, bias, out)
+    elif grouped.suits(filters, x.shape[1], x.shape[2:], w.shape[0]):
+        grouped.convolve(recipe, filters, channels_last(recipe, x), w, out, bias)
     else:
         _multiply_windows(recipe, filters, _padded_input(recipe, x, y, window), w, out, bias)
     if out is not y:

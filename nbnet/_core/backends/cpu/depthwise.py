@@ -1,15 +1,13 @@
 """Convolution with one filter for each channel. It is no matrix product: channels are the lanes."""
 
-import dataclasses
 import itertools
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from ...ir.spec import Shape
 from ...primitives.window import Window
-from ..layouts import Axis, Ref, Right, Strided
+from ..layouts import Axis, Ref, Strided
 from ..recipe import NoKernel
+from .expansion import Expansion, parts_of
 from .native.axis import fill_offsets, offset_of
 from .native.compile import helper, task
 from .native.depthwise_row import (
@@ -21,11 +19,9 @@ from .native.depthwise_row import (
     WIDEST_SPAN,
     DepthwiseRow,
 )
-from .native.formulas import Epilogue
 from .native.machine import LANES, THREADS
 from .native.raw import Floats, Ints, Rest, address_of, at, call, stack_floats, stack_ints
 from .native.vector import deliver, fill, load, times_plus
-from .panels import best_tile, packed_once, packed_weight
 from .recipe import Recipe
 
 RUN = 64  # pixels whose offsets are worked out at a time
@@ -154,15 +150,6 @@ def _window(starts: Axis, taps: Axis) -> tuple[Axis, tuple[int, ...], int]:
     return starts, tuple(taps.offsets()), taps.size
 
 
-class Expansion(NamedTuple):
-    """A 1x1 convolution whose result is the input of a depthwise one."""
-
-    weight: Right
-    bias: Ref | None
-    epilogue: Epilogue
-    table: Sequence[Any]
-
-
 def _arguments(
     recipe: Recipe, x: Strided, window: Window, w: Ref, bias: Ref | None, y: Strided
 ) -> tuple[tuple[Any, ...], DepthwiseRow]:
@@ -181,40 +168,21 @@ def convolve(
     recipe: Recipe, x: Strided, window: Window, w: Ref, bias: Ref | None, y: Strided,
     first: Expansion | None = None,
 ) -> None:  # fmt: skip
-    """`x` goes through `first`, if that is given. See `can_expand`."""
+    """`x` goes through `first`, if that is given. See `fits_ring`."""
     arguments, one_row = _arguments(recipe, x, window, w, bias, y)
     size, channels = math.prod(y.shape), y.shape[1]
     rows, work = size // channels // y.shape[-1], size * math.prod(window.kernel) // 4
     if first is None:
         recipe.launch(_convolve, rows, work, *arguments, one_row)
-    elif not _fits_ring(x.shape[1], x.shape[-1], channels, window):
+    elif not fits_ring(x.shape[1], x.shape[-1], channels, window):
         raise NoKernel
     else:
-        tile, depth = best_tile(channels), x.shape[1]
-        if recipe.can_keep(first.weight):
-            panels = recipe.keep(packed_weight, first.weight, tile)
-        else:
-            panels = packed_once(recipe, first.weight, tile)
-        product = (depth, panels.start, depth * tile.width, first.bias)
-        tile = dataclasses.replace(tile, epilogue=first.epilogue)
-        # Each part makes the rows at its ends again, so there are few.
-        parts = THREADS * max(1, min(4, rows // (32 * THREADS)))
-        rest = (tile, len(first.table), *first.table, one_row)
-        recipe.launch(_expand_and_convolve, parts, work, *arguments, rows, parts, *product, *rest)
+        parts, product = parts_of(rows), first.arguments(recipe)
+        recipe.launch(_expand_and_convolve, parts, work, *arguments, rows, parts, *product, one_row)
     recipe.offer_epilogue(y.start, Axis((size, 1)), channels)
 
 
-def can_expand(before: Shape, after: Shape, window: Window) -> bool:
-    """Whether to join in the 1x1 convolution between these channels-last shapes.
-
-    That pays if its result would not stay in the cores' caches, and a few rows of it do.
-    """
-    batch, height, breadth, channels = after
-    is_large = height * breadth * channels > RING * THREADS and batch * height >= 12 * THREADS
-    return is_large and _fits_ring(before[-1], breadth, channels, window)
-
-
-def _fits_ring(depth: int, breadth: int, channels: int, window: Window) -> bool:
+def fits_ring(depth: int, breadth: int, channels: int, window: Window) -> bool:
     lines = window.reach[0]
     return max(depth, breadth, lines) <= LONGEST and lines * breadth * channels <= RING
 

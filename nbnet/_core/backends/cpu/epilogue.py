@@ -2,14 +2,20 @@
 
 import dataclasses
 
-from ...primitives.epilogue import ExpandedDepthwise, WithEpilogue
+from ...ir.spec import Shape
+from ...primitives.convolution import Filters
+from ...primitives.epilogue import ExpandedGroups, WithEpilogue
 from ..layouts import Axis, Ref, Right, as_image
 from ..recipe import NoKernel
-from . import depthwise
+from . import depthwise, grouped
 from .convolution import depthwise_weight
+from .expansion import Expansion
 from .native.formulas import Epilogue, can_print
+from .native.machine import LANES, THREADS
 from .native.pool import MOST_ARGUMENTS
 from .recipe import Recipe, implements
+
+_CACHED = 1 << 16  # floats of an image that a core's cache has room for
 
 
 def _lined_up(ref: Ref, out: Ref) -> str:
@@ -37,8 +43,8 @@ def with_epilogue(recipe: Recipe, op: WithEpilogue, *refs: Ref) -> None:
     recipe.launches[-1] = last._replace(arguments=(*arguments, tile, *table))
 
 
-@implements("_expanded_depthwise")
-def expanded_depthwise(recipe: Recipe, op: ExpandedDepthwise, *refs: Ref) -> None:
+@implements("_expanded_groups")
+def expanded_groups(recipe: Recipe, op: ExpandedGroups, *refs: Ref) -> None:
     first, second = op.layers
     (data, weight, *others), (taps, *bias) = op.apart(refs[:-1])
     first_bias = None if first.layer.no_bias else others.pop(0)
@@ -47,12 +53,32 @@ def expanded_depthwise(recipe: Recipe, op: ExpandedDepthwise, *refs: Ref) -> Non
     kinds = tuple(_lined_up(each, wide) for each in others)
     if not (can_print(first.expression) and {*kinds} <= {"row", "one"}):
         raise NoKernel
-    expansion = depthwise.Expansion(
+    expansion = Expansion(
         Right(weight, Axis((depth, 1)), channels, depth),
         first_bias,
         Epilogue(first.expression, kinds, len(first.scalars)),
         (None, *others, *map(float, first.scalars)),
     )
     x, y = as_image(data, channels_last=True), as_image(refs[-1], channels_last=True)
-    w = depthwise_weight(recipe, as_image(taps, second.filters.weight_channels_last))
-    depthwise.convolve(recipe, x, second.filters.window, w, bias[0] if bias else None, y, expansion)
+    filters, term = second.filters, bias[0] if bias else None
+    w = as_image(taps, filters.weight_channels_last)
+    if filters.groups == channels:
+        depthwise.convolve(
+            recipe, x, filters.window, depthwise_weight(recipe, w), term, y, expansion
+        )
+    else:
+        grouped.convolve(recipe, filters, x, w, y, term, expansion)
+
+
+def can_expand(before: Shape, after: Shape, filters: Filters) -> bool:
+    """Whether to join in the 1x1 convolution between these channels-last shapes.
+
+    That pays if its result would not stay in the cores' caches, and a few rows of it do.
+    """
+    batch, height, breadth, channels = after
+    if height * breadth * channels <= _CACHED * THREADS or batch * height < 12 * THREADS:
+        return False
+    if filters.groups == channels:
+        return depthwise.fits_ring(before[-1], breadth, channels, filters.window)
+    is_full = 2 * channels > LANES * filters.groups  # smaller groups are joined instead
+    return is_full and grouped.suits(filters, channels, (height, breadth), channels)

@@ -1,6 +1,5 @@
 """Matrix products over any layouts, which convolutions are too."""
 
-import dataclasses
 import math
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from .native.compile import native, task
 from .native.inner_tile import InnerTile
 from .native.machine import LANES, THREADS
 from .native.raw import Floats, Ints, Rest, address_of, at, call, prefetch, stack_floats, stack_ints
-from .native.tiles import TILES, Tile
+from .native.tiles import Tile
 from .native.vector import load, store
 from .panels import best_tile, pack_panels, packed_weight
 from .recipe import Recipe
@@ -25,8 +24,6 @@ _KEPT_BLOCK = 1 << 15  # floats. The next block is on its way into the same cach
 ROWS, MOST_ROWS = 96, 104  # whose offsets are worked out at a time; more rather than leave a few
 _KEEPING_ROWS = range(16, 4096)  # fewer read a weight as it is, and more can afford to pack it
 _PACKING = 12  # packing a panel costs about as much as multiplying it by this many rows
-# More than six rows leave a tile no register for fetching.
-_FETCHING = {tile: dataclasses.replace(tile, fetches=tile.rows <= 6) for tile in TILES}
 PANELS, STRIPS = (DEPTH + 1) * COLUMNS, (MOST_ROWS + 16) * (DEPTH + LANES)
 
 
@@ -149,13 +146,14 @@ def multiply(
         return
     tile: Tile | InnerTile
     if is_kept := overlap is None and rows in _KEEPING_ROWS and recipe.can_keep(b):
-        tile = _FETCHING[best_tile(columns)]
+        tile = best_tile(columns).fetching()
         b = recipe.keep(packed_weight, b, tile)
     else:
         tile = _tile_for(a, b) if overlap is None else best_tile(columns)
     in_place = isinstance(tile, InnerTile)
     passes = overlap or Overlap(ONCE, ONCE, math.gcd(tile.rows, tile.low), False)
-    work = batch * rows * depth * max(columns, LANES) * passes.right.size // PRODUCT_SPEEDUP
+    right = batch * depth * max(columns, LANES) * passes.right.size
+    work = max(rows, _PACKING) * right // PRODUCT_SPEEDUP  # for few rows, reading it takes longer
     # Cut by rows alone, an image stays in the same core's cache from layer to layer.
     by_rows = passes.columns or (is_kept and rows >= ROWS * THREADS)
     panels = 1 if by_rows else -(-columns // tile.width)

@@ -79,6 +79,13 @@ def packed_weight(recipe: Recipe, weight: Right, tile: Tile) -> Right:
     return panels._replace(start=weight.start)
 
 
+def packed(recipe: Recipe, b: Right, tile: Tile) -> Right:
+    """Kept, if it can be."""
+    return (
+        recipe.keep(packed_weight, b, tile) if recipe.can_keep(b) else packed_once(recipe, b, tile)
+    )
+
+
 @functools.lru_cache(1024)
 def best_tile(columns: int) -> Tile:
     """The one that wastes the fewest lanes. An unusual one has to be worth compiling."""

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from llvmlite import ir
@@ -56,6 +56,10 @@ class Tile(Routine):
     def low(self) -> int:
         """The height of the tile for the rows that are left over."""
         return min(4, self.rows // 2 + 1)
+
+    def fetching(self) -> "Tile":
+        """One that `fetches`, unless its rows leave no register for that."""
+        return replace(self, fetches=self.rows <= 6)
 
     def emit(
         self, code: Code, a: Word, a_rows: Word, m: Word, a_steps: Word, depth: Word,
