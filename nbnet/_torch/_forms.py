@@ -1,7 +1,7 @@
 """Arguments and results are nested tuples, lists and dicts, while a graph's are flat."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 
@@ -50,28 +50,32 @@ class Flat(NamedTuple):
 
 def flatten(value: Any, is_array: Callable[[Any], bool], other: Callable[[Any], Any]) -> Flat:
     """`other` gives what to keep for an object that is neither plain nor a container."""
-    arrays: list[Any] = []
+    if is_array(value):
+        return Flat(ARRAY, [value])
+    if (container := _contents(value)) is None:
+        is_plain = value is None or isinstance(value, int | float | str)
+        return Flat(Form("fixed", value if is_plain else other(value)), [])
+    kind, items, keys = container
+    parts = [flatten(each, is_array, other) for each in items]
+    form = Form(kind, tuple(part.form for part in parts), keys)
+    return Flat(form, [array for part in parts for array in part.arrays])
 
-    def by_name(kind: type, items: Mapping[Any, Any]) -> Form:
-        return Form(kind, tuple(map(form_of, items.values())), tuple(items))
 
-    def form_of(item: Any) -> Form:
-        if is_array(item):
-            arrays.append(item)
-            return ARRAY
-        if isinstance(item, Mapping):
-            is_record = dataclasses.is_dataclass(item) or isinstance(item, Outputs)
-            return by_name(Outputs if is_record else dict, dict(item.items()))
-        if isinstance(item, tuple) and hasattr(item, "_asdict"):
-            return by_name(Fields, item._asdict())
-        if dataclasses.is_dataclass(item) and not isinstance(item, type):
-            return by_name(Outputs, vars(item))
-        if isinstance(item, list | tuple):
-            return Form(list if isinstance(item, list) else tuple, tuple(map(form_of, item)))
-        is_plain = item is None or isinstance(item, int | float | str)
-        return Form("fixed", item if is_plain else other(item))
-
-    return Flat(form_of(value), arrays)
+def _contents(value: Any) -> tuple[type, Iterable[Any], tuple[Any, ...] | None] | None:
+    """Of a container: the type that stands for it, its items, and their names if they have any."""
+    kind: type
+    if isinstance(value, Mapping):
+        is_record = dataclasses.is_dataclass(value) or isinstance(value, Outputs)
+        kind, named = Outputs if is_record else dict, dict(value.items())
+    elif isinstance(value, tuple) and hasattr(value, "_asdict"):
+        kind, named = Fields, value._asdict()
+    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+        kind, named = Outputs, vars(value)
+    elif isinstance(value, list | tuple):
+        return list if isinstance(value, list) else tuple, value, None
+    else:
+        return None
+    return kind, named.values(), tuple(named)
 
 
 def of_positional_arrays(count: int) -> Form:

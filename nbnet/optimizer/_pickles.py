@@ -69,7 +69,9 @@ def read_pickle(content: bytes, source: str) -> Any:
                 return Record(kind, convert(fields))
         raise FormatError(f"{source} holds a {'.'.join(value.origin)}, which is not loaded.")
 
-    return convert(_Unpickler(io.BytesIO(content), encoding="latin-1").load())
+    result = convert(_Unpickler(io.BytesIO(content), encoding="latin-1").load())
+    done.clear()  # or the two functions, which hold each other, would keep its arrays
+    return result
 
 
 def _bytes(value: Any) -> bytes:

@@ -5,6 +5,7 @@ refers to by number. docs/training.md has the details. MXNet's pickles are read 
 """
 
 import contextlib
+import functools
 import io
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -151,28 +152,29 @@ def with_factors_by_index(saved: Saved, names: Sequence[str]) -> Saved:
 # ---- Bytes
 
 
+def _encoded(value: Any, arrays: list[Array]) -> Any:
+    """For JSON. Its arrays are appended to `arrays`."""
+    if isinstance(value, NDArray):
+        arrays.append(value._array)
+        return {"array": len(arrays)}
+    if isinstance(value, Record):
+        return {"object": [value.kind, _encoded(value.fields, arrays)]}
+    if isinstance(value, dict):
+        return {"dict": [[_encoded(k, arrays), _encoded(v, arrays)] for k, v in value.items()]}
+    if isinstance(value, list | tuple):
+        items = [_encoded(each, arrays) for each in value]
+        return items if isinstance(value, list) else {"tuple": items}
+    if not _is_data(value):
+        raise ArgumentError(
+            f"An optimizer state of type {type(value).__name__} cannot be saved. Build it of "
+            "NDArrays, numbers, strings, lists, tuples and dicts."
+        )
+    return value.item() if isinstance(value, np.generic) else value
+
+
 def dumps(saved: Saved) -> bytes:
     arrays: list[Array] = []
-
-    def encode(value: Any) -> Any:
-        if isinstance(value, NDArray):
-            arrays.append(value._array)
-            return {"array": len(arrays)}
-        if isinstance(value, Record):
-            return {"object": [value.kind, encode(value.fields)]}
-        if isinstance(value, dict):
-            return {"dict": [[encode(k), encode(v)] for k, v in value.items()]}
-        if isinstance(value, list | tuple):
-            items = [encode(each) for each in value]
-            return items if isinstance(value, list) else {"tuple": items}
-        if not _is_data(value):
-            raise ArgumentError(
-                f"An optimizer state of type {type(value).__name__} cannot be saved. Build it of "
-                "NDArrays, numbers, strings, lists, tuples and dicts."
-            )
-        return value.item() if isinstance(value, np.generic) else value
-
-    document = {name: encode(part) for name, part in saved._asdict().items()}
+    document = {name: _encoded(part, arrays) for name, part in saved._asdict().items()}
     text = Array.copy_of(np.frombuffer(json.dumps(document).encode(), BYTE), BYTE, CPU)
     file = io.BytesIO()
     write_params(file, [text, *arrays], [_MARK, *map(str, range(1, len(arrays) + 1))], False)
@@ -208,6 +210,20 @@ def _blaming(source: str) -> Iterator[None]:
         raise FormatError(f"{source} is damaged, or is not optimizer states: {error}") from None
 
 
+def _decoded(value: Any, arrays: Sequence[Any]) -> Any:
+    decode = functools.partial(_decoded, arrays=arrays)
+    match value:
+        case {"array": int(number)}:
+            return wrapped(NDArray, arrays[number])
+        case {"object": [str(kind), fields]}:
+            return Record(kind, decode(fields))
+        case {"dict": items}:
+            return {decode(k): decode(v) for k, v in items}
+        case {"tuple": items}:
+            return tuple(map(decode, items))
+    return list(map(decode, value)) if isinstance(value, list) else value
+
+
 def _decode(arrays: Sequence[Array], names: Sequence[str], source: str) -> Saved:
     if list(names[:1]) != [_MARK]:
         raise FormatError(f"{source} holds parameters or other arrays, not optimizer states.")
@@ -218,17 +234,4 @@ def _decode(arrays: Sequence[Array], names: Sequence[str], source: str) -> Saved
             f"{VERSION}."
         )
     document.setdefault("position", None)
-
-    def decode(value: Any) -> Any:
-        match value:
-            case {"array": int(number)}:
-                return wrapped(NDArray, arrays[number])
-            case {"object": [str(kind), fields]}:
-                return Record(kind, decode(fields))
-            case {"dict": items}:
-                return {decode(k): decode(v) for k, v in items}
-            case {"tuple": items}:
-                return tuple(map(decode, items))
-        return list(map(decode, value)) if isinstance(value, list) else value
-
-    return Saved(*(decode(document[field]) for field in Saved._fields))
+    return Saved(*(_decoded(document[field], arrays) for field in Saved._fields))

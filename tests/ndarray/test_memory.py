@@ -1,6 +1,7 @@
 """What shares memory and what copies, within nbnet and with other libraries."""
 
 import gc
+import weakref
 
 import numpy as np
 import pytest
@@ -87,3 +88,34 @@ def test_going_through_many_sizes_again_takes_no_fresh_memory(monkeypatch):
     monkeypatch.setattr(storage, "_allocate", None)
     predict()
     assert storage.pool.peak_bytes < 5_000_000
+
+
+@pytest.fixture
+def without_the_collector():
+    gc.collect()
+    gc.disable()
+    yield
+    gc.enable()
+
+
+@pytest.mark.parametrize("hybridized", [False, True])
+def test_nothing_waits_for_the_cycle_collector(hybridized, without_the_collector, tmp_path):
+    net = mx.gluon.nn.HybridSequential()
+    net.add(mx.gluon.nn.Dense(8, "relu"), mx.gluon.nn.Dense(3))
+    net.initialize()
+    net.hybridize(hybridized)
+    trainer, x = mx.gluon.Trainer(net.collect_params(), "adam"), nd.ones((4, 5))
+    with mx.autograd.record():
+        y = net(x)
+    y.backward()
+    trainer.step(1)
+    trainer.save_states(tmp_path / "states")
+    trainer.load_states(tmp_path / "states")
+    nd.waitall()
+    batch = [weakref.ref(each._array.storage) for each in (x, y, net(x))]
+    model = [trainer._updaters[0].states[0][0], net[0].weight.data()]
+    model = [weakref.ref(each._array.storage) for each in model]
+    del x, y
+    assert [each() for each in batch] == [None] * 3
+    del net, trainer
+    assert [each() for each in model] == [None] * 2

@@ -25,16 +25,12 @@ Layout = Any
 
 def flatten(nested: Any, leaves: list[Any]) -> Layout:
     """Append the arrays or symbols in `nested` to `leaves`, and return where they were."""
-
-    def place(item: Any) -> Layout:
-        if isinstance(parts := ungrouped(item), list):
-            return [place(each) for each in parts]
-        if isinstance(item, NDArray | Symbol):
-            leaves.append(item)
-            return ARRAY
-        return Fixed(item)
-
-    return nesting.mapped_to_lists(place, nested)
+    if isinstance(parts := ungrouped(nested), nesting.SEQUENCES):
+        return [flatten(each, leaves) for each in parts]
+    if isinstance(nested, NDArray | Symbol):
+        leaves.append(nested)
+        return ARRAY
+    return Fixed(nested)
 
 
 def rebuild(layout: Layout, leaves: Iterator[Any]) -> Any:

@@ -5,7 +5,8 @@ import dis
 import functools
 import random
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import weakref
+from collections.abc import Callable, Iterator, Sequence
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -31,11 +32,6 @@ class _Copies:
         self._containers = [each for each in containers if each]
         self._copies = [each.copy() for each in self._containers]
 
-    def accept(self, names: Iterable[str]) -> None:
-        """These entries of the first container, as they are now."""
-        for name in names:
-            self._copies[0][name] = self._containers[0][name]
-
     def are_same(self) -> bool:
         if any(self._empty):
             return False
@@ -60,8 +56,11 @@ class Snapshot:
             for name in ("forward", "hybrid_forward"):
                 self._follow_code(getattr(type(each), name, None), type(each))
         self._readings = [read() for read in self._readers]
+        # The outermost block holds this, and so must not be held by it.
+        self._outermost, self._settings = weakref.ref(blocks[0]), _settings_of(blocks[0])
+        del self._containers[0]
         # nbnet's own layers change their attributes only by assignment.
-        layers = {id(vars(each)) for each in blocks[1:] if _is_ours(type(each))}
+        layers = {id(vars(each)) for each in blocks if _is_ours(type(each))}
         self._layers = _Copies([each for each in self._containers if id(each) in layers])
         self._others = _Copies([each for each in self._containers if id(each) not in layers])
 
@@ -72,7 +71,9 @@ class Snapshot:
             if not self._layers.are_same():
                 return False
             self._assignment = latest
-        self._others.accept(BOOKKEEPING)  # of the outermost block, which a new shape changes
+        block = self._outermost()
+        if block is None or not _has_same_items(_settings_of(block), self._settings):
+            return False
         return self._others.are_same()
 
     def _is_new(self, value: Any) -> bool:
@@ -123,6 +124,13 @@ class Snapshot:
             self._follow(value, _DEPTH - 1)
         elif value.__module__ == user.__module__:  # and not into other people's libraries
             self._follow_code(value, owner)
+
+
+def _settings_of(block: Block) -> dict[str, Any]:
+    settings = vars(block).copy()
+    for name in BOOKKEEPING:
+        del settings[name]
+    return settings
 
 
 def random_states() -> Any:
