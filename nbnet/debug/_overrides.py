@@ -35,7 +35,7 @@ class Overrides:
         storage, spec = weakref.ref(copy.storage), copy.spec
 
         def on_write() -> None:
-            if (written := storage()) is not None and not hasattr(written, "is_exported"):
+            if (written := storage()) is not None and not written.is_exported:
                 self._place_of(tensor)
                 self._written[tensor] = Array(written, 0, spec)
 

@@ -189,3 +189,27 @@ def test_defaults_are_those_of_arrays(function, expected):
     for active in (False, True):
         block.hybridize(active)
         assert block(mx.nd.array([0, 1])).asnumpy().tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda net: setattr(net[0][1], "_act_type", "tanh"),
+        lambda net: net[0]._children.update({"1": nn.Activation("tanh")}),
+        lambda net: net[0].add(nn.Activation("tanh")),
+        lambda net: net[0][0]._kwargs.update(pad=(1,)),
+        lambda net: net[0][1].register_forward_hook(lambda block, args, y: y * 2),
+    ],
+)
+def test_a_change_to_a_built_in_layer_reaches_the_graph(change):
+    net, x = nn.HybridSequential(), mx.nd.random.normal(shape=(2, 3, 5))
+    net.add(nn.HybridSequential())
+    net[0].add(nn.Conv1D(4, 1), nn.Activation("sigmoid"))
+    net.initialize()
+    net.hybridize()
+    before = [net(x).asnumpy() for _ in range(2)][-1]
+    change(net)
+    after = net(x).asnumpy()
+    net.hybridize(False)
+    np.testing.assert_allclose(after, net(x).asnumpy(), 1e-5, 1e-6)
+    assert not np.array_equal(before, after)

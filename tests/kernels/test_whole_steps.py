@@ -270,3 +270,29 @@ def test_norms_of_rows_agree_with_float64(layer):
 
     for got, wanted in zip(results("float32"), results("float64"), strict=True):
         np.testing.assert_allclose(got.asnumpy(), wanted.asnumpy(), 2e-4, 3e-4)
+
+
+@pytest.mark.parametrize("groups, is_packed", [(1, True), (64, True), (2, False)])
+def test_an_imperative_convolution_packs_a_weight_that_stays(groups, is_packed, monkeypatch):
+    x, weight = (mx.nd.random.normal(shape=s) for s in [(2, 64, 28, 28), (64, 64 // groups, 3, 3)])
+
+    def convolved():
+        settings = {"kernel": (3, 3), "num_filter": 64, "num_group": groups, "no_bias": True}
+        return mx.nd.Convolution(x, weight, **settings).asnumpy()
+
+    first, storage = convolved(), weight._array.storage
+    assert not storage.packed
+    np.testing.assert_array_equal([convolved(), convolved()], [first] * 2)
+    assert bool(storage.packed) == is_packed
+    weight *= 2
+    monkeypatch.setattr("nbnet._core.runtime.packed.MOST_BYTES", 0)
+    np.testing.assert_array_equal([convolved(), convolved()], [2 * first] * 2)
+    assert not storage.packed
+
+
+@pytest.mark.parametrize("size", [(7, 9), (64, 67)])
+def test_a_photograph_goes_channels_last(size):
+    x = mx.nd.random.normal(shape=(11, 3, *size))
+    np.testing.assert_array_equal(
+        x.transpose((0, 2, 3, 1)).asnumpy(), x.asnumpy().transpose(0, 2, 3, 1)
+    )

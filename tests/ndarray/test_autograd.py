@@ -186,3 +186,16 @@ def test_user_code_that_changes_its_head_gradient_changes_no_other(triple, hybri
             y = block(x)
         y.backward()
         assert (x.grad.asnumpy() == slope).all()
+
+
+@pytest.mark.parametrize("size", [3, 300])
+def test_a_gradient_that_a_sum_passes_on_is_not_changed_by_later_shares(size):
+    x, head = nd.ones((size, size)), nd.ones((size * size,))
+    x.attach_grad()
+    with autograd.record():
+        a, b = x * 2, x * 3
+        twice_a, five_b = a * 2, b * 5
+        y = ((twice_a + five_b) + (a + b)).reshape(-1)
+    y.backward(head)
+    assert (x.grad.asnumpy() == 2 * 3 + 3 * 6).all()
+    assert (head.asnumpy() == 1).all()

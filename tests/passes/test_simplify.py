@@ -184,3 +184,14 @@ def test_a_cross_entropy_writes_no_log_probabilities(planned, settings, classes)
     assert ("log_softmax" in planned) == ("label_smoothing" in settings)
     with pytest.raises(IndexError, match=r"^pick.*ignore_label"):
         loss_of(scores, labels + classes).wait_to_read()
+
+
+def test_an_image_goes_channels_last_before_it_is_enlarged(planned):
+    def head(F, tokens, weight):
+        image = F.np.reshape(F.np.transpose(tokens, (0, 2, 1)), (2, 24, 10, 12))
+        larger = F.np.take(image, F.np.arange(40, dtype="int64") // 4, axis=2)
+        both = F.np.concatenate([larger, larger * 2], axis=1)
+        return F.npx.convolution(both, weight, kernel=(1, 1), num_filter=20, no_bias=True)
+
+    agrees(head, [(2, 120, 24), (20, 48, 1, 1)])
+    assert planned["transpose"] == 1

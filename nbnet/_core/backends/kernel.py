@@ -35,6 +35,7 @@ class Task(NamedTuple):
     accumulate: bool = False  # add to the outputs; asked only of kernels that declare they can
     device: Device = CPU
     steady: bool = False  # its weight is likely to stay the same from call to call
+    exact: bool = False  # and yet the bits must be those that it would give otherwise
 
     @property
     def scalar_count(self) -> int:

@@ -11,6 +11,7 @@ from ..ir.graph import Graph, Node, Value, stand_in
 from ..ir.infer import with_outputs
 from ..ir.op import Op, make
 from ..ir.promotion import summed_in
+from ..ir.size import example_of
 from ..ir.spec import Spec
 from ..primitives.plumbing import Cast, Copy
 from ..primitives.pointwise import Pointwise
@@ -18,6 +19,7 @@ from ..primitives.transpose import Permutation
 from ..primitives.window import is_channels_last
 
 _LAYOUTS = {3: "NWC", 4: "NHWC", 5: "NDHWC"}
+_FEWEST = 16  # channels, below which a formula is slower channels-last
 
 
 def channels_last(graph: Graph) -> Graph:
@@ -25,6 +27,7 @@ def channels_last(graph: Graph) -> Graph:
     feeding = {node.inputs[0].node for node in graph.nodes if _starts_a_run(node)}
     if not feeding:
         return graph
+    starts = _starts(graph)
     first = {Value(node): Value(node) for node in graph.inputs}
     last: dict[Value, Value] = {}
     made_last: set[Value] = set()
@@ -47,7 +50,7 @@ def channels_last(graph: Graph) -> Graph:
     for node in graph.nodes:
         op, images = _for_channels_last(node) or (None, 0)
         continues = not made_last.isdisjoint(node.inputs[:images])
-        if not (continues or _starts_a_run(node)) or not mutated.isdisjoint(node.inputs[:images]):
+        if not (continues or node in starts) or not mutated.isdisjoint(node.inputs[:images]):
             op, images = None, 0
         inputs = tuple(as_input(value, node, i < images) for i, value in enumerate(node.inputs))
         made = node.derive(op=op or node.op, inputs=inputs)
@@ -66,6 +69,39 @@ def channels_last(graph: Graph) -> Graph:
     if not made_last:
         return graph
     return Graph([in_form(value, False) for value in graph.outputs], graph.inputs)
+
+
+def _starts(graph: Graph) -> set[Node]:
+    """The convolutions, and what leads only to them from where there is less to convert."""
+    cheaper: dict[
+        Node, tuple[int, int]
+    ] = {}  # how many images it takes, and the elements to convert
+
+    def cost(value: Value) -> int:
+        if value.node in cheaper and not value.output:
+            return cheaper[value.node][1]
+        is_free = value.node.op is not None and _brings_channels_forward(value.node)
+        return 0 if is_free else example_of(value.spec.size)
+
+    for node in graph.nodes:
+        _, images = _for_channels_last(node) or (None, 0)
+        before = sum(map(cost, node.inputs[:images]))
+        if (
+            images
+            and not _starts_a_run(node)
+            and before < example_of(node.specs[0].size)
+            and example_of(node.specs[0].shape[1]) >= _FEWEST
+        ):
+            cheaper[node] = images, before
+    starts, wanted_first = set[Node](), set(graph.outputs)
+    for node in reversed(graph.nodes):
+        images = int(_starts_a_run(node))
+        if node in cheaper and wanted_first.isdisjoint(node.outputs):
+            images = cheaper[node][0]
+        if images:
+            starts.add(node)
+        wanted_first.update(node.inputs[images:])
+    return starts
 
 
 def _starts_a_run(node: Node) -> bool:

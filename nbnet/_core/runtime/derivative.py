@@ -7,12 +7,13 @@ from ..backends.lower import is_worth_compiling
 from ..backends.numpy.direct import Direct, direct_graph, picker
 from ..ir.binding import NO_SIZES, Binding
 from ..ir.collector import collector_paused
-from ..ir.graph import Graph
+from ..ir.graph import Graph, Node
 from ..ir.size import Sizes
 from ..ir.spec import Device, Req, Spec
 from ..passes.gradient import Backward
 from ..passes.pipeline import Options, finish
 from ..passes.routes import Routes
+from ..primitives.plumbing import Copy
 from .program import Program
 from .schedule import Schedule
 
@@ -30,6 +31,7 @@ class Step:
     reached: list[int]
     specs: list[Spec]  # of the gradients
     direct: Direct | None
+    only_passes: bool  # each gradient has the very bytes of the one head
 
 
 class Derivative:
@@ -63,7 +65,10 @@ class Derivative:
             if not is_worth_compiling(binding[task_of(n, self.device)] for n in graph.nodes):
                 direct = direct_graph(binding.graph(graph), shareable=sum(present))
             specs = [binding[node.specs[output]] for node, output in graph.outputs]
-            step = self.steps[present] = Step(*route, specs, direct)
+            only_passes = len(graph.inputs) == sum(present) == 1 and all(
+                map(_moves_nothing, graph.nodes)
+            )
+            step = self.steps[present] = Step(*route, specs, direct, only_passes)
         return step
 
     def graph(self, step: Step) -> Graph:
@@ -96,3 +101,7 @@ class Derivative:
         options = dataclasses.replace(self._options, stepwise=stepwise, sizes=sizes)
         plan = finish(binding.graph(backward.merged(owners).graph), reqs, options)
         return Schedule(plan, self.device, stepwise, backward.active)
+
+
+def _moves_nothing(node: Node) -> bool:
+    return node.operator.is_view() or isinstance(node.op, Copy)

@@ -1,12 +1,13 @@
 """The plan of one operator: a function of NumPy arrays if it is tiny, and otherwise a kernel."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ..backends.gpus import opened as gpus
-from ..backends.kernel import Kernel, Task
+from ..backends.kernel import WEIGHT, Kernel, Task
 from ..backends.lower import Backends, can_overwrite_input, is_worth_compiling, lower
 from ..backends.numpy.direct import direct
 from ..backends.numpy.kernels import Deliver, Idle, evaluate, quietly
@@ -18,6 +19,7 @@ from ..ir.infer import graph_of_call, infer, infer_outputs, single_node_graph
 from ..ir.op import Op, make
 from ..ir.site import Site
 from ..ir.spec import Device, Req, Spec
+from ..library.convolution import Convolution
 from ..passes.memory import Why
 from ..passes.pipeline import Options
 from ..passes.routes import Routes
@@ -28,6 +30,7 @@ from .destinations import check_destinations
 from .devices import check_together
 from .engine import engine
 from .launch import launch, run_python
+from .packed import is_used_again, packed_for_operator
 from .plan import Links, Plan
 from .scopes import thread
 from .seeds import draw_seed
@@ -46,6 +49,7 @@ class OperatorPlan(Plan):
         self.direct: Any = None if is_worth_compiling([task]) else direct(task)
         self.makes_mask = op.gives_mask([False] * len(task.inputs))
         self.keeps_masks = op.gives_mask([True] * len(task.inputs))
+        self._may_pack = isinstance(op, Convolution) and self.device.kind != "gpu"
         self._kernels: dict[tuple[bool, DType | None], Kernel] = {}
         self._derivatives: BoundedCache[tuple, Derivative] = BoundedCache(32)
 
@@ -140,6 +144,10 @@ class OperatorPlan(Plan):
             kernel = self._kernels[key] = lower(task, [Req.WRITE] * len(results), overlapping)
         return kernel
 
+    @functools.cached_property
+    def _with_packed_weight(self) -> Kernel:
+        return lower(self.task._replace(steady=True, exact=True), [Req.WRITE] * len(self.outputs))
+
     def _push(
         self, op: Op, arrays: list[Array], results: list[Array], given: int, serial: int, site: Site
     ) -> None:
@@ -167,7 +175,15 @@ class OperatorPlan(Plan):
             return
         scalars = (*op.scalars, draw_seed()) if self.seeded else op.scalars
         kernel = self._kernel(arrays, results, overlapping)
-        launch(kernel, arrays + results, scalars, reads, writes, kept, site, operation)
+        operands = arrays + results
+        if self._may_pack and not given and operation is None and is_used_again(arrays[WEIGHT]):
+            steady = self._with_packed_weight
+            if steady.packing and (
+                copy := packed_for_operator(arrays[WEIGHT], steady.packing, site)
+            ):
+                kernel, operands[WEIGHT] = steady, copy
+                reads.append(copy.storage)
+        launch(kernel, operands, scalars, reads, writes, kept, site, operation)
         for array in changed:
             if array.storage.saved_by is not None and array.spec.nbytes != array.storage.nbytes:
                 note_partial_write(array)

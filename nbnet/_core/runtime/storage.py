@@ -130,7 +130,6 @@ class Storage:
         *("packed", "slot", "version", "writer"),
     )
     on_gpu = False
-    is_exported: bool  # set only once another library can write to it
     attachment: Any  # a Python object that lives as long as it does
     partial_writes: Any  # for the tape, which sets it when it is first needed
 
@@ -146,12 +145,13 @@ class Storage:
         self.on_write: Callable[[], None] | None = None  # of whoever needs the present values
         self.slot: Any = None  # a journal's note, with the `version` that it has logged
         self.packed: dict[Any, Any] | None = None  # copies of its values in kernels' layouts
+        self.is_exported = False  # another library can write to it
         self._memory, self._address = memory, 0
 
     @property
     def announces_writes(self) -> bool:
         """Whether `on_write` is sure to be called before its values change."""
-        return not (self.on_gpu or hasattr(self, "is_exported"))
+        return not (self.on_gpu or self.is_exported)
 
     def before_write(self) -> None:
         self.version += 1

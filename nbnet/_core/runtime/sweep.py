@@ -16,6 +16,7 @@ from ..ir.op import make
 from ..ir.spec import Device, Req, Spec
 from ..passes.pipeline import Options, finish
 from .array import Array, Handle
+from .derivative import Step
 from .engine import engine
 from .events import notice
 from .job import Failure
@@ -60,7 +61,7 @@ class Sweep:
         self.destinations = destinations
         self.entries = set(entries)
         self.totals: dict[Any, Total] = {}
-        self.borrowed: set[Any] = set()  # totals that are head gradients, and not ours to change
+        self.borrowed: set[Any] = set()  # totals that others have too, and are not ours to change
         self.served: set[Leaf] = set()
         self.kept = {array.storage for array, _ in destinations.values()}
         observer = thread.scopes.observer
@@ -160,6 +161,8 @@ class Sweep:
         saved, reached, specs = route.saved, route.reached, route.specs
         arguments = [_as_array(each, derivative.device) for each in totals if each is not None]
         arguments += map(entry.saved.__getitem__, saved)
+        if route.only_passes and not self.watched and self._pass_on(entry, route, arguments[0]):
+            return
         deliveries: list[Req | int | None] = []
         results: list[Array] = []
         first: dict[Any, int] = {}
@@ -180,6 +183,17 @@ class Sweep:
                     arguments[index] = _copied(array)
             program = derivative.program(route, tuple(deliveries), self.stepwise)
             program(arguments, results, self.kept, entry.serial, entry.site)
+
+    def _pass_on(self, entry: Entry, route: Step, head: Array) -> bool:
+        """Make `head` itself the gradient of the inputs, if none has one yet or is a leaf."""
+        links: list[Any] = [entry.inputs[index] for index in route.reached]
+        is_first = all(type(x) is tuple and x not in self.totals and self._wants(x) for x in links)
+        if not is_first or len(set(links)) < len(links):
+            return False
+        for link, spec in zip(links, route.specs, strict=True):
+            self.totals[link] = Array(head.storage, head.offset, spec)
+        self.borrowed.update(links)
+        return True
 
     def _serve_taps(self, entry: Entry, totals: Sequence[Total | None]) -> bool:
         """Deliver the gradients of its outputs that were asked for. Is any input's wanted too?"""

@@ -97,7 +97,7 @@ class Slots:
 
     def know(self, slot: Slot, storage: Storage) -> None:
         """Unless another library may write to it at any time."""
-        if slot.version != _UNKNOWN or not hasattr(storage, "is_exported"):
+        if slot.version != _UNKNOWN or not storage.is_exported:
             slot.version = storage.version
         slot.epoch, slot.is_bulk, self.draft.slots[slot.number] = self.epoch, False, slot
 

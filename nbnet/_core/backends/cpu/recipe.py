@@ -55,9 +55,9 @@ class Recipe(recipe.Recipe):
         """Whether `ref` is in a weight that may be packed once for many calls."""
         return self.task.steady and ref.operand == WEIGHT
 
-    def can_keep(self, b: Right) -> bool:
+    def can_keep(self, b: Right, same_bits: bool = False) -> bool:
         """Whether `b` is all of such a weight, and worth it."""
-        if b.is_packed or not self.is_steady(b.start):
+        if b.is_packed or not self.is_steady(b.start) or (self.task.exact and not same_bits):
             return False
         return b.batch.size * b.depth.size * b.columns == self.task.inputs[WEIGHT].size >= _KEPT
 

@@ -349,7 +349,7 @@ def convolve(
     # From panel to panel, column to column, channel to channel and tap to tap.
     steps = (WIDTH * w.strides[0], *w.strides[:2], 1 if w.strides[1] == TAPS else -1)
     as_factor = Right(w.start, Axis((depth * TAPS, 1)), y.shape[1], depth * TAPS)
-    if w.strides[1] == TAPS and recipe.can_keep(as_factor):
+    if w.strides[1] == TAPS and recipe.can_keep(as_factor, same_bits=True):
         # With very few patches, reading the transform takes longer than making it.
         is_worth_it = y.shape[0] * _cover(y.shape[2]) * _cover(y.shape[3]) >= 8
         _ = _transform_all.address  # now, or another batch size might compile it

@@ -15,6 +15,7 @@ _STEPS: dict[str, Callable[..., Any]] = {name: getattr(operator, name) for name 
 _STEPS |= {"div": operator.truediv, "where": lambda mask, a, b: a.choose(mask, a, b), **FUNCTIONS}
 _LOGICAL = {"and": "and_", "or": "or_", "not": "not_"}
 TOGETHER = 4  # vectors at a time for a long formula, each of whose steps waits for the last
+_MOST_PIECES = 6  # of a layer's result, for which there are registers
 COSTLY = frozenset({"exp", "expm1", "tanh", "sigmoid", "log", "log1p", "erf", "pow"})
 
 
@@ -77,7 +78,7 @@ class Finisher:
 
     def store(self, pieces: Sequence[Piece]) -> None:
         is_long = self.epilogue is not None and vectors_together(self.epilogue.formula) > 1
-        together = math.ceil(len(pieces) / math.ceil(len(pieces) / 8)) if is_long else 1
+        together = math.ceil(len(pieces) / math.ceil(len(pieces) / _MOST_PIECES)) if is_long else 1
         for start in range(0, len(pieces), together):
             group = pieces[start : start + together]
             for piece, value in zip(group, self._applied(group), strict=True):
