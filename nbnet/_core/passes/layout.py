@@ -73,9 +73,7 @@ def channels_last(graph: Graph) -> Graph:
 
 def _starts(graph: Graph) -> set[Node]:
     """The convolutions, and what leads only to them from where there is less to convert."""
-    cheaper: dict[
-        Node, tuple[int, int]
-    ] = {}  # how many images it takes, and the elements to convert
+    cheaper: dict[Node, tuple[int, int]] = {}  # its count of images, and the elements to convert
 
     def cost(value: Value) -> int:
         if value.node in cheaper and not value.output:
@@ -85,13 +83,9 @@ def _starts(graph: Graph) -> set[Node]:
 
     for node in graph.nodes:
         _, images = _for_channels_last(node) or (None, 0)
-        before = sum(map(cost, node.inputs[:images]))
-        if (
-            images
-            and not _starts_a_run(node)
-            and before < example_of(node.specs[0].size)
-            and example_of(node.specs[0].shape[1]) >= _FEWEST
-        ):
+        if not images or _starts_a_run(node) or example_of(node.specs[0].shape[1]) < _FEWEST:
+            continue
+        if (before := sum(map(cost, node.inputs[:images]))) < example_of(node.specs[0].size):
             cheaper[node] = images, before
     starts, wanted_first = set[Node](), set(graph.outputs)
     for node in reversed(graph.nodes):

@@ -66,7 +66,8 @@ class Recipe(recipe.Recipe):
 
         That recipe's one input is the weight. See `is_steady`.
         """
-        self.packing, made = _packing(self.__class__, self.task.inputs[WEIGHT], write, settings)
+        kind: Any = type(self)
+        self.packing, made = _packing(kind, self.task.inputs[WEIGHT], write, settings)
         return made
 
     def offer_epilogue(self, result: Ref, elements: Axis, columns: int) -> None:
@@ -202,7 +203,7 @@ class NativeKernel(Kernel):
 
 @functools.cache  # so that equal requests get one kernel, and with it one copy of a weight
 def _packing(
-    kind: Any, weight: Spec, write: Callable[..., Any], settings: tuple
+    kind: type[Recipe], weight: Spec, write: Callable[..., Any], settings: tuple
 ) -> tuple[Kernel, Any]:
     own = kind(Task(make("_copy"), (weight,), ()))
     made = write(own, *settings)
