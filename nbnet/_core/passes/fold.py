@@ -68,8 +68,12 @@ def _scaled_and_shifted(node: Node, data: Value, *per_channel: Value) -> Value:
     op: Any = node.operator
     rank, spec = len(data.spec.shape), per_channel[0].spec
     terms = node.derive(op=_TERMS.with_scalars([op.eps]), inputs=per_channel, specs=(spec, spec))
-    lined_up = make("_reshape", shape=(*spec.shape, *[1] * (rank - 1 - op.axis % rank)))
-    scale, shift = (with_outputs(node.derive(op=lined_up, inputs=(x,)))[0] for x in terms.outputs)
+    scale, shift = terms.outputs
+    if after := rank - 1 - op.axis % rank:
+        lined_up = make("_reshape", shape=(*spec.shape, *[1] * after))
+        [scale], [shift] = (
+            with_outputs(node.derive(op=lined_up, inputs=(x,))) for x in (scale, shift)
+        )
     return Value(node.derive(op=_AFFINE, inputs=(data, scale, shift), specs=node.specs[:1]))
 
 
